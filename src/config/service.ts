@@ -1,7 +1,6 @@
 import { z } from "zod";
-import { byteSize, duration } from "./values.ts";
+import { byteSize, duration, wordInAnyCase } from "./values.ts";
 
-const lowerCase = (value: unknown): unknown => (typeof value === "string" ? value.toLowerCase() : value);
 const ids = z.array(z.string());
 const ignored = z.boolean().optional().describe("Accepted so that a Collector config loads. Names have no suffixes.");
 const logStyle = z
@@ -20,8 +19,7 @@ const prometheus = z.strictObject({
 const telemetry = z.strictObject({
   logs: z
     .strictObject({
-      level: z
-        .preprocess(lowerCase, z.enum(["debug", "info", "warn", "error"]))
+      level: wordInAnyCase(["debug", "info", "warn", "error"])
         .default("info")
         .describe("The least severe level that is logged, to standard error."),
       encoding: z.enum(["json", "console"]).optional().describe("`console` at a terminal, else `json`."),
@@ -32,8 +30,7 @@ const telemetry = z.strictObject({
     .prefault({}),
   metrics: z
     .strictObject({
-      level: z
-        .preprocess(lowerCase, z.enum(["none", "basic", "normal", "detailed"]))
+      level: wordInAnyCase(["none", "basic", "normal", "detailed"])
         .default("normal")
         .describe("`none` turns self-metrics off. The other levels are the same."),
       address: z

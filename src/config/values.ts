@@ -41,6 +41,10 @@ export const byteSize = z
   })
   .meta({ title: "size" });
 
+/** One of these lower-case words, written in any letter case. */
+export const wordInAnyCase = <const Words extends readonly string[]>(words: Words) =>
+  z.preprocess((written) => (typeof written === "string" ? written.toLowerCase() : written), z.enum(words));
+
 /** A credential from the config. It prints masked, so that logging a config by mistake leaks nothing. */
 export class Secret {
   readonly #value: string;

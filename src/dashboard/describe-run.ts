@@ -1,8 +1,9 @@
 // A stored trace in the words and numbers that the pages show.
 import { isAgentRun, type FinishedRun } from "../evals/finished-run.ts";
 import { serviceOf, spanNamer } from "../explain/run-line.ts";
-import { CAUSE_REASONS, groupBy } from "../explain/tree.ts";
+import { CAUSE_REASONS } from "../explain/tree.ts";
 import { flowsInto } from "../flow/events.ts";
+import { groupBy } from "../group-by.ts";
 import { stringifyJson, valueToJson } from "../json/json.ts";
 import { LAYERS } from "../layers/verdict.ts";
 import { stringAt, type Value } from "../model/common.ts";

@@ -1,5 +1,6 @@
 import type { FinishedRun } from "../evals/finished-run.ts";
 import { flowsInto } from "../flow/events.ts";
+import { groupBy } from "../group-by.ts";
 import { stringAt, type Attributes } from "../model/common.ts";
 import { StatusCode, type Span } from "../model/span.ts";
 import { STAGE_FAILED } from "../runtime/own-attributes.ts";
@@ -17,12 +18,6 @@ export const CAUSE_REASONS: Record<string, string> = {
 };
 
 type Namer = (spanId: string) => string;
-
-export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
-  return groups;
-}
 
 function spanLine({ name, statusCode, startTimeUnixNano, endTimeUnixNano, attributes }: Span): string {
   const ms = Number(endTimeUnixNano - startTimeUnixNano) / 1e6;

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { defineExporter } from "../components/exporter.ts";
+import { wordInAnyCase } from "../config/values.ts";
 import { runLines } from "../explain/run-line.ts";
 import { countItems, type Batch, type Item } from "../model/batch.ts";
 import { encodeJson } from "../otlp/codec.ts";
@@ -27,11 +28,7 @@ export const debugExporter = defineExporter({
   description: "Prints to standard output.",
   local: true,
   config: z.strictObject({
-    verbosity: z
-      .preprocess(
-        (value) => (typeof value === "string" ? value.toLowerCase() : value),
-        z.enum(["basic", "normal", "detailed", "runs"]),
-      )
+    verbosity: wordInAnyCase(["basic", "normal", "detailed", "runs"])
       .default("basic")
       .describe("A line per batch, a line per item, whole OTLP/JSON, or a line per run with its verdict."),
     sampling_initial: z.int().optional().describe(IGNORED),

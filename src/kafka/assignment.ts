@@ -1,5 +1,5 @@
 // Who in the group reads which partition, and how Kafka's consumer protocol spells that.
-import { grouped } from "./grouped.ts";
+import { groupBy } from "../group-by.ts";
 import type { Library, Reader, Writer } from "./library.ts";
 
 /** The first version in which a member says what it owns. */
@@ -66,7 +66,7 @@ export function decodeAssignment(library: Library, bytes: Buffer): PartitionId[]
 /** In the form that requests take. */
 export const byTopic = <Id extends PartitionId, Entry>(partitions: Iterable<Id>, entryOf: (id: Id) => Entry) =>
   Array.from(
-    grouped(partitions, ({ topic }) => topic),
+    groupBy(partitions, ({ topic }) => topic),
     ([name, own]) => ({ name, partitions: own.map(entryOf) }),
   );
 

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Context } from "../components/context.ts";
 import { errorCode } from "../errors.ts";
+import { groupBy } from "../group-by.ts";
 import { formatAddress, type Address } from "../net/address.ts";
 import { byTopic, nameOf } from "./assignment.ts";
 import type { Cluster } from "./cluster.ts";
-import { grouped } from "./grouped.ts";
 import type { IncomingRecord } from "./intake.ts";
 import type { Fetched } from "./library.ts";
 import type { Partition } from "./partition.ts";
@@ -52,7 +52,7 @@ export class Fetcher {
     if (stop.aborted) return;
     const now = performance.now();
     const ready = [...this.#idle].filter(({ pausedUntil }) => pausedUntil <= now);
-    for (const [leader, partitions] of grouped(ready, leaderOf)) {
+    for (const [leader, partitions] of groupBy(ready, leaderOf)) {
       if (leader && !this.#busyBrokers.has(formatAddress(leader))) void this.#takeTurn(leader, partitions);
     }
   }

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ExportError, type ExportRequest } from "../components/exporter.ts";
 import { errorCode } from "../errors.ts";
+import { groupBy } from "../group-by.ts";
 import type { Signal } from "../model/batch.ts";
 import { formatAddress, type Address } from "../net/address.ts";
 import { KafkaError, type Cluster } from "./cluster.ts";
-import { grouped } from "./grouped.ts";
 import { javaPartition, saramaPartition } from "./partitioner.ts";
 import { bytesOf, firstBatch, recordsOf, smaller, type OutgoingRecord } from "./records.ts";
 import type { ExporterSettings } from "./settings.ts";
@@ -73,7 +73,7 @@ export class Producer {
       if (hasher === "murmur2") return javaPartition(this.#cluster.library.murmur2(key), partitions);
       return saramaPartition(key, partitions);
     };
-    return Array.from(grouped(all, partitionOf), ([partition, records]) => ({ partition, records }));
+    return Array.from(groupBy(all, partitionOf), ([partition, records]) => ({ partition, records }));
   }
 
   async #sendAll(signal: Signal, lines: readonly Line[], leaders: Leaders): Promise<void> {
@@ -83,7 +83,7 @@ export class Producer {
       if (!leader) throw new KafkaError("LEADER_NOT_AVAILABLE");
       return leader;
     };
-    const byLeader = grouped(waiting, (line) => formatAddress(leaderOf(line)));
+    const byLeader = groupBy(waiting, (line) => formatAddress(leaderOf(line)));
     const sending = Array.from(byLeader.values(), async (own) => {
       for (let left = own; left[0]; left = left.filter(({ records }) => records.length > 0)) {
         await this.#sendRound(signal, left, leaderOf(left[0]));

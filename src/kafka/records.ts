@@ -1,9 +1,9 @@
 // Cuts a batch into records that fit a broker's limit.
 import { ExportError } from "../components/exporter.ts";
 import { halves, pieceOf, piecesWithin } from "../delivery/pieces.ts";
+import { groupBy } from "../group-by.ts";
 import { withItems, type Batch, type Item } from "../model/batch.ts";
 import { decodeOwn, encodeJson, encodeProto } from "../otlp/codec.ts";
-import { grouped } from "./grouped.ts";
 
 /** Upper bounds on Kafka's own bytes around a batch, and around a record with its key. */
 const BATCH_OVERHEAD = 128;
@@ -22,7 +22,7 @@ export const bytesOf = (records: readonly OutgoingRecord[]): number =>
   records.reduce((total, { value }) => total + value.length + RECORD_OVERHEAD, BATCH_OVERHEAD);
 
 export function recordsOf(batch: Batch, byTrace: boolean, encoding: RecordEncoding, maxBytes: number) {
-  const groups = grouped<Item, string>(batch.items, (item) => (byTrace && "traceId" in item ? item.traceId : ""));
+  const groups = groupBy<Item, string>(batch.items, (item) => (byTrace && "traceId" in item ? item.traceId : ""));
   return [...groups].flatMap(([key, items]) => fit(key, withItems(batch, items), encoding, maxBytes));
 }
 

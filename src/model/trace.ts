@@ -1,3 +1,4 @@
+import { groupBy } from "../group-by.ts";
 import type { Span } from "./span.ts";
 
 /** The spans of one trace that `group_by_trace` releases together. A long run is released in several parts. */
@@ -35,12 +36,4 @@ export function bySpanStart(a: Span, b: Span): number {
   return a.spanId < b.spanId ? -1 : Number(a.spanId > b.spanId);
 }
 
-export function spansByTrace(spans: Iterable<Span>): Map<string, Span[]> {
-  const groups = new Map<string, Span[]>();
-  for (const span of spans) {
-    const group = groups.get(span.traceId);
-    if (group) group.push(span);
-    else groups.set(span.traceId, [span]);
-  }
-  return groups;
-}
+export const spansByTrace = (spans: Iterable<Span>): Map<string, Span[]> => groupBy(spans, (span) => span.traceId);

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Clock } from "../components/context.ts";
 import { UserError } from "../errors.ts";
+import { groupBy } from "../group-by.ts";
 import type { LogRecord } from "../model/log.ts";
 import type { Span } from "../model/span.ts";
 import { decodeOwn, encodeProto } from "../otlp/codec.ts";
@@ -79,13 +80,8 @@ export class Vault {
   /** Returns how many items were left out because their trace has been erased. */
   store({ signal, items }: VaultBatch): number {
     return this.#change((state) => {
-      const byTrace = new Map<string, (Span | LogRecord)[]>();
-      for (const item of items) {
-        const traceId = item.traceId || NO_TRACE;
-        if (this.#database.has(`erased/${traceId}`)) continue;
-        if (!byTrace.get(traceId)?.push(item)) byTrace.set(traceId, [item]);
-      }
-      const groups = [...byTrace];
+      const byTrace = groupBy<Span | LogRecord, string>(items, ({ traceId }) => traceId || NO_TRACE);
+      const groups = [...byTrace].filter(([traceId]) => !this.#database.has(`erased/${traceId}`));
       const bodies = groups.map(([, members]) => encodeProto({ signal, items: members } as VaultBatch));
       const encrypted = this.#keys.encrypt(state.sequence, bodies);
       groups.forEach(([traceId, members], index) =>
