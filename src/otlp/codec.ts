@@ -1,12 +1,13 @@
-import protobuf from "protobufjs/minimal.js";
 import { Refusal, type Decoded, type Encoding } from "../components/receiver.ts";
 import { SIGNALS, type Batch, type Signal } from "../model/batch.ts";
 import { BadData, Decoding } from "./decoding.ts";
 import { unwrap, wrap, type RequestEnvelope } from "./envelopes.ts";
+import { Input } from "./input.ts";
 import { parseJsonBody } from "./json-body.ts";
 import { expectObject } from "./json-values.ts";
 import { fieldsFromJson, fieldsToJson } from "./json.ts";
 import type { Target } from "./message.ts";
+import { Output } from "./output.ts";
 import { readFields, writeFields } from "./proto.ts";
 import { REQUESTS } from "./schema.ts";
 
@@ -38,10 +39,8 @@ type Fill = (request: Target, decoding: Decoding) => void;
 
 const protoReader =
   (signal: Signal, body: Uint8Array): Fill =>
-  (request, decoding) => {
-    const reader = protobuf.Reader.create(Buffer.from(body.buffer, body.byteOffset, body.byteLength));
-    readFields(reader, REQUESTS[signal], request, decoding);
-  };
+  (request, decoding) =>
+    readFields(new Input(body), REQUESTS[signal], request, decoding);
 
 function decode(signal: Signal, decoding: Decoding, fill: Fill): Decoded {
   const request = REQUESTS[signal].create();
@@ -57,16 +56,16 @@ function decode(signal: Signal, decoding: Decoding, fill: Fill): Decoded {
 }
 
 const MAX_SPARE_BYTES = 2 ** 22;
-/** Kept between calls, because a new writer grows its buffer by doubling and copying. */
-let spareWriter: protobuf.Writer | undefined;
+/** Kept between calls, because a new one grows its buffer by doubling and copying. */
+let spareOutput: Output | undefined;
 
 /** An export request. Two of them joined end to end are a valid request that holds both. */
 export function encodeProto(batch: Batch): Uint8Array {
-  const writer = spareWriter ?? protobuf.Writer.create();
-  spareWriter = undefined;
-  writeFields(writer, REQUESTS[batch.signal], wrap(batch.items));
-  const body = writer.finish();
-  if (body.length <= MAX_SPARE_BYTES) spareWriter = writer.reset();
+  const output = spareOutput ?? new Output();
+  spareOutput = undefined;
+  writeFields(output, REQUESTS[batch.signal], wrap(batch.items));
+  const body = output.finish();
+  if (body.length <= MAX_SPARE_BYTES) spareOutput = output;
   return body;
 }
 

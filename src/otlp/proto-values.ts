@@ -1,9 +1,11 @@
 // AnyValue and KeyValue in protobuf. They are most of every request, so they do not go through the tables.
-import type { Reader, Writer } from "protobufjs/minimal.js";
 import type { Attributes, Value } from "../model/common.ts";
 import type { Decoding } from "./decoding.ts";
+import type { Input } from "./input.ts";
 import { tagOf } from "./message.ts";
-import { bytes, int64, string, Wire } from "./scalars.ts";
+import type { Output } from "./output.ts";
+import { recentKeys, recentTexts } from "./recent.ts";
+import { bytes, int64, Wire } from "./scalars.ts";
 
 const STRING = tagOf(1, Wire.delimited);
 const BOOL = tagOf(2, Wire.varint);
@@ -16,145 +18,110 @@ const KEY = tagOf(1, Wire.delimited);
 const VALUE = tagOf(2, Wire.delimited);
 const ELEMENT = tagOf(1, Wire.delimited);
 
-/** Confines the reader to the length-prefixed message that starts here. Returns the limit to put back afterwards. */
-export function enter(reader: Reader): number {
-  const outerLimit = reader.len;
-  const end = reader.uint32() + reader.pos;
-  if (end > outerLimit) throw new RangeError("a message is longer than what holds it");
-  reader.len = end;
-  return outerLimit;
-}
+/** Tags and lengths that stand between the start of an attribute and its text. */
+const FRAMING_BYTES = 6;
 
-export function skipField(reader: Reader, tag: number): void {
-  if (tag >>> 3 === 0) throw new RangeError("field number 0");
-  reader.skipType(tag & 7, 0, tag >>> 3);
-}
-
-const MAX_CACHED_BYTES = 48;
-const SLOT_BITS = 12;
-const recentTexts = Array.from({ length: 2 ** SLOT_BITS }, () => "");
-const recentBytes = new Uint8Array(MAX_CACHED_BYTES * 2 ** SLOT_BITS);
-const recentLengths = new Uint8Array(2 ** SLOT_BITS);
-
-/** Keys and short values repeat on every span. Reusing the string saves decoding it, and hashing it in every Map. */
-function readText(reader: Reader): string {
-  const length = reader.uint32();
-  const start = reader.pos;
-  const end = reader.skip(length).pos;
-  const buffer = reader.buf as Buffer;
-  if (length > MAX_CACHED_BYTES || length === 0) return buffer.toString(undefined, start, end);
-  const sample = buffer[start]! | (buffer[start + (length >> 1)]! << 8) | (buffer[end - 1]! << 16) | (length << 24);
-  const slot = Math.imul(sample, 0x9e3779b1) >>> (32 - SLOT_BITS);
-  const shift = slot * MAX_CACHED_BYTES - start;
-  let at = start;
-  while (at < end && recentBytes[at + shift] === buffer[at]) at++;
-  if (at === end && recentLengths[slot] === length) return recentTexts[slot]!;
-  for (; at < end; at++) recentBytes[at + shift] = buffer[at]!;
-  recentLengths[slot] = length;
-  return (recentTexts[slot] = buffer.toString(undefined, start, end));
-}
-
-export function readAttribute(reader: Reader, into: Attributes, decoding: Decoding, depth: number): void {
-  const outerLimit = enter(reader);
+export function readAttribute(input: Input, into: Attributes, decoding: Decoding, depth: number): void {
+  const outerLimit = input.enter();
   let key = "";
   let value: Value = null;
   decoding.addValues(1);
-  while (reader.pos < reader.len) {
-    const tag = reader.uint32();
-    if (tag === KEY) key = readText(reader);
-    else if (tag === VALUE) value = readValue(reader, decoding, depth);
-    else skipField(reader, tag);
+  while (input.pos < input.len) {
+    const tag = input.varint();
+    if (tag === KEY) key = recentKeys.read(input);
+    else if (tag === VALUE) value = readValue(input, decoding, depth);
+    else input.skipField(tag);
   }
-  reader.len = outerLimit;
+  input.len = outerLimit;
   into.set(key, value);
 }
 
-export function readValue(reader: Reader, decoding: Decoding, depth: number): Value {
-  const outerLimit = enter(reader);
+export function readValue(input: Input, decoding: Decoding, depth: number): Value {
+  const outerLimit = input.enter();
   let value: Value = null;
-  while (reader.pos < reader.len) {
-    const tag = reader.uint32();
-    if (tag === STRING) value = readText(reader);
-    else if (tag === INT) value = int64.read(reader);
-    else if (tag === BOOL) value = reader.bool();
-    else if (tag === DOUBLE) value = reader.double();
-    else if (tag === BYTES) value = bytes.read(reader);
-    else if (tag === ARRAY) value = readContainer(reader, [], decoding, depth);
-    else if (tag === MAP) value = readContainer(reader, new Map(), decoding, depth);
-    else skipField(reader, tag);
+  while (input.pos < input.len) {
+    const tag = input.varint();
+    if (tag === STRING) value = recentTexts.read(input);
+    else if (tag === INT) value = int64.read(input);
+    else if (tag === BOOL) value = input.bool();
+    else if (tag === DOUBLE) value = input.double();
+    else if (tag === BYTES) value = bytes.read(input);
+    else if (tag === ARRAY) value = readContainer(input, [], decoding, depth);
+    else if (tag === MAP) value = readContainer(input, new Map(), decoding, depth);
+    else input.skipField(tag);
   }
-  reader.len = outerLimit;
+  input.len = outerLimit;
   return value;
 }
 
-function readContainer(reader: Reader, into: Value[] | Attributes, decoding: Decoding, depth: number): Value {
+function readContainer(input: Input, into: Value[] | Attributes, decoding: Decoding, depth: number): Value {
   decoding.enterContainer(depth);
-  const outerLimit = enter(reader);
-  while (reader.pos < reader.len) {
-    const tag = reader.uint32();
+  const outerLimit = input.enter();
+  while (input.pos < input.len) {
+    const tag = input.varint();
     if (tag !== ELEMENT) {
-      skipField(reader, tag);
+      input.skipField(tag);
     } else if (Array.isArray(into)) {
       decoding.addValues(1);
-      into.push(readValue(reader, decoding, depth + 1));
+      into.push(readValue(input, decoding, depth + 1));
     } else {
-      readAttribute(reader, into, decoding, depth + 1);
+      readAttribute(input, into, decoding, depth + 1);
     }
   }
-  reader.len = outerLimit;
+  input.len = outerLimit;
   return into;
 }
 
-/** Most attributes are a short ASCII key and value, whose lengths are known and take a byte each. False for the rest. */
-function writeShortAttribute(writer: Writer, tag: number, key: string, value: string): boolean {
-  const { buf, pos: start } = writer;
-  const length = key.length + value.length + 6;
-  if (length > 0x7f || tag > 0x7f || start + length + 2 > buf.length) return false;
-  let at = start;
-  let allBits = 0;
-  buf[at++] = tag;
-  buf[at++] = length;
-  buf[at++] = KEY;
-  buf[at++] = key.length;
-  for (let index = 0; index < key.length; index++) allBits |= buf[at++] = key.charCodeAt(index);
-  buf[at++] = VALUE;
-  buf[at++] = value.length + 2;
-  buf[at++] = STRING;
-  buf[at++] = value.length;
-  for (let index = 0; index < value.length; index++) allBits |= buf[at++] = value.charCodeAt(index);
-  if (allBits > 0x7f) return false;
-  writer.pos = at;
-  return true;
+export function writeAttributes(output: Output, tag: number, attributes: Attributes): void {
+  attributes.forEach((value, key) => {
+    const mark = output.varint(tag).open(key.length + likelyBytes(value) + FRAMING_BYTES);
+    writeKey(output, key);
+    writeValue(output, VALUE, value);
+    output.close(mark);
+  });
 }
 
-export function writeAttributes(writer: Writer, tag: number, attributes: Attributes): void {
-  for (const [key, value] of attributes) {
-    if (typeof value === "string" && writeShortAttribute(writer, tag, key, value)) continue;
-    string.write(writer.uint32(tag).fork().uint32(KEY), key);
-    writeValue(writer, VALUE, value);
-    writer.ldelim();
-  }
+const likelyBytes = (value: Value): number => (typeof value === "string" ? value.length : 0);
+
+export function writeValue(output: Output, tag: number, value: Value): void {
+  const mark = output.varint(tag).open(likelyBytes(value) + 2);
+  if (typeof value === "string") output.varint(STRING).string(value);
+  else if (typeof value === "bigint") output.varint(INT).varint64(value);
+  else if (typeof value === "boolean") output.varint(BOOL).varint(Number(value));
+  else if (typeof value === "number") output.varint(DOUBLE).double(value);
+  else if (Array.isArray(value) || value instanceof Map) writeContainer(output, value);
+  else if (value !== null) output.varint(BYTES).bytes(value);
+  output.close(mark);
 }
 
-export function writeValue(writer: Writer, tag: number, value: Value): void {
-  writer.uint32(tag).fork();
-  if (typeof value === "string") {
-    string.write(writer.uint32(STRING), value);
-  } else if (typeof value === "bigint") {
-    int64.write(writer.uint32(INT), value);
-  } else if (typeof value === "boolean") {
-    writer.uint32(BOOL).bool(value);
-  } else if (typeof value === "number") {
-    writer.uint32(DOUBLE).double(value);
-  } else if (Array.isArray(value)) {
-    writer.uint32(ARRAY).fork();
-    for (const element of value) writeValue(writer, ELEMENT, element);
-    writer.ldelim();
-  } else if (value instanceof Map) {
-    writeAttributes(writer.uint32(MAP).fork(), ELEMENT, value);
-    writer.ldelim();
-  } else if (value !== null) {
-    writer.uint32(BYTES).bytes(value);
-  }
-  writer.ldelim();
+function writeContainer(output: Output, container: Value[] | Attributes): void {
+  const mark = output.varint(Array.isArray(container) ? ARRAY : MAP).open();
+  if (Array.isArray(container)) for (const element of container) writeValue(output, ELEMENT, element);
+  else writeAttributes(output, ELEMENT, container);
+  output.close(mark);
+}
+
+const MAX_KNOWN_KEYS = 4096;
+const MAX_KNOWN_KEY_LENGTH = 100;
+/** The key fields that were written before: the number of bytes, then the bytes four at a time. */
+const knownKeys = new Map<string, number[]>();
+
+function writeKey(output: Output, key: string): void {
+  const known = knownKeys.get(key);
+  if (!known) return writeNewKey(output, key);
+  output.reserve(4 * known.length);
+  const { words, pos } = output;
+  for (let index = 1; index < known.length; index++) words.setInt32(pos + 4 * index - 4, known[index]!, true);
+  output.pos += known[0]!;
+}
+
+function writeNewKey(output: Output, key: string): void {
+  const start = output.pos;
+  output.varint(KEY).string(key);
+  if (key.length > MAX_KNOWN_KEY_LENGTH) return;
+  output.reserve(4);
+  const known = [output.pos - start];
+  for (let at = start; at < output.pos; at += 4) known.push(output.words.getInt32(at, true));
+  if (knownKeys.size >= MAX_KNOWN_KEYS) knownKeys.clear();
+  knownKeys.set(key, known);
 }

@@ -1,125 +1,132 @@
-import type { Reader, Writer } from "protobufjs/minimal.js";
 import type { Attributes, Value } from "../model/common.ts";
 import type { Decoding } from "./decoding.ts";
-import { isWritten, itemsIn, selectVariant, tagOf, type Message, type Target } from "./message.ts";
-import { enter, readAttribute, readValue, skipField, writeAttributes, writeValue } from "./proto-values.ts";
+import type { Input } from "./input.ts";
+import { isWritten, itemsIn, selectVariant, tagOf, type Field, type Message, type Target } from "./message.ts";
+import type { Output } from "./output.ts";
+import { readAttribute, readValue, writeAttributes, writeValue } from "./proto-values.ts";
 import { Wire, type Scalar } from "./scalars.ts";
 
-/** Reads up to the reader's limit. Unknown fields are dropped: bytes that no stage has seen must not travel on. */
-export function readFields(reader: Reader, message: Message, target: Target, decoding: Decoding): void {
-  while (reader.pos < reader.len) {
-    const tag = reader.uint32();
+const LIKELY_ITEM_BYTES = 1000;
+
+/** Reads up to the input's limit. Unknown fields are dropped: bytes that no stage has seen must not travel on. */
+export function readFields(input: Input, message: Message, target: Target, decoding: Decoding): void {
+  const { shortcut } = message;
+  while (input.pos < input.len) {
+    const tag = input.varint();
+    if (shortcut?.read(input, tag, target, decoding)) continue;
     const field = message.byTag[tag];
-    if (!field) {
-      skipField(reader, tag);
-      continue;
-    }
-    const { key, layout } = field;
-    switch (layout.kind) {
-      case "scalar":
-        target[key] = layout.scalar.read(reader);
-        break;
-      case "attributes":
-        readAttribute(reader, target[key] as Attributes, decoding, 0);
-        break;
-      case "messages":
-        readElement(reader, layout.message, (target[key] ??= []) as Target[], decoding);
-        break;
-      case "message":
-        readNested(reader, layout.message, (target[key] ??= layout.message.create()) as Target, decoding);
-        break;
-      case "inline":
-        selectVariant(target, layout.variant);
-        readNested(reader, layout.message, target, decoding);
-        break;
-      case "scalars":
-        readScalars(reader, tag, layout.scalar, (target[key] ??= []) as unknown[], decoding);
-        break;
-      case "value":
-        target[key] = readValue(reader, decoding, 0);
-        break;
-      case "retired":
-        decoding.note(layout.warning);
-        skipField(reader, tag);
-    }
+    if (field) readField(input, tag, field, target, decoding);
+    else input.skipField(tag);
   }
 }
 
-function readNested(reader: Reader, message: Message, target: Target, decoding: Decoding): void {
-  const outerLimit = enter(reader);
-  readFields(reader, message, target, decoding);
-  reader.len = outerLimit;
+function readField(input: Input, tag: number, { key, layout }: Field, target: Target, decoding: Decoding): void {
+  switch (layout.kind) {
+    case "scalar":
+      target[key] = layout.scalar.read(input);
+      break;
+    case "attributes":
+      readAttribute(input, target[key] as Attributes, decoding, 0);
+      break;
+    case "messages":
+      readElement(input, layout.message, (target[key] ??= []) as Target[], decoding);
+      break;
+    case "message":
+      readNested(input, layout.message, (target[key] ??= layout.message.create()) as Target, decoding);
+      break;
+    case "inline":
+      selectVariant(target, layout.variant);
+      readNested(input, layout.message, target, decoding);
+      break;
+    case "scalars":
+      readScalars(input, tag, layout.scalar, (target[key] ??= []) as unknown[], decoding);
+      break;
+    case "value":
+      target[key] = readValue(input, decoding, 0);
+      break;
+    case "retired":
+      decoding.note(layout.warning);
+      input.skipField(tag);
+  }
 }
 
-function readElement(reader: Reader, message: Message, into: Target[], decoding: Decoding): void {
+function readNested(input: Input, message: Message, target: Target, decoding: Decoding): void {
+  const outerLimit = input.enter();
+  readFields(input, message, target, decoding);
+  input.len = outerLimit;
+}
+
+function readElement(input: Input, message: Message, into: Target[], decoding: Decoding): void {
   decoding.addRecord();
-  const outerLimit = enter(reader);
-  const end = reader.len;
+  const outerLimit = input.enter();
+  const end = input.len;
   const element = message.create();
   try {
-    readFields(reader, message, element, decoding);
+    readFields(input, message, element, decoding);
     message.check?.(element, decoding);
     into.push(element);
   } catch (error) {
     if (!message.itemName) throw error;
     decoding.reject(itemsIn(element), message.itemName, error);
-    reader.pos = end;
+    input.pos = end;
   }
-  reader.len = outerLimit;
+  input.len = outerLimit;
 }
 
-function readScalars(reader: Reader, tag: number, scalar: Scalar, into: unknown[], decoding: Decoding): void {
+function readScalars(input: Input, tag: number, scalar: Scalar, into: unknown[], decoding: Decoding): void {
   const isPacked = (tag & 7) !== scalar.wire;
-  const outerLimit = isPacked ? enter(reader) : reader.len;
-  for (let more = !isPacked || reader.pos < reader.len; more; more = isPacked && reader.pos < reader.len) {
+  const outerLimit = isPacked ? input.enter() : input.len;
+  for (let more = !isPacked || input.pos < input.len; more; more = isPacked && input.pos < input.len) {
     decoding.addValues(1);
-    into.push(scalar.read(reader));
+    into.push(scalar.read(input));
   }
-  reader.len = outerLimit;
+  input.len = outerLimit;
 }
 
-export function writeFields(writer: Writer, message: Message, source: Target): void {
+export function writeFields(output: Output, message: Message, source: Target): void {
+  if (message.shortcut?.write(output, source)) return;
   for (const { number, key, layout } of message.fields) {
     const value = source[key];
     const tag = tagOf(number, Wire.delimited);
     switch (layout.kind) {
       case "scalar":
-        if (isWritten(layout, value)) layout.scalar.write(writer.uint32(tagOf(number, layout.scalar.wire)), value);
+        if (isWritten(layout, value)) layout.scalar.write(output.varint(tagOf(number, layout.scalar.wire)), value);
         break;
       case "attributes":
-        writeAttributes(writer, tag, value as Attributes);
+        writeAttributes(output, tag, value as Attributes);
         break;
       case "messages":
-        for (const element of (value ?? []) as Target[]) writeNested(writer, tag, layout.message, element);
+        for (const element of (value ?? []) as Target[]) writeNested(output, tag, layout.message, element);
         break;
       case "message":
-        if (value) writeNested(writer, tag, layout.message, value as Target);
+        if (value) writeNested(output, tag, layout.message, value as Target);
         break;
       case "inline":
-        if (layout.variant === source.type) writeNested(writer, tag, layout.message, source);
+        if (layout.variant === source.type) writeNested(output, tag, layout.message, source);
         break;
       case "scalars":
-        writeScalars(writer, tag, layout.scalar, (value ?? []) as unknown[]);
+        writeScalars(output, tag, layout.scalar, (value ?? []) as unknown[]);
         break;
       case "value":
-        if (value !== null) writeValue(writer, tag, value as Value);
+        if (value !== null) writeValue(output, tag, value as Value);
         break;
       case "retired":
     }
   }
 }
 
-function writeNested(writer: Writer, tag: number, message: Message, source: Target): void {
-  writeFields(writer.uint32(tag).fork(), message, source);
-  writer.ldelim();
+function writeNested(output: Output, tag: number, message: Message, source: Target): void {
+  const mark = output.varint(tag).open(message.itemName ? LIKELY_ITEM_BYTES : 0);
+  writeFields(output, message, source);
+  output.close(mark);
 }
 
-function writeScalars(writer: Writer, tag: number, scalar: Scalar, values: unknown[]): void {
+function writeScalars(output: Output, tag: number, scalar: Scalar, values: unknown[]): void {
   if (scalar.wire === Wire.delimited) {
-    for (const value of values) scalar.write(writer.uint32(tag), value);
+    for (const value of values) scalar.write(output.varint(tag), value);
   } else if (values.length > 0) {
-    writer.uint32(tag).fork();
-    for (const value of values) scalar.write(writer, value);
-    writer.ldelim();
+    const mark = output.varint(tag).open();
+    for (const value of values) scalar.write(output, value);
+    output.close(mark);
   }
 }

@@ -1,4 +1,6 @@
-import type { Reader, Writer } from "protobufjs/minimal.js";
+import type { Input } from "./input.ts";
+import type { Output } from "./output.ts";
+import { recentIds, recentTexts } from "./recent.ts";
 
 export const Wire = { varint: 0, fixed64: 1, delimited: 2, fixed32: 5 } as const;
 
@@ -9,37 +11,14 @@ export interface Scalar<T = unknown> {
   readonly expected: string;
   /** The value that is left out on the wire. */
   readonly zero: T;
-  read(reader: Reader): T;
-  write(writer: Writer, value: T): void;
+  read(input: Input): T;
+  write(output: Output, value: T): void;
   /** Undefined when the JSON value is not of this type. */
   fromJson(json: unknown): T | undefined;
   toJson(value: T): unknown;
 }
 
 const same = <T>(value: T): T => value;
-
-function advance(reader: Reader, length: number): number {
-  const start = reader.pos;
-  reader.skip(length);
-  return start;
-}
-
-const bufferOf = (reader: Reader): Buffer => reader.buf as Buffer;
-
-// protobufjs writes a bigint as 0 without complaint, so 64-bit values cross as two halves.
-const halves = new DataView(new ArrayBuffer(8));
-
-function toHalves(value: bigint): { low: number; high: number; unsigned: boolean } {
-  halves.setBigUint64(0, value, true);
-  return { low: halves.getInt32(0, true), high: halves.getInt32(4, true), unsigned: true };
-}
-
-function readVarint64(reader: Reader): DataView {
-  const { low, high } = reader.uint64();
-  halves.setInt32(0, low, true);
-  halves.setInt32(4, high, true);
-  return halves;
-}
 
 function integerFromJson(json: unknown, min: bigint, max: bigint): bigint | undefined {
   let value: bigint;
@@ -49,13 +28,12 @@ function integerFromJson(json: unknown, min: bigint, max: bigint): bigint | unde
   return value >= min && value <= max ? value : undefined;
 }
 
-function integer32(wire: number, method: "uint32" | "int32" | "sint32" | "fixed32", min: bigint): Scalar<number> {
+function integer32(wire: number, min: bigint, wireFormat: Pick<Scalar<number>, "read" | "write">): Scalar<number> {
   return {
     wire,
     expected: "a 32-bit integer",
     zero: 0,
-    read: (reader) => reader[method](),
-    write: (writer, value) => void writer[method](value),
+    ...wireFormat,
     fromJson(json) {
       const value = integerFromJson(json, min, min + 2n ** 32n - 1n);
       return value === undefined ? undefined : Number(value);
@@ -64,33 +42,40 @@ function integer32(wire: number, method: "uint32" | "int32" | "sint32" | "fixed3
   };
 }
 
-function integer64(wire: number, min: bigint, read: (reader: Reader) => bigint): Scalar<bigint> {
+function integer64(wire: number, min: bigint, read: (input: Input) => bigint): Scalar<bigint> {
   const max = min + 2n ** 64n - 1n;
   return {
     wire,
     expected: min < 0n ? "a 64-bit integer" : "a 64-bit integer that is not negative",
     zero: 0n,
     read,
-    write(writer, value) {
-      if (wire === Wire.varint) writer.uint64(toHalves(value));
-      else writer.fixed64(toHalves(value));
-    },
+    write: (output, value) => (wire === Wire.varint ? output.varint64(value) : output.fixed64(value)),
     fromJson: (json) => integerFromJson(json, min, max),
     toJson: String,
   };
 }
 
-export const uint32 = integer32(Wire.varint, "uint32", 0n);
-export const sint32 = integer32(Wire.varint, "sint32", -(2n ** 31n));
-export const fixed32 = integer32(Wire.fixed32, "fixed32", 0n);
-const int32 = integer32(Wire.varint, "int32", -(2n ** 31n));
+export const uint32 = integer32(Wire.varint, 0n, {
+  read: (input) => input.uint32(),
+  write: (output, value) => void output.varint(value),
+});
+export const sint32 = integer32(Wire.varint, -(2n ** 31n), {
+  read: (input) => input.sint32(),
+  write: (output, value) => void output.varint((value << 1) ^ (value >> 31)),
+});
+export const fixed32 = integer32(Wire.fixed32, 0n, {
+  read: (input) => input.fixed32(),
+  write: (output, value) => output.fixed32(value),
+});
+export const int32 = integer32(Wire.varint, -(2n ** 31n), {
+  read: (input) => input.int32(),
+  write: (output, value) => void (value < 0 ? output.varint64(BigInt(value)) : output.varint(value)),
+});
 
-export const int64 = integer64(Wire.varint, -(2n ** 63n), (reader) => readVarint64(reader).getBigInt64(0, true));
-export const uint64 = integer64(Wire.varint, 0n, (reader) => readVarint64(reader).getBigUint64(0, true));
-export const fixed64 = integer64(Wire.fixed64, 0n, (reader) => bufferOf(reader).readBigUInt64LE(advance(reader, 8)));
-export const sfixed64 = integer64(Wire.fixed64, -(2n ** 63n), (reader) =>
-  bufferOf(reader).readBigInt64LE(advance(reader, 8)),
-);
+export const int64 = integer64(Wire.varint, -(2n ** 63n), (input) => BigInt.asIntN(64, input.varint64()));
+export const uint64 = integer64(Wire.varint, 0n, (input) => input.varint64());
+export const fixed64 = integer64(Wire.fixed64, 0n, (input) => input.words.getBigUint64(input.take(8), true));
+export const sfixed64 = integer64(Wire.fixed64, -(2n ** 63n), (input) => input.words.getBigInt64(input.take(8), true));
 
 /** JSON should carry the number, but some SDKs send the name. */
 export const enumeration = (prefix: string, names: readonly string[]): Scalar<number> => ({
@@ -106,9 +91,8 @@ export const string: Scalar<string> = {
   wire: Wire.delimited,
   expected: "a string",
   zero: "",
-  read: (reader) => reader.string(),
-  // protobufjs would write a lone surrogate as invalid UTF-8, and a back end may then refuse the whole batch.
-  write: (writer, value) => void writer.string(value.toWellFormed()),
+  read: (input) => recentTexts.read(input),
+  write: (output, value) => output.string(value),
   fromJson: (json) => (typeof json === "string" ? json.toWellFormed() : undefined),
   toJson: (value) => value.toWellFormed(),
 };
@@ -117,8 +101,8 @@ export const bool: Scalar<boolean> = {
   wire: Wire.varint,
   expected: "true or false",
   zero: false,
-  read: (reader) => reader.bool(),
-  write: (writer, value) => void writer.bool(value),
+  read: (input) => input.bool(),
+  write: (output, value) => void output.varint(Number(value)),
   fromJson: (json) => (typeof json === "boolean" ? json : undefined),
   toJson: same,
 };
@@ -129,8 +113,8 @@ export const double: Scalar<number> = {
   wire: Wire.fixed64,
   expected: "a number",
   zero: 0,
-  read: (reader) => reader.double(),
-  write: (writer, value) => void writer.double(value),
+  read: (input) => input.double(),
+  write: (output, value) => output.double(value),
   fromJson(json) {
     if (typeof json === "string") return DOUBLE_TEXT.test(json) ? Number(json) : undefined;
     return typeof json === "number" ? json : undefined;
@@ -144,8 +128,8 @@ export const bytes: Scalar<Uint8Array> = {
   expected: "base64",
   zero: new Uint8Array(),
   // A copy, so that one small value does not keep the whole request alive.
-  read: (reader) => new Uint8Array(reader.bytes()),
-  write: (writer, value) => void writer.bytes(value),
+  read: (input) => new Uint8Array(input.bytes()),
+  write: (output, value) => output.bytes(value),
   fromJson: (json) =>
     typeof json === "string" && !/[^\w+/=-]/.test(json) ? new Uint8Array(Buffer.from(json, "base64")) : undefined,
   toJson: (value) => Buffer.from(value).toString("base64"),
@@ -160,11 +144,8 @@ export const id: Scalar<string> = {
   wire: Wire.delimited,
   expected: "a hex string",
   zero: "",
-  read(reader) {
-    const start = advance(reader, reader.uint32());
-    return bufferOf(reader).toString("hex", start, reader.pos);
-  },
-  write: (writer, value) => void writer.bytes(Buffer.from(value, "hex")),
+  read: (input) => recentIds.read(input),
+  write: (output, value) => output.hex(value),
   fromJson(json) {
     if (typeof json !== "string") return undefined;
     if (!/[^\da-f]/i.test(json)) return json.toLowerCase();
