@@ -15,7 +15,6 @@ const LIBRARY_CODES: Record<string, string> = {
   PLT_KFK_NETWORK: "CONNECTION_LOST",
   PLT_KFK_AUTHENTICATION: "SASL_AUTHENTICATION_FAILED",
   PLT_KFK_USER: "TLS_HANDSHAKE_FAILED",
-  PLT_KFK_UNSUPPORTED_COMPRESSION: "ZSTD_NEEDS_NODE_22",
 };
 
 /** Its message is Kafka's or the system's name for what went wrong, and never a broker's own words. */

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ReceiverContext } from "../components/receiver.ts";
 import { errorCode } from "../errors.ts";
+import { adviceOn } from "./advice.ts";
 import { nameOf, type PartitionId } from "./assignment.ts";
 import type { Commit } from "./checkpoint.ts";
 import type { Cluster, Topic } from "./cluster.ts";
@@ -17,8 +18,6 @@ const FAREWELL_MS = 2000;
 
 /** One member of the consumer group. It never gives up: whatever fails is tried again. */
 export class Consumer {
-  /** Why it is not in the group. An ordinary rebalance is no obstacle. */
-  obstacle: string | undefined;
   readonly #cluster: Cluster;
   readonly #settings: ReceiverSettings;
   readonly #context: ReceiverContext;
@@ -30,6 +29,9 @@ export class Consumer {
   /** Ends the time between two rebalances. */
   #generation = new AbortController();
   #reading: Promise<void> | undefined;
+  /** Codes of what went wrong the last time. An ordinary rebalance is no problem. */
+  #joinProblem: string | undefined = "NOT_JOINED_YET";
+  #commitProblem: string | undefined;
 
   constructor(cluster: Cluster, settings: ReceiverSettings, choice: TopicChoice, context: ReceiverContext) {
     this.#cluster = cluster;
@@ -37,7 +39,16 @@ export class Consumer {
     this.#choice = choice;
     this.#context = context;
     this.#group = new Group(cluster, settings);
-    this.obstacle = `${context.id} has not joined its consumer group yet`;
+  }
+
+  /** Why it cannot consume all that it should. */
+  get obstacle(): string | undefined {
+    const problems: [string, string | undefined][] = [["join its consumer group", this.#joinProblem]];
+    for (const [what, code] of this.#choice.missingFrom(this.#topics)) problems.push([`read ${what}`, code]);
+    for (const partition of this.#partitions) problems.push([`read ${nameOf(partition)}`, partition.problem]);
+    problems.push(["commit offsets", this.#commitProblem]);
+    const [action, code] = problems.find(([, found]) => found) ?? [];
+    return code && `${this.#context.id} cannot ${action} (${code}). ${adviceOn(code) ?? ""}`.trim();
   }
 
   /** Never rejects. */
@@ -46,11 +57,11 @@ export class Consumer {
     while (!signal.aborted) {
       try {
         await this.#join();
-        this.obstacle = undefined;
+        this.#joinProblem = this.#commitProblem = undefined;
         if (!signal.aborted) await (this.#reading = this.#read());
       } catch (error) {
         if (isRebalance(error)) continue;
-        this.obstacle = `${this.#context.id} cannot join its consumer group (${errorCode(error)})`;
+        this.#joinProblem = errorCode(error);
         this.#warn("cannot join the consumer group; trying again", error);
         await sleep(RETRY_MS, undefined, { signal }).catch(() => {});
       }
@@ -75,8 +86,8 @@ export class Consumer {
 
   async #join(): Promise<void> {
     this.#topics = await this.#readTopics();
-    for (const [topic, { problem }] of this.#topics) {
-      if (problem) this.#context.logger.warn("a topic cannot be read yet", { topic, reason: problem });
+    for (const [what, reason] of this.#choice.missingFrom(this.#topics)) {
+      this.#context.logger.warn(`cannot read ${what} yet`, { reason, hint: adviceOn(reason) });
     }
     const assigned = await this.#group.join({ topics: [...this.#topics.keys()], owned: this.#partitions });
     const commits = assigned.length > 0 ? await this.#group.committed(assigned) : new Map<string, Commit>();
@@ -145,7 +156,13 @@ export class Consumer {
   async #commit(commits: readonly (Commit | undefined)[]): Promise<void> {
     const due = this.#partitions.flatMap((partition, at) => (commits[at] ? { partition, commit: commits[at] } : []));
     if (due.length === 0) return;
-    await this.#group.commit(due.map(({ partition: { topic, index }, commit }) => ({ topic, index, ...commit })));
+    try {
+      await this.#group.commit(due.map(({ partition: { topic, index }, commit }) => ({ topic, index, ...commit })));
+    } catch (error) {
+      if (!isRebalance(error)) this.#commitProblem = errorCode(error);
+      throw error;
+    }
+    this.#commitProblem = undefined;
     for (const { partition, commit } of due) partition.committed = commit;
   }
 
@@ -159,8 +176,7 @@ export class Consumer {
   #warn(message: string, error: unknown): void {
     const reason = errorCode(error);
     if (reason === "STOPPED") return;
-    const hint = reason === "INCONSISTENT_GROUP_PROTOCOL" ? "another program uses this group_id" : undefined;
-    this.#context.logger.warn(message, { reason, hint });
+    this.#context.logger.warn(message, { reason, hint: adviceOn(reason) });
   }
 }
 

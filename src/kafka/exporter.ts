@@ -18,7 +18,7 @@ export const kafkaExporter = defineExporter({
       async start() {
         const library = await loadLibrary(context.id);
         const { compression } = settings.producer;
-        if (!library.compressionsAlgorithms[compression]?.available) {
+        if (!library.compressionsAlgorithms[compression].available) {
           throw new UserError(
             `${context.id}: this version of Node has no ${compression}. Use lz4, or Node 22.15 or later.`,
           );

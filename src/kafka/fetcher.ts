@@ -3,10 +3,11 @@ import type { Context } from "../components/context.ts";
 import { errorCode } from "../errors.ts";
 import { groupBy } from "../group-by.ts";
 import { formatAddress, type Address } from "../net/address.ts";
+import { adviceOn } from "./advice.ts";
 import { byTopic, nameOf } from "./assignment.ts";
-import type { Cluster } from "./cluster.ts";
-import type { IncomingRecord } from "./intake.ts";
-import type { Fetched } from "./library.ts";
+import { BatchReader } from "./batch-reader.ts";
+import { KafkaError, type Cluster } from "./cluster.ts";
+import { fetchApi, type Fetched } from "./fetch-api.ts";
 import type { Partition } from "./partition.ts";
 import type { ReceiverSettings } from "./settings.ts";
 
@@ -53,7 +54,8 @@ export class Fetcher {
     const now = performance.now();
     const ready = [...this.#idle].filter(({ pausedUntil }) => pausedUntil <= now);
     for (const [leader, partitions] of groupBy(ready, leaderOf)) {
-      if (leader && !this.#busyBrokers.has(formatAddress(leader))) void this.#takeTurn(leader, partitions);
+      if (!leader) for (const partition of partitions) this.#pause(partition, new KafkaError("LEADER_NOT_AVAILABLE"));
+      else if (!this.#busyBrokers.has(formatAddress(leader))) void this.#takeTurn(leader, partitions);
     }
   }
 
@@ -62,12 +64,12 @@ export class Fetcher {
     const hasMoved = (partition: Partition): number => Number(partition.position !== before.get(partition));
     this.#busyBrokers.add(formatAddress(leader));
     for (const partition of partitions) this.#idle.delete(partition);
+    const unplaced = partitions.filter(({ position }) => position === undefined);
     try {
-      const unplaced = partitions.filter(({ position }) => position === undefined);
       if (unplaced.length > 0) await this.#place(leader, unplaced, this.#options.settings.initial_offset);
       else await this.#fetch(leader, partitions);
     } catch (error) {
-      for (const partition of partitions) this.#pause(partition, error);
+      for (const partition of unplaced.length > 0 ? unplaced : partitions) this.#pause(partition, error);
     }
     this.#busyBrokers.delete(formatAddress(leader));
     for (const partition of partitions.sort((a, b) => hasMoved(a) - hasMoved(b))) this.#idle.add(partition);
@@ -84,7 +86,11 @@ export class Fetcher {
     for (const partition of partitions) {
       const answers = topics.find(({ name }) => name === partition.topic)?.partitions;
       const answer = answers?.find(({ partitionIndex }) => partitionIndex === partition.index);
-      partition.moveTo(Number(cluster.expect(answer).offset));
+      try {
+        partition.moveTo(Number(cluster.expect(answer).offset));
+      } catch (error) {
+        this.#pause(partition, error);
+      }
     }
   }
 
@@ -100,25 +106,29 @@ export class Fetcher {
     const askedAtMs = context.clock();
     const target = { ...leader, lane: "fetch", timeoutMs: settings.max_fetch_wait + TIMEOUT_MARGIN_MS };
     const limits = [settings.max_fetch_wait, settings.min_fetch_size, settings.max_fetch_size] as const;
-    const response = await cluster.ask(target, cluster.library.fetchV12, ...limits, 0, 0, -1, asked, [], "");
+    const response = await cluster.ask(target, fetchApi(cluster.library), ...limits, 0, 0, -1, asked, [], "");
     if (stop.aborted) return;
-    const answers = new Map(
-      cluster
-        .expect(response)
-        .responses.flatMap(({ topicId: topic, partitions: all }) =>
-          all.map((answer) => [nameOf({ topic, index: answer.partitionIndex }), answer]),
-        ),
-    );
+    const answers = new Map<string, Fetched>();
+    for (const { topic, partitions: all } of cluster.expect(response).topics) {
+      for (const answer of all) answers.set(nameOf({ topic, index: answer.index }), answer);
+    }
+    const reader = new BatchReader(cluster.library.compressionsAlgorithms, settings);
     await Promise.all(
       partitions.map((partition) =>
-        this.#take(leader, partition, answers.get(nameOf(partition)), askedAtMs).catch((error: unknown) =>
+        this.#take(leader, partition, answers.get(nameOf(partition)), reader, askedAtMs).catch((error: unknown) =>
           this.#pause(partition, error),
         ),
       ),
     );
   }
 
-  async #take(leader: Address, partition: Partition, answer: Fetched | undefined, askedAtMs: number): Promise<void> {
+  async #take(
+    leader: Address,
+    partition: Partition,
+    answer: Fetched | undefined,
+    reader: BatchReader,
+    askedAtMs: number,
+  ): Promise<void> {
     const { cluster, context } = this.#options;
     const from = partition.position ?? 0;
     if (answer && cluster.problemOf(answer.errorCode) === "OFFSET_OUT_OF_RANGE") {
@@ -126,29 +136,23 @@ export class Fetcher {
       context.logger.error("the topic no longer has the next record; reading goes on from its oldest", fields);
       return this.#place(leader, [partition], "earliest");
     }
-    const { records: batches = [], highWatermark } = cluster.expect(answer);
-    const records: IncomingRecord[] = [];
-    let next = from;
-    for (const batch of batches) {
-      const firstOffset = Number(batch.firstOffset);
-      next = Math.max(next, firstOffset + batch.lastOffsetDelta + 1);
-      if (batch.attributes & cluster.library.IS_CONTROL) continue;
-      // A batch comes whole, even when the offset that was asked for is inside it.
-      for (const { offsetDelta, value } of batch.records) {
-        if (value && firstOffset + offsetDelta >= from) records.push({ offset: firstOffset + offsetDelta, value });
-      }
-    }
-    const writtenAtMs = batches[0] && Number(batches[0].firstTimestamp);
-    const taking = partition.take({ records, next, writtenAtMs, logEnd: Number(highWatermark), askedAtMs });
+    const { batches, logEnd } = cluster.expect(answer);
+    const reading = reader.read(batches, from);
+    const taking = partition.take({ ...reading, logEnd, askedAtMs });
     this.#submitting.add(taking);
     await taking.finally(() => this.#submitting.delete(taking));
+    // Parking would commit past sound records, which a newer Node can read.
+    if (reading.needsZstd) throw new KafkaError("ZSTD_NEEDS_NODE_22");
+    partition.problem = undefined;
   }
 
   #pause(partition: Partition, error: unknown): void {
     const { context, stop } = this.#options;
     if (stop.aborted) return;
+    const reason = errorCode(error);
+    partition.problem = reason;
     partition.pausedUntil = performance.now() + RETRY_MS;
-    const fields = { topic: partition.topic, partition: partition.index, reason: errorCode(error) };
+    const fields = { topic: partition.topic, partition: partition.index, reason, hint: adviceOn(reason) };
     context.logger.warn("cannot read a partition; trying again", fields);
   }
 }

@@ -10,6 +10,8 @@ import type { RecordEncoding } from "./records.ts";
 export interface IncomingRecord {
   readonly offset: number;
   readonly value: Buffer;
+  /** Why, where it stands for a whole batch that could not be read. */
+  readonly unreadable?: string;
 }
 
 /** `position` is the record's offset. */
@@ -34,7 +36,7 @@ export function intakeOf(records: readonly IncomingRecord[], source: Source, rep
   for (const record of records) {
     const { offset } = record;
     const isNew = offset >= replay.end;
-    const one = decode(record, source);
+    const one = record.unreadable ?? decode(record, source);
     if (typeof one === "string") {
       if (isNew) intake.unreadable.push([record, one]);
       continue;

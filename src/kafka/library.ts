@@ -5,6 +5,7 @@ import type { Socket } from "node:net";
 import type { ConnectionOptions as TlsOptions } from "node:tls";
 import { pathToFileURL } from "node:url";
 import { UserError } from "../errors.ts";
+import type { Compression } from "./inflate.ts";
 
 const PACKAGE = "@platformatic/kafka";
 const VERSION = "1.35";
@@ -45,27 +46,25 @@ export interface Message {
   value: Buffer;
 }
 
-export interface RecordBatch {
-  firstOffset: bigint;
-  lastOffsetDelta: number;
-  firstTimestamp: bigint;
-  attributes: number;
-  records: { offsetDelta: number; value: Buffer | null }[];
-}
-
-export interface Fetched extends Coded {
-  partitionIndex: number;
-  highWatermark: bigint;
-  records?: RecordBatch[];
-}
-
-interface FetchFrom {
+export interface FetchFrom {
   partition: number;
   fetchOffset: bigint;
   partitionMaxBytes: number;
   currentLeaderEpoch: -1;
   lastFetchedEpoch: -1;
 }
+
+type FetchRequest = [
+  maxWaitMs: number,
+  minBytes: number,
+  maxBytes: number,
+  isolation: 0,
+  sessionId: 0,
+  sessionEpoch: -1,
+  topics: { topicId: string; partitions: FetchFrom[] }[],
+  forgotten: [],
+  rack: "",
+];
 
 /** `false` asks for the older layout of the group protocol, with fixed-size lengths and no tags. */
 export interface Writer {
@@ -77,10 +76,13 @@ export interface Writer {
 }
 
 export interface Reader {
+  skip(bytes: number): Reader;
   readInt16(): number;
   readInt32(): number;
-  readString(compact: false): string;
-  readArray<T>(read: (reader: Reader) => T, compact: false, tags: false): T[];
+  readInt64(): bigint;
+  readBytes(): Buffer;
+  readString(compact: boolean): string;
+  readArray<T>(read: (reader: Reader) => T, compact: boolean, tags: boolean): T[];
 }
 
 /** These versions of the requests work from Kafka 3.0 on. */
@@ -89,8 +91,13 @@ export interface Library {
   Writer: { create(): Writer };
   Reader: { from(bytes: Buffer): Reader };
   protocolErrorsCodesById: Record<number, string | undefined>;
-  IS_CONTROL: number;
-  compressionsAlgorithms: Record<string, { available: boolean } | undefined>;
+  compressionsAlgorithms: Record<Compression, { available: boolean; decompressSync(packed: Buffer): Buffer }>;
+  createAPI<Request extends unknown[], Response>(
+    key: number,
+    version: number,
+    write: (...request: Request) => Writer,
+    read: (correlationId: number, key: number, version: number, reader: Reader) => Response,
+  ): Api<Request, Response>["api"];
   murmur2(key: string): number;
   metadataV9: Api<
     [topics: string[] | null, create: boolean],
@@ -100,20 +107,7 @@ export interface Library {
     [acks: number, timeoutMs: number, messages: Message[], options: { compression: string }],
     { responses: { partitionResponses: (Coded & { index: number })[] }[] }
   >;
-  fetchV12: Api<
-    [
-      maxWaitMs: number,
-      minBytes: number,
-      maxBytes: number,
-      isolation: 0,
-      sessionId: 0,
-      sessionEpoch: -1,
-      topics: { topicId: string; partitions: FetchFrom[] }[],
-      forgotten: [],
-      rack: "",
-    ],
-    Coded & { responses: { topicId: string; partitions: Fetched[] }[] }
-  >;
+  fetchV12: { createRequest: (...request: FetchRequest) => Writer };
   listOffsetsV7: Api<
     [replica: -1, isolation: 0, topics: ByTopic<{ currentLeaderEpoch: -1; timestamp: bigint }>],
     { topics: ByTopic<Coded & { offset: bigint }> }

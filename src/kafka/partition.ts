@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Lender, Lending, Standing } from "../components/lending.ts";
 import { Refusal, type ReceiverContext } from "../components/receiver.ts";
+import type { Reading } from "./batch-reader.ts";
 import { fromCommit, Replay, toCommit, type Commit } from "./checkpoint.ts";
 import { intakeOf, type IncomingRecord, type PlacedLoan, type Source } from "./intake.ts";
 
@@ -9,12 +10,7 @@ const MAX_SUBMISSION_BYTES = 2 ** 20;
 const POLL_MS = 25;
 
 /** What one fetch brought from one partition. */
-export interface Delivery {
-  readonly records: readonly IncomingRecord[];
-  /** The offset to fetch next. It can be past the last record, since transaction markers take offsets too. */
-  readonly next: number;
-  /** When the first record was written. */
-  readonly writtenAtMs: number | undefined;
+export interface Delivery extends Reading {
   /** The offset that the next record to be written would have got when the broker answered. */
   readonly logEnd: number;
   readonly askedAtMs: number;
@@ -39,6 +35,8 @@ export class Partition implements Lender {
   position: number | undefined;
   /** On the clock of `performance.now`. */
   pausedUntil = 0;
+  /** The code of what keeps it from being read. Only a fetch that works clears it. */
+  problem: string | undefined = "NOT_READ_YET";
   /** What the broker has, as far as we know. */
   committed: Commit | undefined;
   readonly #options: PartitionOptions;
@@ -66,12 +64,14 @@ export class Partition implements Lender {
   }
 
   /** Submits the records. When the pipelines are full it pauses, and the rest must be fetched again. */
-  async take({ records, next, writtenAtMs, logEnd, askedAtMs }: Delivery): Promise<void> {
+  async take({ records, next, writtenAtMs, needsZstd, logEnd, askedAtMs }: Delivery): Promise<void> {
     if (this.tookOverAtMs === 0 && this.#options.committed) this.tookOverAtMs = writtenAtMs ?? 0;
     try {
       await this.#submitAll(records);
       this.position = next;
       if (next >= logEnd) this.heardUntilMs = askedAtMs;
+      // It is stuck for good, so it must learn of full pipelines, or what it holds could keep the others out.
+      if (needsZstd) this.#options.context.open(this.#options.signal, "kafka").close();
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       this.pausedUntil = performance.now() + (error.retryAfterMs ?? 0);

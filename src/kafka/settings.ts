@@ -158,6 +158,10 @@ export const receiverSettings = z
     max_fetch_wait: interval.prefault("250ms").describe("How long it waits at most."),
     max_fetch_size: requestBytes.prefault("8MiB").describe("The most to read from one broker at once."),
     max_partition_fetch_size: requestBytes.prefault("1MiB").describe("The most to read from one partition at once."),
+    max_inflated_batch_size: byteSize
+      .refine((bytes) => bytes <= 2 ** 30, "too large. Use at most 1GiB.")
+      .prefault("64MiB")
+      .describe("A compressed batch of records that inflates past this is parked."),
     group_rebalance_strategies: ignored(z.array(z.string()), "partitions stay with their worker where they can"),
     message_marking: ignored(anyMap, "a record counts as read once it is delivered or parked"),
     error_backoff: ignored(anyMap, "reading pauses for as long as the pipelines are full"),

@@ -1,8 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, jest, test } from "@jest/globals";
 import { countItems, SIGNALS } from "../../src/model/batch.ts";
-import { decodeRequest, encodeProto } from "../../src/otlp/codec.ts";
+import { decodeRequest, encodeJson } from "../../src/otlp/codec.ts";
+import { zstdFrame } from "../kafka/batches.ts";
+import { recordOf } from "../kafka/member.ts";
 import { span, traceIdOf, traces } from "../support/builders.ts";
+import { tempFile } from "../support/cli.ts";
 import { contentOf, idsOf, queueCommand, sinkForTest } from "../support/collector.ts";
 import { corpusSources } from "../support/corpus.ts";
 import { eventually } from "../support/sink.ts";
@@ -19,6 +22,7 @@ import {
 } from "./kafka-fixture.ts";
 import { startCollector } from "./peers/collector.ts";
 import { NO_SELF_METRICS, relayConfig } from "./peers/configs.ts";
+import { library } from "./peers/kafka.ts";
 import { freeAddresses } from "./peers/process.ts";
 import { encode, send } from "./peers/send.ts";
 
@@ -30,6 +34,24 @@ const batches = SIGNALS.map((signal) =>
   corpus.filter((batch) => batch.signal === signal).reduce((a, b) => (countItems(b) > countItems(a) ? b : a)),
 );
 const bySpanId = (items) => items.toSorted((a, b) => (a.spanId ?? "").localeCompare(b.spanId ?? ""));
+
+const withSasl = (mechanism, changes = {}) => ({
+  brokers: [kafka.sasl],
+  tls: { ca_pem: kafka.authority.ca },
+  auth: { sasl: { mechanism, ...kafka.user, ...changes } },
+});
+
+async function probedWorker(topic, sink, receiver = {}, env = {}) {
+  const config = workerConfig(topic, sink, { receiver, service: { extensions: ["health_check"] } });
+  const worker = await run({ ...config, extensions: { health_check: { endpoint: "127.0.0.1:0" } } }, { env });
+  const probe = (path) => fetch(`http://${worker.ready["health_check.http"]}${path}`);
+  const answers = (status, text = "") =>
+    eventually(async () => {
+      const response = await probe("/ready");
+      return (await response.text()).includes(text) && response.status === status;
+    }, `${status} ${text} on /ready`);
+  return Object.assign(worker, { probe, answers });
+}
 
 const PROGRAMS = {
   spanward: run,
@@ -105,11 +127,6 @@ test.each(["sarama_compat", "murmur2"])(
 );
 
 describe("a secured listener", () => {
-  const withSasl = (mechanism, changes = {}) => ({
-    brokers: [kafka.sasl],
-    tls: { ca_pem: kafka.authority.ca },
-    auth: { sasl: { mechanism, ...kafka.user, ...changes } },
-  });
   function withCertificate() {
     const { cert, key } = kafka.authority.issue();
     return { brokers: [kafka.mutual], tls: { ca_pem: kafka.authority.ca, cert_pem: cert, key_pem: key } };
@@ -184,9 +201,8 @@ describe("the message limit", () => {
 test("a bad record is parked, unread by anyone, and its partition goes on", async () => {
   const [topic, sink] = [await newTopic(1), await sinkForTest()];
   const [before, after, content] = [span(), span(), "the content of a bad record"];
-  const good = (one) => Buffer.from(encodeProto(traces(one)));
   await kafka.produce(
-    [good(before), Buffer.from(content), Buffer.alloc(0), good(after)].map((value) => ({ topic, value })),
+    [recordOf(before), Buffer.from(content), Buffer.alloc(0), recordOf(after)].map((value) => ({ topic, value })),
   );
   const worker = await run(workerConfig(topic, sink));
 
@@ -201,23 +217,104 @@ test("a bad record is parked, unread by anyone, and its partition goes on", asyn
   expect((await queueCommand(worker, "purge")).affected).toBe(1);
 });
 
-test("a worker is ready only while it can reach its group", async () => {
-  const [topic, sink] = [await newTopic(1), await sinkForTest()];
-  const service = { extensions: ["health_check"] };
-  const worker = await run({
-    ...workerConfig(topic, sink, { service }),
-    extensions: { health_check: { endpoint: "127.0.0.1:0" } },
-  });
-  const probe = (path) => fetch(`http://${worker.ready["health_check.http"]}${path}`);
-  const answers = (status) => eventually(async () => (await probe("/ready")).status === status, `${status} on /ready`);
+test.each(["gzip", "snappy", "lz4"])(
+  "a %s batch that inflates too far is parked, and its partition goes on",
+  async (compression) => {
+    const [topic, sink] = [await newTopic(1, { "max.message.bytes": 2 ** 23 }), await sinkForTest()];
+    const [before, after] = [span(), span()];
+    await kafka.produce([{ topic, value: recordOf(before) }], compression);
+    await kafka.produce(
+      [recordOf(span()), Buffer.alloc(2 ** 26)].map((value) => ({ topic, value })),
+      compression,
+    );
+    await kafka.produce([{ topic, value: recordOf(after) }], compression);
+    const worker = await run(workerConfig(topic, sink));
 
-  await answers(200);
-  await kafka.restart(async () => {
-    await answers(503);
-    expect(await (await probe("/ready")).text()).toContain("cannot join its consumer group (ECONNREFUSED)");
-    expect((await probe("/live")).status).toBe(200);
+    await allCommitted(topic);
+    expect(bySpanId(sink.spans())).toEqual(bySpanId([before, after]));
+    const { destinations } = await queueCommand(worker, "status");
+    expect(destinations.find(({ exporter }) => exporter === "receiver:kafka").parked).toEqual({
+      [`${topic}-0 offset 2: the batch from offset 1 inflates past max_inflated_batch_size (67108864 bytes)`]: 1,
+    });
+  },
+);
+
+test.each(["snappy", "lz4"])("the Java client's %s is read", async (compression) => {
+  const [topic, sink] = [await newTopic(1), await sinkForTest()];
+  const sent = [span(), span({ attributes: { text: "several blocks ".repeat(20_000) } })];
+  await kafka.produceLines(
+    topic,
+    sent.map((one) => encodeJson(traces(one))),
+    compression,
+  );
+  await run(workerConfig(topic, sink, { receiver: { traces: { topics: [topic], encoding: "otlp_json" } } }));
+
+  expect(bySpanId(await sink.waitFor(2))).toEqual(bySpanId(sent));
+});
+
+test("without zstd, only the partition that holds some waits, says why, and loses nothing", async () => {
+  const [topic, sink] = [await newTopic(2), await sinkForTest()];
+  const [before, packed, behind, beside, later] = Array.from({ length: 5 }, () => span());
+  const produce = (partition, one, compression = "none") =>
+    kafka.produce([{ topic, partition, value: recordOf(one) }], compression);
+  jest.spyOn(library.compressionsAlgorithms.zstd, "compressSync").mockImplementation(zstdFrame);
+  await produce(0, before);
+  await produce(0, packed, "zstd");
+  await produce(0, behind);
+  await produce(1, beside);
+  const asOnNode20 = tempFile("no-zstd.cjs", 'require("node:zlib").zstdDecompressSync = undefined;');
+  const worker = await probedWorker(topic, sink, {}, { NODE_OPTIONS: `--require ${asOnNode20}` });
+
+  await worker.answers(503, `${topic}-0 (ZSTD_NEEDS_NODE_22)`);
+  await produce(1, later);
+  await eventually(async () => String(await kafka.committed(topic, topic)) === "1,2");
+  expect(await worker.stop()).toBe(0);
+  expect(idsOf(sink.spans())).toEqual(idsOf([before, beside, later]));
+  expect(worker.stderr).toContain("Run the workers on Node 22.15 or later");
+
+  await PROGRAMS["the Collector"]({
+    receivers: { kafka: { brokers: [kafka.address], group_id: topic, traces: { topics: [topic] } } },
+    exporters: { otlp_http: { endpoint: sink.url } },
+    service: { telemetry: NO_SELF_METRICS, pipelines: { traces: { receivers: ["kafka"], exporters: ["otlp_http"] } } },
   });
-  await answers(200);
+  expect(idsOf(await sink.waitFor(5))).toEqual(idsOf([before, packed, behind, beside, later]));
+});
+
+describe("a worker is ready only while", () => {
+  test.each([
+    ["see", "CREATE", "the topic $ (TOPIC_AUTHORIZATION_FAILED)"],
+    ["read", "DESCRIBE", "$-0 (TOPIC_AUTHORIZATION_FAILED)"],
+  ])("it may %s its topic", async (_what, allowed, reason) => {
+    const [topic, sink] = [await newTopic(1), await sinkForTest()];
+    await kafka.allow(topic, allowed);
+    const worker = await probedWorker(topic, sink, withSasl("PLAIN"));
+
+    await worker.answers(503, `cannot read ${reason.replace("$", topic)}. Allow this user to read the topic.`);
+    await kafka.allow(topic, "READ");
+    await worker.answers(200);
+  });
+
+  test.each([
+    ["name", "late-one", "the topic late-one (UNKNOWN_TOPIC_OR_PARTITION)"],
+    ["pattern", "^late-two", "a topic of traces (NO_TOPIC_MATCHES)"],
+  ])("there is a topic of that %s", async (kind, rule, reason) => {
+    const worker = await probedWorker(kind, await sinkForTest(), { traces: { topics: [rule] } });
+
+    await worker.answers(503, reason);
+    await kafka.createTopic(rule.replace("^", ""), 1);
+    await worker.answers(200);
+  });
+
+  test("it can reach its group", async () => {
+    const worker = await probedWorker(await newTopic(1), await sinkForTest());
+
+    await worker.answers(200);
+    await kafka.restart(async () => {
+      await worker.answers(503, "cannot join its consumer group (ECONNREFUSED)");
+      expect((await worker.probe("/live")).status).toBe(200);
+    });
+    await worker.answers(200);
+  });
 });
 
 test("a worker finds a topic that is created later, by pattern", async () => {
@@ -235,7 +332,7 @@ test("a worker finds a topic that is created later, by pattern", async () => {
 test("a worker whose next record has expired says so, and goes on from the oldest", async () => {
   const [topic, sink] = [await newTopic(1), await sinkForTest()];
   const spans = [span(), span(), span()];
-  const produce = (one) => kafka.produce([{ topic, value: Buffer.from(encodeProto(traces(one))) }]);
+  const produce = (one) => kafka.produce([{ topic, value: recordOf(one) }]);
   const config = workerConfig(topic, sink);
   await produce(spans[0]);
   const first = await run(config);

@@ -61,6 +61,18 @@ test("a topic's name wins over another signal's pattern, and no topic is read as
   expect(() => choose({ traces: { topics: ["otlp_logs"] } })).toThrow("as two signals");
 });
 
+test("a topic that is denied, missing or matched by nothing is named as such", () => {
+  const settings = { traces: { topics: ["seen", "denied", "unlisted"] }, logs: { topics: ["^logs-"] } };
+  const { missingFrom } = chooseTopics("kafka", receiverSettings.parse(settings), ["traces", "logs"]);
+  const listed = new Map(Object.entries({ seen: {}, denied: { problem: "DENIED" }, other: { problem: "DENIED" } }));
+
+  expect(missingFrom(listed)).toEqual([
+    ["the topic denied", "DENIED"],
+    ["the topic unlisted", "UNKNOWN_TOPIC_OR_PARTITION"],
+    ["a topic of logs", "NO_TOPIC_MATCHES"],
+  ]);
+});
+
 test("without the client library, run names the command that installs it", async () => {
   const { code, stderr } = await spanward([
     "run",

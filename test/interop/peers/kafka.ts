@@ -13,7 +13,7 @@ import { freeAddresses } from "./process.ts";
 // On import, so that a first install does not count against a test's time limit.
 const jars = join(installKafka(), "*");
 const NODE_PATH = installKafkaClient();
-const library = await import(join(NODE_PATH, "@platformatic/kafka/dist/index.js"));
+export const library = await import(join(NODE_PATH, "@platformatic/kafka/dist/index.js"));
 
 /** The environment in which spanward finds the client library. */
 export const WITH_KAFKA_CLIENT = { NODE_PATH };
@@ -59,6 +59,9 @@ export async function startKafka() {
     "ssl.truststore.type": "PEM",
     "ssl.truststore.location": join(folder, "ca.pem"),
     "listener.name.mutual.ssl.client.auth": "required",
+    "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+    "allow.everyone.if.no.acl.found": true,
+    "super.users": "User:ANONYMOUS",
     "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
     "listener.name.sasl.plain.sasl.jaas.config": `${login("plain.PlainLoginModule")} user_tester="${user.password}";`,
     "listener.name.sasl.scram-sha-256.sasl.jaas.config": `${login("scram.ScramLoginModule")};`,
@@ -121,7 +124,19 @@ export async function startKafka() {
       await admin((client) => client.createTopics({ topics: [topic], partitions, replicas: 1, configs }));
       await eventually(() => endOffsets(topic).catch(() => false), `a leader for ${topic}`);
     },
-    produce: (messages) => using(library.Producer, {}, (producer) => producer.send({ messages })),
+    /** In one batch for each partition. */
+    produce: (messages, compression = "none") =>
+      using(library.Producer, {}, (producer) => producer.send({ messages, compression })),
+    /** From now on, `user` may do to the topic only what some call of this has allowed. */
+    allow(topic, operation) {
+      const resource = { resourceType: library.ResourceTypes.TOPIC, resourceName: topic };
+      const who = { principal: `User:${user.username}`, host: "*", operation: library.AclOperations[operation] };
+      const how = {
+        resourcePatternType: library.ResourcePatternTypes.LITERAL,
+        permissionType: library.AclPermissionTypes.ALLOW,
+      };
+      return admin((client) => client.createAcls({ creations: [{ ...resource, ...who, ...how }] }));
+    },
     /** Every record of the topic, read with the library's own consumer. */
     async records(topic) {
       const count = (await endOffsets(topic)).reduce((total, end) => total + end);
@@ -141,6 +156,15 @@ export async function startKafka() {
       return using(library.Consumer, { groupId }, async (consumer) =>
         (await consumer.listCommittedOffsets({ topics: [{ topic, partitions }] })).get(topic).map(Number),
       );
+    },
+    /** Writes each line as a record, with the Java client. */
+    async produceLines(topic, lines, compression) {
+      const args = ["--bootstrap-server", address, "--topic", topic, "--compression-codec", compression];
+      const running = promisify(execFile)("java", [...JAVA, "org.apache.kafka.tools.ConsoleProducer", ...args], {
+        env,
+      });
+      running.child.stdin.end(lines.join("\n"));
+      await running;
     },
     /** What `kafka-consumer-groups.sh` prints. */
     groupTool: (...args) =>
