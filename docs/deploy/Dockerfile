@@ -4,11 +4,15 @@ FROM node:24-slim AS build
 WORKDIR /app
 COPY . .
 RUN npm ci && npm prune --omit=dev --ignore-scripts
+# The optional client, for the kafka receiver and exporter.
+RUN npm install --prefix /opt/kafka --no-audit --no-fund @platformatic/kafka@1.35
 
 FROM node:24-slim
 WORKDIR /app
 COPY --from=build /app/package.json /app/config.example.yaml ./
 COPY --from=build /app/node_modules node_modules
+COPY --from=build /opt/kafka/node_modules /opt/kafka/node_modules
+ENV NODE_PATH=/opt/kafka/node_modules
 COPY --from=build /app/dist dist
 COPY --from=build /app/pipelines pipelines
 COPY --from=build /app/src/dashboard/static src/dashboard/static

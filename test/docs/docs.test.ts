@@ -91,6 +91,17 @@ test("the pages link only to files and headings that exist", () => {
   expect(broken).toEqual([]);
 });
 
+test("the image installs every optional peer, where Node looks for it", () => {
+  const dockerfile = read("docs/deploy/Dockerfile");
+  const [, prefix, installed] = /^RUN npm install --prefix (\S+) (?:--\S+ )*(.*)/m.exec(dockerfile);
+  const peers = Object.entries(JSON.parse(read("package.json")).peerDependencies);
+  const lastStage = dockerfile.slice(dockerfile.lastIndexOf("FROM "));
+
+  expect(installed.split(" ")).toEqual(peers.map(([name, range]) => `${name}@${/\d+\.\d+/.exec(range)}`));
+  expect(lastStage).toContain(`COPY --from=build ${prefix}/node_modules ${prefix}/node_modules\n`);
+  expect(lastStage).toContain(`ENV NODE_PATH=${prefix}/node_modules\n`);
+});
+
 test("the example of a stage of your own works", async () => {
   const { file } = projectFor(blocksOf("docs/config.md", "yaml").find((example) => example.includes("module:")));
   const input = encodeJson(traces(span({ attributes: { "gen_ai.usage.input_tokens": 250_000n } })));
