@@ -9,6 +9,7 @@ import type { Span } from "../model/span.ts";
 import { Scrubber } from "../secrets/scrubber.ts";
 import { truncateText } from "../text/truncate.ts";
 import type { GateConfig } from "./config.ts";
+import { credentialsIn, maskCredentials } from "./credentials.ts";
 import { errorOf, type Reply } from "./ending.ts";
 import { Judge } from "./judge.ts";
 import type { Origin } from "./proposal.ts";
@@ -24,8 +25,6 @@ import { openGateState, type GateState } from "./state/state.ts";
 const UPKEEP_MS = 60_000;
 const CLOSING_MS = 1000;
 const MAX_CONTENT_BYTES = 2 ** 20;
-/** A shorter one would match ordinary words and numbers. */
-const MIN_TOKEN_LENGTH = 8;
 
 export interface GateOptions {
   readonly config: GateConfig;
@@ -60,7 +59,8 @@ export class Gate {
   readonly runs: Runs;
   readonly judge: Judge;
   readonly reviewer: Reviewer | undefined;
-  readonly scrub: (text: string) => string;
+  /** All content that leaves the gate, other than between client and server, passes through this. */
+  readonly scrub: (text: string, credentials: readonly string[]) => string;
   readonly #resource: Resource;
   readonly #sender: SpanSender | undefined;
   readonly #upkeep = setInterval(() => this.#keepUp(), UPKEEP_MS).unref();
@@ -99,7 +99,10 @@ export class Gate {
     this.logger = logger;
     this.hash = hash;
     this.target = target;
-    this.scrub = (text) => (scrubber ??= new Scrubber({ hash })).text(text);
+    // A stdio server inherits the gate's variables, and a wrapped function shares them.
+    const inherited = credentialsIn(Object.entries(env));
+    this.scrub = (text, credentials) =>
+      (scrubber ??= new Scrubber({ hash })).text(maskCredentials(text, [...credentials, ...inherited]));
     this.checkLists = listChecker(settings);
     this.retries = new RetryCaps(settings, clock, hash);
     this.repeats = new Repeats({ state, settings, clock, hash, target });
@@ -129,11 +132,11 @@ export class Gate {
   }
 
   /** Exports an ended span, once its reply has moved on. */
-  export(span: Span, reply: Reply | undefined, credential: string | undefined, sent?: Json): void {
+  export(span: Span, reply: Reply | undefined, credentials: readonly string[], sent?: Json): void {
     if (!this.#sender) return;
     setImmediate(() => {
       try {
-        if (this.config.settings.capture_content) this.#addContent(span, reply, credential, sent);
+        if (this.config.settings.capture_content) this.#addContent(span, reply, credentials, sent);
         this.#sender?.add(span);
       } catch (error) {
         this.logger.error("a span was dropped", { code: errorCode(error) });
@@ -159,11 +162,8 @@ export class Gate {
     await this.state.close();
   }
 
-  #addContent(span: Span, reply: Reply | undefined, credential: string | undefined, sent: Json | undefined): void {
-    // A server may quote the token that it was given, and no rule knows an opaque one by its shape.
-    const token = credential?.split(" ").at(-1) ?? "";
-    const scrub = (text: string): string =>
-      this.scrub(token.length < MIN_TOKEN_LENGTH ? text : text.replaceAll(token, "[credential]"));
+  #addContent(span: Span, reply: Reply | undefined, credentials: readonly string[], sent: Json | undefined): void {
+    const scrub = (text: string): string => this.scrub(text, credentials);
     const content = (text: string): string => truncateText(scrub(text), MAX_CONTENT_BYTES);
     span.statusMessage = content((reply && errorOf(reply)?.message) ?? "");
     if (sent === undefined) return;

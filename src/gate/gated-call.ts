@@ -12,11 +12,12 @@ import type { Span } from "../model/span.ts";
 import { writeGateCalibration, type Action } from "./attributes.ts";
 import { actOnBlock, haltOn } from "./blocks.ts";
 import { describeAction, describeEnding, describeTool, OpinionList, outcomeOf } from "./call-record.ts";
+import { credentialsFrom } from "./credentials.ts";
 import { endingOf, type Reply } from "./ending.ts";
 import type { Gate } from "./gate.ts";
 import { refusalOf, type Candidate, type Objection, type Proposal, type Refusal } from "./proposal.ts";
 import { checkRules } from "./screening.ts";
-import { endSpan } from "./spans.ts";
+import { endSpan, spanAfter } from "./spans.ts";
 import { checkSpelling } from "./spelling.ts";
 
 /** Asks a person. `later`: the question went out as the call's answer, and the call will come again. */
@@ -41,15 +42,17 @@ const objection = (reason: keyof typeof OBJECTIONS): Objection => ({ reason, adv
 
 /** One call on its way through the gate: `admit`, run it if that allows, then `finish`. */
 export class GatedCall implements Candidate {
-  readonly span: Span;
-  readonly call: Call;
+  span: Span;
+  call: Call;
+  /** Those that the server may quote in its reply. */
+  credentials: readonly string[];
   readonly contract: Candidate["contract"];
   readonly run: Candidate["run"];
   readonly listedAs: string | undefined;
   readonly credential: string | undefined;
   readonly writes: boolean | undefined;
   readonly #gate: Gate;
-  readonly #opinions = new OpinionList();
+  #opinions = new OpinionList();
   #signature: string | undefined;
   #flows: Flow[] | undefined;
   #stage: "proposed" | "sent" | "ended" = "proposed";
@@ -85,6 +88,7 @@ export class GatedCall implements Candidate {
     this.run = run;
     this.listedAs = proposal.listedAs;
     this.credential = proposal.credential;
+    this.credentials = credentialsFrom(proposal);
     this.contract = gate.config.tools.for(name);
     this.writes = isDeclaredWriter(this.call, this.contract);
   }
@@ -116,13 +120,25 @@ export class GatedCall implements Candidate {
   }
 
   finish(reply: Reply): Outcome {
-    if (this.#stage === "sent") return this.conclude(reply);
+    if (this.#stage === "sent") return this.#conclude(reply);
     if (this.#stage === "proposed") this.#end(reply);
     return {};
   }
 
-  /** Judges the reply to a call that went out. A task's result may still come after an error has ended its span. */
-  conclude(reply: Reply): Outcome {
+  /**
+   * Takes a task's result, which another request fetched. Where an error or a cancellation has already ended the call's
+   * span, the result gets the next one: of a call's several gate spans, the collector heeds the last.
+   */
+  finishTask(reply: Reply): Outcome {
+    if (this.#stage === "ended") {
+      this.span = spanAfter(this.span);
+      this.call = { ...this.call, id: this.span.spanId, spanId: this.span.spanId };
+      this.#opinions = new OpinionList();
+    }
+    return this.#conclude(reply);
+  }
+
+  #conclude(reply: Reply): Outcome {
     const endMs = this.#gate.clock();
     let layer: LayerVerdict | undefined;
     try {
@@ -134,7 +150,7 @@ export class GatedCall implements Candidate {
       describeAction(this.span.attributes, "flag", objection("gate_failed"));
       return { flag: { tier: "unscored", rule: "gate_failed" } };
     } finally {
-      if (this.#stage === "sent") this.#end(reply, layer, endMs);
+      this.#end(reply, layer, endMs);
     }
   }
 
@@ -182,10 +198,10 @@ export class GatedCall implements Candidate {
     const question = this.#question("before");
     const mayRefuse = this.contract.irreversible || this.contract.outbound;
     if (!mayRefuse || reviewer.settings.mode === "shadow" || config.settings.shadow) {
-      this.#opinions.expect("reviewer before", reviewer.askAside(question));
+      this.#opinions.expect("reviewer before", reviewer.askAside(question, this.credentials));
       return this.#send(hasWaited);
     }
-    const asked = reviewer.ask(question);
+    const asked = reviewer.ask(question, this.credentials);
     this.#opinions.expect("reviewer before", asked);
     return asked.then((opinion) => {
       if (this.#stage === "ended") return "ended";
@@ -230,7 +246,7 @@ export class GatedCall implements Candidate {
     this.#opinions.add(opinions);
     if (gate.reviewer && tier !== "unscored" && (tier === "review" || Math.random() < gate.reviewer.settings.sample)) {
       const question = { ...this.#question("after"), result: call.result ?? null, tier, rule: rule ?? null };
-      this.#opinions.expect("reviewer after", gate.reviewer.askAside(question));
+      this.#opinions.expect("reviewer after", gate.reviewer.askAside(question, this.credentials));
     }
     if (block) describeAction(attributes, block.action, { reason: "block", rule, waiver: block.waiver });
     else if (tier === "review" && !attributes.has("spanward.gate.waiver")) describeAction(attributes, "flag");
@@ -259,7 +275,7 @@ export class GatedCall implements Candidate {
     this.#stage = "ended";
     if (gate.state.isFailing) this.span.attributes.set("spanward.gate.state_failed", true);
     endSpan(this.span, reply, endMs);
-    gate.export(this.span, reply, this.credential, this.call.arguments);
+    gate.export(this.span, reply, this.credentials, this.call.arguments);
     // A call that pauses comes again, and counts then.
     if (!isPause) this.#opinions.save(gate, this.span, layer && outcomeOf(layer));
   }

@@ -11,6 +11,8 @@ export interface Origin {
   readonly traceparent?: string;
   /** The `Authorization` header. It is hashed and read for scopes, and goes nowhere. */
   readonly credential?: string;
+  /** Any others that the server gets with the request. */
+  readonly otherCredentials?: readonly string[];
 }
 
 /** A call that has not run yet. */

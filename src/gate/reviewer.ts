@@ -4,6 +4,7 @@ import { isJsonObject, parseJson, stringifyJson, type JsonObject } from "../json
 import { revealHeaders } from "../net/headers.ts";
 import { printable } from "../text/printable.ts";
 import { readBounded } from "./bounded.ts";
+import type { Gate } from "./gate.ts";
 import type { ReviewerSettings } from "./settings.ts";
 
 /** Of opinions that no call waits for. */
@@ -18,24 +19,26 @@ export interface Opinion {
 /** The user's endpoint that judges calls. */
 export class Reviewer {
   readonly settings: ReviewerSettings;
-  readonly #scrub: (json: string) => string;
+  readonly #scrub: Gate["scrub"];
   readonly #logger: Logger;
   readonly #requests = new Set<AbortController>();
 
-  constructor(settings: ReviewerSettings, scrub: (json: string) => string, logger: Logger) {
+  constructor(settings: ReviewerSettings, scrub: Gate["scrub"], logger: Logger) {
     this.settings = settings;
     this.#scrub = scrub;
     this.#logger = logger;
   }
 
   /** For an opinion that is only recorded. It starts once the call has moved on. */
-  async askAside(question: JsonObject): Promise<Opinion | undefined> {
+  async askAside(question: JsonObject, credentials: readonly string[]): Promise<Opinion | undefined> {
     await new Promise((resolve) => setImmediate(resolve));
-    return this.#requests.size < MAX_IN_FLIGHT ? this.ask(question) : this.#fail("too many opinions are awaited");
+    return this.#requests.size < MAX_IN_FLIGHT
+      ? this.ask(question, credentials)
+      : this.#fail("too many opinions are awaited");
   }
 
   /** Undefined when it gives no usable answer in time. */
-  async ask(question: JsonObject): Promise<Opinion | undefined> {
+  async ask(question: JsonObject, credentials: readonly string[]): Promise<Opinion | undefined> {
     const { url, headers, timeout } = this.settings;
     const request = new AbortController();
     const timer = setTimeout(() => request.abort(), timeout);
@@ -44,7 +47,7 @@ export class Reviewer {
       const response = await fetch(url.reveal(), {
         method: "POST",
         headers: { ...revealHeaders(headers), "content-type": "application/json" },
-        body: this.#scrub(stringifyJson(question)),
+        body: this.#scrub(stringifyJson(question), credentials),
         redirect: "error",
         signal: request.signal,
       });

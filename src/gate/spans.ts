@@ -6,6 +6,7 @@ import { VERSION } from "../package.ts";
 import { errorOf, type Reply } from "./ending.ts";
 
 const TRACEPARENT = /^(?!ff)[\da-f]{2}-(?!0{32})([\da-f]{32})-(?!0{16})([\da-f]{16})-([\da-f]{2})(?:-.*)?$/;
+const OF_THE_ENDING = /^(?:error\.|rpc\.response\.|spanward\.gate\.(?:ending|calibration))/;
 const SCOPE = newScope("spanward.gate", VERSION);
 
 export interface Parent {
@@ -53,6 +54,14 @@ export function startSpan(resource: Resource, parent: Parent, attributes: Attrib
   span.spanId = newSpanId();
   span.startTimeUnixNano = toNanos(startMs);
   span.attributes = attributes;
+  return span;
+}
+
+/** A sibling that starts where an ended span ends, and says the same of the request but nothing of how it ended. */
+export function spanAfter(ended: Span): Span {
+  const attributes = new Map([...ended.attributes].filter(([key]) => !OF_THE_ENDING.test(key)));
+  const span = startSpan(ended.resource, { ...ended, spanId: ended.parentSpanId }, attributes, 0);
+  span.startTimeUnixNano = ended.endTimeUnixNano;
   return span;
 }
 

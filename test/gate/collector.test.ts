@@ -54,6 +54,35 @@ test.each([
   expect(calls[3].verdict.get("spanward.calibration.conflict_span_id")).toBe(calls[2].span.spanId);
 });
 
+test.each([
+  ["a failed fetch", "tasks/result", { error: { code: -32603, message: "the store is busy" } }],
+  ["a cancellation", "tasks/cancel", { result: { taskId: "t", status: "cancelled" } }],
+])("a task's result that comes after %s has a span without that error", async (_, method, setback) => {
+  const tools = { read: { read_only: true, fields: ["status"] } };
+  const wire = await openWire({ tools, gate: { capture_content: true } });
+  const attributes = { "mcp.method.name": "tools/call", "gen_ai.tool.name": "read" };
+  const times = { startMs: wire.time.ms, endMs: wire.time.ms + 50 };
+  const client = span({ name: "tools/call read", kind: SpanKind.client, traceId: wire.traceId, attributes, ...times });
+  const traceparent = `00-${wire.traceId}-${client.spanId}-01`;
+  await wire.call("read", {}, { result: { task: { taskId: "t", status: "working" } } }, { traceparent });
+  wire.time.ms += 10;
+  await wire.request(method, { taskId: "t" }, setback);
+  wire.time.ms += 10;
+  await wire.request("tasks/result", { taskId: "t" }, data({ other: 1 }));
+  const halt = wire.gate.state.haltOf(wire.traceId);
+
+  const [first, late] = (await wire.spans()).filter(({ name }) => name === "tools/call read");
+  expect([first.statusCode, first.attributes.get("spanward.gate.action")]).toEqual([StatusCode.error, "pass"]);
+  expect(first.attributes.has("gen_ai.tool.call.result")).toBe(false);
+  expect(late).toMatchObject({ statusCode: StatusCode.unset, statusMessage: "", spanId: halt.spanId });
+  expect([...late.attributes.keys()].join()).not.toMatch(/error|status_code/);
+  const { spans } = await runPipeline({ tools, batches: [traces([first, late, client])] });
+  const keys = ["layer.failed", "calibration.tier", "call.gate_action"];
+  expect(judgedCalls(spans).map(({ verdict }) => keys.map((key) => verdict.get(`spanward.${key}`)))).toEqual([
+    [undefined, "block", "withhold"],
+  ]);
+});
+
 test("a sender cannot pass text off as a gate's rule", async () => {
   const text = "078-05-1120";
   const gate = { action: "flag", rule: text, "calibration.tier": "review", "calibration.rule": text };

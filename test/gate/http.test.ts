@@ -5,7 +5,7 @@ import { cleanUps, newTrace, startHttpGate } from "../support/gate/sdk.ts";
 import { data, ruleIn } from "../support/gate/wire.ts";
 import { judge } from "../support/judged.ts";
 import { startApi } from "../support/outcomes.ts";
-import { startSink } from "../support/sink.ts";
+import { eventually, startSink } from "../support/sink.ts";
 
 const STREAM = { "content-type": "text/event-stream" };
 const CHALLENGE =
@@ -37,6 +37,21 @@ async function setUp(config = {}) {
     post(JSON.stringify({ id: name, method: "tools/call", params: { name, _meta: { traceparent } } }), headers);
   return { server, sink, gate, post, call };
 }
+
+test("no credential of a request is captured, wherever it stood", async () => {
+  const { sink, gate } = await setUp({ gate: { capture_content: true } });
+  const authorization = `Basic ${Buffer.from("ann:words-of-login").toString("base64")}`;
+  const headers = { authorization, "x-api-key": "words-of-header", cookie: "a=1; sid=words-of-cookie" };
+  const seen = "words-of-login words-of-header words-of-cookie words-of-query plain-words";
+  const body = JSON.stringify({ id: 1, method: "tools/call", params: { name: "get", arguments: { seen } } });
+  await (
+    await fetch(`${gate.url}?access_token=words-of-query&q=plain-words`, { method: "POST", body, headers })
+  ).text();
+  await eventually(() => sink.spans().length === 1);
+  expect(sink.spans()[0].attributes.get("gen_ai.tool.call.arguments")).toBe(
+    `{"seen":"${"[credential] ".repeat(4)}plain-words"}`,
+  );
+});
 
 test("statuses and headers pass, and spans hold the challenge but no credential", async () => {
   const { server, sink, gate, call } = await setUp({ gate: { capture_content: true } });

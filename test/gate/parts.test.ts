@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { loadGateConfig } from "../../src/gate/config.ts";
+import { maskCredentials } from "../../src/gate/credentials.ts";
 import { hasRepeatedKeys, withMember } from "../../src/gate/mcp/messages.ts";
 import { Shelf } from "../../src/gate/state/shelf.ts";
 import { createGate, GateRefusal } from "../../src/index.ts";
@@ -160,6 +161,20 @@ test("a wrapped function goes through the same gate", async () => {
   expect(actions.join().replaceAll("execute_tool ", "")).toBe(
     "broken pass,pay pass,pay refuse,claims flag,billing withhold,pay refuse",
   );
+});
+
+test.each(["one/two+three==", "one%2Ftwo%2Bthree", "one\\/two+three", "one/two\\u002Bthree"])(
+  "a token that is spelled %s is masked, in text and in JSON within JSON",
+  (spelling) => {
+    const mask = (text) => maskCredentials(text, ["Bearer one/two+three==", "one/two+th", "short"]);
+    expect(mask(`short ${spelling}`)).toMatch(/^short \[credential\]=*$/);
+    const { text } = JSON.parse(mask(JSON.stringify({ text: `{"seen":"${spelling}"}` })));
+    expect(JSON.parse(text).seen).toMatch(/^\[credential\]=*$/);
+  },
+);
+
+test("masking leaves JSON valid, and leaves the key that tells the scrubber of a password", () => {
+  expect(maskCredentials('{"password":1.12345678}', ["12345678", "password"])).toBe('{"password":1.99999999}');
 });
 
 test("a token that the server quotes back is not captured", async () => {

@@ -38,6 +38,28 @@ test("it may refuse only outbound or irreversible tools, after the rules, and se
   expect(wire.received).toHaveLength(2);
 });
 
+test("it never sees a credential that the server or the model quotes", async () => {
+  const { url, questions } = await startReviewer();
+  const config = { tools: { send: { outbound: true } }, gate: { reviewer: { url, mode: "enforce", sample: 1 } } };
+  const wire = await openWire(config, { env: { CRM_TOKEN: "words-of-the-server" } });
+  const credential = "Bearer words-of-ann";
+  const quote = { seen: "it was words-of-ann, or words-of-the-server" };
+  await wire.call("send", quote, data(quote), { credential });
+  await wire.call("get", quote, { result: { task: { taskId: "t", status: "working" } } }, { credential });
+  await wire.request(
+    "tasks/result",
+    { taskId: "t" },
+    data({ ...quote, now: "words-of-today" }),
+    "Bearer words-of-today",
+  );
+  await eventually(() => questions.length === 4);
+  expect(JSON.stringify(questions)).not.toContain("words-of");
+  expect(questions.find(({ result }) => result?.now).result).toEqual({
+    seen: "it was [credential], or [credential]",
+    now: "[credential]",
+  });
+});
+
 test.each([
   [0, ["stale"]],
   [1, ["fresh", "stale"]],

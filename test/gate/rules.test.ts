@@ -240,7 +240,7 @@ describe("after a call", () => {
     await wire.request("tasks/result", { taskId: "t" }, { error: { code: -32603, message: "the store is busy" } });
     expect(ruleIn(await wire.request("tasks/result", { taskId: "t" }, data({ other: 1 })))).toBe("block");
     expect(ruleIn(await wire.call("pay"))).toBe("halted");
-    expect(await wire.recorded("action")).toHaveLength(2);
+    expect(await wire.recorded("action", "calibration.tier")).toEqual(["pass unscored", "withhold block", "refuse -"]);
   });
 
   test("a result that comes after its cancellation is dropped, and a cancelled write is not repeated", async () => {

@@ -72,10 +72,10 @@ export class Confirmations {
   }
 
   /** Each argument is cut by itself, so that a long one cannot push another out of sight. */
-  #question({ call }: GatedCall): JsonObject {
+  #question({ call, credentials }: GatedCall): JsonObject {
     const entries = Object.entries(objectAt({ sent: call.arguments ?? null }, "sent"));
     const lines = entries.slice(0, MAX_SHOWN_ARGUMENTS).map(([name, value]) => {
-      return printable(this.#gate.scrub(stringifyJson({ [name]: value })).slice(1, -1), MAX_SHOWN_LENGTH);
+      return printable(this.#gate.scrub(stringifyJson({ [name]: value }), credentials).slice(1, -1), MAX_SHOWN_LENGTH);
     });
     if (entries.length > lines.length) lines.push(`and ${entries.length - lines.length} more arguments`);
     const message = [`Allow this call of ${printable(call.name)}? It may not be possible to undo.`, ...lines].join(

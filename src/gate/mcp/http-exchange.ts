@@ -10,6 +10,7 @@ import { addressOfUrl } from "../../net/address.ts";
 import { mediaType } from "../../net/headers.ts";
 import { credentialsOf } from "../../net/proxy.ts";
 import { readBounded } from "../bounded.ts";
+import { credentialsIn } from "../credentials.ts";
 import { eventRelay, eventText } from "./events.ts";
 import { errorMessage, INTERNAL_ERROR } from "./messages.ts";
 import type { Channel, OpenRequest, Relay } from "./relay.ts";
@@ -30,6 +31,14 @@ const EVENT_STREAM = { "content-type": "text/event-stream", "cache-control": "no
 const endToEnd = (headers: IncomingHttpHeaders): IncomingHttpHeaders =>
   Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_HEADERS.test(name)));
 
+const queryOf = (upstream: URL, request: IncomingMessage): string =>
+  [upstream.search.slice(1), /\?(.*)/.exec(request.url ?? "")?.[1]].filter(Boolean).join("&");
+
+function loginOf(upstream: URL): IncomingHttpHeaders {
+  const login = credentialsOf(upstream);
+  return login ? { authorization: `Basic ${Buffer.from(login).toString("base64")}` } : {};
+}
+
 /** The scheme, the error and the scope. A description or a URL may name a person or hold a token. */
 function sanitizedChallenge(challenge: string): string {
   const [error, scope] = [CHALLENGE_ERRORS.exec(challenge)?.[1], REQUIRED_SCOPE.exec(challenge)?.[1]];
@@ -42,6 +51,7 @@ export class Exchange implements Channel {
   readonly attributes: Attributes;
   readonly traceparent: string | undefined;
   readonly credential: string | undefined;
+  readonly otherCredentials: string[];
   readonly #upstream: Upstream;
   readonly #relay: Relay;
   readonly #request: IncomingMessage;
@@ -73,6 +83,12 @@ export class Exchange implements Channel {
     if (session !== undefined) this.attributes.set("mcp.session.id", upstream.hash(session.toString()));
     this.traceparent = traceparent?.toString();
     this.credential = authorization ?? apiKey?.toString();
+    const query = new URLSearchParams(queryOf(upstream.url, request));
+    this.otherCredentials = credentialsIn([
+      ...Object.entries(loginOf(upstream.url)),
+      ...Object.entries(request.headers),
+      ...query,
+    ]);
     this.#upstream = upstream;
     this.#relay = relay;
     this.#request = request;
@@ -135,14 +151,13 @@ export class Exchange implements Channel {
 
   async #forward(body: string | undefined, open: OpenRequest | undefined): Promise<void> {
     const { url, dispatcher } = this.#upstream;
-    const login = credentialsOf(url);
-    const query = [url.search.slice(1), /\?(.*)/.exec(this.#request.url ?? "")?.[1]].filter(Boolean).join("&");
+    const query = queryOf(url, this.#request);
     const answer = await dispatcher.request({
       origin: url.origin,
       path: url.pathname + (query && `?${query}`),
       method: this.#request.method ?? "GET",
       headers: {
-        ...(login && { authorization: `Basic ${Buffer.from(login).toString("base64")}` }),
+        ...loginOf(url),
         ...endToEnd(this.#request.headers),
         "accept-encoding": "identity",
       },

@@ -5,6 +5,7 @@ import { isJsonObject, parseJson, stringifyJson, type Json, type JsonObject } fr
 import type { Attributes } from "../../model/common.ts";
 import type { Span } from "../../model/span.ts";
 import type { Oversized } from "../bounded.ts";
+import { credentialsFrom } from "../credentials.ts";
 import type { Reply } from "../ending.ts";
 import type { Gate } from "../gate.ts";
 import { GatedCall, type Admission, type Confirm, type Outcome } from "../gated-call.ts";
@@ -50,7 +51,7 @@ export interface OpenRequest {
   readonly method: string;
   readonly taskId: Json | undefined;
   readonly span: Span;
-  readonly credential?: string;
+  readonly credentials: readonly string[];
   readonly call?: GatedCall;
 }
 
@@ -152,7 +153,7 @@ export class Relay {
     describeIdentity(span.attributes, "server", server.identity);
     if (!call) {
       endSpan(span, reply, gate.clock());
-      if (method !== "ping") gate.export(span, reply, request.credential);
+      if (method !== "ping") gate.export(span, reply, request.credentials);
       return {};
     }
     if (result && tasks.adopt(call, result)) return {};
@@ -189,18 +190,21 @@ export class Relay {
   }
 
   #start(id: Id, method: string, params: JsonObject, facts: ClientFacts, channel: Channel): OpenRequest {
-    const { gate, server } = this.#shared;
+    const { gate, server, tasks } = this.#shared;
     const meta = objectAt(params, "_meta");
     const attributes: Attributes = new Map(channel.attributes);
     attributes.set("mcp.method.name", shortText(method) ?? "").set("jsonrpc.request.id", String(id).slice(0, 128));
     if (facts.protocolVersion) attributes.set("mcp.protocol.version", facts.protocolVersion);
     describeIdentity(attributes, "client", facts);
     const traceparent = asText(meta.traceparent) ?? channel.traceparent;
-    const origin = { connection: this.client, traceparent, credential: channel.credential };
+    const { credential, otherCredentials } = channel;
+    const origin = { connection: this.client, traceparent, credential, otherCredentials };
     const { name: tool, arguments: sent, taskId } = params;
     if (method !== "tools/call" || typeof tool !== "string") {
       const { span } = gate.startSpan(origin, attributes, gate.clock());
-      return { id, method, taskId, span, credential: channel.credential };
+      const credentials = credentialsFrom(origin);
+      if (typeof taskId === "string") tasks.onRequest(taskId, credentials);
+      return { id, method, taskId, span, credentials };
     }
     for (const { key } of HINT_ATTRIBUTES) if (key in meta) attributes.set(key, jsonToCel(meta[key]));
     describeIdentity(attributes, "server", server.identity);
@@ -208,7 +212,7 @@ export class Relay {
     const listedAs = definition ? undefined : server.spellingOf(tool);
     const proposal = { tool, server: server.identity.name, definition, listedAs, arguments: sent ?? {}, attributes };
     const call = new GatedCall(gate, Object.assign(proposal, origin));
-    return { id, method, taskId, span: call.span, call };
+    return { id, method, taskId, span: call.span, credentials: call.credentials, call };
   }
 
   #admit(

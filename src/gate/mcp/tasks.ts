@@ -6,6 +6,7 @@ import type { GatedCall, Outcome } from "../gated-call.ts";
 import { objectAt } from "./messages.ts";
 
 const MAX_TASKS = 4096;
+const MAX_CREDENTIALS = 256;
 
 interface Task {
   /** Until its result has been judged. */
@@ -31,6 +32,12 @@ export class Tasks {
     return taskId !== undefined;
   }
 
+  /** A token may have been refreshed since the call, and the answer to this request may quote the new one. */
+  onRequest(taskId: string, credentials: readonly string[]): void {
+    const call = this.#tasks.get(taskId)?.call;
+    if (call) call.credentials = [...new Set([...credentials, ...call.credentials])].slice(0, MAX_CREDENTIALS);
+  }
+
   /** Reads a task's state, which in the modern revision holds the tool's result at `result`. */
   onState(state: JsonObject): Outcome {
     const { status, result, error } = state;
@@ -41,7 +48,7 @@ export class Tasks {
 
   onReply({ taskId }: JsonObject, reply: Reply): Outcome {
     const task = typeof taskId === "string" ? this.#tasks.get(taskId) : undefined;
-    if (task?.call && "result" in reply) Object.assign(task, { outcome: task.call.conclude(reply), call: undefined });
+    if (task?.call && "result" in reply) Object.assign(task, { outcome: task.call.finishTask(reply), call: undefined });
     else task?.call?.finish(reply);
     return task?.outcome ?? {};
   }

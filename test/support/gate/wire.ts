@@ -18,14 +18,17 @@ export const toolError = (text) => ({ result: { isError: true, content: [{ type:
 /** The rule that a refusal or a withheld result names. Undefined for any other answer. */
 export const ruleIn = (answer) => /^spanward gate .*?\(rule: (.*?)\)/.exec(answer.result?.content?.[0]?.text)?.[1];
 
-export async function openWire(config = {}, { dir = tempDir(), time = { ms: START_MS }, target = "server" } = {}) {
+export async function openWire(
+  config = {},
+  { dir = tempDir(), time = { ms: START_MS }, target = "server", env = {} } = {},
+) {
   const sink = await startSink();
   const logLines = [];
   const clock = () => (time.ms += 0.01);
   const gate = await Gate.open({
     config: loadGateConfig(configFile(config), {}),
     folder: { dir, key: TEST_KEY, keys: [TEST_KEY] },
-    env: { OTEL_EXPORTER_OTLP_ENDPOINT: sink.url },
+    env: { ...env, OTEL_EXPORTER_OTLP_ENDPOINT: sink.url },
     logger: createLogger({ level: "info", encoding: "json", clock, write: (line) => logLines.push(line) }),
     target,
     clock,

@@ -1,0 +1,52 @@
+// A server may quote a credential that it was given, and no rule knows an opaque one by its shape.
+import type { Origin } from "./proposal.ts";
+
+/** Headers, query parameters and variables that hold one. */
+const CREDENTIAL_NAME = /(?:authorization|cookie|token|secret|password|(?:api|access|secret)[-_]?key)$/i;
+/** A shorter one would match ordinary words and numbers. */
+const MIN_LENGTH = 8;
+
+/** How a server's encoder may write one: as it is, in a URL, and as the JSON of PHP and of .NET. */
+const SPELLINGS: ((secret: string) => string)[] = [
+  (secret) => secret,
+  encodeURIComponent,
+  (secret) => secret.replaceAll("/", "\\/"),
+  (secret) => secret.replaceAll("+", "\\u002B"),
+];
+
+const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
+
+/** Digits may stand in a JSON number, which must stay one. */
+const maskOf = (secret: string): string => (/^\d+$/.test(secret) ? "9".repeat(secret.length) : "[credential]");
+
+export function credentialsIn(named: Iterable<[name: string, value: string | string[] | undefined]>): string[] {
+  return [...named].flatMap(([name, value = []]) => (CREDENTIAL_NAME.test(name) ? value : []));
+}
+
+export const credentialsFrom = ({
+  credential,
+  otherCredentials = [],
+}: Omit<Origin, "connection">): readonly string[] =>
+  credential === undefined ? otherCredentials : [credential, ...otherCredentials];
+
+/** The secret parts of `Bearer TOKEN`, `Basic LOGIN`, `a=COOKIE; b=COOKIE` or a bare key. */
+function secretsOf(credential: string): string[] {
+  const [, scheme, token = ""] = /^([\w-]+) +(\S+)$/.exec(credential) ?? [];
+  const cookies = credential.split(";").map((pair) => pair.slice(pair.indexOf("=") + 1).trim());
+  const login = scheme?.toLowerCase() === "basic" ? Buffer.from(token, "base64").toString() : "";
+  // Either half of a login may be the key.
+  const halves = [login.slice(0, login.indexOf(":")), login.slice(login.indexOf(":") + 1)];
+  // Encoders differ on base64's padding. The word "password" hides nothing, and the scrubber finds secrets by it.
+  return (scheme ? [token, ...halves] : [credential, ...cookies])
+    .map((secret) => secret.replace(/={1,2}$/, ""))
+    .filter((secret) => secret.length >= MIN_LENGTH && secret !== "password");
+}
+
+/** For plain text and for JSON, whose strings may hold JSON in turn. */
+export function maskCredentials(text: string, credentials: Iterable<string>): string {
+  const spelled = [...credentials].flatMap(secretsOf).flatMap((secret) => SPELLINGS.map((spell) => spell(secret)));
+  const forms = new Set(spelled.flatMap((form) => [form, inJson(form), inJson(inJson(form))]));
+  // One may be part of another.
+  const longestFirst = [...forms].sort((a, b) => b.length - a.length);
+  return longestFirst.reduce((masked, form) => masked.replaceAll(form, maskOf(form)), text);
+}
