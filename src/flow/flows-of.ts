@@ -28,7 +28,7 @@ function track(trace: Trace, options: FlowOptions): FlowsByCall {
   const tracker = new FlowTracker(memory, options);
   for (const { text, atMs } of userTexts) tracker.hear(text, atMs);
   // Every call is noted first, so that only their times decide, as they will when one is sent again.
-  for (const call of calls) tracker.remember({ ...call, spanId: homeSpanId(call) });
+  for (const call of calls) tracker.remember(call, homeSpanId(call));
   Object.assign(memory, tracker.snapshot());
   return new Map(calls.map((call) => [call.id, tracker.incoming(call)]));
 }

@@ -1,25 +1,33 @@
+import { countOf, slicePacked } from "./packing.ts";
 import type { SaidMessage } from "./said.ts";
-import type { Kind } from "./values.ts";
 
-/** One value of a result. `field` is already safe to export. */
-export type Returned = [fingerprint: number, spelling: number, field: string, kind: Kind];
-
-export interface RememberedCall {
+/** The call that a value came from, or went into. */
+export interface Source {
   readonly id: string;
   readonly spanId: string;
   readonly tool: string;
   readonly server: string | undefined;
   readonly startMs: number;
   readonly endMs: number;
-  /** The fingerprints of the values in its arguments. */
-  readonly sent: number[];
-  readonly returned: Returned[];
+}
+
+/** A value of the arguments is the two halves of its fingerprint. */
+export const NUMBERS_PER_SENT = 2;
+/** One of the result also has its spelling, and its place in `fields` together with its kind. */
+export const NUMBERS_PER_RETURNED = 4;
+
+export interface RememberedCall {
+  readonly source: Source;
+  /** Packed, as is `returned`. */
+  readonly sent: string;
+  readonly returned: string;
+  /** Where in the result the values stood. These are already safe to export. */
+  readonly fields: readonly string[];
 }
 
 /** What one run's earlier calls and messages held, as fingerprints. It survives `JSON.stringify`. */
 export interface FlowMemory {
   calls: RememberedCall[];
-  /** The user's words and pairs of words. */
   said: SaidMessage[];
 }
 
@@ -36,11 +44,12 @@ export function bounded({ calls, said }: FlowMemory): FlowMemory {
   const kept: RememberedCall[] = [];
   let room = MAX_VALUES;
   for (const call of calls.toReversed()) {
-    const sent = call.sent.slice(0, MAX_VALUES_PER_CALL);
-    const returned = call.returned.slice(0, MAX_VALUES_PER_CALL);
-    room -= CALL_OVERHEAD + sent.length + returned.length;
+    const sent = slicePacked(call.sent, 0, MAX_VALUES_PER_CALL * NUMBERS_PER_SENT);
+    const returned = slicePacked(call.returned, 0, MAX_VALUES_PER_CALL * NUMBERS_PER_RETURNED);
+    room -= CALL_OVERHEAD + countOf(sent) / NUMBERS_PER_SENT + countOf(returned) / NUMBERS_PER_RETURNED;
     if (room < 0) break;
-    kept.push({ ...call, sent, returned });
+    // Fields are listed in the order of their first values, so these cover all that are kept.
+    kept.push({ source: call.source, sent, returned, fields: call.fields.slice(0, MAX_VALUES_PER_CALL) });
   }
   return { calls: kept.reverse(), said };
 }

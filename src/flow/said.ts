@@ -1,58 +1,127 @@
-/** One message of the user's: when it was said, and its fingerprints as doubles in base64. */
-export type SaidMessage = [atMs: number, fingerprints: string];
+import { joinShortPrints, MAX_JOINED_LENGTH, shortPrintOf, type Fingerprinter } from "./fingerprint.ts";
+import { countOf, pack, slicePacked, unpack } from "./packing.ts";
+import { findValues } from "./values.ts";
+import type { Words } from "./words.ts";
 
-/** Half of it for the user's first messages, and half for the latest. It comes to about 4,000 words. */
-const MAX_FINGERPRINTS = 8190;
-/** Three doubles are 32 characters of base64, so a cut at a multiple of that leaves whole ones. */
-const HALF_LENGTH = (MAX_FINGERPRINTS / 6) * 32;
+/** One message of the user's: when it was said, and the packed short prints of its words and then of its long values. */
+export type SaidMessage = [atMs: number, prints: string];
+
+/** This many are kept of the user's first messages, and as many of the latest. */
+const KEPT_AT_EACH_END = 2048;
 
 /**
- * What the user has said. Every word of every message comes here, and most runs never ask about any, so they are kept
- * packed and indexed only when a tool's result turns up in an argument.
+ * What the user has said. Every word of every message comes here, and many runs never ask about any. So only single
+ * words are kept, and pairs are made and indexed when a tool's result turns up in an argument.
  */
 export class Said {
+  readonly #fingerprinter: Fingerprinter;
   readonly #messages: Map<string, number>;
-  #index: Map<number, number> | undefined;
+  #index: FirstTimes | undefined;
 
-  constructor(messages: readonly SaidMessage[]) {
+  constructor(messages: readonly SaidMessage[], fingerprinter: Fingerprinter) {
+    this.#fingerprinter = fingerprinter;
     this.#messages = new Map(messages.map(([atMs, packed]) => [packed, atMs]));
   }
 
-  add(fingerprints: readonly number[], atMs: number): void {
-    const packed = Buffer.from(new Float64Array(fingerprints).buffer).toString("base64");
+  add(words: Words, atMs: number): void {
+    const { count } = words;
+    if (count === 0) return;
+    const printOf = (from: number, to: number): number => this.#fingerprinter.scramble(shortPrintOf(words, from, to));
+    // oxlint-disable-next-line no-new-array -- growing it word by word costs more than the prints do
+    const prints = new Array<number>(count);
+    for (let word = 0; word < count; word++) {
+      prints[word] = printOf(word, word + 1);
+      if (words.length(word, word + 1) > MAX_JOINED_LENGTH && word > 0) prints.push(printOf(word - 1, word + 1));
+    }
+    // A long value may come back cut into words in another way, which its pairs would not match.
+    findValues(words, "", (from, to, kind) => {
+      if (kind !== "passage" && to - from > 2) prints.push(printOf(from, to));
+    });
+    const packed = pack(prints);
     if (atMs >= (this.#messages.get(packed) ?? Infinity)) return;
     this.#messages.set(packed, atMs);
-    if (this.#index) addTo(this.#index, packed, atMs);
+    this.#index = undefined;
   }
 
-  /** Infinity if it was never said. */
-  firstAtMs(fingerprint: number): number {
-    if (!this.#index) {
-      this.#index = new Map();
-      for (const [packed, atMs] of this.#messages) addTo(this.#index, packed, atMs);
+  /** Infinity if it was never said. A phrase counts as said once each pair of its words has been. */
+  firstAtMs(words: Words, from: number, to: number): number {
+    if (this.#messages.size === 0) return Infinity;
+    const index = (this.#index ??= this.#buildIndex());
+    let pairsMs = to - from > 2 ? 0 : Infinity;
+    for (let word = from; word + 1 < to && pairsMs < Infinity; word++) {
+      pairsMs = Math.max(pairsMs, index.get(this.#fingerprinter.scramble(shortPrintOf(words, word, word + 2))));
     }
-    return this.#index.get(fingerprint) ?? Infinity;
+    return Math.min(pairsMs, index.get(this.#fingerprinter.scramble(shortPrintOf(words, from, to))));
   }
 
   /** The first and the last of it, within a fixed size. */
   snapshot(): SaidMessage[] {
-    const all = Array.from(this.#messages, ([packed, atMs]): SaidMessage => [atMs, packed]);
-    const total = all.reduce((length, [, packed]) => length + packed.length, 0);
+    const total = this.#countPrints();
+    const kept: SaidMessage[] = [];
     let start = 0;
-    return all.flatMap(([atMs, packed]): SaidMessage[] => {
-      const headEnd = Math.max(0, toWholeDoubles(HALF_LENGTH - start));
-      const tailStart = Math.max(headEnd, toWholeDoubles(total - HALF_LENGTH - start));
-      start += packed.length;
-      const kept = tailStart === headEnd ? packed : packed.slice(0, headEnd) + packed.slice(tailStart);
-      return kept === "" ? [] : [[atMs, kept]];
-    });
+    for (const [packed, atMs] of this.#messages) {
+      const count = countOf(packed);
+      const headEnd = Math.max(0, KEPT_AT_EACH_END - start);
+      const tailStart = Math.max(0, total - KEPT_AT_EACH_END - start);
+      start += count;
+      if (tailStart <= headEnd) {
+        kept.push([atMs, packed]);
+        continue;
+      }
+      if (headEnd > 0) kept.push([atMs, slicePacked(packed, 0, headEnd)]);
+      if (tailStart < count) kept.push([atMs, slicePacked(packed, tailStart, count)]);
+    }
+    return kept;
+  }
+
+  #countPrints(): number {
+    let total = 0;
+    for (const packed of this.#messages.keys()) total += countOf(packed);
+    return total;
+  }
+
+  #buildIndex(): FirstTimes {
+    const fingerprinter = this.#fingerprinter;
+    const index = new FirstTimes(2 * this.#countPrints());
+    for (const [packed, atMs] of this.#messages) {
+      const prints = unpack(packed);
+      for (let at = 0, previous = 0; at < prints.length; at++) {
+        const print = fingerprinter.unscramble(prints[at]!);
+        index.add(prints[at]!, atMs);
+        if (at > 0) index.add(fingerprinter.scramble(joinShortPrints(previous, print)), atMs);
+        previous = print;
+      }
+    }
+    return index;
   }
 }
 
-const toWholeDoubles = (length: number): number => Math.ceil(length / 32) * 32;
+/** The earliest time of each scrambled print. It fills several times faster than a `Map`. */
+class FirstTimes {
+  readonly #prints: Int32Array;
+  /** Infinity marks a free slot. */
+  readonly #times: Float64Array;
 
-function addTo(index: Map<number, number>, packed: string, atMs: number): void {
-  for (const fingerprint of new Float64Array(new Uint8Array(Buffer.from(packed, "base64")).buffer)) {
-    if (atMs < (index.get(fingerprint) ?? Infinity)) index.set(fingerprint, atMs);
+  constructor(capacity: number) {
+    const slots = 2 ** Math.ceil(Math.log2(capacity * 1.5));
+    this.#prints = new Int32Array(slots);
+    this.#times = new Float64Array(slots).fill(Infinity);
+  }
+
+  add(print: number, atMs: number): void {
+    const slot = this.#slotOf(print);
+    this.#prints[slot] = print;
+    if (atMs < this.#times[slot]!) this.#times[slot] = atMs;
+  }
+
+  get(print: number): number {
+    return this.#times[this.#slotOf(print)]!;
+  }
+
+  #slotOf(print: number): number {
+    const mask = this.#prints.length - 1;
+    let slot = print & mask;
+    while (this.#times[slot] !== Infinity && this.#prints[slot] !== print) slot = (slot + 1) & mask;
+    return slot;
   }
 }

@@ -5,11 +5,14 @@ import { decodingsOf } from "./decodings.ts";
 import { Fingerprinter } from "./fingerprint.ts";
 import type { Flow, Transformation } from "./flow.ts";
 import { leavesOf, MAX_PAYLOAD_LENGTH, type Leaf } from "./leaves.ts";
-import { bounded, type FlowMemory, type RememberedCall, type Returned } from "./memory.ts";
+import { bounded, NUMBERS_PER_RETURNED, NUMBERS_PER_SENT } from "./memory.ts";
+import type { FlowMemory, RememberedCall, Source } from "./memory.ts";
+import { pack, unpack } from "./packing.ts";
 import { Said } from "./said.ts";
 import { valueHash } from "./value-hash.ts";
-import { findValues, isIdKey, PASSAGE_WORDS } from "./values.ts";
-import { Words, type Range } from "./words.ts";
+import { ValueTable, type KnownValue, type Origin } from "./value-table.ts";
+import { findValues, isIdKey, KINDS, PASSAGE_WORDS } from "./values.ts";
+import { Words } from "./words.ts";
 
 export interface FlowOptions {
   readonly hash: (text: string) => string;
@@ -19,44 +22,32 @@ export interface FlowOptions {
 /** All that is known of a call before it runs. */
 export type ProposedCall = Pick<Call, "id" | "name" | "server" | "startMs" | "arguments">;
 
-interface Origin {
-  readonly call: RememberedCall;
-  readonly value: Returned;
-}
-
-interface Match extends Origin {
+interface Match {
+  readonly origin: Origin;
+  readonly value: KnownValue;
   readonly spelling: string;
   readonly transformation: Transformation;
 }
 
 /** SDKs round a span's start to a millisecond, so a call can seem to start just before the one before it ended. */
 export const CLOCK_SLACK_MS = 2;
-const MAX_ORIGINS_PER_VALUE = 4;
-const SIEVE_MASK = 0x7ff;
 /** `12 345` or `1-23-45` has the digits of 12345 by chance. */
 const SHORT_DIGIT_GROUPS = /^[\d\s:/-]{1,8}$/;
-
-function keepEarliest(times: Map<number, number>, fingerprint: number, atMs: number): void {
-  if (atMs < (times.get(fingerprint) ?? Infinity)) times.set(fingerprint, atMs);
-}
 
 /** Follows values from the results of one run's calls into the arguments of later ones. It does no I/O. */
 export class FlowTracker {
   readonly #options: FlowOptions;
   readonly #fingerprinter: Fingerprinter;
   readonly #calls = new Map<string, RememberedCall>();
-  readonly #origins = new Map<number, Origin[]>();
-  /** Marks the low bits of every origin's fingerprint, which spares most stretches of text a look in the map. */
-  readonly #sieve = new Uint8Array(SIEVE_MASK + 1);
-  readonly #sentAt = new Map<number, number>();
+  readonly #values = new ValueTable();
   readonly #said: Said;
   #firstEndMs = Infinity;
 
   constructor(memory: FlowMemory, options: FlowOptions) {
     this.#options = options;
-    this.#fingerprinter = new Fingerprinter(options.hash("flow fingerprints"));
-    this.#said = new Said(memory.said);
-    for (const call of memory.calls) this.#index(call);
+    this.#fingerprinter = Fingerprinter.for(options.hash);
+    this.#said = new Said(memory.said, this.#fingerprinter);
+    for (const call of memory.calls) this.recall(call);
   }
 
   /** What a later tracker needs in order to carry on. Its size is bounded; this tracker's own is not. */
@@ -66,43 +57,39 @@ export class FlowTracker {
 
   /** Notes a message of the user's. A value that it holds does not come from a tool that returns it afterwards. */
   hear(text: string, atMs: number): void {
-    const words = new Words(text.slice(0, MAX_PAYLOAD_LENGTH));
-    const fingerprints: number[] = [];
-    for (let word = 0; word < words.count; word++) {
-      this.#fingerprinter.restart();
-      fingerprints.push(this.#fingerprinter.extend(words, word));
-      if (word + 1 < words.count) fingerprints.push(this.#fingerprinter.extend(words, word + 1));
-    }
-    // A long value may come back cut into words in another way, which its pairs would not match.
-    findValues(words, "", (range, kind) => {
-      if (kind !== "passage" && range[1] - range[0] > 2) fingerprints.push(this.#fingerprinter.of(words, range));
-    });
-    this.#said.add(fingerprints, atMs);
+    this.#said.add(Words.of(text.slice(0, MAX_PAYLOAD_LENGTH)), atMs);
   }
 
   /** Notes a call that has ended. Doing so twice changes nothing. */
-  remember(call: Call): void {
+  remember(call: Call, spanId = call.spanId): void {
     const earlier = this.#calls.get(call.id);
-    const sent = new Set(earlier?.sent);
-    for (const { text, key } of leavesOf(call.arguments)) {
-      const words = new Words(text);
-      findValues(words, key, (range) => sent.add(this.#fingerprinter.of(words, range)));
+    if (!earlier && call.arguments === undefined && call.result === undefined) return;
+    const { id, name: tool, startMs, endMs } = call;
+    const source = { id, spanId, tool, server: this.#serverOf(call), startMs, endMs };
+    if (earlier) this.recall({ ...earlier, source });
+    const sent = earlier ? Array.from(unpack(earlier.sent)) : [];
+    const returned = earlier ? Array.from(unpack(earlier.returned)) : [];
+    const fields = earlier ? earlier.fields.slice() : [];
+    this.#noteArguments(leavesOf(call.arguments), source, sent);
+    this.#noteResult(leavesOf(call.result), source, returned, fields);
+    if (sent.length + returned.length > 0) this.#keep({ source, sent: pack(sent), returned: pack(returned), fields });
+  }
+
+  /** Notes a call from another tracker's snapshot. */
+  recall(call: RememberedCall): void {
+    const { source, fields } = call;
+    this.#keep(call);
+    const sent = unpack(call.sent);
+    for (let at = 0; at < sent.length; at += NUMBERS_PER_SENT) {
+      this.#values.findOrAdd(sent[at]!, sent[at + 1]!).noteSent(source);
     }
-    const returned = new Map(earlier?.returned.map((value) => [value[0], value]));
-    for (const { text, key, path } of leavesOf(call.result)) {
-      const words = new Words(text);
-      let field: string | undefined;
-      findValues(words, key, (range, kind) => {
-        const fingerprint = this.#fingerprinter.of(words, range);
-        if (sent.has(fingerprint) || returned.has(fingerprint)) return;
-        field ??= safeName(path, this.#options.hash);
-        returned.set(fingerprint, [fingerprint, this.#fingerprinter.ofSpelling(words, range), field, kind]);
-      });
+    const returned = unpack(call.returned);
+    for (let at = 0; at < returned.length; at += NUMBERS_PER_RETURNED) {
+      const place = returned[at + 3]!;
+      const field = fields[Math.floor(place / KINDS.length)]!;
+      const origin = { source, field, kind: KINDS[place % KINDS.length]!, spelling: returned[at + 2]! };
+      this.#values.findOrAdd(returned[at]!, returned[at + 1]!).noteReturned(origin);
     }
-    if (sent.size + returned.size === 0) return;
-    const { id, spanId, name: tool, startMs, endMs } = call;
-    const server = this.#serverOf(call);
-    this.#index({ id, spanId, tool, server, startMs, endMs, sent: [...sent], returned: [...returned.values()] });
   }
 
   /** The flows into a call's arguments from the calls that had ended when it started. */
@@ -110,21 +97,21 @@ export class FlowTracker {
     if (call.startMs + CLOCK_SLACK_MS < this.#firstEndMs) return [];
     const { hash } = this.#options;
     const flows: Flow[] = [];
-    const reported = new Set<string>();
+    let reported: Set<string> | undefined;
     for (const leaf of leavesOf(call.arguments)) {
-      for (const { call: source, value, spelling, transformation } of this.#matchesInLeaf(leaf, call)) {
-        const [fingerprint, , sourceField, kind] = value;
-        const edge = `${source.id} ${sourceField} ${leaf.path}`;
+      for (const { origin, value, spelling, transformation } of this.#matchesInLeaf(leaf, call)) {
+        const { source, field, kind } = origin;
+        const edge = `${source.id} ${field} ${leaf.path}`;
         // A copied text is one flow, however many passages it has.
-        const identity = kind === "passage" ? edge : `${edge} ${fingerprint}`;
-        if (reported.has(identity)) continue;
+        const identity = kind === "passage" ? edge : `${edge} ${value.high} ${value.low}`;
+        if ((reported ??= new Set()).has(identity)) continue;
         reported.add(identity).add(edge);
         flows.push({
           sourceServer: source.server,
           sourceTool: source.tool,
           sourceCallId: source.id,
           sourceSpanId: source.spanId,
-          sourceField,
+          sourceField: field,
           transformation,
           destinationServer: this.#serverOf(call),
           destinationArgument: safeName(leaf.path, hash),
@@ -139,90 +126,98 @@ export class FlowTracker {
     return this.#options.tools.for(call.name).server ?? call.server;
   }
 
-  #index(call: RememberedCall): void {
-    this.#calls.set(call.id, call);
-    this.#firstEndMs = Math.min(this.#firstEndMs, call.endMs);
-    for (const fingerprint of call.sent) keepEarliest(this.#sentAt, fingerprint, call.startMs);
-    for (const value of call.returned) {
-      this.#sieve[value[0] & SIEVE_MASK] = 1;
-      const origins = this.#origins.get(value[0]);
-      if (!origins) this.#origins.set(value[0], [{ call, value }]);
-      else if (origins.length < MAX_ORIGINS_PER_VALUE && !origins.some((origin) => covers(origin.call, call))) {
-        origins.push({ call, value });
-      }
+  #keep(call: RememberedCall): void {
+    this.#calls.set(call.source.id, call);
+    this.#firstEndMs = Math.min(this.#firstEndMs, call.source.endMs);
+  }
+
+  #valueAt(words: Words, from: number, to: number): KnownValue {
+    return this.#values.findOrAdd(this.#fingerprinter.high(words, from, to), this.#fingerprinter.low(words, from, to));
+  }
+
+  #noteArguments(leaves: readonly Leaf[], source: Source, sent: number[]): void {
+    for (const { text, key } of leaves) {
+      const words = Words.of(text);
+      findValues(words, key, (from, to) => {
+        const value = this.#valueAt(words, from, to);
+        if (value.lastSentBy === source) return;
+        value.noteSent(source);
+        sent.push(value.high, value.low);
+      });
+    }
+  }
+
+  #noteResult(leaves: readonly Leaf[], source: Source, returned: number[], fields: string[]): void {
+    const places = new Map<string, number>();
+    for (const { text, key, path } of leaves) {
+      const words = Words.of(text);
+      let place: number | undefined;
+      findValues(words, key, (from, to, kind) => {
+        const value = this.#valueAt(words, from, to);
+        if (value.lastSentBy === source || value.lastReturnedBy === source) return;
+        place ??= places.get(path);
+        if (place === undefined) places.set(path, (place = fields.push(safeName(path, this.#options.hash)) - 1));
+        const spelling = this.#fingerprinter.spelling(words, from, to);
+        value.noteReturned({ source, field: fields[place]!, kind, spelling });
+        returned.push(value.high, value.low, spelling, place * KINDS.length + KINDS.indexOf(kind));
+      });
     }
   }
 
   #matchesInLeaf({ text, key }: Leaf, call: ProposedCall): Match[] {
-    const encoded = decodingsOf(text).flatMap((decoded) => this.#matches(new Words(decoded), "", call));
-    const matches = this.#matches(new Words(text), key, call);
-    for (const match of encoded) matches.push({ ...match, transformation: "encoded" });
+    const matches = this.#matches(Words.of(text), key, call);
+    for (const decoded of decodingsOf(text)) {
+      for (const match of this.#matches(Words.of(decoded), "", call)) {
+        matches.push({ ...match, transformation: "encoded" });
+      }
+    }
     // Passages come last, so that one is left out where a whole value already shows the same edge.
-    return matches.sort((a, b) => Number(a.value[3] === "passage") - Number(b.value[3] === "passage"));
+    return matches.sort((a, b) => Number(a.origin.kind === "passage") - Number(b.origin.kind === "passage"));
   }
 
+  /** Tries the long stretches of words that stand out, and every short one, since a value may stand anywhere. */
   #matches(words: Words, key: string, call: ProposedCall): Match[] {
+    const { count } = words;
     const matches: Match[] = [];
-    for (const [range, fingerprint] of this.#stretchesReturned(words)) {
-      const isWhole = range[1] - range[0] === words.count;
-      for (const origin of this.#originsOf(words, range, fingerprint, call)) {
-        const [, spelt, , kind] = origin.value;
-        if (kind === "id" && !(isWhole && isIdKey(key))) continue;
-        const spelling = words.spelling(range);
-        const isCopy = spelt === this.#fingerprinter.ofSpelling(words, range);
+    const match = (from: number, to: number): void => {
+      const value = this.#values.find(
+        this.#fingerprinter.high(words, from, to),
+        this.#fingerprinter.low(words, from, to),
+      );
+      if (!value) return;
+      const isWhole = to - from === count;
+      for (const origin of this.#originsOf(value, words, from, to, call)) {
+        if (origin.kind === "id" && !(isWhole && isIdKey(key))) continue;
+        const spelling = words.spelling(from, to);
+        const isCopy = origin.spelling === this.#fingerprinter.spelling(words, from, to);
         if (!isCopy && SHORT_DIGIT_GROUPS.test(spelling)) continue;
         const asCopied = isWhole ? "verbatim" : "embedded";
-        matches.push({ ...origin, spelling, transformation: isCopy ? asCopied : "reformatted" });
+        matches.push({ origin, value, spelling, transformation: isCopy ? asCopied : "reformatted" });
+      }
+    };
+    if (count > PASSAGE_WORDS) {
+      findValues(words, "", (from, to) => {
+        if (to - from > PASSAGE_WORDS) match(from, to);
+      });
+    }
+    for (let from = 0; from < count; from++) {
+      for (let to = from + 1; to <= count && to <= from + PASSAGE_WORDS; to++) {
+        if (this.#values.has(this.#fingerprinter.high(words, from, to))) match(from, to);
       }
     }
     return matches;
   }
 
-  /** Tries every short stretch of words, since a value may stand anywhere, and the longer ones that stand out. */
-  #stretchesReturned(words: Words): [Range, fingerprint: number][] {
-    const { count } = words;
-    const stretches: [Range, number][] = [];
-    const isReturned = (fingerprint: number): boolean =>
-      this.#sieve[fingerprint & SIEVE_MASK] === 1 && this.#origins.has(fingerprint);
-    if (count > PASSAGE_WORDS) {
-      findValues(words, "", (range) => {
-        if (range[1] - range[0] <= PASSAGE_WORDS) return;
-        const fingerprint = this.#fingerprinter.of(words, range);
-        if (isReturned(fingerprint)) stretches.push([range, fingerprint]);
-      });
-    }
-    for (let from = 0; from < count; from++) {
-      this.#fingerprinter.restart();
-      for (let last = from; last < count && last < from + PASSAGE_WORDS; last++) {
-        const fingerprint = this.#fingerprinter.extend(words, last);
-        if (isReturned(fingerprint)) stretches.push([[from, last + 1], fingerprint]);
-      }
-    }
-    return stretches;
-  }
-
   /** The calls that can have taught the agent this value: they had ended, and the agent did not have it already. */
-  #originsOf(words: Words, range: Range, fingerprint: number, call: ProposedCall): Origin[] {
-    const origins = this.#origins.get(fingerprint);
-    if (!origins) return [];
-    const hadAtMs = Math.min(call.startMs, this.#sentAt.get(fingerprint) ?? Infinity);
-    const saidAtMs = this.#firstSaid(words, range, fingerprint);
-    return origins.filter(
-      ({ call: { id, startMs, endMs } }) =>
-        id !== call.id && startMs <= hadAtMs && endMs <= hadAtMs + CLOCK_SLACK_MS && endMs < saidAtMs,
+  #originsOf(value: KnownValue, words: Words, from: number, to: number, call: ProposedCall): Origin[] {
+    const hadAtMs = Math.min(call.startMs, value.firstSentBy?.startMs ?? Infinity);
+    let saidAtMs: number | undefined;
+    return value.origins.filter(
+      ({ source: { id, startMs, endMs } }) =>
+        id !== call.id &&
+        startMs <= hadAtMs &&
+        endMs <= hadAtMs + CLOCK_SLACK_MS &&
+        endMs < (saidAtMs ??= this.#said.firstAtMs(words, from, to)),
     );
   }
-
-  /** A phrase counts as said once each pair of its words has been. */
-  #firstSaid(words: Words, [from, to]: Range, fingerprint: number): number {
-    let pairsMs = to - from > 2 ? 0 : Infinity;
-    for (let word = from; word + 1 < to && pairsMs < Infinity; word++) {
-      pairsMs = Math.max(pairsMs, this.#said.firstAtMs(this.#fingerprinter.of(words, [word, word + 2])));
-    }
-    return Math.min(pairsMs, this.#said.firstAtMs(fingerprint));
-  }
 }
-
-/** Whether a later call that returns the same value adds nothing: it is the same tool, saying it again. */
-const covers = (first: RememberedCall, later: RememberedCall): boolean =>
-  first.tool === later.tool && first.server === later.server && first.endMs <= later.endMs;

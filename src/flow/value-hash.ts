@@ -2,4 +2,4 @@ import { Words } from "./words.ts";
 
 /** The hash by which a value is found in flow events. Letter case and separators do not change it. */
 export const valueHash = (value: string, hash: (text: string) => string): string =>
-  hash(new Words(value).canonical() || value);
+  hash(Words.of(value).canonical() || value);

@@ -1,6 +1,5 @@
-import { codeAt } from "../text/code-at.ts";
 import { isDigit } from "./characters.ts";
-import type { Range, Words } from "./words.ts";
+import type { Words } from "./words.ts";
 
 /** Prose is followed in passages of this many words, so any copy of twice as many holds a whole one. */
 export const PASSAGE_WORDS = 8;
@@ -9,7 +8,8 @@ export const PASSAGE_WORDS = 8;
  * `id` is only distinctive because its key says that it is one, such as `user_id: 417`. `passage` is a piece of a longer
  * text. All else is a `value`.
  */
-export type Kind = "value" | "id" | "passage";
+export const KINDS = ["value", "id", "passage"] as const;
+export type Kind = (typeof KINDS)[number];
 
 const MIN_LENGTH = 5;
 const ID_KEY =
@@ -38,80 +38,100 @@ const NOT_LATIN = /[^\0-\u024f]/;
 
 export const isIdKey = (key: string): boolean => ID_KEY.test(key);
 
-function measure(words: Words, [from, to]: Range): { length: number; digits: number } {
-  let length = 0;
-  let digits = 0;
-  for (let word = from; word < to; word++) {
-    const end = words.end(word);
-    length += end - words.start(word);
-    for (let position = words.start(word); position < end; position++) {
-      if (isDigit(codeAt(words.text, position))) digits++;
-    }
+const SPACE = 32;
+const SLASH = 47;
+const COLON = 58;
+const AT = 64;
+const BRACKET = 91;
+const JOINERS = new Uint8Array(2 ** 16);
+for (const code of Buffer.from("-_.@+")) JOINERS[code] = 1;
+
+/** Spares the many dotted and hyphenated names in code a test against `ADDRESS`. */
+function mayBeAddress(words: Words, from: number, to: number): boolean {
+  const { codes } = words;
+  for (let position = words.end(from), end = words.start(to - 1); position < end; position++) {
+    if (codes[position] === AT || codes[position] === SLASH) return true;
   }
-  return { length, digits };
+  return codes[words.start(from)] === BRACKET;
 }
 
 /** An id, a long number, an address or a path: something that stands out even in the middle of a sentence. */
-function standsOut(words: Words, range: Range): boolean {
-  const { length, digits } = measure(words, range);
+function standsOut(words: Words, from: number, to: number): boolean {
+  const length = words.length(from, to);
   if (length < MIN_LENGTH) return false;
+  const digits = words.digits(from, to);
   const isIdShaped = digits >= 3 || (digits > 0 && length >= 10);
-  if (!isIdShaped && range[1] - range[0] === 1) return words.text[words.start(range[0])] === "[";
-  const spelling = words.spelling(range);
+  if (!isIdShaped && !mayBeAddress(words, from, to)) return false;
+  const spelling = words.spelling(from, to);
   return (isIdShaped || ADDRESS.test(spelling)) && !COMMONPLACE.test(spelling);
 }
 
 /** A field's whole value may be plainer, such as a person's name, because the field marks where it starts and ends. */
 function kindOfWhole(words: Words, key: string): Kind | undefined {
-  const whole: Range = [0, words.count];
-  if (words.count > PASSAGE_WORDS || standsOut(words, whole)) return "value";
-  const spelling = words.spelling(whole);
-  const { length } = measure(words, whole);
+  const { count } = words;
+  if (count > PASSAGE_WORDS || standsOut(words, 0, count)) return "value";
+  const length = words.length(0, count);
   if (length < 3 || CATEGORY_KEY.test(key)) return undefined;
-  const isName = words.count > 1 && (length >= 7 || NOT_LATIN.test(spelling)) && !STARTS_LOWER_CASE.test(spelling);
+  const spelling = words.spelling(0, count);
+  const isName = count > 1 && (length >= 7 || NOT_LATIN.test(spelling)) && !STARTS_LOWER_CASE.test(spelling);
   if ((length >= 16 || isName || FILE_OR_HOST.test(spelling)) && !COMMONPLACE.test(spelling)) return "value";
   return isIdKey(key) && (isDigit(spelling.charCodeAt(0)) || !COMMONPLACE.test(spelling)) ? "id" : undefined;
 }
-
-const [SPACE, SLASH, COLON] = Buffer.from(" /:");
-const JOINERS = new Set(Buffer.from("-_.@+"));
 
 type Gap = "token" | "path" | "break";
 
 /** What the text before a word joins it to: `-` continues a token, `/` continues a path, and a space ends both. */
 function gapBefore(words: Words, word: number): Gap {
   if (word === words.count) return "break";
-  const { text } = words;
   const from = words.end(word - 1);
-  const width = words.start(word) - from;
-  const first = codeAt(text, from);
-  if (first === SPACE || width === 0) return "break";
-  if (width === 1 && JOINERS.has(first)) return "token";
-  return first === SLASH || (first === COLON && text.startsWith("://", from)) ? "path" : "break";
+  const first = words.codes[from]!;
+  if (first === SPACE) return "break";
+  if (JOINERS[first] === 1) return words.start(word) === from + 1 ? "token" : "break";
+  return first === SLASH || (first === COLON && words.text.startsWith("://", from)) ? "path" : "break";
 }
 
-/** Calls `found` with each part of a field's text that is distinctive enough to be followed. */
-export function findValues(words: Words, key: string, found: (range: Range, kind: Kind) => void): void {
+type Found = (from: number, to: number, kind: Kind) => void;
+
+function offer(words: Words, from: number, to: number, found: Found): void {
+  if (to - from < words.count && standsOut(words, from, to)) found(from, to, "value");
+}
+
+/** Offers the tokens from `from` up to the next break, and the path that they make. Returns the word after it. */
+function offerPath(words: Words, from: number, found: Found): number {
+  for (let word = from + 1, tokenStart = from; ; word++) {
+    const gap = gapBefore(words, word);
+    if (gap === "token") continue;
+    offer(words, tokenStart, word, found);
+    if (gap === "break" && from < tokenStart) offer(words, from, word, found);
+    if (gap === "break") return word;
+    tokenStart = word;
+  }
+}
+
+/** The next word that has a digit, is a marker or comes before `@` or `/`. Nothing stands out without one. */
+function nextNotable(words: Words, from: number): number {
+  const { codes, count } = words;
+  let word = from;
+  for (; word < count; word++) {
+    const after = codes[words.end(word)];
+    if (words.digits(word, word + 1) > 0 || after === SLASH || after === AT) break;
+    if (codes[words.start(word)] === BRACKET) break;
+  }
+  return word;
+}
+
+/** Calls `found` with each stretch of a field's words that is distinctive enough to be followed. */
+export function findValues(words: Words, key: string, found: Found): void {
   const { count } = words;
   if (count === 0) return;
   const wholeKind = kindOfWhole(words, key);
-  if (wholeKind) found([0, count], wholeKind);
+  if (wholeKind) found(0, count, wholeKind);
 
-  const offer = (from: number, to: number): void => {
-    if (to - from === count || words.end(to - 1) - words.start(from) < MIN_LENGTH) return;
-    if (standsOut(words, [from, to])) found([from, to], "value");
-  };
-  for (let word = 1, tokenStart = 0, pathStart = 0; word <= count; word++) {
-    const gap = gapBefore(words, word);
-    if (gap === "token") continue;
-    offer(tokenStart, word);
-    if (gap === "break" && pathStart < tokenStart) offer(pathStart, word);
-    if (gap === "break") pathStart = word;
-    tokenStart = word;
+  for (let word = nextNotable(words, 0); word < count; word = nextNotable(words, word)) {
+    while (word > 0 && gapBefore(words, word) !== "break") word--;
+    word = offerPath(words, word, found);
   }
 
   if (count <= PASSAGE_WORDS) return;
-  for (let word = 0; word + PASSAGE_WORDS <= count; word += PASSAGE_WORDS) {
-    found([word, word + PASSAGE_WORDS], "passage");
-  }
+  for (let word = 0; word + PASSAGE_WORDS <= count; word += PASSAGE_WORDS) found(word, word + PASSAGE_WORDS, "passage");
 }

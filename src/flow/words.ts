@@ -1,87 +1,200 @@
-import { codeAt } from "../text/code-at.ts";
 import { isMarker, MARKER_START } from "../secrets/marker.ts";
-import { classOf, isDigit, LETTER_OR_DIGIT, UNSPACED } from "./characters.ts";
-
-/** A stretch of a text's words: from the first, up to but not including the second. */
-export type Range = readonly [from: number, to: number];
+import { CLASSES, classOf, DIGIT_BIT, isDigit, SEPARATOR, UNSPACED, weightOf } from "./characters.ts";
+import { Polynomial } from "./polynomial.ts";
 
 const MAX_MARKER_LENGTH = 64;
 const DECIMAL = /^\d+\.\d+$/;
-const [DOT, ZERO, BRACKET, BACKSLASH] = [46, 48, 91, 92];
+const DOT = 46;
+const ZERO = 48;
+const BRACKET = 91;
+const BACKSLASH = 92;
+
+const HIGH_BASE = 0x2c9277b5;
+const LOW_BASE = 0x5851f42d;
+const HIGH_HASH = new Polynomial(HIGH_BASE);
+export const LOW_HASH = new Polynomial(LOW_BASE);
+
+// The columns of a word's row. The last four are running totals, from the first word up to the end of this one.
+const START = 0;
+const END = 1;
+const LENGTH = 2;
+const DIGITS = 3;
+const HIGH = 4;
+const LOW = 5;
+const ROW = 6;
 
 /**
  * A text cut into runs of letters and digits. Values are compared by their words alone, so that letter case and
  * separators do not hide one. A decimal number is one word, and so is the marker of a scrubbed secret.
+ *
+ * A stretch of words is given as `from`, up to but not including `to`. One pass over the text leaves running totals,
+ * from which any stretch is measured and hashed in a few steps.
  */
 export class Words {
-  readonly text: string;
-  /** The start and the end of each word in turn. */
-  readonly #bounds: number[] = [];
+  static readonly #reused = new Words(2 ** 16);
 
-  constructor(text: string) {
-    this.text = text;
-    for (let position = 0, { length } = text; position < length;) position = this.#read(position);
+  /** The result holds only until the next call, which may reuse its room. */
+  static of(text: string): Words {
+    const words = text.length < Words.#reused.codes.length ? Words.#reused : new Words(text.length + 1);
+    words.#read(text);
+    return words;
   }
 
-  get count(): number {
-    return this.#bounds.length >> 1;
+  text = "";
+  count = 0;
+  /** The text's code units, which are read much faster from here. */
+  readonly codes: Uint16Array;
+  readonly #bytes: Buffer;
+  /** A row of zeros, and then one for each word. */
+  readonly #rows: Int32Array;
+
+  private constructor(capacity: number) {
+    this.codes = new Uint16Array(capacity);
+    this.#bytes = Buffer.from(this.codes.buffer);
+    this.#rows = new Int32Array(capacity * ROW);
   }
 
   start(word: number): number {
-    return this.#bounds[2 * word] ?? 0;
+    return this.#rows[(word + 1) * ROW + START]!;
   }
 
   end(word: number): number {
-    return this.#bounds[2 * word + 1] ?? 0;
+    return this.#rows[(word + 1) * ROW + END]!;
+  }
+
+  /** In characters, not counting those between the words. */
+  length(from: number, to: number): number {
+    return this.#rows[to * ROW + LENGTH]! - this.#rows[from * ROW + LENGTH]!;
+  }
+
+  digits(from: number, to: number): number {
+    return this.#rows[to * ROW + DIGITS]! - this.#rows[from * ROW + DIGITS]!;
+  }
+
+  /** Half of a hash that is blind to letter case and to where one word ends. */
+  high(from: number, to: number): number {
+    const before = HIGH_HASH.shift(this.#rows[from * ROW + HIGH]!, this.length(from, to));
+    return (this.#rows[to * ROW + HIGH]! - before) | 0;
+  }
+
+  /** The other half. */
+  low(from: number, to: number): number {
+    const before = LOW_HASH.shift(this.#rows[from * ROW + LOW]!, this.length(from, to));
+    return (this.#rows[to * ROW + LOW]! - before) | 0;
   }
 
   /** The words as they were written, with all that stands between them. */
-  spelling([from, to]: Range): string {
+  spelling(from: number, to: number): string {
     return this.text.slice(this.start(from), this.end(to - 1));
   }
 
   /** The words in lower case, with nothing between them. */
   canonical(): string {
     let joined = "";
-    for (let word = 0; word < this.count; word++) joined += this.text.slice(this.start(word), this.end(word));
+    for (let word = 0; word < this.count; word++) joined += this.spelling(word, word + 1);
     return joined.toLowerCase();
   }
 
+  #read(text: string): void {
+    this.text = text;
+    this.count = 0;
+    this.#bytes.write(text, "utf16le");
+    // No loop runs past a backslash, so none needs to watch for the end.
+    this.codes[text.length] = BACKSLASH;
+    for (let position = this.#readPlain(0); position < text.length;)
+      position = this.#readPlain(this.#readAny(position));
+  }
+
+  /** Does what `readAny` would, for as long as there are only ordinary words and separators. Returns where it stopped. */
+  #readPlain(from: number): number {
+    const { codes } = this;
+    const rows = this.#rows;
+    // An import would be looked up at each use, and without `| 0` a number is boxed. Either slows the loop by a third.
+    const classes = CLASSES;
+    const separator = SEPARATOR | 0;
+    const digitBit = DIGIT_BIT | 0;
+    let row = (this.count * ROW) | 0;
+    let length = rows[row + LENGTH]!;
+    let digits = rows[row + DIGITS]!;
+    let high = rows[row + HIGH]!;
+    let low = rows[row + LOW]!;
+    let position = from | 0;
+    let found = classes[codes[position]!]!;
+    for (;;) {
+      while (found === separator) found = classes[codes[++position]!]!;
+      if (found <= 0) break;
+      const start = position;
+      do {
+        high = (Math.imul(high, HIGH_BASE) + found) | 0;
+        low = (Math.imul(low, LOW_BASE) + found) | 0;
+        digits = (digits + (found >> digitBit)) | 0;
+        found = classes[codes[++position]!]!;
+      } while (found > 0);
+      if (found === 0 || (digits !== rows[row + DIGITS] && codes[position] === DOT)) {
+        position = start;
+        break;
+      }
+      row += ROW;
+      rows[row + START] = start;
+      rows[row + END] = position;
+      rows[row + LENGTH] = length += position - start;
+      rows[row + DIGITS] = digits;
+      rows[row + HIGH] = high;
+      rows[row + LOW] = low;
+    }
+    this.count = row / ROW;
+    return position;
+  }
+
   /** Reads the word or the separator at `start`, and returns the position after it. */
-  #read(start: number): number {
-    const { text } = this;
-    const code = codeAt(text, start);
-    const kind = classOf(code);
-    if (kind === LETTER_OR_DIGIT) return this.#readWord(start);
+  #readAny(start: number): number {
+    const { text, codes } = this;
+    const code = codes[start]!;
+    const found = classOf(code);
+    if (found > 0) return this.#readWord(start);
     // In JSON that was recorded as text, the letter of an escape is not part of the next word.
-    if (code === BACKSLASH && "nrt".includes(text.charAt(start + 1))) return start + 2;
+    if (code === BACKSLASH && start + 1 < text.length && "nrt".includes(text.charAt(start + 1))) return start + 2;
     if (code === BRACKET && text.startsWith(MARKER_START, start)) {
       const end = start + text.slice(start, start + MAX_MARKER_LENGTH).indexOf("]") + 1;
       if (!isMarker(text.slice(start, end))) return start + 1;
-      this.#bounds.push(start, end);
+      this.#add(start, end);
       return end;
     }
-    if (kind === UNSPACED) this.#bounds.push(start, start + 1);
+    if (found === UNSPACED) this.#add(start, start + 1);
     return start + 1;
   }
 
   #readWord(start: number): number {
-    const { text } = this;
+    const { codes } = this;
     let hasPoint = false;
     let after = start + 1;
-    for (const { length } = text; after < length; after++) {
-      const code = codeAt(text, after);
-      if (classOf(code) === LETTER_OR_DIGIT) continue;
-      if (code !== DOT || !isDigit(codeAt(text, after - 1)) || !isDigit(codeAt(text, after + 1))) break;
+    for (; ; after++) {
+      if (classOf(codes[after]!) > 0) continue;
+      if (codes[after] !== DOT || !isDigit(codes[after - 1]!) || !isDigit(codes[after + 1]!)) break;
       hasPoint = true;
     }
     let end = after;
     // 84.50 in a sentence is the 84.5 of a JSON result.
-    if (hasPoint && DECIMAL.test(text.slice(start, end))) {
-      while (codeAt(text, end - 1) === ZERO) end--;
-      if (codeAt(text, end - 1) === DOT) end--;
+    if (hasPoint && DECIMAL.test(this.text.slice(start, end))) {
+      while (codes[end - 1] === ZERO) end--;
+      if (codes[end - 1] === DOT) end--;
     }
-    this.#bounds.push(start, end);
+    this.#add(start, end);
     return after;
+  }
+
+  #add(start: number, end: number): void {
+    const rows = this.#rows;
+    const row = ++this.count * ROW;
+    for (let column = LENGTH; column < ROW; column++) rows[row + column] = rows[row - ROW + column]!;
+    rows[row + START] = start;
+    rows[row + END] = end;
+    rows[row + LENGTH]! += end - start;
+    for (let position = start; position < end; position++) {
+      const weight = weightOf(this.codes[position]!);
+      rows[row + DIGITS]! += weight >> DIGIT_BIT;
+      rows[row + HIGH] = Math.imul(rows[row + HIGH]!, HIGH_BASE) + weight;
+      rows[row + LOW] = Math.imul(rows[row + LOW]!, LOW_BASE) + weight;
+    }
   }
 }

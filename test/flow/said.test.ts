@@ -1,25 +1,58 @@
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
+import { Fingerprinter } from "../../src/flow/fingerprint.ts";
 import { Said } from "../../src/flow/said.ts";
+import { Words } from "../../src/flow/words.ts";
+import { MasterKey } from "../../src/keys/key.ts";
+
+const fingerprinter = Fingerprinter.for(new MasterKey("a key for tests").hash);
+const reloaded = (said) => new Said(JSON.parse(JSON.stringify(said.snapshot())), fingerprinter);
+
+function firstAtMs(said, phrase) {
+  const words = Words.of(phrase);
+  return said.firstAtMs(words, 0, words.count);
+}
 
 test("a snapshot is bounded, and keeps the first and the last words with their times", () => {
+  const wordAt = (index) => `w${index}`.replace(/\d/g, (digit) => "abcdefghij"[digit]);
   fc.assert(
-    fc.property(fc.array(fc.integer({ min: 1, max: 7000 }), { minLength: 1, maxLength: 5 }), (lengths) => {
-      const said = new Said([]);
+    fc.property(fc.array(fc.integer({ min: 1, max: 3500 }), { minLength: 1, maxLength: 5 }), (lengths) => {
+      const said = new Said([], fingerprinter);
       const times = [];
       lengths.forEach((length, atMs) =>
-        said.add(
-          Array.from({ length }, () => times.push(atMs)),
-          atMs,
-        ),
+        said.add(Words.of(Array.from({ length }, () => wordAt(times.push(atMs))).join(" ")), atMs),
       );
-      const restored = new Said(JSON.parse(JSON.stringify(said.snapshot())));
+      const restored = reloaded(said);
 
-      const kept = times.filter((atMs, index) => restored.firstAtMs(index + 1) === atMs);
-      const ends = times.filter((_, index) => index < 4000 || index >= times.length - 4000);
-      expect(kept.length).toBeLessThan(8300);
-      expect([kept.slice(0, 4000), kept.slice(-4000)]).toEqual([ends.slice(0, 4000), ends.slice(-4000)]);
+      const kept = times.filter((atMs, index) => firstAtMs(restored, wordAt(index + 1)) === atMs);
+      expect(kept.length).toBeLessThan(4100);
+      expect([kept.slice(0, 2000), kept.slice(-2000)]).toEqual([times.slice(0, 2000), times.slice(-2000)]);
     }),
     { seed: 1, numRuns: 15 },
   );
+});
+
+test("two words are found however they are cut, at any length", () => {
+  const word = fc.stringMatching(/^[a-z]{1,300}$/, { size: "max" });
+  fc.assert(
+    fc.property(word, word, (first, second) => {
+      const said = new Said([], fingerprinter);
+      said.add(Words.of(`1 ${first} ${second} 2`), 7);
+
+      expect(firstAtMs(reloaded(said), `${first}${second}`.toUpperCase())).toBe(7);
+      expect(firstAtMs(reloaded(said), `${first} 2`)).toBe(first === second ? 7 : Infinity);
+    }),
+    { seed: 1 },
+  );
+});
+
+test("a message that every part shows again is kept once, at its earliest time", () => {
+  let said = new Said([], fingerprinter);
+  for (const atMs of [5, 3, 9]) {
+    said.add(Words.of("about order ORD-58213"), atMs);
+    said = reloaded(said);
+  }
+
+  expect(said.snapshot()).toHaveLength(1);
+  expect(firstAtMs(said, "ORD-58213")).toBe(3);
 });

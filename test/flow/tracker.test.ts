@@ -190,3 +190,30 @@ test("an id is found in any surrounding text, and another id is not", () => {
     { seed: 4, numRuns: 300 },
   );
 });
+
+test("the memory depends on the key, and is smaller than the text that it stands for", () => {
+  const snapshotUnder = (secret) => {
+    const tracker = new FlowTracker(emptyFlowMemory(), { ...options, hash: new MasterKey(secret).hash });
+    tracker.hear(PROSE.repeat(10), 0);
+    tracker.remember(call(1, "find", { arguments: "X-77123", result: PROSE.repeat(10) }));
+    return tracker.snapshot();
+  };
+  const [one, other] = [snapshotUnder("one key"), snapshotUnder("another key")];
+
+  for (const part of ["sent", "returned"]) expect(one.calls[0][part]).not.toBe(other.calls[0][part]);
+  expect(one.said).not.toEqual(other.said);
+  expect(JSON.stringify(one).length).toBeLessThan(PROSE.length * 20);
+});
+
+test("a correction adds to what its call returned, and a resend adds nothing", () => {
+  const tracker = newTracker();
+  tracker.remember(call(1, "find", { result: { ref: "C-90210" } }));
+  const later = reloaded(tracker);
+  later.remember(call(1, "find", { result: { ref: "C-90210" } }));
+  expect(later.snapshot()).toEqual(tracker.snapshot());
+
+  later.remember(call(1, "find", { result: { member: "M-10017" } }));
+
+  const flows = reloaded(later).incoming(call(2, "send", { arguments: ["C-90210", "M-10017"] }));
+  expect(flows.map((flow) => flow.sourceField)).toEqual(["ref", "member"]);
+});

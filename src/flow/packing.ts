@@ -1,0 +1,25 @@
+const reused = Buffer.alloc(2 ** 15);
+const reusedNumbers = new Int32Array(reused.buffer);
+
+/** 32-bit numbers as base64, which JSON writes and reads far faster than a list of them. */
+export function pack(numbers: readonly number[]): string {
+  if (numbers.length > reusedNumbers.length) return Buffer.from(new Int32Array(numbers).buffer).toString("base64");
+  reusedNumbers.set(numbers);
+  return reused.toString("base64", 0, numbers.length * 4);
+}
+
+export const countOf = (packed: string): number => Buffer.byteLength(packed, "base64") / 4;
+
+/** The result holds only until the next call to this module, which may reuse its room. */
+export function unpack(packed: string): Int32Array {
+  const count = countOf(packed);
+  const bytes = count > reusedNumbers.length ? Buffer.alloc(count * 4) : reused;
+  bytes.write(packed, "base64");
+  return new Int32Array(bytes.buffer, 0, count);
+}
+
+/** The numbers from `from` up to `to`, or to the last. */
+export function slicePacked(packed: string, from: number, to: number): string {
+  if (from === 0 && to >= countOf(packed)) return packed;
+  return Buffer.from(packed, "base64").toString("base64", from * 4, to * 4);
+}

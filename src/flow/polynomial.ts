@@ -1,0 +1,28 @@
+const TABLED_POWERS = 256;
+
+/**
+ * A 32-bit hash in which each character's weight is a digit in some base. The hash of two texts joined, or of the end
+ * of one, then follows from other hashes without a second look at the characters.
+ */
+export class Polynomial {
+  readonly #base: number;
+  readonly #powers = new Int32Array(TABLED_POWERS);
+
+  constructor(base: number) {
+    this.#base = base;
+    for (let exponent = 0; exponent < TABLED_POWERS; exponent++) this.#powers[exponent] = this.#raise(exponent);
+  }
+
+  /** What a hash becomes when `length` characters follow. Their own hash is to be added. */
+  shift(hash: number, length: number): number {
+    return Math.imul(hash, length < TABLED_POWERS ? this.#powers[length]! : this.#raise(length));
+  }
+
+  #raise(exponent: number): number {
+    let power = 1;
+    for (let square = this.#base, rest = exponent; rest > 0; rest >>= 1, square = Math.imul(square, square)) {
+      if (rest & 1) power = Math.imul(power, square);
+    }
+    return power;
+  }
+}
