@@ -7,25 +7,27 @@ import {
   mcpMethodInName,
   OPERATIONS,
 } from "../../src/dialects/aliases.ts";
+import { perLayout } from "../../src/dialects/layout.ts";
 import { ToolSpan } from "../../src/dialects/tool-span.ts";
 import { DEPRECATED, KEY_TYPES, NORMALIZED_KEY } from "../../src/genai/conventions.ts";
 import { stringAt } from "../../src/model/common.ts";
 import type { Span } from "../../src/model/span.ts";
-import { Additions, aliasesOf, type Alias } from "./additions.ts";
+import { Additions, aliasesOf, byLayout, type Alias } from "./additions.ts";
 import { compileShape, sourceKeys, toolSpanShape } from "./own-shapes.ts";
 
 const RENAMED: Alias[] = [...DEPRECATED].flatMap(([from, key]) => (key === undefined ? [] : [{ key, from }]));
 const BUILT_IN = [...RENAMED, ...aliasesOf(ALIASES)];
-const CODING_AGENT = aliasesOf(CODING_AGENT_ALIASES);
+const CODING_AGENT = byLayout(aliasesOf(CODING_AGENT_ALIASES));
 const KINDS = Object.entries(OPERATIONS).map(([key, values]) => [key, new Map(Object.entries(values))] as const);
+const kindsIn = perLayout(({ mayHave }) => KINDS.filter(([key]) => mayHave(key)));
 const OTHER_KEYS = ["mcp.server.name", "error.type", "error.message"];
 const WRITTEN_KEYS = [...new Set([...KEY_TYPES.keys(), ...BUILT_IN.map(({ key }) => key), ...OTHER_KEYS])];
 
 function addDialectKeys(span: Span, additions: Additions): void {
   additions.add("mcp.method.name", mcpMethodInName(span.name));
-  const tool = ToolSpan.of(span);
+  const tool = ToolSpan.of(span, additions.layout);
   if (!tool) {
-    for (const [key, operations] of KINDS) {
+    for (const [key, operations] of kindsIn(additions.layout)) {
       additions.add("gen_ai.operation.name", operations.get(stringAt(span.attributes, key) ?? ""));
     }
   } else if (tool.role !== "part") {
@@ -69,11 +71,11 @@ export const normalizeGenai = defineProcessor({
   writes: [{ key: NORMALIZED_KEY, shape: WRITTEN_KEYS, list: true, description: "The keys that this stage added." }],
   create: (config) => {
     const shapes = config.tool_spans.map(compileShape);
-    const aliases = [...aliasesOf(config.attributes), ...BUILT_IN];
+    const aliases = byLayout([...aliasesOf(config.attributes), ...BUILT_IN]);
     return {
       span(span) {
         const additions = new Additions(span.attributes);
-        shapes.some((apply) => apply(span, additions));
+        for (const apply of shapes) if (apply(span, additions)) break;
         additions.copy(aliases);
         addDialectKeys(span, additions);
       },

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { globMatcher } from "../../src/config/glob.ts";
 import type { Span } from "../../src/model/span.ts";
-import { aliasesOf, type Additions } from "./additions.ts";
+import { aliasesOf, byLayout, type Additions } from "./additions.ts";
 
 const NAME = "<name>";
 
@@ -54,7 +54,7 @@ export function compileShape(shape: Shape): (span: Span, additions: Additions) =
   const matchesName = globMatcher(pattern.replace(NAME, "*"));
   const [before = "", after] = pattern.split(NAME);
   const [required, failures] = [testsOf(shape.when), testsOf(shape.failed_when)];
-  const aliases = aliasesOf({
+  const aliases = byLayout(aliasesOf({
     "gen_ai.tool.name": shape.name,
     "gen_ai.tool.call.id": shape.call_id,
     "gen_ai.tool.call.arguments": shape.arguments,
@@ -62,7 +62,7 @@ export function compileShape(shape: Shape): (span: Span, additions: Additions) =
     "mcp.server.name": shape.server,
     "error.type": shape.error_type,
     "error.message": shape.error_message,
-  });
+  }));
   return (span, additions) => {
     if (!matchesName(span.name) || !required.every((test) => test(span))) return false;
     additions.add("gen_ai.operation.name", "execute_tool");

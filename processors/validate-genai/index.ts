@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { defineProcessor } from "../../src/components/processor.ts";
 import { CONVENTIONS_VERSION } from "../../src/genai/conventions.ts";
-import { findingsOf } from "../../src/genai/findings.ts";
+import { findingsOf, type FindingKind } from "../../src/genai/findings.ts";
+import { memoizeByName } from "../../src/memoize.ts";
 import { safeName } from "../../src/model/names.ts";
 
 const VALID = "spanward.genai.valid";
@@ -26,6 +27,7 @@ export const validateGenai = defineProcessor({
   ],
   create: (_config, context) => {
     const count = context.counter("spanward_genai_findings", "Departures from the GenAI conventions.", ["kind"]);
+    const nameOf = memoizeByName((key) => safeName(key, context.key.hash));
     return {
       span(span) {
         const { attributes } = span;
@@ -33,17 +35,21 @@ export const validateGenai = defineProcessor({
         attributes.delete(FINDINGS);
         const findings = findingsOf(span);
         if (!findings) return;
-        attributes.set(
-          VALID,
-          findings.every(([kind]) => kind === "unknown_key"),
-        );
-        if (findings.length === 0) return;
-        const kinds = new Map(findings.map(([kind, key]) => [`${kind}:${safeName(key, context.key.hash)}`, kind]));
-        for (const kind of kinds.values()) count({ kind });
+        if (findings.length === 0) return void attributes.set(VALID, true);
         // Unknown keys have no bound, so they must not crowd out the rest.
-        const rank = (finding: string): number => Number(kinds.get(finding) === "unknown_key");
-        const ordered = [...kinds.keys()].sort().sort((a, b) => rank(a) - rank(b));
-        attributes.set(FINDINGS, ordered.slice(0, MAX_FINDINGS));
+        const faults: string[] = [];
+        const unknown: string[] = [];
+        const amounts = new Map<FindingKind, number>();
+        for (const [kind, key] of findings) {
+          const finding = `${kind}:${nameOf(key)}`;
+          if (kind === "unknown_key") unknown.push(finding);
+          else if (faults.includes(finding)) continue;
+          else faults.push(finding);
+          amounts.set(kind, (amounts.get(kind) ?? 0) + 1);
+        }
+        amounts.forEach((amount, kind) => count({ kind }, amount));
+        attributes.set(VALID, faults.length === 0);
+        attributes.set(FINDINGS, faults.sort().concat(unknown.sort()).slice(0, MAX_FINDINGS));
       },
     };
   },

@@ -6,13 +6,15 @@ import { Catalog, type RememberedDefinitions } from "./catalog.ts";
 import { Conversation, type UserText } from "./conversation.ts";
 import { draftOfExchange, draftOfGroup } from "./drafts.ts";
 import { Exchanges } from "./exchanges.ts";
-import { nodeOf, type Node } from "./facts.ts";
-import { byStart, groupCalls, type Grouping } from "./groups.ts";
+import { newNode, nodeOf, type Facts, type Node } from "./facts.ts";
+import { byStart, groupCalls } from "./groups.ts";
 import { findInventedIds } from "./invented-ids.ts";
 import { joinExchanges } from "./join.ts";
-import { callMemory, remember, rememberDefinitions, type CallMemory } from "./memory.ts";
+import { callMemory, remember, rememberDefinitions } from "./memory.ts";
+import { unpackExchange, unpackFacts } from "./packing.ts";
 import { Placer } from "./placement.ts";
 import { shownHere } from "./spanless.ts";
+import { sorted } from "./tree.ts";
 
 interface Reading {
   readonly calls: readonly TracedCall[];
@@ -38,62 +40,57 @@ function readingOf(trace: Trace): Reading {
 }
 
 /** The spans of this part, and what is remembered of the earlier ones. */
-function nodesOf(trace: Trace, memory: CallMemory): Node[] {
-  const earlier = new Map(memory.spans.map((facts) => [facts.id, facts]));
-  const nodes = trace.spans.map((span) => {
-    const node = nodeOf(span);
-    node.facts.judgement = earlier.get(span.spanId)?.judgement;
-    earlier.delete(span.spanId);
-    return node;
-  });
-  for (const facts of earlier.values()) nodes.push({ facts });
-  return nodes.sort(byStart);
-}
-
-function readConversation(nodes: readonly Node[], { groupOf }: Grouping, conversation: Conversation): void {
-  for (const node of nodes) if (node.span && !node.facts.tool) conversation.read(node, node.span, groupOf.has(node));
-  conversation.finish();
+function nodesOf(trace: Trace, remembered: readonly Facts[]): Node[] {
+  const nodes = trace.spans.map(nodeOf);
+  if (remembered.length > 0) {
+    const earlier = new Map(remembered.map((facts) => [facts.id, facts]));
+    for (const { facts } of nodes) {
+      facts.judgement = earlier.get(facts.id)?.judgement;
+      earlier.delete(facts.id);
+    }
+    for (const facts of earlier.values()) nodes.push(newNode(facts));
+  }
+  return sorted(nodes, byStart);
 }
 
 /** A span outside any call matters later only if a span above it, still to come, may turn out to be a call. */
-const isWorthRemembering = (node: Node, { groupOf, topOf }: Grouping): boolean =>
-  groupOf.has(node) || (!node.facts.isModel && topOf.get(node)?.facts.parentId !== "");
+const isWorthRemembering = ({ facts, group, top }: Node): boolean =>
+  group !== undefined || (!facts.isModel && top?.facts.parentId !== "");
 
 function read(trace: Trace): Reading {
   const memory = callMemory(trace.memory);
   const hasEarlierParts = trace.memory.lost || memory.spans.length + memory.exchanges.length > 0;
   const forgottenUntilMs = trace.memory.lost ? Infinity : (memory.forgottenUntilMs ?? -Infinity);
   memory.hasSeenRoot ||= trace.spans.some(isRoot);
-  const nodes = nodesOf(trace, memory);
-  const grouping = groupCalls(nodes);
+  const nodes = nodesOf(trace, memory.spans.map(unpackFacts));
+  const groups = groupCalls(nodes);
 
-  const exchanges = new Exchanges(memory.exchanges);
-  const catalog = new Catalog(parseJson(memory.definitions) as RememberedDefinitions);
+  const exchanges = new Exchanges(memory.exchanges.map(unpackExchange));
+  const catalog = new Catalog(memory.definitions ? (parseJson(memory.definitions) as RememberedDefinitions) : []);
   const conversation = new Conversation(exchanges, catalog, forgottenUntilMs);
-  readConversation(nodes, grouping, conversation);
+  for (const node of nodes) if (!node.facts.tool) conversation.read(node);
+  conversation.finish();
 
   const around = { catalog, serversUnder: conversation.serversUnder };
-  const { exchangeOf, spanless } = joinExchanges(grouping.groups, exchanges.all);
-  const drafts = shownHere(spanless, nodes, grouping, memory.hasSeenRoot).map((shown) =>
-    draftOfExchange(shown, around),
-  );
-  for (const group of grouping.groups) {
+  const { exchangeOf, spanless } = joinExchanges(groups, exchanges.all);
+  const drafts = shownHere(spanless, nodes, memory.hasSeenRoot).map((shown) => draftOfExchange(shown, around));
+  for (const group of groups) {
     const exchange = exchangeOf.get(group);
     if (exchange?.answeredOn ?? group.members.some(({ node }) => node.span)) {
       drafts.push(draftOfGroup(group, exchange, around));
     }
   }
-  drafts.sort((a, b) => a.call.startMs - b.call.startMs);
+  sorted(drafts, (a, b) => a.call.startMs - b.call.startMs);
   const invented = findInventedIds(drafts, conversation, hasEarlierParts);
   const placer = new Placer(forgottenUntilMs);
-  const calls = drafts.flatMap((draft) => placer.place(draft, invented.get(draft)) ?? []);
+  const calls: TracedCall[] = [];
+  for (const draft of drafts) {
+    const call = placer.place(draft, invented?.get(draft));
+    if (call) calls.push(call);
+  }
 
-  remember(
-    memory,
-    nodes.flatMap((node) => (isWorthRemembering(node, grouping) ? [node.facts] : [])),
-    exchanges.all.map(({ facts }) => facts),
-  );
+  remember(memory, nodes.filter(isWorthRemembering), exchanges.all);
   // Once the root has come, more calls are unlikely, and schemas are the bulk of what would be stored.
   if (!memory.hasSeenRoot) rememberDefinitions(memory, catalog.toRemembered());
-  return { calls, userTexts: [...conversation.userTexts.values()], catalog };
+  return { calls, userTexts: conversation.userTexts, catalog };
 }

@@ -12,42 +12,54 @@ interface Version {
   readonly definition: ToolDefinition;
 }
 
+const NO_DEFINITIONS: Definitions = new Map();
+
 /** The tool definitions seen in a trace. They may change during a run, so each is looked up at a time. */
 export class Catalog {
-  readonly #versions = { offered: new Map<string, Version[]>(), listed: new Map<string, Version[]>() };
+  #offered: Map<string, Version[]> | undefined;
+  #listed: Map<string, Version[]> | undefined;
   #latest: Definitions | undefined;
 
   constructor(remembered: RememberedDefinitions) {
-    for (const [origin, name, definition] of remembered) this.#versions[origin].set(name, [{ sinceMs: 0, definition }]);
+    for (const [origin, name, definition] of remembered) this.#from(origin).set(name, [{ sinceMs: 0, definition }]);
+  }
+
+  #from(origin: Origin): Map<string, Version[]> {
+    return origin === "offered" ? (this.#offered ??= new Map()) : (this.#listed ??= new Map());
   }
 
   /** Must be called in time order. */
   add(origin: Origin, definitions: Definitions, sinceMs: number): void {
     if (definitions === this.#latest || definitions.size === 0) return;
     this.#latest = definitions;
-    for (const [name, definition] of definitions) {
-      const versions = this.#versions[origin].get(name);
-      if (!versions) this.#versions[origin].set(name, [{ sinceMs, definition }]);
+    const known = this.#from(origin);
+    definitions.forEach((definition, name) => {
+      const versions = known.get(name);
+      if (!versions) known.set(name, [{ sinceMs, definition }]);
       else if (Object.keys(definition).length > 0) versions.push({ sinceMs, definition });
-    }
+    });
   }
 
   at(name: string, timeMs: number): ToolDefinition | undefined {
-    const offered = versionAt(this.#versions.offered.get(name), timeMs);
-    const listedName = this.#versions.listed.size > 0 && namesWithin(name).find((n) => this.#versions.listed.has(n));
-    const listed = listedName ? versionAt(this.#versions.listed.get(listedName), timeMs) : undefined;
-    return offered && listed ? { ...offered, ...listed } : (listed ?? offered);
+    const offered = versionAt(this.#offered?.get(name), timeMs);
+    const listedName = this.#listed && namesWithin(name).find((within) => this.#listed?.has(within));
+    const listed = listedName ? versionAt(this.#listed?.get(listedName), timeMs) : undefined;
+    return offered && listed ? Object.assign({}, offered, listed) : (listed ?? offered);
   }
 
   /** The latest definition of every tool. */
-  all(): Map<string, ToolDefinition> {
-    const names = [...this.#versions.offered.keys(), ...this.#versions.listed.keys()];
-    return new Map(names.map((name) => [name, this.at(name, Infinity) ?? {}]));
+  all(): Definitions {
+    if (!this.#offered && !this.#listed) return NO_DEFINITIONS;
+    const all = new Map<string, ToolDefinition>();
+    for (const known of [this.#offered, this.#listed]) {
+      known?.forEach((_versions, name) => all.set(name, this.at(name, Infinity) ?? {}));
+    }
+    return all;
   }
 
   toRemembered(): RememberedDefinitions {
     return (["listed", "offered"] as const).flatMap((origin) =>
-      Array.from(this.#versions[origin], ([name, versions]): RememberedDefinitions[number] => {
+      Array.from(this.#from(origin), ([name, versions]): RememberedDefinitions[number] => {
         return [origin, name, versionAt(versions, Infinity) ?? {}];
       }),
     );
@@ -57,7 +69,8 @@ export class Catalog {
 /** The last version that was in force at the time, or else the first. */
 function versionAt(versions: readonly Version[] | undefined, timeMs: number): ToolDefinition | undefined {
   if (!versions) return undefined;
-  let [low, high] = [0, versions.length - 1];
+  let low = 0;
+  let high = versions.length - 1;
   while (low < high) {
     const middle = Math.ceil((low + high) / 2);
     if ((versions[middle]?.sinceMs ?? Infinity) <= timeMs) low = middle;

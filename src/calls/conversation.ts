@@ -1,8 +1,7 @@
 import { readDefinitions, type Definitions } from "../dialects/definitions.ts";
 import { asText, parseEmbedded } from "../dialects/embedded.ts";
-import { readDeferredCalls, readMcpSetup, readTurn, type Recorded } from "../dialects/turns.ts";
+import { readMcpSetup, readTurn, type Recorded } from "../dialects/turns.ts";
 import { isJsonObject, stringifyJson, type Json } from "../json/json.ts";
-import type { Span } from "../model/span.ts";
 import type { Catalog } from "./catalog.ts";
 import type { Exchanges } from "./exchanges.ts";
 import type { Node } from "./facts.ts";
@@ -14,16 +13,20 @@ export interface UserText {
   readonly atMs: number;
 }
 
+/** The latest conversation under one key, inside a call and outside. */
+type Histories = Record<"inside" | "outside", History | undefined>;
+
 /** Reads what the spans around the calls say: the messages of model turns, and what MCP servers said of themselves. */
 export class Conversation {
-  readonly userTexts = new Map<string, UserText>();
+  readonly userTexts: UserText[] = [];
   /** What the model was given other than the results of this trace's calls: instructions, and older results. */
-  readonly background = { values: new Set<Json>(), hasResults: false };
+  readonly background = { values: [] as Json[], hasResults: false };
   /** The servers that answered `initialize` beneath each span. */
-  readonly serversUnder = new Map<string, Set<string>>();
+  serversUnder: Map<string, Set<string>> | undefined;
   /** The ids of the calls that a run has stopped for. */
-  readonly #awaitingApproval = new Set<string | undefined>();
-  readonly #histories = new Map<string, History>();
+  readonly #awaitingApproval: (string | undefined)[] = [];
+  #said: Set<string> | undefined;
+  #histories: Map<string, Histories> | undefined;
   readonly #exchanges: Exchanges;
   readonly #catalog: Catalog;
   readonly #forgottenUntilMs: number;
@@ -35,63 +38,72 @@ export class Conversation {
   }
 
   /** Spans must come in start order. Inside a call, the "user" is the model that made the call. */
-  read(node: Node, span: Span, isInsideCall: boolean): void {
+  read(node: Node): void {
+    const { span, layout } = node;
+    if (!span || !layout) return;
     const { startMs, isModel = false } = node.facts;
     const setup = readMcpSetup(span);
     if (setup?.method === "tools/list") this.#catalog.add("listed", readDefinitions(setup.result), startMs);
     else if (setup) this.#readServer(parseEmbedded(setup.result), span.parentSpanId);
 
-    for (const id of readDeferredCalls(span)) this.#awaitingApproval.add(id);
-    const { input, output, tools, system } = readTurn(span, isModel);
-    if (system !== undefined) this.background.values.add(system);
-    const history = input && this.#readInput(input, node, isInsideCall);
+    const { input, output, tools, system, deferred } = readTurn(span, layout, isModel);
+    if (deferred) for (const id of deferred) this.#awaitingApproval.push(id);
+    if (system !== undefined) this.background.values.push(system);
+    const history = input && this.#readInput(input, node, node.group !== undefined);
     const listed = tools && (typeof tools.value === "string" ? tools.value : stringifyJson(tools.value));
-    const offered = readDefinitions(listed ?? history?.request ?? null);
-    this.#catalog.add("offered", offered, startMs);
+    const source = listed ?? history?.request;
+    const offered = source ? readDefinitions(source) : undefined;
+    if (offered) this.#catalog.add("offered", offered, startMs);
     // An SDK drops attributes past its limit, and the end of a flattened list with them.
-    const isWhole = offered.size > 0 && span.droppedAttributesCount === 0;
+    const isWhole = offered && offered.size > 0 && span.droppedAttributesCount === 0;
     if (output) this.#readOutput((history ?? new History()).reply(output.value), node, isWhole ? offered : undefined);
   }
 
   /** An agent's span names the calls that it stopped for, and is read before the turns that proposed them. */
   finish(): void {
+    if (this.#awaitingApproval.length === 0) return;
+    const awaiting = new Set(this.#awaitingApproval);
     for (const { facts } of this.#exchanges.all) {
-      if (facts.id !== undefined && this.#awaitingApproval.has(facts.id)) facts.awaitsApproval = true;
+      if (facts.id !== undefined && awaiting.has(facts.id)) facts.awaitsApproval = true;
     }
   }
 
   #readServer(result: Json, parentId: string): void {
     const name = isJsonObject(result) && isJsonObject(result.serverInfo) ? asText(result.serverInfo.name) : undefined;
-    if (name !== undefined)
-      this.serversUnder.set(parentId, (this.serversUnder.get(parentId) ?? new Set<string>()).add(name));
+    if (name === undefined) return;
+    this.serversUnder ??= new Map();
+    this.serversUnder.set(parentId, (this.serversUnder.get(parentId) ?? new Set<string>()).add(name));
   }
 
   #readInput({ key: place, value }: Recorded, node: Node, isInsideCall: boolean): History {
-    const slot = `${place} ${isInsideCall}`;
-    let history = this.#histories.get(slot);
+    let slots = (this.#histories ??= new Map<string, Histories>()).get(place);
+    if (!slots) this.#histories.set(place, (slots = { inside: undefined, outside: undefined }));
+    const slot = isInsideCall ? "inside" : "outside";
+    let history = slots[slot];
     let entries = history?.extend(value);
     if (!history || !entries) {
-      this.#histories.set(slot, (history = new History()));
+      slots[slot] = history = new History();
       entries = history.start(value);
     }
     const { startMs } = node.facts;
     // Only the responses at the very end are news. Those before them may belong to an earlier trace.
     const lastSaid = entries.findLastIndex(({ utterance: { kind } }) => kind !== "response" && kind !== "system");
-    for (const [index, { utterance, key, answers }] of entries.entries()) {
+    entries.forEach(({ utterance, key, answers }, index) => {
       if (utterance.kind === "user" && !isInsideCall) {
         const { text } = utterance;
-        if (!this.userTexts.has(text)) this.userTexts.set(text, { text, atMs: startMs });
+        const { size } = (this.#said ??= new Set());
+        if (this.#said.add(text).size > size) this.userTexts.push({ text, atMs: startMs });
       } else if (utterance.kind === "user" || utterance.kind === "system") {
-        this.background.values.add(utterance.text);
+        this.background.values.push(utterance.text);
       } else if (utterance.kind === "response" && key !== undefined) {
         const known = this.#exchanges.get(key);
         const exchange = known ?? (index > lastSaid ? this.#exchanges.adopt(key, utterance, answers) : undefined);
         if (exchange) this.#exchanges.answer(exchange, utterance, answers, node, startMs);
-        if (exchange && !exchange.facts.judgement && !exchange.facts.joinedTo) continue;
-        this.background.values.add(utterance.value);
+        if (exchange && !exchange.facts.judgement && !exchange.facts.joinedTo) return;
+        this.background.values.push(utterance.value);
         this.background.hasResults = true;
       }
-    }
+    });
     return history;
   }
 
@@ -100,7 +112,7 @@ export class Conversation {
     const isRecap = node.facts.startMs <= this.#forgottenUntilMs && entries.some(({ answers }) => answers);
     if (isRecap) return;
     for (const { utterance, key, answers } of entries) {
-      if (utterance.kind === "approval_request") this.#awaitingApproval.add(utterance.id);
+      if (utterance.kind === "approval_request") this.#awaitingApproval.push(utterance.id);
       if (key === undefined) continue;
       if (utterance.kind === "proposal") {
         const { facts } = this.#exchanges.propose(key, utterance, node);

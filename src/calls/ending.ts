@@ -1,5 +1,6 @@
 import type { Cause, Ending, Sign } from "./call.ts";
 import { CLIENT_RPC_CODES } from "./error-tables.ts";
+import { altered, asDownstream } from "./sign.ts";
 import { hasCause, isStop } from "./signs.ts";
 
 /** Failures on the way to something. Once the server has answered, they can only be about what it called. */
@@ -14,8 +15,6 @@ const REMOTE = new Set<Cause>([
 ]);
 
 export const isRemote = (sign: Sign): boolean => REMOTE.has(sign.cause);
-
-export const asDownstream = (sign: Sign): Sign => ({ ...sign, downstream: true });
 
 /** Whether the error is the MCP server's own answer. */
 export function isServersError(signs: readonly Sign[]): boolean {
@@ -43,13 +42,17 @@ function endingOf(signs: readonly Sign[]): Ending {
 
 function readBareCode(sign: Sign): Sign {
   const cause = sign.cause === "rpc_error" ? CLIENT_RPC_CODES.get(sign.code) : undefined;
-  return cause === undefined ? sign : { ...sign, cause };
+  return cause === undefined ? sign : altered(sign, "cause", cause);
 }
 
 /** Weighs all signs of one call: how it ended, and which of them count. */
 export function settle(gathered: readonly Sign[]): { ending: Ending; signs: Sign[] } {
+  if (!gathered.some(isStop)) {
+    const signs = gathered.filter((sign) => !sign.suspected);
+    return { ending: hasCause(signs, "returned") ? "returned" : "unknown", signs };
+  }
   let signs = gathered.some(isOwnStop)
-    ? gathered.map((sign) => (sign.suspected ? { ...sign, suspected: undefined } : sign))
+    ? gathered.map((sign) => (sign.suspected ? altered(sign, "suspected", undefined) : sign))
     : gathered.filter((sign) => !sign.suspected);
   if (!hasCause(signs, "message")) signs = signs.map(readBareCode);
   if (isServersError(signs)) signs = signs.map((sign) => (sign.inText && isRemote(sign) ? asDownstream(sign) : sign));

@@ -134,7 +134,7 @@ export const PHRASES: readonly (readonly [words: RegExp, cause: Cause, code?: st
   ],
 ];
 
-/** Each names the tool that does not exist. A message about some other tool is no evidence. */
+/** Each has the word "tool" or "function", and names the one that does not exist. Any other tool is no evidence. */
 export const UNKNOWN_TOOL: readonly RegExp[] = [
   /\b(?:tool|function):? \W{0,2}([\w.:/-]{1,128})\W{0,2} (?:is |was )?(?:not (?:found|registered|available)|does not exist)/i,
   /\b(?:unknown|unavailable|no such|unrecognized) (?:tool|function)(?: name| available)?:? \W{0,2}([\w:/-]+(?:\.[\w:/-]+)*)/i,

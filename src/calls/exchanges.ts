@@ -22,6 +22,19 @@ export interface ExchangeFacts {
   judgement?: Judgement;
 }
 
+const newExchangeFacts = (key: string): ExchangeFacts => ({
+  key,
+  id: undefined,
+  name: undefined,
+  proposedMs: undefined,
+  answeredMs: undefined,
+  isOffered: undefined,
+  awaitsApproval: undefined,
+  signs: undefined,
+  joinedTo: undefined,
+  judgement: undefined,
+});
+
 export interface Exchange {
   readonly facts: ExchangeFacts;
   arguments?: Json;
@@ -33,23 +46,21 @@ export interface Exchange {
 
 /** Every exchange of a trace, once, however many spans repeat it. */
 export class Exchanges {
-  readonly all: Exchange[];
-  readonly #byKey: Map<string, Exchange>;
+  readonly all: Exchange[] = [];
+  #byKey: Map<string, Exchange> | undefined;
   readonly #unanswered = new Queues<Exchange>();
 
   constructor(remembered: readonly ExchangeFacts[]) {
-    this.all = remembered.map((facts) => ({ facts }));
-    this.#byKey = new Map(this.all.map((exchange) => [exchange.facts.key, exchange]));
-    for (const exchange of this.all) this.#unanswered.add(exchange.facts.name ?? "", exchange);
+    for (const facts of remembered) this.#add(facts, facts.name);
   }
 
   get(key: string): Exchange | undefined {
-    return this.#byKey.get(key);
+    return this.#byKey?.get(key);
   }
 
   /** An agent's span lists the proposals of all its turns, and starts before them, so the latest span is the closest. */
   propose(key: string, proposal: Proposal, on: Node): Exchange {
-    const exchange = this.#byKey.get(key) ?? this.#create(key, proposal);
+    const exchange = this.get(key) ?? this.#create(key, proposal);
     this.#describe(exchange, proposal);
     exchange.proposedOn = on;
     exchange.facts.proposedMs = Math.max(exchange.facts.proposedMs ?? -Infinity, on.facts.startMs);
@@ -64,7 +75,7 @@ export class Exchanges {
     if (!open || (open.facts.id !== undefined && response.id !== undefined)) {
       return this.#create(key, proposal ?? response);
     }
-    this.#byKey.set(key, open);
+    this.#byKey?.set(key, open);
     return open;
   }
 
@@ -80,10 +91,14 @@ export class Exchanges {
   }
 
   #create(key: string, source: Proposal | Response): Exchange {
-    const exchange: Exchange = { facts: { key } };
+    return this.#add(newExchangeFacts(key), source.name);
+  }
+
+  #add(facts: ExchangeFacts, name = ""): Exchange {
+    const exchange: Exchange = { facts, arguments: undefined, response: undefined, proposedOn: undefined, answeredOn: undefined };
     this.all.push(exchange);
-    this.#byKey.set(key, exchange);
-    this.#unanswered.add(source.name ?? "", exchange);
+    (this.#byKey ??= new Map()).set(facts.key, exchange);
+    this.#unanswered.add(name, exchange);
     return exchange;
   }
 

@@ -1,6 +1,7 @@
-import { asSchema } from "../dialects/definitions.ts";
+import { readSchema } from "../dialects/definitions.ts";
 import { parseEmbedded } from "../dialects/embedded.ts";
 import { unwrapArguments } from "../dialects/envelopes.ts";
+import { layoutOf, perLayout, type Layout } from "../dialects/layout.ts";
 import type { Role } from "../dialects/tool-dialects.ts";
 import { ToolSpan } from "../dialects/tool-span.ts";
 import { isModelSpan } from "../dialects/turns.ts";
@@ -10,8 +11,10 @@ import { SpanKind, StatusCode, type Span } from "../model/span.ts";
 import type { Evaluation, Hints, Sign } from "./call.ts";
 import { CONTROL_FLOW, TOOL_IN_MESSAGE } from "./error-tables.ts";
 import { readGateSpan, type GateFacts } from "./gate-facts.ts";
+import type { Group } from "./groups.ts";
 import { readEvaluations, readHints, toMs } from "./hints.ts";
-import { addressOf, readRequest, rpcStatusOf, signsOfBackend, signsOfHttp, textAt, type Request } from "./requests.ts";
+import { addressOf, readRequest, rpcStatusOf, signsOfBackend, signsOfHttp, textAt, TO_BACKEND, type Request } from "./requests.ts";
+import { distinctSigns, signOf, wordedSign } from "./sign.ts";
 import { isStop, readAnswer, signOfRpcCode, signOfType, signsOfMessage, type Answer } from "./signs.ts";
 
 /** The verdict that a call was last given. */
@@ -55,25 +58,42 @@ export interface Facts {
 /** A span of this part of the trace, or the facts of one that has left. */
 export interface Node {
   readonly facts: Facts;
-  readonly span?: Span;
-  readonly arguments?: Json;
-  readonly result?: Json;
-  readonly inputSchema?: JsonObject;
+  readonly span: Span | undefined;
+  readonly layout: Layout | undefined;
+  arguments: Json | undefined;
+  result: Json | undefined;
+  inputSchema: JsonObject | undefined;
+  /** The call that it belongs to, and its highest ancestor that is known. `groupCalls` sets both. */
+  group: Group | undefined;
+  top: Node | undefined;
 }
 
+export const newNode = (facts: Facts, span?: Span, layout?: Layout): Node => ({
+  facts,
+  span,
+  layout,
+  arguments: undefined,
+  result: undefined,
+  inputSchema: undefined,
+  group: undefined,
+  top: undefined,
+});
+
+/** What a span's keys leave open. Most spans have none of these. */
+const topicsIn = perLayout(({ hasKeyUnder }) => ({
+  hints: hasKeyUnder("spanward.hint."),
+  gate: hasKeyUnder("spanward.gate."),
+  evaluation: hasKeyUnder("gen_ai.evaluation."),
+  remote: ["http.", "rpc.", "db.", "messaging."].some(hasKeyUnder),
+  error: hasKeyUnder("error."),
+}));
+type Topics = ReturnType<typeof topicsIn>;
+
 const MAX_NAME_LENGTH = 256;
-const MAX_SIGNS = 24;
 /** The time between an exception and the end of the span that it ends. */
 const UNWINDING_MS = 20;
 
-export const shortened = (text: string | undefined): string | undefined => text?.slice(0, MAX_NAME_LENGTH);
-
-/** One sign of each kind, so that a span with many exceptions is no bigger than any other. */
-export function distinctSigns(signs: readonly Sign[]): Sign[] {
-  if (signs.length < 2) return [...signs];
-  const byKind = new Map(signs.map((sign) => [`${sign.cause} ${sign.code} ${sign.scope} ${sign.inText}`, sign]));
-  return [...byKind.values()].slice(0, MAX_SIGNS);
-}
+export const shortened = (text: string | undefined): string | undefined => text !== undefined && text.length > MAX_NAME_LENGTH ? text.slice(0, MAX_NAME_LENGTH) : text;
 
 interface Errors {
   readonly types: string[];
@@ -89,30 +109,32 @@ export function errorsOf(span: Span, tool?: ToolSpan): Errors {
     types.push(textAt(thrown, "exception.type"));
     messages.push(stringAt(thrown, "exception.message"));
   }
-  const given = (texts: (string | undefined)[]): string[] => [...new Set(texts)].filter((text) => !!text) as string[];
+  const given = (texts: (string | undefined)[]): string[] => texts.filter((text, index) => !!text && texts.indexOf(text) === index) as string[];
   return { types: given(types), messages: given(messages) };
 }
 
 function signsOfErrors({ types, messages }: Errors, toolName?: string): Sign[] {
-  const signs: Sign[] = [...types.map(signOfType), { cause: "failure" }];
+  const signs: Sign[] = types.map(signOfType);
+  signs.push(signOf("failure"));
   for (const message of messages) signs.push(...signsOfMessage(message, toolName));
-  if (messages.length > 0) signs.push({ cause: "exception", inText: true });
+  if (messages.length > 0) signs.push(wordedSign("exception"));
   return signs;
 }
 
 /** Some frameworks leave a span green and only record the exception that ended it. One before a result was handled. */
 function hasThrown(span: Span, hasResult: boolean): boolean {
-  const thrown = span.events.findLast(({ name }) => name === "exception");
-  if (!thrown || hasResult) return false;
+  const thrown = hasResult ? undefined : span.events.findLast(({ name }) => name === "exception");
+  if (!thrown) return false;
   return span.statusCode !== StatusCode.ok || toMs(thrown.timeUnixNano) >= toMs(span.endTimeUnixNano) - UNWINDING_MS;
 }
 
 /** What a tool span says of how the call ended, apart from its result. */
-function signsOfOutcome(span: Span, tool: ToolSpan, toolName: string | undefined, hasResult: boolean): Sign[] {
-  const signs: Sign[] = tool.flags.map((cause) => ({ cause }));
-  const rpcCode = rpcStatusOf(span.attributes);
+function signsOfOutcome(span: Span, tool: ToolSpan, toolName: string | undefined, hasResult: boolean, { remote }: Topics): Sign[] {
+  const signs: Sign[] = [];
+  for (const cause of tool.flags) signs.push(signOf(cause));
+  const rpcCode = remote ? rpcStatusOf(span.attributes) : undefined;
   if (rpcCode !== undefined && /^-?[1-9]\d{0,9}$/.test(rpcCode)) signs.push(signOfRpcCode(rpcCode));
-  const http = signsOfHttp(span.attributes);
+  const http = remote ? signsOfHttp(span.attributes) : [];
   const isMarked = span.statusCode === StatusCode.error || tool.text("errorType") !== undefined || signs.some(isStop);
   if (!isMarked && !hasThrown(span, hasResult) && (hasResult || !http.some(isStop))) return signs;
 
@@ -121,31 +143,36 @@ function signsOfOutcome(span: Span, tool: ToolSpan, toolName: string | undefined
     return [];
   // A framework that catches an exception hands the model an error result of its own making.
   const flagged = hasThrown(span, false) ? signs.filter(({ cause }) => cause !== "error_result") : signs;
-  return [...flagged, ...http, ...signsOfErrors(errors, toolName)];
+  return flagged.concat(http, signsOfErrors(errors, toolName));
 }
 
 function answerOf(tool: ToolSpan, recorded: Json, toolName: string | undefined, failed: boolean): Answer {
-  if (tool.resultIsData) return { result: parseEmbedded(recorded), signs: [{ cause: "returned" }] };
+  if (tool.resultIsData) return { result: parseEmbedded(recorded), signs: [signOf("returned")] };
   return readAnswer(recorded, { toolName, failed });
 }
 
-function readTool(span: Span, tool: ToolSpan): Omit<Node, "facts"> & Pick<Facts, "tool" | "signs"> {
+type ToolNode = Pick<Node, "arguments" | "result" | "inputSchema"> & Pick<Facts, "tool" | "signs">;
+
+function readTool(span: Span, tool: ToolSpan, topics: Topics): ToolNode {
   const { role } = tool;
-  const [sent, recorded, schema] = [tool.value("arguments"), tool.value("result"), tool.value("inputSchema")];
+  const sent = tool.value("arguments");
+  const recorded = tool.value("result");
+  const schema = tool.value("inputSchema");
   const request = sent === undefined ? undefined : unwrapArguments(valueToJson(sent));
   const toolName = shortened(tool.name ?? request?.name ?? TOOL_IN_MESSAGE.exec(span.statusMessage)?.[1]);
 
-  const signs = signsOfOutcome(span, tool, toolName, recorded !== undefined);
+  const signs = signsOfOutcome(span, tool, toolName, recorded !== undefined, topics);
   const answer =
     recorded === undefined ? undefined : answerOf(tool, valueToJson(recorded), toolName, signs.some(isStop));
-  const gate = readGateSpan(span);
-  signs.push(...(answer?.signs ?? []), ...(gate?.signs ?? []));
-  if (tool.showsToolErrors && !signs.some(isStop)) signs.push({ cause: "returned" }, { cause: "server_reached" });
+  const gate = topics.gate ? readGateSpan(span) : undefined;
+  if (answer) for (const sign of answer.signs) signs.push(sign);
+  if (gate) signs.push(...gate.signs);
+  if (tool.showsToolErrors && !signs.some(isStop)) signs.push(signOf("returned"), signOf("server_reached"));
 
   return {
     arguments: request?.arguments,
     result: answer?.result,
-    inputSchema: schema === undefined ? undefined : asSchema(valueToJson(schema)),
+    inputSchema: schema === undefined ? undefined : readSchema(valueToJson(schema)),
     signs: distinctSigns(signs),
     tool: {
       name: toolName ?? shortened(answer?.toolName),
@@ -159,18 +186,21 @@ function readTool(span: Span, tool: ToolSpan): Omit<Node, "facts"> & Pick<Facts,
   };
 }
 
-function signsOfStep(span: Span): Sign[] | undefined {
-  const signs = [...signsOfHttp(span.attributes), ...signsOfBackend(span.attributes)];
-  if (span.statusCode === StatusCode.error || span.attributes.has("error.type")) {
-    signs.push(...signsOfErrors(errorsOf(span)));
-  }
+function signsOfStep(span: Span, { remote, error }: Topics): Sign[] | undefined {
+  const { attributes } = span;
+  const hasFailed = span.statusCode === StatusCode.error || (error && attributes.has("error.type"));
+  if (!remote && !hasFailed) return undefined;
+  let signs = signsOfHttp(attributes).concat(signsOfBackend(attributes));
+  if (hasFailed) signs = signs.concat(signsOfErrors(errorsOf(span)));
   return signs.length > 0 ? distinctSigns(signs) : undefined;
 }
 
 export function nodeOf(span: Span): Node {
-  const toolSpan = ToolSpan.of(span);
-  const read = toolSpan && readTool(span, toolSpan);
-  const isModel = !read && isModelSpan(span);
+  const layout = layoutOf(span.attributes);
+  const topics = topicsIn(layout);
+  const toolSpan = ToolSpan.of(span, layout);
+  const read = toolSpan && readTool(span, toolSpan, topics);
+  const isModel = !read && isModelSpan(span, layout);
   const facts: Facts = {
     id: span.spanId,
     parentId: span.parentSpanId,
@@ -180,10 +210,15 @@ export function nodeOf(span: Span): Node {
     isEntry: span.kind === SpanKind.server || undefined,
     isModel: isModel || undefined,
     tool: read?.tool,
-    request: read ? undefined : isModel ? { to: "backend" } : readRequest(span),
-    signs: read ? read.signs : signsOfStep(span),
-    hints: read && readHints(span.attributes),
-    evaluations: readEvaluations(span),
+    request: read ? undefined : isModel ? TO_BACKEND : readRequest(span, topics.remote),
+    signs: read ? read.signs : signsOfStep(span, topics),
+    hints: read && topics.hints ? readHints(span.attributes) : undefined,
+    evaluations: topics.evaluation || span.events.length > 0 ? readEvaluations(span) : undefined,
+    judgement: undefined,
   };
-  return { facts, span, arguments: read?.arguments, result: read?.result, inputSchema: read?.inputSchema };
+  const node = newNode(facts, span, layout);
+  node.arguments = read?.arguments;
+  node.result = read?.result;
+  node.inputSchema = read?.inputSchema;
+  return node;
 }

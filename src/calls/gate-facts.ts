@@ -4,6 +4,7 @@ import { ACTIONS, annotationKey, ANNOTATIONS, ENDINGS, readGateCalibration, type
 import type { Span } from "../model/span.ts";
 import type { Sign, ToolDefinition } from "./call.ts";
 import type { Member } from "./groups.ts";
+import { signOf } from "./sign.ts";
 
 export interface GateFacts {
   readonly spanId: string;
@@ -24,12 +25,12 @@ export function readGateSpan({ attributes, spanId }: Span): { facts: GateFacts; 
     action === "refuse" ? "declined" : ENDINGS.find((one) => one === attributes.get("spanward.gate.ending"));
   return {
     facts: { spanId, action, calibration: readGateCalibration(attributes), annotations },
-    signs: cause ? [{ cause }] : [],
+    signs: cause ? [signOf(cause)] : [],
   };
 }
 
 /** The tool spans that tell how a call ended. `isOverruled`: those above the gate got its words, and not the tool's. */
-export function seenThroughGate(tools: Member[]): { tools: Member[]; gate?: GateFacts; isOverruled?: boolean } {
+export function seenThroughGate(tools: readonly Member[]): { tools: readonly Member[]; gate?: GateFacts; isOverruled?: boolean } {
   let last: Member | undefined;
   for (const member of tools) {
     const { tool, startMs } = member.node.facts;

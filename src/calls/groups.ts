@@ -1,7 +1,7 @@
 import { isSameTool, namesWithin } from "../dialects/tool-span.ts";
 import { stringifyJson } from "../json/json.ts";
 import type { Node, ToolFacts } from "./facts.ts";
-import { descend, Queues } from "./tree.ts";
+import { descend, Queues, sorted } from "./tree.ts";
 
 /** Where a span stands in its call. */
 export interface Member {
@@ -22,19 +22,11 @@ export interface Group {
   readonly tools: Member[];
 }
 
-export interface Grouping {
-  /** In start order. */
-  readonly groups: Group[];
-  readonly groupOf: Map<Node, Group>;
-  /** The highest ancestor of each span that is known. */
-  readonly topOf: Map<Node, Node>;
-}
-
 interface Place {
-  readonly top: Node;
-  readonly group?: Group;
-  readonly member?: Member;
-  readonly nearestTool?: Node;
+  readonly node: Node;
+  /** Undefined outside all calls. */
+  readonly member: Member | undefined;
+  readonly nearestTool: Node | undefined;
 }
 
 /** SDKs round start times to the millisecond. */
@@ -44,7 +36,11 @@ export const byStart = ({ facts: a }: Node, { facts: b }: Node): number =>
   a.startMs - b.startMs || (a.id < b.id ? -1 : Number(a.id > b.id));
 
 export function toolFact<Key extends keyof ToolFacts>(group: Group, key: Key): ToolFacts[Key] | undefined {
-  return group.tools.find(({ node }) => node.facts.tool?.[key] !== undefined)?.node.facts.tool?.[key];
+  for (const { node } of group.tools) {
+    const fact = node.facts.tool?.[key];
+    if (fact !== undefined) return fact;
+  }
+  return undefined;
 }
 
 const haveOtherArguments = (a: Node, b: Node): boolean =>
@@ -70,9 +66,11 @@ function isSameCall(outerNode: Node, innerNode: Node): boolean {
 
 function place(node: Node, above: Place | undefined, groups: Group[]): Place {
   const { tool, service } = node.facts;
-  const top = above?.top ?? node;
-  const { member: parent, nearestTool } = above ?? {};
-  let group = above?.group;
+  const parent = above?.member;
+  const nearestTool = above?.nearestTool;
+  let group = above?.node.group;
+  node.top = above?.node.top ?? node;
+  node.group = undefined;
   const isBehindModel = !!parent && (parent.isBehindModel || !!parent.node.facts.isModel);
   const isView = !!tool && !!nearestTool && !isBehindModel && isSameCall(nearestTool, node);
   const isMcp = tool?.role === "client" || tool?.role === "server";
@@ -87,28 +85,24 @@ function place(node: Node, above: Place | undefined, groups: Group[]): Place {
     const isInServer = parent.isInServer || !!parent.node.facts.isEntry || tool?.role === "server" || isElsewhere;
     member = { node, attempt: parent.attempt ?? (isMcp ? node : undefined), isInServer, isBehindModel };
   } else {
-    return { top };
+    return { node, member: undefined, nearestTool: undefined };
   }
+  node.group = group;
   group.members.push(member);
   const isOwn = isView || group.head === node;
   if (isOwn) group.tools.push(member);
-  return { top, group, member, nearestTool: isOwn ? node : nearestTool };
+  return { node, member, nearestTool: isOwn ? node : nearestTool };
 }
 
-function groupWith(nodes: readonly Node[], adoptions: ReadonlyMap<Node, string>): Grouping {
-  const grouping: Grouping = { groups: [], groupOf: new Map(), topOf: new Map() };
+function groupWith(nodes: readonly Node[], adoptions?: ReadonlyMap<Node, string>): Group[] {
+  const groups: Group[] = [];
   descend<Node, Place>(
     nodes,
-    (node) => [node.facts.id, adoptions.get(node) ?? node.facts.parentId],
-    (node, above) => {
-      const found = place(node, above, grouping.groups);
-      grouping.topOf.set(node, found.top);
-      if (found.group) grouping.groupOf.set(node, found.group);
-      return found;
-    },
+    (node) => node.facts.id,
+    (node) => adoptions?.get(node) ?? node.facts.parentId,
+    (node, above) => place(node, above, groups),
   );
-  grouping.groups.sort((a, b) => byStart(a.head, b.head));
-  return grouping;
+  return sorted(groups, (a, b) => byStart(a.head, b.head));
 }
 
 const isMcpView = ({ head }: Group): boolean => head.facts.tool?.role !== "framework";
@@ -135,7 +129,7 @@ function findTwins(groups: readonly Group[]): Map<Node, string> {
 function findAdoptions(groups: readonly Group[]): Map<Node, string> {
   const adoptions = findTwins(groups);
   const strays = groups.filter((group) => isMcpView(group) && !adoptions.has(group.head));
-  if (strays.length === 0) return adoptions;
+  if (strays.length === 0 || groups.every(isMcpView)) return adoptions;
   const parents = new Queues<Group>();
   for (const group of groups) {
     if (group.tools.some(({ attempt }) => attempt)) continue;
@@ -154,9 +148,10 @@ function findAdoptions(groups: readonly Group[]): Map<Node, string> {
   return adoptions;
 }
 
-/** Sorts spans, given in start order, into logical calls. */
-export function groupCalls(nodes: readonly Node[]): Grouping {
-  const byParentage = groupWith(nodes, new Map());
-  const adoptions = findAdoptions(byParentage.groups);
+/** Sorts spans, given in start order, into logical calls, also in start order. */
+export function groupCalls(nodes: readonly Node[]): Group[] {
+  const byParentage = groupWith(nodes);
+  if (byParentage.length < 2) return byParentage;
+  const adoptions = findAdoptions(byParentage);
   return adoptions.size === 0 ? byParentage : groupWith(nodes, adoptions);
 }

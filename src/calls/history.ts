@@ -19,6 +19,8 @@ interface Open {
   readonly proposal: Proposal;
 }
 
+const MAX_LABEL_LENGTH = 256;
+
 const refusedTool = ({ value }: Response): string | undefined =>
   typeof value === "string" ? REFUSED_BY_FRAMEWORK.exec(value)?.[1] : undefined;
 
@@ -27,10 +29,11 @@ export class History {
   /** The request that holds the messages, where it is more than a list of them. */
   request: Json | undefined;
   #text: string | undefined;
-  #opening = "";
-  readonly #occurrences = new Map<string, number>();
+  /** The user's first words, which tell conversations apart where calls have no ids. */
+  #opening: { readonly text: string; digest?: string } | undefined;
+  #occurrences: Map<string, number> | undefined;
   /** Proposals not yet answered, by id and, for want of one, by name. */
-  readonly #open = new Map<string, Open[]>();
+  #open: Map<string, Open[]> | undefined;
 
   /** The proposals of the latest turn, for responses that can only be matched by their order. */
   #turn = { proposals: [] as Open[], answered: 0 };
@@ -74,7 +77,7 @@ export class History {
     const entries: Entry[] = [];
     for (const utterance of utterances) {
       if (utterance.kind === "user") {
-        this.#opening ||= hash("sha1", utterance.text).slice(0, 8);
+        this.#opening ??= { text: utterance.text, digest: undefined };
         this.#turn = { proposals: [], answered: 0 };
       }
       if (utterance.kind === "response") entries.push(this.#answer(utterance));
@@ -86,21 +89,23 @@ export class History {
 
   /** Ids repeat with some models and are absent with others, so a key counts how often its id has come before. */
   #labelOf({ id, name }: Proposal | Response): string {
-    return (id ?? `${name}@${this.#opening}`).slice(0, 256);
+    if (id !== undefined) return id.slice(0, MAX_LABEL_LENGTH);
+    const opening = this.#opening ? (this.#opening.digest ??= hash("sha1", this.#opening.text).slice(0, 8)) : "";
+    return `${name}@${opening}`.slice(0, MAX_LABEL_LENGTH);
   }
 
   /** LangChain lists a call both among the content and under `tool_calls`. */
   #isRestated({ id, name }: Proposal): boolean {
-    return id !== undefined && id !== name && this.#open.get(id)?.at(-1)?.proposal.name === name;
+    return id !== undefined && id !== name && this.#open?.get(id)?.at(-1)?.proposal.name === name;
   }
 
   #propose(proposal: Proposal, earlier?: ReadonlyMap<string, number>): string {
     const label = this.#labelOf(proposal);
-    const count = this.#occurrences.get(label) ?? earlier?.get(label) ?? 0;
-    this.#occurrences.set(label, count + 1);
+    const count = this.#occurrences?.get(label) ?? earlier?.get(label) ?? 0;
+    (this.#occurrences ??= new Map()).set(label, count + 1);
     const key = `${label}#${count}`;
     const open = { label, key, proposal };
-    append(this.#open, label, open);
+    append((this.#open ??= new Map()), label, open);
     if (this.#turn.answered > 0) this.#turn = { proposals: [], answered: 0 };
     this.#turn.proposals.push(open);
     return key;
@@ -112,8 +117,8 @@ export class History {
     const response = isAnonymous && !inOrder ? { ...said, name: refusedTool(said) } : said;
     if (isAnonymous && !inOrder && response.name === undefined) return { utterance: response };
     const label = isAnonymous && inOrder ? inOrder.label : this.#labelOf(response);
-    const open = this.#open.get(label)?.shift();
-    const key = open?.key ?? `${label}#${Math.max((this.#occurrences.get(label) ?? 0) - 1, 0)}`;
+    const open = this.#open?.get(label)?.shift();
+    const key = open?.key ?? `${label}#${Math.max((this.#occurrences?.get(label) ?? 0) - 1, 0)}`;
     return { utterance: response, key, answers: open?.proposal };
   }
 }

@@ -7,7 +7,8 @@ export function inseparableSpans(spans: Span[]): Span[][] {
   const groups: Span[][] = [];
   descend<Span, Span[] | undefined>(
     spans,
-    (span) => [span.spanId, span.parentSpanId],
+    (span) => span.spanId,
+    (span) => span.parentSpanId,
     (span, call) => {
       if (call) {
         call.push(span);

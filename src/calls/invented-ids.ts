@@ -1,4 +1,4 @@
-import { stringifyJson, type Json } from "../json/json.ts";
+import { stringifyJson } from "../json/json.ts";
 import { isScrubbed } from "../secrets/marker.ts";
 import type { Conversation } from "./conversation.ts";
 import type { Draft } from "./drafts.ts";
@@ -17,21 +17,27 @@ export function findInventedIds(
   drafts: readonly Draft[],
   { userTexts, background }: Conversation,
   hasEarlierParts: boolean,
-): Map<Draft, boolean> {
-  const answers = new Map<Draft, boolean>();
-  if (userTexts.size === 0 || !drafts.some(({ call }) => call.ending === "failed")) return answers;
+): Map<Draft, boolean> | undefined {
+  if (userTexts.length === 0 || !drafts.some(({ call }) => call.ending === "failed")) return undefined;
   // Earlier results have left with their spans, unless a history in this part repeats them.
-  if (hasEarlierParts && !background.hasResults) return answers;
+  if (hasEarlierParts && !background.hasResults) return undefined;
 
+  const answers = new Map<Draft, boolean>();
   const shown = new Set<string>();
-  const show = (value: Json): void => {
-    for (const number of numbersIn(typeof value === "string" ? value : stringifyJson(value))) shown.add(number);
+  // Most failed calls have no id with a number in it, so nothing is read until one does.
+  const unread = [...new Set(background.values)];
+  for (const { text } of userTexts) unread.push(text);
+  const wasShown = (number: string): boolean => {
+    while (!shown.has(number) && unread.length > 0) {
+      const value = unread.pop() ?? null;
+      for (const each of numbersIn(typeof value === "string" ? value : stringifyJson(value))) shown.add(each);
+    }
+    return shown.has(number);
   };
   // An id with no digits may be a word that the model was right to derive.
   const isInvented = (id: string): boolean =>
-    id.length >= MIN_ID_LENGTH && !isScrubbed(id) && numbersIn(id).some((number) => !shown.has(number));
+    id.length >= MIN_ID_LENGTH && !isScrubbed(id) && !numbersIn(id).every(wasShown);
 
-  for (const value of [...userTexts.keys(), ...background.values]) show(value);
   for (const draft of drafts) {
     const { call, exchange } = draft;
     if (call.ending === "failed") {
@@ -39,7 +45,7 @@ export function findInventedIds(
     } else if (call.ending === "returned" || call.ending === "unknown") {
       const result = call.result ?? exchange?.response?.value;
       if (result === undefined) break;
-      show(result);
+      unread.push(result);
     }
   }
   return answers;

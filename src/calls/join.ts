@@ -3,7 +3,7 @@ import { ANSWER_TOOL } from "../dialects/tool-dialects.ts";
 import { stringifyJson, type Json } from "../json/json.ts";
 import type { Exchange } from "./exchanges.ts";
 import { CLOCK_SLACK_MS, toolFact, type Group } from "./groups.ts";
-import { Queues } from "./tree.ts";
+import { Queues, sorted } from "./tree.ts";
 
 export interface Joined {
   readonly exchangeOf: Map<Group, Exchange>;
@@ -99,19 +99,24 @@ function markRestated(groups: readonly Group[], exchanges: readonly Exchange[], 
 /** Pairs each call that has spans with the exchange that it ran. */
 export function joinExchanges(groups: readonly Group[], exchanges: readonly Exchange[]): Joined {
   const joined: Joined = { exchangeOf: new Map(), spanless: [] };
-  const earlier = new Map(exchanges.toReversed().map((exchange) => [exchange.facts.joinedTo, exchange]));
-  for (const group of groups) {
+  if (exchanges.length === 0) return joined;
+  const earlier = new Map<string, Exchange>();
+  for (const exchange of exchanges.toReversed()) {
+    if (exchange.facts.joinedTo !== undefined) earlier.set(exchange.facts.joinedTo, exchange);
+  }
+  for (const group of earlier.size > 0 ? groups : []) {
     const exchange = group.tools.map(({ node }) => earlier.get(node.facts.id)).find(Boolean);
     if (exchange) joined.exchangeOf.set(group, exchange);
   }
   const timeOf = ({ facts }: Exchange): number => facts.proposedMs ?? facts.answeredMs ?? 0;
-  let left = exchanges.toSorted((a, b) => timeOf(a) - timeOf(b));
+  let left = sorted(exchanges.slice(), (a, b) => timeOf(a) - timeOf(b));
   const stillOpen = (): Exchange[] => (left = left.filter(({ facts }) => facts.joinedTo === undefined));
   for (const match of MATCHES) {
     const waiting = groups.filter((group) => !joined.exchangeOf.has(group));
-    if (waiting.length > 0 && stillOpen().length > 0) joinBy(match, waiting, left, joined);
+    if (waiting.length === 0 || stillOpen().length === 0) break;
+    joinBy(match, waiting, left, joined);
   }
-  if (stillOpen().length > 0) markRestated(groups, left, joined);
+  if (stillOpen().length > 0 && joined.exchangeOf.size > 0) markRestated(groups, left, joined);
   for (const exchange of stillOpen()) {
     const { name } = exchange.facts;
     if (name !== undefined && !ANSWER_TOOL.test(name)) joined.spanless.push(exchange);

@@ -9,18 +9,12 @@ import { toolFact } from "./groups.ts";
 import { append } from "./tree.ts";
 
 function basisOf(call: Call): string {
-  const { rule, code } = diagnose(call) ?? {};
+  const { ending, hints, evaluations, gate } = call;
+  const diagnosis = diagnose(call);
   const writes = call.writes.some(({ certain }) => certain);
-  return [
-    call.ending,
-    rule?.name,
-    code,
-    writes,
-    call.hints.outcome,
-    call.hints.sideEffect,
-    call.evaluations.length,
-    call.gate?.spanId,
-  ].join();
+  if (!diagnosis && !writes && !hints.outcome && !hints.sideEffect && evaluations.length === 0 && !gate) return ending;
+  const { outcome, sideEffect } = hints;
+  return [ending, diagnosis?.rule.name, diagnosis?.code, writes, outcome, sideEffect, evaluations.length, gate?.spanId].join();
 }
 
 const judgementOf = ({ group, exchange }: Draft): Judgement | undefined =>
@@ -30,7 +24,7 @@ const judgementOf = ({ group, exchange }: Draft): Judgement | undefined =>
 export class Placer {
   readonly #forgottenUntilMs: number;
   /** The events that a pipeline before this one added, and that no call here has taken yet. */
-  readonly #events = new Map<Span, Map<string, Attributes[]>>();
+  #events: Map<Span, Map<string, Attributes[]>> | undefined;
 
   constructor(forgottenUntilMs: number) {
     this.#forgottenUntilMs = forgottenUntilMs;
@@ -39,10 +33,11 @@ export class Placer {
   /** Undefined when the call's verdict has left already, and nothing here changes it. */
   place(draft: Draft, hasInventedId: boolean | undefined): TracedCall | undefined {
     const { call, group, exchange, shownOn } = draft;
-    const members = group?.members.flatMap(({ node }) => node.span ?? []) ?? [];
+    const members: Span[] = [];
+    if (group) for (const { node } of group.members) if (node.span) members.push(node.span);
     const earlier = judgementOf(draft);
-    const present = earlier ? [...members, shownOn?.span, exchange?.proposedOn?.span] : [];
-    const holder = present.find((span) => span && span.spanId === earlier?.spanId);
+    const present = earlier && [...members, shownOn?.span, exchange?.proposedOn?.span];
+    const holder = present?.find((span) => span && span.spanId === earlier?.spanId);
     const span = group?.head.span ?? holder ?? members[0] ?? shownOn?.span;
     if (!span) return undefined;
 
@@ -53,14 +48,30 @@ export class Placer {
     const isRepeat = earlier?.basis === basis && !hasMoved;
     if (isRepeat && !isOnOwnSpan && span !== holder) return undefined;
 
-    const first = earlier ?? { callId: call.id, firstSpanId: span.spanId };
-    const judgement = isRepeat ? earlier : { ...first, spanId: span.spanId, basis };
+    const { spanId } = span;
+    const callId = earlier?.callId ?? call.id;
+    const judgement = isRepeat ? earlier : { callId, firstSpanId: earlier?.firstSpanId ?? spanId, spanId, basis };
     const keeper = group?.head ?? exchange;
     if (keeper) keeper.facts.judgement = judgement;
     const modelCallId = exchange?.facts.id ?? (group && toolFact(group, "callId"));
-    return Object.assign(call, {
-      id: judgement.callId,
-      spanId: span.spanId,
+    return {
+      id: callId,
+      spanId,
+      name: call.name,
+      server: call.server,
+      startMs: call.startMs,
+      endMs: call.endMs,
+      arguments: call.arguments,
+      proposedArguments: call.proposedArguments,
+      receivedArguments: call.receivedArguments,
+      result: call.result,
+      hints: call.hints,
+      definition: call.definition,
+      evaluations: call.evaluations,
+      gate: call.gate,
+      ending: call.ending,
+      signs: call.signs,
+      writes: call.writes,
       hasInventedId,
       span,
       members,
@@ -69,11 +80,11 @@ export class Placer {
       seenBefore: earlier !== undefined,
       supersedes: isRepeat ? undefined : earlier?.firstSpanId,
       memoryLost: call.startMs <= this.#forgottenUntilMs,
-    });
+    };
   }
 
   #eventFor(span: Span, name: string, modelCallId: string | undefined): Attributes {
-    let untaken = this.#events.get(span);
+    let untaken = (this.#events ??= new Map<Span, Map<string, Attributes[]>>()).get(span);
     if (!untaken) {
       this.#events.set(span, (untaken = new Map()));
       for (const { name: eventName, attributes } of span.events.toReversed()) {

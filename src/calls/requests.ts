@@ -4,6 +4,7 @@ import { stringAt, type Attributes } from "../model/common.ts";
 import { SpanKind, type Span } from "../model/span.ts";
 import type { Sign, Write } from "./call.ts";
 import { REQUIRED_SCOPE } from "./error-tables.ts";
+import { altered, signOf } from "./sign.ts";
 import { signOfType } from "./signs.ts";
 
 /** A span in which one program asks something of another. */
@@ -16,6 +17,8 @@ export interface Request {
   /** Its success says nothing of the request before it: an acknowledgement, or the end of a transaction. */
   readonly aside?: "acknowledgement" | "rollback";
 }
+
+export const TO_BACKEND: Request = { to: "backend" };
 
 const MCP_PATH = /\/(?:mcp|sse|messages)\/?(?:$|\?)|\/mcp\//;
 const DISCOVERY_PATH = "/.well-known/";
@@ -58,7 +61,10 @@ export const rpcStatusOf = (attributes: Attributes): string | undefined =>
 
 export function addressOf(attributes: Attributes): string | undefined {
   const host = textAt(attributes, "server.address", "net.peer.name");
-  if (host === undefined) return URL.parse(textAt(attributes, "url.full", "http.url") ?? "")?.host;
+  if (host === undefined) {
+    const url = textAt(attributes, "url.full", "http.url");
+    return url === undefined ? undefined : URL.parse(url)?.host;
+  }
   const port = textAt(attributes, "server.port", "net.peer.port");
   return port === undefined || port === "443" || port === "80" ? host : `${host}:${port}`;
 }
@@ -67,15 +73,15 @@ export function addressOf(attributes: Attributes): string | undefined {
 export function signsOfHttp(attributes: Attributes): Sign[] {
   const code = httpStatusOf(attributes);
   if (code === undefined || !/^[1-5]\d\d$/.test(code)) return [];
-  if (code < "400") return [{ cause: "http_answered" }];
-  const signs: Sign[] = [{ cause: "http_status", code }];
+  if (code < "400") return [signOf("http_answered")];
+  const signs: Sign[] = [signOf("http_status", code)];
   const challenge = textAt(
     attributes,
     "http.response.header.www-authenticate",
     "http.response.header.www_authenticate",
   );
   if (code === "403" && challenge?.includes("insufficient_scope")) {
-    signs.push({ cause: "insufficient_scope", code, scope: REQUIRED_SCOPE.exec(challenge)?.[1] });
+    signs.push(altered(signOf("insufficient_scope", code), "scope", REQUIRED_SCOPE.exec(challenge)?.[1]));
   }
   return signs;
 }
@@ -85,7 +91,7 @@ export function signsOfBackend(attributes: Attributes): Sign[] {
   const status = rpcStatusOf(attributes);
   if (status === undefined || /^(?:0|ok)$/i.test(status)) return [];
   const name = GRPC_STATUSES.get(status) ?? status.toUpperCase();
-  return [name === "NOT_FOUND" ? { cause: "not_found", code: name } : signOfType(name)];
+  return [name === "NOT_FOUND" ? signOf("not_found", name) : signOfType(name)];
 }
 
 function httpRequest({ attributes }: Span, method: string): Request {
@@ -110,7 +116,20 @@ function databaseRequest({ attributes, name }: Span): Request {
   return { to: "backend", write: kind && { kind, certain: true } };
 }
 
-export function readRequest(span: Span): Request | undefined {
+/** `mayBeRemote` is false for a span with no HTTP, RPC, database or messaging key. */
+export function readRequest(span: Span, mayBeRemote: boolean): Request | undefined {
+  const { attributes } = span;
+  const remote = mayBeRemote ? remoteRequest(span) : undefined;
+  if (remote) return remote;
+  // MCP's other methods, such as the `initialize` of a session opened for this call, travel the same way as the call.
+  if (attributes.has("mcp.method.name") || mcpMethodInName(span.name) !== undefined) {
+    return { to: "mcp", aside: "acknowledgement" };
+  }
+  if (span.kind !== SpanKind.client) return undefined;
+  return attributes.has("rpc.system.name") || attributes.has("rpc.system") ? { to: "http" } : TO_BACKEND;
+}
+
+function remoteRequest(span: Span): Request | undefined {
   const { attributes } = span;
   const method = stringAt(attributes, "http.request.method") ?? stringAt(attributes, "http.method");
   if (method !== undefined || httpStatusOf(attributes) !== undefined) {
@@ -120,10 +139,5 @@ export function readRequest(span: Span): Request | undefined {
   if (attributes.has("messaging.system")) {
     return { to: "backend", write: span.kind === SpanKind.producer ? { kind: "send", certain: true } : undefined };
   }
-  // MCP's other methods, such as the `initialize` of a session opened for this call, travel the same way as the call.
-  if (attributes.has("mcp.method.name") || mcpMethodInName(span.name) !== undefined) {
-    return { to: "mcp", aside: "acknowledgement" };
-  }
-  if (span.kind !== SpanKind.client) return undefined;
-  return { to: attributes.has("rpc.system.name") || attributes.has("rpc.system") ? "http" : "backend" };
+  return undefined;
 }

@@ -1,7 +1,8 @@
 import { asText, firstOf, hasOnly } from "../dialects/embedded.ts";
-import { unwrapResult, type Flag } from "../dialects/envelopes.ts";
+import { unwrapResult, type Flag, type Unwrapped } from "../dialects/envelopes.ts";
 import { isSameTool } from "../dialects/tool-span.ts";
 import { isJsonObject, stringifyJson, type Json } from "../json/json.ts";
+import { memoizeByName } from "../memoize.ts";
 import { isIdentifier } from "../model/names.ts";
 import type { Cause, Sign } from "./call.ts";
 import {
@@ -13,6 +14,7 @@ import {
   UNKNOWN_TOOL,
   URL_ELICITATION_CODE,
 } from "./error-tables.ts";
+import { altered, asSuspected, signOf, wordedSign } from "./sign.ts";
 
 /** A message says what went wrong at its start. What follows is a stack trace or a quoted payload. */
 const MAX_MESSAGE_LENGTH = 2000;
@@ -35,52 +37,63 @@ const PROGRESS = new Set<Cause>([
 /** Whether the sign says that the call stopped short of a result. */
 export const isStop = (sign: Sign): boolean => !sign.suspected && !PROGRESS.has(sign.cause);
 
-export const hasCause = (signs: readonly Sign[], cause: Cause): boolean =>
-  signs.some((sign) => sign.cause === cause && !sign.downstream);
+export function hasCause(signs: readonly Sign[], cause: Cause): boolean {
+  for (const sign of signs) if (sign.cause === cause && !sign.downstream) return true;
+  return false;
+}
 
 /** The class without its module, as in `httpx.ConnectError`. */
 const shortType = (type: string): string => type.slice(type.lastIndexOf(".") + 1);
 
-export const signOfRpcCode = (code: string): Sign => ({
-  cause: code === URL_ELICITATION_CODE ? "waiting" : "rpc_error",
-  code,
+const causeOfRpcCode = (code: string | undefined): Cause => (code === URL_ELICITATION_CODE ? "waiting" : "rpc_error");
+
+export const signOfRpcCode = (code: string): Sign => signOf(causeOfRpcCode(code), code);
+
+const signOfClass = memoizeByName((code): Sign => {
+  const cause = ERROR_TYPES.find(([pattern]) => pattern.test(code))?.[1] ?? "exception";
+  return signOf(cause, cause === "failure" || BASE_CLASS.test(code) ? undefined : code);
 });
 
 /** What an `error.type` or an exception's class says. */
 export function signOfType(type: string): Sign {
-  if (/^[45]\d\d$/.test(type)) return { cause: "http_status", code: type };
+  if (/^[45]\d\d$/.test(type)) return signOf("http_status", type);
   if (/^-32\d{3}$/.test(type)) return signOfRpcCode(type);
   const code = shortType(type);
   // Some senders put a message here.
-  if (!isIdentifier(code) || /[\s@/]/.test(type))
-    return { cause: "failure", code: SHORT_CODE.test(type) ? type : undefined };
-  const cause = ERROR_TYPES.find(([pattern]) => pattern.test(code))?.[1] ?? "exception";
-  return cause === "failure" || BASE_CLASS.test(code) ? { cause } : { cause, code };
+  if (!isIdentifier(code) || /[\s@/]/.test(type)) return signOf("failure", SHORT_CODE.test(type) ? type : undefined);
+  return signOfClass(code);
 }
 
 /** What the message of a failed call says. Never give it the text of a result that succeeded. */
 export function signsOfMessage(message: string, toolName: string | undefined): Sign[] {
-  const [text = ""] = message.slice(0, MAX_MESSAGE_LENGTH).split(STACK_TRACE, 1);
-  const signs: Sign[] = text === "" ? [] : [{ cause: "message", inText: true }];
+  const opening = message.slice(0, MAX_MESSAGE_LENGTH);
+  const stackTrace = opening.search(STACK_TRACE);
+  const text = stackTrace === -1 ? opening : opening.slice(0, stackTrace);
+  if (text === "") return [];
+  const signs: Sign[] = [wordedSign("message")];
   const type = ERROR_OPENING.exec(text)?.[1];
-  if (type !== undefined) signs.push({ ...signOfType(type), inText: true });
-  for (const [pattern, cause, impliedCode] of PHRASES) {
-    const match = pattern.exec(text);
+  if (type !== undefined) signs.push(altered(signOfType(type), "inText", true));
+  for (const phrase of PHRASES) {
+    const match = phrase[0].exec(text);
     if (!match) continue;
+    const [, cause, impliedCode] = phrase;
     const code = match.groups?.code ?? impliedCode;
-    const scope = cause === "insufficient_scope" ? REQUIRED_SCOPE.exec(text)?.[1] : undefined;
-    const sign = cause === "rpc_error" && code !== undefined ? signOfRpcCode(code) : { cause, code, scope };
-    signs.push({ ...sign, inText: true });
+    const sign = wordedSign(cause === "rpc_error" ? causeOfRpcCode(code) : cause, code);
+    if (cause === "insufficient_scope") sign.scope = REQUIRED_SCOPE.exec(text)?.[1];
+    signs.push(sign);
   }
-  if (namesUnknownTool(text, toolName)) signs.push({ cause: "unknown_tool", inText: true });
+  if (namesUnknownTool(text, toolName)) signs.push(wordedSign("unknown_tool"));
   return signs;
 }
 
-export const namesUnknownTool = (text: string, toolName: string | undefined): boolean =>
-  UNKNOWN_TOOL.some((pattern) => {
-    const named = pattern.exec(text.slice(0, MAX_MESSAGE_LENGTH))?.[1];
+export function namesUnknownTool(message: string, toolName: string | undefined): boolean {
+  const text = message.slice(0, MAX_MESSAGE_LENGTH);
+  if (!/tool|function/i.test(text)) return false;
+  return UNKNOWN_TOOL.some((pattern) => {
+    const named = pattern.exec(text)?.[1];
     return named !== undefined && (toolName === undefined || isSameTool(named, toolName));
   });
+}
 
 const ERROR_FIELDS = ["error", "error_message", "errorMessage"];
 const BESIDE_ERROR = [...ERROR_FIELDS, "message", "code", "error_code", "status", "details", "success", "ok", "type"];
@@ -117,33 +130,34 @@ export interface AnswerContext {
 }
 
 /** Reads a tool's result, in any envelope. */
-export function readAnswer(recorded: Json, { toolName, failed, relayed }: AnswerContext): Answer {
-  const { value, flag, server, name, rpcCode } = unwrapResult(recorded);
+export function readAnswer(recorded: Json, context: AnswerContext): Answer {
+  const unwrapped = unwrapResult(recorded);
+  const { value, server, name } = unwrapped;
+  return { result: value, server, toolName: name, signs: signsOfAnswer(unwrapped, context) };
+}
+
+function signsOfAnswer({ value, flag, rpcCode }: Unwrapped, { toolName, failed, relayed }: AnswerContext): Sign[] {
+  if (flag === "waiting" || flag === "declined") return [signOf(flag)];
+  if (flag === "ok") return [signOf("returned"), signOf("server_reached")];
   const errorText = errorObjectText(value);
   const text = errorText ?? asText(value);
-  const answer = (...signs: Sign[]): Answer => ({ result: value, server, toolName: name, signs });
-
-  if (flag === "waiting" || flag === "declined") return answer({ cause: flag });
-  if (flag === "ok") return answer({ cause: "returned" }, { cause: "server_reached" });
   const cause = flag && FLAG_CAUSES[flag];
   const isFlagless = errorText !== undefined || (text !== undefined && SDK_ERROR_OPENING.test(text));
   if (cause !== undefined || failed || isFlagless) {
     const message = text ?? (value === undefined ? "" : stringifyJson(value));
     const signs = signsOfMessage(message, toolName);
+    signs.unshift(altered(signOf(cause ?? "failure"), "inText", cause === undefined));
     if (rpcCode !== undefined) signs.push(signOfRpcCode(rpcCode));
     // A message with nothing else to it is an ordinary exception, unless it came as a result.
     const isOrdinary = message !== "" && (cause === undefined || cause === "failure");
-    if (isOrdinary && (relayed || !failed)) signs.push({ cause: "exception", inText: true });
-    return answer({ cause: cause ?? "failure", inText: cause === undefined }, ...signs);
+    if (isOrdinary && (relayed || !failed)) signs.push(wordedSign("exception"));
+    return signs;
   }
   // Frameworks record a null for a call that they never ran, too.
-  if (value === undefined || value === null || value === "null") return answer();
-  if (text === undefined) return answer({ cause: "returned" });
+  if (value === undefined || value === null || value === "null") return [];
+  if (text === undefined) return [signOf("returned")];
   if (ERROR_OPENING.test(text) || (relayed && toolName !== undefined && namesUnknownTool(text, toolName))) {
-    const signs: Sign[] = [...signsOfMessage(text, toolName), { cause: "exception", inText: true }];
-    return answer(...signs.map(asSuspected));
+    return [...signsOfMessage(text, toolName), wordedSign("exception")].map(asSuspected);
   }
-  return relayed || flag === "flag_lost" ? answer() : answer({ cause: "returned" });
+  return relayed || flag === "flag_lost" ? [] : [signOf("returned")];
 }
-
-export const asSuspected = (sign: Sign): Sign => ({ ...sign, suspected: true });

@@ -3,7 +3,7 @@ import { isRoot, StatusCode } from "../model/span.ts";
 import type { Sign } from "./call.ts";
 import type { Exchange } from "./exchanges.ts";
 import { errorsOf, type Node } from "./facts.ts";
-import type { Grouping } from "./groups.ts";
+import { signOf, wordedSign } from "./sign.ts";
 import { hasCause, isStop, namesUnknownTool } from "./signs.ts";
 
 const MAX_MESSAGES = 16;
@@ -27,13 +27,13 @@ class Aftermath {
   }
 
   signsOf({ facts: { name, proposedMs = 0, isOffered, awaitsApproval } }: Exchange): Sign[] {
-    if (awaitsApproval) return [{ cause: "waiting" }];
+    if (awaitsApproval) return [signOf("waiting")];
     for (const [message, spanId] of this.#messages) {
-      if (namesUnknownTool(message, name)) return [{ cause: "unknown_tool", inText: true, spanId }];
+      if (namesUnknownTool(message, name)) return [wordedSign("unknown_tool", undefined, spanId)];
     }
     if (this.#pause && this.#pause.facts.endMs >= proposedMs)
-      return [{ cause: "waiting", spanId: this.#pause.facts.id }];
-    return isOffered === false ? [{ cause: "unknown_tool", inText: true }] : [];
+      return [signOf("waiting", undefined, this.#pause.facts.id)];
+    return isOffered === false ? [wordedSign("unknown_tool")] : [];
   }
 }
 
@@ -51,11 +51,10 @@ export interface Shown {
 export function shownHere(
   spanless: readonly Exchange[],
   nodes: readonly Node[],
-  { groupOf, topOf }: Grouping,
   hasSeenRoot: boolean,
 ): Shown[] {
   if (spanless.length === 0) return [];
-  const outside = nodes.filter((node) => node.span && !groupOf.has(node));
+  const outside = nodes.filter((node) => node.span && !node.group);
   const byId = new Map(outside.map((node) => [node.facts.id, node]));
   const root = outside.find(({ span }) => span && isRoot(span));
   const others = new Aftermath(outside);
@@ -70,7 +69,7 @@ export function shownHere(
     // What an earlier part showed of its fate stands, unless this one shows more.
     if (witness || !facts.judgement) facts.signs = aftermath;
     const on = proposedOn ?? witness ?? (facts.judgement ? undefined : root);
-    const isOver = on && (hasSeenRoot || witness || facts.judgement || endsARun(topOf.get(on) ?? on));
+    const isOver = on && (hasSeenRoot || witness || facts.judgement || endsARun(on.top ?? on));
     return isOver ? [{ exchange, on }] : [];
   });
 }

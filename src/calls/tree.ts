@@ -1,32 +1,49 @@
+interface Branch<Item, State> {
+  readonly item: Item;
+  parent: Branch<Item, State> | undefined;
+  children: Branch<Item, State>[] | undefined;
+  isVisited: boolean;
+  state: State | undefined;
+}
+
 /**
  * Visits every item once, a parent before its children, and hands each child what its parent's visit returned. An item
  * whose parent is missing starts a tree, and so does the first item of a cycle. Any depth is safe.
  */
 export function descend<Item, State>(
   items: readonly Item[],
-  linkOf: (item: Item) => readonly [id: string, parentId: string],
+  idOf: (item: Item) => string,
+  parentIdOf: (item: Item) => string,
   visit: (item: Item, above: State | undefined) => State,
 ): void {
-  const ids = new Set<string>();
-  const children = new Map<string, Item[]>();
-  for (const item of items) {
-    const [id, parentId] = linkOf(item);
-    ids.add(id);
-    append(children, parentId, item);
+  const branches = items.map(
+    (item): Branch<Item, State> => ({ item, parent: undefined, children: undefined, isVisited: false, state: undefined }),
+  );
+  const byId = new Map<string, Branch<Item, State>>();
+  for (const branch of branches.toReversed()) byId.set(idOf(branch.item), branch);
+  for (const branch of branches) {
+    branch.parent = byId.get(parentIdOf(branch.item));
+    if (branch.parent) (branch.parent.children ??= []).push(branch);
   }
-  const visited = new Set<Item>();
-  const walk = (top: Item): void => {
-    const stack: [Item, State | undefined][] = [[top, undefined]];
-    for (let next = stack.pop(); next; next = stack.pop()) {
-      const [item, above] = next;
-      if (visited.has(item)) continue;
-      visited.add(item);
-      const state = visit(item, above);
-      for (const child of children.get(linkOf(item)[0])?.toReversed() ?? []) stack.push([child, state]);
+  const walk = (top: Branch<Item, State>): void => {
+    const stack = [top];
+    for (let branch = stack.pop(); branch; branch = stack.pop()) {
+      if (branch.isVisited) continue;
+      branch.isVisited = true;
+      branch.state = visit(branch.item, branch === top ? undefined : branch.parent?.state);
+      if (branch.children) for (const child of branch.children.reverse()) stack.push(child);
     }
   };
-  for (const item of items) if (!ids.has(linkOf(item)[1])) walk(item);
-  if (visited.size < items.length) for (const item of items) walk(item);
+  for (const branch of branches) if (!branch.parent) walk(branch);
+  for (const branch of branches) if (!branch.isVisited) walk(branch);
+}
+
+/** Sorts in place. Lists here are mostly in order already, and seeing that is far cheaper than a sort. */
+export function sorted<Item>(items: Item[], compare: (a: Item, b: Item) => number): Item[] {
+  for (let index = 1; index < items.length; index++) {
+    if (compare(items[index - 1] as Item, items[index] as Item) > 0) return items.sort(compare);
+  }
+  return items;
 }
 
 export function append<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
@@ -37,20 +54,20 @@ export function append<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item)
 
 /** Lists that are consumed from the front. An item that is passed over is gone, so all searches together are linear. */
 export class Queues<Item> {
-  readonly #lists = new Map<string, Item[]>();
-  readonly #fronts = new Map<string, number>();
+  #lists: Map<string, { readonly items: Item[]; front: number }> | undefined;
 
   add(key: string, item: Item): void {
-    append(this.#lists, key, item);
+    const list = (this.#lists ??= new Map()).get(key);
+    if (list) list.items.push(item);
+    else this.#lists.set(key, { items: [item], front: 0 });
   }
 
   /** The first item under the key that is not spent. */
   front(key: string, isSpent: (item: Item, isLast: boolean) => boolean): Item | undefined {
-    const list = this.#lists.get(key);
+    const list = this.#lists?.get(key);
     if (!list) return undefined;
-    let index = this.#fronts.get(key) ?? 0;
-    while (index < list.length && isSpent(list[index] as Item, index === list.length - 1)) index++;
-    this.#fronts.set(key, index);
-    return list[index];
+    const { items } = list;
+    while (list.front < items.length && isSpent(items[list.front] as Item, list.front === items.length - 1)) list.front++;
+    return items[list.front];
   }
 }

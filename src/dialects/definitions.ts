@@ -23,7 +23,7 @@ function fromGemini(schema: Json): Json {
 }
 
 /** A JSON Schema from the way an API holds one, or undefined for anything else. */
-export function asSchema(value: Json | undefined): JsonObject | undefined {
+function asSchema(value: Json | undefined): JsonObject | undefined {
   const parsed = parseEmbedded(value ?? null);
   const held = isJsonObject(parsed) ? (firstOf(parsed, ["json", "jsonSchema"]) ?? parsed) : undefined;
   if (!isJsonObject(held) || isJsonObject(held.type)) return undefined;
@@ -52,12 +52,23 @@ function collect(node: Json | undefined, into: Map<string, ToolDefinition>, dept
   });
 }
 
-// Every model turn repeats the same list of tools.
-const parsedLists = new LRUCache<string, Definitions>({
+const CACHE_LIMITS = {
   max: 256,
   maxSize: 4 * 2 ** 20,
-  sizeCalculation: (_definitions, text) => text.length + 1,
-});
+  sizeCalculation: (_parsed: unknown, text: string) => text.length + 1,
+};
+
+// Every model turn repeats the same list of tools, and every call of a tool the same schema.
+const parsedLists = new LRUCache<string, Definitions>(CACHE_LIMITS);
+const parsedSchemas = new LRUCache<string, { schema: JsonObject | undefined }>(CACHE_LIMITS);
+
+/** The schema that a tool span records. Text is parsed once, so that its hash is worked out once too. */
+export function readSchema(source: Json): JsonObject | undefined {
+  if (typeof source !== "string") return asSchema(source);
+  let parsed = parsedSchemas.get(source);
+  if (!parsed) parsedSchemas.set(source, (parsed = { schema: asSchema(source) }));
+  return parsed.schema;
+}
 
 /** The tools in a list of definitions, a model request or a `tools/list` result. Text is parsed once. */
 export function readDefinitions(source: Json): Definitions {

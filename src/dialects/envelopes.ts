@@ -47,6 +47,10 @@ function contentOf(blocks: JsonObject[]): Json {
   return values.length === 1 ? (values[0] ?? null) : values.map(parseEmbedded);
 }
 
+function besideFlag({ isError: _flag, is_error: _snakeCaseFlag, ...rest }: JsonObject): Json | undefined {
+  return hasOnly(rest, ["text"]) ? rest.text : rest;
+}
+
 const mcpResult: Envelope = (object) => {
   const mayBeSnakeCase = "content" in object || "result" in object || hasOnly(object, ["is_error", "text"]);
   const written = object.isError ?? (mayBeSnakeCase ? object.is_error : undefined);
@@ -55,9 +59,7 @@ const mcpResult: Envelope = (object) => {
   if (typeof isError !== "boolean" && !(isBlockList(content) && hasOnly(object, MCP_KEYS))) return undefined;
   const blocks = isBlockList(content) ? contentOf(content) : content;
   const structured = firstOf(object, ["structuredContent", "structured_content"]);
-  const { isError: _flag, is_error: _snakeCaseFlag, ...rest } = object;
-  const bare = hasOnly(rest, ["text"]) ? rest.text : rest;
-  const value = (isError ? (blocks ?? structured) : (structured ?? blocks)) ?? object.result ?? bare;
+  const value = (isError ? (blocks ?? structured) : (structured ?? blocks)) ?? object.result ?? besideFlag(object);
   const meta = firstOf(object, ["_meta", "meta"]);
   const info = isJsonObject(meta) ? meta["io.modelcontextprotocol/serverInfo"] : undefined;
   return { value, flag: isError ? "tool_error" : "ok", server: isJsonObject(info) ? asText(info.name) : undefined };
@@ -134,8 +136,8 @@ const ENVELOPES = [
 
 /** The payload of the only part of the only message, where a tool span records its input or output as a message. */
 function solePart(value: Json, type: string): JsonObject | undefined {
-  const [message] = Array.isArray(value) && value.length === 1 ? value : [];
-  const [part] = isJsonObject(message) && Array.isArray(message.parts) ? message.parts : [];
+  const message = Array.isArray(value) && value.length === 1 ? value[0] : undefined;
+  const part = isJsonObject(message) && Array.isArray(message.parts) ? message.parts[0] : undefined;
   return isJsonObject(part) && part.type === type ? part : undefined;
 }
 
@@ -187,7 +189,7 @@ function peel(value: Json, insideMcp: boolean): Unwrapped | undefined {
 
 /** Takes MCP and framework envelopes off a result, and parses the JSON inside its text. */
 export function unwrapResult(result: Json): Unwrapped {
-  const unwrapped: Unwrapped = { value: result };
+  const unwrapped: Unwrapped = { value: result, flag: undefined, server: undefined, name: undefined, rpcCode: undefined };
   for (let depth = 0; depth < MAX_ENVELOPES && unwrapped.value !== undefined; depth++) {
     const { value: before, flag } = unwrapped;
     const value = parseEmbedded(before);

@@ -58,11 +58,37 @@ const RESPONSE_HOLDERS = ["functionResponse", "function_response", "toolResult",
 const MESSAGE_HOLDERS = ["messages", "contents", "prompt", "input", "output", "choices", "candidates", "generations"];
 const PART_HOLDERS = ["kwargs", "data", "message", "message_content", "content", "parts", "text"];
 const INSTRUCTION_HOLDERS = ["system", "instructions"];
-const CONTAINERS = [...MESSAGE_HOLDERS, ...PART_HOLDERS];
 const ID_KEYS = ["tool_call_id", "toolCallId", "call_id", "callId", "tool_use_id", "toolUseId", "ref", "id"];
 const NAME_KEYS = ["name", "toolName", "tool_name"];
 const ARGUMENT_KEYS = ["arguments", "args", "input"];
 const RESULT_KEYS = ["response", "result", "output", "content", "contents"];
+
+interface Holder {
+  readonly key: string;
+  readonly holds: "response" | "instructions" | "messages" | "proposals";
+  readonly rank: number;
+}
+
+/** Each key under which something is said, in the order in which they are read. */
+const HOLDERS = new Map<string, Holder>();
+for (const [holds, keys] of [
+  ["response", RESPONSE_HOLDERS],
+  ["instructions", INSTRUCTION_HOLDERS],
+  ["messages", [...MESSAGE_HOLDERS, ...PART_HOLDERS]],
+  ["proposals", PROPOSAL_HOLDERS],
+] as const) {
+  for (const key of keys) HOLDERS.set(key, { key, holds, rank: HOLDERS.size });
+}
+
+/** An object has few keys, and far more could hold something. */
+function holdersIn(node: JsonObject): Holder[] {
+  const holders: Holder[] = [];
+  for (const key in node) {
+    const holder = HOLDERS.get(key);
+    if (holder && node[key] !== null) holders.push(holder);
+  }
+  return holders.length > 1 ? holders.sort((a, b) => a.rank - b.rank) : holders;
+}
 
 function addProposals(node: Json | undefined, into: Utterance[]): void {
   if (Array.isArray(node)) for (const item of node) addProposals(item, into);
@@ -108,13 +134,15 @@ export function readMessages(node: Json | undefined, speaker: Speaker, into: Utt
   if (RESPONSE_TYPES.has(node.type) || (isToolMessage && !("parts" in node) && !hasTypedResponse(node))) {
     return addResponse(node, into);
   }
-  const held = firstOf(node, RESPONSE_HOLDERS);
+  const holders = holdersIn(node);
+  const held = holders[0]?.holds === "response" ? node[holders[0].key] : undefined;
   if (isJsonObject(held)) return addResponse(held, into);
   // The payload of an image or a file is no text.
   if (node.type === "blob" || "mimeType" in node || "mediaType" in node) return;
 
   const inner = SPEAKERS.get(node.role) ?? SPEAKERS.get(node.type) ?? speaker;
-  for (const key of INSTRUCTION_HOLDERS) readMessages(node[key], "system", into);
-  for (const key of CONTAINERS) readMessages(node[key], inner, into);
-  for (const key of PROPOSAL_HOLDERS) addProposals(node[key], into);
+  for (const { key, holds } of holders) {
+    if (holds === "proposals") addProposals(node[key], into);
+    else if (holds !== "response") readMessages(node[key], holds === "instructions" ? "system" : inner, into);
+  }
 }

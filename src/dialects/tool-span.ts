@@ -1,22 +1,11 @@
 import type { Cause } from "../calls/call.ts";
+import { memoizeByName } from "../memoize.ts";
 import type { Value } from "../model/common.ts";
 import { SpanKind, type Span } from "../model/span.ts";
 import { fieldAt } from "./embedded.ts";
-import {
-  EMPTY_WHEN_HIDDEN,
-  MERGED_CALLS,
-  PLACEHOLDERS,
-  STANDARD_KEYS,
-  TOOL_DIALECTS,
-  WRAPPER_CLASS,
-  type Role,
-  type Source,
-  type ToolDialect,
-} from "./tool-dialects.ts";
-
-type Field = "name" | "callId" | "arguments" | "result" | "inputSchema" | "server" | "errorType" | "errorText";
-
-const ROWS = Object.values(TOOL_DIALECTS).map((dialect) => ({ dialect, when: Object.entries(dialect.when ?? {}) }));
+import { layoutOf } from "./layout.ts";
+import { EMPTY_WHEN_HIDDEN, MERGED_CALLS, PLACEHOLDERS, WRAPPER_CLASS, type Role, type Source } from "./tool-dialects.ts";
+import { ToolReading, toolReadingOf, type Field } from "./tool-reading.ts";
 
 const CALL_KEYS = ["gen_ai.tool.call.arguments", "gen_ai.tool.call.result", "error.type"];
 
@@ -29,75 +18,65 @@ const isUndeclaredCall = ({ attributes }: Span): boolean =>
 /** A tool span in no particular dialect. Values are as the sender wrote them. */
 export class ToolSpan {
   readonly #span: Span;
-  readonly #dialects: readonly ToolDialect[];
+  readonly #reading: ToolReading;
+  readonly #givenName: string | undefined;
 
-  private constructor(span: Span, dialects: readonly ToolDialect[]) {
+  private constructor(span: Span, reading: ToolReading) {
     this.#span = span;
-    this.#dialects = dialects;
+    this.#reading = reading;
+    this.#givenName = this.text("name");
   }
 
   /** Undefined for a span that is not a tool call. */
-  static of(span: Span): ToolSpan | undefined {
-    let dialects: ToolDialect[] | undefined;
-    for (const { dialect, when } of ROWS) {
-      if (!when.some(([key, value]) => span.attributes.get(key) === value) && !dialect.spanName?.test(span.name)) {
-        continue;
-      }
-      if (dialect.except?.test(span.name)) return undefined;
-      (dialects ??= []).push(dialect);
-    }
-    if (!dialects && !isUndeclaredCall(span)) return undefined;
-    const tool = new ToolSpan(span, [...(dialects ?? []), STANDARD_KEYS]);
-    return tool.text("name") === MERGED_CALLS ? undefined : tool;
+  static of(span: Span, layout = layoutOf(span.attributes)): ToolSpan | undefined {
+    const reading = toolReadingOf(span, layout);
+    if (reading === ToolReading.NONE && !isUndeclaredCall(span)) return undefined;
+    for (const exception of reading.exceptions) if (exception.test(span.name)) return undefined;
+    const tool = new ToolSpan(span, reading);
+    return tool.#givenName === MERGED_CALLS ? undefined : tool;
   }
 
   get name(): string | undefined {
     const { name: spanName } = this.#span;
-    let name = this.text("name");
-    for (const dialect of this.#dialects) name ??= dialect.spanName?.exec(spanName)?.[1];
+    let name = this.#givenName;
+    for (const pattern of this.#reading.spanNames) name ??= pattern.exec(spanName)?.[1];
     if (name !== undefined && WRAPPER_CLASS.test(name)) return undefined;
-    return name ?? (this.#dialects.some((dialect) => dialect.namedAfterTool) ? spanName : undefined);
+    return name ?? (this.#reading.namedAfterTool ? spanName : undefined);
   }
 
   get role(): Role {
-    const role = this.#dialects.find((dialect) => dialect.role)?.role ?? "framework";
+    const { role } = this.#reading;
     if (role !== "mcp" && role !== "by_kind") return role;
     if (this.#span.kind === SpanKind.server) return "server";
     return role === "mcp" || this.#span.kind === SpanKind.client ? "client" : "framework";
   }
 
   get resultIsData(): boolean {
-    return this.#dialects.some((dialect) => dialect.resultIsData);
+    return this.#reading.resultIsData;
   }
 
-  /** Whether an `isError` result would have shown on this span, so that its silence is a success. */
   get showsToolErrors(): boolean {
-    return (
-      this.#dialects.some((dialect) => dialect.role === "mcp") &&
-      !this.#dialects.some((dialect) => dialect.blindToToolErrors)
-    );
+    return this.#reading.showsToolErrors;
   }
 
   get flags(): Cause[] {
     const causes: Cause[] = [];
-    for (const dialect of this.#dialects) {
-      for (const [key, pattern, cause] of dialect.flags ?? []) {
-        const value = this.#span.attributes.get(key);
-        if (value !== undefined && typeof value !== "object" && pattern.test(String(value))) causes.push(cause);
-      }
+    for (const flag of this.#reading.flags) {
+      const value = this.#span.attributes.get(flag[0]);
+      if (value === undefined || typeof value === "object") continue;
+      const [, pattern, cause] = flag;
+      if (pattern.test(String(value))) causes.push(cause);
     }
     return causes;
   }
 
   value(field: Field): Value | undefined {
-    for (const dialect of this.#dialects) {
-      for (const source of dialect[field] ?? []) {
-        const value = this.#read(source);
-        if (value === undefined || value === null) continue;
-        if (typeof value === "string" && value.length < 16 && PLACEHOLDERS.has(value)) continue;
-        if (value === "{}" && typeof source === "string" && EMPTY_WHEN_HIDDEN.has(source)) continue;
-        return value;
-      }
+    for (const source of this.#reading.sources[field]) {
+      const value = this.#read(source);
+      if (value === undefined || value === null) continue;
+      if (typeof value === "string" && value.length < 16 && PLACEHOLDERS.has(value)) continue;
+      if (value === "{}" && typeof source === "string" && EMPTY_WHEN_HIDDEN.has(source)) continue;
+      return value;
     }
     return undefined;
   }
@@ -110,6 +89,7 @@ export class ToolSpan {
   #read(source: Source): Value | undefined {
     if (typeof source === "string") return this.#span.attributes.get(source);
     if ("field" in source) return fieldAt(this.#span.attributes, source.key, source.field);
+    if (this.#span.events.length === 0) return undefined;
     const holder = this.#span.events.findLast(({ name, attributes }) => {
       return name === source.event && attributes.has(source.key);
     });
@@ -127,10 +107,10 @@ export function isSameTool(a: string, b: string): boolean {
 }
 
 /** A name, and every shorter one that `isSameTool` would accept for it. */
-export function namesWithin(name: string): string[] {
+export const namesWithin = memoizeByName((name): readonly string[] => {
   const names = [name];
   for (let index = 1; index < name.length; index++) {
     if (SEPARATOR.test(name.charAt(index - 1)) && !SEPARATOR.test(name.charAt(index))) names.push(name.slice(index));
   }
   return names;
-}
+});

@@ -2,13 +2,17 @@ import { isJsonObject, valueToJson, type Json, type JsonObject } from "../json/j
 import { stringAt, type Attributes } from "../model/common.ts";
 import type { Span } from "../model/span.ts";
 import { asText, parseAttribute } from "./embedded.ts";
+import { unflatten } from "./flattened.ts";
+import { perLayout, type Layout } from "./layout.ts";
 
 /** Where a span keeps a list: whole under a key, or flattened under a key that ends in a dot. */
 type Places = readonly string[];
 
+type Mark = readonly [key: string, values: readonly string[]];
+
 interface TurnDialect {
   /** Keys so general that they hold messages only on a span with this attribute value. */
-  readonly only?: readonly [key: string, values: readonly string[]];
+  readonly only?: Mark;
   readonly input?: Places;
   readonly output?: Places;
   readonly tools?: Places;
@@ -61,7 +65,7 @@ const MESSAGE_EVENTS = new Map([
   ["gen_ai.tool.message", "tool"],
 ]);
 const SYSTEM_KEYS = ["gen_ai.system_instructions", "system_prompt"];
-const MAX_FLATTENED_DEPTH = 12;
+const DEFERRED_KEY = "final_result";
 
 /** One side of a turn. `value` may still be text, so that a history which only grew need not be parsed again. */
 export interface Recorded {
@@ -70,48 +74,40 @@ export interface Recorded {
 }
 
 export interface Turn {
-  input?: Recorded;
-  output?: Recorded;
-  tools?: Recorded;
-  system?: string;
+  input: Recorded | undefined;
+  output: Recorded | undefined;
+  tools: Recorded | undefined;
+  system: string | undefined;
+  /** The ids of the calls that a pydantic-ai run stopped for, to have them approved or run elsewhere. */
+  deferred: readonly string[] | undefined;
 }
 
-const hasValueAmong = (attributes: Attributes, key: string, values: readonly string[]): boolean =>
+const hasValueAmong = (attributes: Attributes, [key, values]: Mark): boolean =>
   values.includes(stringAt(attributes, key) ?? "");
 
-export const isModelSpan = ({ attributes }: Span): boolean =>
-  MODEL_KEYS.some((key) => attributes.has(key)) ||
-  MODEL_MARKS.some(([key, values]) => hasValueAmong(attributes, key, values));
+const modelSignsIn = perLayout(({ mayHave }) => ({
+  keys: MODEL_KEYS.filter(mayHave),
+  marks: MODEL_MARKS.filter(([key]) => mayHave(key)),
+}));
 
-/** Objects whose keys are indexes become lists. */
-function withLists(value: Json): Json {
-  if (!isJsonObject(value)) return value;
-  const keys = Object.keys(value);
-  if (keys.every((key) => /^\d+$/.test(key))) return Object.values(value).map(withLists);
-  for (const key of keys) value[key] = withLists(value[key] ?? null);
-  return value;
+export function isModelSpan({ attributes }: Span, layout: Layout): boolean {
+  const { keys, marks } = modelSignsIn(layout);
+  return keys.some((key) => attributes.has(key)) || marks.some((mark) => hasValueAmong(attributes, mark));
 }
 
-function unflatten(attributes: Attributes, prefix: string): Json | undefined {
-  let root: JsonObject | undefined;
-  for (const [key, value] of attributes) {
-    if (!key.startsWith(prefix) || !/\d/.test(key.charAt(prefix.length))) continue;
-    const path = key.slice(prefix.length).split(".", MAX_FLATTENED_DEPTH);
-    const last = path.pop() ?? "";
-    let node = (root ??= Object.create(null) as JsonObject);
-    for (const step of path) {
-      if (!isJsonObject(node[step]) || Object.getPrototypeOf(node[step]) !== null) {
-        node[step] = Object.create(null) as JsonObject;
-      }
-      node = node[step] as JsonObject;
-    }
-    node[last] = valueToJson(value);
-  }
-  return root && withLists(root);
-}
+const placesIn = perLayout(({ mayHave }) => ({
+  dialects: TURN_DIALECTS.map(({ only, input = [], output = [], tools = [] }) => ({
+    only,
+    input: input.filter(mayHave),
+    output: output.filter(mayHave),
+    tools: tools.filter(mayHave),
+  })).filter(({ only, input, output, tools }) => (!only || mayHave(only[0])) && [input, output, tools].flat().length > 0),
+  systemKeys: SYSTEM_KEYS.filter(mayHave),
+  mayDefer: mayHave(DEFERRED_KEY),
+}));
 
-function find(attributes: Attributes, places: Places | undefined, isModel: boolean): Recorded | undefined {
-  for (const key of places ?? []) {
+function find(attributes: Attributes, places: Places, isModel: boolean): Recorded | undefined {
+  for (const key of places) {
     const whole = attributes.get(key);
     const value = whole !== undefined ? valueToJson(whole) : isModel && key.endsWith(".") && unflatten(attributes, key);
     if (value && value !== "{}") return { key, value };
@@ -131,32 +127,34 @@ function readEvents(span: Span, turn: Turn): void {
       if (answered) output.push(parseAttribute(answered));
       continue;
     }
-    const message = Object.fromEntries(Array.from(attributes, ([key, value]) => [key, parseAttribute(value)]));
-    if (role === undefined) output.push(message);
-    else input.push({ ...message, role });
+    const message: JsonObject = {};
+    for (const [key, value] of attributes) if (key !== "__proto__") message[key] = parseAttribute(value);
+    if (role !== undefined) message.role = role;
+    (role === undefined ? output : input).push(message);
   }
   if (input.length > 0) turn.input ??= { key: "events", value: input };
   if (output.length > 0) turn.output ??= { key: "events", value: output };
 }
 
 /** What a span that is not a tool call records of a conversation. */
-export function readTurn(span: Span, isModel: boolean): Turn {
+export function readTurn(span: Span, layout: Layout, isModel: boolean): Turn {
   const { attributes } = span;
-  const turn: Turn = {};
-  for (const { only, input, output, tools } of TURN_DIALECTS) {
-    if (only && !hasValueAmong(attributes, ...only)) continue;
+  const { dialects, systemKeys, mayDefer } = placesIn(layout);
+  const deferred = mayDefer ? readDeferredCalls(attributes) : undefined;
+  const turn: Turn = { input: undefined, output: undefined, tools: undefined, system: undefined, deferred };
+  for (const { only, input, output, tools } of dialects) {
+    if (only && !hasValueAmong(attributes, only)) continue;
     turn.input ??= find(attributes, input, isModel);
     turn.output ??= find(attributes, output, isModel);
     turn.tools ??= find(attributes, tools, isModel);
   }
   if (span.events.length > 0) readEvents(span, turn);
-  for (const key of SYSTEM_KEYS) turn.system ??= stringAt(attributes, key);
+  for (const key of systemKeys) turn.system ??= stringAt(attributes, key);
   return turn;
 }
 
-/** The ids of the calls that a pydantic-ai run stopped for, to have them approved or run elsewhere. */
-export function readDeferredCalls({ attributes }: Span): string[] {
-  const text = stringAt(attributes, "final_result");
+function readDeferredCalls(attributes: Attributes): string[] {
+  const text = stringAt(attributes, DEFERRED_KEY);
   const result = text?.includes('"approvals"') ? parseAttribute(text) : undefined;
   if (!isJsonObject(result)) return [];
   return [result.approvals, result.calls]

@@ -1,5 +1,7 @@
+import { LRUCache } from "lru-cache";
 import { isJsonObject, parseJson, valueToJson, type Json } from "../json/json.ts";
-import { stringAt, type Value } from "../model/common.ts";
+import { memoizeByName } from "../memoize.ts";
+import type { Value } from "../model/common.ts";
 import { SpanKind, StatusCode, type Span } from "../model/span.ts";
 import {
   DEPRECATED,
@@ -17,6 +19,7 @@ export type Finding = readonly [kind: FindingKind, key: string];
 
 /** Every turn repeats the history before it, so a long one is checked at its two ends only. */
 const MAX_PARSED_LENGTH = 16 * 1024;
+const MAX_ADDED_KEYS = 256;
 const FLATTENED = /^gen_ai\.(?:prompt|completion)(?=\.\d)/;
 
 const isMessage = (item: Json): boolean =>
@@ -33,7 +36,9 @@ function checkList(value: Value, isItem: (item: Json) => boolean): FindingKind |
 
 const typed = (isRight: boolean): FindingKind | undefined => (isRight ? undefined : "wrong_type");
 
-const CHECKS: Record<ValueType, (value: Value) => FindingKind | undefined> = {
+type Check = (value: Value) => FindingKind | undefined;
+
+const CHECKS: Record<ValueType, Check> = {
   string: (value) => typed(typeof value === "string"),
   int: (value) => typed(typeof value === "bigint"),
   count: (value) => (typeof value === "bigint" && value < 0n ? "malformed" : CHECKS.int(value)),
@@ -47,50 +52,67 @@ const CHECKS: Record<ValueType, (value: Value) => FindingKind | undefined> = {
   any: () => undefined,
 };
 
-function checkAttribute(key: string, value: Value): Finding | undefined {
-  const type = KEY_TYPES.get(key);
-  if (type !== undefined) {
-    const kind = CHECKS[type](value);
-    return kind && [kind, key];
-  }
-  if (DEPRECATED.has(key)) return ["deprecated", key];
-  const flattened = FLATTENED.exec(key)?.[0];
-  if (flattened !== undefined) return ["deprecated", flattened];
-  const isOwnField = key.startsWith("gen_ai.") && !OPEN_PREFIXES.some((prefix) => key.startsWith(prefix));
-  return isOwnField ? ["unknown_key", key] : undefined;
+// Every model turn repeats the same list of tools.
+const soundToolLists = new LRUCache<string, true>({ max: 128 });
+
+function checkToolList(value: Value): FindingKind | undefined {
+  const isCached = typeof value === "string" && value.length <= MAX_PARSED_LENGTH;
+  if (isCached && soundToolLists.get(value)) return undefined;
+  const kind = CHECKS.list(value);
+  if (isCached && !kind) soundToolLists.set(value, true);
+  return kind;
 }
 
-function requiredKeys(span: Span, has: (key: string) => boolean): string[] {
-  const sent = (key: string): string | undefined => (has(key) ? stringAt(span.attributes, key) : undefined);
+/** How a key is checked, and the key that a finding names. Null for a key outside the conventions. */
+const ruleFor = memoizeByName((key): { check: Check; named: string } | null => {
+  const type = KEY_TYPES.get(key);
+  if (type !== undefined) return { check: key === "gen_ai.tool.definitions" ? checkToolList : CHECKS[type], named: key };
+  if (!key.startsWith("gen_ai.")) return null;
+  const deprecated = DEPRECATED.has(key) ? key : FLATTENED.exec(key)?.[0];
+  if (deprecated !== undefined) return { check: () => "deprecated", named: deprecated };
+  return { check: OPEN_PREFIXES.some((prefix) => key.startsWith(prefix)) ? CHECKS.any : () => "unknown_key", named: key };
+});
+
+const NO_KEYS: readonly string[] = [];
+
+function addMissing(span: Span, added: readonly Value[], findings: Finding[]): void {
+  const sent = (key: string): Value | undefined => {
+    const value = span.attributes.get(key);
+    return value === undefined || value === "" || added.includes(key) ? undefined : value;
+  };
+  const need = (key: string): void => {
+    if (sent(key) !== undefined) return;
+    // A deprecated key stands in for its successor: that is one mistake, not two.
+    if (findings.some(([kind, old]) => kind === "deprecated" && DEPRECATED.get(old) === key)) return;
+    findings.push(["missing_required", key]);
+  };
   const operation = sent("gen_ai.operation.name");
   const method = sent("mcp.method.name");
-  if (operation === undefined && method === undefined) return OPERATION_KEYS.some(has) ? ["gen_ai.operation.name"] : [];
-  const keys = [...(REQUIRED.get(method === "tools/call" ? "execute_tool" : (operation ?? "")) ?? [])];
-  if (operation === "invoke_agent" && span.kind === SpanKind.client) keys.push(...REQUIRED_OF_REMOTE_AGENT);
-  if (span.statusCode === StatusCode.error) keys.push("error.type");
-  if (has("server.address") && operation !== "execute_tool") keys.push("server.port");
-  return keys;
+  if (typeof operation !== "string" && typeof method !== "string") {
+    const isOperation = OPERATION_KEYS.some((key) => sent(key) !== undefined);
+    return isOperation ? need("gen_ai.operation.name") : undefined;
+  }
+  const named = method === "tools/call" ? "execute_tool" : operation;
+  for (const key of (typeof named === "string" && REQUIRED.get(named)) || NO_KEYS) need(key);
+  if (operation === "invoke_agent" && span.kind === SpanKind.client) REQUIRED_OF_REMOTE_AGENT.forEach(need);
+  if (span.statusCode === StatusCode.error) need("error.type");
+  if (operation !== "execute_tool" && sent("server.address") !== undefined) need("server.port");
 }
 
 /** What the sender got wrong. Undefined for a span on which it used none of the conventions' keys. */
 export function findingsOf(span: Span): Finding[] | undefined {
   const { attributes } = span;
   const normalized = attributes.get(NORMALIZED_KEY);
-  const added = new Set(Array.isArray(normalized) ? normalized : []);
+  // No stage adds more keys than this, and a sender may write anything.
+  const added: readonly Value[] = Array.isArray(normalized) ? normalized.slice(-MAX_ADDED_KEYS) : NO_KEYS;
   let findings: Finding[] | undefined;
-  for (const [key, value] of attributes) {
-    if (!(key.startsWith("gen_ai.") || KEY_TYPES.has(key)) || added.has(key)) continue;
-    const finding = checkAttribute(key, value);
+  attributes.forEach((value, key) => {
+    const rule = ruleFor(key);
+    if (!rule || added.includes(key)) return;
     findings ??= [];
-    if (finding) findings.push(finding);
-  }
-  if (!findings) return undefined;
-
-  const has = (key: string): boolean => attributes.has(key) && attributes.get(key) !== "" && !added.has(key);
-  // A deprecated key stands in for its successor: that is one mistake, not two.
-  const superseded = findings.flatMap(([kind, key]) => (kind === "deprecated" ? [DEPRECATED.get(key)] : []));
-  for (const key of requiredKeys(span, has)) {
-    if (!has(key) && !superseded.includes(key)) findings.push(["missing_required", key]);
-  }
+    const kind = rule.check(value);
+    if (kind) findings.push([kind, rule.named]);
+  });
+  if (findings) addMissing(span, added, findings);
   return findings;
 }

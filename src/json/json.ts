@@ -34,11 +34,11 @@ function flawIn(value: Json, levels: number): "deep" | "rounded" | undefined {
   if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER ? "rounded" : undefined;
   if (typeof value !== "object" || value === null) return undefined;
   if (levels === 0) return "deep";
-  let found: "rounded" | undefined;
-  for (const child of Array.isArray(value) ? value : Object.values(value)) {
-    const flaw = flawIn(child, levels - 1);
-    if (flaw === "deep") return flaw;
-    found ??= flaw;
+  let found: "deep" | "rounded" | undefined;
+  if (Array.isArray(value)) {
+    for (const item of value) if ((found = flawIn(item, levels - 1) ?? found) === "deep") break;
+  } else {
+    for (const key in value) if ((found = flawIn(value[key] as Json, levels - 1) ?? found) === "deep") break;
   }
   return found;
 }
@@ -72,11 +72,27 @@ export function endOfJsonString(text: string, open: number): number {
 
 /** Like `JSON.stringify`, with exact big integers. With `sortKeys`, equal values give equal text. */
 export function stringifyJson(value: Json, sortKeys = false): string {
+  if (sortKeys) return write(value, true);
+  try {
+    return JSON.stringify(value);
+  } catch {
+    return write(value, false);
+  }
+}
+
+function write(value: Json, sortKeys: boolean): string {
   if (typeof value === "bigint") return value.toString();
   if (typeof value !== "object" || value === null) return JSON.stringify(value);
-  if (Array.isArray(value)) return `[${value.map((item) => stringifyJson(item, sortKeys)).join(",")}]`;
-  const keys = sortKeys ? Object.keys(value).sort() : Object.keys(value);
-  return `{${keys.map((key) => `${JSON.stringify(key)}:${stringifyJson(value[key] ?? null, sortKeys)}`).join(",")}}`;
+  let text = "";
+  if (Array.isArray(value)) {
+    for (const item of value) text += (text && ",") + write(item, sortKeys);
+    return `[${text}]`;
+  }
+  const keys = Object.keys(value);
+  for (const key of sortKeys && keys.length > 1 ? keys.sort() : keys) {
+    text += `${text && ","}${JSON.stringify(key)}:${write(value[key] ?? null, sortKeys)}`;
+  }
+  return `{${text}}`;
 }
 
 /** An attribute value in JSON's terms. Strings are not parsed, and bytes become base64. */
