@@ -13,12 +13,14 @@ import { schemaHash } from "../../src/schemas/hash.ts";
 import type { ToolContract } from "../../src/tools/contracts.ts";
 
 const CHANGED = "spanward.tool.schema_changed";
+const MAX_TOOL_KEY_LENGTH = 256;
 
 /** A call has two payloads, and each has its schema. */
 const SIDES = [
   {
     payload: "arguments",
     hashKey: "spanward.tool.schema_hash",
+    validKey: "spanward.tool.arguments_valid",
     seen: "inputSchema",
     declared: "input_schema",
     check: checkArguments,
@@ -26,6 +28,7 @@ const SIDES = [
   {
     payload: "result",
     hashKey: "spanward.tool.output_schema_hash",
+    validKey: "spanward.tool.result_valid",
     seen: "outputSchema",
     declared: "output_schema",
     check: (call: TracedCall, contract: ToolContract) =>
@@ -34,10 +37,10 @@ const SIDES = [
 ] as const;
 
 const writes: AttributeSpec[] = [
-  ...SIDES.flatMap(({ payload, hashKey }): AttributeSpec[] => [
+  ...SIDES.flatMap(({ payload, hashKey, validKey }): AttributeSpec[] => [
     { key: hashKey, shape: "hash", description: `SHA-256 of the schema of the ${payload}, as canonical JSON.` },
     {
-      key: `spanward.tool.${payload}_valid`,
+      key: validKey,
       shape: "boolean",
       description: `Whether the ${payload} passed the schema. Absent where that could not be told.`,
     },
@@ -59,22 +62,27 @@ function fieldOf({ path }: Violation): string {
 function checkCall(call: TracedCall, history: SchemaHistory, { tools, key, clock }: StageContext): void {
   const { verdict, span } = call;
   const contract = tools.for(call.name);
+  if (!call.definition && !contract.input_schema && !contract.output_schema) return;
   let changed: boolean | undefined;
-  for (const { payload, hashKey, seen, declared, check } of SIDES) {
+  for (const { payload, hashKey, validKey, seen, declared, check } of SIDES) {
     const offered = call.definition?.[seen];
     const schema = offered ?? contract[declared];
     if (!schema) continue;
     const hash = schemaHash(schema);
     verdict.set(hashKey, hash);
     if (offered) {
-      const tool = key.hash(
-        JSON.stringify([stringAt(span.resource.attributes, "service.name"), call.server, call.name, payload]),
-      );
+      const names = JSON.stringify([
+        stringAt(span.resource.attributes, "service.name"),
+        call.server,
+        call.name,
+        payload,
+      ]);
+      const tool = names.length > MAX_TOOL_KEY_LENGTH ? key.hash(names) : names;
       const sighting = { hash, call: span.traceId + call.spanId, atMs: Math.min(call.startMs, clock()) };
       changed = history.changed(tool, sighting) || (changed ?? false);
     }
     const validity = check(call, contract);
-    if (validity !== undefined) verdict.set(`spanward.tool.${payload}_valid`, validity === true);
+    if (validity !== undefined) verdict.set(validKey, validity === true);
     if (!isViolation(validity)) continue;
     verdict.set(`spanward.tool.${payload}_keyword`, validity.keyword);
     const field = fieldOf(validity);

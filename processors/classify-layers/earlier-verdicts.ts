@@ -2,6 +2,7 @@ import type { TracedCall } from "../../src/calls/call.ts";
 import type { LayerVerdict } from "../../src/layers/verdict.ts";
 import type { TraceMemory } from "../../src/model/trace.ts";
 
+const SLOT = "layers";
 const MAX_VERDICTS = 512;
 
 /**
@@ -9,26 +10,31 @@ const MAX_VERDICTS = 512;
  * leave with their part of the trace, so a resend or a correction could not come to the same answer without this.
  */
 export class EarlierVerdicts {
-  readonly #slot: { verdicts: [callId: string, verdict: LayerVerdict][] };
-  readonly #verdicts: Map<string, LayerVerdict>;
+  readonly #memory: TraceMemory;
+  #verdicts: Map<string, LayerVerdict> | undefined;
 
   constructor(memory: TraceMemory) {
-    this.#slot = memory.slot("layers", () => ({ verdicts: [] }));
-    this.#verdicts = new Map(this.#slot.verdicts);
+    this.#memory = memory;
+    if (SLOT in memory.slots) this.#verdicts = new Map(this.#slot().verdicts);
+  }
+
+  #slot(): { verdicts: [callId: string, verdict: LayerVerdict][] } {
+    return this.#memory.slot(SLOT, () => ({ verdicts: [] }));
   }
 
   /** The verdict to write, given the one that this part of the trace supports. */
   reconcile(call: TracedCall, found: LayerVerdict): LayerVerdict {
-    const earlier = call.seenBefore ? this.#verdicts.get(call.id) : undefined;
+    const earlier = call.seenBefore ? this.#verdicts?.get(call.id) : undefined;
     if (earlier && call.supersedes === undefined) return earlier;
     const verdict = earlier && call.arguments === undefined ? corrected(earlier, found) : found;
-    this.#verdicts.delete(call.id);
-    if (verdict.failed !== undefined || verdict.sideEffect !== "unknown") this.#verdicts.set(call.id, verdict);
+    this.#verdicts?.delete(call.id);
+    if (verdict.failed !== undefined || verdict.sideEffect !== "unknown")
+      (this.#verdicts ??= new Map()).set(call.id, verdict);
     return verdict;
   }
 
   save(): void {
-    this.#slot.verdicts = [...this.#verdicts].slice(-MAX_VERDICTS);
+    if (this.#verdicts) this.#slot().verdicts = [...this.#verdicts].slice(-MAX_VERDICTS);
   }
 }
 

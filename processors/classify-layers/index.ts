@@ -8,6 +8,7 @@ import { valueHash } from "../../src/flow/value-hash.ts";
 import { classify } from "../../src/layers/classify.ts";
 import { writtenEntity } from "../../src/layers/side-effect.ts";
 import { LAYER_ATTRIBUTES, writeLayerVerdict, type LayerVerdict } from "../../src/layers/verdict.ts";
+import type { ToolContract } from "../../src/tools/contracts.ts";
 import { EarlierVerdicts } from "./earlier-verdicts.ts";
 
 const CALL_ATTRIBUTES: readonly AttributeSpec[] = [
@@ -25,11 +26,10 @@ const CALL_ATTRIBUTES: readonly AttributeSpec[] = [
   },
 ];
 
-function judge(call: TracedCall, { tools, key }: StageContext): LayerVerdict {
-  const contract = tools.for(call.name);
+function judge(call: TracedCall, contract: ToolContract, { key }: StageContext): LayerVerdict {
   const verdict = classify(call, contract);
   const entity = writtenEntity(call, contract, verdict);
-  return entity === undefined ? verdict : { ...verdict, entityHash: valueHash(entity, key.hash) };
+  return entity === undefined ? verdict : Object.assign(verdict, { entityHash: valueHash(entity, key.hash) });
 }
 
 function describe(call: TracedCall, server: string | undefined): void {
@@ -56,8 +56,9 @@ export const classifyLayers = defineProcessor({
       if (calls.length === 0) return;
       const earlier = new EarlierVerdicts(trace.memory);
       for (const call of calls) {
-        writeLayerVerdict(call.verdict, earlier.reconcile(call, judge(call, context)));
-        describe(call, context.tools.for(call.name).server ?? call.server);
+        const contract = context.tools.for(call.name);
+        writeLayerVerdict(call.verdict, earlier.reconcile(call, judge(call, contract, context)));
+        describe(call, contract.server ?? call.server);
       }
       earlier.save();
     },

@@ -70,7 +70,8 @@ type Aliases = (layout: Layout) => readonly Alias[];
 export const byLayout = (aliases: readonly Alias[]): Aliases =>
   perLayout(({ mayHave }) => {
     const kept: Alias[] = [];
-    for (const alias of aliases) if (mayHave(alias.from) || kept.some(({ key }) => key === alias.from)) kept.push(alias);
+    for (const alias of aliases)
+      if (mayHave(alias.from) || kept.some(({ key }) => key === alias.from)) kept.push(alias);
     return kept;
   });
 

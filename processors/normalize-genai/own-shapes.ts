@@ -54,15 +54,17 @@ export function compileShape(shape: Shape): (span: Span, additions: Additions) =
   const matchesName = globMatcher(pattern.replace(NAME, "*"));
   const [before = "", after] = pattern.split(NAME);
   const [required, failures] = [testsOf(shape.when), testsOf(shape.failed_when)];
-  const aliases = byLayout(aliasesOf({
-    "gen_ai.tool.name": shape.name,
-    "gen_ai.tool.call.id": shape.call_id,
-    "gen_ai.tool.call.arguments": shape.arguments,
-    "gen_ai.tool.call.result": shape.result,
-    "mcp.server.name": shape.server,
-    "error.type": shape.error_type,
-    "error.message": shape.error_message,
-  }));
+  const aliases = byLayout(
+    aliasesOf({
+      "gen_ai.tool.name": shape.name,
+      "gen_ai.tool.call.id": shape.call_id,
+      "gen_ai.tool.call.arguments": shape.arguments,
+      "gen_ai.tool.call.result": shape.result,
+      "mcp.server.name": shape.server,
+      "error.type": shape.error_type,
+      "error.message": shape.error_message,
+    }),
+  );
   return (span, additions) => {
     if (!matchesName(span.name) || !required.every((test) => test(span))) return false;
     additions.add("gen_ai.operation.name", "execute_tool");

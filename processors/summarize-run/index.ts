@@ -9,8 +9,8 @@ import { addSteps, foldOldSteps, type Judgement, type Run } from "../../src/runs
 import { layerFindings, RETRY_VIOLATIONS, stepOf, type History } from "../../src/runs/step.ts";
 import { RUN_ATTRIBUTES } from "../../src/runs/summary.ts";
 import { judgedCalls } from "../../src/verdicts/judged-calls.ts";
-import { noteSurroundings } from "./memory.ts";
-import { publishSummary, removeSummaries } from "./publish.ts";
+import { noteSurroundings, recallRun, rememberRun, runMemory } from "./memory.ts";
+import { notePublished, publishSummary, removeSummaries } from "./publish.ts";
 
 const ATTEMPT = "spanward.call.attempt";
 const RECOVERED = "spanward.call.recovered";
@@ -52,13 +52,17 @@ export const summarizeRun = defineProcessor({
     trace(trace) {
       removeSummaries(trace);
       const calls = callsOf(trace);
-      const memory = noteSurroundings(trace, calls);
-      if (!memory) return;
-      const judgements = judgementsOf(trace, calls, context);
-      const histories = addSteps(memory.run, [...readBacks(trace, calls, memory.run), ...judgements], max_retries);
-      for (const call of calls) writeHistory(call, histories.get(call.id));
-      publishSummary(trace, memory, context.key.hash);
-      foldOldSteps(memory.run);
+      const memory = runMemory(trace);
+      const run = recallRun(memory);
+      notePublished(memory, run, context.key.hash);
+      noteSurroundings(memory, trace, calls);
+      if (calls.length + run.steps.length === 0 && !memory.askedForTools) return;
+      const judgements = readBacks(trace, calls, run).concat(judgementsOf(trace, calls, context));
+      const steps = addSteps(run, judgements, max_retries);
+      for (const call of calls) writeHistory(call, steps.get(call.id)?.history);
+      publishSummary(trace, memory, run, context.key.hash);
+      foldOldSteps(run);
+      rememberRun(memory, run);
     },
   }),
 });
@@ -66,9 +70,12 @@ export const summarizeRun = defineProcessor({
 function judgementsOf(trace: Trace, calls: readonly TracedCall[], { key: { hash }, tools }: StageContext): Judgement[] {
   const flows = flowsOf(trace, { hash, tools });
   return calls.map((call) => {
-    const sources = [...new Set(flows.get(call.id)?.map((flow) => flow.sourceCallId))].slice(0, MAX_SOURCES);
-    const step = stepOf(call, { verdict: call.verdict, contract: tools.for(call.name), sources, hash });
-    return { step: { ...step, spanId: homeSpanId(call) }, isFirst: !call.seenBefore };
+    const incoming = flows.get(call.id);
+    const sources = incoming?.length
+      ? [...new Set(incoming.map((flow) => flow.sourceCallId))].slice(0, MAX_SOURCES)
+      : [];
+    const around = { spanId: homeSpanId(call), verdict: call.verdict, contract: tools.for(call.name), sources, hash };
+    return { step: stepOf(call, around), isFirst: !call.seenBefore };
   });
 }
 

@@ -1,49 +1,74 @@
-import type { TracedCall } from "../../src/calls/call.ts";
+import type { ToolDefinition, TracedCall } from "../../src/calls/call.ts";
 import { definitionsOf } from "../../src/calls/calls-of.ts";
 import { isRoot, StatusCode, type Span } from "../../src/model/span.ts";
 import type { Trace } from "../../src/model/trace.ts";
+import { packStep, unpackStep, type StepRow } from "../../src/runs/packing.ts";
 import { addIdentity, noteProtocol, type ProtocolFacts } from "../../src/runs/protocol.ts";
-import type { Run } from "../../src/runs/run.ts";
+import type { Findings, Run } from "../../src/runs/run.ts";
 import { STAGE_FAILED } from "../../src/runtime/own-attributes.ts";
 import { schemaHash } from "../../src/schemas/hash.ts";
 
 export interface RunMemory {
-  readonly run: Run;
+  steps: StepRow[];
+  folded?: Findings;
   readonly protocol: ProtocolFacts;
   /** One sorted entry for each tool and version of its schemas. */
-  schemas: string[];
+  schemas: readonly string[];
   root?: { readonly spanId: string; readonly inError: boolean };
   memoryLost?: boolean;
   stageFailed?: boolean;
   /** A model turn ended by asking for tools. */
   askedForTools?: boolean;
-  /** The summary that left last. */
-  published?: { readonly digest: string; readonly revision: number };
+  /** The summary that left last. It has no digest for as long as this memory still adds up to it. */
+  published?: { readonly revision: number; digest?: string };
 }
 
 const SLOT = "run";
 const MAX_SCHEMAS = 512;
 
-/** Notes all that this part shows of the run, other than its calls. Undefined while there is no sign of a tool call. */
-export function noteSurroundings(trace: Trace, calls: readonly TracedCall[]): RunMemory | undefined {
-  const memory = trace.memory.slot<RunMemory>(SLOT, () => ({ run: { steps: [] }, protocol: {}, schemas: [] }));
+export const runMemory = (trace: Trace): RunMemory =>
+  trace.memory.slot<RunMemory>(SLOT, () => ({ steps: [], protocol: {}, schemas: [] }));
+
+export const recallRun = ({ steps, folded }: RunMemory): Run => ({ steps: steps.map(unpackStep), folded });
+
+export function rememberRun(memory: RunMemory, { steps, folded }: Run): void {
+  memory.steps = steps.map(packStep);
+  if (folded) memory.folded = folded;
+}
+
+/** Notes all that this part shows of the run, other than its calls. */
+export function noteSurroundings(memory: RunMemory, trace: Trace, calls: readonly TracedCall[]): void {
   if (trace.memory.lost) memory.memoryLost = true;
   for (const span of trace.spans) {
     if (isRoot(span)) memory.root ??= { spanId: span.spanId, inError: span.statusCode === StatusCode.error };
     if (span.attributes.has(STAGE_FAILED)) memory.stageFailed = true;
-    memory.askedForTools ||= asksForTools(span);
-    noteProtocol(memory.protocol, span);
   }
-  for (const server of new Set(calls.map((call) => call.server))) addIdentity(memory.protocol, "servers", server);
+  // It matters only in a run that shows no call.
+  if (calls.length === 0 && trace.spans.some(asksForTools)) memory.askedForTools = true;
+  noteProtocol(memory.protocol, trace.spans);
+  for (const { server } of calls) addIdentity(memory.protocol, "servers", server);
 
-  const schemas = new Set(memory.schemas);
-  for (const [tool, { inputSchema, outputSchema }] of definitionsOf(trace)) {
-    if (inputSchema) schemas.add(`${schemaHash(inputSchema)} input ${tool}`);
-    if (outputSchema) schemas.add(`${schemaHash(outputSchema)} output ${tool}`);
+  const definitions = definitionsOf(trace);
+  if (definitions.size === 0) return;
+  const shown = schemasIn(definitions);
+  memory.schemas =
+    memory.schemas.length === 0 ? shown : [...new Set(memory.schemas.concat(shown))].sort().slice(0, MAX_SCHEMAS);
+}
+
+// The traces of one agent share their definitions.
+const schemaLists = new WeakMap<object, readonly string[]>();
+
+function schemasIn(definitions: ReadonlyMap<string, ToolDefinition>): readonly string[] {
+  const known = schemaLists.get(definitions);
+  if (known) return known;
+  const schemas: string[] = [];
+  for (const [tool, { inputSchema, outputSchema }] of definitions) {
+    if (inputSchema) schemas.push(`${schemaHash(inputSchema)} input ${tool}`);
+    if (outputSchema) schemas.push(`${schemaHash(outputSchema)} output ${tool}`);
   }
-  memory.schemas = [...schemas].sort().slice(0, MAX_SCHEMAS);
-
-  return calls.length + memory.run.steps.length > 0 || memory.askedForTools ? memory : undefined;
+  schemas.sort().splice(MAX_SCHEMAS);
+  schemaLists.set(definitions, schemas);
+  return schemas;
 }
 
 function asksForTools({ attributes }: Span): boolean {

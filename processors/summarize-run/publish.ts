@@ -1,16 +1,19 @@
-import { createHash } from "node:crypto";
+import { hash as digestWith } from "node:crypto";
 import { stringifyJson, valueToJson } from "../../src/json/json.ts";
 import { newScope, type Attributes, type Value } from "../../src/model/common.ts";
 import { safeName } from "../../src/model/names.ts";
 import { newSpan, SpanKind, type Span } from "../../src/model/span.ts";
 import type { Trace } from "../../src/model/trace.ts";
 import { VERSION } from "../../src/package.ts";
+import { COUNTS, type Counts } from "../../src/runs/counts.ts";
 import { factValues, PROTOCOL_FACTS, type Fact } from "../../src/runs/protocol.ts";
-import { findingsOf, verdictOf } from "../../src/runs/run.ts";
-import { REVISION, RUN_ATTRIBUTES, RUN_PREFIX, RUN_SPAN } from "../../src/runs/summary.ts";
+import { findingsOf, isOverfull, verdictOf, type Run } from "../../src/runs/run.ts";
+import { REVISION, RUN_ATTRIBUTES, RUN_SPAN, runKey } from "../../src/runs/summary.ts";
 import type { RunMemory } from "./memory.ts";
 
-const VERDICT = `${RUN_PREFIX}verdict`;
+const VERDICT = runKey("verdict");
+const COUNT_KEYS = (Object.keys(COUNTS) as (keyof Counts)[]).map((name) => ({ name, key: runKey(name) }));
+const FACTS = Object.keys(PROTOCOL_FACTS) as Fact[];
 
 type Hash = (text: string) => string;
 
@@ -22,16 +25,28 @@ export function removeSummaries({ spans }: Trace): void {
   }
 }
 
-/** Puts the summary on the root. Without the root, a span is added for it, once the summary says something new. */
-export function publishSummary(trace: Trace, memory: RunMemory, hash: Hash): void {
-  const root = trace.spans.find((span) => span.spanId === memory.root?.spanId);
-  if (!root && (!trace.isLastPart || memory.run.steps.length === 0)) return;
+/** Most runs are summed up once, so a summary's digest is worked out only when a later part comes to change the run. */
+export function notePublished(memory: RunMemory, run: Run, hash: Hash): void {
+  if (memory.published) memory.published.digest ??= digestOf(writeSummary(new Map(), memory, run, hash), hash);
+}
 
-  const summary = summaryOf(memory, hash);
-  const digest = hash(stringifyJson(valueToJson(summary)));
+const digestOf = (summary: Attributes, hash: Hash): string => hash(stringifyJson(valueToJson(summary)));
+
+/** Puts the summary on the root. Without the root, a span is added for it, once the summary says something new. */
+export function publishSummary(trace: Trace, memory: RunMemory, run: Run, hash: Hash): void {
+  const root = trace.spans.find((span) => span.spanId === memory.root?.spanId);
+  if (!root && (!trace.isLastPart || run.steps.length === 0)) return;
+  if (root && !memory.published && !isOverfull(run)) {
+    memory.published = { revision: 1 };
+    writeSummary(root.attributes, memory, run, hash).set(REVISION, 1n);
+    return;
+  }
+
+  const summary = writeSummary(new Map(), memory, run, hash);
+  const digest = digestOf(summary, hash);
   const isNew = digest !== memory.published?.digest;
   const revision = (memory.published?.revision ?? 0) + Number(isNew);
-  memory.published = { digest, revision };
+  memory.published = { revision, digest };
 
   const carrier =
     root ?? (isNew ? appendRunSpan(trace, memory, hash(`${trace.traceId} ${revision} ${digest}`)) : undefined);
@@ -40,9 +55,17 @@ export function publishSummary(trace: Trace, memory: RunMemory, hash: Hash): voi
   carrier.attributes.set(REVISION, BigInt(revision));
 }
 
-function summaryOf({ run, root, protocol, schemas, memoryLost, stageFailed }: RunMemory, hash: Hash): Attributes {
-  const summary: Attributes = new Map();
-  const set = (name: string, value: Value): void => void summary.set(RUN_PREFIX + name, value);
+const schemasHashes = new WeakMap<readonly string[], string>();
+
+function hashOfSchemas(schemas: readonly string[]): string {
+  let hash = schemasHashes.get(schemas);
+  if (hash === undefined) schemasHashes.set(schemas, (hash = digestWith("sha256", schemas.join("\n"))));
+  return hash;
+}
+
+function writeSummary(summary: Attributes, memory: RunMemory, run: Run, hash: Hash): Attributes {
+  const { root, protocol, schemas, memoryLost, stageFailed } = memory;
+  const set = (name: string, value: Value): void => void summary.set(runKey(name), value);
   const { counts, causeOfFailure, causeOfBlock } = findingsOf(run);
 
   // Some frameworks pause for approval by throwing.
@@ -60,11 +83,9 @@ function summaryOf({ run, root, protocol, schemas, memoryLost, stageFailed }: Ru
     set("first_cause_confidence", evidenceLost ? "low" : cause.confidence);
     set("first_cause_chain", [...cause.chain]);
   }
-  for (const [name, count] of Object.entries(counts)) set(name, BigInt(count));
-  for (const fact of Object.keys(PROTOCOL_FACTS) as Fact[]) {
-    if (protocol[fact]) set(fact, factValues(protocol, fact));
-  }
-  if (schemas.length > 0) set("tool_schemas_hash", createHash("sha256").update(schemas.join("\n")).digest("hex"));
+  for (const { name, key } of COUNT_KEYS) summary.set(key, counts[name] === 0 ? 0n : BigInt(counts[name]));
+  for (const fact of FACTS) if (protocol[fact]) set(fact, factValues(protocol, fact));
+  if (schemas.length > 0) set("tool_schemas_hash", hashOfSchemas(schemas));
   return summary;
 }
 

@@ -19,6 +19,8 @@ export class Catalog {
   #offered: Map<string, Version[]> | undefined;
   #listed: Map<string, Version[]> | undefined;
   #latest: Definitions | undefined;
+  /** Most traces show one list of tools, which then needs no index. */
+  #only: { definitions: Definitions; sinceMs: number } | undefined;
 
   constructor(remembered: RememberedDefinitions) {
     for (const [origin, name, definition] of remembered) this.#from(origin).set(name, [{ sinceMs: 0, definition }]);
@@ -31,7 +33,14 @@ export class Catalog {
   /** Must be called in time order. */
   add(origin: Origin, definitions: Definitions, sinceMs: number): void {
     if (definitions === this.#latest || definitions.size === 0) return;
+    const isFirst = !this.#latest && !this.#offered && !this.#listed;
     this.#latest = definitions;
+    if (this.#only) this.#index("offered", this.#only.definitions, this.#only.sinceMs);
+    this.#only = isFirst && origin === "offered" ? { definitions, sinceMs } : undefined;
+    if (!this.#only) this.#index(origin, definitions, sinceMs);
+  }
+
+  #index(origin: Origin, definitions: Definitions, sinceMs: number): void {
     const known = this.#from(origin);
     definitions.forEach((definition, name) => {
       const versions = known.get(name);
@@ -41,6 +50,7 @@ export class Catalog {
   }
 
   at(name: string, timeMs: number): ToolDefinition | undefined {
+    if (this.#only) return this.#only.definitions.get(name);
     const offered = versionAt(this.#offered?.get(name), timeMs);
     const listedName = this.#listed && namesWithin(name).find((within) => this.#listed?.has(within));
     const listed = listedName ? versionAt(this.#listed?.get(listedName), timeMs) : undefined;
@@ -49,7 +59,7 @@ export class Catalog {
 
   /** The latest definition of every tool. */
   all(): Definitions {
-    if (!this.#offered && !this.#listed) return NO_DEFINITIONS;
+    if (!this.#offered && !this.#listed) return this.#only?.definitions ?? NO_DEFINITIONS;
     const all = new Map<string, ToolDefinition>();
     for (const known of [this.#offered, this.#listed]) {
       known?.forEach((_versions, name) => all.set(name, this.at(name, Infinity) ?? {}));
@@ -58,10 +68,14 @@ export class Catalog {
   }
 
   toRemembered(): RememberedDefinitions {
+    if (this.#only) return Array.from(this.#only.definitions, ([name, definition]) => ["offered", name, definition]);
     return (["listed", "offered"] as const).flatMap((origin) =>
-      Array.from(this.#from(origin), ([name, versions]): RememberedDefinitions[number] => {
-        return [origin, name, versionAt(versions, Infinity) ?? {}];
-      }),
+      Array.from(
+        (origin === "offered" ? this.#offered : this.#listed) ?? [],
+        ([name, versions]): RememberedDefinitions[number] => {
+          return [origin, name, versionAt(versions, Infinity) ?? {}];
+        },
+      ),
     );
   }
 }

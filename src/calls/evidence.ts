@@ -99,7 +99,9 @@ function signsOfRequests(members: readonly Member[], own: readonly Sign[]): Sign
       (sign.cause !== "http_status" || DOOR_STATUSES.has(sign.code ?? ""));
     signs.push(asSuspected(isMcp || isAtDoor ? sign : asDownstream(sign)));
   }
-  const answered = direct.findLast((facts) => !facts.request?.aside && hasCause(facts.signs ?? NO_SIGNS, "http_answered"));
+  const answered = direct.findLast(
+    (facts) => !facts.request?.aside && hasCause(facts.signs ?? NO_SIGNS, "http_answered"),
+  );
   if (answered && failures.length === 0) signs.push(signOf("http_answered", undefined, answered.id));
 
   const beyond: Facts[] = [];

@@ -95,7 +95,13 @@ export class Exchanges {
   }
 
   #add(facts: ExchangeFacts, name = ""): Exchange {
-    const exchange: Exchange = { facts, arguments: undefined, response: undefined, proposedOn: undefined, answeredOn: undefined };
+    const exchange: Exchange = {
+      facts,
+      arguments: undefined,
+      response: undefined,
+      proposedOn: undefined,
+      answeredOn: undefined,
+    };
     this.all.push(exchange);
     (this.#byKey ??= new Map()).set(facts.key, exchange);
     this.#unanswered.add(name, exchange);

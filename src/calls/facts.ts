@@ -13,7 +13,16 @@ import { CONTROL_FLOW, TOOL_IN_MESSAGE } from "./error-tables.ts";
 import { readGateSpan, type GateFacts } from "./gate-facts.ts";
 import type { Group } from "./groups.ts";
 import { readEvaluations, readHints, toMs } from "./hints.ts";
-import { addressOf, readRequest, rpcStatusOf, signsOfBackend, signsOfHttp, textAt, TO_BACKEND, type Request } from "./requests.ts";
+import {
+  addressOf,
+  readRequest,
+  rpcStatusOf,
+  signsOfBackend,
+  signsOfHttp,
+  textAt,
+  TO_BACKEND,
+  type Request,
+} from "./requests.ts";
 import { distinctSigns, signOf, wordedSign } from "./sign.ts";
 import { isStop, readAnswer, signOfRpcCode, signOfType, signsOfMessage, type Answer } from "./signs.ts";
 
@@ -93,7 +102,8 @@ const MAX_NAME_LENGTH = 256;
 /** The time between an exception and the end of the span that it ends. */
 const UNWINDING_MS = 20;
 
-export const shortened = (text: string | undefined): string | undefined => text !== undefined && text.length > MAX_NAME_LENGTH ? text.slice(0, MAX_NAME_LENGTH) : text;
+export const shortened = (text: string | undefined): string | undefined =>
+  text !== undefined && text.length > MAX_NAME_LENGTH ? text.slice(0, MAX_NAME_LENGTH) : text;
 
 interface Errors {
   readonly types: string[];
@@ -109,7 +119,8 @@ export function errorsOf(span: Span, tool?: ToolSpan): Errors {
     types.push(textAt(thrown, "exception.type"));
     messages.push(stringAt(thrown, "exception.message"));
   }
-  const given = (texts: (string | undefined)[]): string[] => texts.filter((text, index) => !!text && texts.indexOf(text) === index) as string[];
+  const given = (texts: (string | undefined)[]): string[] =>
+    texts.filter((text, index) => !!text && texts.indexOf(text) === index) as string[];
   return { types: given(types), messages: given(messages) };
 }
 
@@ -129,7 +140,13 @@ function hasThrown(span: Span, hasResult: boolean): boolean {
 }
 
 /** What a tool span says of how the call ended, apart from its result. */
-function signsOfOutcome(span: Span, tool: ToolSpan, toolName: string | undefined, hasResult: boolean, { remote }: Topics): Sign[] {
+function signsOfOutcome(
+  span: Span,
+  tool: ToolSpan,
+  toolName: string | undefined,
+  hasResult: boolean,
+  { remote }: Topics,
+): Sign[] {
   const signs: Sign[] = [];
   for (const cause of tool.flags) signs.push(signOf(cause));
   const rpcCode = remote ? rpcStatusOf(span.attributes) : undefined;

@@ -30,7 +30,11 @@ export function readGateSpan({ attributes, spanId }: Span): { facts: GateFacts; 
 }
 
 /** The tool spans that tell how a call ended. `isOverruled`: those above the gate got its words, and not the tool's. */
-export function seenThroughGate(tools: readonly Member[]): { tools: readonly Member[]; gate?: GateFacts; isOverruled?: boolean } {
+export function seenThroughGate(tools: readonly Member[]): {
+  tools: readonly Member[];
+  gate?: GateFacts;
+  isOverruled?: boolean;
+} {
   let last: Member | undefined;
   for (const member of tools) {
     const { tool, startMs } = member.node.facts;

@@ -59,7 +59,16 @@ export function packFacts(facts: Facts): FactsRow {
     facts.endMs,
     facts.service,
     facts.signs?.map(packSign),
-    tool && trimmed<ToolRow>([tool.role, Number(tool.hasResult), tool.name, tool.callId, tool.address, tool.server, tool.gate]),
+    tool &&
+      trimmed<ToolRow>([
+        tool.role,
+        Number(tool.hasResult),
+        tool.name,
+        tool.callId,
+        tool.address,
+        tool.server,
+        tool.gate,
+      ]),
     isOwn ? judgement.basis : judgement,
     (isEntry ?? isModel ?? request ?? hints ?? evaluations) && { isEntry, isModel, request, hints, evaluations },
   ]);
@@ -88,7 +97,8 @@ export const unpackFacts = ([id, parentId, startMs, endMs, service, signs, tool,
   signs: signs?.map(unpackSign),
   hints: rest?.hints,
   evaluations: rest?.evaluations,
-  judgement: typeof judged === "string" ? { callId: id, firstSpanId: id, spanId: id, basis: judged } : (judged ?? undefined),
+  judgement:
+    typeof judged === "string" ? { callId: id, firstSpanId: id, spanId: id, basis: judged } : (judged ?? undefined),
 });
 
 export const packExchange = (facts: ExchangeFacts): ExchangeRow =>

@@ -14,7 +14,16 @@ function basisOf(call: Call): string {
   const writes = call.writes.some(({ certain }) => certain);
   if (!diagnosis && !writes && !hints.outcome && !hints.sideEffect && evaluations.length === 0 && !gate) return ending;
   const { outcome, sideEffect } = hints;
-  return [ending, diagnosis?.rule.name, diagnosis?.code, writes, outcome, sideEffect, evaluations.length, gate?.spanId].join();
+  return [
+    ending,
+    diagnosis?.rule.name,
+    diagnosis?.code,
+    writes,
+    outcome,
+    sideEffect,
+    evaluations.length,
+    gate?.spanId,
+  ].join();
 }
 
 const judgementOf = ({ group, exchange }: Draft): Judgement | undefined =>

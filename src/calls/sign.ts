@@ -22,7 +22,10 @@ export function wordedSign(cause: Cause, code?: string, spanId?: string): NewSig
   return sign;
 }
 
-export function seenOn({ cause, code, scope, inText, suspected, downstream }: Sign, spanId: string | undefined): NewSign {
+export function seenOn(
+  { cause, code, scope, inText, suspected, downstream }: Sign,
+  spanId: string | undefined,
+): NewSign {
   return { cause, code, scope, inText, suspected, downstream, spanId };
 }
 

@@ -48,11 +48,7 @@ export interface Shown {
 }
 
 /** A proposal with no answer may be a call that is still running, so it is left out until its run is over. */
-export function shownHere(
-  spanless: readonly Exchange[],
-  nodes: readonly Node[],
-  hasSeenRoot: boolean,
-): Shown[] {
+export function shownHere(spanless: readonly Exchange[], nodes: readonly Node[], hasSeenRoot: boolean): Shown[] {
   if (spanless.length === 0) return [];
   const outside = nodes.filter((node) => node.span && !node.group);
   const byId = new Map(outside.map((node) => [node.facts.id, node]));

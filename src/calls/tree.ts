@@ -16,9 +16,13 @@ export function descend<Item, State>(
   parentIdOf: (item: Item) => string,
   visit: (item: Item, above: State | undefined) => State,
 ): void {
-  const branches = items.map(
-    (item): Branch<Item, State> => ({ item, parent: undefined, children: undefined, isVisited: false, state: undefined }),
-  );
+  const branches = items.map((item): Branch<Item, State> => ({
+    item,
+    parent: undefined,
+    children: undefined,
+    isVisited: false,
+    state: undefined,
+  }));
   const byId = new Map<string, Branch<Item, State>>();
   for (const branch of branches.toReversed()) byId.set(idOf(branch.item), branch);
   for (const branch of branches) {
@@ -67,7 +71,8 @@ export class Queues<Item> {
     const list = this.#lists?.get(key);
     if (!list) return undefined;
     const { items } = list;
-    while (list.front < items.length && isSpent(items[list.front] as Item, list.front === items.length - 1)) list.front++;
+    while (list.front < items.length && isSpent(items[list.front] as Item, list.front === items.length - 1))
+      list.front++;
     return items[list.front];
   }
 }

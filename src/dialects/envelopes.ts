@@ -189,7 +189,13 @@ function peel(value: Json, insideMcp: boolean): Unwrapped | undefined {
 
 /** Takes MCP and framework envelopes off a result, and parses the JSON inside its text. */
 export function unwrapResult(result: Json): Unwrapped {
-  const unwrapped: Unwrapped = { value: result, flag: undefined, server: undefined, name: undefined, rpcCode: undefined };
+  const unwrapped: Unwrapped = {
+    value: result,
+    flag: undefined,
+    server: undefined,
+    name: undefined,
+    rpcCode: undefined,
+  };
   for (let depth = 0; depth < MAX_ENVELOPES && unwrapped.value !== undefined; depth++) {
     const { value: before, flag } = unwrapped;
     const value = parseEmbedded(before);

@@ -4,7 +4,14 @@ import type { Value } from "../model/common.ts";
 import { SpanKind, type Span } from "../model/span.ts";
 import { fieldAt } from "./embedded.ts";
 import { layoutOf } from "./layout.ts";
-import { EMPTY_WHEN_HIDDEN, MERGED_CALLS, PLACEHOLDERS, WRAPPER_CLASS, type Role, type Source } from "./tool-dialects.ts";
+import {
+  EMPTY_WHEN_HIDDEN,
+  MERGED_CALLS,
+  PLACEHOLDERS,
+  WRAPPER_CLASS,
+  type Role,
+  type Source,
+} from "./tool-dialects.ts";
 import { ToolReading, toolReadingOf, type Field } from "./tool-reading.ts";
 
 const CALL_KEYS = ["gen_ai.tool.call.arguments", "gen_ai.tool.call.result", "error.type"];

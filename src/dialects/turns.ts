@@ -101,7 +101,9 @@ const placesIn = perLayout(({ mayHave }) => ({
     input: input.filter(mayHave),
     output: output.filter(mayHave),
     tools: tools.filter(mayHave),
-  })).filter(({ only, input, output, tools }) => (!only || mayHave(only[0])) && [input, output, tools].flat().length > 0),
+  })).filter(
+    ({ only, input, output, tools }) => (!only || mayHave(only[0])) && [input, output, tools].flat().length > 0,
+  ),
   systemKeys: SYSTEM_KEYS.filter(mayHave),
   mayDefer: mayHave(DEFERRED_KEY),
 }));

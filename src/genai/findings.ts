@@ -66,11 +66,15 @@ function checkToolList(value: Value): FindingKind | undefined {
 /** How a key is checked, and the key that a finding names. Null for a key outside the conventions. */
 const ruleFor = memoizeByName((key): { check: Check; named: string } | null => {
   const type = KEY_TYPES.get(key);
-  if (type !== undefined) return { check: key === "gen_ai.tool.definitions" ? checkToolList : CHECKS[type], named: key };
+  if (type !== undefined)
+    return { check: key === "gen_ai.tool.definitions" ? checkToolList : CHECKS[type], named: key };
   if (!key.startsWith("gen_ai.")) return null;
   const deprecated = DEPRECATED.has(key) ? key : FLATTENED.exec(key)?.[0];
   if (deprecated !== undefined) return { check: () => "deprecated", named: deprecated };
-  return { check: OPEN_PREFIXES.some((prefix) => key.startsWith(prefix)) ? CHECKS.any : () => "unknown_key", named: key };
+  return {
+    check: OPEN_PREFIXES.some((prefix) => key.startsWith(prefix)) ? CHECKS.any : () => "unknown_key",
+    named: key,
+  };
 });
 
 const NO_KEYS: readonly string[] = [];

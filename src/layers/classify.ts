@@ -22,14 +22,16 @@ const UNOBSERVED: Layers = {
   outcome: "unobserved",
 };
 const REACHED: Layers = { ...UNOBSERVED, transport: "passed", protocol: "passed", authorization: "passed" };
+const RETURNED: Layers = { ...REACHED, execution: "passed" };
+const ANSWERED: Layers = { ...UNOBSERVED, transport: "passed", authorization: "passed" };
 
+const REACHING: readonly Cause[] = ["returned", "tool_error", "handler_error", "server_reached", "invalid_output"];
 const RETRIES = new Set<NextAction | undefined>(["retry_bounded", "refresh_token_once"]);
 
 /** The layers that the signs show the call got through. */
 function layersPassed(signs: readonly Sign[]): Layers {
-  const hasAny = (...causes: Cause[]): boolean => causes.some((cause) => hasCause(signs, cause));
-  if (hasAny("returned", "tool_error", "handler_error", "server_reached", "invalid_output")) return REACHED;
-  return hasAny("http_answered") ? { ...UNOBSERVED, transport: "passed", authorization: "passed" } : UNOBSERVED;
+  if (REACHING.some((cause) => hasCause(signs, cause))) return REACHED;
+  return hasCause(signs, "http_answered") ? ANSWERED : UNOBSERVED;
 }
 
 function layersAtFailure(signs: readonly Sign[], failed: Layer | "undetermined"): Layers {
@@ -86,18 +88,28 @@ function judgeFailure(call: Call, contract: ToolContract, diagnosis: Diagnosis):
     nextAction,
     retryOwner: nextAction && ACTION_OWNERS[nextAction],
     requiredScope: rule.layer === "authorization" ? signs.find(({ scope }) => scope)?.scope : undefined,
-    ...change,
+    sideEffect: change.sideEffect,
+    writeKind: change.writeKind,
+    changeBasis: change.changeBasis,
   };
 }
 
 function judgeReturn(call: Call, contract: ToolContract): LayerVerdict {
   const evidenceSpanId = call.signs.find(({ cause }) => cause === "returned")?.spanId ?? call.spanId;
-  const judged = { evidenceSpanId, confidence: "high", ...changeOf(call, contract, "all") } as const;
-  if (!isViolation(checkResult(call, contract))) {
-    return { ...judged, state: "unverified", layers: { ...REACHED, execution: "passed" }, rule: "returned" };
-  }
+  const { sideEffect, writeKind, changeBasis } = changeOf(call, contract, "all");
+  const returned: LayerVerdict = {
+    state: "unverified",
+    layers: RETURNED,
+    rule: "returned",
+    evidenceSpanId,
+    confidence: "high",
+    sideEffect,
+    writeKind,
+    changeBasis,
+  };
+  if (!isViolation(checkResult(call, contract))) return returned;
   return {
-    ...judged,
+    ...returned,
     state: "failed",
     layers: { ...REACHED, execution: "failed" },
     failed: "execution",
@@ -114,12 +126,9 @@ function judgeOpenEnd(call: Call, contract: ToolContract): LayerVerdict {
   const layers = layersPassed(signs.filter(({ cause }) => cause !== "returned"));
   if (ending !== "waiting" && ending !== "cancelled") {
     const isUnanswered = ending === "unanswered";
-    return {
-      state: isUnanswered ? "uncertain" : "unverified",
-      layers,
-      rule: isUnanswered ? "no_answer" : "no_evidence",
-      ...changeOf(call, contract, call.writes.length > 0 ? "all" : "unknown"),
-    };
+    const { sideEffect, writeKind, changeBasis } = changeOf(call, contract, call.writes.length > 0 ? "all" : "unknown");
+    const rule = isUnanswered ? "no_answer" : "no_evidence";
+    return { state: isUnanswered ? "uncertain" : "unverified", layers, rule, sideEffect, writeKind, changeBasis };
   }
   const sign = signs.find(({ cause }) => cause === "declined") ?? signs.find(({ cause }) => cause === ending);
   const change = changeOf(call, contract, sign?.cause === "declined" ? "none" : "some");

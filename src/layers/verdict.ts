@@ -83,36 +83,43 @@ const FIELDS: Record<Field, AttributeSpec> = {
   outcomeConfidence: spec("spanward.outcome.confidence", CONFIDENCES, "How surely the outcome was judged."),
   outcomeCheckedAt: spec("spanward.outcome.checked_at", "time", "When the outcome was judged."),
 };
-const FIELD_KEYS = Object.entries(FIELDS).map(([field, { key }]) => [field as Field, key] as const);
-const LAYER_KEYS = LAYERS.map((layer) => [layer, `spanward.layer.${layer}`] as const);
+const FIELD_KEYS = Object.entries(FIELDS).map(([field, { key, shape }]) => ({ field: field as Field, key, shape }));
+const LAYER_KEYS = LAYERS.map((layer) => ({ layer, key: `spanward.layer.${layer}` }));
+
+const EXECUTION_KEY = "spanward.layer.execution";
 
 export const LAYER_ATTRIBUTES: readonly AttributeSpec[] = [
   ...Object.values(FIELDS),
-  ...LAYER_KEYS.map(([layer, key]) => spec(key, LAYER_STATUSES, `What the trace shows of the ${layer} layer.`)),
+  ...LAYER_KEYS.map(({ layer, key }) => spec(key, LAYER_STATUSES, `What the trace shows of the ${layer} layer.`)),
 ];
 
 /** Replaces the whole layer verdict: a field that the new one lacks is removed. */
 export function writeLayerVerdict(attributes: Attributes, verdict: LayerVerdict): void {
-  for (const [field, key] of FIELD_KEYS) {
+  const replaces = attributes.has(FIELDS.state.key);
+  for (const { field, key } of FIELD_KEYS) {
     const value = verdict[field];
-    if (value === undefined) attributes.delete(key);
-    else attributes.set(key, value);
+    if (value !== undefined) attributes.set(key, value);
+    else if (replaces) attributes.delete(key);
   }
-  for (const [layer, key] of LAYER_KEYS) attributes.set(key, verdict.layers[layer]);
+  for (const { layer, key } of LAYER_KEYS) attributes.set(key, verdict.layers[layer]);
 }
+
+const among = <Word extends string>(words: readonly Word[], value: unknown): Word | undefined =>
+  words.includes(value as Word) ? (value as Word) : undefined;
 
 /** Undefined where no layer verdict was written. A value outside its enum is read as absent. */
 export function readLayerVerdict(attributes: Attributes): LayerVerdict | undefined {
-  const fields: Partial<Record<Field, string>> = {};
-  for (const [field, key] of FIELD_KEYS) {
-    const value = stringAt(attributes, key);
-    const { shape } = FIELDS[field];
-    if (value !== undefined && (typeof shape === "string" || shape.includes(value))) fields[field] = value;
-  }
-  if (fields.state === undefined) return undefined;
+  if (!among(STATES, attributes.get(FIELDS.state.key))) return undefined;
   const layers = {} as Record<Layer, LayerStatus>;
-  for (const [layer, key] of LAYER_KEYS) {
-    layers[layer] = LAYER_STATUSES.find((status) => status === attributes.get(key)) ?? "unobserved";
+  for (const { layer, key } of LAYER_KEYS) layers[layer] = among(LAYER_STATUSES, attributes.get(key)) ?? "unobserved";
+  const verdict: Partial<Record<Field, string>> & Pick<LayerVerdict, "layers"> = { layers };
+  for (const { field, key, shape } of FIELD_KEYS) {
+    const value = stringAt(attributes, key);
+    if (value !== undefined && (typeof shape === "string" || shape.includes(value))) verdict[field] = value;
   }
-  return { ...fields, layers } as LayerVerdict;
+  return verdict as LayerVerdict;
 }
+
+/** Whether the verdict says that the call gave its result, and nobody checked the destination. Most do. */
+export const simplyReturned = (attributes: Attributes): boolean =>
+  attributes.get(FIELDS.state.key) === "unverified" && attributes.get(EXECUTION_KEY) === "passed";

@@ -41,11 +41,11 @@ export const COUNTS = {
 
 export type Counts = Record<keyof typeof COUNTS, number>;
 
-export function countSteps(steps: readonly Step[], start?: Counts): Counts {
-  const counts = {} as Counts;
-  for (const name of Object.keys(COUNTS) as (keyof Counts)[]) {
-    const [holds] = COUNTS[name];
-    counts[name] = steps.reduce((total, step) => total + Number(holds(step)), start?.[name] ?? 0);
-  }
+const TESTS = Object.entries(COUNTS).map(([name, [holds]]) => ({ name: name as keyof Counts, holds }));
+const NONE = Object.fromEntries(TESTS.map(({ name }) => [name, 0])) as Counts;
+
+export function countSteps(steps: readonly Step[], start = NONE): Counts {
+  const counts = { ...start };
+  for (const { name, holds } of TESTS) for (const step of steps) if (holds(step)) counts[name]++;
   return counts;
 }

@@ -17,7 +17,8 @@ const MAX_CHAIN_LENGTH = 32;
 /** The call to look at first when `failing` has failed or was blocked. The steps are in start order. */
 export function firstCause(failing: Step, steps: readonly Step[]): FirstCause {
   const blameless = failing.failure?.arguments === "blameless";
-  const towardsFailure = blameless ? new Map<Step, Step>() : ancestorsOf(failing, steps);
+  const towardsFailure =
+    blameless || failing.sources.length === 0 ? new Map<Step, Step>() : ancestorsOf(failing, steps);
   const ancestors = steps.filter((step) => towardsFailure.has(step));
   const doubtful = ancestors.find((step) => step.resultInDoubt || step.failure !== undefined);
   const cause = doubtful ?? ancestors[0] ?? failing;
@@ -26,11 +27,13 @@ export function firstCause(failing: Step, steps: readonly Step[]): FirstCause {
   for (let step: Step | undefined = cause; step; step = towardsFailure.get(step)) chain.push(step.spanId);
   chain.splice(MAX_CHAIN_LENGTH / 2, chain.length - MAX_CHAIN_LENGTH);
 
-  const found = { spanId: cause.spanId, tool: cause.tool, chain };
-  if (doubtful) return { ...found, basis: "doubtful_source", confidence: "high" };
-  if (cause !== failing) return { ...found, basis: "value_origin", confidence: "low" };
+  const found = (basis: FirstCause["basis"], confidence: Confidence): FirstCause => {
+    return { spanId: cause.spanId, tool: cause.tool, chain, basis, confidence };
+  };
+  if (doubtful) return found("doubtful_source", "high");
+  if (cause !== failing) return found("value_origin", "low");
   const nothingUnseen = failing.argumentsHash !== undefined && failing.sources.length === 0;
-  return { ...found, basis: "own_failure", confidence: blameless || nothingUnseen ? "high" : "low" };
+  return found("own_failure", blameless || nothingUnseen ? "high" : "low");
 }
 
 /** Every call that the failing one's arguments descend from, each with the next call on the shortest way there. */

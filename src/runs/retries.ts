@@ -77,25 +77,33 @@ function corrects(step: Step, failed: Step, byId: ReadonlyMap<string, Step>): bo
   return failed.subjectHash === undefined || step.sources.some(lookedUpSince);
 }
 
+function countRepeats(steps: readonly Step[]): void {
+  let identical: Map<string, Step> | undefined;
+  for (const step of steps) {
+    if (step.argumentsHash === undefined) continue;
+    const key = step.argumentsHash + step.tool;
+    const twin = (identical ??= new Map<string, Step>()).get(key);
+    if (twin) step.history.repeats = twin.history.repeats + Number(twin.ending !== "waiting");
+    identical.set(key, step);
+  }
+}
+
 /**
  * Finds the calls that try an earlier one again, and fills in each step's history. The steps are in start order.
  * Servers are not compared: one that gave no answer is known only by its address, and one that did by its name.
  */
-export function linkRetries(steps: readonly Step[], maxRetries: number): void {
-  const byId = new Map(steps.map((step) => [step.id, step]));
-  const identical = new Map<string, Step>();
+export function linkRetries(steps: readonly Step[], byId: ReadonlyMap<string, Step>, maxRetries: number): void {
+  if (steps.length < 2) return;
+  countRepeats(steps);
+  if (steps.every(wentThrough)) return;
   /** Each unfinished effort, under its arguments, its subject and, while it is that tool's latest, its tool. */
   const efforts = new Map<string, Effort>();
 
   for (const step of steps) {
-    const { tool, argumentsHash, subjectHash, history } = step;
+    const { tool, argumentsHash, subjectHash } = step;
     const argumentsKey = `arguments ${argumentsHash} ${tool}`;
     const subjectKey = `subject ${subjectHash ?? step.id} ${tool}`;
     const toolKey = `tool ${tool}`;
-
-    const twin = identical.get(argumentsKey);
-    if (twin) history.repeats = twin.history.repeats + Number(twin.ending !== "waiting");
-    if (argumentsHash !== undefined) identical.set(argumentsKey, step);
 
     const find = (key: string, fits: (last: Step) => boolean): Effort | undefined => {
       const effort = efforts.get(key);

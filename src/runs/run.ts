@@ -1,7 +1,8 @@
+import { sorted } from "../calls/tree.ts";
 import { countSteps, isBlocked, stillFailed, type Counts } from "./counts.ts";
 import { firstCause, type FirstCause } from "./first-cause.ts";
 import { linkRetries } from "./retries.ts";
-import { noHistory, revised, type History, type Step } from "./step.ts";
+import { noHistory, revised, type Step } from "./step.ts";
 
 export const RUN_VERDICTS = ["failed", "blocked", "review", "unobserved", "clear"] as const;
 export type RunVerdict = (typeof RUN_VERDICTS)[number];
@@ -13,7 +14,7 @@ export interface Findings {
   readonly causeOfBlock: FirstCause | undefined;
 }
 
-/** The calls of one run. It survives `JSON.stringify`. */
+/** The calls of one run. */
 export interface Run {
   /** In start order. */
   steps: Step[];
@@ -31,26 +32,30 @@ export interface Judgement {
   readonly isFirst: boolean;
 }
 
-/** Adds calls to the run, and returns every call's history by id. */
-export function addSteps(run: Run, judgements: readonly Judgement[], maxRetries: number): Map<string, History> {
-  const byId = new Map(run.steps.map((step) => [step.id, step]));
+/** Adds calls to the run, and returns all its calls by id. */
+export function addSteps(run: Run, judgements: readonly Judgement[], maxRetries: number): ReadonlyMap<string, Step> {
+  const byId = new Map<string, Step>();
+  const hasEarlierSteps = run.steps.length > 0;
+  for (const step of run.steps) byId.set(step.id, step);
   for (const { step, isFirst } of judgements) {
     const earlier = byId.get(step.id);
     if (earlier) byId.set(step.id, revised(earlier, step));
     else if (isFirst || !run.folded) byId.set(step.id, step);
   }
-  run.steps = [...byId.values()].sort(byStart);
+  run.steps = sorted([...byId.values()], byStart);
   // A correction can undo a link. Once steps have been folded, their successors' histories are all that is left of them.
-  if (!run.folded) for (const step of run.steps) step.history = noHistory();
-  linkRetries(run.steps, maxRetries);
-  return new Map(run.steps.map(({ id, history }) => [id, history]));
+  if (hasEarlierSteps && !run.folded) for (const step of run.steps) step.history = noHistory();
+  linkRetries(run.steps, byId, maxRetries);
+  return byId;
 }
 
 export const findingsOf = (run: Run): Findings => addUp(run.steps, run);
 
+export const isOverfull = (run: Run): boolean => run.steps.length > MAX_STEPS;
+
 /** Bounds the run's size. Its findings stay the same. */
 export function foldOldSteps(run: Run): void {
-  if (run.steps.length <= MAX_STEPS) return;
+  if (!isOverfull(run)) return;
   run.folded = addUp(run.steps.slice(0, -MAX_STEPS), run);
   run.steps = run.steps.slice(-MAX_STEPS);
 }

@@ -1,8 +1,15 @@
 import type { Call } from "../calls/call.ts";
-import { leavesOf } from "../flow/leaves.ts";
+import { leavesOf, type Leaf } from "../flow/leaves.ts";
 import { isIdKey } from "../flow/values.ts";
 import { stringifyJson } from "../json/json.ts";
-import { readLayerVerdict, type Channel, type LayerVerdict, type NextAction } from "../layers/verdict.ts";
+import {
+  readLayerVerdict,
+  simplyReturned,
+  type Channel,
+  type LayerVerdict,
+  type NextAction,
+} from "../layers/verdict.ts";
+import { memoizeByName } from "../memoize.ts";
 import { stringAt, type Attributes } from "../model/common.ts";
 import type { ToolContract } from "../tools/contracts.ts";
 
@@ -22,9 +29,15 @@ export interface History {
   violation?: RetryViolation;
 }
 
-export const noHistory = (): History => ({ attempt: 1, repeats: 0, recovered: false, takenUp: false });
+export const noHistory = (): History => ({
+  attempt: 1,
+  repeats: 0,
+  recovered: false,
+  takenUp: false,
+  violation: undefined,
+});
 
-/** What a run remembers of one call: the findings of the earlier stages, and hashes. It survives `JSON.stringify`. */
+/** What a run remembers of one call: the findings of the earlier stages, and hashes. */
 export interface Step {
   readonly id: string;
   readonly spanId: string;
@@ -55,6 +68,7 @@ export interface Failure {
 }
 
 interface Surroundings {
+  readonly spanId: string;
   readonly verdict: Attributes;
   readonly contract: ToolContract;
   readonly sources: readonly string[];
@@ -64,21 +78,24 @@ interface Surroundings {
 const KEY_OF_THE_REQUEST = /^(?:idempotency|request|correlation|trace)[_-]?(?:key|id)$/i;
 const KEY_OF_A_TARGET = /^(?:to|recipients?|email|path|file|url|uri)$/i;
 
-export function stepOf(call: Call, { verdict, contract, sources, hash }: Surroundings): Step {
+export function stepOf(call: Call, { spanId, verdict, contract, sources, hash }: Surroundings): Step {
+  const { ending, failure } = layerFindings(verdict);
+  const leaves = call.arguments === undefined ? [] : leavesOf(call.arguments);
   const tier = stringAt(verdict, "spanward.calibration.tier");
   return {
     id: call.id,
-    spanId: call.spanId,
+    spanId,
     tool: call.name,
     startMs: call.startMs,
     endMs: call.endMs,
     argumentsHash: call.arguments === undefined ? undefined : hash(stringifyJson(call.arguments, true)),
-    subjectHash: subjectHashOf(call, contract, hash),
+    subjectHash: subjectHashOf(leaves, contract, hash),
     sources,
-    ...layerFindings(verdict),
+    ending,
+    failure,
     tier,
     resultInDoubt: tier === "review" || tier === "block" || verdict.get("spanward.calibration.contradiction") === true,
-    idempotency: idempotencyOf(call, contract, hash),
+    idempotency: idempotencyOf(call, leaves, contract, hash),
     history: noHistory(),
   };
 }
@@ -92,6 +109,7 @@ export function revised(earlier: Step, later: Step): Step {
 
 /** The part of a step that a later correction of its layer verdict replaces. */
 export function layerFindings(verdict: Attributes): Pick<Step, "ending" | "failure"> {
+  if (simplyReturned(verdict)) return { ending: "returned", failure: undefined };
   const layers = readLayerVerdict(verdict);
   const ending = endingOf(layers);
   const wentWrong = layers !== undefined && (ending === "failed" || ending === "uncertain");
@@ -101,8 +119,7 @@ export function layerFindings(verdict: Attributes): Pick<Step, "ending" | "failu
 function endingOf(verdict: LayerVerdict | undefined): Ending {
   if (verdict === undefined) return "unjudged";
   if (verdict.state === "uncertain" && verdict.failed !== undefined) return "failed";
-  if (verdict.state !== "unverified") return verdict.state;
-  return verdict.layers.execution === "passed" ? "returned" : "unjudged";
+  return verdict.state === "unverified" ? "unjudged" : verdict.state;
 }
 
 function failureOf({ failed, channel, nextAction, boundary, sideEffect }: LayerVerdict, verdict: Attributes): Failure {
@@ -120,16 +137,29 @@ function failureOf({ failed, channel, nextAction, boundary, sideEffect }: LayerV
   };
 }
 
-function subjectHashOf(call: Call, { entity }: ToolContract, hash: Surroundings["hash"]): string | undefined {
-  const namesSubject = (key: string): boolean =>
-    entity?.includes(key) || KEY_OF_A_TARGET.test(key) || (isIdKey(key) && !KEY_OF_THE_REQUEST.test(key));
-  const values = leavesOf(call.arguments).flatMap(({ key, text }) => (namesSubject(key) ? [text.toLowerCase()] : []));
-  return values.length === 0 ? undefined : hash(JSON.stringify(values.sort()));
+const roleOf = memoizeByName((key) => {
+  if (KEY_OF_A_TARGET.test(key) || (isIdKey(key) && !KEY_OF_THE_REQUEST.test(key))) return "subject";
+  return /^idempotency[_-]?key$/i.test(key) ? "idempotency" : null;
+});
+
+function subjectHashOf(
+  leaves: readonly Leaf[],
+  { entity }: ToolContract,
+  hash: Surroundings["hash"],
+): string | undefined {
+  const values: string[] = [];
+  for (const { key, text } of leaves)
+    if (roleOf(key) === "subject" || entity?.includes(key)) values.push(text.toLowerCase());
+  return values.length === 0 ? undefined : hash(JSON.stringify(values.length > 1 ? values.sort() : values));
 }
 
-function idempotencyOf(call: Call, contract: ToolContract, hash: Surroundings["hash"]): string | undefined {
+function idempotencyOf(
+  call: Call,
+  leaves: readonly Leaf[],
+  contract: ToolContract,
+  hash: Surroundings["hash"],
+): string | undefined {
   if (contract.idempotent ?? call.definition?.annotations?.idempotentHint) return "*";
-  const key =
-    call.hints.idempotencyKey ?? leavesOf(call.arguments).find((leaf) => /^idempotency[_-]?key$/i.test(leaf.key))?.text;
+  const key = call.hints.idempotencyKey ?? leaves.find((leaf) => roleOf(leaf.key) === "idempotency")?.text;
   return key === undefined ? undefined : hash(key);
 }

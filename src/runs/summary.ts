@@ -1,4 +1,5 @@
 import type { AttributeSpec, Shape } from "../components/attribute-spec.ts";
+import { memoizeByName } from "../memoize.ts";
 import { numberAt, type Attributes } from "../model/common.ts";
 import type { Span } from "../model/span.ts";
 import { COUNTS } from "./counts.ts";
@@ -7,12 +8,13 @@ import { PROTOCOL_FACTS } from "./protocol.ts";
 import { RUN_VERDICTS } from "./run.ts";
 
 export const RUN_PREFIX = "spanward.run.";
-export const REVISION = `${RUN_PREFIX}revision`;
+export const runKey = memoizeByName((name) => RUN_PREFIX + name);
+export const REVISION = runKey("revision");
 /** The name of the span that carries a summary when the root cannot. */
 export const RUN_SPAN = "spanward.run";
 
 const spec = (name: string, shape: Shape, description: string, list?: true): AttributeSpec => ({
-  key: RUN_PREFIX + name,
+  key: runKey(name),
   shape,
   description,
   ...(list && { list }),

@@ -1,7 +1,7 @@
-import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import { globMatcher } from "../config/glob.ts";
 import { duration } from "../config/values.ts";
+import { memoizeByName } from "../memoize.ts";
 import { verifySettings } from "../outcomes/settings.ts";
 import { jsonSchema } from "../schemas/declared.ts";
 
@@ -42,14 +42,11 @@ export type ToolContract = z.output<typeof toolContract>;
 
 export const toolsSection = z.record(z.string(), toolContract);
 
-const CACHED_NAMES = 4096;
-const MAX_CACHED_NAME_LENGTH = 256;
-
 /** The `tools` section. Globs apply in the order written, and an entry with the exact name wins over all of them. */
 export class ToolContracts {
   readonly entries: ReadonlyMap<string, ToolContract>;
   readonly #globs: [matches: (name: string) => boolean, contract: ToolContract][];
-  readonly #merged = new LRUCache<string, ToolContract>({ max: CACHED_NAMES });
+  readonly #merged = memoizeByName((name) => this.#merge(name));
 
   constructor(section: Record<string, ToolContract> = {}) {
     this.entries = new Map(Object.entries(section));
@@ -60,12 +57,13 @@ export class ToolContracts {
 
   /** An empty contract for a tool that the user did not describe. */
   for(name: string): ToolContract {
-    const cached = this.#merged.get(name);
-    if (cached) return cached;
+    return this.#merged(name);
+  }
+
+  #merge(name: string): ToolContract {
     const contract: ToolContract = {};
     for (const [matches, entry] of this.#globs) if (matches(name)) Object.assign(contract, entry);
     Object.assign(contract, this.entries.get(name));
-    if (name.length <= MAX_CACHED_NAME_LENGTH) this.#merged.set(name, contract);
     return contract;
   }
 }
