@@ -1,4 +1,4 @@
-import { Counter as PromCounter, Gauge, Registry } from "prom-client";
+import type { Registry } from "prom-client";
 import type { Counter } from "../components/context.ts";
 import type { Signal } from "../model/batch.ts";
 
@@ -7,28 +7,56 @@ export const ITEM_NAMES: Record<Signal, string> = { traces: "spans", logs: "log_
 
 export type Sample = readonly [labels: Record<string, string>, value: number];
 
-/** Our own metrics, in Prometheus form. */
+type Total = [labels: Record<string, string>, value: number];
+
+interface Observed {
+  readonly type: "gauge" | "counter";
+  readonly help: string;
+  readonly labelNames: readonly string[];
+  readonly read: () => Sample[];
+}
+
+/** Our own metrics. prom-client only spells them out, so it is not loaded before the first scrape. */
 export class SelfMetrics {
-  readonly registry = new Registry();
+  readonly #observed = new Map<string, Observed>();
+  readonly #totals = new Map<string, Map<string, Total>>();
 
   readonly counter = <Label extends string>(name: string, help: string, labels: readonly Label[]): Counter<Label> => {
-    const counter =
-      (this.registry.getSingleMetric(name) as PromCounter | undefined) ??
-      new PromCounter({ name, help, labelNames: labels as readonly string[], registers: [this.registry] });
-    return (values, amount = 1) => counter.inc(values, amount);
+    const totals = this.#totals.get(name) ?? this.#addCounter(name, help, labels);
+    return (values, amount = 1) => {
+      if (!(amount >= 0 && amount < Infinity)) throw new RangeError(`${name} is a counter, so it can only grow`);
+      const id = labels.map((label) => values[label]).join("\0");
+      const total = totals.get(id);
+      if (total) total[1] += amount;
+      else totals.set(id, [Object.fromEntries(labels.map((label) => [label, values[label]])), amount]);
+    };
   };
 
   /** A value that is read when metrics are scraped. */
-  observe(type: "gauge" | "counter", name: string, help: string, labelNames: string[], read: () => Sample[]): void {
-    const metric: Gauge | PromCounter = new (type === "gauge" ? Gauge : PromCounter)({
-      name,
-      help,
-      labelNames,
-      registers: [this.registry],
-      collect() {
-        metric.reset();
-        for (const [labels, value] of read()) metric.inc(labels, value);
-      },
-    });
+  observe(type: Observed["type"], name: string, help: string, labelNames: readonly string[], read: () => Sample[]) {
+    // Checked now, or one stage's mistake would fail every scrape.
+    if (![name, ...labelNames].every((word) => /^[a-z_]\w*$/i.test(word)) || !help) {
+      throw new TypeError(`the metric ${name} needs a help text, and names made of letters, digits and underscores`);
+    }
+    this.#observed.set(name, { type, help, labelNames, read });
+  }
+
+  /** All values as of now. */
+  async scrape(): Promise<Registry> {
+    const prometheus = await import("prom-client");
+    const registry = new prometheus.Registry();
+    for (const [name, { type, help, labelNames, read }] of this.#observed) {
+      const options = { name, help, labelNames, registers: [registry] };
+      const metric = type === "gauge" ? new prometheus.Gauge(options) : new prometheus.Counter(options);
+      for (const [labels, value] of read()) metric.inc(labels, value);
+    }
+    return registry;
+  }
+
+  #addCounter(name: string, help: string, labelNames: readonly string[]): Map<string, Total> {
+    const totals = new Map<string, Total>();
+    this.observe("counter", name, help, labelNames, () => [...totals.values()]);
+    this.#totals.set(name, totals);
+    return totals;
   }
 }

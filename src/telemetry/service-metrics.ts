@@ -75,10 +75,13 @@ export async function serveMetrics(
     const listener = await listen("service.telemetry.metrics", pull.exporter.prometheus, () =>
       createServer((request, response) => {
         if (request.url?.split("?")[0] !== "/metrics") return void response.writeHead(404).end();
-        metrics.registry.metrics().then(
-          (text) => response.writeHead(200, { "content-type": metrics.registry.contentType }).end(text),
-          () => response.writeHead(500).end(),
-        );
+        metrics
+          .scrape()
+          .then(async (registry) => [registry.contentType, await registry.metrics()] as const)
+          .then(
+            ([type, text]) => response.writeHead(200, { "content-type": type }).end(text),
+            () => response.writeHead(500).end(),
+          );
       }),
     );
     listeners.push(listener);

@@ -54,7 +54,7 @@ async function measure(calls, requests) {
   await run.finish();
   const { user, system } = process.cpuUsage(before);
   if (summary?.get("spanward.run.calls") !== BigInt(calls)) throw new Error("the summary did not count every call");
-  const seconds = await run.metrics.registry.getMetricsAsJSON();
+  const seconds = await (await run.metrics.scrape()).getMetricsAsJSON();
   const stages = seconds.find(({ name }) => name.startsWith("spanward_processor_seconds")).values;
   const ofTraces = stages.filter(({ labels }) => labels.otel_signal === "traces");
   return {

@@ -90,7 +90,7 @@ export async function openPipeline({
     },
     finish: () => run.finish(),
     counts: () => run.journal.counts,
-    selfMetrics: () => run.metrics.registry.metrics(),
+    selfMetrics: async () => (await run.metrics.scrape()).metrics(),
   };
 }
 

@@ -1,7 +1,7 @@
 import { createSecureContext, type SecureContextOptions } from "node:tls";
 import { promisify } from "node:util";
 import { constants, gzip } from "node:zlib";
-import { Agent, type Dispatcher, ProxyAgent } from "undici";
+import type { Dispatcher } from "undici";
 import { type ExporterContext, ExportError, type ExportRequest } from "../../components/exporter.ts";
 import { errorCode, UserError } from "../../errors.ts";
 import { SIGNALS, type Signal } from "../../model/batch.ts";
@@ -17,6 +17,12 @@ import { rejectedIn } from "./partial-success.ts";
 
 const compress = promisify(gzip);
 
+interface Route {
+  readonly url: URL;
+  readonly open: () => Promise<Dispatcher>;
+  dispatcher?: Promise<Dispatcher>;
+}
+
 function urlFor(signal: Signal, settings: HttpExporterConfig): URL | undefined {
   const exact = settings[`${signal}_endpoint`];
   if (exact) return new URL(exact.reveal());
@@ -27,7 +33,8 @@ function urlFor(signal: Signal, settings: HttpExporterConfig): URL | undefined {
   return url;
 }
 
-function dispatcherFor(url: URL, settings: HttpExporterConfig, secure: SecureContextOptions): Dispatcher {
+/** The settings are checked now. undici is a seventh of the start-up time, so it waits for the first request. */
+function dispatcherFor(url: URL, settings: HttpExporterConfig, secure: SecureContextOptions): Route["open"] {
   const tls = {
     secureContext: createSecureContext(secure),
     rejectUnauthorized: !settings.tls.insecure_skip_verify,
@@ -37,12 +44,12 @@ function dispatcherFor(url: URL, settings: HttpExporterConfig, secure: SecureCon
   const options = { connections: settings.max_conns_per_host || null, headersTimeout: 0, bodyTimeout: 0 };
   const variable = url.protocol === "https:" ? "HTTPS_PROXY" : "HTTP_PROXY";
   const uri = settings.proxy_url?.reveal() ?? proxyFromEnvironment(variable, addressOfUrl(url));
-  if (!uri) return new Agent({ ...options, connect: tls });
+  if (!uri) return async () => new (await import("undici")).Agent({ ...options, connect: tls });
   if (!["http:", "https:", "socks5:"].includes(URL.parse(uri)?.protocol ?? "")) {
     throw new UserError(`${variable} must be an http://, https:// or socks5:// URL.`);
   }
   // Plain HTTP is forwarded and not tunnelled, since most proxies allow CONNECT only to port 443.
-  return new ProxyAgent({ ...options, uri, requestTls: tls, proxyTunnel: false });
+  return async () => new (await import("undici")).ProxyAgent({ ...options, uri, requestTls: tls, proxyTunnel: false });
 }
 
 /** `Retry-After` holds whole seconds or a date. A wait of nothing is no hint, so the usual back-off applies. */
@@ -73,10 +80,10 @@ export function connectHttp(
   secure: SecureContextOptions,
   context: ExporterContext,
 ): Connection {
-  const routes = new Map<Signal, { url: URL; dispatcher: Dispatcher }>();
+  const routes = new Map<Signal, Route>();
   for (const signal of SIGNALS) {
     const url = urlFor(signal, settings);
-    if (url) routes.set(signal, { url, dispatcher: dispatcherFor(url, settings, secure) });
+    if (url) routes.set(signal, { url, open: dispatcherFor(url, settings, secure) });
   }
 
   function headersFor(url: URL): Record<string, string> {
@@ -100,7 +107,8 @@ export function connectHttp(
     const { signal } = request;
     const route = routes.get(signal);
     if (!route) throw new ExportError("refused", `Neither endpoint nor ${signal}_endpoint is set.`);
-    const { url, dispatcher } = route;
+    const { url } = route;
+    const dispatcher = await (route.dispatcher ??= route.open());
     const response = await dispatcher.request({
       origin: url.origin,
       path: url.pathname + url.search,
@@ -144,7 +152,7 @@ export function connectHttp(
       }
     },
     async close() {
-      await Promise.allSettled([...routes.values()].map(({ dispatcher }) => dispatcher.close()));
+      await Promise.allSettled([...routes.values()].map(async ({ dispatcher }) => (await dispatcher)?.close()));
     },
   };
 }
