@@ -69,7 +69,10 @@ export const fixed32 = integer32(Wire.fixed32, 0n, {
 });
 export const int32 = integer32(Wire.varint, -(2n ** 31n), {
   read: (input) => input.int32(),
-  write: (output, value) => void (value < 0 ? output.varint64(BigInt(value)) : output.varint(value)),
+  write(output, value) {
+    if (value < 0) output.varint64(BigInt(value));
+    else output.varint(value);
+  },
 });
 
 export const int64 = integer64(Wire.varint, -(2n ** 63n), (input) => BigInt.asIntN(64, input.varint64()));

@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { SIGNALS } from "../../src/model/batch.ts";
 import { decodeRequest, encodeJson, encodeProto } from "../../src/otlp/codec.ts";
 import { arbitraryRequest } from "../support/arbitraries.ts";
+import { span, traces } from "../support/builders.ts";
 import { ANY_PORTS, serve } from "../support/cli.ts";
 import { reflectDecode } from "../support/otlp-reflection.ts";
 import { eventually, startSink } from "../support/sink.ts";
@@ -47,4 +48,24 @@ describe("a running collector with no processors", () => {
       expect(reflectDecode(signal, sink.requests[before].body)).toEqual(reflectDecode(signal, body));
     }
   });
+});
+
+test("texts that nearly match, or whose length prefix changes width, stay what they were", () => {
+  const length = fc.oneof(
+    fc.nat(70),
+    ...[128, 16_384, 65_536].map((edge) => fc.integer({ min: edge - 12, max: edge + 2 })),
+  );
+  const text = fc
+    .tuple(length, fc.nat(70), fc.constantFrom("", "b", "é", "€", "😀"))
+    .map(([size, at, odd]) => "a".repeat(Math.min(at, size)) + odd + "a".repeat(Math.max(0, size - at)));
+  fc.assert(
+    fc.property(fc.array(fc.tuple(text, text), { maxLength: 30, size: "max" }), (pairs) => {
+      const sent = span();
+      sent.attributes = new Map(pairs);
+      const body = encodeProto(traces(sent));
+      expect(() => reflectDecode("traces", body)).not.toThrow();
+      expect([...decodeRequest("traces", body, "proto").batch.items[0].attributes]).toEqual([...sent.attributes]);
+    }),
+    { seed: 1, numRuns: 150 },
+  );
 });
