@@ -37,3 +37,10 @@ export function bySpanStart(a: Span, b: Span): number {
 }
 
 export const spansByTrace = (spans: Iterable<Span>): Map<string, Span[]> => groupBy(spans, (span) => span.traceId);
+
+/** As `flatMap`, which is many times slower. */
+export function spansOfAll(parts: readonly { readonly spans: readonly Span[] }[]): Span[] {
+  const all: Span[] = [];
+  for (const { spans } of parts) for (const span of spans) all.push(span);
+  return all;
+}

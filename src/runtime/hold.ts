@@ -3,16 +3,20 @@ import type { Lender, Loan } from "../components/lending.ts";
 import type { HoldPolicy } from "../components/processor.ts";
 import { errorCode } from "../errors.ts";
 import { isRoot, type Span } from "../model/span.ts";
-import { spansByTrace } from "../model/trace.ts";
+import { spansByTrace, spansOfAll } from "../model/trace.ts";
 import { decodeOwn, encodeProto } from "../otlp/codec.ts";
 import type { Change, Entry, Journal, Table } from "../store/journal.ts";
+import { bySize } from "./by-size.ts";
 import { commonLoan, isHeard, LAPSED, straddlesTakeover } from "./loans.ts";
+import { SharedOrigins } from "./shared-origins.ts";
 import { TraceMemories } from "./trace-memories.ts";
 import { Work } from "./work.ts";
 
 export const HELD_TABLE_PREFIX = "held ";
 
 const FAULT_RETRY_MS = 60_000;
+/** This much goes through all the stages before more is decoded, so that its objects die young. */
+const SLICE_BYTES = 2 ** 17;
 
 export type HeldMeta = [traceId: string, spans: number, hasRoot: boolean, isLent: boolean, stages: string];
 
@@ -130,33 +134,37 @@ export class Hold {
 
   /** A trace that the pipeline fails on, as when a stage writes what cannot be encoded, stays behind alone. */
   async #releaseTogether(traces: readonly HeldTrace[], whole: boolean): Promise<void> {
-    const { journal, clock, logger, catchUp, resume } = this.#options;
-    const work = new Work();
-    await work.giveWay();
-    try {
-      const parts = traces.map((trace) => this.#take(trace, whole, work));
-      if (work.hadItsTurn) await work.giveWay();
-      // A stage that has moved ahead of the hold since, such as `redact`, must not be skipped.
-      for (const part of parts) if (part.isBehind) part.spans = await catchUp(part.spans, work);
-      await resume(
-        parts.flatMap(({ spans }) => spans),
-        work,
-      );
-      for (const { recalled, hasRoot } of parts) recalled.save(work.change, clock(), hasRoot);
-    } catch (error) {
-      if (traces.length > 1) {
-        await this.#releaseTogether(traces.slice(0, traces.length >> 1), whole);
-        return this.#releaseTogether(traces.slice(traces.length >> 1), whole);
-      }
-      const [trace] = traces as [HeldTrace];
-      trace.faultAtMs = clock();
-      const about = { traceId: trace.traceId, error: errorCode(error) };
-      return logger.error("the pipeline failed on a trace; it stays held, and is tried again in a minute", about);
+    const { journal, clock, logger } = this.#options;
+    const work = new Work("releases");
+    const slices = bySize(traces, SLICE_BYTES).map((slice) => this.#sendOn(slice, whole, work));
+    const failure = (await Promise.allSettled(slices)).find((outcome) => outcome.status === "rejected");
+    if (!failure) return journal.commit(work.change);
+    if (traces.length > 1) {
+      await this.#releaseTogether(traces.slice(0, traces.length >> 1), whole);
+      return this.#releaseTogether(traces.slice(traces.length >> 1), whole);
     }
-    await journal.commit(work.change);
+    const [trace] = traces as [HeldTrace];
+    trace.faultAtMs = clock();
+    const about = { traceId: trace.traceId, error: errorCode(failure.reason) };
+    logger.error("the pipeline failed on a trace; it stays held, and is tried again in a minute", about);
   }
 
-  #take(trace: HeldTrace, whole: boolean, work: Work) {
+  async #sendOn(traces: readonly HeldTrace[], whole: boolean, work: Work): Promise<void> {
+    const { clock, catchUp, resume } = this.#options;
+    await work.waitToBegin();
+    const origins = new SharedOrigins();
+    const parts = traces.map((trace) => this.#take(trace, whole, work, origins));
+    if (work.hadItsTurn) await work.giveWay();
+    // A stage that has moved ahead of the hold since, such as `redact`, must not be skipped.
+    for (const part of parts) if (part.isBehind) part.spans = await catchUp(part.spans, work);
+    await resume(spansOfAll(parts), work);
+    for (const { traceId, recalled, hasRoot } of parts) {
+      recalled.save(work.change, clock(), hasRoot);
+      work.parts.delete(traceId);
+    }
+  }
+
+  #take(trace: HeldTrace, whole: boolean, work: Work, origins: SharedOrigins) {
     const { clock, maxTraceBytes, stages } = this.#options;
     const spansOf = this.#read(trace, work);
     const isBehind = [...trace.fragments].some(({ entry }) => entry.meta[4] !== stages);
@@ -174,6 +182,8 @@ export class Hold {
       work.change.remove(this.table, fragment.entry);
       if (rest.length > 0) this.#put(rest, work.change, fragment.loan, fragment.arrivedAtMs);
     }
+    // Spans that are behind get changed on their own, their resources included.
+    if (!isBehind) origins.share(spans);
     const hasRoot = spans.some(isRoot);
     const loan = commonLoan(taken);
     if (loan) (work.loans ??= new Map()).set(trace.traceId, loan);
@@ -181,7 +191,7 @@ export class Hold {
     const recalled = this.memories.recall(trace.traceId, staying === 0, isIncomplete);
     work.parts.set(trace.traceId, recalled);
     work.change.afterCommit(() => this.#unindex(trace, taken, clock()));
-    return { spans, recalled, hasRoot, isBehind };
+    return { traceId: trace.traceId, spans, recalled, hasRoot, isBehind };
   }
 
   #lacksParts(traceId: string, spans: readonly Span[], { hasEarlierParts, lender }: Loan): boolean {
@@ -197,7 +207,8 @@ export class Hold {
       const body = this.#options.journal.store.get(fragment.entry.key);
       const all = body ? (decodeOwn("traces", body).items as Span[]) : [];
       const fresh = all.filter(({ spanId }) => !seen.has(spanId) && seen.add(spanId));
-      work.count("traces", body ? "dropped:duplicate" : "dropped:damaged", fragment.entry.meta[1] - fresh.length);
+      const missing = fragment.entry.meta[1] - fresh.length;
+      if (missing > 0) work.count("traces", body ? "dropped:duplicate" : "dropped:damaged", missing);
       spansOf.set(fragment, fresh);
     }
     return spansOf;

@@ -3,7 +3,7 @@ import type { Logger } from "../components/context.ts";
 import { errorCode } from "../errors.ts";
 import { countItems, type Batch, type Signal } from "../model/batch.ts";
 import type { Span } from "../model/span.ts";
-import { bySpanStart, spansByTrace, type Trace } from "../model/trace.ts";
+import { bySpanStart, spansByTrace, spansOfAll, type Trace } from "../model/trace.ts";
 import { copyBatch, encodeProto } from "../otlp/codec.ts";
 import type { Change } from "../store/journal.ts";
 import type { Hold } from "./hold.ts";
@@ -55,7 +55,7 @@ export class Pipeline {
       if (hold) return hold.add(batch.items, work);
       if (running.stage.trace) {
         traces = await running.runTraces(traces ?? this.#tracesOf(batch.items, work), work);
-        batch = { signal: "traces", items: traces.flatMap(({ spans }) => spans) };
+        batch = { signal: "traces", items: spansOfAll(traces) };
       }
     }
     if (batch.items.length > 0) await this.#handOn(batch, work);

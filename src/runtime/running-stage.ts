@@ -83,29 +83,42 @@ export class RunningStage {
   async runTraces(traces: readonly Trace[], work: Work): Promise<Trace[]> {
     const startedAt = performance.now();
     const incoming = countSpans(traces);
-    const outcomes: Promise<boolean>[] = [];
-    for (const trace of traces) {
-      outcomes.push(this.#runTrace(trace, work));
+    const keep: boolean[] = [];
+    const waiting: Promise<boolean>[] = [];
+    for (const [index, trace] of traces.entries()) {
+      const outcome = this.#runTrace(trace, work);
+      keep.push(outcome === true);
+      if (typeof outcome === "object") waiting.push(outcome.then((isKept) => (keep[index] = isKept)));
       if (work.hadItsTurn) await work.giveWay();
     }
-    const keep = await Promise.all(outcomes);
+    await Promise.all(waiting);
     const kept = traces.filter((_, index) => keep[index]);
     this.#record(incoming, countSpans(kept), startedAt);
     return kept;
   }
 
-  async #runTrace(trace: Trace, work: Work): Promise<boolean> {
+  /** Whether the trace is kept. Most hooks never wait, and for those no promise is made. */
+  #runTrace(trace: Trace, work: Work): boolean | Promise<boolean> {
     const before = trace.spans.length;
-    try {
-      if ((await this.stage.trace?.(trace)) !== "drop") return true;
-      this.#countDropped(trace.spans, this.id, work);
-      return false;
-    } catch (error) {
+    const countChange = (): void => {
+      const added = trace.spans.length - before;
+      if (added !== 0) work.count("traces", added > 0 ? "created" : `dropped:${this.id}`, Math.abs(added));
+    };
+    const returned = (outcome: Outcome): boolean => {
+      countChange();
+      if (outcome === "drop") this.#countDropped(trace.spans, this.id, work);
+      return outcome !== "drop";
+    };
+    const threw = (error: unknown): boolean => {
+      countChange();
       this.#reportError(error);
       return this.#survivesError(trace.spans, work);
-    } finally {
-      const added = trace.spans.length - before;
-      work.count("traces", added > 0 ? "created" : `dropped:${this.id}`, Math.abs(added));
+    };
+    try {
+      const outcome = this.stage.trace?.(trace);
+      return typeof outcome === "object" ? outcome.then(returned, threw) : returned(outcome);
+    } catch (error) {
+      return threw(error);
     }
   }
 

@@ -6,12 +6,21 @@ import { accountKey, PIPELINES, type Account } from "./accounts.ts";
 
 const TURN_MS = 5;
 
-/** One of these goes on in each round of the event loop, so a new request waits for one turn, however many there are. */
-const awaitingTurn: (() => void)[] = [];
+type Line = (() => void)[];
 
-function giveNextTurn(): void {
-  awaitingTurn.shift()?.();
-  if (awaitingTurn.length > 0) setImmediate(giveNextTurn);
+/** The first of each line goes on in each round of the event loop, so a new request waits for two turns at most. */
+const lines: Record<"requests" | "releases", Line> = { requests: [], releases: [] };
+let isRoundDue = false;
+
+function planRound(): void {
+  if (isRoundDue || lines.requests.length + lines.releases.length === 0) return;
+  isRoundDue = true;
+  setImmediate(() => {
+    isRoundDue = false;
+    lines.requests.shift()?.();
+    planRound();
+  });
+  setImmediate(() => lines.releases.shift()?.());
 }
 
 /** What is known of a trace while its spans are being released. Each pipeline has a memory of its own. */
@@ -28,15 +37,33 @@ export class Work {
   loans: Map<string, Loan> | undefined;
   /** Items that were dropped because a stage threw on them. */
   failedItems = 0;
+  readonly #line: Line;
   #turnEndsAt = performance.now() + TURN_MS;
+
+  constructor(kind: keyof typeof lines = "requests") {
+    this.#line = lines[kind];
+  }
 
   /** True when it has had the event loop for long enough, and should `await giveWay()`. */
   get hadItsTurn(): boolean {
     return performance.now() > this.#turnEndsAt;
   }
 
-  async giveWay(): Promise<void> {
-    await new Promise<void>((resolve) => awaitingTurn.push(resolve) === 1 && setImmediate(giveNextTurn));
+  /** Requests take turns. A release that has begun goes on before others begin, so that few are in memory at once. */
+  giveWay(): Promise<void> {
+    return this.#wait(this.#line === lines.releases ? "unshift" : "push");
+  }
+
+  /** Waits behind everything that is in line. */
+  waitToBegin(): Promise<void> {
+    return this.#wait("push");
+  }
+
+  async #wait(join: "push" | "unshift"): Promise<void> {
+    await new Promise<void>((resolve) => {
+      this.#line[join](resolve);
+      planRound();
+    });
     this.#turnEndsAt = performance.now() + TURN_MS;
   }
 

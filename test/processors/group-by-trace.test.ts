@@ -130,3 +130,22 @@ test("whatever the order, splitting, repeats and timing, no span is lost and the
     { seed: 1, numRuns: 60 },
   );
 });
+
+test("traces that leave together keep their own resources, and share the equal ones", async () => {
+  const { send, advance, spans } = await open();
+  const origins = [
+    ["a", 1n],
+    ["a", 1n],
+    ["a", 2n],
+    ["a", "1"],
+    ["a", null],
+  ];
+  for (const [index, list] of origins.entries()) {
+    await send(traces(span({ traceId: traceIdOf(index + 1), resourceAttributes: { list } })));
+  }
+  await advance(6000);
+
+  const resources = spans.map(({ resource }) => resource);
+  expect(resources.map(({ attributes }) => attributes.get("list"))).toEqual(origins);
+  expect(new Set(resources).size).toBe(4);
+});
