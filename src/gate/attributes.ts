@@ -92,7 +92,7 @@ export const GATE_ATTRIBUTES: readonly AttributeSpec[] = [
 export function writeGateCalibration(attributes: Attributes, calibration: Calibration): void {
   const written: Attributes = new Map();
   writeCalibration(written, calibration);
-  for (const [key, value] of written) attributes.set(CALIBRATION_KEYS.get(key)!, value);
+  written.forEach((value, key) => attributes.set(CALIBRATION_KEYS.get(key)!, value));
 }
 
 /** The calibration on a gate's span. Anyone can send such a span, so nothing is taken that lacks its shape. */

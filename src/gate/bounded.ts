@@ -27,7 +27,8 @@ export class BoundedBuffer {
   }
 
   take(): Buffer | Oversized {
-    const [chunks, head] = [this.#chunks, this.#head];
+    const chunks = this.#chunks;
+    const head = this.#head;
     const bytes = chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks);
     this.#chunks = [];
     this.#bytes = 0;
@@ -48,11 +49,13 @@ export function lineSplitter(maxBytes: number, onLine: (line: Buffer | Oversized
   return {
     push: (chunk: Buffer): void => {
       let start = 0;
-      for (let end = chunk.indexOf(10); end !== -1; end = chunk.indexOf(10, (start = end + 1))) {
+      while (start < chunk.length) {
+        const end = chunk.indexOf(10, start);
+        if (end === -1) return line.add(chunk.subarray(start));
         line.add(chunk.subarray(start, end));
         onLine(line.take());
+        start = end + 1;
       }
-      if (start < chunk.length) line.add(chunk.subarray(start));
     },
     end: (): void => onLine(line.take()),
   };

@@ -18,7 +18,7 @@ const ENDING_OF_RULE = new Map([
   ["output_schema", "invalid_output"],
 ]);
 
-export function describeTool(attributes: Attributes, { inputSchema, annotations }: ToolDefinition = {}): void {
+export function describeTool(attributes: Attributes, { inputSchema, annotations }: ToolDefinition): void {
   if (inputSchema) attributes.set("spanward.gate.schema_hash", schemaHash(inputSchema));
   for (const [name, key] of ANNOTATION_KEYS) {
     const value = (annotations as JsonObject | undefined)?.[name];
@@ -51,7 +51,7 @@ export class OpinionList {
   readonly #awaited: Promise<unknown>[] = [];
 
   add(opinions: Opinions["objections"]): void {
-    this.#given.push(...opinions);
+    for (const opinion of opinions) this.#given.push(opinion);
   }
 
   expect(judge: string, opinion: Promise<Opinion | undefined>): void {

@@ -27,18 +27,35 @@ export function errorOf(reply: Reply): { type: string; message: string } | undef
 }
 
 /** Reads a reply with the functions that read a span, so that the collector comes to the same call. */
-export function endingOf(
-  reply: Reply,
-  tool: string,
-  attributes: Attributes,
-): Pick<Call, "result" | "ending" | "signs"> {
-  const signs: Sign[] = signsOfHttp(attributes);
-  if (attributes.has("mcp.method.name")) signs.push({ cause: "mcp_client" });
-  if ("result" in reply) {
-    const answer = reply.result === undefined ? undefined : readAnswer(reply.result, { toolName: tool });
-    return { result: answer?.result, ...settle([...signs, ...(answer?.signs ?? [])]) };
+export function endedCall(sent: Call, reply: Reply, attributes: Attributes, endMs: number): Call {
+  const { id, spanId, name, server, definition, startMs, hints, writes, evaluations } = sent;
+  const gathered: Sign[] = signsOfHttp(attributes);
+  if (attributes.has("mcp.method.name")) gathered.push({ cause: "mcp_client" });
+  let result: Json | undefined;
+  if (!("result" in reply)) {
+    const { type, message } = errorOf(reply)!;
+    gathered.push("rpcError" in reply ? signOfRpcCode(type) : signOfType(type), ...signsOfMessage(message, name));
+  } else if (reply.result !== undefined) {
+    const answer = readAnswer(reply.result, { toolName: name });
+    result = answer.result;
+    for (const sign of answer.signs) gathered.push(sign);
   }
-  const { type, message } = errorOf(reply)!;
-  signs.push("rpcError" in reply ? signOfRpcCode(type) : signOfType(type), ...signsOfMessage(message, tool));
-  return { result: undefined, ...settle(signs) };
+  const { ending, signs } = settle(gathered);
+  // Not a spread, whose objects V8 gives ever new shapes, which slows every function that reads them.
+  return {
+    id,
+    spanId,
+    name,
+    server,
+    definition,
+    startMs,
+    endMs,
+    arguments: sent.arguments,
+    result,
+    hints,
+    ending,
+    signs,
+    writes,
+    evaluations,
+  };
 }

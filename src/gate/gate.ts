@@ -40,9 +40,10 @@ let clockOffsetMs = performance.timeOrigin;
 
 /** The wall clock, fine enough to order calls that start in one millisecond. */
 function preciseNow(): number {
-  const driftMs = Date.now() - (clockOffsetMs + performance.now());
+  const elapsedMs = performance.now();
+  const driftMs = Date.now() - (clockOffsetMs + elapsedMs);
   if (Math.abs(driftMs) > 5) clockOffsetMs += driftMs;
-  return clockOffsetMs + performance.now();
+  return clockOffsetMs + elapsedMs;
 }
 
 /** What the calls through one gate have in common. A `GatedCall` takes one of them through it. */
@@ -134,9 +135,10 @@ export class Gate {
   /** Exports an ended span, once its reply has moved on. */
   export(span: Span, reply: Reply | undefined, credentials: readonly string[], sent?: Json): void {
     if (!this.#sender) return;
+    if (!this.config.settings.capture_content) return this.#sender.add(span);
     setImmediate(() => {
       try {
-        if (this.config.settings.capture_content) this.#addContent(span, reply, credentials, sent);
+        this.#addContent(span, reply, credentials, sent);
         this.#sender?.add(span);
       } catch (error) {
         this.logger.error("a span was dropped", { code: errorCode(error) });

@@ -13,9 +13,9 @@ import { writeGateCalibration, type Action } from "./attributes.ts";
 import { actOnBlock, haltOn } from "./blocks.ts";
 import { describeAction, describeEnding, describeTool, OpinionList, outcomeOf } from "./call-record.ts";
 import { credentialsFrom } from "./credentials.ts";
-import { endingOf, type Reply } from "./ending.ts";
+import { endedCall, type Reply } from "./ending.ts";
 import type { Gate } from "./gate.ts";
-import { refusalOf, type Candidate, type Objection, type Proposal, type Refusal } from "./proposal.ts";
+import { refusalOf, type Candidate, type Objection, type Origin, type Proposal, type Refusal } from "./proposal.ts";
 import { checkRules } from "./screening.ts";
 import { endSpan, spanAfter } from "./spans.ts";
 import { checkSpelling } from "./spelling.ts";
@@ -40,6 +40,18 @@ const OBJECTIONS = {
 };
 const objection = (reason: keyof typeof OBJECTIONS): Objection => ({ reason, advice: OBJECTIONS[reason] });
 
+/** Rules that run before a call cannot read its layers. */
+const NOT_RUN: LayerVerdict = {
+  state: "unverified",
+  layers: {
+    transport: "unobserved",
+    protocol: "unobserved",
+    authorization: "unobserved",
+    execution: "unobserved",
+    outcome: "unobserved",
+  },
+};
+
 /** One call on its way through the gate: `admit`, run it if that allows, then `finish`. */
 export class GatedCall implements Candidate {
   span: Span;
@@ -58,13 +70,13 @@ export class GatedCall implements Candidate {
   #stage: "proposed" | "sent" | "ended" = "proposed";
   #repeatsUncertain = false;
 
-  constructor(gate: Gate, proposal: Proposal) {
+  constructor(gate: Gate, proposal: Proposal, origin: Origin) {
     const { tool: name, server, definition, attributes } = proposal;
     const startMs = gate.clock();
     attributes.set("gen_ai.operation.name", "execute_tool").set("gen_ai.tool.name", name);
-    describeTool(attributes, definition);
+    if (definition) describeTool(attributes, definition);
     attributes.set("spanward.gate.action", "pass");
-    const { span, run } = gate.startSpan(proposal, attributes, startMs);
+    const { span, run } = gate.startSpan(origin, attributes, startMs);
     attributes.set("spanward.gate.run", run.window ? "connection" : "trace");
     const { spanId } = span;
     this.call = {
@@ -87,8 +99,8 @@ export class GatedCall implements Candidate {
     this.span = span;
     this.run = run;
     this.listedAs = proposal.listedAs;
-    this.credential = proposal.credential;
-    this.credentials = credentialsFrom(proposal);
+    this.credential = origin.credential;
+    this.credentials = credentialsFrom(origin);
     this.contract = gate.config.tools.for(name);
     this.writes = isDeclaredWriter(this.call, this.contract);
   }
@@ -142,7 +154,7 @@ export class GatedCall implements Candidate {
     const endMs = this.#gate.clock();
     let layer: LayerVerdict | undefined;
     try {
-      const call = { ...this.call, endMs, ...endingOf(reply, this.call.name, this.span.attributes) };
+      const call = endedCall(this.call, reply, this.span.attributes, endMs);
       layer = classify(call, this.contract);
       return this.#judge(call, layer);
     } catch (error) {
@@ -161,7 +173,7 @@ export class GatedCall implements Candidate {
       this.#weigh(haltOn(gate, this)) ?? this.#weigh(gate.checkLists(this) ?? checkSpelling(this, gate.config));
     if (refusal) return refusal;
     if (rules.refuse.length + rules.shadow.length > 0) {
-      const circumstances = this.#circumstances(classify(this.call, this.contract));
+      const circumstances = this.#circumstances(NOT_RUN);
       const { objections, opinions } = checkRules(this, circumstances, rules, settings.shadow);
       this.#opinions.add(opinions);
       // Rules that refuse come before those in shadow.

@@ -16,7 +16,7 @@ export interface Origin {
 }
 
 /** A call that has not run yet. */
-export interface Proposal extends Origin {
+export interface Proposal {
   readonly tool: string;
   readonly server?: string;
   readonly arguments: Json;

@@ -20,6 +20,8 @@ export class RunMemory {
   /** Some earlier steps expired before this gate read them. */
   lost = false;
   usedAtMs = 0;
+  /** The shared state's epoch when this copy last caught up with it. */
+  epoch: number | undefined;
 
   addFlow(call: RememberedCall): void {
     this.flows.calls.push(call);
@@ -70,6 +72,7 @@ interface RunsOptions extends FlowOptions {
 export class Runs {
   readonly #options: RunsOptions;
   readonly #memories = new LRUCache<string, RunMemory>({ max: MAX_RUNS });
+  #flowsWanted = { epoch: undefined as number | undefined, isWanted: false };
 
   constructor(options: RunsOptions) {
     this.#options = options;
@@ -90,7 +93,7 @@ export class Runs {
   add<Result>(run: Run, call: Call, judge: (memory: RunMemory) => Result): Result {
     const { state, clock, rememberMs, readsFlows } = this.#options;
     const work = (): Result => {
-      const followsFlows = readsFlows || (!run.window && state.marks.has(FLOWS_WANTED));
+      const followsFlows = readsFlows || (!run.window && this.#othersWantFlows());
       const flow = followsFlows ? this.#valuesOf(call) : undefined;
       const memory = this.#memoryOf(run);
       const judged = judge(memory);
@@ -112,12 +115,25 @@ export class Runs {
     return tracker.snapshot().calls[0];
   }
 
+  #othersWantFlows(): boolean {
+    const { steps, marks } = this.#options.state;
+    const { epoch } = steps;
+    if (epoch === undefined || epoch !== this.#flowsWanted.epoch) {
+      this.#flowsWanted = { epoch, isWanted: marks.has(FLOWS_WANTED) };
+    }
+    return this.#flowsWanted.isWanted;
+  }
+
   #memoryOf({ traceId, window }: Run): RunMemory {
     if (window) return window.memory;
     const { state, clock, rememberMs } = this.#options;
     let memory = this.#memories.get(traceId);
-    if (!memory || clock() - memory.usedAtMs > rememberMs) this.#memories.set(traceId, (memory = new RunMemory()));
-    memory.usedAtMs = clock();
+    const nowMs = clock();
+    if (!memory || nowMs - memory.usedAtMs > rememberMs) this.#memories.set(traceId, (memory = new RunMemory()));
+    memory.usedAtMs = nowMs;
+    const { epoch } = state.steps;
+    if (epoch !== undefined && epoch === memory.epoch) return memory;
+    memory.epoch = epoch;
     for (const key of state.steps.keys(traceId, memory.position).slice(-MAX_REPLAYED_STEPS)) {
       const step = state.steps.get(key);
       if (step) memory.replay(step);

@@ -67,9 +67,10 @@ export class SpanSender {
   add(span: Span): void {
     // A span with content may be large, and so is counted at once.
     const hasContent = span.attributes.has("gen_ai.tool.call.arguments");
-    if (this.#group.push(span) < SPANS_PER_GROUP && !hasContent) return;
-    this.#encode();
-    if (this.#bytes >= REQUEST_BYTES && !this.#isFailing) this.#flush();
+    const count = this.#group.push(span);
+    // Encoding waits for the reply to leave, unless the caller never yields.
+    if (hasContent || count >= 2 * SPANS_PER_GROUP) this.#closeGroup();
+    else if (count === SPANS_PER_GROUP) setImmediate(() => this.#closeGroup());
   }
 
   async close(): Promise<void> {
@@ -80,6 +81,11 @@ export class SpanSender {
     await this.#sending;
     clearTimeout(deadline);
     await this.#exporter.shutdown?.();
+  }
+
+  #closeGroup(): void {
+    this.#encode();
+    if (this.#bytes >= REQUEST_BYTES && !this.#isFailing) this.#flush();
   }
 
   #encode(): void {

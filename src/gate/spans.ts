@@ -16,8 +16,8 @@ export interface Parent {
 }
 
 export function parseTraceparent(text: string | undefined): Parent | undefined {
-  const [, traceId, spanId, flags] = TRACEPARENT.exec(text?.trim().toLowerCase() ?? "") ?? [];
-  return traceId && spanId ? { traceId, spanId, flags: Number.parseInt(flags!, 16) } : undefined;
+  const parts = text && (TRACEPARENT.exec(text) ?? TRACEPARENT.exec(text.trim().toLowerCase()));
+  return parts ? { traceId: parts[1]!, spanId: parts[2]!, flags: Number.parseInt(parts[3]!, 16) } : undefined;
 }
 
 export const traceparentOf = ({ traceId, spanId, flags }: Parent): string =>
@@ -45,8 +45,10 @@ function newSpanId(): string {
 /** Named by the MCP conventions, or as `execute_tool` where the call is not MCP's. */
 export function startSpan(resource: Resource, parent: Parent, attributes: Attributes, startMs: number): Span {
   const span = newSpan(resource, SCOPE);
-  const [method, tool] = [attributes.get("mcp.method.name"), attributes.get("gen_ai.tool.name")];
-  span.name = [method ?? "execute_tool", tool].filter((part) => typeof part === "string").join(" ");
+  const method = attributes.get("mcp.method.name");
+  const tool = attributes.get("gen_ai.tool.name");
+  const operation = typeof method === "string" ? method : "execute_tool";
+  span.name = typeof tool === "string" ? `${operation} ${tool}` : operation;
   span.kind = method === undefined ? SpanKind.internal : SpanKind.client;
   span.traceId = parent.traceId;
   span.parentSpanId = parent.spanId;

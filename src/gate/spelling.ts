@@ -3,7 +3,9 @@ import { isJsonObject } from "../json/json.ts";
 import type { GateConfig } from "./config.ts";
 import type { Candidate, Objection } from "./proposal.ts";
 
-export const foldCase = (name: string): string => name.toUpperCase().toLowerCase();
+const MAY_HAVE_CASE = /[A-Z\x80-\uffff]/;
+
+export const foldCase = (name: string): string => (MAY_HAVE_CASE.test(name) ? name.toUpperCase().toLowerCase() : name);
 
 const respell = (what: string, name: string): Objection => ({
   reason: "letter_case",

@@ -99,7 +99,7 @@ export async function createGate(options: ToolGateOptions = {}): Promise<ToolGat
           attributes.set(`spanward.hint.${key}`, jsonToCel(value));
         }
         const origin = { connection, traceparent: traceparent(...parameters) };
-        const call = new GatedCall(gate, { ...origin, tool: name, arguments: sent, attributes });
+        const call = new GatedCall(gate, { tool: name, arguments: sent, attributes }, origin);
         const { confirm } = options;
         const ask = async (): Promise<boolean> => (await confirm?.({ tool: name, arguments: parameters[0] })) === true;
         const admission = await call.admit(() => (confirm ? ask() : "cannot_ask"));

@@ -82,6 +82,26 @@ test("appended records keep their order and their bound, and those with no recei
   await database.close();
 });
 
+test("a shelf's epoch moves with every write but its own", async () => {
+  const { database, shelf } = openShelf(10_000);
+  const moves = {
+    append: () => shelf.append("run", 1, 100),
+    remove: () => shelf.remove("gone"),
+    read: () => shelf.get("a"),
+  };
+  let others = 0;
+  fc.assert(
+    fc.property(fc.array(fc.constantFrom("other", ...Object.keys(moves))), (names) => {
+      const before = shelf.exclusively(() => shelf.epoch);
+      for (const name of names) name === "other" ? database.putSync("a", Buffer.from(`${others++}`)) : moves[name]();
+      expect(shelf.exclusively(() => shelf.epoch) !== before).toBe(names.includes("other"));
+    }),
+    { seed: 2, numRuns: 200 },
+  );
+  shelf.fileAppended();
+  await database.close();
+});
+
 test("a shelf reports a damaged record and a failed write, and keeps what it could not write", async () => {
   const { database, seen, shelf } = openShelf(10_000);
   database.putSync("s+run", Buffer.from("garbage"));

@@ -32,7 +32,7 @@ function headersDisagree(request: IncomingMessage, message: JsonObject): boolean
   const mirrored = {
     "mcp-method": message.method,
     "mcp-name": message.method === "tools/call" ? params.name : undefined,
-    "mcp-protocol-version": objectAt(params, "_meta")[`${META}protocolVersion`],
+    "mcp-protocol-version": objectAt(params, "_meta")[META.protocolVersion],
   };
   return Object.entries(mirrored).some(([name, value]) => {
     const header = headerOf(request, name);

@@ -2,12 +2,19 @@ import { endOfJsonString, isJsonObject, stringifyJson, type Json, type JsonObjec
 import type { Oversized } from "../bounded.ts";
 import { foldCase } from "../spelling.ts";
 
-export const META = "io.modelcontextprotocol/";
+/** Keys of `_meta`. */
+export const META = {
+  protocolVersion: "io.modelcontextprotocol/protocolVersion",
+  clientInfo: "io.modelcontextprotocol/clientInfo",
+  clientCapabilities: "io.modelcontextprotocol/clientCapabilities",
+  serverInfo: "io.modelcontextprotocol/serverInfo",
+} as const;
 export const [PARSE_ERROR, INVALID_REQUEST, INVALID_PARAMS, INTERNAL_ERROR] = [-32700, -32600, -32602, -32603];
 
 export type Id = string | number | bigint;
 
-export const isId = (id: Json | undefined): id is Id => ["string", "number", "bigint"].includes(typeof id);
+export const isId = (id: Json | undefined): id is Id =>
+  typeof id === "number" || typeof id === "string" || typeof id === "bigint";
 export const objectAt = (object: JsonObject, key: string): JsonObject => {
   const value = object[key];
   return isJsonObject(value) ? value : {};
@@ -104,9 +111,9 @@ export function withMember(text: string, path: readonly string[], value: string 
 
 function countKeys(value: Json | undefined): number {
   if (typeof value !== "object" || value === null) return 0;
-  const children = Array.isArray(value) ? value : Object.values(value);
-  let keys = children === value ? 0 : children.length;
-  for (const child of children) keys += countKeys(child);
+  let keys = 0;
+  if (Array.isArray(value)) for (const item of value) keys += countKeys(item);
+  else for (const key in value) keys += 1 + countKeys(value[key]);
   return keys;
 }
 
@@ -123,5 +130,6 @@ export function hasRepeatedKeys(text: string, parsed: Json): boolean {
 
 /** Go's JSON reader ignores the case of keys, so with both `name` and `Name` a server could run another tool. */
 export function hasAmbiguousKeys(object: JsonObject, known: readonly string[]): boolean {
-  return Object.keys(object).some((key) => !known.includes(key) && known.includes(foldCase(key)));
+  for (const key in object) if (!known.includes(key) && known.includes(foldCase(key))) return true;
+  return false;
 }

@@ -26,11 +26,17 @@ function identityOf(info: JsonObject, capabilities: Json | undefined): Identity 
   return { name: shortText(info.name), version: shortText(info.version), capabilities: declared };
 }
 
+const IDENTITY_KEYS = {
+  client: { name: "mcp.client.name", version: "mcp.client.version", capabilities: "spanward.gate.client_capabilities" },
+  server: { name: "mcp.server.name", version: "mcp.server.version", capabilities: "spanward.gate.server_capabilities" },
+};
+
 export function describeIdentity(attributes: Attributes, side: "client" | "server", identity: Identity): void {
   const { name, version, capabilities } = identity;
-  if (name) attributes.set(`mcp.${side}.name`, name);
-  if (version) attributes.set(`mcp.${side}.version`, version);
-  if (capabilities) attributes.set(`spanward.gate.${side}_capabilities`, capabilities);
+  const keys = IDENTITY_KEYS[side];
+  if (name) attributes.set(keys.name, name);
+  if (version) attributes.set(keys.version, version);
+  if (capabilities) attributes.set(keys.capabilities, capabilities);
 }
 
 export interface ClientFacts extends Identity {
@@ -40,10 +46,16 @@ export interface ClientFacts extends Identity {
   readonly canAsk?: boolean;
 }
 
-function clientFacts(info: JsonObject, capabilities: JsonObject, version: Json | undefined): ClientFacts {
-  const { elicitation } = capabilities;
+function clientFacts(
+  info: JsonObject,
+  offered: JsonObject,
+  protocol: Json | undefined,
+  isModern: boolean,
+): ClientFacts {
+  const { elicitation } = offered;
   const canAsk = isJsonObject(elicitation) && ("form" in elicitation || !("url" in elicitation));
-  return { ...identityOf(info, capabilities), protocolVersion: shortText(version), canAsk };
+  const { name, version, capabilities } = identityOf(info, offered);
+  return { name, version, capabilities, protocolVersion: shortText(protocol), isModern, canAsk };
 }
 
 export class Client extends Connection {
@@ -53,17 +65,17 @@ export class Client extends Connection {
   /** A modern client says who it is in every request. */
   factsFor(method: string, params: JsonObject): ClientFacts {
     const meta = objectAt(params, "_meta");
-    const version = meta[`${META}protocolVersion`];
+    const version = meta[META.protocolVersion];
     if (version !== undefined) {
-      const facts = clientFacts(
-        objectAt(meta, `${META}clientInfo`),
-        objectAt(meta, `${META}clientCapabilities`),
-        version,
-      );
-      return { ...facts, isModern: true };
+      return clientFacts(objectAt(meta, META.clientInfo), objectAt(meta, META.clientCapabilities), version, true);
     }
     if (method !== "initialize") return this.#handshake;
-    const facts = clientFacts(objectAt(params, "clientInfo"), objectAt(params, "capabilities"), params.protocolVersion);
+    const facts = clientFacts(
+      objectAt(params, "clientInfo"),
+      objectAt(params, "capabilities"),
+      params.protocolVersion,
+      false,
+    );
     return (this.#handshake = facts);
   }
 
@@ -79,20 +91,26 @@ export class Client extends Connection {
 export class Server {
   identity: Identity = {};
   readonly tools = new LRUCache<string, ToolDefinition>({ max: MAX_TOOLS });
+  readonly #spellings = new LRUCache<string, string>({ max: MAX_TOOLS });
 
   spellingOf(tool: string): string | undefined {
-    const folded = foldCase(tool);
-    return [...this.tools.keys()].find((name) => foldCase(name) === folded);
+    return this.#spellings.get(foldCase(tool));
   }
 
   learn(method: string, result: JsonObject): void {
     const isOpening = method === "initialize" || method === "server/discover";
-    const info = method === "initialize" ? result.serverInfo : objectAt(result, "_meta")[`${META}serverInfo`];
+    const info = method === "initialize" ? result.serverInfo : objectAt(result, "_meta")[META.serverInfo];
     if (isOpening || isJsonObject(info)) {
-      const said = identityOf(isJsonObject(info) ? info : {}, isOpening ? result.capabilities : undefined);
-      this.identity = { ...said, capabilities: said.capabilities ?? this.identity.capabilities };
+      const { name, version, capabilities } = identityOf(
+        isJsonObject(info) ? info : {},
+        isOpening ? result.capabilities : undefined,
+      );
+      this.identity = { name, version, capabilities: capabilities ?? this.identity.capabilities };
     }
     if (method !== "tools/list" || !Array.isArray(result.tools)) return;
-    for (const [name, definition] of readDefinitions(result.tools)) this.tools.set(name, definition);
+    for (const [name, definition] of readDefinitions(result.tools)) {
+      this.tools.set(name, definition);
+      this.#spellings.set(foldCase(name), name);
+    }
   }
 }

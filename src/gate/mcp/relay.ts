@@ -192,7 +192,8 @@ export class Relay {
   #start(id: Id, method: string, params: JsonObject, facts: ClientFacts, channel: Channel): OpenRequest {
     const { gate, server, tasks } = this.#shared;
     const meta = objectAt(params, "_meta");
-    const attributes: Attributes = new Map(channel.attributes);
+    const attributes: Attributes = new Map();
+    channel.attributes.forEach((value, key) => attributes.set(key, value));
     attributes.set("mcp.method.name", shortText(method) ?? "").set("jsonrpc.request.id", String(id).slice(0, 128));
     if (facts.protocolVersion) attributes.set("mcp.protocol.version", facts.protocolVersion);
     describeIdentity(attributes, "client", facts);
@@ -211,7 +212,7 @@ export class Relay {
     const definition = server.tools.get(tool);
     const listedAs = definition ? undefined : server.spellingOf(tool);
     const proposal = { tool, server: server.identity.name, definition, listedAs, arguments: sent ?? {}, attributes };
-    const call = new GatedCall(gate, Object.assign(proposal, origin));
+    const call = new GatedCall(gate, proposal, origin);
     return { id, method, taskId, span: call.span, credentials: call.credentials, call };
   }
 

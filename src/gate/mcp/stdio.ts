@@ -23,7 +23,7 @@ const after = (ms: number): Promise<void> => sleep(ms, undefined, { ref: false }
  * to JSON, but ends a line for the readers of Node, Python and Java, which would find a second message inside this one.
  */
 function writeLine(text: string, to: Writable, from: Readable): void {
-  if (!to.writable || to.write(`${text.replaceAll("\r", " ")}\n`) || from.isPaused()) return;
+  if (!to.writable || to.write(`${text}\n`.replaceAll("\r", " ")) || from.isPaused()) return;
   from.pause();
   to.once("drain", () => from.resume());
 }

@@ -48,11 +48,20 @@ export class Shelf<T> {
   readonly #local = new LRUCache<string, Stored<T>>({ max: MAX_LOCAL_RECORDS });
   #unfiled: Receipt = [[], 0, 0];
   #isWriting = false;
+  /** The number that LMDB gives the next transaction, unless someone else writes first. */
+  #nextTransaction = NaN;
+  #hasStored = false;
+  #epoch = 0;
 
   constructor(name: string, maxBytes: number, options: ShelfOptions) {
     this.#name = name;
     this.#maxBytes = maxBytes;
     this.#options = options;
+  }
+
+  /** Within a write, a number that stays the same for as long as only this shelf writes to the file, and nothing fails. */
+  get epoch(): number | undefined {
+    return this.#isWriting ? this.#epoch : undefined;
   }
 
   /** `ifDamaged` stands in for a record that may be there and cannot be read. */
@@ -62,7 +71,7 @@ export class Shelf<T> {
       if (!this.#isWriting) this.#options.database?.resetReadTxn();
       stored ??= this.#read<Stored<T>>(`+${key}`);
     } catch (error) {
-      this.#options.onFault(error);
+      this.#fault(error);
       return ifDamaged;
     }
     return stored && stored[1] > this.#options.clock() ? stored[2] : undefined;
@@ -97,10 +106,13 @@ export class Shelf<T> {
   append(prefix: string, value: T, expiresMs: number, last?: string): string | undefined {
     const key = prefix + ordinal(Math.max(Math.ceil(expiresMs), last ? expiryIn(last) + 1 : 0));
     return this.#write((database) => {
-      const [keys, , bytes] = this.#unfiled;
-      const added = this.#store(database, `+${key}`, [APPENDED, expiresMs, value]);
-      this.#unfiled = [[...keys, key], expiresMs, bytes + added];
-      if (keys.length + 1 >= RECORDS_PER_RECEIPT || bytes + added >= BYTES_PER_RECEIPT) this.fileAppended();
+      const receipt = this.#unfiled;
+      receipt[2] += this.#store(database, `+${key}`, [APPENDED, expiresMs, value]);
+      receipt[1] = expiresMs;
+      const count = receipt[0].push(key);
+      // Filing also evicts, which can wait for the reply to leave, unless the caller never yields.
+      if (count === RECORDS_PER_RECEIPT) setImmediate(() => this.fileAppended());
+      if (count >= 2 * RECORDS_PER_RECEIPT || receipt[2] >= BYTES_PER_RECEIPT) this.fileAppended();
       return key;
     });
   }
@@ -151,23 +163,42 @@ export class Shelf<T> {
   }
 
   #attempt<Result>(work: (database: Database) => Result): Result | undefined {
-    const { database, onFault } = this.#options;
+    const { database } = this.#options;
     try {
       return database && work(database);
     } catch (error) {
-      onFault(error);
+      this.#fault(error);
       return undefined;
     }
+  }
+
+  #fault(error: unknown): void {
+    this.#epoch++;
+    this.#options.onFault(error);
   }
 
   #write<Result>(work: (database: Database) => Result): Result | undefined {
     if (this.#isWriting) return this.#attempt(work);
     this.#isWriting = true;
     try {
-      return this.#attempt((database) => database.transactionSync(() => work(database)));
+      return this.#attempt((database) => this.#transact(database, work));
     } finally {
       this.#isWriting = false;
     }
+  }
+
+  #transact<Result>(database: Database, work: (database: Database) => Result): Result {
+    let transaction = NaN;
+    const result = database.transactionSync(() => {
+      transaction = database.getWriteTxnId();
+      if (transaction !== this.#nextTransaction) this.#epoch++;
+      this.#nextTransaction = NaN;
+      this.#hasStored = false;
+      return work(database);
+    });
+    // A transaction that changes nothing does not use up its number.
+    this.#nextTransaction = this.#hasStored ? transaction + 1 : transaction;
+    return result;
   }
 
   #file(database: Database, receiptFor: (write: number) => Receipt): void {
@@ -215,6 +246,7 @@ export class Shelf<T> {
   #store(database: Database, place: string, value: Stored<T> | Receipt | Ledger): number {
     const body = Buffer.from(JSON.stringify(value));
     database.putSync(this.#name + place, this.#options.sealer.seal(this.#name + place, body));
+    this.#hasStored = true;
     return OVERHEAD_BYTES + body.length;
   }
 
