@@ -12,6 +12,7 @@ import type { Journal } from "../store/journal.ts";
 import { ITEM_NAMES, type SelfMetrics } from "../telemetry/metrics.ts";
 import type { Engine, Surroundings } from "./engine.ts";
 import { lendingOf } from "./lending.ts";
+import { Work } from "./work.ts";
 
 /** A request is in memory as its body, as objects, encoded again and encrypted. */
 const COPIES_IN_FLIGHT = 4;
@@ -149,10 +150,13 @@ export class Admission {
       let items = 0;
       try {
         checkRoom();
+        // Decoding cannot pause, so it counts as the first turn.
+        const work = new Work();
+        work.loans = loans && new Map(loans);
         const decoded = decode();
         charge(decoded.overheadBytes);
         items = countItems(decoded.batch);
-        const failed = Math.min(items, await this.#engine.ingest(decoded.batch, route.pipelines, loans));
+        const failed = Math.min(items, await this.#engine.ingest(decoded.batch, route.pipelines, work));
         count("accepted", "Items taken into the pipelines.", items);
         count("failed", "Items rejected as invalid, or dropped because a stage threw.", decoded.rejected + failed);
         if (decoded.message) this.#logger.warn("a request was partly invalid", { ...labels, reason: decoded.message });

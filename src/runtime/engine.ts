@@ -2,7 +2,6 @@ import { createHash } from "node:crypto";
 import type { AttributeSpec } from "../components/attribute-spec.ts";
 import type { Change as Observed, Clock, Context, Logger } from "../components/context.ts";
 import type { Lifecycle } from "../components/definition.ts";
-import type { Loan } from "../components/lending.ts";
 import { SECTIONS, type Config, type PipelineConfig } from "../config/config.ts";
 import { upstreamOf } from "../config/order.ts";
 import { feeds } from "../config/wiring.ts";
@@ -19,7 +18,6 @@ import { Releaser } from "./releaser.ts";
 import { RunningStage } from "./running-stage.ts";
 import { Work } from "./work.ts";
 
-const LARGE_BATCH_ITEMS = 1024;
 const DEFAULT_MEMORY_BUDGET = 512 * 2 ** 20;
 
 /** What the runtime takes from outside itself. */
@@ -96,15 +94,12 @@ export class Engine {
   }
 
   /** Runs a sender's batch through the pipelines and commits it. Returns how many items a failing stage dropped. */
-  async ingest(batch: Batch, into: readonly PipelineConfig[], loans?: ReadonlyMap<string, Loan>): Promise<number> {
+  async ingest(batch: Batch, into: readonly PipelineConfig[], work = new Work()): Promise<number> {
     if (batch.items.length === 0 || into.length === 0) return 0;
-    const work = new Work();
-    work.loans = loans && new Map(loans);
     work.count(batch.signal, "accepted", countItems(batch));
     this.#removeForgeries(batch);
     const pipelines = into.map((described) => this.#pipelines.get(described)!);
-    // Decoding cannot pause, and a large request has just had a long turn.
-    if (batch.items.length > LARGE_BATCH_ITEMS) await work.giveWay();
+    if (work.hadItsTurn) await work.giveWay();
     await fanOut(batch, pipelines, work);
     await this.#surroundings.journal.commit(work.change);
     return work.failedItems;

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Loan } from "../components/lending.ts";
 import type { Signal } from "../model/batch.ts";
 import type { TraceMemory } from "../model/trace.ts";
@@ -5,6 +6,8 @@ import { Change } from "../store/journal.ts";
 import { accountKey, PIPELINES, type Account } from "./accounts.ts";
 
 const TURN_MS = 5;
+const LONG_TURN_MS = 40;
+const REST_MS = 40;
 
 type Line = (() => void)[];
 
@@ -38,7 +41,7 @@ export class Work {
   /** Items that were dropped because a stage threw on them. */
   failedItems = 0;
   readonly #line: Line;
-  #turnEndsAt = performance.now() + TURN_MS;
+  #turnBeganAt = performance.now();
 
   constructor(kind: keyof typeof lines = "requests") {
     this.#line = lines[kind];
@@ -46,11 +49,13 @@ export class Work {
 
   /** True when it has had the event loop for long enough, and should `await giveWay()`. */
   get hadItsTurn(): boolean {
-    return performance.now() > this.#turnEndsAt;
+    return performance.now() - this.#turnBeganAt > TURN_MS;
   }
 
   /** Requests take turns. A release that has begun goes on before others begin, so that few are in memory at once. */
-  giveWay(): Promise<void> {
+  async giveWay(): Promise<void> {
+    // One huge value makes every step long, and a small request needs several rounds to be read, stored and answered.
+    if (performance.now() - this.#turnBeganAt > LONG_TURN_MS) await sleep(REST_MS);
     return this.#wait(this.#line === lines.releases ? "unshift" : "push");
   }
 
@@ -64,7 +69,7 @@ export class Work {
       this.#line[join](resolve);
       planRound();
     });
-    this.#turnEndsAt = performance.now() + TURN_MS;
+    this.#turnBeganAt = performance.now();
   }
 
   count(signal: Signal, account: Account, amount: number): void {
