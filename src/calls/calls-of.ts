@@ -12,6 +12,7 @@ import { findInventedIds } from "./invented-ids.ts";
 import { joinExchanges } from "./join.ts";
 import { callMemory, remember, rememberDefinitions } from "./memory.ts";
 import { unpackExchange, unpackFacts } from "./packing.ts";
+import { perTrace } from "./per-trace.ts";
 import { Placer } from "./placement.ts";
 import { shownHere } from "./spanless.ts";
 import { sorted } from "./tree.ts";
@@ -22,7 +23,7 @@ interface Reading {
   readonly catalog: Catalog;
 }
 
-const readings = new WeakMap<Trace, Reading>();
+const readingOf = perTrace(read);
 
 /** The logical calls that get a verdict in this part of the trace, in start order. */
 export const callsOf = (trace: Trace): readonly TracedCall[] => readingOf(trace).calls;
@@ -32,12 +33,6 @@ export const userTextsOf = (trace: Trace): readonly UserText[] => readingOf(trac
 
 /** The latest definition of every tool that was offered or listed in the trace, by name. */
 export const definitionsOf = (trace: Trace): ReadonlyMap<string, ToolDefinition> => readingOf(trace).catalog.all();
-
-function readingOf(trace: Trace): Reading {
-  let reading = readings.get(trace);
-  if (!reading) readings.set(trace, (reading = read(trace)));
-  return reading;
-}
 
 /** The spans of this part, and what is remembered of the earlier ones. */
 function nodesOf(trace: Trace, remembered: readonly Facts[]): Node[] {

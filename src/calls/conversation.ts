@@ -1,5 +1,6 @@
 import { readDefinitions, type Definitions } from "../dialects/definitions.ts";
 import { asText, parseEmbedded } from "../dialects/embedded.ts";
+import { mayShowCalls } from "../dialects/messages.ts";
 import { readMcpSetup, readTurn, type Recorded } from "../dialects/turns.ts";
 import { isJsonObject, stringifyJson, type Json } from "../json/json.ts";
 import type { Catalog } from "./catalog.ts";
@@ -12,6 +13,8 @@ export interface UserText {
   /** The start of the earliest span that shows it. */
   readonly atMs: number;
 }
+
+const MAX_COMPARED_TEXTS = 16;
 
 /** The latest conversation under one key, inside a call and outside. */
 type Histories = Record<"inside" | "outside", History | undefined>;
@@ -56,7 +59,8 @@ export class Conversation {
     if (offered) this.#catalog.add("offered", offered, startMs);
     // An SDK drops attributes past its limit, and the end of a flattened list with them.
     const isWhole = offered && offered.size > 0 && span.droppedAttributesCount === 0;
-    if (output) this.#readOutput((history ?? new History()).reply(output.value), node, isWhole ? offered : undefined);
+    if (!output || !mayShowCalls(output.value)) return;
+    this.#readOutput((history ?? new History()).reply(output.value), node, isWhole ? offered : undefined);
   }
 
   /** An agent's span names the calls that it stopped for, and is read before the turns that proposed them. */
@@ -90,9 +94,7 @@ export class Conversation {
     const lastSaid = entries.findLastIndex(({ utterance: { kind } }) => kind !== "response" && kind !== "system");
     entries.forEach(({ utterance, key, answers }, index) => {
       if (utterance.kind === "user" && !isInsideCall) {
-        const { text } = utterance;
-        const { size } = (this.#said ??= new Set());
-        if (this.#said.add(text).size > size) this.userTexts.push({ text, atMs: startMs });
+        if (this.#isNews(utterance.text)) this.userTexts.push({ text: utterance.text, atMs: startMs });
       } else if (utterance.kind === "user" || utterance.kind === "system") {
         this.background.values.push(utterance.text);
       } else if (utterance.kind === "response" && key !== undefined) {
@@ -105,6 +107,13 @@ export class Conversation {
       }
     });
     return history;
+  }
+
+  /** A set reads all of a text to hash it, so the first few are compared instead. */
+  #isNews(text: string): boolean {
+    if (this.userTexts.length < MAX_COMPARED_TEXTS) return !this.userTexts.some((said) => said.text === text);
+    const { size } = (this.#said ??= new Set(this.userTexts.map((said) => said.text)));
+    return this.#said.add(text).size > size;
   }
 
   #readOutput(entries: readonly Entry[], node: Node, offered: Definitions | undefined): void {

@@ -2,6 +2,7 @@ import { isJsonObject, parseJson, valueToJson, type Json, type JsonObject } from
 import type { Attributes, Value } from "../model/common.ts";
 
 const OPENS_JSON = /^\s*[[{"]/;
+const CLOSES_JSON = /[\]}"]/;
 const OPENS_PYTHON = /^[[{(][[{(]*'/;
 const PYTHON_TOKEN = /'((?:[^'\\]|\\.?)*)(?:'|$)|"(?:[^"\\]|\\.?)*(?:"|$)|\b(?:True|False|None)\b|[()]/gs;
 const PYTHON_WORDS: Record<string, string> = { True: "true", False: "false", None: "null", "(": "[", ")": "]" };
@@ -20,7 +21,9 @@ function pythonToJson(text: string): string {
 export function parseEmbedded(value: Json): Json {
   if (typeof value !== "string") return value;
   if (value.length <= MAX_PYTHON_LENGTH && OPENS_PYTHON.test(value)) return parseJson(pythonToJson(value)) ?? value;
-  return OPENS_JSON.test(value) ? (parseJson(value) ?? value) : value;
+  // A failed parse throws, which is slow, and SDKs often cut text off.
+  const mayBeJson = OPENS_JSON.test(value) && CLOSES_JSON.test(value.trimEnd().slice(-1));
+  return mayBeJson ? (parseJson(value) ?? value) : value;
 }
 
 export const parseAttribute = (value: Value): Json => parseEmbedded(valueToJson(value));

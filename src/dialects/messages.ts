@@ -90,6 +90,13 @@ function holdersIn(node: JsonObject): Holder[] {
   return holders.length > 1 ? holders.sort((a, b) => a.rank - b.rank) : holders;
 }
 
+const CALL_WORDS = [...PROPOSAL_TYPES, ...PROPOSAL_HOLDERS, ...RESPONSE_TYPES, ...RESPONSE_HOLDERS] as string[];
+const QUOTED_CALL_WORD = new RegExp(`["'](?:${[...new Set(CALL_WORDS.map((word) => word.slice(0, 4)))].join("|")})`);
+
+/** False for text that need not be parsed to see that it holds no proposal, response or request for approval. */
+export const mayShowCalls = (recorded: Json): boolean =>
+  typeof recorded !== "string" || QUOTED_CALL_WORD.test(recorded);
+
 function addProposals(node: Json | undefined, into: Utterance[]): void {
   if (Array.isArray(node)) for (const item of node) addProposals(item, into);
   // A tool that the provider ran is part of the model's answer, not a call of ours.

@@ -27,8 +27,9 @@ const isMessage = (item: Json): boolean =>
 
 function checkList(value: Value, isItem: (item: Json) => boolean): FindingKind | undefined {
   if (typeof value !== "string" && !Array.isArray(value)) return "wrong_type";
-  if (typeof value === "string" && value.length > MAX_PARSED_LENGTH) {
-    return value.trimStart().startsWith("[") && value.trimEnd().endsWith("]") ? undefined : "malformed";
+  if (typeof value === "string") {
+    if (!value.trimStart().startsWith("[") || !value.trimEnd().endsWith("]")) return "malformed";
+    if (value.length > MAX_PARSED_LENGTH) return undefined;
   }
   const list = typeof value === "string" ? parseJson(value) : valueToJson(value);
   return Array.isArray(list) && list.every(isItem) ? undefined : "malformed";
