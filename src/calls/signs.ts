@@ -2,7 +2,6 @@ import { asText, firstOf, hasOnly } from "../dialects/embedded.ts";
 import { unwrapResult, type Flag, type Unwrapped } from "../dialects/envelopes.ts";
 import { isSameTool } from "../dialects/tool-span.ts";
 import { isJsonObject, stringifyJson, type Json } from "../json/json.ts";
-import { memoizeByName } from "../memoize.ts";
 import { isIdentifier } from "../model/names.ts";
 import type { Cause, Sign } from "./call.ts";
 import {
@@ -49,11 +48,6 @@ const causeOfRpcCode = (code: string | undefined): Cause => (code === URL_ELICIT
 
 export const signOfRpcCode = (code: string): Sign => signOf(causeOfRpcCode(code), code);
 
-const signOfClass = memoizeByName((code): Sign => {
-  const cause = ERROR_TYPES.find(([pattern]) => pattern.test(code))?.[1] ?? "exception";
-  return signOf(cause, cause === "failure" || BASE_CLASS.test(code) ? undefined : code);
-});
-
 /** What an `error.type` or an exception's class says. */
 export function signOfType(type: string): Sign {
   if (/^[45]\d\d$/.test(type)) return signOf("http_status", type);
@@ -61,7 +55,8 @@ export function signOfType(type: string): Sign {
   const code = shortType(type);
   // Some senders put a message here.
   if (!isIdentifier(code) || /[\s@/]/.test(type)) return signOf("failure", SHORT_CODE.test(type) ? type : undefined);
-  return signOfClass(code);
+  const cause = ERROR_TYPES.find((row) => row[0].test(code))?.[1] ?? "exception";
+  return signOf(cause, cause === "failure" || BASE_CLASS.test(code) ? undefined : code);
 }
 
 /** What the message of a failed call says. Never give it the text of a result that succeeded. */

@@ -45,7 +45,8 @@ const knownAfter = (layout: Layout, key: string): Layout | undefined =>
   key === layout.nextKey ? layout.next : layout.others?.get(key);
 
 function addAfter(layout: Layout, key: string): Layout {
-  const stem = stemOf(key);
+  // A slice would keep all of a long key alive.
+  const stem = key.length > MAX_KEY_LENGTH ? structuredClone(stemOf(key)) : stemOf(key);
   let next = layout;
   if (stem !== layout.stem) {
     next = stem === key ? newLayout(layout, stem) : (knownAfter(layout, stem) ?? addAfter(layout, stem));

@@ -19,6 +19,16 @@ describe("parseJson", () => {
   test("sorted keys give equal values equal text", () => {
     expect(stringifyJson({ b: [{ d: 1, c: 2 }], a: null }, true)).toBe('{"a":null,"b":[{"c":2,"d":1}]}');
   });
+
+  test("any value comes back, sorted or not, with or without a long integer beside it", () => {
+    fc.assert(
+      fc.property(fc.json(), fc.boolean(), fc.boolean(), (text, sortKeys, hasLongId) => {
+        const value = [parseJson(JSON.stringify(JSON.parse(text))), hasLongId ? 2n ** 64n : 1];
+        expect(parseJson(stringifyJson(value, sortKeys))).toEqual(value);
+      }),
+      { seed: 3 },
+    );
+  });
 });
 
 describe("truncateJson", () => {

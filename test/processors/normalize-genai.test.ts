@@ -107,6 +107,14 @@ describe("a user's own shapes", () => {
     });
   });
 
+  test("may be read from a key with an index, or from one that was just added", async () => {
+    const attributes = { "gen_ai.request.model": "myapp.models.0.id", "gen_ai.response.model": "gen_ai.request.model" };
+    expect(await normalized({ attributes: { "myapp.models.0.id": "m" } }, { attributes })).toMatchObject({
+      "gen_ai.request.model": "m",
+      "gen_ai.response.model": "m",
+    });
+  });
+
   test("are judged like any other call", async () => {
     const spans = [
       span({ name: "myapp.tool.a", attributes: { "myapp.tool.output": JSON.stringify(mcpResult("No", true)) } }),
