@@ -6,20 +6,20 @@ import type { Basis, Calibration } from "./calibration.ts";
 import { conductOf } from "./conduct.ts";
 import { Contradictions } from "./contradictions.ts";
 import type { Conflict, ResultMemory } from "./memory.ts";
-import type { Policy, PolicyRule } from "./policy.ts";
+import { RULE_TIERS, type Policy, type PolicyRule } from "./policy.ts";
 import { RuleInputs, type Circumstances } from "./rule-inputs.ts";
 import { scoresOf, type Score } from "./scores.ts";
 
-type RuleScores = Pick<RuleInputs, "completeness" | "currency" | "contradiction" | "conflict_fields">;
 type Decision = Pick<Calibration, "tier" | "rule" | "ruleError" | "basis">;
 
-const ruleScores = (completeness?: Score, currency?: Score, conflict?: Conflict): RuleScores => ({
-  completeness: completeness?.value ?? 1,
-  currency: currency?.value ?? 1,
-  contradiction: conflict !== undefined,
-  conflict_fields: conflict?.fields ?? [],
-});
-const NO_SCORES = ruleScores();
+interface Findings {
+  readonly completeness?: Score;
+  readonly currency?: Score;
+  readonly conflict?: Conflict;
+}
+
+const NO_FINDINGS: Findings = { completeness: undefined, currency: undefined, conflict: undefined };
+const NO_FIELDS: readonly string[] = [];
 
 const ifDeclared = <Finding extends { basis: Basis }>(finding: Finding | undefined): Finding | undefined =>
   finding?.basis === "declared" ? finding : undefined;
@@ -45,8 +45,6 @@ export class Calibrator {
 
     const { completeness, currency, empty, unreadable } = scoresOf(call, contract, conduct.write !== undefined);
     const gap = circumstances.memoryLost ? "lost" : partial && "overflowed";
-    const scores = ruleScores(completeness, currency, conflict);
-    const declaredScores = ruleScores(ifDeclared(completeness), ifDeclared(currency), ifDeclared(conflict));
     const inputs = new RuleInputs(call, contract, circumstances);
     inputs.empty = empty;
     inputs.memory = gap ?? "complete";
@@ -55,7 +53,7 @@ export class Calibrator {
     const hasResult = call.result !== undefined && call.ending === "returned";
     const isDeclared = completeness?.basis === "declared" || currency?.basis === "declared" || !!contract.entity;
     const { tier, rule, ruleError, basis } =
-      this.#decide(inputs, scores, declaredScores) ??
+      this.#decide(inputs, { completeness, currency, conflict }) ??
       withoutRule(hasResult || currency !== undefined, unreadable, isDeclared ? "declared" : "inferred");
     return {
       tier,
@@ -72,32 +70,50 @@ export class Calibrator {
   }
 
   /** The basis is `declared` when the tier stands with every inferred score taken away. */
-  #decide(inputs: RuleInputs, scores: RuleScores, declaredScores: RuleScores): Decision | undefined {
-    let failure: Decision | undefined;
-    const firstThatHolds = (rules: readonly PolicyRule[], given: RuleScores): PolicyRule | undefined => {
-      Object.assign(inputs, given);
-      return rules.find(({ name, holds }) => {
-        try {
-          return holds(inputs);
-        } catch (error) {
-          failure ??= { tier: "review", rule: name, ruleError: errorCode(error), basis: "inferred" };
-          return false;
-        }
-      });
-    };
-    for (const tier of ["block", "review"] as const) {
+  #decide(inputs: RuleInputs, findings: Findings): Decision | undefined {
+    for (const tier of RULE_TIERS) {
+      const rules = tier === "block" ? this.#policy.block : this.#policy.review;
       // An empty list is an answer, so no score of it blocks.
-      const isSpared = tier === "block" && inputs.empty;
-      const rule = firstThatHolds(this.#policy[tier], isSpared ? NO_SCORES : scores);
-      if (!rule) {
-        if (failure) return failure;
-        continue;
-      }
-      const backed = isSpared ? rule : firstThatHolds(this.#policy[tier], declaredScores);
-      return { tier, rule: (backed ?? rule).name, basis: backed ? "declared" : "inferred" };
+      const given = tier === "block" && inputs.empty ? NO_FINDINGS : findings;
+      const first = firstThatHolds(rules, inputs, given);
+      if (!first) continue;
+      if (first.error !== undefined)
+        return { tier: "review", rule: first.name, ruleError: first.error, basis: "inferred" };
+      const declared = onlyDeclared(given);
+      const backed = declared === given ? first : firstThatHolds(rules, inputs, declared);
+      if (backed && backed.error === undefined) return { tier, rule: backed.name, basis: "declared" };
+      return { tier, rule: first.name, basis: "inferred" };
     }
     return undefined;
   }
+}
+
+function onlyDeclared(findings: Findings): Findings {
+  const { completeness, currency, conflict } = findings;
+  if (completeness?.basis !== "inferred" && currency?.basis !== "inferred" && conflict?.basis !== "inferred")
+    return findings;
+  return { completeness: ifDeclared(completeness), currency: ifDeclared(currency), conflict: ifDeclared(conflict) };
+}
+
+/** Where none holds, the first that could not be evaluated, with its error. */
+function firstThatHolds(
+  rules: readonly PolicyRule[],
+  inputs: RuleInputs,
+  { completeness, currency, conflict }: Findings,
+): { name: string; error: string | undefined } | undefined {
+  inputs.completeness = completeness?.value ?? 1;
+  inputs.currency = currency?.value ?? 1;
+  inputs.contradiction = conflict !== undefined;
+  inputs.conflict_fields = conflict?.fields ?? NO_FIELDS;
+  let failed;
+  for (const { name, holds } of rules) {
+    try {
+      if (holds(inputs)) return { name, error: undefined };
+    } catch (error) {
+      failed ??= { name, error: errorCode(error) };
+    }
+  }
+  return failed;
 }
 
 function withoutRule(isScored: boolean, isUnreadable: boolean, basis: Basis): Decision {

@@ -1,33 +1,48 @@
 import { hash } from "node:crypto";
-import { LRUCache } from "lru-cache";
 import type { Call } from "../calls/call.ts";
+import { fieldName } from "../fields/field-names.ts";
+import { UNDER_WAY } from "../fields/vocabulary.ts";
 import type { MasterKey } from "../keys/key.ts";
+import { memoizeByName } from "../memoize.ts";
 import { safeName } from "../model/names.ts";
 import type { ToolContract, ToolContracts } from "../tools/contracts.ts";
-import { idsTouchedBy, type Conduct } from "./conduct.ts";
+import type { Conduct } from "./conduct.ts";
 import { disagreementsOf, type Disagreement } from "./conflicts.ts";
-import { fieldName } from "../fields/field-names.ts";
+import { factEntry, idEntry, NAME_LENGTH, VALUE_LENGTH } from "./held-record.ts";
+import { hasId, type Id, type Identity, type Ids } from "./ids.ts";
 import { ANYTHING, MemoryIndex } from "./memory.ts";
-import type { Comparison, Conflict, HeldCall, HeldFact, HeldRecord, ResultMemory } from "./memory.ts";
+import type { Comparison, Conflict, HeldCall, HeldWrite, ResultMemory, Sighting } from "./memory.ts";
+import { detailsSetBy, followsFrom, mentionsOf } from "./reach.ts";
 import { MAX_VALUES, recordsOf, type ResultRecord } from "./records.ts";
-import { UNDER_WAY } from "../fields/vocabulary.ts";
 
 const MAX_CONFLICT_FIELDS = 16;
-const MAX_CACHED_NAME_LENGTH = 256;
 /** One server may show up under several addresses, so only names tell servers apart. */
 const ADDRESS = /[.:]/;
 const NOTHING_READ = { records: [], isCut: false };
+const NO_CONFLICT: Comparison = {};
+const PARTIAL: Comparison = { partial: true };
 
 /** `claims[].member_id` is the field `member_id`. */
-const keyOf = (declared: string): string => fieldName(declared.slice(declared.lastIndexOf(".") + 1)).key;
+const keyOf = memoizeByName((declared) => fieldName(declared.slice(declared.lastIndexOf(".") + 1)).key);
+
+/** `order_` for `order_number`. */
+const stemOf = memoizeByName((key) => key.slice(0, key.lastIndexOf("_") + 1));
+
+/** The id that a field is named for, as `claim_status` is for `claim_id`. */
+const namesakeOf = (field: string, ids: Ids): Id | undefined =>
+  ids.find(({ key }) => key.endsWith("_id") && field.startsWith(stemOf(key)));
 
 const isUnderWay = (value: string): boolean => UNDER_WAY.has(value.slice(1));
+
+/** A disagreement, and the record of the new result that has it. */
+type Finding = readonly [Disagreement, ResultRecord];
 
 /** Compares each result with the earlier ones in its trace. */
 export class Contradictions {
   readonly #key: MasterKey;
   readonly #salt: string;
-  readonly #hashedNames = new LRUCache<string, string>({ max: 4096 });
+  readonly #hashName = memoizeByName((name) => this.#hash(name).slice(0, NAME_LENGTH));
+  readonly #identities = new WeakMap<ToolContract, Identity>();
   readonly #declaredIds: ReadonlySet<string>;
   readonly #comparesGenericNames: boolean;
 
@@ -41,18 +56,20 @@ export class Contradictions {
 
   /** Adds the call to the memory. A call that is already there gets the answer that it got then. */
   compare(call: Call, contract: ToolContract, { answered, write }: Conduct, memory: ResultMemory): Comparison {
-    const index = MemoryIndex.of(memory);
-    const known = index.calls.get(call.id);
+    const known = memory.calls.length > 0 ? MemoryIndex.of(memory).calls.get(call.id) : undefined;
     if (known) return known.comparison;
 
-    const entity = contract.entity?.length ? [...new Set(contract.entity.map(keyOf))] : undefined;
-    const { records, isCut } = answered ? recordsOf(call, { entity, declared: this.#declaredIds }) : NOTHING_READ;
-    const sources = new Map<HeldRecord, ResultRecord>();
+    const identity = this.#identityOf(contract);
+    const { records, isCut } = answered && typeof call.result === "object" ? recordsOf(call, identity) : NOTHING_READ;
+    const sources: ResultRecord[] = [];
+    const packed: string[] = [];
     for (const record of records) {
-      const held = this.#hold(record, contract, write !== undefined);
-      if (held.facts.length > 0) sources.set(held, record);
+      const entries = this.#pack(record, contract, write !== undefined);
+      if (entries === undefined) continue;
+      sources.push(record);
+      packed.push(entries);
     }
-    if (sources.size === 0 && write === undefined) return isCut || memory.overflowed ? { partial: true } : {};
+    if (packed.length === 0 && write === undefined) return isCut || memory.overflowed ? PARTIAL : NO_CONFLICT;
 
     const held: HeldCall = {
       id: call.id,
@@ -61,76 +78,105 @@ export class Contradictions {
       server: call.server === undefined || ADDRESS.test(call.server) ? undefined : this.#hashName(call.server),
       startMs: call.startMs,
       endMs: call.endMs,
-      records: [...sources.keys()],
-      wrote: write && this.#touchedBy(call, write),
-      comparison: {},
+      declared: identity.entity && true,
+      records: packed,
+      wrote: write && this.#holdWrite(call, write === "send", sources),
+      comparison: NO_CONFLICT,
     };
+    const index = MemoryIndex.of(memory);
     const sightings = index.add(held);
     // What a write reports is the new truth, and needs no comparing.
-    const found = write ? [] : sightings.map((sighting) => disagreementsOf(sighting, index));
-    const isPartial = isCut || memory.overflowed || found.includes(undefined);
-    const conflict = this.#conflictOf(
-      found.flatMap((some) => some ?? []),
-      sources,
-    );
-    held.comparison = { conflict, partial: isPartial || undefined };
+    held.comparison = this.#compareRecords(write ? [] : sightings, sources, index, isCut || memory.overflowed);
     return held.comparison;
   }
 
-  #touchedBy(call: Call, write: NonNullable<Conduct["write"]>): string[] {
-    const ids = idsTouchedBy(call, write === "send");
-    return ids ? Array.from(ids, (id) => this.#hash(id)) : [ANYTHING];
+  #compareRecords(sightings: Sighting[], sources: ResultRecord[], index: MemoryIndex, hasGap: boolean): Comparison {
+    const findings: Finding[] = [];
+    let isPartial = hasGap;
+    for (let position = 0; position < sightings.length; position++) {
+      const record = sources[position]!;
+      const found = disagreementsOf(sightings[position]!, index, (write, field) => this.#reaches(write, record, field));
+      if (found) for (const disagreement of found) findings.push([disagreement, record]);
+      else isPartial = true;
+    }
+    if (findings.length === 0) return isPartial ? PARTIAL : NO_CONFLICT;
+    return { conflict: this.#conflictOf(findings), partial: isPartial || undefined };
+  }
+
+  #identityOf(contract: ToolContract): Identity {
+    let identity = this.#identities.get(contract);
+    if (!identity) {
+      const entity = contract.entity?.length ? [...new Set(contract.entity.map(keyOf))] : undefined;
+      this.#identities.set(contract, (identity = { entity, declared: this.#declaredIds }));
+    }
+    return identity;
   }
 
   /** Keyed like the published hashes, at a third of an HMAC's cost. These never leave the memory. */
   #hash(text: string): string {
-    return hash("sha256", this.#salt + text, "base64url").slice(0, 12);
+    return hash("sha256", this.#salt + text, "base64url").slice(0, VALUE_LENGTH);
   }
 
-  #hashName(name: string): string {
-    if (name.length > MAX_CACHED_NAME_LENGTH) return this.#hash(name);
-    let hashed = this.#hashedNames.get(name);
-    if (hashed === undefined) this.#hashedNames.set(name, (hashed = this.#hash(name)));
-    return hashed;
-  }
-
-  #hold(record: ResultRecord, contract: ToolContract, isWrite: boolean): HeldRecord {
-    const declared = contract.entity?.length ? true : undefined;
-    const ids = [...record.ids.keys()];
-    const facts: HeldFact[] = [];
-    for (const [key, { values, isGeneric }] of record.facts) {
-      const generic = isGeneric && !declared && !contract.fields?.some((field) => keyOf(field) === key);
+  /** Undefined for a record with nothing to compare. */
+  #pack({ scope, ids, noun, facts }: ResultRecord, contract: ToolContract, isWrite: boolean): string | undefined {
+    const entries: string[] = [];
+    for (const [key, { values, isGeneric }] of facts) {
+      const generic = isGeneric && !contract.entity?.length && !contract.fields?.some((field) => keyOf(field) === key);
       if (generic && !this.#comparesGenericNames) continue;
       if (values.length > MAX_VALUES || (isWrite && values.some(isUnderWay))) continue;
-      facts.push({
-        field: this.#hashName(key),
-        values: values.map((value) => value.charAt(0) + this.#hash(value)),
-        generic: generic || undefined,
-        selfNamed: ids.some((id) => id.endsWith("_id") && key.startsWith(id.slice(0, -2))) || undefined,
-      });
+      const traits = { generic, selfNamed: namesakeOf(key, ids) !== undefined };
+      const field = this.#hashName(key);
+      for (const value of values) entries.push(factEntry(field, this.#hash(value), value[0] === "n", traits));
     }
-    const scope: Record<string, string> = {};
-    if (facts.length > 0) for (const [key, id] of record.scope) scope[this.#hashName(key)] = this.#hash(id);
-    const ownIds = record.ownIds.map((key) => this.#hashName(key));
-    return { scope, ids: ids.map((key) => this.#hashName(key)), ownIds, declared, facts };
+    if (entries.length === 0) return undefined;
+    const idEntries = scope.map(({ key, value }) => {
+      const identifies = hasId(ids, key);
+      const isOwn = identifies && (key === "id" || stemOf(key) === `${noun}_`);
+      return idEntry(this.#hashName(key), this.#hash(value), identifies, isOwn);
+    });
+    return idEntries.concat(entries).join("");
+  }
+
+  #holdWrite(call: Call, isSend: boolean, records: readonly ResultRecord[]): HeldWrite {
+    const details = detailsSetBy(call);
+    const mentions = mentionsOf(call, isSend);
+    return {
+      named: mentions ? Array.from(mentions.values, (value) => this.#hash(value)) : [ANYTHING],
+      idKeys: mentions ? Array.from(mentions.idKeys, this.#hashName) : [],
+      details,
+      reported: details && [...new Set(records.flatMap((record) => [...this.#fieldsOf(record).keys()]))],
+    };
+  }
+
+  #reaches({ named, idKeys, details, reported }: HeldWrite, record: ResultRecord, hashedField: string): boolean {
+    const field = this.#fieldsOf(record).get(hashedField)!;
+    if (details && !followsFrom(details, field) && !reported?.includes(hashedField)) return false;
+    // Refunding one of a customer's orders names the customer, but leaves another's `order_status` alone.
+    const namesake = namesakeOf(field, record.scope);
+    return !namesake || !idKeys.includes(this.#hashName(namesake.key)) || named.includes(this.#hash(namesake.value));
+  }
+
+  /** The keys of a record's facts, by their hashes. */
+  #fieldsOf(record: ResultRecord): ReadonlyMap<string, string> {
+    if (record.hashedKeys) return record.hashedKeys;
+    const keys = (record.hashedKeys = new Map<string, string>());
+    for (const key of record.facts.keys()) keys.set(this.#hashName(key), key);
+    return keys;
   }
 
   /** Names one earlier call: the latest, and one that a contract backs where there is any. */
-  #conflictOf(found: Disagreement[], sources: Map<HeldRecord, ResultRecord>): Conflict | undefined {
-    const declared = found.some((one) => one.declared);
-    let earlier: HeldCall | undefined;
-    for (const one of found) {
-      if (one.declared === declared && one.earlier.startMs > (earlier?.startMs ?? -Infinity)) earlier = one.earlier;
+  #conflictOf(findings: readonly Finding[]): Conflict {
+    let [chosen] = findings[0]!;
+    for (const [one] of findings) {
+      const isLater = one.declared === chosen.declared && one.earlier.startMs > chosen.earlier.startMs;
+      if (isLater || (one.declared && !chosen.declared)) chosen = one;
     }
-    if (!earlier) return undefined;
-    const paths = new Set<string>();
-    for (const one of found) {
-      if (one.earlier !== earlier) continue;
-      if (paths.size === MAX_CONFLICT_FIELDS) break;
-      for (const [key, { path }] of sources.get(one.record)?.facts ?? []) {
-        if (this.#hashName(key) === one.field) paths.add(safeName(path, this.#key.hash));
-      }
+    const paths: string[] = [];
+    for (const [{ earlier, field }, record] of findings) {
+      if (earlier !== chosen.earlier) continue;
+      const path = safeName(record.facts.get(this.#fieldsOf(record).get(field)!)!.path, this.#key.hash);
+      if (!paths.includes(path) && paths.push(path) === MAX_CONFLICT_FIELDS) break;
     }
-    return { spanId: earlier.spanId, fields: [...paths].sort(), basis: declared ? "declared" : "inferred" };
+    return { spanId: chosen.earlier.spanId, fields: paths.sort(), basis: chosen.declared ? "declared" : "inferred" };
   }
 }

@@ -3,9 +3,18 @@ import { isJsonObject, type JsonObject } from "../json/json.ts";
 import { fieldName, isAside, nounOf, singular } from "../fields/field-names.ts";
 import { WRAPPERS } from "../fields/vocabulary.ts";
 
+function holdsEmptyList(object: JsonObject): boolean {
+  for (const written in object) {
+    const value = object[written];
+    if (Array.isArray(value) ? value.length === 0 : isJsonObject(value) && holdsEmptyList(value)) return true;
+  }
+  return false;
+}
+
 /** `[]`, or an empty list with nothing that was asked for beside it: `{"member_id": 7, "claims": [], "total": 0}`. */
 export function isEmptyAnswer({ result, name: tool }: Call, requested: readonly string[]): boolean {
   if (Array.isArray(result)) return result.length === 0;
+  if (!isJsonObject(result) || !holdsEmptyList(result)) return false;
   const seen = { answer: false, emptyAnswer: false, otherEmptyList: false, otherFact: false };
   const visit = (object: JsonObject): void => {
     for (const written in object) {
@@ -24,6 +33,6 @@ export function isEmptyAnswer({ result, name: tool }: Call, requested: readonly 
       }
     }
   };
-  if (isJsonObject(result)) visit(result);
+  visit(result);
   return !seen.answer && (seen.emptyAnswer || (seen.otherEmptyList && !seen.otherFact));
 }

@@ -1,38 +1,66 @@
 import { isJsonObject, type Json, type JsonObject } from "../json/json.ts";
 import { fieldName, isAside } from "../fields/field-names.ts";
 import { NOT_CURRENT } from "../fields/vocabulary.ts";
+import { memoizeByName } from "../memoize.ts";
 
 /**
  * The field's value in each record of a result, with undefined for a record that lacks it. The field may be a path
  * (`coverage.plan`, `claims[].status`), in any spelling, and is looked for beneath wrappers and inside lists.
  */
 export function findField(result: Json, field: string): (Json | undefined)[] {
-  const found = search(result, [fieldName(field).key]);
-  if (!field.includes(".") || found.some(isThere)) return found;
-  const path = field.split(".").map((step) => fieldName(step.replace(/\[\d+\]/, "")).key);
-  return search(result, path.filter(Boolean));
+  const { whole, steps } = pathsOf(field);
+  let found: Found = [];
+  if (!search(result, whole, 0, found) && steps) search(result, steps, 0, (found = []));
+  return found;
 }
 
-const isThere = (value: Json | undefined): boolean => value !== undefined;
+type Found = (Json | undefined)[];
 
-function search(node: Json | undefined, path: readonly string[]): (Json | undefined)[] {
-  const [step] = path;
-  if (step === undefined) return [node];
-  if (Array.isArray(node) && node.length > 0) return node.flatMap((item) => search(item, path));
-  if (!isJsonObject(node)) return [undefined];
-  const direct = valueAt(node, step);
-  if (direct !== undefined) return search(direct, path.slice(1));
-  // What is beside the answer comes last. It may still hold the field: a timestamp in `meta`, or a list of `messages`.
-  for (const beside of [false, true]) {
-    for (const written in node) {
-      const [child, name] = [node[written], fieldName(written)];
-      if (typeof child !== "object" || child === null || isAside(name) !== beside) continue;
-      if (beside && name.words.some((word) => NOT_CURRENT.has(word))) continue;
-      const found = search(child, path);
-      if (found.some(isThere)) return found;
-    }
+/** A name with a dot may be one key, or a path. */
+const pathsOf = memoizeByName((field) => {
+  const keyOf = (step: string): string => fieldName(step.replace(/\[\d+\]/, "")).key;
+  const steps = field.includes(".") ? field.split(".").map(keyOf).filter(Boolean) : undefined;
+  return { whole: [fieldName(field).key], steps };
+});
+
+/** Adds at least one value to `found`, and tells whether any of them is there. */
+function search(node: Json | undefined, path: readonly string[], depth: number, found: Found): boolean {
+  if (depth === path.length) {
+    found.push(node);
+    return node !== undefined;
   }
-  return [undefined];
+  if (Array.isArray(node) && node.length > 0) {
+    let isThere = false;
+    for (const item of node) isThere = search(item, path, depth, found) || isThere;
+    return isThere;
+  }
+  if (isJsonObject(node)) {
+    const direct = valueAt(node, path[depth]!);
+    if (direct !== undefined) return search(direct, path, depth + 1, found);
+    // What is beside the answer comes last. It may still hold the field: a timestamp in `meta`, or a list of `messages`.
+    if (searchBeneath(node, false, path, depth, found) || searchBeneath(node, true, path, depth, found)) return true;
+  }
+  found.push(undefined);
+  return false;
+}
+
+function searchBeneath(
+  node: JsonObject,
+  beside: boolean,
+  path: readonly string[],
+  depth: number,
+  found: Found,
+): boolean {
+  const { length } = found;
+  for (const written in node) {
+    const child = node[written];
+    if (typeof child !== "object" || child === null) continue;
+    const name = fieldName(written);
+    if (isAside(name) !== beside || (beside && name.words.some((word) => NOT_CURRENT.has(word)))) continue;
+    if (search(child, path, depth, found)) return true;
+    found.length = length;
+  }
+  return false;
 }
 
 function valueAt(object: JsonObject, key: string): Json | undefined {

@@ -1,26 +1,6 @@
 import type { Basis } from "./calibration.ts";
-
-/** One field of a remembered record. */
-export interface HeldFact {
-  readonly field: string;
-  /** Each starts with its kind, as in `comparableValue`. */
-  readonly values: readonly string[];
-  /** A generic name that no contract vouches for. */
-  readonly generic?: true;
-  /** Named for one of the record's ids, as `claim_status` is for `claim_id`, so it means the same wherever it is. */
-  readonly selfNamed?: true;
-}
-
-/** A `ResultRecord` with every name and value hashed. */
-export interface HeldRecord {
-  readonly scope: Readonly<Record<string, string>>;
-  /** The keys of `scope` that identify it. */
-  readonly ids: readonly string[];
-  readonly ownIds: readonly string[];
-  /** Its ids are a contract's `entity`. */
-  readonly declared?: true;
-  facts: HeldFact[];
-}
+import { countEntries, openRecord, scopeValuesOf, withoutFields } from "./held-record.ts";
+import type { HeldFact, HeldRecord } from "./held-record.ts";
 
 export interface Conflict {
   readonly spanId: string;
@@ -35,6 +15,18 @@ export interface Comparison {
   readonly partial?: true;
 }
 
+/** What a write can have changed. */
+export interface HeldWrite {
+  /** The hashes of the values that it named, or `ANYTHING`. */
+  readonly named: readonly string[];
+  /** The hashed names of its id fields. */
+  readonly idKeys: readonly string[];
+  /** The rows of `DETAILS` that it set, if it set nothing else. */
+  readonly details?: readonly number[];
+  /** Beside `details`, the hashed names of the fields in its result, which it shows to be within its reach. */
+  readonly reported?: readonly string[];
+}
+
 export interface HeldCall {
   readonly id: string;
   readonly spanId: string;
@@ -42,17 +34,23 @@ export interface HeldCall {
   readonly server?: string;
   readonly startMs: number;
   readonly endMs: number;
-  readonly records: HeldRecord[];
-  /** For a write, the hashes of the values that it named, or `ANYTHING`. */
-  readonly wrote?: readonly string[];
+  /** Its contract has an `entity`. */
+  readonly declared?: true;
+  /** Packed. */
+  readonly records: string[];
+  readonly wrote?: HeldWrite;
   /** Kept so that a resend gets the same verdict. */
   comparison: Comparison;
 }
+
+/** `JSON.stringify` passes over a symbol, and the garbage collector finds it much cheaper than a `WeakMap`. */
+const INDEX = Symbol("index");
 
 /** What a trace's earlier results said. It holds hashes only, and survives `JSON.stringify`. */
 export interface ResultMemory {
   calls: HeldCall[];
   overflowed: boolean;
+  [INDEX]?: MemoryIndex;
 }
 
 export const newResultMemory = (): ResultMemory => ({ calls: [], overflowed: false });
@@ -62,38 +60,50 @@ export const ANYTHING = "*";
 /** Ids, values and calls that one trace remembers: about 1 MB as JSON. Past it, the older half goes. */
 const MAX_CELLS = 20_000;
 const CELLS_PER_CALL = 4;
+const MAX_WRITES_PER_VALUE = 32;
 
-export interface Sighting {
+/** One record of one call. */
+export class Sighting {
   readonly call: HeldCall;
-  readonly record: HeldRecord;
   /** The call's place in the order of judging. */
   readonly turn: number;
+  packed: string;
+  #record: HeldRecord | undefined;
+
+  constructor(call: HeldCall, turn: number, packed: string) {
+    this.call = call;
+    this.turn = turn;
+    this.packed = packed;
+  }
+
+  get record(): HeldRecord {
+    return (this.#record ??= openRecord(this.packed, this.call.declared === true));
+  }
+}
+
+export interface PastWrite {
+  readonly turn: number;
+  readonly endMs: number;
+  /** Undefined where several old writes were merged into this one, which may then have changed any field. */
+  readonly wrote: HeldWrite | undefined;
 }
 
 function cellsOf({ records, wrote }: HeldCall): number {
-  let cells = CELLS_PER_CALL + (wrote?.length ?? 0);
-  for (const { scope, facts } of records) {
-    cells += Object.keys(scope).length;
-    for (const fact of facts) cells += fact.values.length;
-  }
+  let cells = CELLS_PER_CALL + (wrote ? wrote.named.length + wrote.idKeys.length + (wrote.reported?.length ?? 0) : 0);
+  for (const packed of records) cells += countEntries(packed);
   return cells;
 }
 
 /** Look-ups over a memory, so that a call costs the same however many came before it. */
 export class MemoryIndex {
-  static readonly #built = new WeakMap<ResultMemory, MemoryIndex>();
-
   static of(memory: ResultMemory): MemoryIndex {
-    const index = this.#built.get(memory) ?? new MemoryIndex(memory);
-    this.#built.set(memory, index);
-    return index;
+    return (memory[INDEX] ??= new MemoryIndex(memory));
   }
 
   readonly calls = new Map<string, HeldCall>();
   /** By the hash of each value in the record's scope. */
-  readonly sightings = new Map<string, Set<Sighting>>();
-  /** The last write that named each value, and when the last to finish did. */
-  readonly writes = new Map<string, { readonly turn: number; readonly endMs: number }>();
+  readonly sightings = new Map<string, Sighting[]>();
+  #writes: Map<string, PastWrite[]> | undefined;
   readonly #memory: ResultMemory;
   #cells = 0;
 
@@ -109,17 +119,25 @@ export class MemoryIndex {
     return this.#index(call);
   }
 
+  writesNaming(value: string): readonly PastWrite[] | undefined {
+    return this.#writes?.get(value);
+  }
+
   /** Drops facts that are out of date, and the record when it has no others. */
   forget(sighting: Sighting, isOutdated: (fact: HeldFact) => boolean): void {
-    const { call, record } = sighting;
-    for (const fact of record.facts) if (isOutdated(fact)) this.#cells -= fact.values.length;
-    record.facts = record.facts.filter((fact) => !isOutdated(fact));
-    const position = record.facts.length === 0 ? call.records.indexOf(record) : -1;
-    if (position === -1) return;
+    const { call, record, packed } = sighting;
+    const outdated = new Set(record.facts.filter(isOutdated).map(({ field }) => field));
+    if (outdated.size === 0) return;
+    const position = call.records.indexOf(packed);
+    record.facts = record.facts.filter(({ field }) => !outdated.has(field));
+    sighting.packed = record.facts.length === 0 ? "" : withoutFields(packed, outdated);
+    this.#cells -= countEntries(packed) - countEntries(sighting.packed);
+    call.records[position] = sighting.packed;
+    if (record.facts.length > 0) return;
     call.records.splice(position, 1);
-    for (const value of Object.values(record.scope)) {
-      this.sightings.get(value)?.delete(sighting);
-      this.#cells--;
+    for (const { value } of record.scope) {
+      const others = this.sightings.get(value) ?? [];
+      if (others.includes(sighting)) others.splice(others.indexOf(sighting), 1);
     }
   }
 
@@ -127,18 +145,28 @@ export class MemoryIndex {
     const turn = this.calls.size;
     this.calls.set(call.id, call);
     this.#cells += cellsOf(call);
-    for (const value of call.wrote ?? []) {
-      this.writes.set(value, { turn, endMs: Math.max(call.endMs, this.writes.get(value)?.endMs ?? 0) });
-    }
-    return call.records.map((record) => {
-      const sighting = { call, record, turn };
-      for (const value of Object.values(record.scope)) {
+    if (call.wrote) this.#indexWrite(call.wrote.named, { turn, endMs: call.endMs, wrote: call.wrote });
+    return call.records.map((packed) => {
+      const sighting = new Sighting(call, turn, packed);
+      for (const value of scopeValuesOf(packed)) {
         const known = this.sightings.get(value);
-        if (known) known.add(sighting);
-        else this.sightings.set(value, new Set<Sighting>().add(sighting));
+        if (!known) this.sightings.set(value, [sighting]);
+        else if (known.at(-1) !== sighting) known.push(sighting);
       }
       return sighting;
     });
+  }
+
+  #indexWrite(named: readonly string[], write: PastWrite): void {
+    const writes = (this.#writes ??= new Map<string, PastWrite[]>());
+    for (const value of named) {
+      const known = writes.get(value);
+      if (!known) writes.set(value, [write]);
+      else if (known.push(write) > MAX_WRITES_PER_VALUE) {
+        const [oldest, next] = [known.shift()!, known[0]!];
+        known[0] = { turn: next.turn, endMs: Math.max(oldest.endMs, next.endMs), wrote: undefined };
+      }
+    }
   }
 
   #forgetOlderHalf(): void {
@@ -146,7 +174,7 @@ export class MemoryIndex {
     const lastDropped = this.#memory.calls.findLastIndex((call) => (cells += cellsOf(call)) > MAX_CELLS / 2);
     this.#memory.calls = this.#memory.calls.slice(lastDropped + 1);
     this.#memory.overflowed = true;
-    for (const map of [this.calls, this.sightings, this.writes]) map.clear();
+    for (const map of [this.calls, this.sightings, this.#writes]) map?.clear();
     this.#cells = 0;
     for (const call of this.#memory.calls) this.#index(call);
   }

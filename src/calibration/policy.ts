@@ -6,7 +6,7 @@ import { oneOrMore } from "../cel/settings.ts";
 import { packageFile } from "../package.ts";
 import { RULE_VARIABLES } from "./rule-inputs.ts";
 
-const RULE_TIERS = ["block", "review"] as const;
+export const RULE_TIERS = ["block", "review"] as const;
 export type RuleTier = (typeof RULE_TIERS)[number];
 
 const SHIPPED = "default";

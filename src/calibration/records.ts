@@ -2,7 +2,7 @@ import type { Call } from "../calls/call.ts";
 import { isJsonObject, type Json, type JsonObject } from "../json/json.ts";
 import { comparableId, comparableValue } from "./comparable.ts";
 import { fieldName, isAside, nounOf, singular, type FieldName } from "../fields/field-names.ts";
-import { identify, type Identity, type Ids } from "./ids.ts";
+import { hasId, identify, merge, NO_IDS, withId, type Identity, type Ids } from "./ids.ts";
 import { WRAPPERS } from "../fields/vocabulary.ts";
 
 export interface Fact {
@@ -19,18 +19,17 @@ export interface ResultRecord {
   readonly ids: Ids;
   /** Those, and the ids and qualifiers of the records above it and of the arguments. */
   readonly scope: Ids;
-  /** The ids that name the record itself, as `id` and `order_number` do in a result of `get_order`. */
-  readonly ownIds: readonly string[];
+  /** The kind of record that was expected there. */
+  readonly noun: string;
   readonly facts: Map<string, Fact>;
+  /** The keys of `facts` by their hashes, once they have been needed. */
+  hashedKeys?: ReadonlyMap<string, string>;
 }
 
 /** Ids and values read from one result. */
 const MAX_CELLS = 4000;
 /** A field with more values than this says nothing about the record as a whole. */
 export const MAX_VALUES = 16;
-/** The nearest ids are kept. */
-const MAX_SCOPE = 48;
-const NO_IDS: Ids = new Map();
 
 interface Place {
   readonly scope: Ids;
@@ -53,21 +52,23 @@ export function recordsOf(call: Call, identity: Identity): { records: ResultReco
 
   const visit = (node: Json | undefined, outer: Place): void => {
     if (Array.isArray(node)) {
-      const listed = { ...outer, isListed: true };
+      const { scope, subject, owner, noun, path, prefix } = outer;
+      const listed = { scope, subject, owner, noun, path, prefix, isListed: true };
       for (const item of node) visit(item, listed);
     }
     if (!isJsonObject(node) || cells > MAX_CELLS) return;
     const place = enter(node, outer, identity);
     const { owner } = place;
     for (const written in node) {
-      const [value, name] = [node[written], fieldName(written)];
+      const value = node[written];
+      const name = fieldName(written);
       if (typeof value === "object") {
         if (value !== null && !isAside(name)) visit(value, beneath(place, written, name));
       } else if (owner && cells <= MAX_CELLS) {
         const isFirst = owner.facts.size === 0;
         if (!addFact(owner, place, written, name, value)) continue;
         if (isFirst) records.push(owner);
-        cells += isFirst ? owner.scope.size + 1 : 1;
+        cells += isFirst ? owner.scope.length + 1 : 1;
       }
     }
   };
@@ -83,7 +84,9 @@ function startOf(call: Call, identity: Identity): Place {
   const { own, all } = identify(args, noun, identity, NO_IDS);
   const narrows = (written: string): boolean => {
     const { key, role } = fieldName(written);
-    return role !== "noise" && role !== "id" && !all.has(key) && typeof args[written] !== "boolean" && key !== "fields";
+    return (
+      role !== "noise" && role !== "id" && !hasId(all, key) && typeof args[written] !== "boolean" && key !== "fields"
+    );
   };
   const subject = identity.entity || !Object.keys(args).some(narrows) ? own : NO_IDS;
   return {
@@ -99,11 +102,11 @@ function startOf(call: Call, identity: Identity): Place {
 
 /** A price on one day does not contradict the price on another. */
 function datesAskedFor(args: JsonObject): Ids {
-  const dates = new Map<string, string>();
+  let dates = NO_IDS;
   for (const written in args) {
     const { key, role } = fieldName(written);
     const date = role === "time" ? comparableId(args[written]) : undefined;
-    if (date !== undefined) dates.set(key, date);
+    if (date !== undefined) dates = withId(dates, key, date);
   }
   return dates;
 }
@@ -112,39 +115,28 @@ function datesAskedFor(args: JsonObject): Ids {
 function enter(object: JsonObject, outer: Place, identity: Identity): Place {
   const { entity } = identity;
   const { own, all } = identify(object, outer.noun, identity, outer.scope);
-  if (all.size === 0 && outer.owner) return outer;
+  if (all.length === 0 && outer.owner) return outer;
+  const { noun, path, prefix, isListed } = outer;
   const scope = merge(outer.scope, all);
-  const subject = own.size > 0 ? own : outer.subject;
+  const subject = own.length > 0 ? own : outer.subject;
   const ids = entity ? scope : subject;
-  const ownIds = [...ids.keys()].filter(
-    (key) => key === "id" || key.slice(0, key.lastIndexOf("_") + 1) === `${outer.noun}_`,
-  );
-  const isKnown = ids.size > 0 && (!entity || ids.size === entity.length);
-  const owner = isKnown ? { ids, scope, ownIds, facts: new Map() } : undefined;
-  if (own.size === 0) return { ...outer, scope, owner };
-  return { scope, subject, owner, noun: outer.noun, path: "", prefix: "", isListed: false };
-}
-
-function merge(outer: Ids, inner: Ids): Ids {
-  if (outer.size === 0) return inner;
-  const merged = new Map(inner);
-  for (const [key, id] of outer) {
-    if (merged.size === MAX_SCOPE) break;
-    if (!merged.has(key)) merged.set(key, id);
-  }
-  return merged;
+  const isKnown = ids.length > 0 && (!entity || ids.length === entity.length);
+  const owner = isKnown ? { ids, scope, noun, facts: new Map() } : undefined;
+  if (own.length === 0) return { scope, subject, owner, noun, path, prefix, isListed };
+  return { scope, subject, owner, noun, path: "", prefix: "", isListed: false };
 }
 
 function beneath(place: Place, written: string, { key }: FieldName): Place {
   const noun = singular(key);
   // `{"order": {…}}` from `get_order` is a wrapper too.
   if (WRAPPERS.has(key) || (place.prefix === "" && noun === place.noun)) return place;
-  return { ...place, noun, path: `${place.path}${written}.`, prefix: `${place.prefix}${noun}_` };
+  const { scope, subject, owner, path, prefix, isListed } = place;
+  return { scope, subject, owner, noun, path: `${path}${written}.`, prefix: `${prefix}${noun}_`, isListed };
 }
 
 /** `{"claim": {"status": …}}` and `{"claim": {"claim_status": …}}` both state `claim_status`. */
 function addFact(owner: ResultRecord, place: Place, written: string, name: FieldName, json: Json | undefined): boolean {
-  if ((name.role !== "specific" && name.role !== "generic") || owner.ids.has(name.key)) return false;
+  if ((name.role !== "specific" && name.role !== "generic") || hasId(owner.ids, name.key)) return false;
   const { prefix, path, noun, isListed } = place;
   // The nameless items of a user's cart and of their wish list are not statements about the user.
   if (isListed && prefix === "" && !name.key.startsWith(`${noun}_`)) return false;
@@ -154,7 +146,9 @@ function addFact(owner: ResultRecord, place: Place, written: string, name: Field
   if (value === undefined || (isGeneric && (value === "tok" || value === "tsuccess"))) return false;
   // `claim_status` says by itself what it is about, where `postal_code` needs its `billing` or `shipping`.
   const isWhole =
-    name.key.startsWith(prefix) || (!isListed && name.role === "specific" && name.key.endsWith("_status"));
+    prefix === "" ||
+    name.key.startsWith(prefix) ||
+    (!isListed && name.role === "specific" && name.key.endsWith("_status"));
   const key = isWhole ? name.key : prefix + name.key;
   const fact = owner.facts.get(key);
   if (fact && (fact.values.length > MAX_VALUES || fact.values.includes(value))) return false;

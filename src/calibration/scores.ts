@@ -31,9 +31,15 @@ const score = (value: number, basis: Basis): Score => ({
   basis,
 });
 
+function distinct(fields: readonly string[]): string[] {
+  const kept: string[] = [];
+  for (const field of fields) if (!kept.includes(field) && kept.push(field) === MAX_REQUESTED_FIELDS) break;
+  return kept;
+}
+
 export function scoresOf(call: Call, contract: ToolContract, writes: boolean): Scores {
   const declared = call.hints.fieldsRequested ?? contract.fields;
-  const requested = [...new Set(declared ?? (writes ? [] : fieldsInArguments(call)))].slice(0, MAX_REQUESTED_FIELDS);
+  const requested = distinct(declared ?? (writes ? [] : fieldsInArguments(call)));
   const empty = isEmptyAnswer(call, requested);
   const isText = typeof call.result === "string";
   const data = empty ? undefined : call.result;
@@ -64,7 +70,9 @@ function completenessOf(result: Json, requested: readonly string[], isDeclared: 
   let present = 0;
   for (const field of requested) {
     const values = findField(result, field);
-    present += values.filter((value) => value !== undefined && value !== null).length / values.length;
+    let held = 0;
+    for (const value of values) if (value !== undefined && value !== null) held++;
+    present += held / values.length;
   }
   if (isDeclared) return score(present / requested.length, "declared");
   // With none of them there, the argument most likely meant something else.

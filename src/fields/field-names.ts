@@ -1,4 +1,4 @@
-import { LRUCache } from "lru-cache";
+import { memoizeByName } from "../memoize.ts";
 import * as vocabulary from "./vocabulary.ts";
 
 /** `generic` and `specific` fields state something about a record. */
@@ -11,25 +11,19 @@ export interface FieldName {
   readonly role: Role;
 }
 
-const CACHED_NAMES = 8192;
 /** A longer key is data, not a name. */
 const MAX_NAME_LENGTH = 128;
 const NOT_A_NAME: FieldName = { key: "", words: [], role: "noise" };
 
-const names = new LRUCache<string, FieldName>({ max: CACHED_NAMES });
-
-export function fieldName(written: string): FieldName {
+export const fieldName = memoizeByName((written): FieldName => {
   if (written.length > MAX_NAME_LENGTH) return NOT_A_NAME;
-  let name = names.get(written);
-  if (!name) {
-    const spaced = written.replace(/(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/gu, " ");
-    const words = spaced.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
-    const key = words.join("_");
-    name = { key, words, role: roleOf(key, words) };
-    names.set(written, name);
-  }
-  return name;
-}
+  const spaced = written.replace(/(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/gu, " ");
+  const words = spaced.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
+  const joined = words.join("_");
+  // The very string that objects are keyed by is found in them, and compared, at once.
+  const key = joined === written ? written : joined;
+  return { key, words, role: roleOf(key, words) };
+});
 
 function roleOf(key: string, words: readonly string[]): Role {
   const [first, last] = [words[0], words.at(-1)];
@@ -55,14 +49,14 @@ export function singular(word: string): string {
 const FILLERS = [vocabulary.READ_VERBS, vocabulary.NOT_NOUNS, vocabulary.GENERIC_WORDS, vocabulary.WRAPPERS];
 
 /** The kind of record that a tool returns: `order` for `shop.listOrdersByCustomer` and for `get_order_status`. */
-export function nounOf(tool: string): string {
+export const nounOf = memoizeByName((tool): string => {
   let noun = "";
   for (const word of fieldName(tool).words) {
     if (noun !== "" && vocabulary.PREPOSITIONS.has(word)) break;
     if (!FILLERS.some((fillers) => fillers.has(word)) && !/^v?\d+$/.test(word)) noun = word;
   }
   return singular(noun);
-}
+});
 
 /** Whether the value under this name is beside the answer, like `meta` or `history`. */
 export const isAside = (name: FieldName): boolean => name.role === "noise" && !vocabulary.WRAPPERS.has(name.key);

@@ -1,6 +1,6 @@
 // What field names mean, in snake_case. Other spellings are converted before they are looked up.
 
-const words = (list: string): ReadonlySet<string> => new Set(list.trim().split(/\s+/));
+export const words = (list: string): ReadonlySet<string> => new Set(list.trim().split(/\s+/));
 
 /** A name that ends in one of these says which record this is. */
 export const ID_ENDINGS = words(`
@@ -84,6 +84,12 @@ export const WRITE_VERBS = words(`
   transition finalize acknowledge authorize rebook reprocess resubmit reactivate reinstate restock provision scale
   reboot migrate rotate sign`);
 
+/** Verbs that only look. They count where a name starts with one and has no other, as many are nouns too. */
+export const LOOKING_VERBS = words(`
+  analyze analyse assess audit browse calculate classify compare compute diagnose display download estimate evaluate
+  examine explain export identify investigate locate match monitor peek ping poll predict preview print probe pull
+  recall render research review scan score see select simulate summarize summarise test trace translate watch`);
+
 /** These name a thing as often as an act. In `refund_status` and `run_credit_check`, the last word says which. */
 export const ALSO_NOUNS = words(`
   refund charge transfer deposit debit credit issue book schedule release return purchase checkout commit store post
@@ -91,11 +97,23 @@ export const ALSO_NOUNS = words(`
 
 export const READ_ENDINGS = words("get lookup search fetch check status history");
 
+/** Before a noun, these say where or how the record is kept: `legacy_account`. */
+export const SOURCE_WORDS = words("legacy internal external local remote live primary replica backup single upstream");
+
 /** Words in a tool's name, besides the verbs that read, that are not the thing it returns. */
 export const NOT_NOUNS = words("up all my latest tool api");
 
 /** In a tool's name, what follows one of these is the input: `orders_by_customer`. */
 export const PREPOSITIONS = words("by for from with in of");
+
+/** In a tool's name, a second verb follows one of these. */
+export const CONJUNCTIONS = words("and or then");
+
+/** Only a change needs a justification, a confirmation or a guard against repeats. */
+export const WRITE_ARGUMENTS = words("reason reason_code justification confirm confirmed dry_run idempotency_key");
+
+/** Values that only say that the work was done. */
+export const ACKNOWLEDGEMENTS = words("ok success succeeded done");
 
 /** Arguments that list the fields to return. */
 export const FIELD_LIST_ARGUMENTS = words(`

@@ -21,7 +21,7 @@ export function adoptionLine(call: Call, contract: ToolContract, calibration: Ca
     const isWritten = (field: string): boolean =>
       [call.result, call.arguments].some((json) => findField(json ?? null, field).some((value) => value !== undefined));
     // A bare `id` is known here by its kind, as `order_id`.
-    const ids = new Set(Array.from(conflicting?.ids.keys() ?? [], (field) => (isWritten(field) ? field : "id")));
+    const ids = new Set(conflicting?.ids.map(({ key }) => (isWritten(key) ? key : "id")));
     if (ids.size > 0) keys.push(`entity: ${list(ids)}`);
   }
   if (completeness < 1 && !contract.fields) keys.push(`fields: ${list(fieldsInArguments(call))}`);

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { LRUCache } from "lru-cache";
-import { disagreementsOf } from "../calibration/conflicts.ts";
+import { replayCall } from "../calibration/conflicts.ts";
 import { MemoryIndex, newResultMemory, type ResultMemory } from "../calibration/memory.ts";
 import type { Call } from "../calls/call.ts";
 import type { Clock } from "../components/context.ts";
@@ -33,9 +33,7 @@ export class RunMemory {
     this.lost ||= turn > this.turns;
     this.turns = turn + 1;
     if (flow) this.addFlow(flow);
-    if (!result) return;
-    const index = MemoryIndex.of(this.results);
-    for (const sighting of index.add(result)) if (!result.wrote) disagreementsOf(sighting, index);
+    if (result) replayCall(result, this.results);
   }
 }
 
