@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { namedAlternatives } from "../cel/alternatives.ts";
 import { compileCondition, RuleError, type Condition } from "../cel/compile.ts";
 import { readRuleFile } from "../cel/rule-file.ts";
 import type { Problem } from "../components/definition.ts";
@@ -56,7 +57,9 @@ export function loadPolicy(
       }
     };
     for (const [index, file] of filesOf(settings, tier, resolvePath).entries()) {
-      add([`${tier}_files`, index], () => readRuleFile(file, RULE_VARIABLES));
+      add([`${tier}_files`, index], () =>
+        readRuleFile(file, RULE_VARIABLES).flatMap((rule) => namedAlternatives(rule, RULE_VARIABLES, file)),
+      );
     }
     for (const [index, source] of settings[`${tier}_when`].entries()) {
       const name = `${tier}_when_${index + 1}`;

@@ -70,6 +70,7 @@ const WORDS = {
     already available bad broken busy cannot conflict constraint corrupt could crash deadline deadlock defined denied
     deny deprecated description disabled duplicate empty error exceed exception exhausted exist expect expire fail
     failure false fatal fault forbidden found hang healthy illegal implement incomplete incorrect insufficient interrupt
+    contradiction mostly stale
     invalid known locked long malformed many max maximum min minimum mismatch missing must non none null occur ok
     overflow overload panic pending permitted please precondition reach refuse reject require success successful syntax
     temporarily terminate throttle timeout too true unable unauthenticated unauthorized unavailable undefined unexpected

@@ -30,6 +30,14 @@ test.each([
   expect(score({ result }, { fields })).toMatchObject({ completeness, tier, basis: "declared" });
 });
 
+test.each([
+  [{}, "block", "mostly_incomplete"],
+  [{ member_id: 1, paid: 0, as_of: daysAgo(1) }, "review", "incomplete"],
+  [{ ...whole, as_of: daysAgo(20) }, "review", "stale"],
+])("the shipped rules name the condition that held for %j", (result, tier, rule) => {
+  expect(score({ result }, { fields, timestamp: "as_of", horizon: "30d" })).toMatchObject({ tier, rule });
+});
+
 test("a declared timestamp is found in the reply's metadata", () => {
   const result = { data: whole, meta: { as_of: daysAgo(3) } };
 
@@ -128,7 +136,7 @@ test("with no result, only hints give a score", () => {
   expect(score({}, { fields, timestamp: "as_of", horizon: "1d" })).toEqual({ tier: "unscored" });
   expect(score({ hints: { dataAgeSeconds: 86_400 } }, { fields, horizon: "1d" })).toEqual({
     tier: "review",
-    rule: "review",
+    rule: "stale",
     basis: "declared",
     currency: 0,
   });

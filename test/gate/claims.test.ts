@@ -47,7 +47,7 @@ test("clean completes, stale is flagged, and a contradiction halts after two cal
   expect(clean).toMatchObject({ ran: 3, errors: [false, false, false] });
   expect(clean.results[0]._meta).toBeUndefined();
   expect(stale).toMatchObject({ ran: 3, errors: [false, false, false] });
-  expect(stale.results[0]._meta["spanward/verdict"]).toEqual({ tier: "review", rule: "review" });
+  expect(stale.results[0]._meta["spanward/verdict"]).toEqual({ tier: "review", rule: "incomplete" });
   expect(contradiction).toMatchObject({ ran: 2, errors: [false, true, true] });
   expect(billing.handlersRun()).toEqual([
     "check_eligibility",
@@ -57,7 +57,7 @@ test("clean completes, stale is flagged, and a contradiction halts after two cal
     "check_eligibility",
   ]);
   expect(JSON.stringify(contradiction.results[1])).not.toContain("denied");
-  expect(contradiction.results[1].content[0].text).toMatch(/withheld.*rule: block.*claim_status/);
+  expect(contradiction.results[1].content[0].text).toMatch(/withheld.*rule: contradiction.*claim_status/);
   expect(contradiction.results[2].content[0].text).toContain(`spanward gate release ${contradiction.traceId}`);
 
   expect((await spanward(["gate", "status", "--state-dir", stateDir])).stdout).toContain(
@@ -89,6 +89,6 @@ test("clean completes, stale is flagged, and a contradiction halts after two cal
   expect(column("side_effect")).toEqual(["none", "none", "none", "committed"]);
   expect(column("calibration.conflict_fields")[1]).toEqual(["claim_status"]);
   expect(column("calibration.conflict_span_id")[1]).toBe(calls[0].span.spanId);
-  expect([column("gate.rule")[1], column("gate.reason")[2]]).toEqual(["block", "halted"]);
+  expect([column("gate.rule")[1], column("gate.reason")[2]]).toEqual(["contradiction", "halted"]);
   expect(Buffer.concat(destination.requests.map(({ body }) => body)).toString()).not.toMatch(/M-100|approved|denied/);
 });

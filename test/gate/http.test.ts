@@ -125,5 +125,5 @@ test("bad requests are turned away before the server, and a resumed stream is st
   expect(await (await call("resumed", headers)).text()).toBe("id: 1\ndata: \n\n");
   const events = await (await fetch(gate.url, { headers: { ...headers, "last-event-id": "1" } })).text();
   expect(events).toMatch(/^id: 2\n/);
-  expect(ruleIn(JSON.parse(events.slice("id: 2".length).replaceAll("\ndata: ", "")))).toBe("block");
+  expect(ruleIn(JSON.parse(events.slice("id: 2".length).replaceAll("\ndata: ", "")))).toBe("mostly_incomplete");
 });

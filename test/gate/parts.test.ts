@@ -144,7 +144,7 @@ test("the gate and the collector each load the file without the other's variable
   const processors = { "calibrate/a": {}, "calibrate/b": { block_when: "true" } };
   expect(() => loadGateConfig(configFile({ processors }), {})).toThrow(/gate.calibrate.*calibrate\/a or calibrate\/b/);
   expect(loadGateConfig(configFile({ processors, gate: { calibrate: "calibrate/b" } }), {}).policy.block).toHaveLength(
-    2,
+    3,
   );
 });
 
@@ -171,12 +171,12 @@ test("a wrapped function goes through the same gate", async () => {
   expect(await claims({ member_id: "M-1" })).toEqual({ member_id: "M-1", claim_status: "approved" });
   await expect(billing({ member_id: "M-1" })).rejects.toMatchObject({
     action: "withhold",
-    rule: "block",
+    rule: "contradiction",
     runId: traceId,
   });
   await expect(pay({ amount: 6 })).rejects.toBeInstanceOf(GateRefusal);
   await gate.close();
-  expect([paid, flags]).toEqual([[[5, "extra"]], [{ tool: "claims", tier: "review", rule: "review" }]]);
+  expect([paid, flags]).toEqual([[[5, "extra"]], [{ tool: "claims", tier: "review", rule: "stale" }]]);
   const actions = sink.spans().map(({ name, attributes }) => `${name} ${attributes.get("spanward.gate.action")}`);
   expect(actions.join().replaceAll("execute_tool ", "")).toBe(
     "broken pass,pay pass,pay refuse,claims flag,billing withhold,pay refuse",

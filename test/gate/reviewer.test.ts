@@ -101,11 +101,12 @@ test("the report joins opinions with labels and outcomes, and prints both number
   const { stdout } = await run("report", tempFile("out.json", encodeJson(exported)));
   const rows = stdout
     .split("\n")
-    .slice(1, 5)
+    .slice(1, 6)
     .map((line) => line.split(/ {2,}/));
   expect(rows).toEqual([
-    ["block rule block", "0.0% (0 of 3; 0.0% to 56.1%)", "0.0% (0 of 5; 0.0% to 43.4%)", "0 of 1", "0"],
     ["block rule block_when_1", "33.3% (1 of 3; 6.1% to 79.2%)", "0.0% (0 of 5; 0.0% to 43.4%)", "0 of 1", "0"],
+    ["block rule contradiction", "0.0% (0 of 3; 0.0% to 56.1%)", "0.0% (0 of 5; 0.0% to 43.4%)", "0 of 1", "0"],
+    ["block rule mostly_incomplete", "0.0% (0 of 3; 0.0% to 56.1%)", "0.0% (0 of 5; 0.0% to 43.4%)", "0 of 1", "0"],
     ["reviewer before", "75.0% (3 of 4; 30.1% to 95.4%)", "20.0% (1 of 5; 3.6% to 62.4%)", "1 of 1", "0"],
     ["rule refuse_when_1", "0.0% (0 of 4; 0.0% to 49.0%)", "100.0% (5 of 5; 56.6% to 100.0%)", "1 of 1", "0"],
   ]);

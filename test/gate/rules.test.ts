@@ -162,7 +162,7 @@ describe("after a call", () => {
     );
     expect(
       await rulesFor(wire, APPROVED, DENIED, ["pay"], ["search_claims"], ["peek"], ["pay", {}, OK, newTrace()]),
-    ).toBe("- block halted - - -");
+    ).toBe("- contradiction halted - - -");
     wire.time.ms += 3_600_001;
     expect(await rulesFor(wire, ["pay"])).toBe("-");
   });
@@ -173,8 +173,10 @@ describe("after a call", () => {
     expect((await wire.recorded("calibration.tier", "action", "waiver"))[1]).toBe("block record inferred");
     const { line } = JSON.parse(wire.logLines[0]);
     expect(line).toBe("get_billing: { entity: [member_id] }");
-    expect(await rulesFor(await openWire(`tools:\n  ${line}`), APPROVED, DENIED, ["pay"])).toBe("- block halted");
-    expect(await rulesFor(await openWire({ gate: { enforce: "all" } }), APPROVED, DENIED)).toBe("- block");
+    expect(await rulesFor(await openWire(`tools:\n  ${line}`), APPROVED, DENIED, ["pay"])).toBe(
+      "- contradiction halted",
+    );
+    expect(await rulesFor(await openWire({ gate: { enforce: "all" } }), APPROVED, DENIED)).toBe("- contradiction");
   });
 
   test("shadow changes no answer, and records what would have happened", async () => {
@@ -195,7 +197,7 @@ describe("after a call", () => {
     const wire = await openWire({ tools: { ...tools, thin: { fields: ["a", "b", "c"] } } });
     const pay = untraced(["pay", {}, OK]);
     expect(await rulesFor(wire, untraced(APPROVED), untraced(DENIED), pay, untraced(["thin", {}, OK]), pay)).toBe(
-      "- - - block halted",
+      "- - - mostly_incomplete halted",
     );
     wire.time.ms += 301_000;
     expect(await rulesFor(wire, pay, untraced(DENIED))).toBe("- -");
@@ -207,7 +209,10 @@ describe("after a call", () => {
     const wire = await openWire({ tools: { "*": { fields: ["receipt"] }, pay: { writes: "create" } } });
     expect((await wire.call("get", {}, toolError("no"))).result).toEqual(toolError("no").result);
     const { result } = await wire.call("pay");
-    expect(result).toEqual({ ...OK.result, _meta: { "spanward/verdict": { tier: "block", rule: "block" } } });
+    expect(result).toEqual({
+      ...OK.result,
+      _meta: { "spanward/verdict": { tier: "block", rule: "mostly_incomplete" } },
+    });
     expect(await rulesFor(wire, ["pay", { again: 1 }])).toBe("halted");
   });
 
@@ -221,8 +226,8 @@ describe("after a call", () => {
     const pushed = JSON.parse(wire.relay.fromServer(JSON.stringify({ method: "notifications/tasks", params: done })));
     expect([polled.result.status, ruleIn(polled.result), ruleIn(pushed.params)]).toEqual([
       "completed",
-      "block",
-      "block",
+      "contradiction",
+      "contradiction",
     ]);
 
     const legacy = await openWire({ tools });
@@ -230,7 +235,7 @@ describe("after a call", () => {
     await legacy.call("get_billing", {}, { result: { task: { taskId: "t2", status: "working" } } });
     const state = { result: { taskId: "t2", status: "completed" } };
     expect((await legacy.request("tasks/get", { taskId: "t2" }, state)).result).toEqual(state.result);
-    expect(ruleIn(await legacy.request("tasks/result", { taskId: "t2" }, DENIED[2]))).toBe("block");
+    expect(ruleIn(await legacy.request("tasks/result", { taskId: "t2" }, DENIED[2]))).toBe("contradiction");
     expect(await legacy.recorded("action")).toEqual(["pass", "withhold"]);
   });
 
@@ -238,7 +243,7 @@ describe("after a call", () => {
     const wire = await openWire({ tools: { read: { read_only: true, fields: ["status"] } } });
     await wire.call("read", {}, { result: { task: { taskId: "t", status: "working" } } });
     await wire.request("tasks/result", { taskId: "t" }, { error: { code: -32603, message: "the store is busy" } });
-    expect(ruleIn(await wire.request("tasks/result", { taskId: "t" }, data({ other: 1 })))).toBe("block");
+    expect(ruleIn(await wire.request("tasks/result", { taskId: "t" }, data({ other: 1 })))).toBe("mostly_incomplete");
     expect(ruleIn(await wire.call("pay"))).toBe("halted");
     expect(await wire.recorded("action", "calibration.tier")).toEqual(["pass unscored", "withhold block", "refuse -"]);
   });

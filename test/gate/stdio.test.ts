@@ -176,5 +176,5 @@ test("with no usable state folder, the gate says so and still halts its own runs
 test("a result is judged even when the reply also holds an error", async () => {
   const gate = startGate({ config: { tools: { both: { read_only: true, fields: ["claim_status"] } } } });
 
-  expect(ruleIn(await gate.call(1, "both"))).toBe("block");
+  expect(ruleIn(await gate.call(1, "both"))).toBe("mostly_incomplete");
 });

@@ -62,7 +62,7 @@ describe.each([
 
     expect((await judge(claimsRun(stale, claim("approved"), attributes(45)), { tools }))[0]).toEqual({
       tier: "review",
-      rule: "review",
+      rule: "incomplete",
       basis: "declared",
       completeness: 0.667,
       currency: 0,
@@ -77,7 +77,7 @@ describe.each([
     expect(first.tier).toBe("proceed");
     expect(second).toEqual({
       tier: "block",
-      rule: "block",
+      rule: "contradiction",
       basis,
       contradiction: true,
       conflict_span_id: spans[1].spanId,
@@ -152,6 +152,30 @@ describe("rules", () => {
       await judge(claimsRun(claim("approved"), claim("denied")), { file, settings: { block_files } }),
     ).toMatchObject([{ tier: "block", rule: "no_searching" }, { tier: secondTier }]);
   });
+
+  test.each([
+    ['tool == "a || b" || (empty || tool == "search_claims") // or || else\n  || tool.size() > 1', ["two", "three"]],
+    ['(tool == "x") || !(tool != "search_claims") && (!empty) || (true)', ["two", "three"]],
+    ["arguments.absent || contradiction || false", ["one", "two"]],
+  ])("a name for each side of || says which held: %s", async (source, rules) => {
+    const file = withRuleFile(`// name: one || two || three\n${source}\n`);
+    const settings = { block_files: ["mine.cel"] };
+
+    const verdicts = await judge(claimsRun(claim("approved"), claim("denied")), { file, settings });
+
+    expect(verdicts.map(({ rule }) => rule)).toEqual(rules);
+  });
+
+  test.each(["empty", "(empty || contradiction)", "empty || contradiction ? true : false", "empty || true || false"])(
+    "two names do not fit %s",
+    async (source) => {
+      const file = withRuleFile(`// name: one || two\n${source}\n`);
+
+      await expect(judge([], { file, settings: { block_files: ["mine.cel"] } })).rejects.toThrow(
+        /mine\.cel:2: .*names/,
+      );
+    },
+  );
 
   test("every rule that does not compile is a config problem", async () => {
     const file = withRuleFile("// fine\ncompletness < 0.5\n");

@@ -24,6 +24,7 @@ describe("what a sender writes under spanward.", () => {
     ["spanward.gate.calibration.rule_error", "jane", HASHED],
     ["spanward.gate.calibration.rule_error", "int_conversion_error", "int_conversion_error"],
     ["spanward.gate.rule", "block_when_2", "block_when_2"],
+    ...["contradiction", "mostly_incomplete", "incomplete", "stale"].map((rule) => ["spanward.gate.rule", rule, rule]),
     ["spanward.note", "jane", undefined],
     ["spanward.hint.outcome", "verified", "verified"],
     ["spanward.hint.data_age_seconds", 90n, 90n],
