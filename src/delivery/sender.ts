@@ -4,6 +4,7 @@ import type { Logger } from "../components/context.ts";
 import type { Exporter, ExportError } from "../components/exporter.ts";
 import type { DeliverySettings } from "../config/delivery.ts";
 import { errorCode } from "../errors.ts";
+import { accountKey, type Account } from "../runtime/accounts.ts";
 import { Change, type Journal } from "../store/journal.ts";
 import { attempt, type Attempt } from "./attempt.ts";
 import type { Piece } from "./pieces.ts";
@@ -18,6 +19,7 @@ const COMMIT_RETRY_MS = 1000;
 const FAILURES_BEFORE_SHRINKING = 3;
 const MIN_MERGE_BYTES = 2 ** 16;
 const MERGE_GROWTH = 1.1;
+const RESTART_GRACE_MS = 900_000;
 
 /** Waits are measured on a clock that nobody can set. */
 const clock = (): number => performance.now();
@@ -136,7 +138,7 @@ export class Sender {
     const change = new Change();
     const pieces = entries.flatMap((entry) => queue.read(change, entry) ?? []);
     if (pieces.length > 0) {
-      const result = await attempt(exporter, queue.signal, joined(pieces), this.#stopped.signal, this.#hasDelivered);
+      const result = await attempt(exporter, queue.signal, joined(pieces), this.#stopped.signal, this.#takesSignal);
       if (result.delivered > 0) {
         this.#hasDelivered = true;
         this.#mergeBytes = Math.min(this.#mergeBytes * MERGE_GROWTH, this.#options.mergeBytes);
@@ -156,6 +158,13 @@ export class Sender {
     }
     for (const entry of entries) queue.takeOut(change, queue.waiting, entry);
     return this.#commit(change);
+  }
+
+  /** A proxy that restarts with us may route traces before logs. Later, "not found" means that the back end was replaced. */
+  get #takesSignal(): boolean {
+    const { queue, journal } = this.#options;
+    const has = (account: Account): boolean => accountKey(queue.exporter, queue.signal, account) in journal.counts;
+    return this.#hasDelivered || (clock() < RESTART_GRACE_MS && has("delivered") && !has("dropped:unsupported_signal"));
   }
 
   /** Only the commit is repeated, since sending again would duplicate the data. */

@@ -131,7 +131,7 @@ describe("a refusal", () => {
     const server = await serve(relayConfig({ otlp_http: httpTo(sink) }));
     for (let sent = 1; sent <= 3; sent++) {
       await server.post(logs(logRecord()));
-      await eventually(() => sink.requests.length === sent);
+      await eventually(() => sink.requests.filter(({ signal }) => signal === "logs").length >= sent);
     }
     await server.stop();
 

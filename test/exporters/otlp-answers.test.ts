@@ -106,7 +106,12 @@ describe.each([
   });
 
   test.each(["logs", "metrics"])("a destination with no service for %s is told apart", async (signal) => {
-    expect((await failure(start, { status: 404 }, signal)).kind).toBe("unsupported_signal");
+    const sink = await sinkFor({ answer: (request) => ({ status: request.signal === "traces" ? 200 : 404 }) });
+    const exporter = await start(sink);
+    const send = () => exporter.send(exportRequest(BATCHES[signal])).catch(({ kind }) => kind);
+
+    expect([await send(), await send()]).toEqual(["unsupported_signal", "unsupported_signal"]);
+    expect(sink.requests.map((request) => request.signal)).toEqual([signal, "traces", signal, signal]);
   });
 
   test("an oversized reply is final, and the batch is kept whole", async () => {

@@ -3,6 +3,7 @@ import { defineExporter } from "../../components/exporter.ts";
 import { parseAddress } from "../../net/address.ts";
 import { ignored, timerDuration } from "../../net/settings.ts";
 import { checkDestination, connectingExporter, destinationSettings } from "./destination.ts";
+import { doubtingNotFound } from "./not-found.ts";
 
 const endpoint = z.string().transform((written, context) => {
   const [, scheme = "", authority = ""] = /^(https?:\/\/|dns:\/\/\/|dns:\/\/)?(.*?)\/?$/i.exec(written.trim()) ?? [];
@@ -53,6 +54,6 @@ export const otlpGrpcExporter = defineExporter({
   create: (settings, context) =>
     connectingExporter(settings, context, async () => {
       const { connectGrpc } = await import("./grpc-connection.ts");
-      return (secure) => connectGrpc(settings, secure, context);
+      return (secure) => doubtingNotFound(connectGrpc(settings, secure, context));
     }),
 });

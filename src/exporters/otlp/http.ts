@@ -6,6 +6,7 @@ import { SIGNALS } from "../../model/batch.ts";
 import { type Address, addressOfUrl } from "../../net/address.ts";
 import { ignored, timerDuration } from "../../net/settings.ts";
 import { checkDestination, connectingExporter, destinationSettings } from "./destination.ts";
+import { doubtingNotFound } from "./not-found.ts";
 
 // A secret, as a URL may hold a password or a key.
 const httpUrl = z
@@ -76,6 +77,8 @@ export const otlpHttpExporter = defineExporter({
   create: (settings, context) =>
     connectingExporter(settings, context, async () => {
       const { connectHttp } = await import("./http-connection.ts");
-      return (secure) => connectHttp(settings, secure, context);
+      const atEndpoint = { ...settings, traces_endpoint: undefined };
+      return (secure) =>
+        doubtingNotFound(connectHttp(settings, secure, context), connectHttp(atEndpoint, secure, context));
     }),
 });
