@@ -1,5 +1,6 @@
-import type { Command } from "commander";
+import { Option, type Command } from "commander";
 import { suggest } from "../config/suggest.ts";
+import type { HeldAccount } from "../delivery/held-spans.ts";
 import { runQueueCommand, total, type QueueCommand, type QueueReport } from "../delivery/queue-commands.ts";
 import { Queues } from "../delivery/queue.ts";
 import { UserError } from "../errors.ts";
@@ -11,10 +12,13 @@ import { printable } from "../text/printable.ts";
 import { tableLines } from "../text/table.ts";
 import { stateDirOption, stateFolder } from "./options.ts";
 
+const MAX_TRACES_NAMED = 10;
+
 interface Options {
   stateDir?: string;
   exporter?: string;
   waiting?: boolean;
+  pipeline?: string;
   json?: boolean;
 }
 
@@ -34,8 +38,17 @@ async function onStoreAlone(command: QueueCommand, state: StateFolder): Promise<
   }
 }
 
-function statusLines({ pipelines, destinations }: QueueReport): string[] {
-  if (pipelines.length + destinations.length === 0) return ["Nothing has been received on this state folder."];
+function heldLines({ pipeline, spans, isStranded, failing }: HeldAccount): string[] {
+  const more = failing.length - MAX_TRACES_NAMED;
+  return [
+    `${spans} held${isStranded ? ", for a group_by_trace that is not in the config" : ""}`,
+    ...failing.slice(0, MAX_TRACES_NAMED).map((traceId) => `the pipeline fails on trace ${traceId}`),
+    ...(more > 0 ? [`and on ${more} more, which --json lists`] : []),
+  ].map((line) => printable(`${pipeline}: ${line}`, 500));
+}
+
+function statusLines({ pipelines, destinations, held }: QueueReport): string[] {
+  if (pipelines.length + destinations.length === 0) return ["Nothing has been received."];
   const reasons = (where: string, what: string, counts: Record<string, number>): string[] =>
     Object.entries(counts).map(([reason, items]) => printable(`${where}: ${items} ${what}: ${reason}`, 500));
   return [
@@ -50,6 +63,7 @@ function statusLines({ pipelines, destinations }: QueueReport): string[] {
         return [exporter, signal, queued, delivered, waiting, total(parked), total(dropped), bytes];
       }),
     ]),
+    ...held.flatMap(heldLines),
     ...pipelines.flatMap((one) => reasons(`${one.signal} pipelines`, "dropped", one.dropped)),
     ...destinations.flatMap(({ exporter, signal, parked, dropped }) => [
       ...reasons(`${exporter} ${signal}`, "parked", parked),
@@ -59,22 +73,27 @@ function statusLines({ pipelines, destinations }: QueueReport): string[] {
 }
 
 async function act(action: QueueCommand["action"], options: Options): Promise<void> {
-  const { exporter, waiting } = options;
+  const { exporter, waiting, pipeline } = options;
   if (waiting && exporter === undefined)
     throw new UserError("--waiting drops undelivered data, so it needs --exporter");
   const state = stateFolder(options);
-  const command = { action, exporter, waiting };
+  const command = { action, exporter, waiting, pipeline };
   const fromHolder = (await askLockHolder(state.dir, command)) as QueueReport | undefined;
   const report = fromHolder ?? (await onStoreAlone(command, state));
   const known = [...new Set(report.destinations.map((destination) => destination.exporter))];
   if (exporter !== undefined && !known.includes(exporter)) {
     throw new UserError(`--exporter names no destination that has had data. ${suggest(exporter, known)}`);
   }
+  const holding = report.held.map((one) => one.pipeline);
+  if (pipeline !== undefined && report.affected === 0 && !holding.includes(pipeline)) {
+    throw new UserError(`--pipeline names no pipeline that holds spans. ${suggest(pipeline, holding)}`);
+  }
   const lines = {
     status: statusLines(report),
     retry: [`Put ${report.affected} parked items back in line${fromHolder ? "" : " for the next start"}.`],
     purge: [`Dropped ${report.affected} items.`],
   }[action];
+  if (report.note) lines.push(report.note);
   process.stdout.write(`${options.json ? JSON.stringify(report) : lines.join("\n")}\n`);
 }
 
@@ -91,7 +110,13 @@ export function register(program: Command): void {
       .action((options: Options) => act(action, options));
   subcommand("status", "account for every item: held, waiting, parked, delivered or dropped");
   subcommand("retry", "send parked data again").option("--exporter <id>", "only this destination");
-  subcommand("purge", "drop parked data")
+  subcommand("purge", "drop parked data, or held spans that are stuck")
     .option("--exporter <id>", "only this destination")
-    .option("--waiting", "also drop what is still waiting for it");
+    .option("--waiting", "also drop what is still waiting for it")
+    .addOption(
+      new Option(
+        "--pipeline <id>",
+        "drop its held spans instead; while it runs, only those of traces that it fails on",
+      ).conflicts(["exporter", "waiting"]),
+    );
 }

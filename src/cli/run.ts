@@ -1,11 +1,12 @@
 import type { Command } from "commander";
-import { runQueueCommand, type QueueCommand } from "../delivery/queue-commands.ts";
+import type { QueueCommand } from "../delivery/queue-commands.ts";
 import { Service } from "../runtime/service.ts";
 import { lockFolder } from "../store/folder-lock.ts";
 import { Journal } from "../store/journal.ts";
 import { MemoryStore } from "../store/store.ts";
 import { SelfMetrics } from "../telemetry/metrics.ts";
 import { boundGarbage } from "./heap.ts";
+import { noteOnDataLeftOnDisk } from "./left-on-disk.ts";
 import { configOf, configOption, loggerOf, stateDirOption, stateFolder } from "./options.ts";
 import { stopRequested } from "./signals.ts";
 
@@ -32,10 +33,11 @@ async function run(options: Options): Promise<void> {
       config.service.storage === "memory"
         ? new MemoryStore()
         : await (await import("../store/disk-store.ts")).openDiskStore(state, logger);
-    const opened = (journal = new Journal(store));
+    const note = store.inMemory ? await noteOnDataLeftOnDisk(state, logger) : undefined;
+    if (note) logger.warn(note);
+    journal = new Journal(store);
     service = new Service({ config, state, journal, logger, metrics: new SelfMetrics(), clock: Date.now });
-    const { queues } = service;
-    lock.serve((command) => runQueueCommand(command as QueueCommand, opened, queues));
+    lock.serve(async (command) => ({ ...(await service!.runQueueCommand(command as QueueCommand)), note }));
     const stopped = stopRequested();
     await service.start();
     await stopped;

@@ -1,8 +1,9 @@
 // What `spanward queue` does, whether inside a running collector or on its store alone.
 import type { Signal } from "../model/batch.ts";
 import { PIPELINES, readAccounts } from "../runtime/accounts.ts";
-import { HELD_TABLE_PREFIX, type HeldMeta } from "../runtime/hold.ts";
-import type { Journal, Table } from "../store/journal.ts";
+import type { Hold } from "../runtime/hold.ts";
+import type { Journal } from "../store/journal.ts";
+import { heldAccounts, purgeHeld, type HeldAccount } from "./held-spans.ts";
 import { itemsIn, RECEIVER_PREFIX, type Queues } from "./queue.ts";
 
 export interface QueueCommand {
@@ -11,6 +12,8 @@ export interface QueueCommand {
   readonly exporter?: string | undefined;
   /** Purge what is waiting too. */
   readonly waiting?: boolean | undefined;
+  /** Purge this pipeline's held spans, and no queue. */
+  readonly pipeline?: string | undefined;
 }
 
 type Reasons = Record<string, number>;
@@ -37,16 +40,39 @@ export interface DestinationAccount {
   bytes: number;
 }
 
-export interface QueueReport {
-  /** The items that `retry` or `purge` acted on. */
-  readonly affected: number;
+export interface Accounts {
   readonly pipelines: PipelineAccount[];
   readonly destinations: DestinationAccount[];
 }
 
+export interface QueueReport extends Accounts {
+  /** The items that `retry` or `purge` acted on. */
+  readonly affected: number;
+  readonly held: HeldAccount[];
+  /** What the accounts leave out. */
+  readonly note?: string | undefined;
+}
+
 export const total = (reasons: Reasons): number => Object.values(reasons).reduce((sum, items) => sum + items, 0);
 
-export async function runQueueCommand(command: QueueCommand, journal: Journal, queues: Queues): Promise<QueueReport> {
+export function undeliveredIn({ pipelines, destinations }: Accounts): number {
+  const left = [...pipelines.map(({ held }) => held), ...destinations.map((one) => one.waiting + total(one.parked))];
+  return left.reduce((sum, items) => sum + items, 0);
+}
+
+/** `holds` are those of the running collector, if there is one. */
+export async function runQueueCommand(
+  command: QueueCommand,
+  journal: Journal,
+  queues: Queues,
+  holds?: readonly Hold[],
+): Promise<QueueReport> {
+  const { pipeline } = command;
+  const affected = await (pipeline === undefined ? actOnQueues(command, queues) : purgeHeld(pipeline, journal, holds));
+  return { affected, ...accountsOf(journal, queues), held: heldAccounts(journal, holds) };
+}
+
+async function actOnQueues(command: QueueCommand, queues: Queues): Promise<number> {
   let affected = 0;
   for (const queue of queues.all) {
     if (command.exporter !== undefined && command.exporter !== queue.exporter) continue;
@@ -58,10 +84,10 @@ export async function runQueueCommand(command: QueueCommand, journal: Journal, q
       affected += await queue.drop(table, [...table.entries], "purged");
     }
   }
-  return { affected, ...accountsOf(journal, queues) };
+  return affected;
 }
 
-export function accountsOf(journal: Journal, queues: Queues): Omit<QueueReport, "affected"> {
+export function accountsOf(journal: Journal, queues: Queues): Accounts {
   const rows = new Map<string, { owner: string; signal: Signal; counts: Reasons; dropped: Reasons }>();
   const rowOf = (owner: string, signal: Signal) => {
     const row = rows.get(`${owner} ${signal}`) ?? { owner, signal, counts: {}, dropped: {} };
@@ -77,7 +103,8 @@ export function accountsOf(journal: Journal, queues: Queues): Omit<QueueReport, 
   for (const { exporter, signal, waiting, parked } of queues.all) {
     if (waiting.entries.size + parked.entries.size > 0) rowOf(exporter, signal);
   }
-  if (heldTables(journal).some(({ entries }) => entries.size > 0)) rowOf(PIPELINES, "traces");
+  const heldSpans = heldAccounts(journal).reduce((sum, { spans }) => sum + spans, 0);
+  if (heldSpans > 0) rowOf(PIPELINES, "traces");
   const pipelines: PipelineAccount[] = [];
   const destinations: DestinationAccount[] = [];
   for (const { owner, signal, counts, dropped } of rows.values()) {
@@ -87,7 +114,7 @@ export function accountsOf(journal: Journal, queues: Queues): Omit<QueueReport, 
         signal,
         accepted,
         created,
-        held: signal === "traces" ? heldSpans(journal) : 0,
+        held: signal === "traces" ? heldSpans : 0,
         routed,
         dropped,
       });
@@ -100,13 +127,4 @@ export function accountsOf(journal: Journal, queues: Queues): Omit<QueueReport, 
     destinations.push({ exporter: owner, signal, queued, delivered, waiting, parked, dropped, bytes });
   }
   return { pipelines, destinations };
-}
-
-export const heldTables = (journal: Journal): Table<HeldMeta>[] =>
-  [...journal.tables.values()].filter(({ name }) => name.startsWith(HELD_TABLE_PREFIX)) as Table<HeldMeta>[];
-
-function heldSpans(journal: Journal): number {
-  let spans = 0;
-  for (const { entries } of heldTables(journal)) for (const { meta } of entries) spans += meta[1];
-  return spans;
 }

@@ -35,7 +35,7 @@ export interface HeldTrace {
   settling: boolean;
   dueAtMs: number;
   releasing: boolean;
-  /** When the pipeline last failed on it. */
+  /** When the pipeline failed on it, if the latest try did. */
   faultAtMs?: number;
 }
 
@@ -101,25 +101,38 @@ export class Hold {
   }
 
   /** Drops the spans that their lenders have recalled. Undefined when there are none. */
-  giveBack(): Promise<void> | undefined {
+  giveBack(): Promise<number> | undefined {
     const traces = new Set<HeldTrace>();
     for (const [{ isRecalled }, fragments] of this.lent) {
       if (isRecalled) for (const trace of fragments.values()) if (!trace.releasing) traces.add(trace);
     }
     if (traces.size === 0) return undefined;
+    return this.#drop([...traces], "handed_back", ({ loan }) => loan?.lender.isRecalled === true);
+  }
+
+  /** Drops the traces that the pipeline has failed on, but for one that is being tried now. Returns their spans' number. */
+  purgeFailing(): Promise<number> {
+    const failing = [...this.traces.values()].filter((trace) => trace.faultAtMs !== undefined && !trace.releasing);
+    return this.#drop(failing, "purged", () => true);
+  }
+
+  async #drop(traces: readonly HeldTrace[], reason: string, goes: (fragment: Fragment) => boolean): Promise<number> {
     const work = new Work();
+    let spans = 0;
     for (const trace of traces) {
       trace.releasing = true;
-      const recalled = [...trace.fragments].filter(({ loan }) => loan?.lender.isRecalled);
-      for (const { entry } of recalled) {
+      const going = [...trace.fragments].filter(goes);
+      for (const { entry } of going) {
         work.change.remove(this.table, entry);
-        work.count("traces", "dropped:handed_back", entry.meta[1]);
+        spans += entry.meta[1];
       }
-      work.change.afterCommit(() => this.#unindex(trace, recalled, this.#options.clock()));
+      work.change.afterCommit(() => this.#unindex(trace, going, this.#options.clock()));
     }
-    return this.#options.journal.commit(work.change).finally(() => {
+    work.count("traces", `dropped:${reason}`, spans);
+    await this.#options.journal.commit(work.change).finally(() => {
       for (const trace of traces) trace.releasing = false;
     });
+    return spans;
   }
 
   /** Sends what is due of these traces down the pipeline and commits the result. With `whole`, nothing stays. */
@@ -190,7 +203,10 @@ export class Hold {
     const isIncomplete = loan !== undefined && this.#lacksParts(trace.traceId, spans, loan);
     const recalled = this.memories.recall(trace.traceId, staying === 0, isIncomplete);
     work.parts.set(trace.traceId, recalled);
-    work.change.afterCommit(() => this.#unindex(trace, taken, clock()));
+    work.change.afterCommit(() => {
+      trace.faultAtMs = undefined;
+      this.#unindex(trace, taken, clock());
+    });
     return { traceId: trace.traceId, spans, recalled, hasRoot, isBehind };
   }
 

@@ -16,7 +16,7 @@ export class Releaser {
   readonly #clock: Clock;
   readonly #logger: Logger;
   readonly #maxMemoryBytes: number;
-  readonly #running = new Set<Promise<void>>();
+  readonly #running = new Set<Promise<unknown>>();
   #releasingBytes = 0;
   #sweeping = false;
   #pausedUntilMs = 0;
@@ -99,7 +99,7 @@ export class Releaser {
     }
   }
 
-  #track(task: Promise<void>): void {
+  #track(task: Promise<unknown>): void {
     const tracked = task
       .catch((error: unknown) => {
         this.#failures++;

@@ -3,7 +3,15 @@ import type { Listening } from "../components/definition.ts";
 import type { Extension, ServiceStatus } from "../components/extension.ts";
 import type { Receiver } from "../components/receiver.ts";
 import { Outlet } from "../delivery/outlet.ts";
-import { accountsOf, heldTables, total } from "../delivery/queue-commands.ts";
+import { heldAccounts } from "../delivery/held-spans.ts";
+import {
+  accountsOf,
+  runQueueCommand,
+  total,
+  undeliveredIn,
+  type QueueCommand,
+  type QueueReport,
+} from "../delivery/queue-commands.ts";
 import { itemsIn, Queues } from "../delivery/queue.ts";
 import { errorCode } from "../errors.ts";
 import type { Signal } from "../model/batch.ts";
@@ -108,13 +116,15 @@ export class Service {
     for (const listener of this.#metricListeners) listener.close();
     for (const extension of this.#extensions.values()) await extension.shutdown?.();
 
-    const { pipelines, destinations } = accountsOf(journal, this.queues);
-    const left = [...pipelines.map(({ held }) => held), ...destinations.map((one) => one.waiting + total(one.parked))];
-    const items = left.reduce((sum, count) => sum + count, 0);
+    const items = undeliveredIn(accountsOf(journal, this.queues));
     if (items === 0 || !wasRunning) return true;
     if (journal.store.inMemory) logger.error("stopped; undelivered data is lost, because storage is memory", { items });
     else logger.info("stopped; undelivered data stays on disk for the next start", { items });
     return !journal.store.inMemory;
+  }
+
+  runQueueCommand(command: QueueCommand): Promise<QueueReport> {
+    return runQueueCommand(command, this.#surroundings.journal, this.queues, this.#engine.holds);
   }
 
   status(): ServiceStatus {
@@ -158,10 +168,11 @@ export class Service {
       if (parked.entries.size > 0)
         logger.warn("data is parked; see spanward queue", { ...about, items: itemsIn(parked.entries) });
     }
-    for (const table of heldTables(journal)) {
-      if (table.entries.size === 0 || this.#engine.holds.some((hold) => hold.table === table)) continue;
-      const message = "spans are held for a pipeline that no longer groups by trace; put it back to deliver them";
-      logger.warn(message, { pipeline: table.name.split(" ")[1] });
+    for (const { pipeline, spans, isStranded } of heldAccounts(journal, this.#engine.holds)) {
+      if (!isStranded) continue;
+      const message =
+        "spans are held for a group_by_trace that is not in the config; put it back, or see spanward queue purge --pipeline";
+      logger.warn(message, { pipeline, items: spans });
     }
   }
 }

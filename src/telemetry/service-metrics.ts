@@ -2,14 +2,14 @@
 import { createServer } from "node:http";
 import type { ServiceSettings } from "../config/service.ts";
 import type { Outlet } from "../delivery/outlet.ts";
-import { total, type QueueReport } from "../delivery/queue-commands.ts";
+import { total, type Accounts } from "../delivery/queue-commands.ts";
 import { SIGNALS } from "../model/batch.ts";
 import { listen, type Listener } from "../net/listen.ts";
 import { ITEM_NAMES, type Sample, type SelfMetrics } from "./metrics.ts";
 
 export interface Observed {
   readonly outlets: readonly Outlet[];
-  accounts(): Omit<QueueReport, "affected">;
+  accounts(): Accounts;
   usedBytes(): number;
   readonly budgetBytes: number;
 }
@@ -28,7 +28,7 @@ export function observeService(metrics: SelfMetrics, service: Observed): void {
     service.accounts().pipelines.reduce((sum, { held }) => sum + held, 0),
   );
 
-  type Account = QueueReport["destinations"][number];
+  type Account = Accounts["destinations"][number];
   const each = (read: (account: Account) => Sample[]) => (): Sample[] => service.accounts().destinations.flatMap(read);
   for (const signal of SIGNALS) {
     const ofSignal = (read: (account: Account) => number) =>
