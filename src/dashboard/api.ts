@@ -4,7 +4,7 @@ import type { Dashboard } from "./dashboard.ts";
 import { viewOf } from "./describe-run.ts";
 import { overviewOf, RANGES } from "./overview.ts";
 import { TRACE_ID_SLOT } from "./settings.ts";
-import { AGENT_RUN, NEEDS_REVIEW } from "./store/runs.ts";
+import { AGENT_RUN, NEEDS_REVIEW } from "./store/terms.ts";
 import type { IncidentsView, Label, Overview, Page, ReviewView, RunRow, RunView, Status } from "./views.ts";
 
 const PAGE_SIZE = 50;

@@ -47,10 +47,10 @@ export class Dashboard {
     webhook?.wake();
   }
 
-  /** Returns false if the batch could not be stored. */
-  store(batch: Batch): boolean {
+  /** `body` is the batch, encoded. Returns false if it could not be stored. */
+  store(batch: Batch, body: Uint8Array): boolean {
     return this.#write(() => {
-      if (batch.signal === "traces") this.runs.add(batch.items);
+      if (batch.signal === "traces") this.runs.add(batch.items, body);
       else if (batch.signal === "logs") this.incidents.add(batch.items);
     });
   }

@@ -16,6 +16,7 @@ import type { CallView, FlowView, Reviewable, RunRow, RunView, SpanView } from "
 const MAX_NAME_BYTES = 256;
 const MAX_VALUE_BYTES = 2048;
 const MAX_EVALS = 16;
+const MAX_DOUBTS = 100;
 const STATUSES: Record<number, SpanView["status"]> = { [StatusCode.ok]: "ok", [StatusCode.error]: "error" };
 
 type Namer = (spanId: string) => string;
@@ -34,12 +35,11 @@ export const secretRulesOf = ({ attributes }: Span): string[] => strings(attribu
 
 function evalsOf({ spans }: FinishedRun): RunRow["evals"] {
   const evals = new Map<string, string>();
-  const maps = [...new Set(spans.map(({ resource }) => resource)), ...spans].map(({ attributes }) => attributes);
-  for (const attributes of maps) {
-    for (const [key, value] of attributes) {
-      if (key.startsWith("eval.") && evals.size < MAX_EVALS) evals.set(short(key), short(textOf(value)));
-    }
-  }
+  const note = (value: Value, key: string): void => {
+    if (key.startsWith("eval.") && evals.size < MAX_EVALS) evals.set(short(key), short(textOf(value)));
+  };
+  for (const { attributes } of new Set(spans.map(({ resource }) => resource))) attributes.forEach(note);
+  for (const { attributes } of spans) attributes.forEach(note);
   return [...evals];
 }
 
@@ -76,7 +76,7 @@ export function rowOf(run: FinishedRun): RunRow {
   };
 }
 
-export function reviewableOf(call: JudgedCall, number: number, nameOfSpan: Namer): Reviewable {
+function reviewableOf(call: JudgedCall, number: number, nameOfSpan: Namer): Reviewable {
   const { verdict, span, tool = "tool" } = call;
   return {
     number,
@@ -87,6 +87,13 @@ export function reviewableOf(call: JudgedCall, number: number, nameOfSpan: Namer
     gateAction: stringAt(verdict, "spanward.call.gate_action"),
     reasons: short(reasons(verdict, nameOfSpan)),
   };
+}
+
+export function doubtsOf(run: FinishedRun): Reviewable[] {
+  const doubted = [...run.calls.entries()].filter(([, call]) => tierOf(call) === "review" || tierOf(call) === "block");
+  if (doubted.length === 0) return [];
+  const nameOfSpan = spanNamer(run);
+  return doubted.slice(0, MAX_DOUBTS).map(([index, call]) => reviewableOf(call, index + 1, nameOfSpan));
 }
 
 function callView(call: JudgedCall, number: number, nameOfSpan: Namer): CallView {

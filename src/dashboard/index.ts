@@ -18,8 +18,8 @@ const DEFAULT_ADDRESS = { host: "localhost", port: 4319 };
 const TIMEOUTS = { headersTimeout: 10_000, requestTimeout: 10_000 };
 
 interface DashboardExtension extends Extension {
-  /** Resolves to false if the batch could not be stored. */
-  store(batch: Batch): Promise<boolean>;
+  /** `body` is the batch, encoded. Resolves to false if it could not be stored. */
+  store(batch: Batch, body: Uint8Array): Promise<boolean>;
 }
 
 export const dashboardExtension = defineExtension({
@@ -71,7 +71,7 @@ export const dashboardExtension = defineExtension({
         logger.info("the dashboard is open", { url: `${tls ? "https" : "http"}://${listener.address}` });
       },
       addresses: (): Record<string, string> => (listener ? { http: listener.address } : {}),
-      store: async (batch) => (await opened)?.store(batch) ?? false,
+      store: async (batch, body) => (await opened)?.store(batch, body) ?? false,
       async shutdown() {
         listener?.close();
         const closing = opened;
@@ -96,9 +96,9 @@ export const dashboardExporter = defineExporter({
   },
   create: (_config, context) => ({
     // What cannot be stored is dropped and counted. Left to wait, it would fill the queue and push senders back.
-    async send({ batch }) {
+    async send({ batch, body }) {
       const data = batch();
-      const isStored = await (context.extension(TYPE) as DashboardExtension).store(data);
+      const isStored = await (context.extension(TYPE) as DashboardExtension).store(data, body);
       return { rejected: isStored ? 0 : countItems(data) };
     },
   }),

@@ -23,18 +23,22 @@ const AGENT_OPERATIONS = new Set(["invoke_agent", "invoke_workflow", "chat", "ge
 export const operationOf = (span: Span): string => stringAt(span.attributes, "gen_ai.operation.name") ?? "";
 
 /** Every trace among the spans, in the order in which they started. */
-export function finishedRuns(spans: readonly Span[]): FinishedRun[] {
-  return Array.from(spansByTrace(spans.toSorted(bySpanStart)), ([traceId, members]) => {
-    const summary = [...(latestSummary(members) ?? [])].filter(([key]) => key.startsWith(RUN_PREFIX));
-    return {
-      traceId,
-      caseId: caseIdOf(members),
-      spans: members,
-      root: members.find(isRoot),
-      calls: withLatestVerdicts(judgedCalls(members)),
-      summary: new Map(summary.map(([key, value]) => [key.slice(RUN_PREFIX.length), value])),
-    };
+export const finishedRuns = (spans: readonly Span[]): FinishedRun[] =>
+  Array.from(spansByTrace(spans.toSorted(bySpanStart)), ([traceId, members]) => ({
+    traceId,
+    caseId: caseIdOf(members),
+    spans: members,
+    root: members.find(isRoot),
+    calls: withLatestVerdicts(judgedCalls(members)),
+    summary: summaryOf(members),
+  }));
+
+function summaryOf(spans: readonly Span[]): Attributes {
+  const summary: Attributes = new Map();
+  latestSummary(spans)?.forEach((value, key) => {
+    if (key.startsWith(RUN_PREFIX)) summary.set(key.slice(RUN_PREFIX.length), value);
   });
+  return summary;
 }
 
 /** False for the other traces of a capture, such as a client's start-up or a health check. */

@@ -5,7 +5,8 @@ const keyOf = ({ span, supersedes, tool }: JudgedCall): string =>
   `${span.traceId} ${supersedes ?? span.spanId} ${tool}`;
 
 /** Each call once, on its own span, with the verdict of its last correction. */
-export function withLatestVerdicts(calls: readonly JudgedCall[]): JudgedCall[] {
+export function withLatestVerdicts(calls: readonly JudgedCall[]): readonly JudgedCall[] {
+  if (calls.every((call) => call.countsAsCall)) return calls;
   const corrections = new Map(calls.filter((call) => call.supersedes !== undefined).map((call) => [keyOf(call), call]));
   return calls
     .filter((call) => call.countsAsCall)

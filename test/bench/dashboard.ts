@@ -4,13 +4,15 @@ import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { dashboardExtension } from "../../dist/src/dashboard/index.js";
+import { encodeProto } from "../../dist/src/otlp/codec.js";
 import { toolSpan, traces } from "../support/builders.ts";
 import { eightCalls } from "../support/eight-calls.ts";
 import { HEALTH_EVENTS, runOf } from "../support/incidents.ts";
 import { runPipeline, TEST_KEY } from "../support/pipeline.ts";
 
 const RUNS = Number(process.argv[2] ?? 100_000);
-const BATCH = 500;
+/** About the 256 KiB in which the runtime feeds a local exporter. */
+const BATCH = 50;
 const SAMPLES = 15;
 const LIMIT_MS = 200;
 const SPREAD_MS = 6 * 864e5;
@@ -74,9 +76,10 @@ try {
   for (let first = 0; first < RUNS; first += BATCH) {
     const runs = Array.from({ length: Math.min(BATCH, RUNS - first) }, (_, index) => copyOf(first + index));
     const items = runs.flatMap(({ spans }) => spans);
+    const batches = [traces(items), { signal: "logs", items: runs.flatMap(({ logs }) => logs) }];
+    const bodies = batches.map((batch) => encodeProto(batch));
     const before = process.cpuUsage();
-    await dashboard.store({ signal: "traces", items });
-    await dashboard.store({ signal: "logs", items: runs.flatMap(({ logs }) => logs) });
+    for (const [index, batch] of batches.entries()) await dashboard.store(batch, bodies[index]);
     storingMs += cpuMs(before);
     spanCount += items.length;
   }

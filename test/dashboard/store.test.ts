@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { MasterKey } from "../../src/keys/key.ts";
+import { openDatabase } from "../../src/store/database.ts";
 import { countCalls } from "../../src/verdicts/rates.ts";
 import { judgedCalls } from "../../src/verdicts/judged-calls.ts";
 import { span, START_MS, toolSpan, TRACE_ID, traceIdOf, traces } from "../support/builders.ts";
@@ -64,6 +65,47 @@ test("however a trace is split, ordered and repeated, it is stored the same", as
     }),
     { seed: 3, numRuns: 8 },
   );
+});
+
+test("runs that come in one request are each stored as they would be alone, and can be continued", async () => {
+  const [a, b, c] = await Promise.all([1, 2, 3].map((id) => judged(eightCalls({ traceId: traceIdOf(id) }))));
+  b[1].links = [
+    {
+      traceId: traceIdOf(1),
+      spanId: a[1].spanId,
+      traceState: "",
+      attributes: new Map(),
+      droppedAttributesCount: 0,
+      flags: 0,
+    },
+  ];
+  const lateOf = (spans) => spans.filter((one) => one.parentSpanId).slice(0, 2);
+  const late = [...lateOf(a), ...lateOf(c)];
+  const answers = async (requests) => {
+    const dashboard = await startDashboard();
+    for (const spans of requests) await dashboard.store(traces(spans));
+    return Promise.all(["runs", ...[1, 2, 3].map((id) => `runs/${traceIdOf(id)}`)].map(dashboard.get));
+  };
+  const alone = await answers([a, b, c]);
+
+  expect(alone[0].items.map(({ spans }) => spans)).toEqual([9, 9, 9]);
+  expect(await answers([[...a, ...b, ...c]])).toEqual(alone);
+  expect(await answers([[...a, ...b, ...c].filter((one) => !late.includes(one)), late])).toEqual(alone);
+});
+
+test("when the runs of a request have expired, continued or not, nothing of them is left", async () => {
+  const dashboard = await startDashboard({ retention: "1h" });
+  const roots = Array.from({ length: 40 }, (_, index) => span({ traceId: traceIdOf(index + 1) }));
+  await dashboard.store(traces(roots));
+  await dashboard.store(traces([roots[0], roots[39]].map((parent) => span({ traceId: parent.traceId, parent }))));
+  dashboard.advance(3_600_001);
+  await eventually(async () => (await dashboard.get("status")).traces === 0);
+  expect((await dashboard.get("status")).storedBytes).toBe(0);
+  await dashboard.stop();
+
+  const database = openDatabase(dataFile(dashboard));
+  expect([...database.getKeys()]).toEqual(["runs"]);
+  await database.close();
 });
 
 test("a correction in a later part replaces the verdict in the row, the search and the counts", async () => {

@@ -1,6 +1,7 @@
 // The dashboard extension in this process, on a loopback port and a clock that the test moves.
 import { afterEach } from "@jest/globals";
 import { dashboardExtension } from "../../src/dashboard/index.ts";
+import { encodeProto } from "../../src/otlp/codec.ts";
 import { START_MS } from "./builders.ts";
 import { tempDir, TEST_KEY } from "./pipeline.ts";
 
@@ -36,7 +37,7 @@ export async function startDashboard(
     logged,
     call,
     get: async (path) => (await call(path)).json(),
-    store: (batch) => extension.store(batch),
+    store: (batch) => extension.store(batch, encodeProto(batch)),
     advance: (ms) => (nowMs += ms),
     stop: () => extension.shutdown(),
   };

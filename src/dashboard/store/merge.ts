@@ -4,7 +4,11 @@ import { latestSummary, RUN_PREFIX } from "../../runs/summary.ts";
 
 /** Each new part of a trace rewrites the whole, so the whole is bounded. */
 const MAX_SPANS = 2000;
-const MAX_BYTES = 4 * 2 ** 20;
+export const MAX_BYTES = 4 * 2 ** 20;
+
+/** Whether merging a trace's first part would leave it as it is, given that it is within `MAX_BYTES`. */
+export const needsNoMerging = (part: readonly Span[]): boolean =>
+  part.length <= MAX_SPANS && new Set(part.map(({ spanId }) => spanId)).size === part.length;
 
 /** The first copy of a span has the verdicts that count, so a later copy gives only its newer summary. */
 function withSummaryOf(later: Span, first: Span): Span {

@@ -1,30 +1,30 @@
-// Runs are numbered as they arrive. Each has its spans under `trace/<trace id>`, and its row under `row/<number>`.
+// Runs are numbered as they arrive, and `trace/<trace id>` has the number. Most come whole and once, and their spans stay
+// in the request that brought them, stored as it came: a pack. A run that comes in parts has its spans in its own record.
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import type { Clock } from "../../components/context.ts";
-import { finishedRuns, isAgentRun, type FinishedRun } from "../../evals/finished-run.ts";
-import { spanNamer } from "../../explain/run-line.ts";
-import type { Span } from "../../model/span.ts";
+import { finishedRuns, type FinishedRun } from "../../evals/finished-run.ts";
+import { isRoot, type Span } from "../../model/span.ts";
 import { spansByTrace } from "../../model/trace.ts";
-import { decodeOwn } from "../../otlp/codec.ts";
 import { ordinal, type SealedDatabase } from "../../store/sealed-database.ts";
-import { failedLayerOf, reviewableOf, rowOf, tierOf } from "../describe-run.ts";
+import { doubtsOf, rowOf } from "../describe-run.ts";
 import type { Reviewable, RunRow } from "../views.ts";
-import { mergeSpans } from "./merge.ts";
+import { Lines } from "./lines.ts";
+import { MAX_BYTES, mergeSpans, needsNoMerging } from "./merge.ts";
+import { spansOfTrace } from "./one-trace.ts";
 import { STATE_KEY } from "./open.ts";
 import { TallyChanges, tallyOf, type Tally } from "./tallies.ts";
-import { lineOf, runsWith, TermChanges } from "./terms.ts";
+import { lineOf, runsWith, termLines, termsOf } from "./terms.ts";
 
-const MAX_DOUBTS = 100;
 const MAX_EXPIRIES = 2000;
 /** A trace's record starts with its number, and a byte that says whether spans were left out. */
 const NUMBER_BYTES = 6;
-/** For a run's seals and keys. */
-const OVERHEAD_BYTES = 512;
+/** For a record's key and seal. */
+const OVERHEAD_BYTES = 160;
+const ROWS_PER_BLOCK = 16;
+/** A pack is freed whole, so it must be a small share of the store. */
+const MIN_PACKS = 16;
 /** LMDB's pages are about half full. */
 const PAGE_SLACK = 2;
-
-export const AGENT_RUN = "agent run";
-export const NEEDS_REVIEW = "needs review";
 
 interface StoredRun {
   readonly row: RunRow;
@@ -32,7 +32,16 @@ interface StoredRun {
   readonly doubts: Reviewable[];
   readonly tally: Tally;
   readonly arrivedMs: number;
+  /** Of its own record and its terms. */
   readonly bytes: number;
+  /** The pack that it came in is named by, and goes with, the last run in it. That run counts its bytes. */
+  readonly pack: { lastRun: number; bytes: number } | undefined;
+}
+
+interface Placing extends Pick<StoredRun, "pack" | "arrivedMs"> {
+  readonly isCut: boolean;
+  /** Its spans, deflated, unless they are read from the pack. */
+  readonly own: Buffer | undefined;
 }
 
 /** The runs from `first` up to `next` are stored. */
@@ -44,7 +53,8 @@ interface State {
 
 interface Changes {
   readonly tallies: TallyChanges;
-  readonly terms: TermChanges;
+  readonly terms: Lines;
+  readonly rows: Lines;
 }
 
 export interface Limits {
@@ -52,25 +62,14 @@ export interface Limits {
   readonly maxBytes: number;
 }
 
-const rowKey = (number: number): string => `row/${ordinal(number)}`;
+const packKey = (lastRun: number): string => `pack/${ordinal(lastRun)}`;
 const traceKey = (traceId: string): string => `trace/${traceId}`;
 
-function doubtsOf(run: FinishedRun): Reviewable[] {
-  const doubted = [...run.calls.entries()].filter(([, call]) => tierOf(call) === "review" || tierOf(call) === "block");
-  const nameOfSpan = spanNamer(run);
-  return doubted.slice(0, MAX_DOUBTS).map(([index, call]) => reviewableOf(call, index + 1, nameOfSpan));
-}
+const deflate = (encoded: Uint8Array): Buffer => deflateRawSync(encoded, { level: 1 });
 
-function termsOf(run: FinishedRun, row: RunRow, hasDoubts: boolean): string[] {
-  return [
-    isAgentRun(run) && AGENT_RUN,
-    hasDoubts && NEEDS_REVIEW,
-    row.verdict && `verdict=${row.verdict}`,
-    `service=${row.service}`,
-    ...row.evals.map(([key, value]) => `${key}=${value}`),
-    ...run.calls.map(failedLayerOf).map((layer) => layer && `layer=${layer}`),
-    ...run.calls.map(({ tool }) => tool && `tool=${tool}`),
-  ].filter((term) => typeof term === "string");
+function runIn(rows: Lines, number: number): StoredRun | undefined {
+  const line = rows.get(number);
+  return line === "" ? undefined : (JSON.parse(line) as StoredRun);
 }
 
 /** Storing is idempotent: a trace's row and counts are made afresh from all its spans, and replace the earlier ones. */
@@ -92,9 +91,14 @@ export class RunStore {
     return { traces: next - first, bytes };
   }
 
-  add(spans: readonly Span[]): void {
+  /** `request` is the same spans, encoded. */
+  add(spans: readonly Span[], request: Uint8Array): void {
     this.#change((changes) => {
-      for (const [traceId, part] of spansByTrace(spans)) this.#merge(traceId, part, changes);
+      const parts = spansByTrace(spans);
+      const packed = this.#packable(parts, spans.length, request.length);
+      if (packed.length > 0) this.#pack(packed, request, changes);
+      for (const [traceId] of packed) parts.delete(traceId);
+      for (const [traceId, part] of parts) this.#merge(traceId, part, changes);
       while (this.size.traces > 1 && this.#state.bytes > this.#limits.maxBytes) this.#removeOldest(changes);
     });
   }
@@ -102,35 +106,39 @@ export class RunStore {
   /** Deletes a bounded number of the runs that are past their time. */
   expire(): void {
     const cutoffMs = this.#clock() - this.#limits.retentionMs;
-    const isDue = (): boolean => this.size.traces > 0 && (this.#row(this.#state.first)?.arrivedMs ?? 0) < cutoffMs;
-    if (!isDue()) return;
+    const isDue = (rows: Lines): boolean =>
+      this.size.traces > 0 && (runIn(rows, this.#state.first)?.arrivedMs ?? 0) < cutoffMs;
+    if (!isDue(this.#rows())) return;
     this.#change((changes) => {
-      for (let count = 0; count < MAX_EXPIRIES && isDue(); count++) this.#removeOldest(changes);
+      for (let count = 0; count < MAX_EXPIRIES && isDue(changes.rows); count++) this.#removeOldest(changes);
     });
   }
 
   get(traceId: string): { run: FinishedRun; isCut: boolean } | undefined {
-    const stored = this.#trace(traceId);
-    return stored && { run: finishedRuns(stored.spans)[0]!, isCut: stored.isCut };
+    const found = this.#find(traceId, this.#rows());
+    const [run] = finishedRuns(found?.spans ?? []);
+    return found && run && { run, isCut: found.isCut };
   }
 
   /** The runs that have all the terms and a number below `before`, last arrived first. */
   *search(terms: readonly string[], before = Infinity): Generator<StoredRun & { number: number }> {
     const { first, next } = this.#state;
+    const rows = this.#rows();
     for (const number of runsWith(this.#database, terms, first, Math.min(before, next) - 1)) {
-      const run = this.#row(number);
+      const run = runIn(rows, number);
       if (run) yield { ...run, number };
     }
   }
 
   #change(change: (changes: Changes) => void): void {
     const before = { ...this.#state };
-    const changes = { tallies: new TallyChanges(this.#database), terms: new TermChanges(this.#database) };
+    const changes = { tallies: new TallyChanges(this.#database), terms: termLines(this.#database), rows: this.#rows() };
     try {
       this.#database.transaction(() => {
         change(changes);
         changes.tallies.write();
         changes.terms.write();
+        changes.rows.write();
         this.#database.putJson(STATE_KEY, this.#state);
       });
     } catch (error) {
@@ -139,52 +147,94 @@ export class RunStore {
     }
   }
 
-  #row(number: number): StoredRun | undefined {
-    return this.#database.getJson<StoredRun>(rowKey(number));
+  #rows(): Lines {
+    return new Lines(this.#database, "rows/", ROWS_PER_BLOCK);
   }
 
-  #trace(traceId: string): { number: number; isCut: boolean; spans: Span[] } | undefined {
-    const body = this.#database.get(traceKey(traceId));
-    if (!body) return undefined;
-    const spans = decodeOwn("traces", inflateRawSync(body.subarray(NUMBER_BYTES + 1))).items as Span[];
-    return { number: body.readUIntBE(0, NUMBER_BYTES), isCut: body[NUMBER_BYTES] === 1, spans };
+  #find(traceId: string, rows: Lines) {
+    const record = this.#database.get(traceKey(traceId));
+    if (!record) return undefined;
+    const number = record.readUIntBE(0, NUMBER_BYTES);
+    const stored = runIn(rows, number);
+    const own = record.subarray(NUMBER_BYTES + 1);
+    const body = own.length > 0 ? own : stored?.pack && this.#database.get(packKey(stored.pack.lastRun));
+    const spans = body ? spansOfTrace(inflateRawSync(body), traceId) : [];
+    return { number, stored, spans, isCut: record[NUMBER_BYTES] === 1 };
+  }
+
+  /** The new runs that look complete, if they are most of the request. */
+  #packable(parts: ReadonlyMap<string, Span[]>, spans: number, requestBytes: number): [string, Span[]][] {
+    if (requestBytes > Math.min(MAX_BYTES, this.#limits.maxBytes / MIN_PACKS)) return [];
+    const whole = [...parts].filter(
+      ([traceId, part]) => part.some(isRoot) && needsNoMerging(part) && !this.#database.has(traceKey(traceId)),
+    );
+    return whole.reduce((total, [, part]) => total + part.length, 0) >= spans / 2 ? whole : [];
+  }
+
+  #pack(runs: readonly [string, Span[]][], request: Uint8Array, changes: Changes): void {
+    const lastRun = this.#state.next + runs.length - 1;
+    const body = deflate(request);
+    this.#database.put(packKey(lastRun), body);
+    for (const [traceId, spans] of runs) {
+      const number = this.#state.next++;
+      const pack = { lastRun, bytes: number === lastRun ? body.length + OVERHEAD_BYTES : 0 };
+      this.#put(number, traceId, spans, { isCut: false, own: undefined, pack, arrivedMs: this.#clock() }, changes);
+    }
   }
 
   #merge(traceId: string, part: readonly Span[], changes: Changes): void {
-    const earlier = this.#trace(traceId);
-    const replaced = earlier && this.#row(earlier.number);
-    if (replaced) this.#count(replaced, -1, changes);
+    const earlier = this.#find(traceId, changes.rows);
+    const replaced = earlier?.stored;
+    if (replaced) this.#count(replaced, changes.rows.get(earlier.number), -1, changes);
     const number = replaced ? earlier.number : this.#state.next++;
-
     const { spans, encoded, isCut } = mergeSpans(earlier?.spans ?? [], part);
-    const head = Buffer.alloc(NUMBER_BYTES + 1, Number(isCut || earlier?.isCut === true));
-    head.writeUIntBE(number, 0, NUMBER_BYTES);
-    const body = Buffer.concat([head, deflateRawSync(encoded, { level: 1 })]);
-    this.#database.put(traceKey(traceId), body);
+    const { pack, arrivedMs = this.#clock() } = replaced ?? {};
+    this.#put(
+      number,
+      traceId,
+      spans,
+      { isCut: isCut || earlier?.isCut === true, own: deflate(encoded), pack, arrivedMs },
+      changes,
+    );
+  }
+
+  #put(
+    number: number,
+    traceId: string,
+    spans: readonly Span[],
+    { isCut, own, pack, arrivedMs }: Placing,
+    changes: Changes,
+  ): void {
+    const record = Buffer.alloc(NUMBER_BYTES + 1 + (own?.length ?? 0), Number(isCut));
+    record.writeUIntBE(number, 0, NUMBER_BYTES);
+    own?.copy(record, NUMBER_BYTES + 1);
+    this.#database.put(traceKey(traceId), record);
 
     const run = finishedRuns(spans)[0]!;
     const [row, doubts] = [rowOf(run), doubtsOf(run)];
-    const facts = { row, doubts, tally: tallyOf(run, row.verdict), arrivedMs: replaced?.arrivedMs ?? this.#clock() };
-    const line = lineOf(termsOf(run, row, doubts.length > 0));
-    const bytes = PAGE_SLACK * (body.length + JSON.stringify(facts).length + line.length + OVERHEAD_BYTES);
-    const stored = { ...facts, bytes };
-    this.#database.putJson(rowKey(number), stored);
-    changes.terms.set(number, line);
-    this.#count(stored, 1, changes);
+    const terms = lineOf(termsOf(run, row, doubts.length > 0));
+    const bytes = record.length + terms.length + OVERHEAD_BYTES;
+    const stored = { row, doubts, tally: tallyOf(run, row.verdict), arrivedMs, bytes, pack };
+    const line = JSON.stringify(stored);
+    changes.rows.set(number, line);
+    changes.terms.set(number, terms);
+    this.#count(stored, line, 1, changes);
   }
 
-  #count({ row, tally, bytes }: StoredRun, sign: 1 | -1, { tallies }: Changes): void {
-    this.#state.bytes += sign * bytes;
+  #count({ row, tally, bytes, pack }: StoredRun, line: string, sign: 1 | -1, { tallies }: Changes): void {
+    this.#state.bytes += sign * PAGE_SLACK * (bytes + line.length + (pack?.bytes ?? 0));
     tallies.add(row.startMs, tally, sign);
   }
 
   #removeOldest(changes: Changes): void {
     const number = this.#state.first++;
-    const run = this.#row(number);
-    this.#database.remove(rowKey(number));
+    const run = runIn(changes.rows, number);
+    if (run) {
+      this.#database.remove(traceKey(run.row.traceId));
+      this.#count(run, changes.rows.get(number), -1, changes);
+    }
+    if (!run || run.pack?.lastRun === number) this.#database.remove(packKey(number));
+    changes.rows.set(number, "");
     changes.terms.set(number, "");
-    if (!run) return;
-    this.#database.remove(traceKey(run.row.traceId));
-    this.#count(run, -1, changes);
   }
 }
