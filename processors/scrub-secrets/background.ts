@@ -1,7 +1,7 @@
 // A scan cannot pause, so a very large span or log record is scrubbed on another thread while requests go on.
 import { Worker } from "node:worker_threads";
 import type { Stage } from "../../src/components/processor.ts";
-import type { Value } from "../../src/model/common.ts";
+import type { Attributes, Value } from "../../src/model/common.ts";
 import type { LogRecord } from "../../src/model/log.ts";
 import type { Span } from "../../src/model/span.ts";
 import { packageFile } from "../../src/package.ts";
@@ -22,16 +22,21 @@ export interface WorkerReply {
 }
 
 function lengthOf(value: Value): number {
-  if (typeof value === "string" || value instanceof Uint8Array) return value.length;
+  if (typeof value === "string") return value.length;
   if (typeof value !== "object" || value === null) return 0;
+  if (value instanceof Map) return lengthOfMap(value);
+  return Array.isArray(value) ? value.reduce((total: number, item) => total + lengthOf(item), 0) : value.length;
+}
+
+function lengthOfMap(map: Attributes): number {
   let length = 0;
-  for (const member of value.values()) length += lengthOf(member);
+  for (const value of map.values()) length += lengthOf(value);
   return length;
 }
 
 function isLarge(item: Span | LogRecord): boolean {
-  let length = lengthOf(item.attributes) + lengthOf("body" in item ? item.body : item.statusMessage);
-  if ("events" in item) for (const { attributes } of item.events) length += lengthOf(attributes);
+  let length = lengthOfMap(item.attributes) + lengthOf("body" in item ? item.body : item.statusMessage);
+  if ("events" in item) for (const { attributes } of item.events) length += lengthOfMap(attributes);
   return length > LARGE_LENGTH;
 }
 

@@ -28,7 +28,7 @@ export function patternRule(name: string, source: string): PatternRule {
     const matcher = compiled.matcher(text);
     while (matcher.find()) {
       const [start, end] = [matcher.start(group), matcher.end(group)];
-      if (end > start) found.push({ ...findingAt(text, start, end, name), rank: 3 });
+      if (end > start) found.push(findingAt(text, start, end, name, 3));
     }
   };
 }

@@ -7,18 +7,21 @@ import { looksRandom } from "./values.ts";
 export type SenseOf = (name: string) => Sense | undefined;
 
 const NAME_CHARACTERS = Uint8Array.from({ length: 128 }, (_, code) => Number(/[\w.-]/.test(String.fromCharCode(code))));
-const isInName = (text: string, index: number) => NAME_CHARACTERS[codeAt(text, index)] === 1;
+const isInName = (text: string, index: number) => {
+  const code = index >= 0 && index < text.length ? codeAt(text, index) : 0;
+  return code < 128 && NAME_CHARACTERS[code] === 1;
+};
 
 const QUOTE = "[\"'`]";
-/** What may stand between a name and its value. */
+/** What may stand between a name and its value. The groups are the link in a list, of an XML element, and in prose. */
 const LINK = new RegExp(
   [
-    `(?<pair>${QUOTE}?,?\\s{1,40}${QUOTE}?value${QUOTE}? ?[:=] ?)`,
+    `(?:${QUOTE}?,?\\s{1,40}${QUOTE}?value${QUOTE}? ?[:=] ?)`,
     ": [|>][+-]?\\r?\\n {1,40}(?![ -])",
     `(?:${QUOTE}?\\]|${QUOTE}|\\*\\*)?[ \\t]{0,40}(?::[ ]?(?:str|string) ?=|=>|:=|=(?!=)|:(?!:)|：)(?:\\*\\* )?[ \\t]{0,40}(?:\\[(?=["']))?(?:[bfr](?=["']))?`,
-    `(?<list>${QUOTE},\\s{0,40}b?(?=${QUOTE}))`,
-    "(?<element>>)",
-    "(?<space> {1,40}\\| | (?:is:? )?)",
+    `(${QUOTE},\\s{0,40}b?(?=${QUOTE}))`,
+    "(>)",
+    "( {1,40}\\| | (?:is:? )?)",
   ].join("|"),
   "y",
 );
@@ -64,10 +67,10 @@ export function findAssignment(text: string, at: number, senseOf: SenseOf, found
   let nameStart = at;
   while (at - nameStart < MAX_NAME_LENGTH && isInName(text, nameStart - 1)) nameStart--;
 
-  const { list, element, space } = link.groups!;
+  const { 1: list, 2: element, 3: space } = link;
   const name = text.slice(nameStart, nameEnd);
   const isFlag = name.startsWith("--");
-  const before = text[nameStart - 1];
+  const before = nameStart > 0 ? text[nameStart - 1] : "";
   if ((space === " " && !isFlag && !name.includes("_")) || (element && before !== "<")) return nameEnd;
   const isParameter = link[0] === "=" && (before === "?" || before === "&" || text.startsWith("&amp;", nameStart - 5));
   const isFirstParameter = link[0] === "=" && nameStart === 0;

@@ -1,18 +1,12 @@
 import type { Attributes, Value } from "../model/common.ts";
 import { ANY_SECRET, type Sense } from "./names.ts";
 import type { Pass, Scrubber } from "./scrubber.ts";
-import { isKubernetesDataKey, isValueKey, LABEL_KEYS, ListReader, senseOfMember, senseOfValue } from "./structure.ts";
-
-const MAX_CACHED_KEYS = 8192;
-const MAX_CACHED_KEY_LENGTH = 256;
-const FLATTENED_VALUE = ".value";
+import { LABEL_KEYS, ListReader, senseOfMember, senseOfValue, type Key } from "./structure.ts";
 
 /** Scrubs attribute values in place, keys included, at any depth. */
 export class AttributeScrubber {
   readonly #scrubber: Scrubber;
   readonly #pass: Pass;
-  /** The same few keys come on every span. */
-  readonly #cleanKeys = new Set<string>();
 
   constructor(scrubber: Scrubber, pass: Pass) {
     this.#scrubber = scrubber;
@@ -22,17 +16,19 @@ export class AttributeScrubber {
   /** `afterEach` is given each key of this map, scrubbed, once its value is done. */
   map(attributes: Attributes, parent?: Sense, afterEach?: (key: string) => void): void {
     let renamed: Map<string, string> | undefined;
-    for (const [key, value] of attributes) {
-      if (value instanceof Map && isKubernetesDataKey(key) && attributes.get("kind") === "Secret") {
-        for (const [name, data] of value) value.set(name, this.value(data, ANY_SECRET));
+    for (const [name, value] of attributes) {
+      const key = this.#scrubber.keyOf(name);
+      if (key.role === "data" && value instanceof Map && attributes.get("kind") === "Secret") {
+        for (const [entry, data] of value) value.set(entry, this.value(data, ANY_SECRET));
       }
-      const safeKey = this.#key(key);
-      if (safeKey !== key) (renamed ??= new Map()).set(key, safeKey);
-      const sense = this.#senseOf(key, attributes, parent);
-      let scrubbed = this.value(value, sense);
-      if (safeKey !== key) scrubbed = this.value(scrubbed, this.#senseOf(safeKey, attributes, parent));
-      if (scrubbed !== value) attributes.set(key, scrubbed);
-      afterEach?.(safeKey);
+      const safeName = key.isClean ? name : this.#scrubber.value(name, undefined, this.#pass);
+      let scrubbed = this.value(value, this.#senseOf(key, attributes, parent));
+      if (safeName !== name) {
+        (renamed ??= new Map()).set(name, safeName);
+        scrubbed = this.value(scrubbed, this.#senseOf(this.#scrubber.keyOf(safeName), attributes, parent));
+      }
+      if (scrubbed !== value) attributes.set(name, scrubbed);
+      afterEach?.(safeName);
     }
     if (renamed) rename(attributes, renamed);
   }
@@ -62,25 +58,16 @@ export class AttributeScrubber {
     return scrubbed === text ? bytes : Buffer.from(scrubbed, "latin1");
   }
 
-  #key(key: string): string {
-    if (this.#cleanKeys.has(key)) return key;
-    const scrubbed = this.#scrubber.value(key, undefined, this.#pass);
-    if (this.#cleanKeys.size >= MAX_CACHED_KEYS) this.#cleanKeys.clear();
-    if (scrubbed === key && key.length <= MAX_CACHED_KEY_LENGTH) this.#cleanKeys.add(key);
-    return scrubbed;
-  }
-
-  #senseOf(key: string, siblings: Attributes, parent: Sense | undefined): Sense | undefined {
-    const { senseOf } = this.#scrubber;
-    const isFlattened = key.endsWith(FLATTENED_VALUE);
-    if (!isFlattened && !isValueKey(key)) return senseOfMember(key, senseOf, parent);
-    const prefix = isFlattened ? key.slice(0, 1 - FLATTENED_VALUE.length) : "";
+  #senseOf(key: Key, siblings: Attributes, parent: Sense | undefined): Sense | undefined {
+    const { name, role } = key;
+    if (role !== "value" && role !== "flattened value") return senseOfMember(key, parent);
+    const prefix = role === "value" ? "" : name.slice(0, -"value".length);
     for (const labelKey of LABEL_KEYS) {
       const label = siblings.get(prefix + labelKey);
-      const sense = typeof label === "string" ? senseOf(label) : undefined;
-      if (sense) return senseOfValue(key, sense);
+      const sense = typeof label === "string" ? this.#scrubber.keyOf(label).sense : undefined;
+      if (sense) return senseOfValue(name, sense);
     }
-    return senseOfMember(key, senseOf, parent);
+    return senseOfMember(key, parent);
   }
 }
 

@@ -17,7 +17,7 @@ export function findPrivateKey(text: string, at: number, found: Finding[]): numb
   const last = text.indexOf("-----END ", material);
   const lastLine = last === -1 ? undefined : PEM_END.exec(text.slice(last, last + 80))?.[0];
   const end = lastLine ? last + lastLine.length : text.length;
-  found.push({ ...findingAt(text, at, end, "private_key"), rank: 3 });
+  found.push(findingAt(text, at, end, "private_key", 3));
   return end;
 }
 
@@ -27,7 +27,7 @@ export function findPrivateKeyTail(text: string, at: number, found: Finding[]): 
   if (!lastLine) return at;
   let start = at;
   while (start > 0 && /[A-Za-z\d+/=\r\n]/.test(text[start - 1]!)) start--;
-  if (at - start >= MIN_RUN) found.push({ ...findingAt(text, start, at + lastLine.length, "private_key"), rank: 3 });
+  if (at - start >= MIN_RUN) found.push(findingAt(text, start, at + lastLine.length, "private_key", 3));
   return at;
 }
 

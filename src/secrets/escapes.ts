@@ -43,16 +43,28 @@ function characterOf(escape: string): string {
   }
 }
 
+/** A run that starts there may begin with the rest of an escape. It is seen again once that is decoded. */
+export const followsEscapeSign = (text: string, at: number): boolean =>
+  at > 0 && (text[at - 1] === "%" || text[at - 1] === "\\");
+
 /** Undoes one level of escaping. */
-export const unescape = (text: string, escapes: RegExp): string => text.replace(escapes, characterOf);
+export function unescape(text: string, escapes: RegExp): string {
+  let plain = "";
+  let copiedTo = (escapes.lastIndex = 0);
+  for (let match = escapes.exec(text); match; match = escapes.exec(text)) {
+    plain += text.slice(copiedTo, match.index) + characterOf(match[0]);
+    copiedTo = escapes.lastIndex;
+  }
+  return plain + text.slice(copiedTo);
+}
 
 /** Moves findings made in the unescaped text to their places in `text`. No escape is ever cut in two. */
 export function placeInEscaped(found: Finding[], text: string, escapes: RegExp): Finding[] {
-  const matches = text.matchAll(escapes);
-  let upcoming = matches.next().value;
+  escapes.lastIndex = 0;
+  let upcoming = escapes.exec(text);
   let shift = 0;
   const place = (position: number, isStart: boolean) => {
-    for (; upcoming; upcoming = matches.next().value) {
+    for (; upcoming; upcoming = escapes.exec(text)) {
       const { length } = characterOf(upcoming[0]);
       const isBefore =
         upcoming.index - shift < position || (isStart && length === 0 && upcoming.index - shift === position);
@@ -61,9 +73,10 @@ export function placeInEscaped(found: Finding[], text: string, escapes: RegExp):
     }
     return position + shift;
   };
-  return mergeOverlaps(found).map((finding) => ({
-    ...finding,
-    start: place(finding.start, true),
-    end: place(finding.end, false),
-  }));
+  const merged = mergeOverlaps(found);
+  for (const finding of merged) {
+    finding.start = place(finding.start, true);
+    finding.end = place(finding.end, false);
+  }
+  return merged;
 }

@@ -1,18 +1,20 @@
 import { endOfJsonString } from "../json/json.ts";
+import { codeAt } from "../text/code-at.ts";
+import { remember } from "../text/remember.ts";
 import { findAssignment, type SenseOf } from "./assignments.ts";
 import { findKubernetesData, findPrivateKey, findPrivateKeyTail } from "./blocks.ts";
 import { decodeRun, endOfEncoded } from "./encoded.ts";
-import { ANY_ESCAPE, ESCAPE_LITERALS, placeInEscaped, unescape } from "./escapes.ts";
+import { ANY_ESCAPE, ESCAPE_LITERALS, followsEscapeSign, placeInEscaped, unescape } from "./escapes.ts";
 import { addShifted, findingAt, mergeOverlaps, type Finding } from "./finding.ts";
 import { FORMATS } from "./formats.ts";
 import { JsonSearch, type LeafSearch } from "./json.ts";
 import { findInNamedValue } from "./named-value.ts";
-import { CURSOR, NAME_LITERALS, type Sense } from "./names.ts";
+import { CURSOR, isTelling, NAME_LITERALS, NAME_STEMS, type Sense } from "./names.ts";
 import { findAfterScheme, findByNearbyWords } from "./nearby.ts";
-import { Prefilter, type Check } from "./prefilter.ts";
+import { Prefilter, type Check, type Literal } from "./prefilter.ts";
 import { SETTINGS } from "./settings.ts";
 import { ShapeMatcher } from "./shape.ts";
-import type { ListReader } from "./structure.ts";
+import { ROLE_LITERALS, roleOf, type Key, type ListReader } from "./structure.ts";
 
 /** A rule with no literal to look for first. It reads every text and every integer. */
 export type PatternRule = (text: string, found: Finding[]) => void;
@@ -33,13 +35,25 @@ interface Search {
 /** Layers of JSON strings, escapes and base64 that are undone, one inside the other. */
 const MAX_DEPTH = 8;
 
-const OBJECT_START = /\{\s{0,200}"/g;
+/** Longer text is scanned at once, without asking first whether it is quiet. */
+const MAX_QUIET_LENGTH = 64;
+
+const MAX_INDENT = 200;
+/** Such a key holds no escape, JSON or assignment, so judging it never asks about another key. */
+const PLAIN_KEY = /^[\w.$-]{0,128}$/;
 const ONE_RUN = /^[\w+/-]*={0,2}$/;
 const DOCUMENT_START = /^\s{0,200}(?=\[|")/;
 
 /** Finds the secrets in one text. */
 export class Finder implements LeafSearch {
-  readonly senseOf: SenseOf;
+  readonly senseOf: SenseOf = (name) => this.keyOf(name).sense;
+  readonly keyOf = remember((name): Key => ({
+    name,
+    sense: this.#options.senseOf(name),
+    role: roleOf(name),
+    isClean: this.isQuiet(name) || (PLAIN_KEY.test(name) && this.#isCleanProse(name)),
+  }));
+  readonly #tellingSenseOf: SenseOf = (name) => (this.isQuiet(name) ? undefined : this.senseOf(name));
   readonly #options: FinderOptions;
   readonly hasPatterns: boolean;
   readonly #prefilter: Prefilter<Search>;
@@ -47,20 +61,20 @@ export class Finder implements LeafSearch {
 
   constructor(options: FinderOptions) {
     this.#options = options;
-    this.senseOf = options.senseOf;
     this.hasPatterns = options.patterns.length > 0;
-    const literals: [string, Check<Search>][] = [];
+    const literals: Literal<Search>[] = [...NAME_STEMS, ...ROLE_LITERALS].map((text) => ({ text }));
     const on = (
       triggers: readonly string[],
       find: (text: string, at: number, found: Finding[], depth: number) => number,
+      isExact = false,
     ) => {
       const check: Check<Search> = (text, start, _end, { found, depth }) => find(text, start, found, depth);
-      for (const trigger of triggers) literals.push([trigger, check]);
+      for (const text of triggers) literals.push({ text, isExact, check });
     };
     for (const shape of [...FORMATS, ...SETTINGS]) {
       const matcher = new ShapeMatcher(shape);
       if (shape.prefixes.length === 0) this.#unprefixed.push(matcher);
-      on(shape.prefixes, (text, at, found) => matcher.match(text, at, found));
+      on(shape.prefixes, (text, at, found) => matcher.match(text, at, found), true);
     }
     on([...NAME_LITERALS, ...options.nameLiterals], (text, at, found) => findAssignment(text, at, this.senseOf, found));
     on(["bearer ", "bearer+", "basic "], findAfterScheme);
@@ -73,9 +87,16 @@ export class Finder implements LeafSearch {
     );
   }
 
-  /** Whether that part of the text is sure to be clean, unless its name says otherwise. Most short strings are. */
-  isQuiet(text: string, start: number, end: number): boolean {
-    return !this.hasPatterns && this.#prefilter.isQuiet(text, start, end);
+  /** Whether a text is sure to be clean unless its name says otherwise, and as a name to tell nothing. Most short ones are. */
+  isQuiet(text: string): boolean {
+    const { length } = text;
+    return length <= MAX_QUIET_LENGTH && !this.hasPatterns && this.#prefilter.endOfQuiet(text, 0, length) === length;
+  }
+
+  endOfQuietString(text: string, open: number): number {
+    const limit = Math.min(text.length, open + MAX_QUIET_LENGTH);
+    const close = this.hasPatterns ? -1 : this.#prefilter.endOfQuiet(text, open, limit);
+    return close === -1 || close === limit ? -1 : close + 1;
   }
 
   /** `sense` is what the text's key says about it. Findings may overlap. */
@@ -88,12 +109,13 @@ export class Finder implements LeafSearch {
     if (found.length === 0) return undefined;
     // A cursor often encodes a `key` or `token` of its own, so only a known format counts in it.
     const isCursor = sense === CURSOR && ONE_RUN.test(text);
-    const kept = found.filter((finding) => !this.#options.isExempt(finding) && (finding.rank || !isCursor));
+    const kept = found.filter((finding) => !this.#options.isExempt(finding) && (finding.rank > 0 || !isCursor));
     return kept.length > 0 ? kept : undefined;
   }
 
   inListItem(text: string, sense: Sense | undefined, list: ListReader, depth: number): Finding[] | undefined {
-    const found = this.inText(text, sense ?? (text.startsWith("-") ? undefined : list.sense(this.senseOf)), depth);
+    const given = sense ?? (text.startsWith("-") ? undefined : list.sense(this.#tellingSenseOf));
+    const found = !isTelling(given) && this.isQuiet(text) ? undefined : this.inText(text, given, depth);
     const leadIn = list.advance(text);
     if (found || leadIn === undefined || text.length > 256) return found;
     const inCommand = this.inText(leadIn + text, undefined, MAX_DEPTH)?.filter(({ start }) => start >= leadIn.length);
@@ -121,6 +143,7 @@ export class Finder implements LeafSearch {
     let proseStart = 0;
     let isAllJson = true;
     const inProse = (end: number) => {
+      if (end === proseStart) return;
       const prose = text.slice(proseStart, end);
       if (prose.trim() === "") return;
       isAllJson = false;
@@ -138,6 +161,12 @@ export class Finder implements LeafSearch {
     }
     inProse(text.length);
     return isAllJson;
+  }
+
+  #isCleanProse(text: string): boolean {
+    const found: Finding[] = [];
+    this.#inProse(text, 0, found);
+    return found.length === 0 && !this.hasPatterns;
   }
 
   #inProse(text: string, depth: number, found: Finding[]): void {
@@ -164,26 +193,36 @@ export class Finder implements LeafSearch {
   #inRun(text: string, start: number, runEnd: number, depth: number, found: Finding[]): number {
     for (const matcher of this.#unprefixed) matcher.match(text, start, found);
     findByNearbyWords(text, start, runEnd, found);
-    if (depth >= MAX_DEPTH || /[%\\]/.test(text.charAt(start - 1))) return runEnd;
+    if (depth >= MAX_DEPTH || followsEscapeSign(text, start)) return runEnd;
     const end = endOfEncoded(text, start, runEnd);
     const decoded = decodeRun(text, start, end);
     if (decoded === undefined) return end;
     const [first] = mergeOverlaps(this.inText(decoded, undefined, depth + 1) ?? []);
-    if (first) found.push({ ...findingAt(text, start, end, first.rule), rank: first.rank });
+    if (first) found.push(findingAt(text, start, end, first.rule, first.rank));
     return end;
   }
 }
 
+/** Leaps from brace to quote and on, as most text has few of one or the other. */
 function startOfObject(text: string, from: number): number {
-  const brace = text.indexOf("{", from);
-  if (brace === -1) return -1;
-  OBJECT_START.lastIndex = brace;
-  return OBJECT_START.exec(text)?.index ?? -1;
+  for (let brace = text.indexOf("{", from); brace !== -1;) {
+    const quote = text.indexOf('"', brace);
+    if (quote === -1) break;
+    let last = quote - 1;
+    while (isSpace(codeAt(text, last))) last--;
+    if (codeAt(text, last) === 0x7b && quote - last <= MAX_INDENT + 1) return last;
+    brace = text.indexOf("{", quote);
+  }
+  return -1;
 }
+
+const isSpace = (code: number): boolean =>
+  code === 0x20 || ((code < 0x20 || code >= 0xa0) && /\s/.test(String.fromCharCode(code)));
 
 /** A list or a string only counts as the whole text: within prose, `env["KEY"] = …` is something else. */
 function startOfJson(text: string): number {
-  const first = text[0];
+  if (text.startsWith('{"')) return 0;
+  const first = text.charAt(0);
   const indent = first === "[" || first === '"' || first === " " || first === "\n" ? DOCUMENT_START.exec(text) : null;
   if (indent && (text[indent[0].length] === "[" || isOneString(text))) return indent[0].length;
   return startOfObject(text, 0);

@@ -6,25 +6,32 @@ export interface Finding {
   /** Decoded, so that one secret has one hash however it was spelled. */
   secret: string;
   /** Where findings overlap, the highest names them: a format says more than the words around it. */
-  rank?: number;
+  rank: number;
   /** Goes on both sides of the marker where it replaces a JSON number. */
-  quote?: string;
+  quote: string;
 }
 
-export const findingAt = (text: string, start: number, end: number, rule: string): Finding => ({
+export const findingAt = (text: string, start: number, end: number, rule: string, rank = 0): Finding => ({
   start,
   end,
   rule,
   secret: text.slice(start, end),
+  rank,
+  quote: "",
 });
 
-/** Adds findings that were made in a slice beginning at `offset`. */
+/** Moves findings that were made in a slice beginning at `offset`, and adds them. */
 export function addShifted(found: Finding[], inner: readonly Finding[], offset: number): void {
-  for (const finding of inner) found.push({ ...finding, start: finding.start + offset, end: finding.end + offset });
+  for (const finding of inner) {
+    finding.start += offset;
+    finding.end += offset;
+    found.push(finding);
+  }
 }
 
 /** In order, with each group that overlaps joined into one. */
 export function mergeOverlaps(found: Finding[]): Finding[] {
+  if (found.length < 2) return found;
   const merged: Finding[] = [];
   for (const finding of found.sort((a, b) => a.start - b.start || b.end - a.end || a.secret.length - b.secret.length)) {
     const last = merged.at(-1);
@@ -32,8 +39,10 @@ export function mergeOverlaps(found: Finding[]): Finding[] {
       merged.push(finding);
       continue;
     }
-    const namer = (finding.rank ?? 0) > (last.rank ?? 0) ? finding : last;
-    merged[merged.length - 1] = { ...namer, start: last.start, end: Math.max(last.end, finding.end) };
+    const namer = finding.rank > last.rank ? finding : last;
+    namer.end = Math.max(last.end, finding.end);
+    namer.start = last.start;
+    merged[merged.length - 1] = namer;
   }
   return merged;
 }

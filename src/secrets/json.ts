@@ -2,14 +2,20 @@ import { endOfJsonString, MAX_JSON_DEPTH } from "../json/json.ts";
 import type { SenseOf } from "./assignments.ts";
 import { JSON_ESCAPE, placeInEscaped, unescape } from "./escapes.ts";
 import { addShifted, type Finding } from "./finding.ts";
-import { ANY_SECRET, type Sense } from "./names.ts";
+import { ANY_SECRET, isTelling, type Sense } from "./names.ts";
 import { codeAt } from "../text/code-at.ts";
-import { isKubernetesDataKey, isValueKey, LABEL_KEYS, ListReader, senseOfMember, senseOfValue } from "./structure.ts";
+import { ListReader, senseOfMember, senseOfValue, type Key } from "./structure.ts";
 
 /** How the strings and numbers inside JSON are searched. */
 export interface LeafSearch {
   readonly senseOf: SenseOf;
-  isQuiet(text: string, start: number, end: number): boolean;
+  readonly hasPatterns: boolean;
+  keyOf(name: string): Key;
+  /**
+   * Where the string that opens there ends, or -1 unless it is quiet: short, without escapes, and sure to be clean
+   * unless its key says otherwise. As a key, a quiet string has no role and no telling sense.
+   */
+  endOfQuietString(text: string, open: number): number;
   inText(text: string, sense: Sense | undefined, depth: number): Finding[] | undefined;
   inListItem(text: string, sense: Sense | undefined, list: ListReader, depth: number): Finding[] | undefined;
   inNumber(digits: string, sense: Sense | undefined): Finding | undefined;
@@ -19,9 +25,12 @@ interface Frame {
   readonly parent: Frame | undefined;
   readonly nesting: number;
   readonly isObject: boolean;
-  readonly sense: Sense | undefined;
-  /** The member being read, or undefined where a key comes next. */
-  key: string | undefined;
+  /** Null until it is asked for, where it is known not to be telling. */
+  sense: Sense | undefined | null;
+  /** Where the key of the member being read opens, or -1 where a key comes next. */
+  keyAt: number;
+  /** A quiet key is only looked up when its value calls for a search. */
+  key: Key | undefined;
   label: Sense | undefined;
   /** Where the string of a `value` member opens, in case its `name` comes later. */
   valueAt: number;
@@ -32,17 +41,22 @@ interface Frame {
 const SCALAR = /-?\d[\d.eE+-]*|true|false|null/y;
 const KUBERNETES_SECRET = /"kind": ?"Secret(?:List)?"/;
 
-const newFrame = (parent: Frame | undefined, isObject: boolean, sense: Sense | undefined): Frame => ({
+const newFrame = (parent: Frame | undefined, isObject: boolean, sense: Frame["sense"]): Frame => ({
   parent,
   nesting: parent ? parent.nesting + 1 : 0,
   isObject,
   sense,
+  keyAt: -1,
   key: undefined,
   label: undefined,
   valueAt: -1,
   valueKey: "",
   list: undefined,
 });
+
+/** Whether the value that comes next is known to have no telling sense, without looking anything up. */
+const isUnnamed = ({ key, sense, parent }: Frame): boolean =>
+  key === undefined && !isTelling(sense ?? undefined) && parent?.key?.role !== "data";
 
 /**
  * Searches JSON token by token instead of parsing it. So it may be cut off, a finding never
@@ -71,44 +85,50 @@ export class JsonSearch {
     let index = start;
     const { length } = text;
     while (index < length) {
-      const character = String.fromCharCode(codeAt(text, index));
-      switch (character) {
-        case '"': {
-          const end = endOfJsonString(text, index);
+      switch (codeAt(text, index)) {
+        case 0x22: {
+          // "
+          const quietEnd = this.#leaves.endOfQuietString(text, index);
+          const end = quietEnd === -1 ? endOfJsonString(text, index) : quietEnd;
           if (!endsToken(text, end)) return memberStart;
-          if (frame.isObject && frame.key === undefined) memberStart = index;
-          this.#readString(index, end, frame);
+          if (!frame.isObject) {
+            this.#search(index, end, this.#senseOf(frame), (frame.list ??= new ListReader()));
+          } else if (frame.keyAt === -1) {
+            frame.keyAt = memberStart = index;
+            if (quietEnd === -1) frame.key = this.#readKey(index, end);
+          } else if (quietEnd === -1 || !isUnnamed(frame)) {
+            this.#readMember(index, end, frame, quietEnd !== -1);
+          }
           index = end;
           break;
         }
-        case "{":
-        case "[":
+        case 0x7b: // {
+        case 0x5b: // [
           if (frame.nesting >= MAX_JSON_DEPTH) return memberStart;
-          frame = newFrame(frame, character === "{", this.#senseIn(frame));
-          index++;
+          frame = newFrame(frame, codeAt(text, index++) === 0x7b, isUnnamed(frame) ? null : this.#senseIn(frame));
           break;
-        case "}":
-        case "]":
+        case 0x7d: // }
+        case 0x5d: // ]
           frame = frame.parent ?? root;
           index++;
           break;
-        case ",":
+        case 0x2c: // ,
+          frame.keyAt = -1;
           frame.key = undefined;
           index++;
           break;
-        case ":":
-        case " ":
-        case "\n":
-        case "\r":
-        case "\t":
+        case 0x3a: // : and white space
+        case 0x20:
+        case 0x0a:
+        case 0x0d:
+        case 0x09:
           index++;
           break;
         default: {
           SCALAR.lastIndex = index;
           if (!SCALAR.test(text) || !endsToken(text, SCALAR.lastIndex)) return memberStart;
           const end = SCALAR.lastIndex;
-          const finding = this.#leaves.inNumber(text.slice(index, end), this.#senseIn(frame));
-          if (finding) this.#found.push({ ...finding, start: index, end, quote: '"' });
+          if (this.#leaves.hasPatterns || !isUnnamed(frame)) this.#readScalar(index, end, this.#senseIn(frame));
           index = end;
         }
       }
@@ -117,25 +137,42 @@ export class JsonSearch {
     return index;
   }
 
-  #senseIn({ key, sense, label, parent }: Frame): Sense | undefined {
-    if (key === undefined) return sense;
-    if (parent?.key !== undefined && isKubernetesDataKey(parent.key)) {
+  #senseOf(frame: Frame): Sense | undefined {
+    if (frame.sense === null) frame.sense = this.#senseIn(frame.parent!);
+    return frame.sense;
+  }
+
+  /** The sense of the value that is being read. */
+  #senseIn(frame: Frame): Sense | undefined {
+    const { keyAt, label, parent } = frame;
+    if (keyAt === -1) return this.#senseOf(frame);
+    frame.key ??= this.#readKey(keyAt, endOfJsonString(this.#text, keyAt));
+    if (parent?.key?.role === "data") {
       this.#isKubernetesSecret ??= KUBERNETES_SECRET.test(this.#text);
       if (this.#isKubernetesSecret) return ANY_SECRET;
     }
-    return senseOfMember(key, this.#leaves.senseOf, sense, label);
+    return senseOfMember(frame.key, this.#senseOf(frame), label);
   }
 
-  #readString(open: number, end: number, frame: Frame): void {
-    if (!frame.isObject) {
-      this.#search(open, end, frame.sense, (frame.list ??= new ListReader()));
-    } else if (frame.key === undefined) {
-      frame.key = this.#search(open, end, undefined);
-    } else {
-      const content = this.#search(open, end, this.#senseIn(frame));
-      if (isValueKey(frame.key)) [frame.valueKey, frame.valueAt] = [frame.key, open];
-      else if (LABEL_KEYS.includes(frame.key)) this.#label(frame, content);
-    }
+  #readScalar(start: number, end: number, sense: Sense | undefined): void {
+    if (sense?.needs !== "any" && !this.#leaves.hasPatterns) return;
+    const finding = this.#leaves.inNumber(this.#text.slice(start, end), sense);
+    if (finding) this.#found.push({ ...finding, start, end, quote: '"' });
+  }
+
+  #readKey(open: number, end: number): Key {
+    const spelled = this.#leaves.keyOf(this.#between(open, end));
+    return spelled.isClean ? spelled : this.#leaves.keyOf(this.#search(open, end, undefined));
+  }
+
+  #readMember(open: number, end: number, frame: Frame, isQuiet: boolean): void {
+    const sense = this.#senseIn(frame);
+    const { name, role } = frame.key!;
+    const content = isQuiet && !isTelling(sense) ? undefined : this.#search(open, end, sense);
+    if (role === "label") this.#label(frame, content ?? this.#between(open, end));
+    if (role !== "value") return;
+    frame.valueKey = name;
+    frame.valueAt = open;
   }
 
   #label(frame: Frame, name: string): void {
@@ -147,13 +184,17 @@ export class JsonSearch {
     frame.valueAt = -1;
   }
 
-  /** Searches one string and returns its content. */
-  #search(open: number, end: number, sense: Sense | undefined, list?: ListReader): string {
+  /** A string as it is spelled, without its quotes. */
+  #between(open: number, end: number): string {
     const text = this.#text;
     // With a space added, a string that was cut off ends one later.
     const isClosed = end < text.length || endOfJsonString(`${text.slice(open)} `, 0) === end - open;
-    const raw = text.slice(open + 1, isClosed ? end - 1 : end);
-    if (!sense && !list && this.#leaves.isQuiet(text, open + 1, end)) return raw;
+    return text.slice(open + 1, isClosed ? end - 1 : end);
+  }
+
+  /** Searches one string and returns its content. */
+  #search(open: number, end: number, sense: Sense | undefined, list?: ListReader): string {
+    const raw = this.#between(open, end);
     const content = raw.includes("\\") ? contentOf(raw) : raw;
     const inner = list
       ? this.#leaves.inListItem(content, sense, list, this.#depth + 1)
@@ -168,8 +209,9 @@ export class JsonSearch {
 
 function endsToken(text: string, at: number): boolean {
   if (at === text.length) return true;
-  const next = String.fromCharCode(codeAt(text, at));
-  return next === "," || next === ":" || next === "}" || next === "]" || next <= " ";
+  // White space, or one of , : } ]
+  const next = codeAt(text, at);
+  return next <= 0x20 || next === 0x2c || next === 0x3a || next === 0x7d || next === 0x5d;
 }
 
 function contentOf(raw: string): string {

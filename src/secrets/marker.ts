@@ -23,10 +23,10 @@ export interface MarkerPlace {
 
 /** The markers that name one of these rules, or undefined when there is none. */
 export function markersIn(text: string, rules: ReadonlySet<string>): MarkerPlace[] | undefined {
-  if (!MARKER.test(text)) return undefined;
+  if (!text.includes(MARKER_START)) return undefined;
   const places: MarkerPlace[] = [];
-  for (const { 0: whole, 1: rule = "", index } of text.matchAll(EVERY_MARKER)) {
-    if (rules.has(rule)) places.push({ start: index, end: index + whole.length });
+  for (let match = EVERY_MARKER.exec(text); match; match = EVERY_MARKER.exec(text)) {
+    if (rules.has(match[1]!)) places.push({ start: match.index, end: EVERY_MARKER.lastIndex });
   }
   return places.length > 0 ? places : undefined;
 }

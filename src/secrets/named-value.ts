@@ -33,14 +33,14 @@ function meets(value: string, needs: Sense["needs"]): boolean {
 /** Adds the secret in a value that goes with a telling name. `offset` is where the value starts in its text. */
 export function findInNamedValue(value: string, sense: Sense, offset: number, found: Finding[]): void {
   const { rule, needs } = sense;
-  if (needs === "opaque") return;
+  if (needs === "opaque" || (needs === "random" && value.length < MIN_RUN)) return;
   if (needs === "cookie" && value.includes("=")) return findCookies(value, offset, found);
   const scheme = (rule === "authorization" ? OTHER_SCHEME.exec(value)?.[0] : undefined) ?? SCHEME.exec(value)![0];
   const secret = value.slice(scheme.length).trimEnd();
   const hasScheme = rule === "authorization" && scheme.trim() !== "";
   if (!meets(secret, hasScheme ? "any" : needs) || isPlaceholder(secret)) return;
   const start = offset + scheme.length;
-  found.push({ start, end: start + secret.length, rule, secret });
+  found.push({ start, end: start + secret.length, rule, secret, rank: 0, quote: "" });
 }
 
 /** Any cookie may be the session, so every value goes but those too short to be one. */
@@ -48,6 +48,6 @@ function findCookies(header: string, offset: number, found: Finding[]): void {
   for (const { 0: pair, 1: name = "", 3: value = "", index } of header.matchAll(COOKIE_PAIR)) {
     if (value.length < 6 || COOKIE_ATTRIBUTE.test(name) || isPlaceholder(value)) continue;
     const end = offset + index + pair.length;
-    found.push({ start: end - value.length, end, rule: "cookie", secret: value });
+    found.push({ start: end - value.length, end, rule: "cookie", secret: value, rank: 0, quote: "" });
   }
 }

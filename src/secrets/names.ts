@@ -13,10 +13,16 @@ export const CURSOR: Sense = { ...OPAQUE };
 export const SOME_CREDENTIAL: Sense = { rule: "credential", needs: "random" };
 export const ANY_SECRET: Sense = { rule: "secret", needs: "any" };
 
-/** Every name that `NAMES` takes for a credential holds one of these. */
+/** Whether a value can be a secret by this sense alone. */
+export const isTelling = (sense: Sense | undefined): boolean => sense !== undefined && sense.needs !== "opaque";
+
+/** In running text, an assignment is looked for around each of these. */
 export const NAME_LITERALS =
   `key token secret pass pwd auth credential cookie sig code= _pat jwt bearer appid= jsessionid code_verifier
   client_assertion honeycomb-team`.split(/\s+/);
+
+/** Every name that `NAMES` takes for a credential holds one of these or of `NAME_LITERALS`, however it joins its words. */
+export const NAME_STEMS = ["pat", "verifier", "assertion", "honeycomb"];
 
 const endsWith = (words: string) => new RegExp(`(?:^|_)(?:${words.trim().split(/\s+/).join("|")})$`);
 

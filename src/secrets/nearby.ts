@@ -1,3 +1,4 @@
+import { followsEscapeSign } from "./escapes.ts";
 import { findingAt, type Finding } from "./finding.ts";
 import { isRandomRun } from "./named-value.ts";
 import { isBasicCredential, isPlaceholder, isSampleToken, isUuid, looksRandom } from "./values.ts";
@@ -20,23 +21,29 @@ const AWS_REACH = 160;
 
 /** Adds a long random run if the words around it call it a credential. Randomness alone says nothing: ids have it too. */
 export function findByNearbyWords(text: string, start: number, runEnd: number, found: Finding[]): void {
-  // After `%` or `\`, the run starts with the rest of an escape; it is seen again once that is decoded.
-  if (text.length === runEnd - start || /[%\\.]/.test(text.charAt(start - 1))) return;
-  const run = text.slice(start, runEnd);
-  if (!(isRandomRun(run) || isUuid(run)) || isSampleToken(run) || isPlaceholder(run)) return;
-  if (
-    run.length === 40 &&
-    /[A-Z]/.test(run) &&
-    AWS_KEY_ID.test(text.slice(Math.max(0, start - AWS_REACH), runEnd + AWS_REACH))
-  ) {
-    found.push(findingAt(text, start, runEnd, "aws_secret"));
+  if (text.length === runEnd - start || followsEscapeSign(text, start) || (start > 0 && text[start - 1] === "."))
     return;
-  }
+  const run = text.slice(start, runEnd);
+  const isId = isUuid(run);
+  if (!isId && !isRandomRun(run)) return;
+  const finding = asAwsSecret(text, start, run) ?? asNamed(text, start, runEnd, isId);
+  if (finding && !isSampleToken(run) && !isPlaceholder(run)) found.push(finding);
+}
+
+function asAwsSecret(text: string, start: number, run: string): Finding | undefined {
+  if (run.length !== 40 || !/[A-Z]/.test(run)) return undefined;
+  const end = start + run.length;
+  const around = text.slice(Math.max(0, start - AWS_REACH), end + AWS_REACH);
+  return AWS_KEY_ID.test(around) ? findingAt(text, start, end, "aws_secret") : undefined;
+}
+
+function asNamed(text: string, start: number, runEnd: number, isId: boolean): Finding | undefined {
   REST_OF_TOKEN.lastIndex = runEnd;
   const end = runEnd + REST_OF_TOKEN.exec(text)![0].length;
-  const isNamed = isNamedBy(text.slice(Math.max(0, start - REACH), start), isUuid(run));
-  if (isNamed ?? (!isUuid(run) && WORD_AFTER.test(text.slice(end, end + REACH))))
-    found.push(findingAt(text, start, end, "credential"));
+  const isNamed =
+    isNamedBy(text.slice(Math.max(0, start - REACH), start), isId) ??
+    (!isId && WORD_AFTER.test(text.slice(end, end + REACH)));
+  return isNamed ? findingAt(text, start, end, "credential") : undefined;
 }
 
 /** Undefined where the text has no credential word near its end. A UUID is mostly an id, so it takes plainer words. */

@@ -4,30 +4,55 @@ export const MIN_RUN = 20;
 /** Looks closer at a hit and returns how far it read. It is not called again before there, which keeps the work linear. */
 export type Check<Context> = (text: string, start: number, end: number, context: Context) => number;
 
+export interface Literal<Context> {
+  readonly text: string;
+  /** Without this, it is found in any letter case. */
+  readonly isExact?: boolean;
+  /** With none, it only keeps a text from being quiet. */
+  readonly check?: Check<Context>;
+}
+
+const QUOTE = 0x22;
 const ASCII = 128;
 /** Stands for every character outside ASCII. */
 const OTHER = ASCII - 1;
 const RUN_MASK = Int8Array.from({ length: ASCII }, (_, code) => (/[\w+/-]/.test(String.fromCharCode(code)) ? -1 : 0));
 
+/** Reading a character from a string costs as much as all the rest, so text is copied here a piece at a time. */
+const PIECE_LENGTH = 8192;
+const piece = Buffer.alloc(2 * PIECE_LENGTH);
+const PIECE_CODES = new DataView(piece.buffer, piece.byteOffset, piece.length);
+
+/** A literal or a long run, and the check that it calls for. */
+interface Hit<Context> {
+  readonly check: Check<Context>;
+  readonly start: number;
+  readonly end: number;
+}
+
+/** For a literal that ends there in some letter case. */
+const endsAt = <Context>({ text: literal, isExact }: Literal<Context>, text: string, end: number): boolean =>
+  !isExact || text.startsWith(literal, end - literal.length);
+
 /**
- * Finds many literals, in any letter case, and every long run of base64 characters, in one pass that costs the same
+ * Finds many literals, and every long run of base64 characters, in one pass that costs the same
  * however many literals there are (Aho-Corasick, with failure links folded into the table).
  */
 export class Prefilter<Context> {
   /** The state after each state and character, negated where a literal ends. */
   readonly #next: Int16Array;
-  readonly #endings: { check: Check<Context>; length: number }[][] = [[]];
+  readonly #endings: Literal<Context>[][] = [[]];
   readonly #onRun: Check<Context>;
   // Where `#advance` stopped.
   #state = 0;
   #run = 0;
 
-  constructor(literals: readonly (readonly [string, Check<Context>])[], onRun: Check<Context>) {
+  constructor(literals: readonly Literal<Context>[], onRun: Check<Context>) {
     this.#onRun = onRun;
     const children = [new Map<string, number>()];
-    for (const [literal, check] of literals) {
+    for (const { text, isExact, check } of literals) {
       let node = 0;
-      for (const character of literal.replace(/[^\0-\x7f]/g, String.fromCharCode(OTHER)).toLowerCase()) {
+      for (const character of text.replace(/[^\0-\x7f]/g, String.fromCharCode(OTHER)).toLowerCase()) {
         if (!children[node]!.has(character)) {
           children[node]!.set(character, children.length);
           children.push(new Map());
@@ -35,7 +60,7 @@ export class Prefilter<Context> {
         }
         node = children[node]!.get(character)!;
       }
-      this.#endings[node]!.push({ check, length: literal.length });
+      this.#endings[node]!.push({ text, isExact, check });
     }
 
     const next = new Int16Array(children.length * ASCII);
@@ -55,46 +80,88 @@ export class Prefilter<Context> {
     this.#next = next;
   }
 
-  /** Whether that part of the text has no hit at all. */
-  isQuiet(text: string, start: number, end: number): boolean {
-    return this.#advance(text, start, end, 0, 0) === end && this.#state >= 0 && this.#run < MIN_RUN;
+  /**
+   * Reads from `start`, which may be a quote, up to the next quote or `end`. Returns where that is, or -1 if there is a
+   * hit on the way. Quicker than `scan` for a few words, and slower for more.
+   */
+  endOfQuiet(text: string, start: number, end: number): number {
+    const next = this.#next;
+    const masks = RUN_MASK;
+    let state = 0;
+    let run = 0;
+    for (let index = start; index < end; index++) {
+      let code = String.prototype.charCodeAt.call(text, index);
+      if (code > OTHER) code = OTHER;
+      run = (run + 1) & masks[code]!;
+      state = next[(state << 7) | code]!;
+      if (state < 0) {
+        state = -state;
+        for (const literal of this.#endings[state]!) if (endsAt(literal, text, index + 1)) return -1;
+      }
+      if (run === MIN_RUN) return -1;
+      if (code === QUOTE && index > start) return index;
+    }
+    return end;
   }
 
   /** Runs the check of each hit, in the order in which they end. A check may itself scan. */
   scan(text: string, context: Context): void {
-    const { length } = text;
     let readTo: Map<Check<Context>, number> | undefined;
-    const visit = (check: Check<Context>, start: number, end: number) => {
-      readTo ??= new Map();
-      if (start >= (readTo.get(check) ?? 0)) readTo.set(check, check(text, start, end, context));
-    };
     let state = 0;
     let run = 0;
-    for (let index = 0; index < length || run >= MIN_RUN;) {
-      index = this.#advance(text, index, length, state, run);
+    for (let offset = 0; offset < text.length; offset += PIECE_LENGTH) {
+      const hits = this.#hitsInPiece(text, offset, state, run);
       state = this.#state;
       run = this.#run;
-      if (state < 0) {
-        state = -state;
-        for (const ending of this.#endings[state]!) visit(ending.check, index - ending.length, index);
-      } else if (run >= MIN_RUN) {
-        visit(this.#onRun, index - run, index);
-        run = 0;
+      for (const { check, start, end } of hits) {
+        if (start < (readTo?.get(check) ?? 0)) continue;
+        const to = check(text, start, end, context);
+        if (to > start) (readTo ??= new Map()).set(check, to);
       }
     }
   }
 
+  #hitsInPiece(text: string, offset: number, state: number, run: number): Hit<Context>[] {
+    const length = piece.write(text.slice(offset, offset + PIECE_LENGTH), "utf16le") >> 1;
+    const hits: Hit<Context>[] = [];
+    this.#state = state;
+    this.#run = run;
+    for (let index = 0; index < length;) {
+      index = this.#advance(index, length);
+      const end = offset + index;
+      if (this.#state < 0) {
+        this.#state = -this.#state;
+        for (const literal of this.#endings[this.#state]!) {
+          const { check } = literal;
+          if (check && endsAt(literal, text, end)) hits.push({ check, start: end - literal.text.length, end });
+        }
+      } else if (index < length) {
+        hits.push(this.#takeRun(end));
+      }
+    }
+    if (offset + length === text.length && this.#run >= MIN_RUN) hits.push(this.#takeRun(text.length));
+    return hits;
+  }
+
+  #takeRun(end: number): Hit<Context> {
+    const start = end - this.#run;
+    this.#run = 0;
+    return { check: this.#onRun, start, end };
+  }
+
   /** Reads up to the end of a literal or of a long run. The hottest loop of all, kept small so that it stays compiled. */
-  #advance(text: string, start: number, end: number, state: number, run: number): number {
+  #advance(start: number, end: number): number {
     // Locals, since the compiled loop would load and check a module's constants on every turn.
     const next = this.#next;
+    const codes = PIECE_CODES;
     const masks = RUN_MASK;
     const minRun = MIN_RUN | 0;
     const other = OTHER | 0;
+    let state = this.#state | 0;
+    let run = this.#run | 0;
     let index = start | 0;
     while (index < end && state >= 0) {
-      // Not through `codeAt`: V8 does not always inline it.
-      let code = String.prototype.charCodeAt.call(text, index);
+      let code = codes.getUint16(index << 1, true);
       if (code > other) code = other;
       // A mask, since a branch at the end of every word would be mispredicted.
       const mask = masks[code]!;

@@ -1,11 +1,11 @@
 import { globMatcher } from "../config/glob.ts";
 import { findCards } from "./cards.ts";
 import { Finder, type PatternRule } from "./finder.ts";
-import { mergeOverlaps, type Finding } from "./finding.ts";
+import { findingAt, mergeOverlaps, type Finding } from "./finding.ts";
 import { marker, markersIn, type MarkerPlace } from "./marker.ts";
-import { ANY_SECRET, MAX_NAME_LENGTH, senseOfName, type Sense } from "./names.ts";
+import { ANY_SECRET, isTelling, senseOfName, type Sense } from "./names.ts";
 import { BUILT_IN_RULES } from "./rule-names.ts";
-import type { ListReader } from "./structure.ts";
+import type { Key, ListReader } from "./structure.ts";
 
 export interface ScrubberOptions {
   readonly hash: (secret: string) => string;
@@ -28,7 +28,6 @@ export interface Pass {
 
 /** Replacing one secret can bring another to light. Text that still changes after this many rounds goes whole. */
 const MAX_ROUNDS = 6;
-const MAX_CACHED_NAMES = 8192;
 
 function anyGlob(globs: readonly string[]): (name: string) => boolean {
   const matchers = globs.map((glob) => globMatcher(glob.toLowerCase()));
@@ -42,17 +41,13 @@ export class Scrubber {
   readonly #hash: ScrubberOptions["hash"];
   readonly #finder: Finder;
   readonly #ruleNames: ReadonlySet<string>;
-  readonly #isSecretKey: (name: string) => boolean;
-  readonly #isAllowedKey: (name: string) => boolean;
-  readonly #senses = new Map<string, Sense | null>();
 
   constructor({ hash, rules = [], keys = [], cards, allowKeys = [], allowValues = [], disable = [] }: ScrubberOptions) {
     this.#hash = hash;
     this.#ruleNames = new Set([...BUILT_IN_RULES, ...rules.map(({ name }) => name)]);
-    this.#isSecretKey = anyGlob(keys);
-    this.#isAllowedKey = anyGlob(allowKeys);
+    const [isSecretKey, isAllowedKey] = [anyGlob(keys), anyGlob(allowKeys)];
     this.#finder = new Finder({
-      senseOf: this.senseOf,
+      senseOf: (name) => (isAllowedKey(name) ? undefined : isSecretKey(name) ? ANY_SECRET : senseOfName(name)),
       nameLiterals: keys.map(longestLiteral),
       patterns: [...rules.map(({ find }) => find), ...(cards ? [findCards] : [])],
       isExempt: ({ rule, secret }) => disable.includes(rule) || allowValues.some((allows) => allows(secret)),
@@ -61,12 +56,12 @@ export class Scrubber {
 
   /** `key` is the name that the text is the value of. */
   text(text: string, key?: string): string {
-    return this.value(text, key === undefined ? undefined : this.senseOf(key));
+    return this.value(text, key === undefined ? undefined : this.keyOf(key).sense);
   }
 
   /** Like `text`, for a caller that walks a structure and knows more than the key. */
   value(text: string, sense: Sense | undefined, pass: Pass = {}, list?: ListReader): string {
-    if (!sense && !list && this.#finder.isQuiet(text, 0, text.length)) return text;
+    if (!list && !isTelling(sense) && this.#finder.isQuiet(text)) return text;
     let current = text;
     for (let round = 0; round < MAX_ROUNDS; round++) {
       // A marker with a rule that we do not know could carry anything, so it is read as ordinary text.
@@ -84,25 +79,19 @@ export class Scrubber {
 
   /** The marker for an integer that is a secret, or else the integer. */
   integer(value: bigint, sense: Sense | undefined, pass: Pass): bigint | string {
-    if (value < 1000n && value >= 0n && !this.#finder.hasPatterns) return value;
+    if (sense?.needs !== "any" && !this.#finder.hasPatterns) return value;
     const finding = this.#finder.inNumber(value.toString(), sense);
     return finding ? this.#marker(finding.rule, pass.keepsDistinct ? `${value}n` : finding.secret, pass) : value;
   }
 
-  readonly senseOf = (name: string): Sense | undefined => {
-    const cached = this.#senses.get(name);
-    if (cached !== undefined) return cached ?? undefined;
-    const sense = this.#isAllowedKey(name) ? undefined : this.#isSecretKey(name) ? ANY_SECRET : senseOfName(name);
-    if (this.#senses.size >= MAX_CACHED_NAMES) this.#senses.clear();
-    // A copy, since a slice would keep the whole payload that it was cut from in memory.
-    if (name.length <= MAX_NAME_LENGTH) this.#senses.set(structuredClone(name), sense ?? null);
-    return sense;
-  };
+  keyOf(name: string): Key {
+    return this.#finder.keyOf(name);
+  }
 
   #replace(text: string, found: readonly Finding[], pass: Pass): string {
     const parts: string[] = [];
     let copiedTo = 0;
-    for (const { start, end, rule, secret, quote = "" } of found) {
+    for (const { start, end, rule, secret, quote } of found) {
       const hashed = pass.keepsDistinct ? text.slice(start, end) : secret;
       parts.push(text.slice(copiedTo, start), quote, this.#marker(rule, hashed, pass), quote);
       copiedTo = end;
@@ -119,10 +108,9 @@ export class Scrubber {
 
 /** To every rule, one repeated character is a placeholder. This one is valid in JSON and is part of no name or token. */
 function blankOut(text: string, markers: readonly MarkerPlace[]): string {
-  const pieces = markers.map(
-    ({ start, end }, index) => text.slice(markers[index - 1]?.end ?? 0, start) + "\x7f".repeat(end - start),
-  );
-  return pieces.join("") + text.slice(markers.at(-1)?.end);
+  let blanked = "";
+  for (const { start, end } of markers) blanked += text.slice(blanked.length, start) + "\x7f".repeat(end - start);
+  return blanked + text.slice(blanked.length);
 }
 
 /** The parts of the findings that are not markers already. Both lists are in order. */
@@ -133,8 +121,7 @@ function outside(found: readonly Finding[], markers: readonly MarkerPlace[], tex
     let { start } = finding;
     const addUpTo = (end: number) => {
       const isWhole = start === finding.start && end === finding.end;
-      if (end > start)
-        parts.push(isWhole ? finding : { start, end, rule: finding.rule, secret: text.slice(start, end) });
+      if (end > start) parts.push(isWhole ? finding : findingAt(text, start, end, finding.rule));
     };
     while (next < markers.length && markers[next]!.end <= start) next++;
     for (let index = next; index < markers.length && markers[index]!.start < finding.end; index++) {

@@ -28,14 +28,18 @@ const escaped = (literal: string) => literal.replace(/[.*+?^$|()[\]{}\\]/g, "\\$
 
 /** A row, ready to be tried where one of its prefixes was seen. */
 export class ShapeMatcher {
-  readonly shape: Shape;
+  readonly #rule: string;
+  readonly #isAmbiguous: boolean;
+  readonly #isBodyAlone: boolean;
   readonly #pattern: RegExp;
 
   constructor(shape: Shape) {
     const { prefixes, body, lead = "", after = "", notAfter, kept = "" } = shape;
     const isGuarded = (shape.startsWord || shape.ambiguous) && shape.kept === undefined;
     const guard = notAfter ? `(?<!${notAfter})` : isGuarded ? WORD_START : "";
-    this.shape = shape;
+    this.#rule = shape.rule;
+    this.#isAmbiguous = shape.ambiguous ?? false;
+    this.#isBodyAlone = shape.kept !== undefined;
     this.#pattern = new RegExp(
       `${guard}(?<=${after}(${lead}))(?:${prefixes.map(escaped).join("|")})${kept}(${body})`,
       "y",
@@ -47,14 +51,14 @@ export class ShapeMatcher {
     this.#pattern.lastIndex = at;
     const match = this.#pattern.exec(text);
     if (!match) return at;
-    const [whole, lead = "", body = ""] = match;
-    const end = at + whole.length;
-    const { rule, kept, ambiguous } = this.shape;
-    if (ambiguous && !looksRandom(body)) return end;
-    if (kept !== undefined) {
-      if (!isPlaceholder(body)) found.push(findingAt(text, end - body.length, end, rule));
+    const lead = match[1]!;
+    const body = match[2]!;
+    const end = this.#pattern.lastIndex;
+    if (this.#isAmbiguous && !looksRandom(body)) return end;
+    if (this.#isBodyAlone) {
+      if (!isPlaceholder(body)) found.push(findingAt(text, end - body.length, end, this.#rule));
     } else if (!isSampleToken(lead + body)) {
-      found.push({ ...findingAt(text, at - lead.length, end, rule), rank: ambiguous ? 1 : 2 });
+      found.push(findingAt(text, at - lead.length, end, this.#rule, this.#isAmbiguous ? 1 : 2));
     }
     return end;
   }

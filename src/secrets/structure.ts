@@ -7,19 +7,35 @@ import { SOME_CREDENTIAL, type Sense } from "./names.ts";
 export const LABEL_KEYS = ["name", "key", "Name", "Key", "header", "ParameterKey", "selector", "element"];
 const VALUE_KEYS = ["value", "Value", "values", "stringValue", "ParameterValue", "S", "text"];
 
-export const isValueKey = (key: string): boolean => VALUE_KEYS.includes(key);
+const DATA_KEYS = ["data", "stringData"];
+
+/** The keys that have a role, as JSON spells them. */
+export const ROLE_LITERALS = [...LABEL_KEYS, ...VALUE_KEYS, ...DATA_KEYS].map((key) => `"${key}"`);
+
+/** All that a key says by itself. It is worked out once for each key. */
+export interface Key {
+  readonly name: string;
+  readonly sense: Sense | undefined;
+  /** A `value` takes its sense from a `label` beside it. `data` holds the secrets of a Kubernetes Secret. */
+  readonly role: "label" | "value" | "flattened value" | "data" | undefined;
+  /** The key itself is sure to hold no secret. */
+  readonly isClean: boolean;
+}
+
+export function roleOf(key: string): Key["role"] {
+  if (DATA_KEYS.includes(key)) return "data";
+  if (key.endsWith(".value")) return "flattened value";
+  return VALUE_KEYS.includes(key) ? "value" : LABEL_KEYS.includes(key) ? "label" : undefined;
+}
 
 /** What a label says of its value. A browser tool's `text` is what it types, but a message has a `name` and `text` too. */
 export const senseOfValue = (key: string, label: Sense): Sense =>
   key === "text" && label.needs === "any" ? { rule: label.rule, needs: "token" } : label;
 
-export const isKubernetesDataKey = (key: string): boolean => key === "data" || key === "stringData";
-
 /** The sense of a map's member. `parent` is that of the map itself, and `label` that of its `name` member. */
-export function senseOfMember(key: string, senseOf: SenseOf, parent?: Sense, label?: Sense): Sense | undefined {
+export function senseOfMember({ name, sense: own, role }: Key, parent?: Sense, label?: Sense): Sense | undefined {
   const given = label ?? parent;
-  if (given && isValueKey(key)) return senseOfValue(key, given);
-  const own = senseOf(key);
+  if (given && role === "value") return senseOfValue(name, given);
   if (own || !parent || parent.needs === "opaque" || parent.needs === "random") return own;
   // A tool's schema describes `api_key` with a map too, so members must look the part.
   return parent.needs === "cookie" ? parent : SOME_CREDENTIAL;

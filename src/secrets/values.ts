@@ -46,7 +46,7 @@ const SAMPLE_TOKEN =
 /** Whether what follows a known prefix is documentation's filler: one repeated character, or plain words. */
 export const isSampleToken = (body: string): boolean => body.length <= SAMPLE && SAMPLE_TOKEN.test(body);
 
-export const isUuid = (value: string): boolean => UUID.test(value);
+export const isUuid = (value: string): boolean => value.length === 36 && UUID.test(value);
 
 export const isPublicId = (value: string): boolean => PUBLIC_PREFIX.test(value);
 
