@@ -3,10 +3,15 @@ import { ANY_SECRET, type Sense } from "./names.ts";
 import type { Pass, Scrubber } from "./scrubber.ts";
 import { LABEL_KEYS, ListReader, senseOfMember, senseOfValue, type Key } from "./structure.ts";
 
+const MAX_DEFINITIONS = 32;
+const MAX_DEFINITION_LENGTH = 2 ** 17;
+
 /** Scrubs attribute values in place, keys included, at any depth. */
 export class AttributeScrubber {
   readonly #scrubber: Scrubber;
   readonly #pass: Pass;
+  /** The latest tool definitions that held no secret. */
+  readonly #cleanDefinitions: string[] = [];
 
   constructor(scrubber: Scrubber, pass: Pass) {
     this.#scrubber = scrubber;
@@ -22,7 +27,9 @@ export class AttributeScrubber {
         for (const [entry, data] of value) value.set(entry, this.value(data, ANY_SECRET));
       }
       const safeName = key.isClean ? name : this.#scrubber.value(name, undefined, this.#pass);
-      let scrubbed = this.value(value, this.#senseOf(key, attributes, parent));
+      const sense = this.#senseOf(key, attributes, parent);
+      const isDefinition = key.role === "definitions" && !sense && typeof value === "string";
+      let scrubbed = isDefinition ? this.#definition(value) : this.value(value, sense);
       if (safeName !== name) {
         (renamed ??= new Map()).set(name, safeName);
         scrubbed = this.value(scrubbed, this.#senseOf(this.#scrubber.keyOf(safeName), attributes, parent));
@@ -43,9 +50,18 @@ export class AttributeScrubber {
     return value;
   }
 
+  #definition(text: string): string {
+    const clean = this.#cleanDefinitions;
+    if (clean.includes(text)) return text;
+    const scrubbed = this.#scrubber.value(text, undefined, this.#pass);
+    if (scrubbed === text && text.length <= MAX_DEFINITION_LENGTH && clean.unshift(text) > MAX_DEFINITIONS) clean.pop();
+    return scrubbed;
+  }
+
   #list(items: Value[], sense: Sense | undefined): void {
     const list = items.length > 1 ? new ListReader() : undefined;
-    for (const [index, item] of items.entries()) {
+    for (let index = 0; index < items.length; index++) {
+      const item = items[index]!;
       items[index] =
         typeof item === "string" ? this.#scrubber.value(item, sense, this.#pass, list) : this.value(item, sense);
     }

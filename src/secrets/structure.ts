@@ -8,8 +8,10 @@ export const LABEL_KEYS = ["name", "key", "Name", "Key", "header", "ParameterKey
 const VALUE_KEYS = ["value", "Value", "values", "stringValue", "ParameterValue", "S", "text"];
 
 const DATA_KEYS = ["data", "stringData"];
+/** Attributes that describe an agent's tools, and so come again with each of its calls to a model. */
+const DEFINITIONS = /(?:\.tool\.definitions|\.tools|\.json_schema|(?:\.invocation|_request)_parameters)$/;
 
-/** The keys that have a role, as JSON spells them. */
+/** The keys that have a role in JSON, as it spells them. */
 export const ROLE_LITERALS = [...LABEL_KEYS, ...VALUE_KEYS, ...DATA_KEYS].map((key) => `"${key}"`);
 
 /** All that a key says by itself. It is worked out once for each key. */
@@ -17,7 +19,7 @@ export interface Key {
   readonly name: string;
   readonly sense: Sense | undefined;
   /** A `value` takes its sense from a `label` beside it. `data` holds the secrets of a Kubernetes Secret. */
-  readonly role: "label" | "value" | "flattened value" | "data" | undefined;
+  readonly role: "label" | "value" | "flattened value" | "data" | "definitions" | undefined;
   /** The key itself is sure to hold no secret. */
   readonly isClean: boolean;
 }
@@ -25,6 +27,7 @@ export interface Key {
 export function roleOf(key: string): Key["role"] {
   if (DATA_KEYS.includes(key)) return "data";
   if (key.endsWith(".value")) return "flattened value";
+  if (DEFINITIONS.test(key)) return "definitions";
   return VALUE_KEYS.includes(key) ? "value" : LABEL_KEYS.includes(key) ? "label" : undefined;
 }
 
