@@ -1,3 +1,5 @@
+import { interned } from "./text/interned.ts";
+
 const MAX_NAMES = 4096;
 const MAX_NAME_LENGTH = 256;
 
@@ -12,7 +14,8 @@ export function memoizeByName<Answer extends {} | null>(answerFor: (name: string
     let answer = answers.get(name);
     if (answer === undefined) {
       if (answers.size >= MAX_NAMES) answers.clear();
-      answers.set(name, (answer = answerFor(name)));
+      const copy = interned(name);
+      answers.set(copy, (answer = answerFor(copy)));
     }
     return answer;
   };

@@ -1,6 +1,6 @@
 import { codeAt } from "../text/code-at.ts";
 import type { Finding } from "./finding.ts";
-import { findInNamedValue } from "./named-value.ts";
+import { findInNamedValue, isTooShort } from "./named-value.ts";
 import { MAX_NAME_LENGTH, senseOfParameter, SOME_CREDENTIAL, type Sense } from "./names.ts";
 import { looksRandom } from "./values.ts";
 
@@ -45,7 +45,7 @@ const LINE_END = /\r?\n|$/y;
 
 function read(pattern: RegExp, text: string, at: number): string {
   pattern.lastIndex = at;
-  return pattern.exec(text)?.[0] ?? "";
+  return pattern.test(text) ? text.slice(at, pattern.lastIndex) : "";
 }
 
 function endsLine(text: string, at: number): boolean {
@@ -97,6 +97,7 @@ export function findAssignment(text: string, at: number, senseOf: SenseOf, found
   }
 
   const value = readBare(text, valueStart);
+  if (isTooShort(value, sense)) return nameEnd;
   const isTight = link[0] === "=" || (isFlag && !/^[-<[A-Z]+$|^-/.test(value));
   const isVariable = isTight && /^[A-Z\d_]+$/.test(name) && !value.includes("(");
   if (

@@ -1,5 +1,5 @@
 import type { Attributes, Value } from "../model/common.ts";
-import { ANY_SECRET, type Sense } from "./names.ts";
+import { ANY_SECRET, isTelling, type Sense } from "./names.ts";
 import type { Pass, Scrubber } from "./scrubber.ts";
 import { LABEL_KEYS, ListReader, senseOfMember, senseOfValue, type Key } from "./structure.ts";
 
@@ -28,8 +28,8 @@ export class AttributeScrubber {
       }
       const safeName = key.isClean ? name : this.#scrubber.value(name, undefined, this.#pass);
       const sense = this.#senseOf(key, attributes, parent);
-      const isDefinition = key.role === "definitions" && !sense && typeof value === "string";
-      let scrubbed = isDefinition ? this.#definition(value) : this.value(value, sense);
+      let scrubbed =
+        typeof value === "string" && !isTelling(sense) ? this.#unnamed(value, key, sense) : this.value(value, sense);
       if (safeName !== name) {
         (renamed ??= new Map()).set(name, safeName);
         scrubbed = this.value(scrubbed, this.#senseOf(this.#scrubber.keyOf(safeName), attributes, parent));
@@ -50,10 +50,17 @@ export class AttributeScrubber {
     return value;
   }
 
+  /** For text whose key says nothing against it. */
+  #unnamed(text: string, key: Key, sense: Sense | undefined): string {
+    if (text === key.quietValue || this.#scrubber.isQuiet(text)) return (key.quietValue = text);
+    if (key.role === "definitions" && !sense) return this.#definition(text);
+    return this.#scrubber.search(text, sense, this.#pass);
+  }
+
   #definition(text: string): string {
     const clean = this.#cleanDefinitions;
     if (clean.includes(text)) return text;
-    const scrubbed = this.#scrubber.value(text, undefined, this.#pass);
+    const scrubbed = this.#scrubber.search(text, undefined, this.#pass);
     if (scrubbed === text && text.length <= MAX_DEFINITION_LENGTH && clean.unshift(text) > MAX_DEFINITIONS) clean.pop();
     return scrubbed;
   }

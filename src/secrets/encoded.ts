@@ -11,6 +11,7 @@ const PROBE_LENGTH = 20;
 const PROBE_STEP = 12;
 const HEX_TEXT = /^(?:[2-7][\da-f]|0[9ad]){16}[\da-f]*$/i;
 const NEXT_LINE = /\r?\n[ \t]{0,16}([\w+/-]+)(?=={0,2}(?:$|[\r\n"'`\\]))/y;
+const PADDING = 0x3d;
 const WRAP_WIDTHS = new Set([60, 64, 72, 76]);
 
 function decodesToText(text: string, start: number): boolean {
@@ -39,7 +40,9 @@ export function endOfEncoded(text: string, start: number, runEnd: number): numbe
     if (line === undefined) break;
     width = line.length;
   }
-  return end + (text.startsWith("==", end) ? 2 : text[end] === "=" ? 1 : 0);
+  const limit = Math.min(end + 2, text.length);
+  while (end < limit && codeAt(text, end) === PADDING) end++;
+  return end;
 }
 
 /** What a run of hex or base64 says, unless none of it is text. Images and hashes are passed over without decoding. */

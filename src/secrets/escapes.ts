@@ -1,3 +1,4 @@
+import { codeAt } from "../text/code-at.ts";
 import { mergeOverlaps, type Finding } from "./finding.ts";
 
 export const JSON_ESCAPE = /\\(?:u[\da-fA-F]{4}|["\\/bfnrt])/g;
@@ -43,9 +44,9 @@ function characterOf(escape: string): string {
   }
 }
 
-/** A run that starts there may begin with the rest of an escape. It is seen again once that is decoded. */
+/** After `%` or `\`, a run may begin with the rest of an escape. It is seen again once that is decoded. */
 export const followsEscapeSign = (text: string, at: number): boolean =>
-  at > 0 && (text[at - 1] === "%" || text[at - 1] === "\\");
+  at > 0 && (codeAt(text, at - 1) === 0x25 || codeAt(text, at - 1) === 0x5c);
 
 /** Undoes one level of escaping. */
 export function unescape(text: string, escapes: RegExp): string {

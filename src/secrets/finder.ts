@@ -1,6 +1,6 @@
 import { endOfJsonString } from "../json/json.ts";
+import { memoizeByName } from "../memoize.ts";
 import { codeAt } from "../text/code-at.ts";
-import { remember } from "../text/remember.ts";
 import { findAssignment, type SenseOf } from "./assignments.ts";
 import { findKubernetesData, findPrivateKey, findPrivateKeyTail } from "./blocks.ts";
 import { decodeRun, endOfEncoded } from "./encoded.ts";
@@ -10,7 +10,7 @@ import { FORMATS } from "./formats.ts";
 import { JsonSearch, type LeafSearch } from "./json.ts";
 import { findInNamedValue } from "./named-value.ts";
 import { CURSOR, isTelling, NAME_LITERALS, NAME_STEMS, type Sense } from "./names.ts";
-import { findAfterScheme, findByNearbyWords } from "./nearby.ts";
+import { findAfterScheme, findByNearbyWords, NEARBY_LITERALS, noteWord, type Surroundings } from "./nearby.ts";
 import { Prefilter, type Check, type Literal } from "./prefilter.ts";
 import { SETTINGS } from "./settings.ts";
 import { ShapeMatcher } from "./shape.ts";
@@ -27,7 +27,7 @@ export interface FinderOptions {
   readonly isExempt: (finding: Finding) => boolean;
 }
 
-interface Search {
+interface Search extends Surroundings {
   readonly found: Finding[];
   readonly depth: number;
 }
@@ -47,10 +47,11 @@ const DOCUMENT_START = /^\s{0,200}(?=\[|")/;
 /** Finds the secrets in one text. */
 export class Finder implements LeafSearch {
   readonly senseOf: SenseOf = (name) => this.keyOf(name).sense;
-  readonly keyOf = remember((name): Key => ({
+  readonly keyOf = memoizeByName((name): Key => ({
     name,
     sense: this.#options.senseOf(name),
     role: roleOf(name),
+    quietValue: "",
     isClean: this.isQuiet(name) || (PLAIN_KEY.test(name) && this.#isCleanProse(name)),
   }));
   readonly #tellingSenseOf: SenseOf = (name) => (this.isQuiet(name) ? undefined : this.senseOf(name));
@@ -77,14 +78,13 @@ export class Finder implements LeafSearch {
       on(shape.prefixes, (text, at, found) => matcher.match(text, at, found), true);
     }
     on([...NAME_LITERALS, ...options.nameLiterals], (text, at, found) => findAssignment(text, at, this.senseOf, found));
+    for (const text of NEARBY_LITERALS) literals.push({ text, check: noteWord });
     on(["bearer ", "bearer+", "basic "], findAfterScheme);
     on(["-----BEGIN "], findPrivateKey);
     on(["-----END "], findPrivateKeyTail);
     on(["kind: Secret"], findKubernetesData);
     on(ESCAPE_LITERALS, (text, at, found, depth) => this.#inEscapedLine(text, at, depth, found));
-    this.#prefilter = new Prefilter(literals, (text, start, end, { found, depth }) =>
-      this.#inRun(text, start, end, depth, found),
-    );
+    this.#prefilter = new Prefilter(literals, (text, start, end, search) => this.#inRun(text, start, end, search));
   }
 
   /** Whether a text is sure to be clean unless its name says otherwise, and as a name to tell nothing. Most short ones are. */
@@ -171,7 +171,7 @@ export class Finder implements LeafSearch {
 
   #inProse(text: string, depth: number, found: Finding[]): void {
     for (const pattern of this.#options.patterns) pattern(text, found);
-    this.#prefilter.scan(text, { found, depth });
+    this.#prefilter.scan(text, { found, depth, wordEnd: -1, tokenEnd: -1 });
   }
 
   #inEscapedLine(text: string, at: number, depth: number, found: Finding[]): number {
@@ -190,9 +190,10 @@ export class Finder implements LeafSearch {
     return end;
   }
 
-  #inRun(text: string, start: number, runEnd: number, depth: number, found: Finding[]): number {
+  #inRun(text: string, start: number, runEnd: number, search: Search): number {
+    const { found, depth } = search;
     for (const matcher of this.#unprefixed) matcher.match(text, start, found);
-    findByNearbyWords(text, start, runEnd, found);
+    findByNearbyWords(text, start, runEnd, search, found);
     if (depth >= MAX_DEPTH || followsEscapeSign(text, start)) return runEnd;
     const end = endOfEncoded(text, start, runEnd);
     const decoded = decodeRun(text, start, end);

@@ -30,10 +30,13 @@ function meets(value: string, needs: Sense["needs"]): boolean {
   return needs === "random" ? isRandomRun(value) : isToken(value);
 }
 
+/** A quick answer for most of the values that stand beside a vague name. */
+export const isTooShort = (value: string, { needs }: Sense): boolean => needs === "random" && value.length < MIN_RUN;
+
 /** Adds the secret in a value that goes with a telling name. `offset` is where the value starts in its text. */
 export function findInNamedValue(value: string, sense: Sense, offset: number, found: Finding[]): void {
   const { rule, needs } = sense;
-  if (needs === "opaque" || (needs === "random" && value.length < MIN_RUN)) return;
+  if (needs === "opaque" || isTooShort(value, sense)) return;
   if (needs === "cookie" && value.includes("=")) return findCookies(value, offset, found);
   const scheme = (rule === "authorization" ? OTHER_SCHEME.exec(value)?.[0] : undefined) ?? SCHEME.exec(value)![0];
   const secret = value.slice(scheme.length).trimEnd();

@@ -1,14 +1,17 @@
+import { codeAt } from "../text/code-at.ts";
 import { followsEscapeSign } from "./escapes.ts";
 import { findingAt, type Finding } from "./finding.ts";
 import { isRandomRun } from "./named-value.ts";
 import { isBasicCredential, isPlaceholder, isSampleToken, isUuid, looksRandom } from "./values.ts";
 
 const CREDENTIAL = "(?:api[ _-]?key|(?<![a-z])key|token|secret|password|passphrase|credentials?|bearer|authorization)";
+/** Every match of `CREDENTIAL` holds one of these. */
+export const NEARBY_LITERALS = ["key", "token", "secret", "pass", "credential", "bearer", "auth"];
 /** The word, then at most four short words more. */
 const WORD_BEFORE = new RegExp(`(${CREDENTIAL})((?:[^a-z\\d.]{1,4}[a-z]{1,14}){0,4})[^a-z\\d./]{1,6}$`, "i");
 const WORD_AFTER = new RegExp(
-  `^["'\`)]? (?:is|was|as) (?:(?:not|an?|the|my|your|our|valid|invalid|expired|new|api|access) ){1,4}${CREDENTIAL}\\b`,
-  "i",
+  `["'\`)]? (?:is|was|as) (?:(?:not|an?|the|my|your|our|valid|invalid|expired|new|api|access) ){1,4}${CREDENTIAL}\\b`,
+  "iy",
 );
 const HARMLESS_KIND =
   /(?:page|next|continuation|pagination|sync|progress|public|publishable|idempotency|cache|primary|foreign|partition|object|host|duplicate|unique|prior|resumption|cancel)[ _-]?$/i;
@@ -18,33 +21,61 @@ const AWS_KEY_ID = /(?:AKIA|ASIA)[A-Z\d]{16}/;
 const REST_OF_TOKEN = /(?:[.~][\w+/~-]+){0,8}={0,2}/y;
 const REACH = 72;
 const AWS_REACH = 160;
+const DOT = 0x2e;
+const AWS_SECRET_LENGTH = 40;
+
+/** What a scan has met so far in its text. */
+export interface Surroundings {
+  /** Where the latest of `NEARBY_LITERALS` ends, or -1. */
+  wordEnd: number;
+  /** Where the token ends that the latest run is part of. Reading on to there from each of its runs would be quadratic. */
+  tokenEnd: number;
+}
+
+export function noteWord(_text: string, start: number, end: number, surroundings: Surroundings): number {
+  surroundings.wordEnd = end;
+  return start;
+}
 
 /** Adds a long random run if the words around it call it a credential. Randomness alone says nothing: ids have it too. */
-export function findByNearbyWords(text: string, start: number, runEnd: number, found: Finding[]): void {
-  if (text.length === runEnd - start || followsEscapeSign(text, start) || (start > 0 && text[start - 1] === "."))
+export function findByNearbyWords(
+  text: string,
+  start: number,
+  runEnd: number,
+  seen: Surroundings,
+  found: Finding[],
+): void {
+  if (
+    text.length === runEnd - start ||
+    followsEscapeSign(text, start) ||
+    (start > 0 && codeAt(text, start - 1) === DOT)
+  )
     return;
+  if (runEnd >= seen.tokenEnd) {
+    REST_OF_TOKEN.lastIndex = runEnd;
+    REST_OF_TOKEN.test(text);
+    seen.tokenEnd = REST_OF_TOKEN.lastIndex;
+  }
+  WORD_AFTER.lastIndex = seen.tokenEnd;
+  const hasWordAfter = WORD_AFTER.test(text);
+  const hasWordBefore = seen.wordEnd > Math.max(0, start - REACH);
+  if (!hasWordBefore && !hasWordAfter && runEnd - start !== AWS_SECRET_LENGTH) return;
+
   const run = text.slice(start, runEnd);
   const isId = isUuid(run);
   if (!isId && !isRandomRun(run)) return;
-  const finding = asAwsSecret(text, start, run) ?? asNamed(text, start, runEnd, isId);
-  if (finding && !isSampleToken(run) && !isPlaceholder(run)) found.push(finding);
+  const isAws = isAwsSecret(text, start, run);
+  const isNamed = isAws || (isNamedBy(text.slice(Math.max(0, start - REACH), start), isId) ?? (hasWordAfter && !isId));
+  if (!isNamed || isSampleToken(run) || isPlaceholder(run)) return;
+  found.push(
+    isAws ? findingAt(text, start, runEnd, "aws_secret") : findingAt(text, start, seen.tokenEnd, "credential"),
+  );
 }
 
-function asAwsSecret(text: string, start: number, run: string): Finding | undefined {
-  if (run.length !== 40 || !/[A-Z]/.test(run)) return undefined;
-  const end = start + run.length;
-  const around = text.slice(Math.max(0, start - AWS_REACH), end + AWS_REACH);
-  return AWS_KEY_ID.test(around) ? findingAt(text, start, end, "aws_secret") : undefined;
-}
-
-function asNamed(text: string, start: number, runEnd: number, isId: boolean): Finding | undefined {
-  REST_OF_TOKEN.lastIndex = runEnd;
-  const end = runEnd + REST_OF_TOKEN.exec(text)![0].length;
-  const isNamed =
-    isNamedBy(text.slice(Math.max(0, start - REACH), start), isId) ??
-    (!isId && WORD_AFTER.test(text.slice(end, end + REACH)));
-  return isNamed ? findingAt(text, start, end, "credential") : undefined;
-}
+const isAwsSecret = (text: string, start: number, run: string): boolean =>
+  run.length === AWS_SECRET_LENGTH &&
+  /[A-Z]/.test(run) &&
+  AWS_KEY_ID.test(text.slice(Math.max(0, start - AWS_REACH), start + run.length + AWS_REACH));
 
 /** Undefined where the text has no credential word near its end. A UUID is mostly an id, so it takes plainer words. */
 function isNamedBy(before: string, needsPlainWords: boolean): boolean | undefined {

@@ -61,7 +61,16 @@ export class Scrubber {
 
   /** Like `text`, for a caller that walks a structure and knows more than the key. */
   value(text: string, sense: Sense | undefined, pass: Pass = {}, list?: ListReader): string {
-    if (!list && !isTelling(sense) && this.#finder.isQuiet(text)) return text;
+    return !list && !isTelling(sense) && this.isQuiet(text) ? text : this.search(text, sense, pass, list);
+  }
+
+  /** Whether a text is sure to be clean unless its name says otherwise. */
+  isQuiet(text: string): boolean {
+    return this.#finder.isQuiet(text);
+  }
+
+  /** Like `value`, without asking first whether the text is quiet. */
+  search(text: string, sense: Sense | undefined, pass: Pass, list?: ListReader): string {
     let current = text;
     for (let round = 0; round < MAX_ROUNDS; round++) {
       // A marker with a rule that we do not know could carry anything, so it is read as ordinary text.

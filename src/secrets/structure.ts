@@ -22,6 +22,8 @@ export interface Key {
   readonly role: "label" | "value" | "flattened value" | "data" | "definitions" | undefined;
   /** The key itself is sure to hold no secret. */
   readonly isClean: boolean;
+  /** The latest quiet value of an attribute with this key. Names of operations, models and tools come again and again. */
+  quietValue: string;
 }
 
 export function roleOf(key: string): Key["role"] {

@@ -75,6 +75,10 @@ test.each([
   ['{"a":"{\\"password\\":123456}"}', '{"a":"{\\"password\\":\\"<password>\\"}"}'],
   [`{"secrets":{"db":"${RANDOM}","id":"${RANDOM}"}}`, `{"secrets":{"db":"<credential>","id":"${RANDOM}"}}`],
   [`[["x-api-key","${RANDOM}"]]`, '[["x-api-key","<credential>"]]'],
+  ['{"githubPat":"hunter2024"}', '{"githubPat":"<credential>"}'],
+  ['{"codeVerifier":"hunter2024"}', '{"codeVerifier":"<credential>"}'],
+  [`${RANDOM} is not a valid token`, "<credential> is not a valid token"],
+  [`token~${RANDOM}~${RANDOM}.x y`, "token~<credential> y"],
   [`{"${KEY}":1}`, '{"<anthropic>":1}'],
   [`${"[".repeat(500)}{"api_key":"${RANDOM}"}`, `${"[".repeat(500)}{"api_key":"<api_key>"}`],
 ])("only the secret is replaced, in text %#", (text, expected) => {
@@ -126,6 +130,14 @@ test.each([
   `data:image/png;base64,${b64(300_000)}`,
 ])("harmless text %# is untouched", (text) => {
   expect(scrubber.text(text)).toBe(text);
+});
+
+test("a secret is found wherever the pieces of a long text meet", () => {
+  for (let before = 8130; before < 8200; before++) {
+    const filler = "é ".repeat(before).slice(-before);
+    expect(scrubbed(`${filler}${KEY} Token ${RANDOM}`).slice(before)).toBe("<anthropic> Token <credential>");
+    expect(scrubbed(`${filler}Token ${RANDOM}`).slice(before)).toBe("Token <credential>");
+  }
 });
 
 describe("markers", () => {
@@ -200,6 +212,41 @@ describe("for any input", () => {
         expect(scrubber.text(once, key)).toBe(once);
       }),
       options,
+    );
+  });
+
+  // A pattern must see every text, so with one, nothing is passed over as quiet.
+  const thorough = new Scrubber({ hash: new MasterKey("one").hash, rules: [{ name: "idle", find() {} }] });
+
+  test("passing over quiet text changes no result", () => {
+    const word = fc.constantFrom(
+      ..."password api key token secret cursor next id github pat code verifier client assertion honeycomb team x task".split(
+        " ",
+      ),
+    );
+    const joined = fc
+      .tuple(fc.array(word, { minLength: 1, maxLength: 2 }), fc.constantFrom("_", "-", ".", " ", ""))
+      .map(([words, joint]) => words.join(joint || "^").replace(/\^(.)/g, (_, letter) => letter.toUpperCase()));
+    const key = fc.oneof(joined, fc.constantFrom("name", "Key", "value", "text", "S", "data", "kind", "items"));
+    const leaf = fc.oneof(
+      key,
+      fc.constantFrom("hunter22", "a1b2c3d4e5.f6g7h8i9j0.k1", "-p", "mysql", "Secret", "", 123456, null),
+      fc.constantFrom(RANDOM, KEY, base64(JSON.stringify({ token: RANDOM }))),
+    );
+    const { tree } = fc.letrec((tie) => ({
+      tree: fc.oneof(fc.array(tie("branch"), { maxLength: 4 }), fc.dictionary(key, tie("branch"), { maxKeys: 4 })),
+      branch: fc.oneof({ maxDepth: 3 }, leaf, tie("tree")),
+    }));
+    const input = fc.oneof(
+      { weight: 4, arbitrary: tree.map((value) => JSON.stringify(value)) },
+      json.map((value) => JSON.stringify(value)),
+      text,
+    );
+    fc.assert(
+      fc.property(input, fc.option(joined, { nil: undefined, freq: 2 }), (original, named) => {
+        expect(scrubber.text(original, named)).toBe(thorough.text(original, named));
+      }),
+      { ...options, numRuns: 3000 },
     );
   });
 

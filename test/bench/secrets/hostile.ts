@@ -24,6 +24,7 @@ export const HOSTILE_UNITS = [
   "pwd=abc123 ",
   randomText(1).b64(4096),
   `${randomText(2).alnum(40)} `,
+  `token~${randomText(2).alnum(32)}~`,
 ];
 
 export const repeatTo = (unit, length) => Buffer.alloc(length, unit, "latin1").toString("latin1");
