@@ -4,6 +4,7 @@ import { jest } from "@jest/globals";
 import { z } from "zod";
 import { Partition } from "../../src/kafka/partition.ts";
 import { encodeProto } from "../../src/otlp/codec.ts";
+import { Releaser } from "../../src/runtime/releaser.ts";
 import { Service } from "../../src/runtime/service.ts";
 import { Journal } from "../../src/store/journal.ts";
 import { MemoryStore } from "../../src/store/store.ts";
@@ -81,7 +82,12 @@ export async function newMember(
     },
     async wait(ms) {
       world.nowMs += ms;
+      // On a busy machine a release rests in real time, so turns of the event loop do not cover it.
+      const ticked = jest.spyOn(Releaser.prototype, "tick");
       tick();
+      const [releaser] = ticked.mock.contexts;
+      ticked.mockRestore();
+      await releaser.idle();
       await settle();
     },
     /** Lets the destination accept requests that are in flight, newest first. */
