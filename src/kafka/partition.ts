@@ -158,7 +158,8 @@ export class Partition implements Lender {
 
   async #park({ offset, value }: IncomingRecord, reason: string): Promise<void> {
     const { topic, index: partition } = this;
-    await this.#lending.park(value, `${topic}-${partition} offset ${offset}: ${reason}`);
+    // A copy, or a store in memory would keep the whole inflated batch for each record.
+    await this.#lending.park(Buffer.from(value), `${topic}-${partition} offset ${offset}: ${reason}`);
     const fields = { topic, partition, offset, reason };
     this.#options.context.logger.error("a record cannot be read, and is now parked; see spanward queue", fields);
   }

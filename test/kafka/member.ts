@@ -20,7 +20,7 @@ export const newWorld = () => ({ log: [], committed: undefined, nowMs: START_MS 
 
 export async function newMember(
   world,
-  { processors = { group_by_trace: {} }, store = new MemoryStore(), send = undefined } = {},
+  { processors = { group_by_trace: {} }, store = new MemoryStore(), send = undefined, settings = {} } = {},
 ) {
   let context;
   const requests = [];
@@ -32,6 +32,7 @@ export async function newMember(
       processors,
       exporters: { test: {} },
       service: {
+        ...settings,
         pipelines: { traces: { receivers: ["log"], processors: Object.keys(processors), exporters: ["test"] } },
       },
     },
@@ -74,11 +75,11 @@ export async function newMember(
     store,
     service,
     logLines,
-    async read(count = Infinity) {
+    async read(count = Infinity, needsZstd = false) {
       const from = partition.position;
       const records = world.log.slice(from, from + count).map((value, index) => ({ offset: from + index, value }));
       const times = { askedAtMs: world.nowMs, writtenAtMs: world.nowMs };
-      await partition.take({ records, next: from + records.length, logEnd: world.log.length, ...times });
+      await partition.take({ records, next: from + records.length, needsZstd, logEnd: world.log.length, ...times });
     },
     async wait(ms) {
       world.nowMs += ms;

@@ -101,6 +101,25 @@ test("a trace that is due waits until its partition has been read to the end", a
   expect(world.delivered.map(idsOf)).toEqual([idsOf([first, late])]);
 });
 
+test("a partition that waits at zstd keeps its open traces, unless they leave no room for the others", async () => {
+  const world = newWorld();
+  const member = await newMember(world, { settings: { memory_budget: "1MiB" } });
+  const large = (id) => recordOf(root(id, { attributes: { text: "x".repeat(50_000) } }));
+  world.log.push(...Array.from({ length: 11 }, (_, index) => large(index + 1)), Buffer.from("in a zstd batch"));
+  const deliveredAfter = async (records) => {
+    for (let read = 0; read < records; read++) await member.read(1);
+    await member.wait(7000);
+    await member.read(0, true);
+    await member.wait(0);
+    await member.deliver();
+    member.commit();
+    return world.delivered.flat().length;
+  };
+
+  expect([await deliveredAfter(5), await deliveredAfter(6)]).toEqual([0, 11]);
+  expect(world.committed.offset).toBe(11);
+});
+
 test("the rest of a request that failed half way holds the commit back", async () => {
   const world = newWorld();
   world.log.push(recordOf(root(1), root(2)));
