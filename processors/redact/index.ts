@@ -42,10 +42,10 @@ function unsupportedPaths({ tools }: ConfigView): Problem[] {
 }
 
 const inTurn =
-  <Item>(first: (item: Item) => unknown, second: (item: Item) => unknown) =>
-  (item: Item): void => {
+  <Item, Result>(first: (item: Item) => unknown, second: (item: Item) => Result) =>
+  (item: Item): Result => {
     first(item);
-    second(item);
+    return second(item);
   };
 
 const scrubbedFirst = (scrub: Hooks, hooks: Hooks): Hooks => ({

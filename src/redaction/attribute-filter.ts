@@ -2,6 +2,7 @@ import type { Change, StageContext } from "../components/context.ts";
 import { stringifyJson, valueToJson } from "../json/json.ts";
 import { stringAt, type Attributes } from "../model/common.ts";
 import { IDENTITY } from "./attribute-specs.ts";
+import type { ContentDigests } from "./content-digests.ts";
 import type { ContentRecord } from "./content-record.ts";
 import type { KeyRules } from "./key-rules.ts";
 import { describeAttribute } from "./report.ts";
@@ -19,6 +20,7 @@ interface Options {
   /** Set at tier `structured`. */
   readonly reduce: Reduce | undefined;
   readonly hash: Hash;
+  readonly digests: ContentDigests;
   readonly observe: StageContext["observe"];
   readonly countRemoved: (amount: number) => void;
 }
@@ -34,7 +36,7 @@ export class AttributeFilter {
   /** For a span, an event or a log record, where content leaves a hash and a size, and at `structured` its shape. */
   withContent(holder: Holder, on: Change["on"], place: string, content: ContentRecord, event?: string): void {
     this.#filter(holder, on, place, content, event);
-    content.writeTo(holder.attributes, this.#options.hash);
+    content.writeTo(holder.attributes, this.#options.digests);
   }
 
   plain(holder: Holder, on: Change["on"], place: string): void {
@@ -47,31 +49,33 @@ export class AttributeFilter {
    */
   identifying(holder: Holder, on: Change["on"], place: string): void {
     const before = holder.attributes;
+    holder.attributes = new Map(before);
     if (!this.#filter(holder, on, place)) return;
     holder.attributes.set(IDENTITY, this.#options.hash(stringifyJson(valueToJson(before), true)));
   }
 
-  /** Gives the holder a new map, and tells whether anything in it was lost. */
+  /** Tells whether anything was lost. */
   #filter(holder: Holder, on: Change["on"], place: string, content?: ContentRecord, event?: string): boolean {
-    const before = holder.attributes;
-    if (before.size === 0) return false;
+    const { attributes } = holder;
+    const { size } = attributes;
+    if (size === 0) return false;
     const { rules, reduce, hash, observe, countRemoved } = this.#options;
-    const kept: Attributes = new Map();
+    const tool = reduce && stringAt(attributes, "gen_ai.tool.name");
     let isChanged = false;
-    for (const [key, value] of before) {
+    for (const [key, value] of attributes) {
       const rule = rules(key, event);
-      let safe = rule.fit?.(value);
+      let safe = rule.fit(value);
       if (rule.content && content) {
         content.add(rule.content.kind, value, rule.content.isStandard);
-        if (!rule.fit) safe = reduce?.(value, rule.content.kind, stringAt(before, "gen_ai.tool.name"));
+        if (!rule.keeps) safe = reduce?.(value, rule.content.kind, tool);
       }
-      if (safe !== undefined) kept.set(key, safe);
-      const action = safe === undefined ? "removed" : Object.is(safe, value) ? "kept" : "masked";
+      const action = safe === undefined ? "removed" : safe === value || Object.is(safe, value) ? "kept" : "masked";
+      if (safe === undefined) attributes.delete(key);
+      else if (action === "masked") attributes.set(key, safe);
       isChanged ||= action !== "kept";
       observe?.({ on, place, ...describeAttribute(key, rule, action, hash) });
     }
-    holder.attributes = kept;
-    const removed = before.size - kept.size;
+    const removed = size - attributes.size;
     if (removed > 0) countRemoved(removed);
     if (holder.droppedAttributesCount !== undefined) holder.droppedAttributesCount += removed;
     return isChanged;

@@ -1,29 +1,32 @@
 import { stringifyJson, valueToJson } from "../json/json.ts";
 import type { Attributes, Value } from "../model/common.ts";
 import { CONTENT_ATTRIBUTES } from "./attribute-specs.ts";
+import type { ContentDigests } from "./content-digests.ts";
 import type { ContentKind } from "./content-keys.ts";
-import type { Hash } from "./words.ts";
 
 const textOf = (value: Value): string => (typeof value === "string" ? value : stringifyJson(valueToJson(value), true));
 
 /** Gathers the content of one span, event or log record, to leave a hash and a size of each kind in its place. */
 export class ContentRecord {
-  readonly #kinds = new Map<ContentKind, { values: Value[]; isStandard: boolean }>();
+  readonly #kinds: { readonly kind: ContentKind; values: Value[]; isStandard: boolean }[] = [];
 
   add(kind: ContentKind, value: Value, isStandard: boolean): void {
     if (value === null || value === "") return;
-    const found = this.#kinds.get(kind);
-    if (!found || (isStandard && !found.isStandard)) this.#kinds.set(kind, { values: [value], isStandard });
-    else if (!found.isStandard) found.values.push(value);
+    const found = this.#kinds.find((other) => other.kind === kind);
+    if (!found) {
+      this.#kinds.push({ kind, values: [value], isStandard });
+    } else if (!found.isStandard) {
+      if (isStandard) found.values.length = 0;
+      found.values.push(value);
+      found.isStandard = isStandard;
+    }
   }
 
-  writeTo(attributes: Attributes, hash: Hash): void {
-    for (const [kind, { values }] of this.#kinds) {
-      const keys = CONTENT_ATTRIBUTES[kind];
+  writeTo(attributes: Attributes, digests: ContentDigests): void {
+    for (const { kind, values } of this.#kinds) {
       // An earlier pass saw the content itself, and this one only what was left of it.
-      if (attributes.has(keys.hash)) continue;
-      const text = values.map(textOf).join("\n");
-      attributes.set(keys.hash, hash(text)).set(keys.bytes, BigInt(Buffer.byteLength(text)));
+      if (attributes.has(CONTENT_ATTRIBUTES[kind].hash)) continue;
+      digests.write(attributes, kind, values.length === 1 ? textOf(values[0]!) : values.map(textOf).join("\n"));
     }
   }
 }

@@ -15,6 +15,7 @@ export const safeSeverity = (text: string): string => (SEVERITY.test(text) ? tex
 
 /** Only OpenTelemetry's own sampling values, which a back end needs to count spans. Vendors put user ids here. */
 export function safeTraceState(state: string): string {
+  if (state === "") return state;
   const entry = /(?:^|,)\s?ot=([^,]{1,256})/.exec(state)?.[1];
   const kept = entry?.split(";").filter((field) => SAMPLING_STATE.test(field)) ?? [];
   return kept.length > 0 ? `ot=${kept.join(";")}` : "";

@@ -1,27 +1,60 @@
 import type { AttributeSpec } from "../components/attribute-spec.ts";
 import type { StageContext } from "../components/context.ts";
 import { globMatcher } from "../config/glob.ts";
+import { memoizeByName } from "../memoize.ts";
+import type { Value } from "../model/common.ts";
 import { ALLOWLIST } from "./allowlist.ts";
 import { CONTENT_KEYS, CONTENT_KINDS, type ContentKind } from "./content-keys.ts";
 import { keysOf, keyTable } from "./key-table.ts";
 import { isSenders, ownFit } from "./own-attributes.ts";
 import { holdsIdentifier, type Pseudonyms } from "./pseudonyms.ts";
-import { remember } from "./remember.ts";
 import type { Fit, ShapeName, Shapes } from "./shapes.ts";
 import { MAX_NAME_LENGTH } from "./words.ts";
 
 const OWN_PREFIX = "spanward.";
 
-/** What becomes of an attribute, as far as its key says. */
-export interface KeyRule {
+interface Ruling {
+  readonly source: "allowlist" | "allow" | "own" | "none";
   /** Undefined for a key that goes whatever its value. */
   readonly fit?: Fit;
   /** Set for a key that holds content of a known kind. */
   readonly content?: { readonly kind: ContentKind; readonly isStandard: boolean };
   /** The value may stand in the span's name too. */
   readonly isName?: boolean;
-  readonly source: "allowlist" | "allow" | "own" | "none";
   readonly shape?: ShapeName;
+}
+
+/** What becomes of an attribute, as far as its key says. */
+export class KeyRule {
+  readonly source: Ruling["source"];
+  readonly content: Ruling["content"];
+  readonly isName: boolean;
+  readonly shape: Ruling["shape"];
+  /** False for a key that goes whatever its value. */
+  readonly keeps: boolean;
+  readonly #fit: Ruling["fit"];
+  // A verdict, a model or a conversation's id is mostly what it was on the span before.
+  #latest: string | undefined;
+  #latestSafe: Value | undefined;
+
+  constructor({ source, fit, content, isName = false, shape }: Ruling) {
+    this.source = source;
+    this.content = content;
+    this.isName = isName;
+    this.shape = shape;
+    this.keeps = fit !== undefined;
+    this.#fit = fit;
+  }
+
+  fit(value: Value): Value | undefined {
+    if (!this.#fit) return undefined;
+    if (typeof value !== "string" || value.length > MAX_NAME_LENGTH) return this.#fit(value);
+    if (value !== this.#latest) {
+      this.#latestSafe = this.#fit(value);
+      this.#latest = value;
+    }
+    return this.#latestSafe;
+  }
 }
 
 const NAME_SHAPES = new Set<ShapeName>(["word", "name", "label", "slug", "summary", "route", "host"]);
@@ -57,7 +90,7 @@ export function createKeyRules(
     // A standard key that a stage fills in stays under the allowlist's rule.
     if (!spec.key.startsWith(OWN_PREFIX) && (spec.event === undefined || listedShape(spec.key))) continue;
     const rules = own.get(placeOf(spec)) ?? new Map<string, KeyRule>();
-    own.set(placeOf(spec), rules.set(spec.key, { source: "own", fit: ownFit(spec, isWritten, shapes) }));
+    own.set(placeOf(spec), rules.set(spec.key, new KeyRule({ source: "own", fit: ownFit(spec, isWritten, shapes) })));
   }
 
   const patterns = allow.map(globMatcher);
@@ -65,16 +98,21 @@ export function createKeyRules(
     allow.includes(key) ||
     (key.length <= MAX_NAME_LENGTH && patterns.some((matches) => matches(key)) && !holdsIdentifier(key));
 
-  const decide = remember((key): KeyRule => {
+  const decide = memoizeByName((key): KeyRule => {
     if (key.startsWith(OWN_PREFIX) && !(isSenders(key) && isAllowed(key))) {
-      return own.get("")?.get(key) ?? { source: "own" };
+      return own.get("")?.get(key) ?? new KeyRule({ source: "own" });
     }
     const shape = listedShape(key);
     const content = shape ? undefined : listedContent(key);
     if (isAllowed(key))
-      return { source: "allow", fit: (value) => pseudonyms.inValue(value, key), content, isName: !content };
-    if (shape) return { source: "allowlist", fit: shapes[shape], shape, isName: NAME_SHAPES.has(shape) };
-    return { source: "none", content };
+      return new KeyRule({
+        source: "allow",
+        fit: (value) => pseudonyms.inValue(value, key),
+        content,
+        isName: !content,
+      });
+    if (shape) return new KeyRule({ source: "allowlist", fit: shapes[shape], shape, isName: NAME_SHAPES.has(shape) });
+    return new KeyRule({ source: "none", content });
   });
   return (key, event) => (event ? own.get(event)?.get(key) : undefined) ?? decide(key);
 }

@@ -52,7 +52,9 @@ export function ownFit(spec: AttributeSpec, isWritten: boolean, shapes: Shapes):
     return shapes[COPIED_NAMES.find(([pattern]) => pattern.test(key))?.[1] ?? "name"];
   }
   const fits =
-    typeof shape === "string" ? CLOSED_SHAPES[shape] : (value: Value) => shape.some((word) => word === value);
+    typeof shape === "string"
+      ? CLOSED_SHAPES[shape]
+      : (value: Value) => typeof value === "string" && shape.includes(value);
   const fit: Fit = (value) => (fits(value) ? value : undefined);
   return spec.list ? (value) => (Array.isArray(value) ? fitList(value, fit) : undefined) : fit;
 }

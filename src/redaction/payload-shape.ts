@@ -1,10 +1,10 @@
 import { isJsonObject, stringifyJson, type Json, type JsonObject } from "../json/json.ts";
+import { memoizeByName } from "../memoize.ts";
 import { ELLIPSIS } from "../text/truncate.ts";
 import { embeddedJson, MAX_JSON_LAYERS } from "./embedded-json.ts";
 import { ANY_KEY, type KeepTree } from "./keep-paths.ts";
 import { keysOf } from "./key-table.ts";
 import { endOf, isPseudonym, type Pseudonyms } from "./pseudonyms.ts";
-import { remember } from "./remember.ts";
 import { hashed, isFieldName, MAX_NAME_LENGTH, type Hash } from "./words.ts";
 
 /** More items than this say nothing new about a list's shape. */
@@ -48,7 +48,7 @@ export class PayloadShaper {
 
   constructor(hash: Hash, pseudonyms: Pseudonyms) {
     this.#pseudonyms = pseudonyms;
-    this.#safeKey = remember((key) => {
+    this.#safeKey = memoizeByName((key) => {
       if (key === ELLIPSIS || isFieldName(key) || isPseudonym(key)) return key;
       const pseudonym = key.length <= MAX_NAME_LENGTH ? pseudonyms.inText(key) : key;
       return isPseudonym(pseudonym) ? pseudonym : hashed(key, hash);

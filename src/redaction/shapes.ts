@@ -1,7 +1,7 @@
+import { memoizeByName } from "../memoize.ts";
 import type { Value } from "../model/common.ts";
 import { wholeOrHashed } from "./names.ts";
 import { holdsIdentifier } from "./pseudonyms.ts";
-import { remember } from "./remember.ts";
 import { isHost, safeQuery, safeUrl } from "./urls.ts";
 import { hashed, hasKnownWord, hasRecordId, isKnown, isSymbol, MAX_NAME_LENGTH, safePath, type Hash } from "./words.ts";
 
@@ -10,6 +10,7 @@ export type Fit = (value: Value) => Value | undefined;
 
 /** Above any count or duration, and below card numbers. */
 const MAX_NUMBER = 1e12;
+const [MIN_INTEGER, MAX_INTEGER] = [BigInt(-MAX_NUMBER), BigInt(MAX_NUMBER)];
 /** Where text is expected, a number is a code or a counter, and a longer one may be a phone or an account. */
 const MAX_NUMBER_AS_TEXT = 1e6;
 const MAX_LIST_LENGTH = 128;
@@ -32,6 +33,7 @@ const ISSUED_IDS = [
   /^(?:call|tooluse|thread|conv|run|asst)_(?=.*[A-Z])[\w-]{20,64}$/,
   /^(?:session|sess|conversation|conv|thread|run|cycle)[_-][\da-f]{1,64}$/,
 ];
+const ISSUED_ID = new RegExp(ISSUED_IDS.map(({ source }) => source).join("|"));
 const ERROR_CODE = /^(?:-?\d{1,5}|[\dA-Z]{5}|[A-Z]{1,6}[_-]?\d{3,5}|SQLSTATE\[[\dA-Z]{5}\])$/;
 /** A class after its path, as Go, PHP and Python write it: `github.com/lib/pq.Error`, `<class 'ValueError'>`. */
 const QUALIFIED_CLASS = /^[\w*.<>/\\-]*[./\\](\w*(?:Error|Exception))$|^<class '([\w.]+)'>$/;
@@ -43,7 +45,9 @@ const PRODUCT = /^[A-Za-z][A-Za-z_-]{0,23}(?:\/[A-Za-z]{1,10} |\/)v?\d{1,4}(?:\.
 const LOOPBACK = /^(?:localhost|127(?:\.\d{1,3}){3}|::1)$/;
 
 export const isSmallNumber = (value: Value): boolean =>
-  (typeof value === "number" || typeof value === "bigint") && !(Math.abs(Number(value)) >= MAX_NUMBER);
+  typeof value === "bigint"
+    ? value < MAX_INTEGER && value > MIN_INTEGER
+    : typeof value === "number" && !(Math.abs(value) >= MAX_NUMBER);
 export const isTime = (value: Value): boolean => typeof value === "string" && TIME.test(value);
 
 const isSlug = (text: string): boolean => SLUG.test(text) && !holdsIdentifier(text);
@@ -86,9 +90,15 @@ function forText(fit: (text: string) => string): Fit {
 }
 
 export function fitList(list: Value[], fit: Fit): Value | undefined {
-  const items = list.slice(0, MAX_LIST_LENGTH).map(fit);
-  if (!items.every((item) => item !== undefined)) return undefined;
-  return items.length === list.length && items.every((item, index) => item === list[index]) ? list : items;
+  let items = list.length > MAX_LIST_LENGTH ? list.slice(0, MAX_LIST_LENGTH) : list;
+  for (let index = 0; index < items.length; index++) {
+    const item = fit(list[index]!);
+    if (item === undefined) return undefined;
+    if (item === list[index]) continue;
+    if (items === list) items = [...list];
+    items[index] = item;
+  }
+  return items;
 }
 
 export type Shapes = ReturnType<typeof createShapes>;
@@ -99,7 +109,7 @@ export function createShapes(hash: Hash) {
   const orHashed = (fits: (text: string) => boolean) => (text: string) =>
     text.length <= MAX_NAME_LENGTH && fits(text) ? text : hashed(text, hash);
   const impersonal = (fits: (text: string) => boolean) => orHashed((text) => fits(text) && !holdsIdentifier(text));
-  const repeating = (fit: (text: string) => string): Fit => forText(remember(fit));
+  const repeating = (fit: (text: string) => string): Fit => forText(memoizeByName(fit));
   const word = orHashed(isWord);
   const known = orHashed((text) => isKnownTerm(text.replace(/_\d{1,3}$/, "")) || isWordList(text) || GRADE.test(text));
   const service = orHashed((text) => isSlug(text) || isLabel(text));
@@ -133,7 +143,7 @@ export function createShapes(hash: Hash) {
     field: repeating((text) => safePath(text, hash, text.includes(":") ? isFamiliar : isSafeStep)),
     version: repeating(impersonal((text) => VERSION.test(text) || isKnown(text))),
     /** Made by a machine. Ids that people make up often hold a name or a record. */
-    id: forText(orHashed((text) => ISSUED_IDS.some((spelling) => spelling.test(text)))),
+    id: forText(orHashed((text) => ISSUED_ID.test(text))),
     hash: digest,
     host: repeating(impersonal(isHost)),
     /** A server goes by its address or by the name that it gives itself. */

@@ -1,11 +1,11 @@
 import { globMatcher } from "../config/glob.ts";
+import { memoizeByName } from "../memoize.ts";
 import { stringAt, type Attributes } from "../model/common.ts";
 import type { Span } from "../model/span.ts";
 import type { KeyRules } from "./key-rules.ts";
 import { safeHead } from "./names.ts";
 import type { Pseudonyms } from "./pseudonyms.ts";
-import { remember } from "./remember.ts";
-import { hashed, type Hash } from "./words.ts";
+import { hashed, MAX_NAME_LENGTH, type Hash } from "./words.ts";
 
 /** How the conventions name a span: an operation, then the first of its targets that the span has. */
 const NAMING: readonly [operation: string, targets: readonly string[]][] = [
@@ -25,11 +25,20 @@ function conventionalName(attributes: Attributes): string | undefined {
   for (const [key, targets] of NAMING) {
     const operation = stringAt(attributes, key);
     if (operation === undefined) continue;
-    const target = targets.map((targetKey) => stringAt(attributes, targetKey)).find((found) => found !== undefined);
-    return target === undefined ? operation : `${operation} ${target}`;
+    for (const targetKey of targets) {
+      const target = stringAt(attributes, targetKey);
+      if (target !== undefined) return `${operation} ${target}`;
+    }
+    return operation;
   }
   return undefined;
 }
+
+const headOfJson = memoizeByName((json) => safeHead(...(JSON.parse(json) as [name: string, kept: string[]])));
+
+/** `safeHead`, worked out once for each name and the kept values in it. */
+const headAmong = (name: string, kept: readonly string[]): string =>
+  name.length > MAX_NAME_LENGTH ? safeHead(name, kept) : headOfJson(JSON.stringify([name, kept]));
 
 /** The names of spans, events and metrics. */
 export class Names {
@@ -42,7 +51,7 @@ export class Names {
     this.#hash = hash;
     this.#rules = rules;
     const patterns = allowNames.map(globMatcher);
-    this.#alone = remember((name) =>
+    this.#alone = memoizeByName((name) =>
       patterns.some((matches) => matches(name)) ? pseudonyms.inText(name) : safeHead(name) === name && name,
     );
   }
@@ -57,17 +66,22 @@ export class Names {
   ofSpan({ name, attributes, resource }: Span): string {
     const alone = this.#alone(name);
     if (alone !== false) return alone;
-    const kept = [stringAt(resource.attributes, "service.name") ?? []].flat();
+    const conventional = conventionalName(attributes);
+    if (conventional === name) return name;
+    const start = name.slice(0, MAX_NAME_LENGTH);
+    const service = stringAt(resource.attributes, "service.name");
+    const kept = service !== undefined && start.includes(service) ? [service] : [];
     for (const [key, value] of attributes) {
-      if (typeof value === "string" && value !== "" && this.#rules(key).isName) kept.push(value);
+      if (typeof value === "string" && value !== "" && start.includes(value) && this.#rules(key).isName)
+        kept.push(value);
     }
-    const head = safeHead(name, kept);
-    return head === name ? name : (conventionalName(attributes) ?? this.#headOrHashed(head, name));
+    const head = headAmong(name, kept);
+    return head === name ? name : (conventional ?? this.#headOrHashed(head, name));
   }
 
   ofEvent(name: string): string {
     const alone = this.#alone(name);
-    return alone === false ? this.#headOrHashed(safeHead(name), name) : alone;
+    return alone === false ? this.#headOrHashed(headAmong(name, []), name) : alone;
   }
 
   #headOrHashed(head: string, name: string): string {

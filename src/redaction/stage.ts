@@ -6,6 +6,7 @@ import type { Metric } from "../model/metric.ts";
 import type { Span } from "../model/span.ts";
 import { AttributeFilter } from "./attribute-filter.ts";
 import { TIER, VAULT_REF } from "./attribute-specs.ts";
+import { ContentDigests } from "./content-digests.ts";
 import { ContentRecord } from "./content-record.ts";
 import { safeEntityRefs, safeSchemaUrl, safeSeverity, safeTraceState, safeUnit } from "./fields.ts";
 import type { IdentifierKind } from "./identifiers.ts";
@@ -47,10 +48,12 @@ export function redactingStage(options: RedactionOptions, context: StageContext)
     "processor",
   ]);
   const labels = { processor: context.id };
+  const digests = new ContentDigests(context.key);
   const filter = new AttributeFilter({
     rules,
     reduce,
     hash,
+    digests,
     observe,
     countRemoved: (amount) => removed(labels, amount),
   });
@@ -111,9 +114,7 @@ export function redactingStage(options: RedactionOptions, context: StageContext)
     metric.name = changed(metric, "metric name", metric.name, names.distinct(metric.name), UNKNOWN_WORDS);
     metric.description = changed(metric, "metric description", metric.description, "");
     metric.unit = changed(metric, "metric unit", metric.unit, safeUnit(metric.unit, hash), "not a known unit");
-    const metadata = { attributes: metric.metadata };
-    filter.plain(metadata, metric, "metric metadata");
-    metric.metadata = metadata.attributes;
+    filter.plain({ attributes: metric.metadata }, metric, "metric metadata");
     for (const point of metric.points) {
       filter.identifying(point, metric, "data point attribute");
       for (const exemplar of point.exemplars) filter.plain(exemplar, metric, "exemplar attribute");
@@ -133,8 +134,14 @@ export function redactingStage(options: RedactionOptions, context: StageContext)
       scope.version = changed(scope, "scope version", version, shapes.version(version) as string, "not a version");
       scope.schemaUrl = changed(scope, "schema URL", scope.schemaUrl, safeSchemaUrl(scope.schemaUrl));
     },
-    span: redactSpan,
-    log: redactLog,
+    span(span) {
+      redactSpan(span);
+      return digests.finish();
+    },
+    log(log) {
+      redactLog(log);
+      return digests.finish();
+    },
     metric: redactMetric,
   };
 }
