@@ -18,7 +18,14 @@ const FAULT_RETRY_MS = 60_000;
 /** This much goes through all the stages before more is decoded, so that its objects die young. */
 const SLICE_BYTES = 2 ** 17;
 
-export type HeldMeta = [traceId: string, spans: number, hasRoot: boolean, isLent: boolean, stages: string];
+export type HeldMeta = [
+  traceId: string,
+  spans: number,
+  hasRoot: boolean,
+  isLent: boolean,
+  stages: string,
+  startMs: number,
+];
 
 /** The spans of one trace that came in one request. */
 interface Fragment {
@@ -34,6 +41,8 @@ export interface HeldTrace {
   /** Its root is here or has left, so all of it goes when it is due. */
   settling: boolean;
   dueAtMs: number;
+  /** When its earliest span began, by the sender's clock. */
+  startMs: number;
   releasing: boolean;
   /** When the pipeline failed on it, if the latest try did. */
   faultAtMs?: number;
@@ -241,20 +250,38 @@ export class Hold {
   }
 
   #put(spans: Span[], change: Change, loan: Loan | undefined, arrivedAtMs?: number): void {
-    const meta: HeldMeta = [spans[0]!.traceId, spans.length, spans.some(isRoot), Boolean(loan), this.#options.stages];
+    const start = spans.reduce((first, span) => (span.startTimeUnixNano < first.startTimeUnixNano ? span : first));
+    const startMs = Number(start.startTimeUnixNano) / 1e6;
+    const meta: HeldMeta = [
+      spans[0]!.traceId,
+      spans.length,
+      spans.some(isRoot),
+      Boolean(loan),
+      this.#options.stages,
+      startMs,
+    ];
     change.put(this.table, meta, encodeProto({ signal: "traces", items: spans }), (entry) =>
       this.#index({ entry, arrivedAtMs: arrivedAtMs ?? this.#options.clock(), loan }),
     );
   }
 
   #index(fragment: Fragment): void {
-    const [traceId] = fragment.entry.meta;
+    const { 0: traceId, 5: startMs } = fragment.entry.meta;
     let trace = this.traces.get(traceId);
     if (!trace) {
-      trace = { traceId, fragments: new Set(), bytes: 0, settling: false, dueAtMs: Infinity, releasing: false };
+      trace = {
+        traceId,
+        fragments: new Set(),
+        bytes: 0,
+        settling: false,
+        dueAtMs: Infinity,
+        startMs,
+        releasing: false,
+      };
       this.traces.set(traceId, trace);
     }
     trace.fragments.add(fragment);
+    trace.startMs = Math.min(trace.startMs, startMs);
     trace.bytes += fragment.entry.bytes;
     const lender = fragment.loan?.lender;
     if (lender) this.lent.set(lender, (this.lent.get(lender) ?? new Map<Fragment, HeldTrace>()).set(fragment, trace));

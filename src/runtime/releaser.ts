@@ -1,5 +1,6 @@
 import type { Clock, Logger } from "../components/context.ts";
 import { errorCode } from "../errors.ts";
+import { bySize } from "./by-size.ts";
 import type { HeldTrace, Hold } from "./hold.ts";
 
 /** Traces are released in groups of about this size, each in one commit. */
@@ -7,6 +8,9 @@ const GROUP_BYTES = 2 ** 19;
 /** More than one group may be under way, so that a slow verifier holds up only its own. */
 const MAX_RELEASING_BYTES = 2 ** 22;
 const RETRY_MS = 1000;
+
+/** A stage may compare a trace with those before it, so the order in which they arrived must not show. */
+const byStart = (a: HeldTrace, b: HeldTrace): number => a.startMs - b.startMs || (a.traceId < b.traceId ? -1 : 1);
 
 /** Decides when held traces go on, and when their memory is let go. */
 export class Releaser {
@@ -68,21 +72,19 @@ export class Releaser {
     for (const hold of this.#holds) {
       const givingBack = hold.giveBack();
       if (givingBack) this.#track(givingBack);
-      let group: HeldTrace[] = [];
-      let bytes = 0;
+      const due: HeldTrace[] = [];
+      let room = MAX_RELEASING_BYTES - this.#releasingBytes;
       for (const trace of hold.traces.values()) {
         if (trace.releasing || (!whole && trace.dueAtMs > nowMs) || !hold.mayRelease(trace, whole)) continue;
-        if (this.#releasingBytes >= MAX_RELEASING_BYTES) {
-          this.backlogBytes += trace.bytes;
-          continue;
-        }
-        group.push(trace);
-        bytes += trace.bytes;
-        if (bytes < GROUP_BYTES) continue;
-        this.#release(hold, group, bytes, whole);
-        [group, bytes] = [[], 0];
+        // A backlog is served in turn, or a sender whose clock is ahead would wait for ever.
+        if (room > 0) due.push(trace);
+        else this.backlogBytes += trace.bytes;
+        room -= trace.bytes;
       }
-      if (group.length > 0) this.#release(hold, group, bytes, whole);
+      for (const group of bySize(due.sort(byStart), GROUP_BYTES)) {
+        const bytes = group.reduce((total, trace) => total + trace.bytes, 0);
+        this.#release(hold, group, bytes, whole);
+      }
     }
   }
 

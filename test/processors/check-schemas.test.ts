@@ -1,6 +1,8 @@
 import { createHash } from "node:crypto";
 import { expect, test } from "@jest/globals";
+import fc from "fast-check";
 import { checkSchemas } from "../../processors/check-schemas/index.ts";
+import { bySpanStart } from "../../src/model/trace.ts";
 import { judgedCalls } from "../../src/verdicts/judged-calls.ts";
 import { span, START_MS, toolSpan, traceIdOf, traces } from "../support/builders.ts";
 import { corpusSources } from "../support/corpus.ts";
@@ -118,6 +120,26 @@ test("drift is flagged once for each change, per service", async () => {
   expect(await seen(nth(8, ORDER, { service: "third" }))).toBe(true);
   expect(await seen(nth(10, RENAMED, { service: "third" }))).toBe(false);
   await pipeline.finish();
+});
+
+test.each([
+  { due: "after the wait", waitMs: 10_000 },
+  { due: "at shutdown", waitMs: 0 },
+])("among traces that leave together $due, the same calls show a change in any order", async ({ waitMs }) => {
+  const schemas = [ORDER, ORDER, RENAMED, RENAMED, ORDER];
+  const nth = (n) => run({ parameters: schemas[n], traceId: traceIdOf(9 - n), startMs: START_MS + n * 10 });
+  await fc.assert(
+    fc.asyncProperty(fc.shuffledSubarray([...schemas.keys()], { minLength: schemas.length }), async (order) => {
+      const pipeline = await openPipeline({ processors });
+      for (const n of order) await pipeline.send(nth(n));
+      await pipeline.advance(waitMs);
+      await pipeline.finish();
+      const calls = judgedCalls(pipeline.spans.toSorted(bySpanStart));
+      const changes = calls.map(({ verdict }) => verdict.get("spanward.tool.schema_changed"));
+      expect(changes).toEqual([false, false, true, false, true]);
+    }),
+    { seed: 4, numRuns: 12 },
+  );
 });
 
 test.each([

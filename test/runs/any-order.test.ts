@@ -127,11 +127,9 @@ test("a run that leaves in parts, some of them sent again, is judged as it would
 
 test.each(corpusSources())("$name is judged alike in any order", async ({ batches }) => {
   const spans = batches().flatMap((batch) => (batch.signal === "traces" ? batch.items : []));
-  // Drift compares a trace with those judged before it.
-  const ignored = ["tool.schema_changed"];
   const judge = async (sent) => {
     const byTrace = spansByTrace((await runPipeline({ batches: sent })).spans);
-    return Object.fromEntries(Array.from(byTrace, ([traceId, members]) => [traceId, judgementOf(members, ignored)]));
+    return Object.fromEntries(Array.from(byTrace, ([traceId, members]) => [traceId, judgementOf(members)]));
   };
   const [shuffled] = fc.sample(deliveries(spans), { seed: 22, numRuns: 1 });
 
