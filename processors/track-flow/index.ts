@@ -29,7 +29,10 @@ export const trackFlow = defineProcessor({
       for (const span of trace.spans) {
         if (span.events.length > 0) span.events = span.events.filter((event) => event.name !== FLOW_EVENT);
       }
-      for (const call of callsOf(trace)) record(call, flows.get(call.id) ?? [], max_events);
+      for (const call of callsOf(trace)) {
+        const incoming = flows.get(call.id);
+        if (incoming) record(call, incoming, max_events);
+      }
     },
   }),
 });

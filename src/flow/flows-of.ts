@@ -1,5 +1,6 @@
 import type { TracedCall } from "../calls/call.ts";
 import { callsOf, userTextsOf } from "../calls/calls-of.ts";
+import { perTrace } from "../calls/per-trace.ts";
 import type { Trace } from "../model/trace.ts";
 import type { Flow } from "./flow.ts";
 import { emptyFlowMemory } from "./memory.ts";
@@ -7,14 +8,12 @@ import { FlowTracker, type FlowOptions } from "./tracker.ts";
 
 type FlowsByCall = ReadonlyMap<string, readonly Flow[]>;
 
-const cache = new WeakMap<Trace, FlowsByCall>();
+const NO_FLOWS: FlowsByCall = new Map();
+
+const hasPayload = (call: TracedCall): boolean => call.arguments !== undefined || call.result !== undefined;
 
 /** The incoming flows of each call of this part of a trace, by call id. The first stage to ask does the work. */
-export function flowsOf(trace: Trace, options: FlowOptions): FlowsByCall {
-  let flows = cache.get(trace);
-  if (!flows) cache.set(trace, (flows = track(trace, options)));
-  return flows;
-}
+export const flowsOf = perTrace(track);
 
 /** The span by which others refer to a call. A correction may sit on any span that brought the news. */
 export const homeSpanId = ({ span, verdict, supersedes }: TracedCall): string =>
@@ -23,12 +22,15 @@ export const homeSpanId = ({ span, verdict, supersedes }: TracedCall): string =>
 function track(trace: Trace, options: FlowOptions): FlowsByCall {
   const calls = callsOf(trace);
   const userTexts = userTextsOf(trace);
-  if (calls.length + userTexts.length === 0) return new Map();
+  const hasNews = userTexts.length > 0 || calls.some(hasPayload) || (calls.length > 0 && "flow" in trace.memory.slots);
+  if (!hasNews) return NO_FLOWS;
   const memory = trace.memory.slot("flow", emptyFlowMemory);
   const tracker = new FlowTracker(memory, options);
   for (const { text, atMs } of userTexts) tracker.hear(text, atMs);
   // Every call is noted first, so that only their times decide, as they will when one is sent again.
   for (const call of calls) tracker.remember(call, homeSpanId(call));
   Object.assign(memory, tracker.snapshot());
-  return new Map(calls.map((call) => [call.id, tracker.incoming(call)]));
+  const flows = new Map<string, Flow[]>();
+  for (const call of calls) flows.set(call.id, tracker.incoming(call));
+  return flows;
 }

@@ -1,11 +1,19 @@
 const reused = Buffer.alloc(2 ** 15);
 const reusedNumbers = new Int32Array(reused.buffer);
 
-/** 32-bit numbers as base64, which JSON writes and reads far faster than a list of them. */
+/** Room for numbers that are about to be packed. It holds only until the next call to this module. */
+export const roomFor = (count: number): Int32Array =>
+  count > reusedNumbers.length ? new Int32Array(count) : reusedNumbers;
+
+/** The first numbers of a room as base64, which JSON writes and reads far faster than a list of them. */
+export const packRoom = (room: Int32Array, count: number): string =>
+  (room === reusedNumbers ? reused : Buffer.from(room.buffer)).toString("base64", 0, count * 4);
+
 export function pack(numbers: readonly number[]): string {
-  if (numbers.length > reusedNumbers.length) return Buffer.from(new Int32Array(numbers).buffer).toString("base64");
-  reusedNumbers.set(numbers);
-  return reused.toString("base64", 0, numbers.length * 4);
+  if (numbers.length === 0) return "";
+  const room = roomFor(numbers.length);
+  room.set(numbers);
+  return packRoom(room, numbers.length);
 }
 
 export const countOf = (packed: string): number => Buffer.byteLength(packed, "base64") / 4;

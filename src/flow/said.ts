@@ -1,5 +1,5 @@
 import { joinShortPrints, MAX_JOINED_LENGTH, shortPrintOf, type Fingerprinter } from "./fingerprint.ts";
-import { countOf, pack, slicePacked, unpack } from "./packing.ts";
+import { countOf, packRoom, roomFor, slicePacked, unpack } from "./packing.ts";
 import { findValues } from "./values.ts";
 import type { Words } from "./words.ts";
 
@@ -8,6 +8,7 @@ export type SaidMessage = [atMs: number, prints: string];
 
 /** This many are kept of the user's first messages, and as many of the latest. */
 const KEPT_AT_EACH_END = 2048;
+const KEY_LENGTH = 64;
 
 /**
  * What the user has said. Every word of every message comes here, and many runs never ask about any. So only single
@@ -15,31 +16,41 @@ const KEPT_AT_EACH_END = 2048;
  */
 export class Said {
   readonly #fingerprinter: Fingerprinter;
-  readonly #messages: Map<string, number>;
+  /** By a key that is quicker to hash than all of the prints. */
+  readonly #messages = new Map<string, SaidMessage>();
   #index: FirstTimes | undefined;
 
   constructor(messages: readonly SaidMessage[], fingerprinter: Fingerprinter) {
     this.#fingerprinter = fingerprinter;
-    this.#messages = new Map(messages.map(([atMs, packed]) => [packed, atMs]));
+    for (const [atMs, packed] of messages) this.#keep(packed, atMs);
   }
 
   add(words: Words, atMs: number): void {
     const { count } = words;
     if (count === 0) return;
-    const printOf = (from: number, to: number): number => this.#fingerprinter.scramble(shortPrintOf(words, from, to));
-    // oxlint-disable-next-line no-new-array -- growing it word by word costs more than the prints do
-    const prints = new Array<number>(count);
-    for (let word = 0; word < count; word++) {
-      prints[word] = printOf(word, word + 1);
-      if (words.length(word, word + 1) > MAX_JOINED_LENGTH && word > 0) prints.push(printOf(word - 1, word + 1));
-    }
+    const longer: number[] = [];
     // A long value may come back cut into words in another way, which its pairs would not match.
     findValues(words, "", (from, to, kind) => {
-      if (kind !== "passage" && to - from > 2) prints.push(printOf(from, to));
+      if (kind !== "passage" && to - from > 2) longer.push(shortPrintOf(words, from, to));
     });
-    const packed = pack(prints);
-    if (atMs >= (this.#messages.get(packed) ?? Infinity)) return;
-    this.#messages.set(packed, atMs);
+    const prints = roomFor(2 * count + longer.length);
+    const fingerprinter = this.#fingerprinter;
+    for (let word = 0; word < count; word++) {
+      prints[word] = fingerprinter.scramble(shortPrintOf(words, word, word + 1));
+      if (words.length(word, word + 1) > MAX_JOINED_LENGTH && word > 0)
+        longer.push(shortPrintOf(words, word - 1, word + 1));
+    }
+    for (let at = 0; at < longer.length; at++) prints[count + at] = fingerprinter.scramble(longer[at]!);
+    this.#keep(packRoom(prints, count + longer.length), atMs);
+  }
+
+  /** Each part of a trace may show the same message again. */
+  #keep(packed: string, atMs: number): void {
+    let key = packed.slice(0, KEY_LENGTH);
+    // Another message begins alike. No short key has a space.
+    if ((this.#messages.get(key)?.[1] ?? packed) !== packed) key = ` ${packed}`;
+    if (atMs >= (this.#messages.get(key)?.[0] ?? Infinity)) return;
+    this.#messages.set(key, [atMs, packed]);
     this.#index = undefined;
   }
 
@@ -59,7 +70,7 @@ export class Said {
     const total = this.#countPrints();
     const kept: SaidMessage[] = [];
     let start = 0;
-    for (const [packed, atMs] of this.#messages) {
+    for (const [atMs, packed] of this.#messages.values()) {
       const count = countOf(packed);
       const headEnd = Math.max(0, KEPT_AT_EACH_END - start);
       const tailStart = Math.max(0, total - KEPT_AT_EACH_END - start);
@@ -76,14 +87,14 @@ export class Said {
 
   #countPrints(): number {
     let total = 0;
-    for (const packed of this.#messages.keys()) total += countOf(packed);
+    for (const [, packed] of this.#messages.values()) total += countOf(packed);
     return total;
   }
 
   #buildIndex(): FirstTimes {
     const fingerprinter = this.#fingerprinter;
     const index = new FirstTimes(2 * this.#countPrints());
-    for (const [packed, atMs] of this.#messages) {
+    for (const [atMs, packed] of this.#messages.values()) {
       const prints = unpack(packed);
       for (let at = 0, previous = 0; at < prints.length; at++) {
         const print = fingerprinter.unscramble(prints[at]!);

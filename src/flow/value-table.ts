@@ -55,7 +55,7 @@ const newBuckets = (count: number): Buckets => new Array<KnownValue | undefined>
 
 /** A hash table that stays sparse, as it is asked about eight stretches for every word of the arguments. */
 export class ValueTable {
-  #buckets = newBuckets(4);
+  #buckets = newBuckets(16);
   #size = 0;
 
   /** Whether any value has this half of a fingerprint. */
@@ -86,7 +86,7 @@ export class ValueTable {
 
   #grow(): void {
     const old = this.#buckets;
-    this.#buckets = newBuckets(Math.max(1024, old.length * 4));
+    this.#buckets = newBuckets(old.length * 8);
     for (let value of old) {
       while (value) {
         const { next } = value;

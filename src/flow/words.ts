@@ -8,6 +8,8 @@ const DOT = 46;
 const ZERO = 48;
 const BRACKET = 91;
 const BACKSLASH = 92;
+const ESCAPED = new Set(Buffer.from("nrt"));
+const MARKER_INITIAL = MARKER_START.charCodeAt(1);
 
 const HIGH_BASE = 0x2c9277b5;
 const LOW_BASE = 0x5851f42d;
@@ -101,8 +103,11 @@ export class Words {
     this.#bytes.write(text, "utf16le");
     // No loop runs past a backslash, so none needs to watch for the end.
     this.codes[text.length] = BACKSLASH;
-    for (let position = this.#readPlain(0); position < text.length;)
-      position = this.#readPlain(this.#readAny(position));
+    const { length } = text;
+    for (let position = 0; position < length;) {
+      position = this.#readPlain(position);
+      if (position < length) position = this.#readAny(position);
+    }
   }
 
   /** Does what `readAny` would, for as long as there are only ordinary words and separators. Returns where it stopped. */
@@ -153,8 +158,8 @@ export class Words {
     const found = classOf(code);
     if (found > 0) return this.#readWord(start);
     // In JSON that was recorded as text, the letter of an escape is not part of the next word.
-    if (code === BACKSLASH && start + 1 < text.length && "nrt".includes(text.charAt(start + 1))) return start + 2;
-    if (code === BRACKET && text.startsWith(MARKER_START, start)) {
+    if (code === BACKSLASH && ESCAPED.has(codes[start + 1]!)) return start + 2;
+    if (code === BRACKET && codes[start + 1] === MARKER_INITIAL && text.startsWith(MARKER_START, start)) {
       const end = start + text.slice(start, start + MAX_MARKER_LENGTH).indexOf("]") + 1;
       if (!isMarker(text.slice(start, end))) return start + 1;
       this.#add(start, end);

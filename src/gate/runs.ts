@@ -22,10 +22,21 @@ export class RunMemory {
   usedAtMs = 0;
   /** The shared state's epoch when this copy last caught up with it. */
   epoch: number | undefined;
+  /** The index of `flows`, kept from call to call. */
+  #tracker: FlowTracker | undefined;
+  #flowsAdded = 0;
 
   addFlow(call: RememberedCall): void {
     this.flows.calls.push(call);
-    if (this.flows.calls.length % 32 === 0) this.flows = bounded(this.flows);
+    this.#tracker?.recall(call);
+    if (++this.#flowsAdded % 32 !== 0) return;
+    const held = this.flows.calls.length;
+    this.flows = bounded(this.flows);
+    if (this.flows.calls.length < held) this.#tracker = undefined;
+  }
+
+  tracker(options: FlowOptions): FlowTracker {
+    return (this.#tracker ??= new FlowTracker(this.flows, options));
   }
 
   /** Takes in what another gate found, with the same effect on the memory as judging it here. */
@@ -84,7 +95,7 @@ export class Runs {
 
   flowsInto(run: Run, call: ProposedCall): Flow[] {
     if (!this.#options.readsFlows) return [];
-    return new FlowTracker(this.#memoryOf(run).flows, this.#options).incoming(call);
+    return this.#memoryOf(run).tracker(this.#options).incoming(call);
   }
 
   /** Lets `judge` add the call to the run's memory, and shares what it added before any other gate can judge. */
