@@ -16,7 +16,7 @@ export const GATE_VERDICT_ATTRIBUTES: readonly AttributeSpec[] = [
 export class GateVerdicts {
   readonly #policy: Policy;
   /** By the id of each gate's span, the span that has the call's verdict. */
-  readonly #verdictSpans = new Map<string, string>();
+  readonly #verdictSpans: Map<string, string> | undefined;
 
   /** Also writes what each gate did beside the verdict. */
   constructor(calls: readonly TracedCall[], policy: Policy) {
@@ -24,7 +24,7 @@ export class GateVerdicts {
     for (const { gate, verdict, spanId } of calls) {
       if (!gate) continue;
       verdict.set(GATE_ACTION, gate.action).set(GATE_SPAN_ID, gate.spanId);
-      this.#verdictSpans.set(gate.spanId, spanId);
+      (this.#verdictSpans ??= new Map()).set(gate.spanId, spanId);
     }
   }
 
@@ -38,7 +38,7 @@ export class GateVerdicts {
     return {
       ...gate.calibration,
       rule: rule === undefined || rule === "unreadable_result" || isOurs ? rule : "gate",
-      conflictSpanId: conflictSpanId && (this.#verdictSpans.get(conflictSpanId) ?? conflictSpanId),
+      conflictSpanId: conflictSpanId && (this.#verdictSpans?.get(conflictSpanId) ?? conflictSpanId),
     };
   }
 }

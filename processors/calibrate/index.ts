@@ -72,7 +72,7 @@ export const calibrate = defineProcessor({
           if (isAnswered(call, layer)) calibration = gates.over(calibration, call);
           writeCalibration(call.verdict, calibration);
         }
-        given.save();
+        given.trim();
       },
     };
   },

@@ -39,15 +39,23 @@ const FIELDS: Record<keyof Calibration, AttributeSpec> = {
   conflictFields: { ...spec("conflict_fields", "name", "The fields on which they disagree."), list: true },
   memory: spec("memory", MEMORY_GAPS, "Why the result could not be compared with everything before it."),
 };
-const FIELD_KEYS = Object.entries(FIELDS).map(([field, { key }]) => [field as keyof Calibration, key] as const);
 
 export const CALIBRATION_ATTRIBUTES: readonly AttributeSpec[] = Object.values(FIELDS);
 
 /** Replaces the whole calibration: a field that the new one lacks is removed. */
 export function writeCalibration(attributes: Attributes, calibration: Calibration): void {
-  for (const [field, key] of FIELD_KEYS) {
-    const value: Value | undefined = calibration[field];
+  const write = ({ key }: AttributeSpec, value: Value | undefined): void => {
     if (value === undefined) attributes.delete(key);
     else attributes.set(key, value);
-  }
+  };
+  write(FIELDS.tier, calibration.tier);
+  write(FIELDS.rule, calibration.rule);
+  write(FIELDS.ruleError, calibration.ruleError);
+  write(FIELDS.basis, calibration.basis);
+  write(FIELDS.completeness, calibration.completeness);
+  write(FIELDS.currency, calibration.currency);
+  write(FIELDS.contradiction, calibration.contradiction);
+  write(FIELDS.conflictSpanId, calibration.conflictSpanId);
+  write(FIELDS.conflictFields, calibration.conflictFields);
+  write(FIELDS.memory, calibration.memory);
 }

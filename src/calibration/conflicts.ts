@@ -45,6 +45,8 @@ export function disagreementsOf(now: Sighting, index: MemoryIndex, reaches: Reac
     }
     if (best) found.push(best);
   }
+  now.close();
+  for (const other of related) other.close();
   return found;
 }
 

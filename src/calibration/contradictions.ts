@@ -1,4 +1,3 @@
-import { hash } from "node:crypto";
 import type { Call } from "../calls/call.ts";
 import { fieldName } from "../fields/field-names.ts";
 import { UNDER_WAY } from "../fields/vocabulary.ts";
@@ -8,12 +7,13 @@ import { safeName } from "../model/names.ts";
 import type { ToolContract, ToolContracts } from "../tools/contracts.ts";
 import type { Conduct } from "./conduct.ts";
 import { disagreementsOf, type Disagreement } from "./conflicts.ts";
-import { factEntry, idEntry, NAME_LENGTH, VALUE_LENGTH } from "./held-record.ts";
+import { factEntry, idEntry, NAME_LENGTH } from "./held-record.ts";
 import { hasId, type Id, type Identity, type Ids } from "./ids.ts";
 import { ANYTHING, MemoryIndex } from "./memory.ts";
 import type { Comparison, Conflict, HeldCall, HeldWrite, ResultMemory, Sighting } from "./memory.ts";
 import { detailsSetBy, followsFrom, mentionsOf } from "./reach.ts";
 import { MAX_VALUES, recordsOf, type ResultRecord } from "./records.ts";
+import { sipHash } from "./sip-hash.ts";
 
 const MAX_CONFLICT_FIELDS = 16;
 /** One server may show up under several addresses, so only names tell servers apart. */
@@ -25,12 +25,20 @@ const PARTIAL: Comparison = { partial: true };
 /** `claims[].member_id` is the field `member_id`. */
 const keyOf = memoizeByName((declared) => fieldName(declared.slice(declared.lastIndexOf(".") + 1)).key);
 
-/** `order_` for `order_number`. */
-const stemOf = memoizeByName((key) => key.slice(0, key.lastIndexOf("_") + 1));
+/** `order` for `order_number`. */
+const kindOf = memoizeByName((key) => (key.includes("_") ? key.slice(0, key.lastIndexOf("_")) : null));
+
+/** `order_` for `order_id`. */
+const prefixOf = memoizeByName((key) => (key.endsWith("_id") ? key.slice(0, -"id".length) : null));
 
 /** The id that a field is named for, as `claim_status` is for `claim_id`. */
-const namesakeOf = (field: string, ids: Ids): Id | undefined =>
-  ids.find(({ key }) => key.endsWith("_id") && field.startsWith(stemOf(key)));
+function namesakeOf(field: string, ids: Ids): Id | undefined {
+  for (const id of ids) {
+    const prefix = prefixOf(id.key);
+    if (prefix !== null && field.startsWith(prefix)) return id;
+  }
+  return undefined;
+}
 
 const isUnderWay = (value: string): boolean => UNDER_WAY.has(value.slice(1));
 
@@ -40,7 +48,8 @@ type Finding = readonly [Disagreement, ResultRecord];
 /** Compares each result with the earlier ones in its trace. */
 export class Contradictions {
   readonly #key: MasterKey;
-  readonly #salt: string;
+  /** These hashes never leave the memory. */
+  readonly #hash: (text: string) => string;
   readonly #hashName = memoizeByName((name) => this.#hash(name).slice(0, NAME_LENGTH));
   readonly #identities = new WeakMap<ToolContract, Identity>();
   readonly #declaredIds: ReadonlySet<string>;
@@ -49,7 +58,7 @@ export class Contradictions {
   constructor(tools: ToolContracts, key: MasterKey) {
     const contracts = [...tools.entries.values()];
     this.#key = key;
-    this.#salt = key.derive("calibration memory").toString("base64url", 0, 18);
+    this.#hash = sipHash(key.derive("calibration memory"));
     this.#declaredIds = new Set(contracts.flatMap(({ entity = [] }) => entity.map(keyOf)));
     this.#comparesGenericNames = contracts.some(({ entity, fields }) => entity ?? fields);
   }
@@ -112,29 +121,25 @@ export class Contradictions {
     return identity;
   }
 
-  /** Keyed like the published hashes, at a third of an HMAC's cost. These never leave the memory. */
-  #hash(text: string): string {
-    return hash("sha256", this.#salt + text, "base64url").slice(0, VALUE_LENGTH);
-  }
-
   /** Undefined for a record with nothing to compare. */
   #pack({ scope, ids, noun, facts }: ResultRecord, contract: ToolContract, isWrite: boolean): string | undefined {
-    const entries: string[] = [];
-    for (const [key, { values, isGeneric }] of facts) {
+    let factEntries = "";
+    for (const { key, values, isGeneric } of facts.values()) {
       const generic = isGeneric && !contract.entity?.length && !contract.fields?.some((field) => keyOf(field) === key);
       if (generic && !this.#comparesGenericNames) continue;
       if (values.length > MAX_VALUES || (isWrite && values.some(isUnderWay))) continue;
       const traits = { generic, selfNamed: namesakeOf(key, ids) !== undefined };
       const field = this.#hashName(key);
-      for (const value of values) entries.push(factEntry(field, this.#hash(value), value[0] === "n", traits));
+      for (const value of values) factEntries += factEntry(field, this.#hash(value), value.startsWith("n"), traits);
     }
-    if (entries.length === 0) return undefined;
-    const idEntries = scope.map(({ key, value }) => {
+    if (factEntries === "") return undefined;
+    let idEntries = "";
+    for (const { key, value } of scope) {
       const identifies = hasId(ids, key);
-      const isOwn = identifies && (key === "id" || stemOf(key) === `${noun}_`);
-      return idEntry(this.#hashName(key), this.#hash(value), identifies, isOwn);
-    });
-    return idEntries.concat(entries).join("");
+      const isOwn = identifies && (key === "id" || kindOf(key) === noun);
+      idEntries += idEntry(this.#hashName(key), this.#hash(value), identifies, isOwn);
+    }
+    return idEntries + factEntries;
   }
 
   #holdWrite(call: Call, isSend: boolean, records: readonly ResultRecord[]): HeldWrite {

@@ -3,7 +3,8 @@
 import type { Id, Ids } from "./ids.ts";
 
 export const NAME_LENGTH = 8;
-export const VALUE_LENGTH = 10;
+/** As `sipHash` gives it. */
+const VALUE_LENGTH = 10;
 const VALUE_START = 1 + NAME_LENGTH;
 const ENTRY_LENGTH = VALUE_START + VALUE_LENGTH;
 /** The flags are added to the code of "0", which keeps them among the characters that JSON does not escape. */

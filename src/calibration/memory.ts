@@ -61,6 +61,7 @@ export const ANYTHING = "*";
 const MAX_CELLS = 20_000;
 const CELLS_PER_CALL = 4;
 const MAX_WRITES_PER_VALUE = 32;
+const SMALL_RECORD = 8;
 
 /** One record of one call. */
 export class Sighting {
@@ -78,6 +79,11 @@ export class Sighting {
 
   get record(): HeldRecord {
     return (this.#record ??= openRecord(this.packed, this.call.declared === true));
+  }
+
+  /** A small record is cheaper to open again than to carry through garbage collections. */
+  close(): void {
+    if (countEntries(this.packed) <= SMALL_RECORD) this.#record = undefined;
   }
 }
 

@@ -6,6 +6,7 @@ import { hasId, identify, merge, NO_IDS, withId, type Identity, type Ids } from 
 import { WRAPPERS } from "../fields/vocabulary.ts";
 
 export interface Fact {
+  readonly key: string;
   /** As the tool spelled it. */
   readonly path: string;
   readonly isGeneric: boolean;
@@ -153,6 +154,6 @@ function addFact(owner: ResultRecord, place: Place, written: string, name: Field
   const fact = owner.facts.get(key);
   if (fact && (fact.values.length > MAX_VALUES || fact.values.includes(value))) return false;
   if (fact) fact.values.push(value);
-  else owner.facts.set(key, { path: path + written, isGeneric, values: [value] });
+  else owner.facts.set(key, { key, path: path + written, isGeneric, values: [value] });
   return true;
 }
