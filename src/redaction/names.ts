@@ -1,4 +1,5 @@
-import { hashed, hasRecordId, isCodeName, isHashed, isKnown, MAX_NAME_LENGTH, type Hash } from "./words.ts";
+import { hasRecordId } from "./record-ids.ts";
+import { hashed, isCodeName, isHashed, isKnown, MAX_NAME_LENGTH, type Hash } from "./words.ts";
 
 const MAX_SPACES = 5;
 const PIECE = /![rs](?=\})|[ ._:/(){}[\]'",*<>#-]|[A-Za-z\d]+/y;

@@ -2,8 +2,9 @@ import { memoizeByName } from "../memoize.ts";
 import type { Value } from "../model/common.ts";
 import { wholeOrHashed } from "./names.ts";
 import { holdsIdentifier } from "./pseudonyms.ts";
+import { hasRecordId } from "./record-ids.ts";
 import { isHost, safeQuery, safeUrl } from "./urls.ts";
-import { hashed, hasKnownWord, hasRecordId, isKnown, isSymbol, MAX_NAME_LENGTH, safePath, type Hash } from "./words.ts";
+import { hashed, hasKnownWord, isKnown, isSymbol, MAX_NAME_LENGTH, safePath, type Hash } from "./words.ts";
 
 /** The value itself if it fits, a stand-in if it does not, or undefined when the attribute must go. */
 export type Fit = (value: Value) => Value | undefined;
@@ -23,15 +24,15 @@ const SLUG = /^[\w@][\w.:/@+=-]*$/;
 const LABEL = /^[\p{L}\p{N}_().-]+(?: [\p{L}\p{N}_().-]+){0,3}$/u;
 const VERSION =
   /^(?:v?\d{1,8}(?:[._-]\d{1,8}){0,4}(?:[.+-]?[a-z]{1,8}[\d.]{0,12})?(?:\+[\da-z.]{1,24})?|[\da-f]{7,40})$/i;
-/** How machines spell ids: a UUID, a counter, hex, random letters and digits, or those after a provider's prefix. */
+/** How machines spell ids: after a provider's prefix, or as a UUID, a counter, hex, or random letters and digits. */
 const ISSUED_IDS = [
+  /^(?:call|chatcmpl|cmpl|resp|msg|req|toolu|tooluse|fc|gen)[_-](?:[a-z\d]{1,8}[_-])?[A-Za-z\d]+$/,
+  /^(?:call|tooluse|thread|conv|run|asst)_(?=.*[A-Z])[\w-]{20,64}$/,
+  /^(?:session|sess|conversation|conv|thread|run|cycle)[_-][\da-f]{1,64}$/,
   /^(?:[a-z]{1,10}[_-]){0,2}[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}$/,
   /^\d{1,6}$/,
   /^(?=.*[a-f])[\da-f]{16,64}$/,
   /^(?=.*\d[A-Za-z])(?=.*[a-z])(?=.*[A-Z])[A-Za-z\d]{8,64}$/,
-  /^(?:call|chatcmpl|cmpl|resp|msg|req|toolu|tooluse|fc|gen)[_-](?:[a-z\d]{1,8}[_-])?[A-Za-z\d]+$/,
-  /^(?:call|tooluse|thread|conv|run|asst)_(?=.*[A-Z])[\w-]{20,64}$/,
-  /^(?:session|sess|conversation|conv|thread|run|cycle)[_-][\da-f]{1,64}$/,
 ];
 const ISSUED_ID = new RegExp(ISSUED_IDS.map(({ source }) => source).join("|"));
 const ERROR_CODE = /^(?:-?\d{1,5}|[\dA-Z]{5}|[A-Z]{1,6}[_-]?\d{3,5}|SQLSTATE\[[\dA-Z]{5}\])$/;
@@ -105,7 +106,7 @@ export type Shapes = ReturnType<typeof createShapes>;
 export type ShapeName = keyof Shapes;
 
 /** What the value of an allowlisted key may look like. Text that does not fit is hashed, so that it still groups. */
-export function createShapes(hash: Hash) {
+export function createShapes(hash: Hash, isDeclaredTool: (name: string) => boolean) {
   const orHashed = (fits: (text: string) => boolean) => (text: string) =>
     text.length <= MAX_NAME_LENGTH && fits(text) ? text : hashed(text, hash);
   const impersonal = (fits: (text: string) => boolean) => orHashed((text) => fits(text) && !holdsIdentifier(text));
@@ -128,9 +129,9 @@ export function createShapes(hash: Hash) {
     /** A class or code of error. `_OTHER` is what the conventions use when there is none. */
     code: repeating((text) => (ERROR_CODE.test(text) || isWord(text) ? text : (classOf(text) ?? "_OTHER"))),
     /** Chosen by a developer, with no spaces and nothing like a record id. */
-    name: repeating(orHashed(isName)),
+    name: repeating(orHashed((text) => isName(text) || isDeclaredTool(text))),
     /** A name that may be a few words, as agents have. */
-    label: repeating(orHashed((text) => isName(text) || isLabel(text))),
+    label: repeating(orHashed((text) => isName(text) || isLabel(text) || isDeclaredTool(text))),
     /** A name in which dates and generated parts are usual: models, pods, regions. */
     slug: repeating(orHashed(isSlug)),
     // With no name configured, SDKs use the path of the executable, which may lie in a home folder.

@@ -36,7 +36,8 @@ const FREE_TEXT = "free text";
 export function redactingStage(options: RedactionOptions, context: StageContext): Hooks {
   const { observe } = context;
   const { hash } = context.key;
-  const shapes = createShapes(hash);
+  // A name that the user spelled out is a tool's, whatever it looks like. One that only fits a pattern may hold a record.
+  const shapes = createShapes(hash, (name) => context.tools.entries.has(name));
   const pseudonyms = new Pseudonyms(hash, options.pseudonymize);
   const rules = createKeyRules(options.allow, context, shapes, pseudonyms);
   const names = new Names(options.allow_names, rules, pseudonyms, hash);

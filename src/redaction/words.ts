@@ -1,4 +1,5 @@
 import { isIdentifier } from "../model/names.ts";
+import { hasRecordId } from "./record-ids.ts";
 import { VOCABULARY } from "./vocabulary.ts";
 
 export type Hash = (text: string) => string;
@@ -34,11 +35,6 @@ export const isKnown = (text: string): boolean =>
 
 export const hasKnownWord = (text: string): boolean =>
   text.match(WORD)?.some((word) => word.length > 2 && isKnownWord(word)) ?? false;
-
-// Four digits in a row, digits scattered among letters, or a run of hex digits that stands alone.
-const RECORD_ID = /\d{4}|\d[a-z]+\d+[a-z]+\d|(?<![a-z\d])(?=[a-f]{0,8}\d)[a-f\d]{4,}(?![a-z\d])/i;
-
-export const hasRecordId = (text: string): boolean => RECORD_ID.test(text);
 
 const SYMBOL = /^[A-Za-z_$*][\w$]*(?:(?:\.|::|#)[A-Za-z_$][\w$]*)*$/;
 

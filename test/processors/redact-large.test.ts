@@ -2,6 +2,7 @@ import { createHmac } from "node:crypto";
 import { expect, test } from "@jest/globals";
 import { redact } from "../../processors/redact/index.ts";
 import { MasterKey } from "../../src/keys/key.ts";
+import { ToolContracts } from "../../src/tools/contracts.ts";
 import { logRecord, span } from "../support/builders.ts";
 
 const key = new MasterKey("a key that is only for this test");
@@ -9,6 +10,7 @@ const stageAfter = (upstream) =>
   redact.create(redact.config.parse({}), {
     id: "redact",
     key,
+    tools: new ToolContracts(),
     counter: () => () => {},
     typesInUse: new Set(),
     upstream: new Set(upstream),

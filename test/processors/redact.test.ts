@@ -196,6 +196,34 @@ describe("tier metadata", () => {
     expect((await redacted(span({ name, attributes: kept }))).name).toEqual(expected);
   });
 
+  const toolNamed = async (name, tools = {}) => {
+    const out = await redacted(toolSpan(name), {}, { tools });
+    return [out.attributes.get("gen_ai.tool.name"), out.name.replace("execute_tool ", "")];
+  };
+
+  test.each(
+    "form_1099 getForm1099NEC file-form-1040-sr cms1500_submit parse_iso8601 ISO_20022 rfc2822_date_v2 erc721_mint sign_ed25519 to_e164".split(
+      " ",
+    ),
+  )("keeps the tool name %s, whose number is that of a standard or a public form", async (name) => {
+    expect(await toolNamed(name)).toEqual([name, name]);
+  });
+
+  test.each(
+    "order_1099 form_4821 form_10991 form_1099_48213 form_1099_07_21 platform_1099 narciso1987 iso_482135 e164a9f3 user_d365b7c1".split(
+      " ",
+    ),
+  )("hashes the tool name %s, whose number may be a record's", async (name) => {
+    expect(await toolNamed(name)).toEqual([HASHED, HASHED]);
+  });
+
+  test("keeps any tool name that the tools section spells out, but not one that only fits a pattern", async () => {
+    const tools = { plan_4821: {}, "refund_*": {} };
+
+    expect(await toolNamed("plan_4821", tools)).toEqual(["plan_4821", "plan_4821"]);
+    expect(await toolNamed("refund_48213", tools)).toEqual([HASHED, HASHED]);
+  });
+
   test("leaves a hash and a size that are equal for equal content", async () => {
     const [first, same, other] = await redacted(["né", "né", "no"].map((word) => toolSpan("t", { result: { word } })));
     const hashOf = (item) => item.attributes.get("spanward.content.result.hash");
