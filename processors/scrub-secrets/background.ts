@@ -15,10 +15,11 @@ export interface WorkerSetup {
   readonly hashKey: Uint8Array;
 }
 
-/** No `item` means that scrubbing threw. */
 export interface WorkerReply {
+  /** The rule of each secret that was replaced. Absent where scrubbing threw. */
+  readonly rules?: string[];
+  /** Absent where nothing was replaced, which spares the main thread a second copy. */
   readonly item?: Span | LogRecord;
-  readonly rules: string[];
 }
 
 function lengthOf(value: Value): number {
@@ -74,7 +75,7 @@ class Background {
     worker.on("error", () => {});
     return worker.on("exit", () => {
       this.#worker = undefined;
-      for (const resolve of this.#waiting.splice(0)) resolve({ rules: [] });
+      for (const resolve of this.#waiting.splice(0)) resolve({});
     });
   }
 }
@@ -83,7 +84,7 @@ export function withBackground(stage: Stage, setup: WorkerSetup, onScrub: (rule:
   const background = new Background(setup);
   async function scrubLarge(item: Span | LogRecord): Promise<void> {
     const { item: scrubbed, rules } = await background.scrub(item);
-    if (!scrubbed) throw new Error("scrubbing failed");
+    if (!rules) throw new Error("scrubbing failed");
     for (const rule of rules) onScrub(rule);
     // These two are shared with other items, and have been scrubbed already.
     Object.assign(item, scrubbed, { resource: item.resource, scope: item.scope });

@@ -15,9 +15,9 @@ function scrub(item: Span | LogRecord): WorkerReply {
   rules.length = 0;
   try {
     void ("body" in item ? stage.log(item) : stage.span(item));
-    return { item, rules };
+    return rules.length > 0 ? { item, rules } : { rules };
   } catch {
-    return { rules: [] };
+    return {};
   }
 }
 

@@ -25,7 +25,8 @@ test("a very large item is scrubbed like a small one, while other requests are a
   expect([
     (await large).status,
     (await server.post(logs(logRecord({ body: "a.".repeat(600_000) + ending })))).status,
-  ]).toEqual([200, 200]);
+    (await server.post(logs(logRecord({ body: "a.".repeat(600_000) })))).status,
+  ]).toEqual([200, 200, 200]);
   await server.stop();
 
   const [small, big] = sink.spans();
@@ -38,5 +39,6 @@ test("a very large item is scrubbed like a small one, while other requests are a
     scrubbedEnding,
     scrubbedEnding,
   ]);
+  expect(sink.logs()[1].body).toBe("a.".repeat(600_000));
   expect([...big.attributes].slice(1)).toEqual([...small.attributes].slice(1));
 });

@@ -267,3 +267,15 @@ test.each(corpusSources())("$name loses its secrets and nothing else", async ({ 
     lines(sent(batches()), withoutSecrets),
   );
 });
+
+test("a value that was clean under a key excuses no other, and no secret is excused the second time", async () => {
+  const definitions = (text) => JSON.stringify([{ name: "search", description: text }]);
+  const sent = ["plain", "plain", KEY, KEY, "plain"].map((text) => ({
+    "gen_ai.tool.definitions": definitions(text),
+    note: text,
+  }));
+  const named = [{ "env.value": "hunter22" }, { "env.name": "DB_PASSWORD", "env.value": "hunter22" }];
+  const { spans } = await run([traces(...[...sent, ...named].map((values) => span({ attributes: values })))]);
+
+  expect(spans.map((one) => one.attributes.get("spanward.secrets.count") ?? 0n)).toEqual([0n, 0n, 2n, 2n, 0n, 0n, 1n]);
+});
