@@ -41,17 +41,18 @@ const withSasl = (mechanism, changes = {}) => ({
   auth: { sasl: { mechanism, ...kafka.user, ...changes } },
 });
 
-async function probedWorker(topic, sink, receiver = {}, env = {}) {
+function probedWorker(topic, sink, receiver = {}, env = {}) {
   const config = workerConfig(topic, sink, { receiver, service: { extensions: ["health_check"] } });
-  const worker = await run({ ...config, extensions: { health_check: { endpoint: "127.0.0.1:0" } } }, { env });
-  const probe = (path) => fetch(`http://${worker.ready["health_check.http"]}${path}`);
-  const expectReadiness = (status, text = "") =>
-    eventually(async () => {
-      const response = await probe("/ready");
-      return (await response.text()).includes(text) && response.status === status;
-    }, `${status} ${text} on /ready`);
-  return Object.assign(worker, { probe, expectReadiness });
+  return run({ ...config, extensions: { health_check: { endpoint: "127.0.0.1:0" } } }, { env });
 }
+
+const probe = (worker, path) => fetch(`http://${worker.ready["health_check.http"]}${path}`);
+
+const expectReadiness = (worker, status, text = "") =>
+  eventually(async () => {
+    const response = await probe(worker, "/ready");
+    return (await response.text()).includes(text) && response.status === status;
+  }, `${status} ${text} on /ready`);
 
 const PROGRAMS = {
   spanward: run,
@@ -265,7 +266,7 @@ test("without zstd, only the partition that holds some waits, says why, and lose
   const asOnNode20 = tempFile("no-zstd.cjs", 'require("node:zlib").zstdDecompressSync = undefined;');
   const worker = await probedWorker(topic, sink, {}, { NODE_OPTIONS: `--require ${asOnNode20}` });
 
-  await worker.expectReadiness(503, `${topic}-0 (ZSTD_NEEDS_NODE_22)`);
+  await expectReadiness(worker, 503, `${topic}-0 (ZSTD_NEEDS_NODE_22)`);
   await produce(1, later);
   await eventually(async () => String(await kafka.committed(topic, topic)) === "1,2");
   expect(await worker.stop()).toBe(0);
@@ -289,9 +290,9 @@ describe("a worker is ready only while", () => {
     await kafka.allow(topic, allowed);
     const worker = await probedWorker(topic, sink, withSasl("PLAIN"));
 
-    await worker.expectReadiness(503, `cannot read ${reason.replace("$", topic)}. Allow this user to read the topic.`);
+    await expectReadiness(worker, 503, `cannot read ${reason.replace("$", topic)}. Allow this user to read the topic.`);
     await kafka.allow(topic, "READ");
-    await worker.expectReadiness(200);
+    await expectReadiness(worker, 200);
   });
 
   test.each([
@@ -300,20 +301,20 @@ describe("a worker is ready only while", () => {
   ])("there is a topic of that %s", async (kind, rule, reason) => {
     const worker = await probedWorker(kind, await sinkForTest(), { traces: { topics: [rule] } });
 
-    await worker.expectReadiness(503, reason);
+    await expectReadiness(worker, 503, reason);
     await kafka.createTopic(rule.replace("^", ""), 1);
-    await worker.expectReadiness(200);
+    await expectReadiness(worker, 200);
   });
 
   test("it can reach its group", async () => {
     const worker = await probedWorker(await newTopic(1), await sinkForTest());
 
-    await worker.expectReadiness(200);
+    await expectReadiness(worker, 200);
     await kafka.restart(async () => {
-      await worker.expectReadiness(503, "cannot join its consumer group (ECONNREFUSED)");
-      expect((await worker.probe("/live")).status).toBe(200);
+      await expectReadiness(worker, 503, "cannot join its consumer group (ECONNREFUSED)");
+      expect((await probe(worker, "/live")).status).toBe(200);
     });
-    await worker.expectReadiness(200);
+    await expectReadiness(worker, 200);
   });
 });
 
