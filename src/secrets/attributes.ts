@@ -1,21 +1,19 @@
 import type { Attributes, Value } from "../model/common.ts";
 import { ANY_SECRET, isTelling, type Sense } from "./names.ts";
+import { Repeats } from "./repeats.ts";
 import type { Pass, Scrubber } from "./scrubber.ts";
 import { LABEL_KEYS, ListReader, senseOfMember, senseOfValue, type Key } from "./structure.ts";
-
-const MAX_DEFINITIONS = 32;
-const MAX_DEFINITION_LENGTH = 2 ** 17;
 
 /** Scrubs attribute values in place, keys included, at any depth. */
 export class AttributeScrubber {
   readonly #scrubber: Scrubber;
   readonly #pass: Pass;
-  /** The latest tool definitions that held no secret. */
-  readonly #cleanDefinitions: string[] = [];
+  readonly repeats: Repeats;
 
   constructor(scrubber: Scrubber, pass: Pass) {
     this.#scrubber = scrubber;
     this.#pass = pass;
+    this.repeats = new Repeats(scrubber, pass);
   }
 
   /** `afterEach` is given each key of this map, scrubbed, once its value is done. */
@@ -53,16 +51,7 @@ export class AttributeScrubber {
   /** For text whose key says nothing against it. */
   #unnamed(text: string, key: Key, sense: Sense | undefined): string {
     if (text === key.quietValue || this.#scrubber.isQuiet(text)) return (key.quietValue = text);
-    if (key.role === "definitions" && !sense) return this.#definition(text);
-    return this.#scrubber.search(text, sense, this.#pass);
-  }
-
-  #definition(text: string): string {
-    const clean = this.#cleanDefinitions;
-    if (clean.includes(text)) return text;
-    const scrubbed = this.#scrubber.search(text, undefined, this.#pass);
-    if (scrubbed === text && text.length <= MAX_DEFINITION_LENGTH && clean.unshift(text) > MAX_DEFINITIONS) clean.pop();
-    return scrubbed;
+    return key.role === "definitions" && !sense ? this.repeats.definitions(text) : this.repeats.search(text, sense);
   }
 
   #list(items: Value[], sense: Sense | undefined): void {

@@ -107,6 +107,7 @@ export class Finder implements LeafSearch {
     const isJson = jsonStart !== -1 && this.#inMixed(text, jsonStart, sense, depth, found);
     if (sense && !isJson) findInNamedValue(text, sense, 0, found);
     if (found.length === 0) return undefined;
+    if (!isJson) for (const finding of found) finding.isFinal = false;
     // A cursor often encodes a `key` or `token` of its own, so only a known format counts in it.
     const isCursor = sense === CURSOR && ONE_RUN.test(text);
     const kept = found.filter((finding) => !this.#options.isExempt(finding) && (finding.rank > 0 || !isCursor));

@@ -9,6 +9,8 @@ export interface Finding {
   rank: number;
   /** Goes on both sides of the marker where it replaces a JSON number. */
   quote: string;
+  /** Replacing it is known to bring no other secret to light. */
+  isFinal: boolean;
 }
 
 export const findingAt = (text: string, start: number, end: number, rule: string, rank = 0): Finding => ({
@@ -18,6 +20,7 @@ export const findingAt = (text: string, start: number, end: number, rule: string
   secret: text.slice(start, end),
   rank,
   quote: "",
+  isFinal: false,
 });
 
 /** Moves findings that were made in a slice beginning at `offset`, and adds them. */
@@ -45,4 +48,16 @@ export function mergeOverlaps(found: Finding[]): Finding[] {
     merged[merged.length - 1] = namer;
   }
   return merged;
+}
+
+/** The findings are in order, and do not overlap. */
+export function replaced(text: string, found: readonly Finding[], markerOf: (finding: Finding) => string): string {
+  const parts: string[] = [];
+  let copiedTo = 0;
+  for (const finding of found) {
+    parts.push(text.slice(copiedTo, finding.start), finding.quote, markerOf(finding), finding.quote);
+    copiedTo = finding.end;
+  }
+  parts.push(text.slice(copiedTo));
+  return parts.join("");
 }

@@ -1,7 +1,8 @@
 import { endOfJsonString, MAX_JSON_DEPTH } from "../json/json.ts";
 import type { SenseOf } from "./assignments.ts";
 import { JSON_ESCAPE, placeInEscaped, unescape } from "./escapes.ts";
-import { addShifted, type Finding } from "./finding.ts";
+import { addShifted, mergeOverlaps, replaced, type Finding } from "./finding.ts";
+import { blankMarker } from "./marker.ts";
 import { ANY_SECRET, isTelling, type Sense } from "./names.ts";
 import { codeAt } from "../text/code-at.ts";
 import { ListReader, senseOfMember, senseOfValue, type Key } from "./structure.ts";
@@ -9,6 +10,7 @@ import { ListReader, senseOfMember, senseOfValue, type Key } from "./structure.t
 /** How the strings and numbers inside JSON are searched. */
 export interface LeafSearch {
   readonly senseOf: SenseOf;
+  /** A pattern rule must see everything, so with one no shortcut is taken. */
   readonly hasPatterns: boolean;
   keyOf(name: string): Key;
   /**
@@ -168,7 +170,8 @@ export class JsonSearch {
   #readMember(open: number, end: number, frame: Frame, isQuiet: boolean): void {
     const sense = this.#senseIn(frame);
     const { name, role } = frame.key!;
-    const content = isQuiet && !isTelling(sense) ? undefined : this.#search(open, end, sense);
+    const content =
+      isQuiet && !isTelling(sense) ? undefined : this.#search(open, end, sense, undefined, role !== "label");
     if (role === "label") this.#label(frame, content ?? this.#between(open, end));
     if (role !== "value") return;
     frame.valueKey = name;
@@ -179,8 +182,10 @@ export class JsonSearch {
     const label = this.#leaves.senseOf(name);
     if (!label) return;
     frame.label = label;
-    if (frame.valueAt !== -1)
-      this.#search(frame.valueAt, endOfJsonString(this.#text, frame.valueAt), senseOfValue(frame.valueKey, label));
+    if (frame.valueAt === -1) return;
+    // The value was judged under another sense.
+    if (this.#found.length > 0) this.#found.at(-1)!.isFinal = false;
+    this.#search(frame.valueAt, endOfJsonString(this.#text, frame.valueAt), senseOfValue(frame.valueKey, label));
     frame.valueAt = -1;
   }
 
@@ -192,17 +197,30 @@ export class JsonSearch {
     return text.slice(open + 1, isClosed ? end - 1 : end);
   }
 
-  /** Searches one string and returns its content. */
-  #search(open: number, end: number, sense: Sense | undefined, list?: ListReader): string {
+  /** Searches one string and returns its content. `standsAlone` is for one that says nothing about the others. */
+  #search(open: number, end: number, sense: Sense | undefined, list?: ListReader, standsAlone = false): string {
     const raw = this.#between(open, end);
     const content = raw.includes("\\") ? contentOf(raw) : raw;
     const inner = list
       ? this.#leaves.inListItem(content, sense, list, this.#depth + 1)
       : this.#leaves.inText(content, sense, this.#depth + 1);
-    if (inner) {
-      for (const finding of inner) finding.quote &&= JSON.stringify(finding.quote).slice(1, -1);
-      addShifted(this.#found, placeInEscaped(inner, raw, JSON_ESCAPE), open + 1);
+    if (!inner) return content;
+    const merged = mergeOverlaps(inner);
+    // Searching this string again spares searching the whole text again.
+    const isFinal =
+      standsAlone &&
+      this.#depth === 0 &&
+      !this.#leaves.hasPatterns &&
+      !this.#leaves.inText(
+        replaced(content, merged, ({ rule }) => blankMarker(rule)),
+        sense,
+        1,
+      );
+    for (const finding of merged) {
+      finding.quote &&= JSON.stringify(finding.quote).slice(1, -1);
+      finding.isFinal = isFinal;
     }
+    addShifted(this.#found, placeInEscaped(merged, raw, JSON_ESCAPE), open + 1);
     return content;
   }
 }

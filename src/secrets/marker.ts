@@ -9,6 +9,12 @@ export const MARKER_START = "[secret:";
 
 export const marker = (rule: string, hash: string): string => `${MARKER_START}${rule}:${hash.slice(0, 8)}]`;
 
+/** To every rule, one repeated character is a placeholder. This one is valid in JSON and is part of no name or token. */
+export const blank = (length: number): string => "\x7f".repeat(length);
+
+/** How a search sees the marker of this rule. */
+export const blankMarker = (rule: string): string => blank(marker(rule, "00000000").length);
+
 /** Whether any part of the value was replaced, so that its length, format and type are no longer the sender's. */
 export const isScrubbed = (value: unknown): boolean =>
   typeof value === "string" && value.includes(MARKER_START) && MARKER.test(value);

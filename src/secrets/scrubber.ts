@@ -1,8 +1,8 @@
 import { globMatcher } from "../config/glob.ts";
 import { findCards } from "./cards.ts";
 import { Finder, type PatternRule } from "./finder.ts";
-import { findingAt, mergeOverlaps, type Finding } from "./finding.ts";
-import { marker, markersIn, type MarkerPlace } from "./marker.ts";
+import { findingAt, mergeOverlaps, replaced, type Finding } from "./finding.ts";
+import { blank, marker, markersIn, type MarkerPlace } from "./marker.ts";
 import { ANY_SECRET, isTelling, senseOfName, type Sense } from "./names.ts";
 import { BUILT_IN_RULES } from "./rule-names.ts";
 import type { Key, ListReader } from "./structure.ts";
@@ -79,9 +79,11 @@ export class Scrubber {
       const found =
         list && round === 0 ? this.#finder.inListItem(visible, sense, list, 0) : this.#finder.inText(visible, sense, 0);
       if (!found) return current;
+      const isFinal = !markers && !list && found.every((finding) => finding.isFinal);
       const fresh = markers ? outside(mergeOverlaps(found), markers, current) : mergeOverlaps(found);
       if (fresh.length === 0) return current;
       current = this.#replace(current, fresh, pass);
+      if (isFinal) return current;
     }
     return this.#marker(ANY_SECRET.rule, text, pass);
   }
@@ -98,15 +100,9 @@ export class Scrubber {
   }
 
   #replace(text: string, found: readonly Finding[], pass: Pass): string {
-    const parts: string[] = [];
-    let copiedTo = 0;
-    for (const { start, end, rule, secret, quote } of found) {
-      const hashed = pass.keepsDistinct ? text.slice(start, end) : secret;
-      parts.push(text.slice(copiedTo, start), quote, this.#marker(rule, hashed, pass), quote);
-      copiedTo = end;
-    }
-    parts.push(text.slice(copiedTo));
-    return parts.join("");
+    return replaced(text, found, ({ start, end, rule, secret }) =>
+      this.#marker(rule, pass.keepsDistinct ? text.slice(start, end) : secret, pass),
+    );
   }
 
   #marker(rule: string, secret: string, { onScrub }: Pass): string {
@@ -115,10 +111,9 @@ export class Scrubber {
   }
 }
 
-/** To every rule, one repeated character is a placeholder. This one is valid in JSON and is part of no name or token. */
 function blankOut(text: string, markers: readonly MarkerPlace[]): string {
   let blanked = "";
-  for (const { start, end } of markers) blanked += text.slice(blanked.length, start) + "\x7f".repeat(end - start);
+  for (const { start, end } of markers) blanked += text.slice(blanked.length, start) + blank(end - start);
   return blanked + text.slice(blanked.length);
 }
 

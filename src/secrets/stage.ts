@@ -59,7 +59,7 @@ export function scrubbingStage(
 
   function text(original: string, place: string): string {
     if (original === "") return original;
-    const scrubbed = scrubber.value(original, undefined, pass);
+    const scrubbed = scrubber.isQuiet(original) ? original : values.repeats.search(original, undefined);
     report(place);
     return scrubbed;
   }
@@ -78,6 +78,7 @@ export function scrubbingStage(
     (item: Subject) => {
       if (rules.length > 0) rules = [];
       reported = 0;
+      values.repeats.enter("events" in item ? item.traceId : undefined);
       if (observe) subject = item;
       scrub(item);
     };

@@ -215,10 +215,10 @@ describe("for any input", () => {
     );
   });
 
-  // A pattern must see every text, so with one, nothing is passed over as quiet.
+  // A pattern must see every text, so with one, nothing is passed over, in the first round or in later ones.
   const thorough = new Scrubber({ hash: new MasterKey("one").hash, rules: [{ name: "idle", find() {} }] });
 
-  test("passing over quiet text changes no result", () => {
+  test("passing over quiet and unchanged text changes no result", () => {
     const word = fc.constantFrom(
       ..."password api key token secret cursor next id github pat code verifier client assertion honeycomb team x task".split(
         " ",
