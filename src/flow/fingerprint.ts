@@ -1,4 +1,5 @@
-import { LOW_HASH, type Words } from "./words.ts";
+import { Polynomial } from "./polynomial.ts";
+import { Words, type Hashes } from "./words.ts";
 
 const MIXER = 0x9e3779b1;
 /** Multiplying by it undoes `MIXER`. */
@@ -16,31 +17,43 @@ const print = (hash: number, length: number): number => (hash << LENGTH_BITS) | 
 export const shortPrintOf = (words: Words, from: number, to: number): number =>
   print(words.low(from, to), words.length(from, to));
 
-export const joinShortPrints = (first: number, second: number): number =>
-  print(LOW_HASH.shift(first >>> LENGTH_BITS, second & LENGTH_MASK) + (second >>> LENGTH_BITS), first + second);
-
 type Hash = (text: string) => string;
 
 /**
- * Makes the hashes of `Words` depend on the key before they are kept. Every word of every payload passes through here,
- * which an HMAC is too slow for. Fingerprints are never exported.
+ * Fast keyed hashes of words. Every word of every payload passes through here, which an HMAC is too slow for. The key
+ * picks the bases, so that nobody can write one value to pass for another, and scrambles each hash that is kept, so that
+ * none is a sum of its characters. Fingerprints are never exported.
  */
 export class Fingerprinter {
   static readonly #byKey = new WeakMap<Hash, Fingerprinter>();
 
   static for(hash: Hash): Fingerprinter {
     let known = this.#byKey.get(hash);
-    if (!known) this.#byKey.set(hash, (known = new Fingerprinter(hash("flow fingerprints"))));
+    if (!known) this.#byKey.set(hash, (known = new Fingerprinter(hash)));
     return known;
   }
 
   readonly #innerSeed: number;
   readonly #outerSeed: number;
+  readonly #hashes: Hashes;
 
-  /** `seed` is 16 hex digits. */
-  private constructor(seed: string) {
-    this.#innerSeed = Number.parseInt(seed.slice(0, 8), 16) | 0;
-    this.#outerSeed = Number.parseInt(seed.slice(8), 16) | 0;
+  private constructor(hash: Hash) {
+    const seed = (purpose: string): number => Number.parseInt(hash(`flow ${purpose}`).slice(0, 8), 16) | 0;
+    this.#innerSeed = seed("inner seed");
+    this.#outerSeed = seed("outer seed");
+    this.#hashes = { high: new Polynomial(seed("high base")), low: new Polynomial(seed("low base")) };
+  }
+
+  /** The result holds only until the next text is read. */
+  read(text: string): Words {
+    return Words.of(text, this.#hashes);
+  }
+
+  joinShortPrints(first: number, second: number): number {
+    return print(
+      this.#hashes.low.shift(first >>> LENGTH_BITS, second & LENGTH_MASK) + (second >>> LENGTH_BITS),
+      first + second,
+    );
   }
 
   scramble(bits: number): number {

@@ -5,11 +5,12 @@ const TABLED_POWERS = 256;
  * of one, then follows from other hashes without a second look at the characters.
  */
 export class Polynomial {
-  readonly #base: number;
+  readonly base: number;
   readonly #powers = new Int32Array(TABLED_POWERS);
 
-  constructor(base: number) {
-    this.#base = base;
+  constructor(seed: number) {
+    // Of all 32-bit bases, these take longest to repeat their powers.
+    this.base = (seed & ~7) | 5;
     for (let exponent = 0; exponent < TABLED_POWERS; exponent++) this.#powers[exponent] = this.#raise(exponent);
   }
 
@@ -20,7 +21,7 @@ export class Polynomial {
 
   #raise(exponent: number): number {
     let power = 1;
-    for (let square = this.#base, rest = exponent; rest > 0; rest >>= 1, square = Math.imul(square, square)) {
+    for (let square = this.base, rest = exponent; rest > 0; rest >>= 1, square = Math.imul(square, square)) {
       if (rest & 1) power = Math.imul(power, square);
     }
     return power;

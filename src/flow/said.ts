@@ -1,4 +1,4 @@
-import { joinShortPrints, MAX_JOINED_LENGTH, shortPrintOf, type Fingerprinter } from "./fingerprint.ts";
+import { MAX_JOINED_LENGTH, shortPrintOf, type Fingerprinter } from "./fingerprint.ts";
 import { countOf, packRoom, roomFor, slicePacked, unpack } from "./packing.ts";
 import { findValues } from "./values.ts";
 import type { Words } from "./words.ts";
@@ -99,7 +99,7 @@ export class Said {
       for (let at = 0, previous = 0; at < prints.length; at++) {
         const print = fingerprinter.unscramble(prints[at]!);
         index.add(prints[at]!, atMs);
-        if (at > 0) index.add(fingerprinter.scramble(joinShortPrints(previous, print)), atMs);
+        if (at > 0) index.add(fingerprinter.scramble(fingerprinter.joinShortPrints(previous, print)), atMs);
         previous = print;
       }
     }

@@ -12,7 +12,7 @@ import { Said } from "./said.ts";
 import { valueHash } from "./value-hash.ts";
 import { ValueTable, type KnownValue, type Origin } from "./value-table.ts";
 import { findValues, isIdKey, KINDS, PASSAGE_WORDS } from "./values.ts";
-import { Words } from "./words.ts";
+import type { Words } from "./words.ts";
 
 export interface FlowOptions {
   readonly hash: (text: string) => string;
@@ -57,7 +57,7 @@ export class FlowTracker {
 
   /** Notes a message of the user's. A value that it holds does not come from a tool that returns it afterwards. */
   hear(text: string, atMs: number): void {
-    this.#said.add(Words.of(text.slice(0, MAX_PAYLOAD_LENGTH)), atMs);
+    this.#said.add(this.#fingerprinter.read(text.slice(0, MAX_PAYLOAD_LENGTH)), atMs);
   }
 
   /** Notes a call that has ended. Doing so twice changes nothing. */
@@ -137,7 +137,7 @@ export class FlowTracker {
 
   #noteArguments(leaves: readonly Leaf[], source: Source, sent: number[]): void {
     for (const { text, key } of leaves) {
-      const words = Words.of(text);
+      const words = this.#fingerprinter.read(text);
       findValues(words, key, (from, to) => {
         const value = this.#valueAt(words, from, to);
         if (value.lastSentBy === source) return;
@@ -150,7 +150,7 @@ export class FlowTracker {
   #noteResult(leaves: readonly Leaf[], source: Source, returned: number[], fields: string[]): void {
     const places = new Map<string, number>();
     for (const { text, key, path } of leaves) {
-      const words = Words.of(text);
+      const words = this.#fingerprinter.read(text);
       let place: number | undefined;
       findValues(words, key, (from, to, kind) => {
         const value = this.#valueAt(words, from, to);
@@ -165,9 +165,9 @@ export class FlowTracker {
   }
 
   #matchesInLeaf({ text, key }: Leaf, call: ProposedCall): Match[] {
-    const matches = this.#matches(Words.of(text), key, call);
+    const matches = this.#matches(this.#fingerprinter.read(text), key, call);
     for (const decoded of decodingsOf(text)) {
-      for (const match of this.#matches(Words.of(decoded), "", call)) {
+      for (const match of this.#matches(this.#fingerprinter.read(decoded), "", call)) {
         matches.push({ ...match, transformation: "encoded" });
       }
     }

@@ -11,10 +11,14 @@ const BACKSLASH = 92;
 const ESCAPED = new Set(Buffer.from("nrt"));
 const MARKER_INITIAL = MARKER_START.charCodeAt(1);
 
-const HIGH_BASE = 0x2c9277b5;
-const LOW_BASE = 0x5851f42d;
-const HIGH_HASH = new Polynomial(HIGH_BASE);
-export const LOW_HASH = new Polynomial(LOW_BASE);
+/** The two halves of a 64-bit hash. */
+export interface Hashes {
+  readonly high: Polynomial;
+  readonly low: Polynomial;
+}
+
+/** For a reader that wants only the words. */
+const UNKEYED: Hashes = { high: new Polynomial(0), low: new Polynomial(0) };
 
 // The columns of a word's row. The last four are running totals, from the first word up to the end of this one.
 const START = 0;
@@ -36,8 +40,9 @@ export class Words {
   static readonly #reused = new Words(2 ** 16);
 
   /** The result holds only until the next call, which may reuse its room. */
-  static of(text: string): Words {
+  static of(text: string, hashes = UNKEYED): Words {
     const words = text.length < Words.#reused.codes.length ? Words.#reused : new Words(text.length + 1);
+    words.#hashes = hashes;
     words.#read(text);
     return words;
   }
@@ -47,6 +52,7 @@ export class Words {
   /** The text's code units, which are read much faster from here. */
   readonly codes: Uint16Array;
   readonly #bytes: Buffer;
+  #hashes = UNKEYED;
   /** A row of zeros, and then one for each word. */
   readonly #rows: Int32Array;
 
@@ -75,13 +81,13 @@ export class Words {
 
   /** Half of a hash that is blind to letter case and to where one word ends. */
   high(from: number, to: number): number {
-    const before = HIGH_HASH.shift(this.#rows[from * ROW + HIGH]!, this.length(from, to));
+    const before = this.#hashes.high.shift(this.#rows[from * ROW + HIGH]!, this.length(from, to));
     return (this.#rows[to * ROW + HIGH]! - before) | 0;
   }
 
   /** The other half. */
   low(from: number, to: number): number {
-    const before = LOW_HASH.shift(this.#rows[from * ROW + LOW]!, this.length(from, to));
+    const before = this.#hashes.low.shift(this.#rows[from * ROW + LOW]!, this.length(from, to));
     return (this.#rows[to * ROW + LOW]! - before) | 0;
   }
 
@@ -118,6 +124,8 @@ export class Words {
     const classes = CLASSES;
     const separator = SEPARATOR | 0;
     const digitBit = DIGIT_BIT | 0;
+    const highBase = this.#hashes.high.base | 0;
+    const lowBase = this.#hashes.low.base | 0;
     let row = (this.count * ROW) | 0;
     let length = rows[row + LENGTH]!;
     let digits = rows[row + DIGITS]!;
@@ -130,8 +138,8 @@ export class Words {
       if (found <= 0) break;
       const start = position;
       do {
-        high = (Math.imul(high, HIGH_BASE) + found) | 0;
-        low = (Math.imul(low, LOW_BASE) + found) | 0;
+        high = (Math.imul(high, highBase) + found) | 0;
+        low = (Math.imul(low, lowBase) + found) | 0;
         digits = (digits + (found >> digitBit)) | 0;
         found = classes[codes[++position]!]!;
       } while (found > 0);
@@ -198,8 +206,8 @@ export class Words {
     for (let position = start; position < end; position++) {
       const weight = weightOf(this.codes[position]!);
       rows[row + DIGITS]! += weight >> DIGIT_BIT;
-      rows[row + HIGH] = Math.imul(rows[row + HIGH]!, HIGH_BASE) + weight;
-      rows[row + LOW] = Math.imul(rows[row + LOW]!, LOW_BASE) + weight;
+      rows[row + HIGH] = Math.imul(rows[row + HIGH]!, this.#hashes.high.base) + weight;
+      rows[row + LOW] = Math.imul(rows[row + LOW]!, this.#hashes.low.base) + weight;
     }
   }
 }

@@ -2,14 +2,13 @@ import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { Fingerprinter } from "../../src/flow/fingerprint.ts";
 import { Said } from "../../src/flow/said.ts";
-import { Words } from "../../src/flow/words.ts";
 import { MasterKey } from "../../src/keys/key.ts";
 
 const fingerprinter = Fingerprinter.for(new MasterKey("a key for tests").hash);
 const reloaded = (said) => new Said(JSON.parse(JSON.stringify(said.snapshot())), fingerprinter);
 
 function firstAtMs(said, phrase) {
-  const words = Words.of(phrase);
+  const words = fingerprinter.read(phrase);
   return said.firstAtMs(words, 0, words.count);
 }
 
@@ -20,7 +19,7 @@ test("a snapshot is bounded, and keeps the first and the last words with their t
       const said = new Said([], fingerprinter);
       const times = [];
       lengths.forEach((length, atMs) =>
-        said.add(Words.of(Array.from({ length }, () => wordAt(times.push(atMs))).join(" ")), atMs),
+        said.add(fingerprinter.read(Array.from({ length }, () => wordAt(times.push(atMs))).join(" ")), atMs),
       );
       const restored = reloaded(said);
 
@@ -37,7 +36,7 @@ test("two words are found however they are cut, at any length", () => {
   fc.assert(
     fc.property(word, word, (first, second) => {
       const said = new Said([], fingerprinter);
-      said.add(Words.of(`1 ${first} ${second} 2`), 7);
+      said.add(fingerprinter.read(`1 ${first} ${second} 2`), 7);
 
       expect(firstAtMs(reloaded(said), `${first}${second}`.toUpperCase())).toBe(7);
       expect(firstAtMs(reloaded(said), `${first} 2`)).toBe(first === second ? 7 : Infinity);
@@ -49,7 +48,7 @@ test("two words are found however they are cut, at any length", () => {
 test("a message that every part shows again is kept once, at its earliest time", () => {
   let said = new Said([], fingerprinter);
   for (const atMs of [5, 3, 9]) {
-    said.add(Words.of("about order ORD-58213"), atMs);
+    said.add(fingerprinter.read("about order ORD-58213"), atMs);
     said = reloaded(said);
   }
 
