@@ -20,7 +20,7 @@ export function leavesOf(payload: Json | undefined): Leaf[] {
   const leaves: Leaf[] = [];
   let room = MAX_PAYLOAD_LENGTH;
   const add = (text: string, path: string, key: string): void => {
-    if (room > 0) leaves.push({ text: text.slice(0, room), path, key });
+    if (room > 0) leaves.push({ text: text.length > room ? text.slice(0, room) : text, path, key });
     room -= text.length + 1;
   };
   const visit = (value: Json | undefined, path: string, key: string): void => {
@@ -33,7 +33,8 @@ export function leavesOf(payload: Json | undefined): Leaf[] {
     } else {
       for (const name of Object.keys(value)) {
         if (KEY_THAT_IS_DATA.test(name)) add(name, path, "");
-        visit(value[name], (path === ROOT ? name : `${path}.${name}`).slice(0, MAX_PATH_LENGTH), name);
+        const inner = path === ROOT ? name : `${path}.${name}`;
+        visit(value[name], inner.length > MAX_PATH_LENGTH ? inner.slice(0, MAX_PATH_LENGTH) : inner, name);
       }
     }
   };

@@ -202,7 +202,7 @@ export class FlowTracker {
     }
     for (let from = 0; from < count; from++) {
       for (let to = from + 1; to <= count && to <= from + PASSAGE_WORDS; to++) {
-        if (this.#values.has(this.#fingerprinter.high(words, from, to))) match(from, to);
+        if (this.#values.wasReturned(this.#fingerprinter.high(words, from, to))) match(from, to);
       }
     }
     return matches;

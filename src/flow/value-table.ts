@@ -58,10 +58,10 @@ export class ValueTable {
   #buckets = newBuckets(16);
   #size = 0;
 
-  /** Whether any value has this half of a fingerprint. */
-  has(high: number): boolean {
+  /** Whether any call returned a value with this half of a fingerprint. */
+  wasReturned(high: number): boolean {
     let value = this.#buckets[high & (this.#buckets.length - 1)];
-    while (value && value.high !== high) value = value.next;
+    while (value && (value.high !== high || value.origins.length === 0)) value = value.next;
     return value !== undefined;
   }
 

@@ -1,8 +1,11 @@
 import { isMarker, MARKER_START } from "../secrets/marker.ts";
+import { codeAt } from "../text/code-at.ts";
 import { CLASSES, classOf, DIGIT_BIT, isDigit, SEPARATOR, UNSPACED, weightOf } from "./characters.ts";
 import { Polynomial } from "./polynomial.ts";
 
 const MAX_MARKER_LENGTH = 64;
+/** Up to here, copying a text costs less than asking Node to. */
+const SHORT_TEXT = 32;
 const DECIMAL = /^\d+\.\d+$/;
 const DOT = 46;
 const ZERO = 48;
@@ -106,10 +109,11 @@ export class Words {
   #read(text: string): void {
     this.text = text;
     this.count = 0;
-    this.#bytes.write(text, "utf16le");
-    // No loop runs past a backslash, so none needs to watch for the end.
-    this.codes[text.length] = BACKSLASH;
     const { length } = text;
+    if (length > SHORT_TEXT) this.#bytes.write(text, "utf16le");
+    else for (let position = 0; position < length; position++) this.codes[position] = codeAt(text, position);
+    // No loop runs past a backslash, so none needs to watch for the end.
+    this.codes[length] = BACKSLASH;
     for (let position = 0; position < length;) {
       position = this.#readPlain(position);
       if (position < length) position = this.#readAny(position);
