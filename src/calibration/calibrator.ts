@@ -5,7 +5,7 @@ import type { ToolContracts } from "../tools/contracts.ts";
 import type { Basis, Calibration } from "./calibration.ts";
 import { conductOf } from "./conduct.ts";
 import { Contradictions } from "./contradictions.ts";
-import type { Conflict, ResultMemory } from "./memory.ts";
+import type { Conflict, HeldCall, ResultMemory } from "./memory.ts";
 import { RULE_TIERS, type Policy, type PolicyRule } from "./policy.ts";
 import { RuleInputs, type Circumstances } from "./rule-inputs.ts";
 import { scoresOf, type Score } from "./scores.ts";
@@ -37,10 +37,15 @@ export class Calibrator {
   }
 
   /** Give it every call of a trace in order, failed ones too: a write that failed may still explain a change. */
-  calibrate(call: Call, circumstances: Circumstances, memory: ResultMemory): Calibration {
+  calibrate(
+    call: Call,
+    circumstances: Circumstances,
+    memory: ResultMemory,
+    beforeComparing?: (held: HeldCall) => void,
+  ): Calibration {
     const contract = this.#tools.for(call.name);
     const conduct = conductOf(call, contract, circumstances.layer);
-    const { conflict, partial } = this.#contradictions.compare(call, contract, conduct, memory);
+    const { conflict, partial } = this.#contradictions.compare(call, contract, conduct, memory, beforeComparing);
     if (!conduct.answered) return { tier: "unscored" };
 
     const { completeness, currency, empty, unreadable } = scoresOf(call, contract, conduct.write !== undefined);

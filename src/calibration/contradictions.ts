@@ -64,7 +64,13 @@ export class Contradictions {
   }
 
   /** Adds the call to the memory. A call that is already there gets the answer that it got then. */
-  compare(call: Call, contract: ToolContract, { answered, write }: Conduct, memory: ResultMemory): Comparison {
+  compare(
+    call: Call,
+    contract: ToolContract,
+    { answered, write }: Conduct,
+    memory: ResultMemory,
+    beforeComparing?: (held: HeldCall) => void,
+  ): Comparison {
     const known = memory.calls.length > 0 ? MemoryIndex.of(memory).calls.get(call.id) : undefined;
     if (known) return known.comparison;
 
@@ -92,6 +98,8 @@ export class Contradictions {
       wrote: write && this.#holdWrite(call, write === "send", sources),
       comparison: NO_CONFLICT,
     };
+    // A gate shares the call here, and adds to the memory what other gates shared first.
+    beforeComparing?.(held);
     const index = MemoryIndex.of(memory);
     const sightings = index.add(held);
     // What a write reports is the new truth, and needs no comparing.
