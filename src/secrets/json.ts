@@ -40,6 +40,8 @@ interface Frame {
   list: ListReader | undefined;
 }
 
+const [QUOTE, COMMA, COLON, SPACE, LINE_FEED, RETURN, TAB] = [0x22, 0x2c, 0x3a, 0x20, 0x0a, 0x0d, 0x09];
+const [OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = [0x7b, 0x7d, 0x5b, 0x5d];
 const SCALAR = /-?\d[\d.eE+-]*|true|false|null/y;
 const KUBERNETES_SECRET = /"kind": ?"Secret(?:List)?"/;
 
@@ -88,8 +90,7 @@ export class JsonSearch {
     const { length } = text;
     while (index < length) {
       switch (codeAt(text, index)) {
-        case 0x22: {
-          // "
+        case QUOTE: {
           const quietEnd = this.#leaves.endOfQuietString(text, index);
           const end = quietEnd === -1 ? endOfJsonString(text, index) : quietEnd;
           if (!endsToken(text, end)) return memberStart;
@@ -104,26 +105,26 @@ export class JsonSearch {
           index = end;
           break;
         }
-        case 0x7b: // {
-        case 0x5b: // [
+        case OPEN_BRACE:
+        case OPEN_BRACKET:
           if (frame.nesting >= MAX_JSON_DEPTH) return memberStart;
-          frame = newFrame(frame, codeAt(text, index++) === 0x7b, isUnnamed(frame) ? null : this.#senseIn(frame));
+          frame = newFrame(frame, codeAt(text, index++) === OPEN_BRACE, isUnnamed(frame) ? null : this.#senseIn(frame));
           break;
-        case 0x7d: // }
-        case 0x5d: // ]
+        case CLOSE_BRACE:
+        case CLOSE_BRACKET:
           frame = frame.parent ?? root;
           index++;
           break;
-        case 0x2c: // ,
+        case COMMA:
           frame.keyAt = -1;
           frame.key = undefined;
           index++;
           break;
-        case 0x3a: // : and white space
-        case 0x20:
-        case 0x0a:
-        case 0x0d:
-        case 0x09:
+        case COLON:
+        case SPACE:
+        case LINE_FEED:
+        case RETURN:
+        case TAB:
           index++;
           break;
         default: {
@@ -206,16 +207,7 @@ export class JsonSearch {
       : this.#leaves.inText(content, sense, this.#depth + 1);
     if (!inner) return content;
     const merged = mergeOverlaps(inner);
-    // Searching this string again spares searching the whole text again.
-    const isFinal =
-      standsAlone &&
-      this.#depth === 0 &&
-      !this.#leaves.hasPatterns &&
-      !this.#leaves.inText(
-        replaced(content, merged, ({ rule }) => blankMarker(rule)),
-        sense,
-        1,
-      );
+    const isFinal = standsAlone && this.#isSettled(content, merged, sense);
     for (const finding of merged) {
       finding.quote &&= JSON.stringify(finding.quote).slice(1, -1);
       finding.isFinal = isFinal;
@@ -223,13 +215,19 @@ export class JsonSearch {
     addShifted(this.#found, placeInEscaped(merged, raw, JSON_ESCAPE), open + 1);
     return content;
   }
+
+  /** Searches a string as it will be once these are replaced, which spares searching the whole text again. */
+  #isSettled(content: string, found: readonly Finding[], sense: Sense | undefined): boolean {
+    if (this.#depth > 0 || this.#leaves.hasPatterns) return false;
+    const next = replaced(content, found, ({ rule }) => blankMarker(rule));
+    return !this.#leaves.inText(next, sense, 1);
+  }
 }
 
 function endsToken(text: string, at: number): boolean {
   if (at === text.length) return true;
-  // White space, or one of , : } ]
   const next = codeAt(text, at);
-  return next <= 0x20 || next === 0x2c || next === 0x3a || next === 0x7d || next === 0x5d;
+  return next <= SPACE || next === COMMA || next === COLON || next === CLOSE_BRACE || next === CLOSE_BRACKET;
 }
 
 function contentOf(raw: string): string {
