@@ -14,16 +14,23 @@ type Line = (() => void)[];
 /** The first of each line goes on in each round of the event loop, so a new request waits for two turns at most. */
 const lines: Record<"requests" | "releases", Line> = { requests: [], releases: [] };
 let isRoundDue = false;
+/** True while a release runs straight from its line, and not after a wait of its own, as for a verifier. */
+let isTurnOfRelease = false;
+let areReleasesResting = false;
 
 function planRound(): void {
-  if (isRoundDue || lines.requests.length + lines.releases.length === 0) return;
+  if (isRoundDue || lines.requests.length + (areReleasesResting ? 0 : lines.releases.length) === 0) return;
   isRoundDue = true;
   setImmediate(() => {
     isRoundDue = false;
     lines.requests.shift()?.();
     planRound();
   });
-  setImmediate(() => lines.releases.shift()?.());
+  setImmediate(() => {
+    isTurnOfRelease = !areReleasesResting;
+    if (isTurnOfRelease) lines.releases.shift()?.();
+  });
+  setImmediate(() => (isTurnOfRelease = false));
 }
 
 /** What is known of a trace while its spans are being released. Each pipeline has a memory of its own. */
@@ -54,9 +61,16 @@ export class Work {
 
   /** Requests take turns. A release that has begun goes on before others begin, so that few are in memory at once. */
   async giveWay(): Promise<void> {
+    const isRelease = this.#line === lines.releases;
     // One huge value makes every step long, and a small request needs several rounds to be read, stored and answered.
-    if (performance.now() - this.#turnBeganAt > LONG_TURN_MS) await sleep(REST_MS);
-    return this.#wait(this.#line === lines.releases ? "unshift" : "push");
+    if (performance.now() - this.#turnBeganAt > LONG_TURN_MS) {
+      // The releases behind it rest too, or the order in which stages see traces would depend on the machine's load.
+      const keepsItsPlace = isRelease && isTurnOfRelease;
+      if (keepsItsPlace) areReleasesResting = true;
+      await sleep(REST_MS);
+      if (keepsItsPlace) areReleasesResting = false;
+    }
+    return this.#wait(isRelease ? "unshift" : "push");
   }
 
   /** Waits behind everything that is in line. */
