@@ -9,19 +9,14 @@ export class SharedOrigins {
   readonly #scopes: Scope[] = [];
 
   share(items: readonly Sourced[]): void {
-    let ownScope: Scope | undefined;
-    let shared: Sourced | undefined;
+    // The items of one envelope lie together, so each resource and scope is compared once, however many share it.
+    let ownResource: Resource | undefined, resource: Resource | undefined;
+    let ownScope: Scope | undefined, scope: Scope | undefined;
     for (const item of items) {
-      const { resource, scope } = item;
-      if (!shared || scope !== ownScope) {
-        ownScope = scope;
-        shared = {
-          resource: known(this.#resources, resource, sameResource),
-          scope: known(this.#scopes, scope, sameScope),
-        };
-      }
-      item.resource = shared.resource;
-      item.scope = shared.scope;
+      if (item.resource !== ownResource) resource = known(this.#resources, (ownResource = item.resource), sameResource);
+      if (item.scope !== ownScope) scope = known(this.#scopes, (ownScope = item.scope), sameScope);
+      item.resource = resource!;
+      item.scope = scope!;
     }
   }
 }
