@@ -116,7 +116,7 @@ export class RunningStage {
     };
     try {
       const outcome = this.stage.trace?.(trace);
-      return typeof outcome === "object" ? outcome.then(returned, threw) : returned(outcome);
+      return typeof outcome === "object" ? Promise.resolve(outcome).then(returned, threw) : returned(outcome);
     } catch (error) {
       return threw(error);
     }

@@ -138,3 +138,10 @@ test.each(registry.processors.filter(({ config }) => config.safeParse({}).succes
     expect(counts()["pipelines traces accepted"]).toBe(1);
   },
 );
+
+test.each([null, new Map()])("a hook that returns %p by the way drops nothing", async (value) => {
+  const careless = stage("careless", { span: () => value, trace: () => value });
+  const run = await runPipeline({ processors: ["group_by_trace", careless], batches: threeSpans() });
+
+  expect(names(run.spans)).toEqual(["a", "b", "c"]);
+});
