@@ -1,5 +1,6 @@
 // AnyValue and KeyValue in protobuf. They are most of every request, so they do not go through the tables.
 import type { Attributes, Value } from "../model/common.ts";
+import { interned } from "../text/interned.ts";
 import type { Decoding } from "./decoding.ts";
 import type { Input } from "./input.ts";
 import { tagOf } from "./message.ts";
@@ -123,5 +124,5 @@ function writeNewKey(output: Output, key: string): void {
   const known = [output.pos - start];
   for (let at = start; at < output.pos; at += 4) known.push(output.words.getInt32(at, true));
   if (knownKeys.size >= MAX_KNOWN_KEYS) knownKeys.clear();
-  knownKeys.set(key, known);
+  knownKeys.set(interned(key), known);
 }

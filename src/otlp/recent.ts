@@ -1,3 +1,4 @@
+import { interned } from "../text/interned.ts";
 import type { Input } from "./input.ts";
 
 const MAX_WORDS = 16;
@@ -52,12 +53,9 @@ class RecentStrings {
 const shortWord = (data: Buffer, start: number, length: number): number =>
   data[start]! | (data[start + (length >> 1)]! << 8) | (data[start + length - 1]! << 16);
 
-/** As a property name, a string becomes the very object that equal literals in our code are, and compares by address. */
-const asPropertyName = (text: string): string => Object.keys({ __proto__: null, [text]: true })[0]!;
-
 export const recentTexts = new RecentStrings((data, start, end) => data.toString(undefined, start, end));
 export const recentKeys = new RecentStrings((data, start, end) => {
   const key = data.toString(undefined, start, end);
-  return end - start > 4 * MAX_WORDS ? key : asPropertyName(key);
+  return end - start > 4 * MAX_WORDS ? key : interned(key);
 });
 export const recentIds = new RecentStrings((data, start, end) => data.toString("hex", start, end));
