@@ -1,10 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { mkdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "@jest/globals";
+import { expect, jest, test } from "@jest/globals";
 import fc from "fast-check";
 import { MasterKey } from "../../src/keys/key.ts";
 import { openDatabase } from "../../src/store/database.ts";
+import { SealedDatabase } from "../../src/store/sealed-database.ts";
 import { countCalls } from "../../src/verdicts/rates.ts";
 import { judgedCalls } from "../../src/verdicts/judged-calls.ts";
 import { span, START_MS, toolSpan, TRACE_ID, traceIdOf, traces } from "../support/builders.ts";
@@ -91,6 +92,20 @@ test("runs that come in one request are each stored as they would be alone, and 
   expect(alone[0].items.map(({ spans }) => spans)).toEqual([9, 9, 9]);
   expect(await answers([[...a, ...b, ...c]])).toEqual(alone);
   expect(await answers([[...a, ...b, ...c].filter((one) => !late.includes(one)), late])).toEqual(alone);
+});
+
+test("runs that came together and are continued together have their pack read once", async () => {
+  const dashboard = await startDashboard();
+  const roots = Array.from({ length: 40 }, (_, index) => span({ traceId: traceIdOf(index + 1) }));
+  const [even, odd] = [0, 1].map((rest) => roots.filter((_, index) => index % 2 === rest));
+  for (const half of [even, odd]) await dashboard.store(traces(half));
+  const reads = jest.spyOn(SealedDatabase.prototype, "get");
+  await dashboard.store(traces(roots.map((parent) => span({ parent }))));
+  const packsRead = reads.mock.calls.filter(([key]) => key.startsWith("pack/"));
+  reads.mockRestore();
+
+  expect(packsRead).toHaveLength(2);
+  expect((await dashboard.get("runs?show=all")).items).toEqual(roots.map(() => expect.objectContaining({ spans: 2 })));
 });
 
 test("when the runs of a request have expired, continued or not, nothing of them is left", async () => {

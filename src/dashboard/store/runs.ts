@@ -3,15 +3,17 @@
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import type { Clock } from "../../components/context.ts";
 import { finishedRuns, type FinishedRun } from "../../evals/finished-run.ts";
+import { groupBy } from "../../group-by.ts";
 import { isRoot, type Span } from "../../model/span.ts";
 import { spansByTrace } from "../../model/trace.ts";
+import { decodeOwn } from "../../otlp/codec.ts";
 import { ordinal, type SealedDatabase } from "../../store/sealed-database.ts";
 import { doubtsOf, rowOf } from "../describe-run.ts";
 import type { Reviewable, RunRow } from "../views.ts";
 import { Lines } from "./lines.ts";
 import { MAX_BYTES, mergeSpans, needsNoMerging } from "./merge.ts";
-import { spansOfTrace } from "./one-trace.ts";
 import { STATE_KEY } from "./open.ts";
+import { spansOfTraces } from "./some-traces.ts";
 import { TallyChanges, tallyOf, type Tally } from "./tallies.ts";
 import { lineOf, runsWith, termLines, termsOf } from "./terms.ts";
 
@@ -36,6 +38,13 @@ interface StoredRun {
   readonly bytes: number;
   /** The pack that it came in is named by, and goes with, the last run in it. That run counts its bytes. */
   readonly pack: { lastRun: number; bytes: number } | undefined;
+}
+
+interface Found {
+  readonly number: number;
+  readonly stored: StoredRun | undefined;
+  readonly spans: Span[];
+  readonly isCut: boolean;
 }
 
 interface Placing extends Pick<StoredRun, "pack" | "arrivedMs"> {
@@ -98,7 +107,9 @@ export class RunStore {
       const packed = this.#packable(parts, spans.length, request.length);
       if (packed.length > 0) this.#pack(packed, request, changes);
       for (const [traceId] of packed) parts.delete(traceId);
-      for (const [traceId, part] of parts) this.#merge(traceId, part, changes);
+      for (const [traceId, earlier] of this.#find(parts.keys(), changes.rows)) {
+        this.#merge(traceId, earlier, parts.get(traceId)!, changes);
+      }
       while (this.size.traces > 1 && this.#state.bytes > this.#limits.maxBytes) this.#removeOldest(changes);
     });
   }
@@ -115,7 +126,7 @@ export class RunStore {
   }
 
   get(traceId: string): { run: FinishedRun; isCut: boolean } | undefined {
-    const found = this.#find(traceId, this.#rows());
+    const found = new Map(this.#find([traceId], this.#rows())).get(traceId);
     const [run] = finishedRuns(found?.spans ?? []);
     return found && run && { run, isCut: found.isCut };
   }
@@ -151,15 +162,28 @@ export class RunStore {
     return new Lines(this.#database, "rows/", ROWS_PER_BLOCK);
   }
 
-  #find(traceId: string, rows: Lines) {
-    const record = this.#database.get(traceKey(traceId));
-    if (!record) return undefined;
-    const number = record.readUIntBE(0, NUMBER_BYTES);
-    const stored = runIn(rows, number);
-    const own = record.subarray(NUMBER_BYTES + 1);
-    const body = own.length > 0 ? own : stored?.pack && this.#database.get(packKey(stored.pack.lastRun));
-    const spans = body ? spansOfTrace(inflateRawSync(body), traceId) : [];
-    return { number, stored, spans, isCut: record[NUMBER_BYTES] === 1 };
+  /** What is stored of each trace. Those in packs come last, so that a pack is opened once for all of its runs. */
+  *#find(traceIds: Iterable<string>, rows: Lines): Generator<[traceId: string, found: Found | undefined]> {
+    const packed: { traceId: string; lastRun: number; found: Found }[] = [];
+    for (const traceId of traceIds) {
+      const record = this.#database.get(traceKey(traceId));
+      if (!record) {
+        yield [traceId, undefined];
+        continue;
+      }
+      const number = record.readUIntBE(0, NUMBER_BYTES);
+      const own = record.subarray(NUMBER_BYTES + 1);
+      const spans = own.length > 0 ? (decodeOwn("traces", inflateRawSync(own)).items as Span[]) : [];
+      const found = { number, stored: runIn(rows, number), spans, isCut: record[NUMBER_BYTES] === 1 };
+      if (own.length === 0 && found.stored?.pack) packed.push({ traceId, lastRun: found.stored.pack.lastRun, found });
+      else yield [traceId, found];
+    }
+    for (const [lastRun, runs] of groupBy(packed, (run) => run.lastRun)) {
+      const pack = this.#database.get(packKey(lastRun));
+      const wanted = new Set(runs.map(({ traceId }) => traceId));
+      const spans = spansByTrace(pack ? spansOfTraces(inflateRawSync(pack), wanted) : []);
+      for (const { traceId, found } of runs) yield [traceId, { ...found, spans: spans.get(traceId) ?? [] }];
+    }
   }
 
   /** The new runs that look complete, if they are most of the request. */
@@ -182,8 +206,7 @@ export class RunStore {
     }
   }
 
-  #merge(traceId: string, part: readonly Span[], changes: Changes): void {
-    const earlier = this.#find(traceId, changes.rows);
+  #merge(traceId: string, earlier: Found | undefined, part: readonly Span[], changes: Changes): void {
     const replaced = earlier?.stored;
     if (replaced) this.#count(replaced, changes.rows.get(earlier.number), -1, changes);
     const number = replaced ? earlier.number : this.#state.next++;
