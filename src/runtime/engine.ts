@@ -11,6 +11,7 @@ import { countItems, type Batch } from "../model/batch.ts";
 import type { Journal } from "../store/journal.ts";
 import { loggerFor } from "../telemetry/logger.ts";
 import type { SelfMetrics } from "../telemetry/metrics.ts";
+import { formerHolds } from "./former-holds.ts";
 import { Hold } from "./hold.ts";
 import { forgeryRemover, RUNTIME_ATTRIBUTES } from "./own-attributes.ts";
 import { fanOut, Pipeline, type Destination } from "./pipeline.ts";
@@ -60,7 +61,7 @@ export class Engine {
     surroundings: Surroundings,
     destinationFor: (id: string, from: PipelineConfig) => Destination | undefined,
   ) {
-    const { config, clock, logger } = surroundings;
+    const { config, journal, clock, logger } = surroundings;
     this.#surroundings = surroundings;
     const writers = [...config.processors.values(), ...config.connectors.values()];
     const written = [...new Set(writers.flatMap(({ definition }) => definition.writes ?? []))];
@@ -81,7 +82,7 @@ export class Engine {
     const asked = [config.service.memory_budget, ...stages.map((stage) => stage.memoryBudgetBytes)];
     const limits = asked.filter((bytes) => bytes !== undefined);
     this.memoryBudget = limits.length > 0 ? Math.min(...limits) : DEFAULT_MEMORY_BUDGET;
-    this.releaser = new Releaser(this.holds, this.memoryBudget / 8, clock, logger);
+    this.releaser = new Releaser(this.holds, formerHolds(journal, this.holds), this.memoryBudget / 8, clock, logger);
   }
 
   async start(): Promise<void> {

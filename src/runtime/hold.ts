@@ -181,7 +181,7 @@ export class Hold {
     for (const part of parts) if (part.isBehind) part.spans = await catchUp(part.spans, work);
     await resume(spansOfAll(parts), work);
     for (const { traceId, recalled, hasRoot } of parts) {
-      recalled.save(work.change, clock(), hasRoot);
+      recalled.save(work.change, clock(), hasRoot, this.policy.rememberMs);
       work.parts.delete(traceId);
     }
   }

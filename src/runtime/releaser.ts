@@ -1,6 +1,7 @@
 import type { Clock, Logger } from "../components/context.ts";
 import { errorCode } from "../errors.ts";
 import { bySize } from "./by-size.ts";
+import type { FormerHold } from "./former-holds.ts";
 import type { HeldTrace, Hold } from "./hold.ts";
 
 /** Traces are released in groups of about this size, each in one commit. */
@@ -17,6 +18,7 @@ export class Releaser {
   /** The held traces that are due and still wait for their turn, as of the last tick. */
   backlogBytes = 0;
   readonly #holds: readonly Hold[];
+  readonly #formerHolds: readonly FormerHold[];
   readonly #clock: Clock;
   readonly #logger: Logger;
   readonly #maxMemoryBytes: number;
@@ -27,8 +29,15 @@ export class Releaser {
   #lastTickMs = 0;
   #failures = 0;
 
-  constructor(holds: readonly Hold[], maxMemoryBytes: number, clock: Clock, logger: Logger) {
+  constructor(
+    holds: readonly Hold[],
+    formerHolds: readonly FormerHold[],
+    maxMemoryBytes: number,
+    clock: Clock,
+    logger: Logger,
+  ) {
     this.#holds = holds;
+    this.#formerHolds = formerHolds;
     this.#maxMemoryBytes = maxMemoryBytes;
     this.#clock = clock;
     this.#logger = logger;
@@ -99,6 +108,7 @@ export class Releaser {
     for (const { memories, policy } of this.#holds) {
       await memories.sweep(this.#clock() - policy.rememberMs, this.#maxMemoryBytes / this.#holds.length);
     }
+    for (const { memories, table } of this.#formerHolds) await memories.fade(this.#clock(), table.entries.size > 0);
   }
 
   #track(task: Promise<unknown>): void {

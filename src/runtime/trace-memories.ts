@@ -7,8 +7,10 @@ const MAX_STORED_BYTES = 2 ** 30;
 /** How many traces are known to have been forgotten, so that a late part can say that its history is missing. */
 const MAX_FORGOTTEN_TRACES = 100_000;
 const MAX_SWEPT_AT_ONCE = 10_000;
+const MEMORY_PREFIX = "memory ";
+const FORGOTTEN_PREFIX = "forgotten ";
 
-type MemoryMeta = [traceId: string, savedAtMs: number, rootSeen: boolean];
+type MemoryMeta = [traceId: string, savedAtMs: number, rootSeen: boolean, rememberMs: number];
 type ForgottenMeta = [traces: number];
 
 interface Stored {
@@ -18,7 +20,17 @@ interface Stored {
 }
 
 export interface Recalled extends ReleasedPart {
-  save(change: Change, nowMs: number, hasRoot: boolean): void;
+  save(change: Change, nowMs: number, hasRoot: boolean, rememberMs: number): void;
+}
+
+/** The names of the holds that have left anything here. */
+export function namesWithMemories({ tables }: Journal): Set<string> {
+  const names = new Set<string>();
+  for (const table of tables.keys()) {
+    for (const prefix of [MEMORY_PREFIX, FORGOTTEN_PREFIX])
+      if (table.startsWith(prefix)) names.add(table.slice(prefix.length));
+  }
+  return names;
 }
 
 /** The memory of each trace that one hold has released, kept until it expires or its room is needed. */
@@ -31,8 +43,8 @@ export class TraceMemories {
 
   constructor(journal: Journal, name: string) {
     this.#journal = journal;
-    this.#table = journal.table(`memory ${name}`);
-    this.#forgottenTable = journal.table(`forgotten ${name}`);
+    this.#table = journal.table(MEMORY_PREFIX + name);
+    this.#forgottenTable = journal.table(FORGOTTEN_PREFIX + name);
     for (const entry of this.#table.entries) this.#byTrace.set(entry.meta[0], entry);
     for (const entry of this.#forgottenTable.entries) for (const id of this.#idsIn(entry)) this.#forgotten.add(id);
   }
@@ -60,9 +72,9 @@ export class TraceMemories {
     return {
       isLastPart,
       memoryFor: (pipelineId) => new TraceMemory((stored.pipelines[pipelineId] ??= {}), stored.lost),
-      save: (change, nowMs, hasRoot) => {
+      save: (change, nowMs, hasRoot, rememberMs) => {
         if (previous) change.remove(this.#table, previous);
-        const meta: MemoryMeta = [traceId, nowMs, hasRoot || (previous?.meta[2] ?? false)];
+        const meta: MemoryMeta = [traceId, nowMs, hasRoot || (previous?.meta[2] ?? false), rememberMs];
         change.put(this.#table, meta, Buffer.from(JSON.stringify(stored)), (entry) =>
           this.#byTrace.set(traceId, entry),
         );
@@ -95,6 +107,20 @@ export class TraceMemories {
     }
     await this.#journal.commit(change);
     for (const entry of swept) if (this.#byTrace.get(entry.meta[0]) === entry) this.#byTrace.delete(entry.meta[0]);
+  }
+
+  /**
+   * The sweep for a hold that is not in the config. It may be put back, so its memories last as long as they were meant
+   * to. Which ones were forgotten is kept until the last has gone, and for as long as spans wait to be judged.
+   */
+  async fade(nowMs: number, holdsSpans: boolean): Promise<void> {
+    const [oldest] = this.#table.entries;
+    if (oldest) return this.sweep(nowMs - oldest.meta[3], Infinity);
+    if (holdsSpans || this.#forgottenTable.entries.size === 0) return;
+    const change = new Change();
+    for (const entry of this.#forgottenTable.entries) change.remove(this.#forgottenTable, entry);
+    await this.#journal.commit(change);
+    this.#forgotten.clear();
   }
 
   #idsIn(entry: Entry<ForgottenMeta>): string[] {

@@ -17,7 +17,7 @@ export interface Entry<Meta> {
   readonly key: string;
   readonly sequence: number;
   readonly bytes: number;
-  /** Stored in the key, not encrypted: ids and counts only. */
+  /** Stored in the key, not encrypted: ids, counts and times only. */
   readonly meta: Meta;
 }
 
