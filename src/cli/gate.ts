@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { UserError } from "../errors.ts";
 import { parseAddress } from "../net/address.ts";
@@ -12,11 +13,20 @@ interface Options {
   listen?: string;
 }
 
+/**
+ * Most of the gate's code runs once a call, so Node 20 takes thousands of calls to optimize it, and each compilation
+ * competes with a call. Later versions have a quicker tier, and lack the flag.
+ */
+function optimizeSooner(): void {
+  if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=30000");
+}
+
 async function serve(command: string[], options: Options): Promise<void> {
   const { openGate } = await import("../gate/open.ts");
   const { upstream, listen } = options;
   if (command.length > 0 && upstream === undefined && listen === undefined) {
-    const open = openGate(options, JSON.stringify(command));
+    const opening = openGate(options, JSON.stringify(command));
+    const open = () => opening().finally(optimizeSooner);
     process.exitCode = await (await import("../gate/mcp/stdio.ts")).serveStdio(command, open, stopRequested());
     return;
   }
@@ -27,6 +37,7 @@ async function serve(command: string[], options: Options): Promise<void> {
   if (!url || !/^https?:$/.test(url.protocol)) throw new UserError("--upstream must be an http:// or https:// URL");
   if (!address) throw new UserError("--listen must be host:port or a port, such as localhost:4320");
   const gate = await openGate(options, url.origin + url.pathname)();
+  optimizeSooner();
   try {
     await (await import("../gate/mcp/http.ts")).serveHttp(gate, url, address, stopRequested());
   } finally {

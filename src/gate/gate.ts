@@ -22,7 +22,9 @@ import { exporterFor, SpanSender } from "./span-sender.ts";
 import { gateResource, parseTraceparent, startSpan } from "./spans.ts";
 import { openGateState, type GateState } from "./state/state.ts";
 
-const UPKEEP_MS = 60_000;
+const SWEEP_MS = 60_000;
+/** Often, so that no call has to read through much of what other gates wrote. */
+const KEEP_UP_MS = 1000;
 const CLOSING_MS = 1000;
 const MAX_CONTENT_BYTES = 2 ** 20;
 
@@ -64,7 +66,10 @@ export class Gate {
   readonly scrub: (text: string, credentials: readonly string[]) => string;
   readonly #resource: Resource;
   readonly #sender: SpanSender | undefined;
-  readonly #upkeep = setInterval(() => this.#keepUp(), UPKEEP_MS).unref();
+  readonly #upkeep = [
+    setInterval(() => this.state.sweep(), SWEEP_MS).unref(),
+    setInterval(() => this.runs.keepUp(), KEEP_UP_MS).unref(),
+  ];
   readonly #background = new Set<Promise<void>>();
 
   static async open(options: GateOptions): Promise<Gate> {
@@ -112,8 +117,9 @@ export class Gate {
     this.reviewer = settings.reviewer && new Reviewer(settings.reviewer, this.scrub, logger);
     this.#resource = gateResource(env.OTEL_SERVICE_NAME || undefined);
     this.#sender = sender;
-    for (const shelf of [state.steps, state.opinions]) shelf.removeStrays();
-    this.#keepUp();
+    state.opinions.removeStrays();
+    state.sweep();
+    this.runs.keepUp();
   }
 
   get exportsSpans(): boolean {
@@ -155,7 +161,7 @@ export class Gate {
   }
 
   async close(): Promise<void> {
-    clearInterval(this.#upkeep);
+    this.#upkeep.forEach(clearInterval);
     // The last spans are queued in this turn.
     await nextTurn();
     const deadline = setTimeout(() => this.reviewer?.cancelAll(), CLOSING_MS);
@@ -176,10 +182,5 @@ export class Gate {
     const text = scrub(stringifyJson(result));
     // The collector would take a result that was cut for an unreadable one. Without it, it keeps the gate's verdict.
     if (text.length <= MAX_CONTENT_BYTES) span.attributes.set("gen_ai.tool.call.result", text);
-  }
-
-  #keepUp(): void {
-    this.runs.askForFlows(this.config.settings.remember + UPKEEP_MS);
-    this.state.sweep();
   }
 }

@@ -38,8 +38,8 @@ export class Judge {
 
   judge(run: Run, call: Call, circumstances: Circumstances): Judgement {
     const opinions = (this.#opinions = []);
-    const calibration = this.#runs.add(run, call, ({ results, lost }) =>
-      this.#calibrator.calibrate(call, lost ? { ...circumstances, memoryLost: true } : circumstances, results),
+    const calibration = this.#runs.add(run, call, ({ results, lost }, share) =>
+      this.#calibrator.calibrate(call, lost ? { ...circumstances, memoryLost: true } : circumstances, results, share),
     );
     if (calibration.tier !== "block") return { calibration, opinions };
     const { write } = conductOf(call, this.#config.tools.for(call.name), circumstances.layer);

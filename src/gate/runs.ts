@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import { replayCall } from "../calibration/conflicts.ts";
-import { MemoryIndex, newResultMemory, type ResultMemory } from "../calibration/memory.ts";
+import { newResultMemory, type HeldCall, type ResultMemory } from "../calibration/memory.ts";
 import type { Call } from "../calls/call.ts";
 import type { Clock } from "../components/context.ts";
 import type { Flow } from "../flow/flow.ts";
@@ -15,13 +15,11 @@ export class RunMemory {
   readonly results: ResultMemory = newResultMemory();
   flows: FlowMemory = emptyFlowMemory();
   turns = 0;
-  /** The key of the last step that was read from the shared state. */
-  position: string | undefined;
+  /** The place, in the shared log, of the last step that this copy holds. */
+  position = 0;
   /** Some earlier steps expired before this gate read them. */
   lost = false;
   usedAtMs = 0;
-  /** The shared state's epoch when this copy last caught up with it. */
-  epoch: number | undefined;
   /** The index of `flows`, kept from call to call. */
   #tracker: FlowTracker | undefined;
   #flowsAdded = 0;
@@ -42,7 +40,7 @@ export class RunMemory {
   /** Takes in what another gate found, with the same effect on the memory as judging it here. */
   replay({ turn, result, flow }: Step): void {
     this.lost ||= turn > this.turns;
-    this.turns = turn + 1;
+    this.turns = Math.max(this.turns, turn) + 1;
     if (flow) this.addFlow(flow);
     if (result) replayCall(result, this.results);
   }
@@ -68,7 +66,8 @@ export class Connection {
 /** A run that is dropped from here is read again from the shared state. */
 const MAX_RUNS = 64;
 const MAX_REPLAYED_STEPS = 2048;
-const FLOWS_WANTED = "flows wanted";
+const FLOWS_WANTED = "flows_wanted";
+const ASK_AHEAD_MS = 600_000;
 
 interface RunsOptions extends FlowOptions {
   readonly state: GateState;
@@ -81,41 +80,41 @@ interface RunsOptions extends FlowOptions {
 export class Runs {
   readonly #options: RunsOptions;
   readonly #memories = new LRUCache<string, RunMemory>({ max: MAX_RUNS });
-  #flowsWanted = { epoch: undefined as number | undefined, isWanted: false };
 
   constructor(options: RunsOptions) {
     this.#options = options;
   }
 
-  /** Following values costs time, so gates do it only while one of them has a rule that reads `flows`. */
-  askForFlows(forMs: number): void {
-    const { readsFlows, state, clock } = this.#options;
-    if (readsFlows) state.marks.put(FLOWS_WANTED, { tool: "", atMs: clock() }, clock() + forMs);
+  keepUp(): void {
+    const { readsFlows, state, clock, rememberMs } = this.#options;
+    state.steps.sweep();
+    const untilMs = clock() + rememberMs;
+    if (readsFlows && !this.#areFlowsWanted(untilMs))
+      state.steps.append(FLOWS_WANTED, { turn: 0 }, untilMs + ASK_AHEAD_MS);
   }
 
   flowsInto(run: Run, call: ProposedCall): Flow[] {
     if (!this.#options.readsFlows) return [];
-    return this.#memoryOf(run).tracker(this.#options).incoming(call);
+    return this.#memoryOf(run, this.#options.clock()).tracker(this.#options).incoming(call);
   }
 
-  /** Lets `judge` add the call to the run's memory, and shares what it added before any other gate can judge. */
-  add<Result>(run: Run, call: Call, judge: (memory: RunMemory) => Result): Result {
-    const { state, clock, rememberMs, readsFlows } = this.#options;
-    const work = (): Result => {
-      const followsFlows = readsFlows || (!run.window && this.#othersWantFlows());
-      const flow = followsFlows ? this.#valuesOf(call) : undefined;
-      const memory = this.#memoryOf(run);
-      const judged = judge(memory);
-      if (flow) memory.addFlow(flow);
-      const result = MemoryIndex.of(memory.results).calls.get(call.id);
-      if (!run.window && (result ?? flow)) {
-        const step = { turn: memory.turns++, result, flow };
-        memory.position =
-          state.steps.append(run.traceId, step, clock() + rememberMs, memory.position) ?? memory.position;
-      }
-      return judged;
+  /**
+   * Lets `judge` add the call to the run's memory. It must `share` what it is about to add, before it compares: that
+   * brings in every step that another gate appended first, so of two results at one moment, the later sees the earlier.
+   */
+  add<Result>(run: Run, call: Call, judge: (memory: RunMemory, share: (held: HeldCall) => void) => Result): Result {
+    const memory = this.#memoryOf(run, call.endMs);
+    const followsFlows = this.#options.readsFlows || (!run.window && this.#areFlowsWanted(call.endMs));
+    const flow = followsFlows ? this.#valuesOf(call) : undefined;
+    let isShared = false;
+    const share = (result?: HeldCall): void => {
+      isShared = true;
+      if (!run.window) this.#append(run.traceId, memory, { turn: memory.turns, result, flow }, call.endMs);
     };
-    return run.window ? work() : state.steps.exclusively(work);
+    const judged = judge(memory, share);
+    if (flow && !isShared) share();
+    if (flow) memory.addFlow(flow);
+    return judged;
   }
 
   #valuesOf(call: Call): RememberedCall | undefined {
@@ -124,31 +123,39 @@ export class Runs {
     return tracker.snapshot().calls[0];
   }
 
-  #othersWantFlows(): boolean {
-    const { steps, marks } = this.#options.state;
-    const { epoch } = steps;
-    if (epoch === undefined || epoch !== this.#flowsWanted.epoch) {
-      this.#flowsWanted = { epoch, isWanted: marks.has(FLOWS_WANTED) };
-    }
-    return this.#flowsWanted.isWanted;
+  /** Following values costs time, so gates do it only while one of them has a rule that reads `flows`. */
+  #areFlowsWanted(atMs: number): boolean {
+    return this.#options.state.steps.entriesOf(FLOWS_WANTED, 0, atMs).length > 0;
   }
 
-  #memoryOf({ traceId, window }: Run): RunMemory {
+  #memoryOf({ traceId, window }: Run, nowMs: number): RunMemory {
     if (window) return window.memory;
-    const { state, clock, rememberMs } = this.#options;
+    const { state, rememberMs } = this.#options;
     let memory = this.#memories.get(traceId);
-    const nowMs = clock();
     if (!memory || nowMs - memory.usedAtMs > rememberMs) this.#memories.set(traceId, (memory = new RunMemory()));
     memory.usedAtMs = nowMs;
-    const { epoch } = state.steps;
-    if (epoch !== undefined && epoch === memory.epoch) return memory;
-    memory.epoch = epoch;
-    for (const key of state.steps.keys(traceId, memory.position).slice(-MAX_REPLAYED_STEPS)) {
-      const step = state.steps.get(key);
+    state.steps.catchUp();
+    this.#replay(traceId, memory, Infinity, nowMs);
+    return memory;
+  }
+
+  #append(traceId: string, memory: RunMemory, step: Step, nowMs: number): void {
+    const place = this.#options.state.steps.append(traceId, step, nowMs + this.#options.rememberMs);
+    if (place !== undefined) {
+      this.#replay(traceId, memory, place, nowMs);
+      memory.position = place;
+    }
+    memory.turns++;
+  }
+
+  #replay(traceId: string, memory: RunMemory, before: number, nowMs: number): void {
+    const { steps } = this.#options.state;
+    for (const entry of steps.entriesOf(traceId, memory.position, nowMs).slice(-MAX_REPLAYED_STEPS)) {
+      if (entry.place >= before) return;
+      const step = steps.read(traceId, entry);
       if (step) memory.replay(step);
       else memory.lost = true;
-      memory.position = key;
+      memory.position = entry.place;
     }
-    return memory;
   }
 }

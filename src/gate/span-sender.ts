@@ -13,7 +13,7 @@ const LOCAL_COLLECTOR = "http://localhost:4318";
 const FLUSH_MS = 1000;
 /** Spans that are encoded together share their resource and scope. Few enough that no call waits long behind them. */
 const SPANS_PER_GROUP = 16;
-const REQUEST_BYTES = 2 ** 19;
+const REQUEST_BYTES = 2 ** 20;
 const MAX_WAITING_BYTES = 2 ** 23;
 /** MCP clients kill a server about four seconds after they close its input. */
 const CLOSING_MS = 3000;

@@ -72,33 +72,12 @@ test("a shelf stays within its size, and what expires leaves the file", async ()
 
 test("appended records keep their order and their bound, and those with no receipt are found", async () => {
   const { database, seen, shelf } = openShelf(50_000);
-  let last;
-  for (let n = 0; n < 1000; n++) last = shelf.append("run", n, 1000, last);
+  for (let n = 0; n < 1000; n++) shelf.append("run", n, 1000 + n);
   const kept = shelf.keys("run").map((key) => shelf.get(key));
   expect([kept.slice(-2), kept.length < 160]).toEqual([[998, 999], true]);
   seen.ms = 5000;
   shelf.removeStrays();
   expect(shelf.keys()).toEqual([]);
-  await database.close();
-});
-
-test("a shelf's epoch moves with every write but its own", async () => {
-  const { database, shelf } = openShelf(10_000);
-  const moves = {
-    append: () => shelf.append("run", 1, 100),
-    remove: () => shelf.remove("gone"),
-    read: () => shelf.get("a"),
-  };
-  let others = 0;
-  fc.assert(
-    fc.property(fc.array(fc.constantFrom("other", ...Object.keys(moves))), (names) => {
-      const before = shelf.exclusively(() => shelf.epoch);
-      for (const name of names) name === "other" ? database.putSync("a", Buffer.from(`${others++}`)) : moves[name]();
-      expect(shelf.exclusively(() => shelf.epoch) !== before).toBe(names.includes("other"));
-    }),
-    { seed: 2, numRuns: 200 },
-  );
-  shelf.fileAppended();
   await database.close();
 });
 
@@ -125,10 +104,14 @@ test("the state folder holds no content, even under its seal", async () => {
     data({ claim_id: "canary-99999", claim_status: "canary" }),
   );
   const { steps, marks } = wire.gate.state;
-  const stored = [steps, marks].map((shelf) => shelf.keys().map((key) => [key, shelf.get(key)]));
-  expect(stored.map((records) => records.length)).toEqual([1, 2]);
+  const stored = [
+    steps.entriesOf(wire.traceId, 0, 0).map((entry) => steps.read(wire.traceId, entry)),
+    marks.keys().map((key) => [key, marks.get(key)]),
+  ];
+  expect(Object.keys(stored[0][0])).toEqual(["turn", "result", "flow"]);
+  expect(stored.map((records) => records.length)).toEqual([1, 1]);
   expect(JSON.stringify(stored)).not.toContain("canary");
-  const files = readdirSync(wire.dir, { recursive: true }).filter((name) => name.endsWith(".mdb"));
+  const files = readdirSync(wire.dir, { recursive: true }).filter((name) => /\.(?:mdb|log)$/.test(name));
   expect(files.map((name) => readFileSync(join(wire.dir, name), "latin1")).join()).not.toMatch(/canary|claim_id/);
 });
 

@@ -161,6 +161,16 @@ test("gates that start at once share one state, which outlives them; damage to i
   expect(ruleIn(await fourth.call(3, "pay", traced))).toBe("halted");
 });
 
+test("what a gate has replied is known to another, though it is killed at once", async () => {
+  const [stateDir, { traceparent }] = [tempDir(), newTrace()];
+  const start = () => startGate({ config: { tools: { "*": { read_only: true, entity: ["member_id"] } } }, stateDir });
+  const first = start();
+  const said = (claim_status) => ({ arguments: { member_id: "M-1", claim_status }, _meta: { traceparent } });
+  await first.call(1, "mirror", said("approved"));
+  first.child.kill("SIGKILL");
+  expect(ruleIn(await start().call(1, "reflect", said("denied")))).toBe("contradiction");
+});
+
 test("with no usable state folder, the gate says so and still halts its own runs", async () => {
   const sink = await startSink();
   cleanUps.push(() => sink.close());

@@ -2,6 +2,10 @@
 import type { HeldCall } from "../../calibration/memory.ts";
 import type { RememberedCall } from "../../flow/memory.ts";
 
+export class DamagedRecord extends Error {
+  override readonly name = "DamagedRecord";
+}
+
 export interface Halt {
   /** The trace id. */
   readonly runId: string;
@@ -18,7 +22,7 @@ export type Label = "right" | "wrong";
 
 /** What one call added to its run's memory. */
 export interface Step {
-  /** How many steps of the run came before it. */
+  /** How many earlier steps of the run its gate knew of. */
   readonly turn: number;
   readonly result?: HeldCall;
   readonly flow?: RememberedCall;

@@ -3,6 +3,7 @@ import type { Clock } from "../../components/context.ts";
 import type { Database } from "../../store/database.ts";
 import type { Sealer } from "../../store/sealed-record.ts";
 import { ordinal } from "../../store/sealed-database.ts";
+import { DamagedRecord } from "./records.ts";
 
 export interface ShelfOptions {
   /** Undefined where the file could not be opened. */
@@ -35,10 +36,6 @@ const MAX_LOCAL_RECORDS = 4096;
 
 const expiryIn = (appendedKey: string): number => Number.parseInt(appendedKey.slice(-ordinal(0).length), 16);
 
-class DamagedRecord extends Error {
-  override readonly name = "DamagedRecord";
-}
-
 /** Sealed JSON records that expire, bounded by bytes, and shared between processes. When full, the oldest go. */
 export class Shelf<T> {
   readonly #name: string;
@@ -48,20 +45,11 @@ export class Shelf<T> {
   readonly #local = new LRUCache<string, Stored<T>>({ max: MAX_LOCAL_RECORDS });
   #unfiled: Receipt = [[], 0, 0];
   #isWriting = false;
-  /** The number that LMDB gives the next transaction, unless someone else writes first. */
-  #nextTransaction = NaN;
-  #hasStored = false;
-  #epoch = 0;
 
   constructor(name: string, maxBytes: number, options: ShelfOptions) {
     this.#name = name;
     this.#maxBytes = maxBytes;
     this.#options = options;
-  }
-
-  /** Within a write, a number that stays the same for as long as only this shelf writes to the file, and nothing fails. */
-  get epoch(): number | undefined {
-    return this.#isWriting ? this.#epoch : undefined;
   }
 
   /** `ifDamaged` stands in for a record that may be there and cannot be read. */
@@ -71,21 +59,16 @@ export class Shelf<T> {
       if (!this.#isWriting) this.#options.database?.resetReadTxn();
       stored ??= this.#read<Stored<T>>(`+${key}`);
     } catch (error) {
-      this.#fault(error);
+      this.#options.onFault(error);
       return ifDamaged;
     }
     return stored && stored[1] > this.#options.clock() ? stored[2] : undefined;
   }
 
-  /** Quicker than `get`. It is up to date only within a write, and counts a record that has yet to be swept. */
-  has(key: string): boolean {
-    return this.#attempt((database) => database.doesExist(`${this.#name}+${key}`)) ?? false;
-  }
-
   /** The stored keys with this prefix, in order, those that have just expired included. */
-  keys(prefix = "", after = prefix): string[] {
+  keys(prefix = ""): string[] {
     const at = `${this.#name}+`;
-    const range = { start: `${at}${after} `, end: `${at}${prefix}~` };
+    const range = { start: `${at}${prefix} `, end: `${at}${prefix}~` };
     const read = (database: Database): string[] => {
       if (!this.#isWriting) database.resetReadTxn();
       return Array.from(database.getKeys(range), (key) => key.slice(at.length));
@@ -102,18 +85,14 @@ export class Shelf<T> {
     else this.#local.set(key, [0, expiresMs, value]);
   }
 
-  /** Stores a record under the prefix and its time of expiry, and after the key `last`. Returns its key. */
-  append(prefix: string, value: T, expiresMs: number, last?: string): string | undefined {
-    const key = prefix + ordinal(Math.max(Math.ceil(expiresMs), last ? expiryIn(last) + 1 : 0));
-    return this.#write((database) => {
-      const receipt = this.#unfiled;
-      receipt[2] += this.#store(database, `+${key}`, [APPENDED, expiresMs, value]);
-      receipt[1] = expiresMs;
-      const count = receipt[0].push(key);
-      // Filing also evicts, which can wait for the reply to leave, unless the caller never yields.
-      if (count === RECORDS_PER_RECEIPT) setImmediate(() => this.fileAppended());
-      if (count >= 2 * RECORDS_PER_RECEIPT || receipt[2] >= BYTES_PER_RECEIPT) this.fileAppended();
-      return key;
+  /** Stores a record under the prefix and its time of expiry. */
+  append(prefix: string, value: T, expiresMs: number): void {
+    const key = prefix + ordinal(Math.ceil(expiresMs));
+    this.#write((database) => {
+      const [keys, , bytes] = this.#unfiled;
+      const added = this.#store(database, `+${key}`, [APPENDED, expiresMs, value]);
+      this.#unfiled = [[...keys, key], expiresMs, bytes + added];
+      if (keys.length + 1 >= RECORDS_PER_RECEIPT || bytes + added >= BYTES_PER_RECEIPT) this.fileAppended();
     });
   }
 
@@ -163,42 +142,23 @@ export class Shelf<T> {
   }
 
   #attempt<Result>(work: (database: Database) => Result): Result | undefined {
-    const { database } = this.#options;
+    const { database, onFault } = this.#options;
     try {
       return database && work(database);
     } catch (error) {
-      this.#fault(error);
+      onFault(error);
       return undefined;
     }
-  }
-
-  #fault(error: unknown): void {
-    this.#epoch++;
-    this.#options.onFault(error);
   }
 
   #write<Result>(work: (database: Database) => Result): Result | undefined {
     if (this.#isWriting) return this.#attempt(work);
     this.#isWriting = true;
     try {
-      return this.#attempt((database) => this.#transact(database, work));
+      return this.#attempt((database) => database.transactionSync(() => work(database)));
     } finally {
       this.#isWriting = false;
     }
-  }
-
-  #transact<Result>(database: Database, work: (database: Database) => Result): Result {
-    let transaction = NaN;
-    const result = database.transactionSync(() => {
-      transaction = database.getWriteTxnId();
-      if (transaction !== this.#nextTransaction) this.#epoch++;
-      this.#nextTransaction = NaN;
-      this.#hasStored = false;
-      return work(database);
-    });
-    // A transaction that changes nothing does not use up its number.
-    this.#nextTransaction = this.#hasStored ? transaction + 1 : transaction;
-    return result;
   }
 
   #file(database: Database, receiptFor: (write: number) => Receipt): void {
@@ -246,7 +206,6 @@ export class Shelf<T> {
   #store(database: Database, place: string, value: Stored<T> | Receipt | Ledger): number {
     const body = Buffer.from(JSON.stringify(value));
     database.putSync(this.#name + place, this.#options.sealer.seal(this.#name + place, body));
-    this.#hasStored = true;
     return OVERHEAD_BYTES + body.length;
   }
 

@@ -7,6 +7,7 @@ import type { Database } from "../../store/database.ts";
 import { versionedFolder } from "../../store/format.ts";
 import { Sealer } from "../../store/sealed-record.ts";
 import { openShared } from "./files.ts";
+import { SharedLog } from "./log.ts";
 import type { Halt, Label, Mark, Opinions, Step } from "./records.ts";
 import { Shelf } from "./shelf.ts";
 
@@ -25,9 +26,17 @@ export interface GateStateOptions {
   readonly carriesOn?: boolean;
 }
 
+/** Each is missing where it could not be opened. */
+interface Places {
+  readonly memory?: Database;
+  readonly decisions?: Database;
+  readonly stepsFolder?: string;
+}
+
 /** All that the gates on one machine share, with each other and with the people who run them. */
 export class GateState {
-  readonly steps: Shelf<Step>;
+  /** By run. It is written on every call, before the reply, and an append costs far less than a transaction. */
+  readonly steps: SharedLog<Step>;
   readonly marks: Shelf<Mark>;
   readonly opinions: Shelf<Opinions>;
   /** The `tools` lines that would adopt an inferred block, by their hash. */
@@ -36,23 +45,27 @@ export class GateState {
   readonly #labels: Shelf<Label>;
   readonly #databases: (Database | undefined)[];
   readonly #clock: Clock;
-  #faultAtMs = -Infinity;
+  #faultAtMs: number | undefined;
 
-  /** Only `decisions` is flushed to disk: `memory` is written on every call. */
-  constructor(memory: Database | undefined, decisions: Database | undefined, options: GateStateOptions) {
+  /** Only `decisions` is flushed to disk: the others may be written on every call. */
+  constructor({ memory, decisions, stepsFolder }: Places, options: GateStateOptions) {
     const { folder, clock, logger, carriesOn } = options;
+    let loggedAtMs = -Infinity;
     const onFault = (error: unknown): void => {
       const code = errorCode(error);
       if (!carriesOn && code !== "DamagedRecord") {
         throw new UserError(`cannot use the gates' state in ${folder.dir} (${code}). Check its disk and permissions.`);
       }
       this.#faultAtMs = clock();
+      // A full disk fails on every call.
+      if (this.#faultAtMs - loggedAtMs < FAULT_SHOWS_MS) return;
+      loggedAtMs = this.#faultAtMs;
       logger?.error("the gates' shared state failed; other gates' calls and halts may be missed", { code });
     };
     const sealer = new Sealer([folder.key], "gate");
     const shelf = <T>(name: string, maxBytes: number, database: Database | undefined): Shelf<T> =>
       new Shelf(name, maxBytes, { database, sealer, clock, onFault });
-    this.steps = shelf("step", 32 * MiB, memory);
+    this.steps = new SharedLog(32 * MiB, { folder: stepsFolder, sealer, clock, onFault });
     this.marks = shelf("mark", 32 * MiB, memory);
     this.opinions = shelf("opinion", 64 * MiB, memory);
     this.advice = shelf("advice", MiB, memory);
@@ -63,7 +76,8 @@ export class GateState {
   }
 
   get isFailing(): boolean {
-    return this.#databases.includes(undefined) || this.#clock() - this.#faultAtMs < FAULT_SHOWS_MS;
+    if (this.#databases.includes(undefined)) return true;
+    return this.#faultAtMs !== undefined && this.#clock() - this.#faultAtMs < FAULT_SHOWS_MS;
   }
 
   halt(halt: Halt): void {
@@ -110,11 +124,12 @@ export class GateState {
   }
 
   sweep(): void {
-    for (const shelf of [this.steps, this.marks, this.opinions, this.advice, this.#halts, this.#labels]) shelf.sweep();
+    for (const shelf of [this.marks, this.opinions, this.advice, this.#halts, this.#labels]) shelf.sweep();
   }
 
   async close(): Promise<void> {
-    for (const shelf of [this.steps, this.opinions]) shelf.fileAppended();
+    this.steps.close();
+    this.opinions.fileAppended();
     await Promise.all(this.#databases.map(async (database) => database?.close()));
   }
 }
@@ -133,7 +148,7 @@ export async function openGateState(options: GateStateOptions): Promise<GateStat
   const { folder, logger, carriesOn } = options;
   if (folder.dir === "") {
     logger?.error("this gate remembers alone: the calls and halts of other gates and of earlier starts are not seen");
-    return new GateState(undefined, undefined, options);
+    return new GateState({}, options);
   }
   let root: string | undefined;
   const open = async (name: string, flush: boolean, lost: string): Promise<Database | undefined> => {
@@ -154,8 +169,8 @@ export async function openGateState(options: GateStateOptions): Promise<GateStat
     }
   };
   const [memory, decisions] = await Promise.all([
-    open("calls", false, "earlier calls and opinions are forgotten"),
+    open("calls", false, "uncertain writes, idempotency keys and opinions are forgotten"),
     open("halts", true, "halted runs are no longer halted, and labels are lost"),
   ]);
-  return new GateState(memory, decisions, options);
+  return new GateState({ memory, decisions, stepsFolder: memory && join(root!, "steps") }, options);
 }

@@ -18,6 +18,7 @@ createInterface({ input: process.stdin }).on("line", (line) => {
       write({ id, error: { code: 1, message: "" }, result: { content: [], structuredContent: { other: 1 } } }),
     die: () => process.exit(3),
     mirror: () => answer(JSON.stringify(params.arguments)),
+    reflect: () => tools.mirror(),
   };
   if (id !== undefined) (tools[params?.name] ?? (() => answer(line)))();
 });
