@@ -13,11 +13,11 @@ interface Options {
   listen?: string;
 }
 
-/**
- * Most of the gate's code runs once a call, so Node 20 takes thousands of calls to optimize it, and each compilation
- * competes with a call. Later versions have a quicker tier, and lack the flag.
- */
-function optimizeSooner(): void {
+function tuneEngine(): void {
+  // The heap would otherwise grow to four times the little that is live.
+  setFlagsFromString("--heap-growing-percent=100");
+  // Most of the gate's code runs once a call, so Node 20 would go on compiling beside the first thousands of calls.
+  // Later versions lack the flag.
   if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=30000");
 }
 
@@ -26,7 +26,7 @@ async function serve(command: string[], options: Options): Promise<void> {
   const { upstream, listen } = options;
   if (command.length > 0 && upstream === undefined && listen === undefined) {
     const opening = openGate(options, JSON.stringify(command));
-    const open = () => opening().finally(optimizeSooner);
+    const open = () => opening().finally(tuneEngine);
     process.exitCode = await (await import("../gate/mcp/stdio.ts")).serveStdio(command, open, stopRequested());
     return;
   }
@@ -37,7 +37,7 @@ async function serve(command: string[], options: Options): Promise<void> {
   if (!url || !/^https?:$/.test(url.protocol)) throw new UserError("--upstream must be an http:// or https:// URL");
   if (!address) throw new UserError("--listen must be host:port or a port, such as localhost:4320");
   const gate = await openGate(options, url.origin + url.pathname)();
-  optimizeSooner();
+  tuneEngine();
   try {
     await (await import("../gate/mcp/http.ts")).serveHttp(gate, url, address, stopRequested());
   } finally {
