@@ -4,7 +4,7 @@ import type { Call } from "../calls/call.ts";
 import { readHints } from "../calls/hints.ts";
 import { errorCode } from "../errors.ts";
 import type { Flow } from "../flow/flow.ts";
-import { isJsonObject, stringifyJson, type JsonObject } from "../json/json.ts";
+import { isJsonObject, stringifyJson } from "../json/json.ts";
 import { classify } from "../layers/classify.ts";
 import { isDeclaredWriter } from "../layers/side-effect.ts";
 import type { LayerVerdict } from "../layers/verdict.ts";
@@ -15,8 +15,17 @@ import { describeAction, describeEnding, describeTool, OpinionList, outcomeOf } 
 import { credentialsFrom } from "./credentials.ts";
 import { endedCall, type Reply } from "./ending.ts";
 import type { Gate } from "./gate.ts";
-import { refusalOf, type Candidate, type Objection, type Origin, type Proposal, type Refusal } from "./proposal.ts";
-import { checkRules } from "./screening.ts";
+import {
+  objection,
+  refusalOf,
+  type Candidate,
+  type Objection,
+  type Origin,
+  type Proposal,
+  type Refusal,
+} from "./proposal.ts";
+import { questionAbout } from "./reviewer.ts";
+import { checkRules, NOT_RUN } from "./screening.ts";
 import { endSpan, spanAfter } from "./spans.ts";
 import { checkSpelling } from "./spelling.ts";
 
@@ -31,26 +40,6 @@ export interface Outcome {
   readonly withheld?: Refusal;
   readonly flag?: Pick<Calibration, "tier" | "rule">;
 }
-
-const OBJECTIONS = {
-  cannot_confirm: "It needs a person's confirmation, and this client cannot ask for one. Tell the user.",
-  not_confirmed: "The person who was asked did not confirm it. Do not call it again unless they ask you to.",
-  reviewer_failed: "Its reviewer gave no answer. You may try once more, and then tell the user.",
-  gate_failed: "The gate could not check it. Tell the user.",
-};
-const objection = (reason: keyof typeof OBJECTIONS): Objection => ({ reason, advice: OBJECTIONS[reason] });
-
-/** Rules that run before a call cannot read its layers. */
-const NOT_RUN: LayerVerdict = {
-  state: "unverified",
-  layers: {
-    transport: "unobserved",
-    protocol: "unobserved",
-    authorization: "unobserved",
-    execution: "unobserved",
-    outcome: "unobserved",
-  },
-};
 
 /** One call on its way through the gate: `admit`, run it if that allows, then `finish`. */
 export class GatedCall implements Candidate {
@@ -207,7 +196,7 @@ export class GatedCall implements Candidate {
   #review(hasWaited: boolean): Admission | Promise<Admission> {
     const { reviewer, config } = this.#gate;
     if (!reviewer) return this.#send(hasWaited);
-    const question = this.#question("before");
+    const question = questionAbout(this, "before");
     const mayRefuse = this.contract.irreversible || this.contract.outbound;
     if (!mayRefuse || reviewer.settings.mode === "shadow" || config.settings.shadow) {
       this.#opinions.expect("reviewer before", reviewer.askAside(question, this.credentials));
@@ -257,7 +246,7 @@ export class GatedCall implements Candidate {
     writeGateCalibration(attributes, calibration);
     this.#opinions.add(opinions);
     if (gate.reviewer && tier !== "unscored" && (tier === "review" || Math.random() < gate.reviewer.settings.sample)) {
-      const question = { ...this.#question("after"), result: call.result ?? null, tier, rule: rule ?? null };
+      const question = { ...questionAbout(this, "after"), result: call.result ?? null, tier, rule: rule ?? null };
       this.#opinions.expect("reviewer after", gate.reviewer.askAside(question, this.credentials));
     }
     if (block) describeAction(attributes, block.action, { reason: "block", rule, waiver: block.waiver });
@@ -265,14 +254,6 @@ export class GatedCall implements Candidate {
     const withheld = block && actOnBlock(gate, this, call, calibration, block);
     if (withheld) return { withheld };
     return gate.config.settings.shadow || tier === "proceed" || tier === "unscored" ? {} : { flag: { tier, rule } };
-  }
-
-  #question(phase: string): JsonObject {
-    const { name: tool, server, arguments: sent = null } = this.call;
-    const { read_only = false, irreversible = false, outbound = false } = this.contract;
-    const ids = { trace_id: this.span.traceId, span_id: this.span.spanId };
-    const about = { tool, server: this.contract.server ?? server ?? null };
-    return { phase, ...ids, ...about, contract: { read_only, irreversible, outbound }, arguments: sent };
   }
 
   #circumstances(layer: LayerVerdict): Circumstances {

@@ -50,6 +50,14 @@ export interface Objection {
   readonly waiver?: Waiver;
 }
 
+const OBJECTIONS = {
+  cannot_confirm: "It needs a person's confirmation, and this client cannot ask for one. Tell the user.",
+  not_confirmed: "The person who was asked did not confirm it. Do not call it again unless they ask you to.",
+  reviewer_failed: "Its reviewer gave no answer. You may try once more, and then tell the user.",
+  gate_failed: "The gate could not check it. Tell the user.",
+};
+export const objection = (reason: keyof typeof OBJECTIONS): Objection => ({ reason, advice: OBJECTIONS[reason] });
+
 /** What the model gets in place of a result. */
 export interface Refusal extends Objection {
   readonly action: "refuse" | "withhold";

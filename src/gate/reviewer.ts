@@ -5,6 +5,7 @@ import { revealHeaders } from "../net/headers.ts";
 import { printable } from "../text/printable.ts";
 import { readBounded } from "./bounded.ts";
 import type { Gate } from "./gate.ts";
+import type { Candidate } from "./proposal.ts";
 import type { ReviewerSettings } from "./settings.ts";
 
 /** Of opinions that no call waits for. */
@@ -14,6 +15,13 @@ const MAX_REPLY_BYTES = 2 ** 16;
 export interface Opinion {
   readonly objects: boolean;
   readonly reason: string;
+}
+
+export function questionAbout({ call, contract, run }: Candidate, phase: string): JsonObject {
+  const { name: tool, server, arguments: sent = null } = call;
+  const { read_only = false, irreversible = false, outbound = false } = contract;
+  const about = { trace_id: run.traceId, span_id: call.spanId, tool, server: contract.server ?? server ?? null };
+  return { phase, ...about, contract: { read_only, irreversible, outbound }, arguments: sent };
 }
 
 /** The user's endpoint that judges calls. */

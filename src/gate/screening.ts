@@ -1,6 +1,7 @@
 import { RuleInputs, type Circumstances } from "../calibration/rule-inputs.ts";
 import { globMatcher } from "../config/glob.ts";
 import { errorCode } from "../errors.ts";
+import type { LayerVerdict } from "../layers/verdict.ts";
 import type { CallRules } from "./call-rules.ts";
 import { releaseCommand, type Candidate, type Objection } from "./proposal.ts";
 import { checkScopes } from "./scopes.ts";
@@ -8,6 +9,18 @@ import type { GateSettings } from "./settings.ts";
 import type { Halt, Opinions } from "./state/records.ts";
 
 const NO_WAY_ROUND = "Do not retry it or work around it: tell the user.";
+
+/** Rules that run before a call cannot read its layers. */
+export const NOT_RUN: LayerVerdict = {
+  state: "unverified",
+  layers: {
+    transport: "unobserved",
+    protocol: "unobserved",
+    authorization: "unobserved",
+    execution: "unobserved",
+    outcome: "unobserved",
+  },
+};
 
 export const haltObjection = ({ runId, tool, rule }: Halt): Objection => ({
   reason: "halted",

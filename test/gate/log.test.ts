@@ -124,6 +124,16 @@ test.each([
   for (const log of [first, second]) expect(valuesIn(log)).toEqual([1, 2]);
 });
 
+test("a reader that missed the end of a damaged file moves on when it sweeps", () => {
+  const { folder, open, valuesIn } = shared();
+  const [first, second] = [open(), open()];
+  for (const log of [first, second]) log.append("old", "x".repeat(1000), 100);
+  truncateSync(join(folder, "1.log"), 0);
+  first.append("run", 1, 100);
+  second.sweep();
+  expect(valuesIn(second)).toEqual([1]);
+});
+
 const tools = { billing: { entity: ["member_id"] } };
 const [APPROVED, DENIED] = ["approved", "denied"].map((claim_status) => data({ member_id: "M-1", claim_status }));
 

@@ -33,7 +33,7 @@ export class SharedLog<T> {
   readonly #segments: Segment[] = [];
   /** Undefined between two segments. */
   #file: number | undefined;
-  /** A later file was there when this one was opened, so it is over even if a power cut took its `end`. */
+  /** A later file has been seen, so this one is over even if damage took its `end`. */
   #isPast = false;
   #buffer = Buffer.allocUnsafeSlow(READ_BYTES);
   #isClosed = false;
@@ -100,6 +100,7 @@ export class SharedLog<T> {
   /** Catches up, and removes the files whose records have all expired. */
   sweep(): void {
     this.#attempt(() => {
+      if (this.#file !== undefined) this.#lookAhead();
       this.#readOn();
       if (this.#segments.at(-1)!.dueMs <= this.#options.clock()) {
         this.#write(END);
@@ -177,8 +178,13 @@ export class SharedLog<T> {
     this.#file = openSync(segment.path, "a+", 0o600);
     this.#segments.push(segment);
     // Listed again: another process may have removed this file meanwhile, and opening it made a new one.
-    this.#isPast = numbersIn(folder).some((other) => other > segment.number);
+    this.#lookAhead();
     return this.#file;
+  }
+
+  #lookAhead(): void {
+    const { number } = this.#segments.at(-1)!;
+    this.#isPast = numbersIn(this.#options.folder!).some((other) => other > number);
   }
 
   #removeOld(): void {
