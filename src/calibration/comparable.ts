@@ -25,6 +25,8 @@ export function comparableId(value: Json | undefined): string | undefined {
  */
 export function comparableValue(value: Json | undefined): string | undefined {
   if (typeof value === "boolean") return value ? "n1" : "n0";
+  // Most numbers need no rounding.
+  if (typeof value === "number" && Math.abs(value) >= 1 && Math.round(value * 100) / 100 === value) return `n${value}`;
   if (typeof value === "number" || typeof value === "bigint") return comparableNumber(String(value));
   if (typeof value !== "string" || value.length > MAX_VALUE_LENGTH || isScrubbed(value)) return undefined;
   const text = value.trim().toLowerCase();

@@ -57,7 +57,7 @@ export const newResultMemory = (): ResultMemory => ({ calls: [], overflowed: fal
 
 export const ANYTHING = "*";
 
-/** Ids, values and calls that one trace remembers: about 1 MB as JSON. Past it, the older half goes. */
+/** Ids, values and calls that one trace remembers: under 1 MB as JSON. Past it, the older half goes. */
 const MAX_CELLS = 20_000;
 const CELLS_PER_CALL = 4;
 const MAX_WRITES_PER_VALUE = 32;

@@ -25,11 +25,12 @@ const isJustified = ({ args }: Clues): boolean =>
 /** `host_quarantine` answers `quarantined`, as a value or a key. */
 function reportsItsVerb({ words, args, result }: Clues): boolean {
   if (!isJsonObject(result)) return false;
+  // "Claimed" from `claim_progress` says nothing: there the word is the record.
+  const verbs = words.filter((word) => !isGiven(word, args));
   return Object.entries(result).some(([written, value]) => {
     const said = value === true ? written : value;
     if (typeof said !== "string" || !/^[a-z]{3,30}ed$/i.test(said)) return false;
-    // "Claimed" from `claim_overview` says nothing: there the word is the record.
-    return words.some((word) => participlesOf(word).includes(said.toLowerCase()) && !isGiven(word, args));
+    return verbs.some((verb) => participlesOf(verb).includes(said.toLowerCase()));
   });
 }
 
@@ -76,7 +77,9 @@ const isGiven = (noun: string, args: JsonObject): boolean =>
   });
 
 const isNamedAsReader = (words: readonly string[], last = words.at(-1) ?? ""): boolean =>
-  vocabulary.LOOKING_VERBS.has(words[0] ?? "") || vocabulary.READ_ENDINGS.has(last) || vocabulary.WRAPPERS.has(last);
+  vocabulary.LOOKING_VERBS.has(words[0] ?? "") ||
+  vocabulary.READ_ENDINGS.has(last) ||
+  vocabulary.DATA_ENDINGS.has(last);
 
 export function showsSignsOfWriting(call: Call, { fields, timestamp, horizon }: ToolContract): boolean {
   if (!isJsonObject(call.arguments)) return false;

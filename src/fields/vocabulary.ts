@@ -97,6 +97,9 @@ export const ALSO_NOUNS = words(`
 
 export const READ_ENDINGS = words("get lookup search fetch check status history");
 
+/** A tool with no verb whose name ends in one of these is named for what it returns. */
+export const DATA_ENDINGS = words("details detail info data overview summary results");
+
 /** Before a noun, these say where or how the record is kept: `legacy_account`. */
 export const SOURCE_WORDS = words("legacy internal external local remote live primary replica backup single upstream");
 

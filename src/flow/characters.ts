@@ -2,7 +2,7 @@
 
 export const SEPARATOR = -1;
 /** A separator that may begin an escape or a scrubbed secret's marker. */
-export const OPENER = -2;
+const OPENER = -2;
 /** Of a script that puts no space between words, so each character counts as one. */
 export const UNSPACED = -3;
 

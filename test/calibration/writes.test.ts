@@ -26,6 +26,7 @@ describe("a tool with no known verb", () => {
     ["is given a reason", call("order_hold", { ...ID, reason: "fraud" }, { ...ID, order_status: "two" })],
     ["undoes a known write", call("unarchive", ID, { ...ID, order_status: "two" })],
     ["writes after it looks", call("find_and_void", ID, { ...ID, order_status: "two" })],
+    ["acts on a record of no kind", call("anonymize_record", { id: "O-1" }, { ok: true })],
     ["only acknowledges", call("order_hold", ID, { ...ID, ok: true, status: "done", message: "On hold" })],
     ["only repeats what it was given", call("order_hold", { ...ID, days: 3 }, { ...ID, days: 3 })],
     ["answers in a sentence", call("order_hold", ID, "Order O-1 is on hold.")],
@@ -38,7 +39,7 @@ describe("a tool with no known verb", () => {
   });
 
   test.each([
-    ...["order_details", "order_overview", "orders", "fulfilment", "tool_b", "erp_order", "billing_order"],
+    ...["order_details", "order_progress", "orders", "fulfilment", "tool_b", "erp_order", "billing_order"],
     ...["legacy_order", "latest_order", "audit_order", "warehouse_orders"],
   ])("%s, which returns data, is a reader", (name) => {
     const verdicts = calibrateAll([
