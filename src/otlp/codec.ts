@@ -1,6 +1,8 @@
 import { Refusal, type Decoded, type Encoding } from "../components/receiver.ts";
 import { SIGNALS, type Batch, type Signal } from "../model/batch.ts";
-import { BadData, Decoding } from "./decoding.ts";
+import { newResource, newScope, type Resource, type Scope } from "../model/common.ts";
+import { newSpan, type Span } from "../model/span.ts";
+import { BadData, Decoding, MAX_REPEATED_BYTES, tooMany } from "./decoding.ts";
 import { unwrap, wrap, type RequestEnvelope } from "./envelopes.ts";
 import { Input } from "./input.ts";
 import { parseJsonBody } from "./json-body.ts";
@@ -51,9 +53,29 @@ function decode(signal: Signal, decoding: Decoding, fill: Fill): Decoded {
     const cause = error instanceof BadData ? error.message : "the protobuf is malformed or cut off";
     throw new Refusal("malformed", `not an OTLP ${signal} request: ${cause}`);
   }
+  const items = unwrap(request as RequestEnvelope);
+  if (decoding.limited && signal === "traces") checkRepeatedBytes(request as RequestEnvelope);
   const { rejected, message, overheadBytes } = decoding;
-  return { batch: { signal, items: unwrap(request as RequestEnvelope) } as Batch, rejected, message, overheadBytes };
+  return { batch: { signal, items } as Batch, rejected, message, overheadBytes };
 }
+
+function checkRepeatedBytes({ resources }: RequestEnvelope): void {
+  let bytes = 0;
+  for (const { resource, scopes } of resources) {
+    const inResource = new Set<string>();
+    for (const { scope, items } of scopes) {
+      const inScope = new Set((items as Span[]).map(({ traceId }) => traceId));
+      for (const traceId of inScope) inResource.add(traceId);
+      if (inScope.size > 1) bytes += inScope.size * encodedBytes(newResource(), scope);
+    }
+    if (inResource.size > 1) bytes += inResource.size * encodedBytes(resource, newScope());
+  }
+  if (bytes <= MAX_REPEATED_BYTES) return;
+  throw tooMany(MAX_REPEATED_BYTES, "bytes of resources and scopes, counted once for each trace");
+}
+
+const encodedBytes = (resource: Resource, scope: Scope): number =>
+  encodeProto({ signal: "traces", items: [newSpan(resource, scope)] }).length;
 
 const MAX_SPARE_BYTES = 2 ** 22;
 /** Kept between calls, because a new one grows its buffer by doubling and copying. */

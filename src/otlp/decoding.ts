@@ -5,6 +5,8 @@ export const MAX_VALUE_DEPTH = 64;
 /** A byte limit is not enough: two bytes on the wire can ask for hundreds in memory. */
 export const MAX_RECORDS = 250_000;
 export const MAX_VALUES = 2_000_000;
+/** Traces are held and routed one by one, each with a copy of its resource and scope. */
+export const MAX_REPEATED_BYTES = 2 ** 27;
 
 const RECORD_BYTES = 400;
 const VALUE_BYTES = 64;
@@ -19,12 +21,12 @@ export class BadData extends Error {
 export class Decoding {
   rejected = 0;
   readonly #notes = new Set<string>();
-  readonly #limited: boolean;
+  readonly limited: boolean;
   #records = 0;
   #values = 0;
 
   constructor(limited: boolean) {
-    this.#limited = limited;
+    this.limited = limited;
   }
 
   /** A rough size of the decoded objects, apart from their text. */
@@ -37,14 +39,14 @@ export class Decoding {
   }
 
   addRecord(): void {
-    if (++this.#records > MAX_RECORDS && this.#limited) {
+    if (++this.#records > MAX_RECORDS && this.limited) {
       throw tooMany(MAX_RECORDS, "spans, events, links, log records and data points");
     }
   }
 
   addValues(count: number): void {
     this.#values += count;
-    if (this.#values > MAX_VALUES && this.#limited) throw tooMany(MAX_VALUES, "attribute values");
+    if (this.#values > MAX_VALUES && this.limited) throw tooMany(MAX_VALUES, "attribute values");
   }
 
   /** A map costs about as much memory as four plain values. */

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "@jest/globals";
 import { decodeRequest, encodeJson, encodeProto } from "../../src/otlp/codec.ts";
 import { MAX_RECORDS, MAX_VALUE_DEPTH, MAX_VALUES } from "../../src/otlp/decoding.ts";
-import { logRecord, logs, metric, metrics, span, TRACE_ID, traces } from "../support/builders.ts";
+import { logRecord, logs, metric, metrics, span, TRACE_ID, traceIdOf, traces } from "../support/builders.ts";
 import { reflectDecode } from "../support/otlp-reflection.ts";
 
 const IDS = `"traceId":"${TRACE_ID}","spanId":"00000000000000a1"`;
@@ -145,6 +145,16 @@ describe.each([
     const items = Array.from({ length: MAX_RECORDS }).fill(logRecord({ timeUnixNano: 0n }));
 
     expect(() => decode({ signal: "logs", items })).toThrow(refusal("too_large", `${MAX_RECORDS}`));
+  });
+
+  test.each(["resource", "scope"])("a large %s is refused when too many traces would each hold a copy", (origin) => {
+    const first = span();
+    first[origin].attributes = new Map([["big", "x".repeat(2 ** 20)]]);
+    const inTraces = (count) =>
+      traces(Array.from({ length: 200 }, (_, index) => ({ ...first, traceId: traceIdOf(1 + (index % count)) })));
+
+    expect(decode(inTraces(100)).batch.items).toHaveLength(200);
+    expect(() => decode(inTraces(200))).toThrow(refusal("too_large", "once for each trace"));
   });
 
   test("too many values are refused", () => {
