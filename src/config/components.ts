@@ -8,7 +8,7 @@ import { deliverySettings, type DeliverySettings } from "./delivery.ts";
 import type { SettingsReader } from "./settings.ts";
 import { suggest } from "./suggest.ts";
 
-const ID = /^[A-Za-z]\w{0,62}(?:\/[^\s\p{Cc}]{1,128})?$/u;
+export const ID = /^[A-Za-z]\w{0,62}(?:\/[^\s\p{Cc}]{1,128})?$/u;
 const DELIVERY_KEYS = Object.keys(deliverySettings.shape);
 
 export type Sections = Record<Section, Record<string, unknown>>;

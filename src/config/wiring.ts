@@ -1,7 +1,7 @@
 // Checks that pipelines name components which exist and fit together.
 import type { Problem } from "../components/definition.ts";
 import { SIGNALS } from "../model/batch.ts";
-import type { Sections } from "./components.ts";
+import { ID, type Sections } from "./components.ts";
 import { typeOf, type Components, type PipelineConfig, type Section } from "./config.ts";
 import { pipelineSection } from "./service.ts";
 import type { SettingsReader } from "./settings.ts";
@@ -17,9 +17,13 @@ export const pipelinePath = (id: string, ...rest: (string | number)[]): Problem[
 export function readPipelines(written: Record<string, unknown>, reader: SettingsReader): PipelineConfig[] {
   return Object.entries(written).flatMap(([id, value]) => {
     const signal = SIGNALS.find((known) => known === typeOf(id));
-    if (!signal) {
-      const fix = "Name it traces, logs or metrics, with an optional /name.";
-      reader.problems.push({ path: pipelinePath(id), problem: "unsupported pipeline type", fix });
+    if (!signal || !ID.test(id)) {
+      const fix = "Name it traces, logs or metrics, with an optional /name that has no spaces.";
+      reader.problems.push({
+        path: pipelinePath(id),
+        problem: signal ? "this is not a pipeline id" : "unsupported pipeline type",
+        fix,
+      });
     }
     const lists = reader.read(pipelineSection, value, pipelinePath(id));
     return signal && lists ? [{ id, signal, ...lists }] : [];

@@ -23,6 +23,9 @@ export class SelfMetrics {
 
   readonly counter = <Label extends string>(name: string, help: string, labels: readonly Label[]): Counter<Label> => {
     const totals = this.#totals.get(name) ?? this.#addCounter(name, help, labels);
+    if (this.#observed.get(name)!.labelNames.join() !== labels.join()) {
+      throw new TypeError(`the metric ${name} is already in use with other labels`);
+    }
     return (values, amount = 1) => {
       if (!(amount >= 0 && amount < Infinity)) throw new RangeError(`${name} is a counter, so it can only grow`);
       const id = labels.map((label) => values[label]).join("\0");

@@ -12,7 +12,7 @@ import { Journal } from "../../dist/src/store/journal.js";
 import { SelfMetrics } from "../../dist/src/telemetry/metrics.js";
 import { tableLines } from "../../src/text/table.ts";
 import * as harness from "./load/harness.ts";
-import { WORKLOADS } from "./load/workloads.ts";
+import { SENT_SPAN_TAG, WORKLOADS } from "./load/workloads.ts";
 
 const [WARM_UP_CPU_SECONDS, MEASURED_CPU_SECONDS] = [20, 10];
 
@@ -57,7 +57,13 @@ const state = { dir: harness.scratchFolder(), key, keys: [key] };
 const journal = new Journal(await openDiskStore(state, console));
 const [decode, encode] = [timed("decoding the request", decodeRequest), timed("encoding the result", encodeProto)];
 let delivered = 0;
-const destination = { take: (batch) => void (encode(batch).length > 0 && (delivered += batch.items.length)) };
+const sentTag = SENT_SPAN_TAG.toString(16);
+const destination = {
+  take(batch) {
+    encode(batch);
+    for (const { spanId } of batch.items) if (spanId.startsWith(sentTag, 8)) delivered++;
+  },
+};
 const surroundings = { config, state, journal, logger: console, metrics: new SelfMetrics(), clock: Date.now };
 const engine = new Engine(surroundings, () => destination);
 await engine.start();
@@ -76,7 +82,7 @@ async function runFor(cpuSeconds) {
     }
     await engine.releaser.flush();
   }
-  if (delivered < sent) throw new Error(`${delivered} of ${sent} spans came through`);
+  if (delivered !== sent) throw new Error(`${delivered} of ${sent} spans came through`);
   return { sent, totalMs: 1000 * (harness.cpuSeconds(process.pid) - before) };
 }
 

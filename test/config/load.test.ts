@@ -113,6 +113,7 @@ describe("mistakes", () => {
     ["tools: {}\ntools: hunter2hunter2", /:2: this key is written twice/],
     ["service: { storage: hunter2hunter2 }", /:1: service.storage: unsupported value. Use one of: disk, memory/],
     ["tools: { t: { horizon: hunter2hunter2 } }", /expected a duration/],
+    ['service: { pipelines: { "traces/a b": hunter2hunter2 } }', /not a pipeline id.*no spaces/],
     ["hunter2hunter2", /Write a map of keys/],
     [Buffer.from("tools: hunter2hunter2", "utf16le").toString(), /UTF-16/],
   ])("%j names its cause and not its value", async (text, cause) => {
