@@ -1,7 +1,6 @@
 import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { UserError } from "../errors.ts";
-import { parseAddress } from "../net/address.ts";
 import { registerControls } from "./gate-controls.ts";
 import { stopRequested } from "./signals.ts";
 
@@ -13,31 +12,36 @@ interface Options {
   listen?: string;
 }
 
+/**
+ * For short pauses and a small heap. It must run before any large module loads, while the heap has yet to grow. Flags
+ * differ between versions, and an unknown one prints an error.
+ */
 function tuneEngine(): void {
-  // The heap would otherwise grow to four times the little that is live.
   setFlagsFromString("--heap-growing-percent=100");
-  // Most of the gate's code runs once a call, so Node 20 would go on compiling beside the first thousands of calls.
-  // Later versions lack the flag.
-  if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=30000");
+  if (!process.versions.node.startsWith("20.")) return;
+  // A young generation that stays small is collected in a fraction of a millisecond, and a full-grown one in three.
+  setFlagsFromString("--semi-space-growth-factor=1");
+  // Most of the gate's code runs once a call, so compiling would otherwise go on beside the first thousands of calls.
+  setFlagsFromString("--interrupt-budget=30000");
 }
 
 async function serve(command: string[], options: Options): Promise<void> {
+  tuneEngine();
   const { openGate } = await import("../gate/open.ts");
   const { upstream, listen } = options;
   if (command.length > 0 && upstream === undefined && listen === undefined) {
-    const opening = openGate(options, JSON.stringify(command));
-    const open = () => opening().finally(tuneEngine);
+    const open = openGate(options, JSON.stringify(command));
     process.exitCode = await (await import("../gate/mcp/stdio.ts")).serveStdio(command, open, stopRequested());
     return;
   }
   if (command.length > 0 || upstream === undefined || listen === undefined) {
     throw new UserError("name one server: spanward gate -- COMMAND…, or spanward gate --upstream URL --listen ADDRESS");
   }
+  const { parseAddress } = await import("../net/address.ts");
   const [url, address] = [URL.parse(upstream), parseAddress(/^\d+$/.test(listen) ? `localhost:${listen}` : listen)];
   if (!url || !/^https?:$/.test(url.protocol)) throw new UserError("--upstream must be an http:// or https:// URL");
   if (!address) throw new UserError("--listen must be host:port or a port, such as localhost:4320");
   const gate = await openGate(options, url.origin + url.pathname)();
-  tuneEngine();
   try {
     await (await import("../gate/mcp/http.ts")).serveHttp(gate, url, address, stopRequested());
   } finally {
