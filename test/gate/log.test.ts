@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { appendFileSync, readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
@@ -146,6 +146,22 @@ test("a result is compared with one that another gate shared while it was being 
   const append = steps.append.bind(steps);
   steps.append = (...step) => (claims.relay.fromServer(JSON.stringify({ id: 1, ...APPROVED })), append(...step));
   expect(ruleIn(await billing.call("billing", {}, DENIED, claims))).toBe("contradiction");
+});
+
+test("where the log cannot be written, the gate says so once and judges on what it remembers", async () => {
+  const first = await openWire({ tools });
+  await first.close();
+  const steps = join(
+    first.dir,
+    readdirSync(first.dir, { recursive: true }).find((name) => name.endsWith("steps")),
+  );
+  rmSync(steps, { recursive: true });
+  writeFileSync(steps, "");
+  const wire = await openWire({ tools }, first);
+  await wire.call("claims", {}, APPROVED);
+  expect(ruleIn(await wire.call("billing", {}, DENIED))).toBe("contradiction");
+  expect(await wire.recorded("state_failed")).toEqual(["true", "true"]);
+  expect(wire.logLines.filter((line) => line.includes("shared state failed"))).toHaveLength(1);
 });
 
 test("a run whose first steps were pushed out is not judged as if it were whole", async () => {
