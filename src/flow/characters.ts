@@ -17,14 +17,17 @@ export const isDigit = (code: number): boolean => code >= 48 && code <= 57;
 /** For a letter or digit its weight, for any other character its class, and 0 until `classOf` has met it. */
 export const CLASSES = new Int32Array(2 ** 16);
 const weights = new Int32Array(2 ** 16);
+const lowerCases = new Uint16Array(2 ** 16);
+
+export const lowerCaseOf = (code: number): number =>
+  (lowerCases[code] ||= String.fromCharCode(code).toLowerCase().charCodeAt(0));
 
 function weigh(code: number): number {
-  const lowerCase = String.fromCharCode(code).toLowerCase().charCodeAt(0);
-  const mixed = Math.imul(lowerCase + 1, 0x9e3779b1);
+  const mixed = Math.imul(lowerCaseOf(code) + 1, 0x9e3779b1);
   return (Math.imul(mixed ^ (mixed >>> 15), 0x85ebca6b) >>> 2) | (Number(isDigit(code)) << DIGIT_BIT);
 }
 
-/** What a character adds to a hash: a positive number, the same in either letter case. */
+/** What a character adds to a `Polynomial`: a positive number, the same in either letter case. */
 export const weightOf = (code: number): number => (weights[code] ||= weigh(code));
 
 function classify(code: number): number {

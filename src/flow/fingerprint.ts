@@ -1,28 +1,21 @@
+import { lowerCaseOf } from "./characters.ts";
 import { Polynomial } from "./polynomial.ts";
-import { Words, type Hashes } from "./words.ts";
+import { Words } from "./words.ts";
 
-const MIXER = 0x9e3779b1;
-/** Multiplying by it undoes `MIXER`. */
-const UNMIXER = 0x0e8b2f51;
-const fold = (bits: number): number => bits ^ (bits >>> 16);
+/** The two halves of a 64-bit hash of words, blind to letter case and to where one word ends. */
+export interface Fingerprint {
+  readonly high: number;
+  readonly low: number;
+}
 
-const LENGTH_BITS = 6;
-const LENGTH_MASK = 2 ** LENGTH_BITS - 1;
-/** The print of a longer word cannot be joined to the one before it. */
-export const MAX_JOINED_LENGTH = LENGTH_MASK;
-
-const print = (hash: number, length: number): number => (hash << LENGTH_BITS) | (length & LENGTH_MASK);
-
-/** A 32-bit fingerprint that includes the length, so that a pair's follows from those of its words. */
-export const shortPrintOf = (words: Words, from: number, to: number): number =>
-  print(words.low(from, to), words.length(from, to));
+const stepHigh = (high: number, code: number): number => Math.imul(high ^ (high >>> 15) ^ code, 0x9e3779b1);
+const stepLow = (low: number, code: number): number => Math.imul(low ^ (low >>> 13) ^ code, 0x85ebca6b);
 
 type Hash = (text: string) => string;
 
 /**
- * Fast keyed hashes of words. Every word of every payload passes through here, which an HMAC is too slow for. The key
- * picks the bases, so that nobody can write one value to pass for another, and scrambles each hash that is kept, so that
- * none is a sum of its characters. Fingerprints are never exported.
+ * Fast hashes of words. Every word of every payload passes through here, which an HMAC is too slow for. They are seeded
+ * from the key, and are never exported.
  */
 export class Fingerprinter {
   static readonly #byKey = new WeakMap<Hash, Fingerprinter>();
@@ -33,44 +26,68 @@ export class Fingerprinter {
     return known;
   }
 
-  readonly #innerSeed: number;
-  readonly #outerSeed: number;
-  readonly #hashes: Hashes;
+  readonly #highSeed: number;
+  readonly #lowSeed: number;
+  readonly #sketchSeed: number;
+  readonly #polynomial: Polynomial;
 
   private constructor(hash: Hash) {
     const seed = (purpose: string): number => Number.parseInt(hash(`flow ${purpose}`).slice(0, 8), 16) | 0;
-    this.#innerSeed = seed("inner seed");
-    this.#outerSeed = seed("outer seed");
-    this.#hashes = { high: new Polynomial(seed("high base")), low: new Polynomial(seed("low base")) };
+    this.#highSeed = seed("high");
+    this.#lowSeed = seed("low");
+    this.#sketchSeed = seed("sketch");
+    this.#polynomial = new Polynomial(seed("base"));
   }
 
   /** The result holds only until the next text is read. */
   read(text: string): Words {
-    return Words.of(text, this.#hashes);
+    return Words.of(text, this.#polynomial);
   }
 
-  joinShortPrints(first: number, second: number): number {
-    return print(
-      this.#hashes.low.shift(first >>> LENGTH_BITS, second & LENGTH_MASK) + (second >>> LENGTH_BITS),
-      first + second,
-    );
+  of(words: Words, from: number, to: number): Fingerprint {
+    const { codes } = words;
+    let high = this.#highSeed | 0;
+    let low = this.#lowSeed | 0;
+    for (let word = from; word < to; word++) {
+      for (let position = words.start(word), end = words.end(word); position < end; position++) {
+        const code = lowerCaseOf(codes[position]!);
+        high = stepHigh(high, code);
+        low = stepLow(low, code);
+      }
+    }
+    return { high, low };
   }
 
-  scramble(bits: number): number {
-    return fold(Math.imul(fold(Math.imul(bits ^ this.#innerSeed, MIXER)) ^ this.#outerSeed, MIXER));
+  /** Writes four numbers for each word: the fingerprint of it with the word before, and its own. */
+  ofEachWord(words: Words, into: Int32Array): void {
+    const { codes, count } = words;
+    let high = this.#highSeed | 0;
+    let low = this.#lowSeed | 0;
+    for (let word = 0; word < count; word++) {
+      let pairHigh = high;
+      let pairLow = low;
+      high = this.#highSeed | 0;
+      low = this.#lowSeed | 0;
+      for (let position = words.start(word), end = words.end(word); position < end; position++) {
+        const code = lowerCaseOf(codes[position]!);
+        pairHigh = stepHigh(pairHigh, code);
+        pairLow = stepLow(pairLow, code);
+        high = stepHigh(high, code);
+        low = stepLow(low, code);
+      }
+      into[4 * word] = pairHigh;
+      into[4 * word + 1] = pairLow;
+      into[4 * word + 2] = high;
+      into[4 * word + 3] = low;
+    }
   }
 
-  unscramble(bits: number): number {
-    return Math.imul(fold(Math.imul(fold(bits), UNMIXER) ^ this.#outerSeed), UNMIXER) ^ this.#innerSeed;
-  }
-
-  /** Half of a value's fingerprint. */
-  high(words: Words, from: number, to: number): number {
-    return this.scramble(words.high(from, to));
-  }
-
-  low(words: Words, from: number, to: number): number {
-    return this.scramble(words.low(from, to));
+  /**
+   * Equal for equal values, and known without a look at the characters. Anyone can write two values with one sketch,
+   * whatever the key, so it only says which stretches are worth a fingerprint.
+   */
+  sketch(words: Words, from: number, to: number): number {
+    return stepHigh(words.polynomial(from, to), this.#sketchSeed);
   }
 
   /** Of the exact spelling, which tells a copy from a reformatted value. */
@@ -78,10 +95,8 @@ export class Fingerprinter {
     const { codes } = words;
     const end = words.end(to - 1);
     let position = words.start(from);
-    let mixed = 0;
-    for (; position + 1 < end; position += 2) {
-      mixed = Math.imul(fold(mixed) ^ (codes[position]! | (codes[position + 1]! << 16)), MIXER);
-    }
-    return this.scramble(position < end ? mixed ^ codes[position]! : mixed);
+    let mixed = this.#lowSeed | 0;
+    for (; position + 1 < end; position += 2) mixed = stepHigh(mixed, codes[position]! | (codes[position + 1]! << 16));
+    return position < end ? stepHigh(mixed, codes[position]!) : mixed;
   }
 }

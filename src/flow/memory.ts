@@ -13,8 +13,8 @@ export interface Source {
 
 /** A value of the arguments is the two halves of its fingerprint. */
 export const NUMBERS_PER_SENT = 2;
-/** One of the result also has its spelling, and its place in `fields` together with its kind. */
-export const NUMBERS_PER_RETURNED = 4;
+/** One of the result also has its sketch, its spelling, and its place in `fields` together with its kind. */
+export const NUMBERS_PER_RETURNED = 5;
 
 export interface RememberedCall {
   readonly source: Source;

@@ -1,8 +1,8 @@
 const TABLED_POWERS = 256;
 
 /**
- * A 32-bit hash in which each character's weight is a digit in some base. The hash of two texts joined, or of the end
- * of one, then follows from other hashes without a second look at the characters.
+ * A 32-bit hash in which each character's weight is a digit in some base. The hash of any part of a text then follows
+ * from those of its beginnings, without a second look at the characters.
  */
 export class Polynomial {
   readonly base: number;

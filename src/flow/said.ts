@@ -1,18 +1,18 @@
-import { MAX_JOINED_LENGTH, shortPrintOf, type Fingerprinter } from "./fingerprint.ts";
+import type { Fingerprint, Fingerprinter } from "./fingerprint.ts";
 import { countOf, packRoom, roomFor, slicePacked, unpack } from "./packing.ts";
 import { findValues } from "./values.ts";
 import type { Words } from "./words.ts";
 
-/** One message of the user's: when it was said, and the packed short prints of its words and then of its long values. */
+/** One message of the user's: when it was said, and the packed fingerprints of its words, pairs and long values. */
 export type SaidMessage = [atMs: number, prints: string];
 
-/** This many are kept of the user's first messages, and as many of the latest. */
-const KEPT_AT_EACH_END = 2048;
+/** This many numbers, about 2,000 words, are kept of the user's first messages, and as many of the latest. */
+const KEPT_AT_EACH_END = 8192;
 const KEY_LENGTH = 64;
 
 /**
- * What the user has said. Every word of every message comes here, and many runs never ask about any. So only single
- * words are kept, and pairs are made and indexed when a tool's result turns up in an argument.
+ * What the user has said. Every word of every message comes here, and many runs never ask about any. So they are
+ * kept packed, and indexed only when a tool's result turns up in an argument.
  */
 export class Said {
   readonly #fingerprinter: Fingerprinter;
@@ -31,17 +31,14 @@ export class Said {
     const longer: number[] = [];
     // A long value may come back cut into words in another way, which its pairs would not match.
     findValues(words, "", (from, to, kind) => {
-      if (kind !== "passage" && to - from > 2) longer.push(shortPrintOf(words, from, to));
+      if (kind === "passage" || to - from <= 2) return;
+      const { high, low } = this.#fingerprinter.of(words, from, to);
+      longer.push(high, low);
     });
-    const prints = roomFor(2 * count + longer.length);
-    const fingerprinter = this.#fingerprinter;
-    for (let word = 0; word < count; word++) {
-      prints[word] = fingerprinter.scramble(shortPrintOf(words, word, word + 1));
-      if (words.length(word, word + 1) > MAX_JOINED_LENGTH && word > 0)
-        longer.push(shortPrintOf(words, word - 1, word + 1));
-    }
-    for (let at = 0; at < longer.length; at++) prints[count + at] = fingerprinter.scramble(longer[at]!);
-    this.#keep(packRoom(prints, count + longer.length), atMs);
+    const prints = roomFor(4 * count + longer.length);
+    this.#fingerprinter.ofEachWord(words, prints);
+    prints.set(longer, 4 * count);
+    this.#keep(packRoom(prints, 4 * count + longer.length), atMs);
   }
 
   /** Each part of a trace may show the same message again. */
@@ -60,14 +57,14 @@ export class Said {
     const index = (this.#index ??= this.#buildIndex());
     let pairsMs = to - from > 2 ? 0 : Infinity;
     for (let word = from; word + 1 < to && pairsMs < Infinity; word++) {
-      pairsMs = Math.max(pairsMs, index.get(this.#fingerprinter.scramble(shortPrintOf(words, word, word + 2))));
+      pairsMs = Math.max(pairsMs, index.get(this.#fingerprinter.of(words, word, word + 2)));
     }
-    return Math.min(pairsMs, index.get(this.#fingerprinter.scramble(shortPrintOf(words, from, to))));
+    return Math.min(pairsMs, index.get(this.#fingerprinter.of(words, from, to)));
   }
 
   /** The first and the last of it, within a fixed size. */
   snapshot(): SaidMessage[] {
-    const total = this.#countPrints();
+    const total = this.#countNumbers();
     const kept: SaidMessage[] = [];
     let start = 0;
     for (const [atMs, packed] of this.#messages.values()) {
@@ -85,54 +82,53 @@ export class Said {
     return kept;
   }
 
-  #countPrints(): number {
+  #countNumbers(): number {
     let total = 0;
     for (const [, packed] of this.#messages.values()) total += countOf(packed);
     return total;
   }
 
   #buildIndex(): FirstTimes {
-    const fingerprinter = this.#fingerprinter;
-    const index = new FirstTimes(2 * this.#countPrints());
+    const index = new FirstTimes(this.#countNumbers() / 2);
     for (const [atMs, packed] of this.#messages.values()) {
       const prints = unpack(packed);
-      for (let at = 0, previous = 0; at < prints.length; at++) {
-        const print = fingerprinter.unscramble(prints[at]!);
-        index.add(prints[at]!, atMs);
-        if (at > 0) index.add(fingerprinter.scramble(fingerprinter.joinShortPrints(previous, print)), atMs);
-        previous = print;
-      }
+      for (let at = 0; at < prints.length; at += 2) index.add(prints[at]!, prints[at + 1]!, atMs);
     }
     return index;
   }
 }
 
-/** The earliest time of each scrambled print. It fills several times faster than a `Map`. */
+/** The earliest time of each fingerprint. It fills several times faster than a `Map`. */
 class FirstTimes {
+  /** Both halves, side by side. */
   readonly #prints: Int32Array;
   /** Infinity marks a free slot. */
   readonly #times: Float64Array;
 
   constructor(capacity: number) {
     const slots = 2 ** Math.ceil(Math.log2(capacity * 1.5));
-    this.#prints = new Int32Array(slots);
+    this.#prints = new Int32Array(2 * slots);
     this.#times = new Float64Array(slots).fill(Infinity);
   }
 
-  add(print: number, atMs: number): void {
-    const slot = this.#slotOf(print);
-    this.#prints[slot] = print;
+  add(high: number, low: number, atMs: number): void {
+    const slot = this.#slotOf(high, low);
+    this.#prints[2 * slot] = high;
+    this.#prints[2 * slot + 1] = low;
     if (atMs < this.#times[slot]!) this.#times[slot] = atMs;
   }
 
-  get(print: number): number {
-    return this.#times[this.#slotOf(print)]!;
+  get({ high, low }: Fingerprint): number {
+    return this.#times[this.#slotOf(high, low)]!;
   }
 
-  #slotOf(print: number): number {
-    const mask = this.#prints.length - 1;
-    let slot = print & mask;
-    while (this.#times[slot] !== Infinity && this.#prints[slot] !== print) slot = (slot + 1) & mask;
+  #slotOf(high: number, low: number): number {
+    const prints = this.#prints;
+    const mask = this.#times.length - 1;
+    let slot = (high ^ (low >>> 16)) & mask;
+    while (this.#times[slot] !== Infinity && (prints[2 * slot] !== high || prints[2 * slot + 1] !== low)) {
+      slot = (slot + 1) & mask;
+    }
     return slot;
   }
 }

@@ -9,6 +9,7 @@ import { bounded, NUMBERS_PER_RETURNED, NUMBERS_PER_SENT } from "./memory.ts";
 import type { FlowMemory, RememberedCall, Source } from "./memory.ts";
 import { pack, unpack } from "./packing.ts";
 import { Said } from "./said.ts";
+import { Sieve } from "./sieve.ts";
 import { valueHash } from "./value-hash.ts";
 import { ValueTable, type KnownValue, type Origin } from "./value-table.ts";
 import { findValues, isIdKey, KINDS, PASSAGE_WORDS } from "./values.ts";
@@ -40,6 +41,7 @@ export class FlowTracker {
   readonly #fingerprinter: Fingerprinter;
   readonly #calls = new Map<string, RememberedCall>();
   readonly #values = new ValueTable();
+  readonly #sieve = new Sieve();
   readonly #said: Said;
   #firstEndMs = Infinity;
 
@@ -85,10 +87,11 @@ export class FlowTracker {
     }
     const returned = unpack(call.returned);
     for (let at = 0; at < returned.length; at += NUMBERS_PER_RETURNED) {
-      const place = returned[at + 3]!;
+      const place = returned[at + 4]!;
       const field = fields[Math.floor(place / KINDS.length)]!;
-      const origin = { source, field, kind: KINDS[place % KINDS.length]!, spelling: returned[at + 2]! };
+      const origin = { source, field, kind: KINDS[place % KINDS.length]!, spelling: returned[at + 3]! };
       this.#values.findOrAdd(returned[at]!, returned[at + 1]!).noteReturned(origin);
+      this.#sieve.add(returned[at + 2]!);
     }
   }
 
@@ -132,7 +135,8 @@ export class FlowTracker {
   }
 
   #valueAt(words: Words, from: number, to: number): KnownValue {
-    return this.#values.findOrAdd(this.#fingerprinter.high(words, from, to), this.#fingerprinter.low(words, from, to));
+    const { high, low } = this.#fingerprinter.of(words, from, to);
+    return this.#values.findOrAdd(high, low);
   }
 
   #noteArguments(leaves: readonly Leaf[], source: Source, sent: number[]): void {
@@ -159,7 +163,9 @@ export class FlowTracker {
         if (place === undefined) places.set(path, (place = fields.push(safeName(path, this.#options.hash)) - 1));
         const spelling = this.#fingerprinter.spelling(words, from, to);
         value.noteReturned({ source, field: fields[place]!, kind, spelling });
-        returned.push(value.high, value.low, spelling, place * KINDS.length + KINDS.indexOf(kind));
+        const sketch = this.#fingerprinter.sketch(words, from, to);
+        this.#sieve.add(sketch);
+        returned.push(value.high, value.low, sketch, spelling, place * KINDS.length + KINDS.indexOf(kind));
       });
     }
   }
@@ -179,11 +185,11 @@ export class FlowTracker {
   #matches(words: Words, key: string, call: ProposedCall): Match[] {
     const { count } = words;
     const matches: Match[] = [];
+    const mayMatch = (from: number, to: number): boolean =>
+      this.#sieve.mayHave(this.#fingerprinter.sketch(words, from, to));
     const match = (from: number, to: number): void => {
-      const value = this.#values.find(
-        this.#fingerprinter.high(words, from, to),
-        this.#fingerprinter.low(words, from, to),
-      );
+      const { high, low } = this.#fingerprinter.of(words, from, to);
+      const value = this.#values.find(high, low);
       if (!value) return;
       const isWhole = to - from === count;
       for (const origin of this.#originsOf(value, words, from, to, call)) {
@@ -197,12 +203,12 @@ export class FlowTracker {
     };
     if (count > PASSAGE_WORDS) {
       findValues(words, "", (from, to) => {
-        if (to - from > PASSAGE_WORDS) match(from, to);
+        if (to - from > PASSAGE_WORDS && mayMatch(from, to)) match(from, to);
       });
     }
     for (let from = 0; from < count; from++) {
       for (let to = from + 1; to <= count && to <= from + PASSAGE_WORDS; to++) {
-        if (this.#values.wasReturned(this.#fingerprinter.high(words, from, to))) match(from, to);
+        if (mayMatch(from, to)) match(from, to);
       }
     }
     return matches;

@@ -53,17 +53,10 @@ type Buckets = (KnownValue | undefined)[];
 // oxlint-disable-next-line no-new-array -- `Array.from` takes a hundred times as long
 const newBuckets = (count: number): Buckets => new Array<KnownValue | undefined>(count);
 
-/** A hash table that stays sparse, as it is asked about eight stretches for every word of the arguments. */
+/** The values of a run, by their fingerprints. */
 export class ValueTable {
   #buckets = newBuckets(16);
   #size = 0;
-
-  /** Whether any call returned a value with this half of a fingerprint. */
-  wasReturned(high: number): boolean {
-    let value = this.#buckets[high & (this.#buckets.length - 1)];
-    while (value && (value.high !== high || value.origins.length === 0)) value = value.next;
-    return value !== undefined;
-  }
 
   find(high: number, low: number): KnownValue | undefined {
     let value = this.#buckets[high & (this.#buckets.length - 1)];

@@ -14,23 +14,16 @@ const BACKSLASH = 92;
 const ESCAPED = new Set(Buffer.from("nrt"));
 const MARKER_INITIAL = MARKER_START.charCodeAt(1);
 
-/** The two halves of a 64-bit hash. */
-export interface Hashes {
-  readonly high: Polynomial;
-  readonly low: Polynomial;
-}
-
 /** For a reader that wants only the words. */
-const UNKEYED: Hashes = { high: new Polynomial(0), low: new Polynomial(0) };
+const UNKEYED = new Polynomial(0);
 
-// The columns of a word's row. The last four are running totals, from the first word up to the end of this one.
+// The columns of a word's row. The last three are running totals, from the first word up to the end of this one.
 const START = 0;
 const END = 1;
 const LENGTH = 2;
 const DIGITS = 3;
-const HIGH = 4;
-const LOW = 5;
-const ROW = 6;
+const HASH = 4;
+const ROW = 5;
 
 /**
  * A text cut into runs of letters and digits. Values are compared by their words alone, so that letter case and
@@ -43,9 +36,9 @@ export class Words {
   static readonly #reused = new Words(2 ** 16);
 
   /** The result holds only until the next call, which may reuse its room. */
-  static of(text: string, hashes = UNKEYED): Words {
+  static of(text: string, polynomial = UNKEYED): Words {
     const words = text.length < Words.#reused.codes.length ? Words.#reused : new Words(text.length + 1);
-    words.#hashes = hashes;
+    words.#polynomial = polynomial;
     words.#read(text);
     return words;
   }
@@ -55,7 +48,7 @@ export class Words {
   /** The text's code units, which are read much faster from here. */
   readonly codes: Uint16Array;
   readonly #bytes: Buffer;
-  #hashes = UNKEYED;
+  #polynomial = UNKEYED;
   /** A row of zeros, and then one for each word. */
   readonly #rows: Int32Array;
 
@@ -82,16 +75,10 @@ export class Words {
     return this.#rows[to * ROW + DIGITS]! - this.#rows[from * ROW + DIGITS]!;
   }
 
-  /** Half of a hash that is blind to letter case and to where one word ends. */
-  high(from: number, to: number): number {
-    const before = this.#hashes.high.shift(this.#rows[from * ROW + HIGH]!, this.length(from, to));
-    return (this.#rows[to * ROW + HIGH]! - before) | 0;
-  }
-
-  /** The other half. */
-  low(from: number, to: number): number {
-    const before = this.#hashes.low.shift(this.#rows[from * ROW + LOW]!, this.length(from, to));
-    return (this.#rows[to * ROW + LOW]! - before) | 0;
+  /** Blind to letter case and to where one word ends. */
+  polynomial(from: number, to: number): number {
+    const before = this.#polynomial.shift(this.#rows[from * ROW + HASH]!, this.length(from, to));
+    return (this.#rows[to * ROW + HASH]! - before) | 0;
   }
 
   /** The words as they were written, with all that stands between them. */
@@ -128,13 +115,11 @@ export class Words {
     const classes = CLASSES;
     const separator = SEPARATOR | 0;
     const digitBit = DIGIT_BIT | 0;
-    const highBase = this.#hashes.high.base | 0;
-    const lowBase = this.#hashes.low.base | 0;
+    const base = this.#polynomial.base | 0;
     let row = (this.count * ROW) | 0;
     let length = rows[row + LENGTH]!;
     let digits = rows[row + DIGITS]!;
-    let high = rows[row + HIGH]!;
-    let low = rows[row + LOW]!;
+    let hash = rows[row + HASH]!;
     let position = from | 0;
     let found = classes[codes[position]!]!;
     for (;;) {
@@ -142,8 +127,7 @@ export class Words {
       if (found <= 0) break;
       const start = position;
       do {
-        high = (Math.imul(high, highBase) + found) | 0;
-        low = (Math.imul(low, lowBase) + found) | 0;
+        hash = (Math.imul(hash, base) + found) | 0;
         digits = (digits + (found >> digitBit)) | 0;
         found = classes[codes[++position]!]!;
       } while (found > 0);
@@ -156,8 +140,7 @@ export class Words {
       rows[row + END] = position;
       rows[row + LENGTH] = length += position - start;
       rows[row + DIGITS] = digits;
-      rows[row + HIGH] = high;
-      rows[row + LOW] = low;
+      rows[row + HASH] = hash;
     }
     this.count = row / ROW;
     return position;
@@ -210,8 +193,7 @@ export class Words {
     for (let position = start; position < end; position++) {
       const weight = weightOf(this.codes[position]!);
       rows[row + DIGITS]! += weight >> DIGIT_BIT;
-      rows[row + HIGH] = Math.imul(rows[row + HIGH]!, this.#hashes.high.base) + weight;
-      rows[row + LOW] = Math.imul(rows[row + LOW]!, this.#hashes.low.base) + weight;
+      rows[row + HASH] = Math.imul(rows[row + HASH]!, this.#polynomial.base) + weight;
     }
   }
 }

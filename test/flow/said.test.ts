@@ -55,3 +55,13 @@ test("a message that every part shows again is kept once, at its earliest time",
   expect(said.snapshot()).toHaveLength(1);
   expect(firstAtMs(said, "ORD-58213")).toBe(3);
 });
+
+test("no value is taken by chance for one that was said", () => {
+  const idAt = (index) => (Math.imul(index, 0x9e3779b1) >>> 0).toString(36).padStart(7, "0");
+  const ids = (from, length) => fingerprinter.read(Array.from({ length }, (_, at) => idAt(from + at)).join(" "));
+  const said = new Said([], fingerprinter);
+  said.add(ids(0, 50_000), 1);
+  const others = ids(50_000, 50_000);
+
+  expect(Array.from({ length: others.count }, (_, word) => said.firstAtMs(others, word, word + 1))).not.toContain(1);
+});

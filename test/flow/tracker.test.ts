@@ -191,7 +191,7 @@ test("an id is found in any surrounding text, and another id is not", () => {
   );
 });
 
-test("the memory depends on the key, and is smaller than the text that it stands for", () => {
+test("the memory depends on the key", () => {
   const snapshotUnder = (secret) => {
     const tracker = new FlowTracker(emptyFlowMemory(), { ...options, hash: new MasterKey(secret).hash });
     tracker.hear(PROSE.repeat(10), 0);
@@ -202,7 +202,6 @@ test("the memory depends on the key, and is smaller than the text that it stands
 
   for (const part of ["sent", "returned"]) expect(one.calls[0][part]).not.toBe(other.calls[0][part]);
   expect(one.said).not.toEqual(other.said);
-  expect(JSON.stringify(one).length).toBeLessThan(PROSE.length * 20);
 });
 
 test("a correction adds to what its call returned, and a resend adds nothing", () => {
@@ -216,4 +215,18 @@ test("a correction adds to what its call returned, and a resend adds nothing", (
 
   const flows = reloaded(later).incoming(call(2, "send", { arguments: ["C-90210", "M-10017"] }));
   expect(flows.map((flow) => flow.sourceField)).toEqual(["ref", "member"]);
+});
+
+/** Two such texts, with the letters swapped, are equal under every polynomial hash of 32 bits. */
+const thueMorse = (one, other, doublings = 8) =>
+  doublings === 0 ? one : thueMorse(one + other, other + one, doublings - 1);
+
+test("a value that is written to collide passes for no other", () => {
+  const [value, twin] = [thueMorse("a", "7"), thueMorse("7", "a")];
+  const tracker = newTracker();
+  tracker.remember(call(1, "read_file", { arguments: { path: twin }, result: { next: value } }));
+
+  expect(tracker.incoming(call(2, "send", { arguments: { to: value } }))).toHaveLength(1);
+  expect(flowsBetween({ next: value }, { to: value }, `see ${twin}`)).toHaveLength(1);
+  expect(flowsBetween({ next: twin }, { to: value })).toEqual([]);
 });

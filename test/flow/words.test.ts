@@ -4,7 +4,7 @@ import { Words } from "../../src/flow/words.ts";
 import { marker } from "../../src/secrets/marker.ts";
 
 const SECRET = marker("github", "0123abcd");
-const measures = (words, from, to) => ["high", "low", "length", "digits"].map((name) => words[name](from, to));
+const measures = (words, from, to) => ["polynomial", "length", "digits"].map((name) => words[name](from, to));
 
 test.each([
   ["a.b 1.5x 84.50 7. v1.2.3", ["a", "b", "1.5x", "84.5", "7", "v1.2.3"]],
