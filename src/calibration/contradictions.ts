@@ -18,6 +18,7 @@ import { sipHash } from "./sip-hash.ts";
 const MAX_CONFLICT_FIELDS = 16;
 /** One server may show up under several addresses, so only names tell servers apart. */
 const ADDRESS = /[.:]/;
+const STATUS = /_(?:status|state)$/;
 const NOTHING_READ = { records: [], isCut: false };
 const NO_CONFLICT: Comparison = {};
 const PARTIAL: Comparison = { partial: true };
@@ -165,7 +166,8 @@ export class Contradictions {
     const field = this.#fieldsOf(record).get(hashedField)!;
     if (details && !followsFrom(details, field) && !reported?.includes(hashedField)) return false;
     // Refunding one of a customer's orders names the customer, but leaves another's `order_status` alone.
-    const namesake = namesakeOf(field, record.scope);
+    // Other fields may move together: a transfer changes two balances.
+    const namesake = STATUS.test(field) ? namesakeOf(field, record.scope) : undefined;
     return !namesake || !idKeys.includes(this.#hashName(namesake.key)) || named.includes(this.#hash(namesake.value));
   }
 

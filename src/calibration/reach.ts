@@ -2,6 +2,7 @@
 import type { Call } from "../calls/call.ts";
 import {
   CHANGE_WRAPPERS,
+  DETAIL_CARRIERS,
   DETAIL_MODIFIERS,
   DETAILS,
   PLAIN_VERBS,
@@ -9,7 +10,7 @@ import {
   UPDATE_VERBS,
 } from "../fields/details.ts";
 import { fieldName, singular, type FieldName } from "../fields/field-names.ts";
-import { CONJUNCTIONS, PREPOSITIONS, WRAPPERS } from "../fields/vocabulary.ts";
+import { CONJUNCTIONS, PLACES, PREPOSITIONS, WRAPPERS } from "../fields/vocabulary.ts";
 import { isJsonObject, type Json } from "../json/json.ts";
 import { memoizeByName } from "../memoize.ts";
 import { comparableId } from "./comparable.ts";
@@ -45,7 +46,7 @@ export function mentionsOf(call: Call, isSend: boolean): Mentions | undefined {
     const { key, role } = fieldName(written);
     if (role === "id" && mention(node)) idKeys.add(key);
     if (role === "id" || onlyIds) return;
-    if (role === "qualifier") return void qualifiers.push(node);
+    if (role === "qualifier" && !PLACES.has(key)) return void qualifiers.push(node);
     mention(node);
     if (typeof node !== "string") return;
     for (const [token] of node.matchAll(TOKEN)) {
@@ -54,7 +55,7 @@ export function mentionsOf(call: Call, isSend: boolean): Mentions | undefined {
     }
   };
   visit(call.arguments, "", isSend);
-  // A write to `prod` may change all that is in it. A refund of one order in euros does not change all that is in euros.
+  // A refund of one order in euros does not change all that is in euros.
   if (idKeys.size === 0) qualifiers.forEach(mention);
   const namesNothing = values.size === 0 && !isSend;
   visit(call.result, "", true);
@@ -87,6 +88,14 @@ function keysOf(node: Json | undefined, subject: string): FieldName[] {
   });
 }
 
+/** Whether an argument of a tool that is named for these details can do no more than set them. */
+function onlyCarries({ key, words, role }: FieldName, details: readonly number[]): boolean {
+  // Beside an address, `state` is a place.
+  if (details.some((row) => DETAILS[row]!.follow.has(key))) return true;
+  if (words.some((word) => TRANSITIONS.has(word))) return false;
+  return (role !== "specific" && role !== "generic") || DETAIL_CARRIERS.has(key);
+}
+
 /**
  * The rows of `DETAILS` that a write sets, if it does nothing else. Either its name says so (`add_note`), or it updates
  * one record and is given only details (`update_customer` with a `phone`).
@@ -94,6 +103,7 @@ function keysOf(node: Json | undefined, subject: string): FieldName[] {
 export function detailsSetBy(call: Call): number[] | undefined {
   const object = objectOf(call.name);
   const subject = object[0] ?? "";
+  const ownWords = ownWordsOf(call.name);
   const keys = keysOf(call.arguments, subject);
   const rowsOf = (words: readonly string[]): number[] => {
     const last = words.at(-1) === "number" ? words.length - 2 : words.length - 1;
@@ -104,23 +114,23 @@ export function detailsSetBy(call: Call): number[] | undefined {
   };
   const given = keys.flatMap(({ words }) => rowsOf(words));
   const inName = rowsOf(object);
-  if (inName.length > 0) {
-    // Beside an address, `state` is a place.
-    const isAddress = inName.some((row) => DETAILS[row]!.follow.has("state"));
-    const moves = keys.some(
-      ({ key, words }) => words.some((word) => TRANSITIONS.has(word)) && !(isAddress && key === "state"),
-    );
-    return moves ? undefined : [...new Set([...inName, ...given])];
-  }
   const others = keys.filter(({ words }) => rowsOf(words).length === 0);
+  const updates = object.length === 1 && ownWords.some((word) => UPDATE_VERBS.has(word));
+  if (inName.length > 0) {
+    // With an id of its own, a message is a record. And to send an invoice by email is to send the invoice.
+    const isRecord = keys.some(({ key }) => key === `${object.at(-1)}_id` || (updates && key === "id"));
+    const sendsRecord = ownWords.includes("send") && keys.some(({ key }) => key === `${subject}_id`);
+    if (isRecord || sendsRecord || !others.every((key) => onlyCarries(key, inName))) return undefined;
+    return [...new Set([...inName, ...given])];
+  }
   const namesOneRecord = others.length === 1 && [`${subject}_id`, `${subject}_number`, "id"].includes(others[0]!.key);
-  const updates = object.length === 1 && ownWordsOf(call.name).some((word) => UPDATE_VERBS.has(word));
   return updates && namesOneRecord && given.length > 0 ? [...new Set(given)] : undefined;
 }
 
 /** Whether setting these details can change the field. */
 export function followsFrom(details: readonly number[], field: string): boolean {
   const follows = (word: string): boolean =>
-    rowsNaming(word).some((row) => details.includes(row)) || details.some((row) => DETAILS[row]!.follow.has(word));
+    rowsNaming(word).some((row) => details.includes(row)) ||
+    details.some((row) => DETAILS[row]!.follow.has(singular(word)));
   return field.split("_").some(follows);
 }

@@ -48,7 +48,10 @@ function onlyAcknowledges({ words, args, result }: Clues): boolean {
     if (value === undefined || value === null || value === args[written]) return false;
     if (Array.isArray(value)) return true;
     if (isJsonObject(value)) return Object.keys(value).some((key) => isData(value[key], key));
-    const { role } = fieldName(written);
+    const { role, words: keyWords } = fieldName(written);
+    // `order_eta` is named for its `eta_date`, and `order_total` for a bare number.
+    const isNamedFor = role !== "id" && keyWords.includes(words.at(-1) ?? "") && !isGiven(words.at(-1) ?? "", args);
+    if (isNamedFor || (written === "" && typeof value === "number")) return true;
     if (typeof value === "string" && value.length > MAX_ACKNOWLEDGEMENT_LENGTH) return true;
     if (typeof value === "string" && vocabulary.ACKNOWLEDGEMENTS.has(value.toLowerCase())) return false;
     return role === "specific" || role === "generic";

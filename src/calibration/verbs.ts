@@ -10,7 +10,13 @@ export const ownWordsOf = memoizeByName((tool) => fieldName(tool.split(/__|[./:]
 /** The first known verb in a tool's name, or the write that follows it in `find_or_create`. Null where it has none. */
 export const verbOf = memoizeByName((tool): string | null => {
   const own = ownWordsOf(tool);
-  const second = own.find((word, at) => WRITE_VERBS.has(word) && CONJUNCTIONS.has(own[at - 1] ?? ""));
+  // In `get_refund_and_return_policy`, two nouns are joined.
+  const second = own.find(
+    (word, at) =>
+      WRITE_VERBS.has(word) &&
+      CONJUNCTIONS.has(own[at - 1] ?? "") &&
+      !(ALSO_NOUNS.has(word) && ALSO_NOUNS.has(own[at - 2] ?? "")),
+  );
   if (second !== undefined) return second;
   // To undo or repeat a write is to write: `unarchive`, `reissue`.
   const isDerived = /^(?:un|re)/.test(own[0] ?? "") && WRITE_VERBS.has(own[0]!.slice(2));

@@ -23,18 +23,18 @@ interface Detail {
 export const DETAILS: readonly Detail[] = [
   {
     names: words("note comment memo remark annotation tag attachment description summary"),
-    follow: words("author commenter activity"),
+    follow: words("author commenter activity document file"),
   },
   { names: words("name nickname title subject avatar photo bio"), follow: words("initials slug") },
   {
     names: words("email mail phone mobile sms message notification reminder notify"),
-    follow: words("contact contacted notified sent delivered verified verification channel activity"),
+    follow: words("contact contacted notified sent delivered verified verification channel activity dunning"),
   },
   {
     names: words("address street city zip zipcode postcode country"),
     follow: words(`
-      state province county region zone timezone postal location destination shipping delivery carrier eta tax vat total
-      verified verification`),
+      line line1 line2 apartment suite recipient state province county region zone timezone postal location destination
+      ship shipping delivery carrier warehouse eta tax vat total amount price cost fee premium verified verification`),
   },
 ];
 
@@ -42,6 +42,9 @@ export const DETAILS: readonly Detail[] = [
 export const DETAIL_MODIFIERS = words(`
   new first last middle full given family display preferred legal primary secondary contact home work billing shipping
   mailing delivery internal`);
+
+/** Arguments that hold a detail, or say who gives or gets it. One that is unknown may do anything. */
+export const DETAIL_CARRIERS = words("value to from cc bcc author sender recipient channel template public internal");
 
 /** An argument with one of these words moves the record along, whatever else the tool does. */
 export const TRANSITIONS = words("status state stage action transition resolution close resolve approve");

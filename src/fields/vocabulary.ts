@@ -19,6 +19,9 @@ export const QUALIFIERS = words(`
   currency currency_code unit units locale language lang year plan_year fiscal_year tax_year quarter month period
   region environment env branch market exchange account_type tenant_id workspace_id`);
 
+/** Qualifiers that name a place, where one write may change every record. */
+export const PLACES = words("environment env branch");
+
 /** Every kind of record has these, so without a contract they are not compared. Nor is a name made of them alone. */
 export const GENERIC_WORDS = words(`
   status state name amount type kind title value count total subtotal price cost code category priority level score
@@ -84,11 +87,12 @@ export const WRITE_VERBS = words(`
   transition finalize acknowledge authorize rebook reprocess resubmit reactivate reinstate restock provision scale
   reboot migrate rotate sign`);
 
-/** Verbs that only look. They count where a name starts with one and has no other, as many are nouns too. */
+/** Verbs that only look or ask. They count where a name starts with one and has no other, as many are nouns too. */
 export const LOOKING_VERBS = words(`
   analyze analyse assess audit browse calculate classify compare compute diagnose display download estimate evaluate
   examine explain export identify investigate locate match monitor peek ping poll predict preview print probe pull
-  recall render research review scan score see select simulate summarize summarise test trace translate watch`);
+  recall render research review scan score see select simulate summarize summarise test trace translate watch
+  consult explore grab observe obtain is has can does`);
 
 /** These name a thing as often as an act. In `refund_status` and `run_credit_check`, the last word says which. */
 export const ALSO_NOUNS = words(`

@@ -40,7 +40,7 @@ describe("a tool with no known verb", () => {
 
   test.each([
     ...["order_details", "order_progress", "orders", "fulfilment", "tool_b", "erp_order", "billing_order"],
-    ...["legacy_order", "latest_order", "audit_order", "warehouse_orders"],
+    ...["legacy_order", "latest_order", "audit_order", "warehouse_orders", "obtain_order"],
   ])("%s, which returns data, is a reader", (name) => {
     const verdicts = calibrateAll([
       read("get_order", { order_status: "paid" }),
@@ -55,6 +55,10 @@ describe("a tool with no known verb", () => {
     ["has no arguments", call("clock", {}, "noon")],
     ["returns an empty list", call("order_parcels", ID, [])],
     ["returns a document", call("order_terms", ID, "Goods are sold as seen. ".repeat(20))],
+    ["returns a bare number", call("order_total", ID, 42)],
+    ["returns what it is named for", call("order_eta", ID, { eta_date: "2026-01-01" })],
+    ["asks a question", call("is_order_refundable", ID, true)],
+    ["reads about two things", call("get_refund_and_return_policy", ID, { days: 30 })],
     ["returns other data", call("order_weight", ID, { ...ID, grams: 300 })],
   ])("explains nothing when it %s", (_name, other) => {
     expect(contradicts([other])).toBe(true);
@@ -96,6 +100,9 @@ describe("a write that names the record", () => {
     call("add_note_and_close", { ...ID, text: "done" }),
     call("close_with_comment", { ...ID, comment: "done" }),
     call("send_invoice", ID),
+    call("send_order_email", ID),
+    call("add_comment", { ...ID, body: "done", solved: true }),
+    call("create_credit_note", { ...ID, amount: 5 }),
     call("delete_order", { ...ID, note: "duplicate" }),
     call("suspend_customer", { customer_id: "C-1" }),
     call("merge_orders", { order_id: "O-2", customer_id: "C-1", into: "O-1" }),
@@ -108,6 +115,28 @@ describe("a write that names the record", () => {
     const refund = call("refund_order", { order_id: "O-2", customer_id: "C-1" });
 
     expect(["order_status", "customer_tier"].map((field) => contradicts([refund], field))).toEqual([true, false]);
+  });
+
+  test.each([
+    ["update_shipping_address", { line1: "two" }, "line1"],
+    ["update_shipping_address", { city: "Bonn" }, "amount_due"],
+    ["upload_attachment", {}, "documents_received"],
+    ["add_note", { text: "urgent", assignee: "two" }, "assignee"],
+  ])("%s with %j explains %s", (name, args, field) => {
+    expect(contradicts([call(name, { ...ID, ...args })], field)).toBe(false);
+  });
+
+  test.each([
+    ["message", {}, call("delete_message", { message_id: "X-1" }), "folder"],
+    ["note", {}, call("update_note", { id: "X-1", body: "two" }), "word_total"],
+    ["card", { customer_id: "C-1" }, call("set_default", { card_id: "X-2", customer_id: "C-1" }), "card_is_default"],
+    ["service", { environment: "prod" }, call("deploy", { release_id: "R-2", environment: "prod" }), "image"],
+  ])("explains a change to the %s that it reaches", (kind, scope, write, field) => {
+    const ids = { [`${kind}_id`]: "X-1", ...scope };
+    const [before, after] = ["get", "lookup"].map((verb) => call(`${verb}_${kind}`, ids, { ...ids, [field]: verb }));
+
+    expect(calibrateAll([before, after]).at(-1).contradiction).toBe(true);
+    expect(calibrateAll([before, write, after]).at(-1).contradiction).toBe(false);
   });
 
   test("by its currency alone explains nothing", () => {
