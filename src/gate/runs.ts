@@ -88,9 +88,13 @@ export class Runs {
   keepUp(): void {
     const { readsFlows, state, clock, rememberMs } = this.#options;
     state.steps.sweep();
-    const untilMs = clock() + rememberMs;
-    if (readsFlows && !this.#areFlowsWanted(untilMs))
-      state.steps.append(FLOWS_WANTED, { turn: 0 }, untilMs + ASK_AHEAD_MS);
+    const nowMs = clock();
+    const ask = (untilMs: number): void => void state.steps.append(FLOWS_WANTED, { turn: 0 }, untilMs);
+    if (readsFlows && !this.#areFlowsWanted(nowMs + rememberMs)) return ask(nowMs + rememberMs + ASK_AHEAD_MS);
+    // Any gate renews the wish before a busy log pushes it out, since the gate that made it may not be running.
+    const wishes = state.steps.entriesOf(FLOWS_WANTED, 0, nowMs);
+    const longest = wishes.sort((a, b) => a.expiresMs - b.expiresMs).at(-1);
+    if (longest && state.steps.isAging(longest)) ask(longest.expiresMs);
   }
 
   flowsInto(run: Run, call: ProposedCall): Flow[] {

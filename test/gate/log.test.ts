@@ -97,6 +97,31 @@ test("what expires is not found, and leaves the disk", () => {
   expect([valuesIn(log), bytes()]).toEqual([[], 0]);
 });
 
+test("a record that is kept for long holds no later file on the disk", () => {
+  const { folder, seen, open, valuesIn } = shared();
+  const [log, idle] = [open(), open()];
+  idle.append("run", "kept", 1e9);
+  for (let n = 0; n < 20; n++) {
+    log.append("run", n, seen.ms + 100);
+    seen.ms += 100;
+    log.sweep();
+  }
+  expect(readdirSync(folder).sort()).toEqual(["1.log", "21.log"]);
+  idle.append("run", "last", 1e9);
+  for (const reader of [log, idle, open()]) expect(valuesIn(reader)).toEqual(["kept", "last"]);
+});
+
+test("after its file is deleted, a log is shared again with one that starts later", () => {
+  const { folder, open, valuesIn } = shared();
+  const [first, second] = [open(), open()];
+  first.append("old", 0, 100);
+  rmSync(join(folder, "1.log"));
+  for (const log of [second, first, second]) log.sweep();
+  first.append("run", 1, 100);
+  second.append("run", 2, 100);
+  for (const log of [first, second]) expect(valuesIn(log)).toEqual([1, 2]);
+});
+
 test("a record that is being written waits, and a torn one is reported and spoils no other", () => {
   const { folder, seen, open, valuesIn } = shared();
   const [log, file] = [open(), join(folder, "1.log")];
@@ -172,4 +197,19 @@ test("a run whose first steps were pushed out is not judged as if it were whole"
   const second = await openWire({ tools }, first);
   await second.call("billing", {}, DENIED, first);
   expect(await second.recorded("calibration.memory", "calibration.contradiction")).toEqual(["lost -"]);
+});
+
+test("a busy log does not push out one gate's wish that the others follow flows", async () => {
+  const config = { tools: { send: { outbound: true } }, gate: { refuse_when: "contract.outbound && size(flows) > 0" } };
+  const mail = await openWire(config);
+  await mail.close();
+  const busy = await openWire({}, mail);
+  for (let n = 0; n < 34; n++) {
+    busy.gate.runs.keepUp();
+    busy.gate.state.steps.append("other", "x".repeat(750_000), mail.time.ms + 60_000);
+  }
+  await (await openWire({}, mail)).call("find", {}, data({ ssn: "078-05-1120" }), mail);
+  mail.time.ms += 10;
+  const later = await openWire(config, mail);
+  expect(ruleIn(await later.call("send", { body: "It is 078-05-1120." }, data({}), mail))).toBe("refuse_when_1");
 });

@@ -1,4 +1,4 @@
-import { closeSync, mkdirSync, openSync, readSync, rmSync, writeSync } from "node:fs";
+import { closeSync, fstatSync, mkdirSync, openSync, readSync, rmSync, writeSync } from "node:fs";
 import type { Clock } from "../../components/context.ts";
 import type { Sealer } from "../../store/sealed-record.ts";
 import { DamagedRecord } from "./records.ts";
@@ -19,6 +19,8 @@ const HEAD = /^(\w{1,32}) (\d{1,20}) /;
 const HEAD_BYTES = 54;
 const END = "end";
 
+const bytesIn = (segments: readonly Segment[]): number => segments.reduce((sum, { bytes }) => sum + bytes, 0);
+
 /**
  * Sealed JSON records by name, which processes append to shared files with no lock: the system puts each append whole
  * at the file's end, and that is their order. It is bounded by bytes, and the oldest file goes first.
@@ -30,10 +32,10 @@ export class SharedLog<T> {
   readonly #maxBytes: number;
   readonly #options: LogOptions;
   /** Oldest first. The last is the one being read. */
-  readonly #segments: Segment[] = [];
+  #segments: Segment[] = [];
   /** Undefined between two segments. */
   #file: number | undefined;
-  /** A later file has been seen, so this one is over even if damage took its `end`. */
+  /** A later file has been seen, or this one was deleted, so it is over even with no `end`. */
   #isPast = false;
   #buffer = Buffer.allocUnsafeSlow(READ_BYTES);
   #isClosed = false;
@@ -60,6 +62,11 @@ export class SharedLog<T> {
       }
     }
     return found.reverse();
+  }
+
+  /** Whether enough has been written since a record that one which must stay is due to be appended again. */
+  isAging({ segment: { number } }: Entry): boolean {
+    return bytesIn(this.#segments.filter((segment) => segment.number > number)) > this.#maxBytes / 4;
   }
 
   /** Undefined for a record that is damaged, or whose file has gone. */
@@ -100,7 +107,10 @@ export class SharedLog<T> {
   /** Catches up, and removes the files whose records have all expired. */
   sweep(): void {
     this.#attempt(() => {
-      if (this.#file !== undefined) this.#lookAhead();
+      if (this.#file !== undefined) {
+        this.#lookAhead();
+        this.#isPast ||= fstatSync(this.#file).nlink === 0;
+      }
       this.#readOn();
       if (this.#segments.at(-1)!.dueMs <= this.#options.clock()) {
         this.#write(END);
@@ -189,12 +199,15 @@ export class SharedLog<T> {
 
   #removeOld(): void {
     const nowMs = this.#options.clock();
-    let bytes = this.#segments.reduce((sum, segment) => sum + segment.bytes, 0);
-    const maxPastBytes = this.#maxBytes - this.#maxBytes / SEGMENTS;
-    while (this.#segments.length > 1 && (bytes > maxPastBytes || this.#segments[0]!.expiresMs <= nowMs)) {
-      const oldest = this.#segments.shift()!;
+    const [all, last] = [this.#segments, this.#segments.at(-1)];
+    const kept = new Set(all.filter((segment) => segment === last || segment.expiresMs > nowMs));
+    let bytes = bytesIn([...kept]);
+    for (const oldest of kept) {
+      if (oldest === last || bytes <= this.#maxBytes - this.#maxBytes / SEGMENTS) break;
+      kept.delete(oldest);
       bytes -= oldest.bytes;
-      rmSync(oldest.path, { force: true });
     }
+    this.#segments = [...kept];
+    for (const segment of all) if (!kept.has(segment)) rmSync(segment.path, { force: true });
   }
 }
