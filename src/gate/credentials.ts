@@ -1,4 +1,5 @@
 // A server may quote a credential that it was given, and no rule knows an opaque one by its shape.
+import { unescape } from "node:querystring";
 import type { Origin } from "./proposal.ts";
 
 /** Headers, query parameters and variables that hold one. */
@@ -17,7 +18,11 @@ const SPELLINGS: ((secret: string) => string)[] = [
 const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
 
 /** Digits may stand in a JSON number, which must stay one. */
-const maskOf = (secret: string): string => (/^\d+$/.test(secret) ? "9".repeat(secret.length) : "[credential]");
+const maskOf = (secret: string): string =>
+  /^-?\d+(?:\.\d+)?$/.test(secret) ? secret.replace(/\d/g, "9") : "[credential]";
+
+/** A cookie, or a variable from a file, may keep its quotes. */
+const unquoted = (value: string): string => value.replace(/^(["'])(.*)\1$/s, "$2");
 
 export function credentialsIn(named: Iterable<[name: string, value: string | string[] | undefined]>): string[] {
   return [...named].flatMap(([name, value = []]) => (CREDENTIAL_NAME.test(name) ? value : []));
@@ -36,9 +41,11 @@ function secretsOf(credential: string): string[] {
   const login = scheme?.toLowerCase() === "basic" ? Buffer.from(token, "base64").toString() : "";
   // Either half of a login may be the key.
   const halves = [login.slice(0, login.indexOf(":")), login.slice(login.indexOf(":") + 1)];
+  // Two words may also be a passphrase, and a server decodes its cookies.
+  const parts = scheme ? [token, ...halves] : [...cookies, ...cookies.map((cookie) => unescape(cookie))];
   // Encoders differ on base64's padding. The word "password" hides nothing, and the scrubber finds secrets by it.
-  return (scheme ? [token, ...halves] : [credential, ...cookies])
-    .map((secret) => secret.replace(/={1,2}$/, ""))
+  return [credential, ...parts]
+    .map((secret) => unquoted(secret).replace(/={1,2}$/, ""))
     .filter((secret) => secret.length >= MIN_LENGTH && secret !== "password");
 }
 

@@ -180,6 +180,16 @@ test("masking leaves JSON valid, and leaves the key that tells the scrubber of a
   expect(maskCredentials('{"password":1.12345678}', ["12345678", "password"])).toBe('{"password":1.99999999}');
 });
 
+test.each([
+  ['sid="words-of-ann"', "words-of-ann", "[credential]"],
+  ["'words-of-ann'", "words-of-ann", "[credential]"],
+  ["a=1; sid=s%3Awords%2Fof", "s:words/of", "[credential]"],
+  ["open sesame", "open sesame", "[credential]"],
+  ["seen=1700000000.25", 1700000000.25, 9999999999.99],
+])("the credential %s is masked as a server reads it, and JSON stays valid", (credential, seen, masked) => {
+  expect(JSON.parse(maskCredentials(JSON.stringify({ seen }), [credential]))).toEqual({ seen: masked });
+});
+
 test("a token that the server quotes back is not captured", async () => {
   const wire = await openWire({ gate: { capture_content: true } });
   const credential = "Bearer plain-words-of-ann";
