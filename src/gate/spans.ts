@@ -59,10 +59,13 @@ export function startSpan(resource: Resource, parent: Parent, attributes: Attrib
   return span;
 }
 
-/** A sibling that starts where an ended span ends, and says the same of the request but nothing of how it ended. */
+/**
+ * Starts where an ended span ends, and says the same of the request but nothing of how it ended. As its child, it is
+ * known for the same call even where the client makes no span.
+ */
 export function spanAfter(ended: Span): Span {
   const attributes = new Map([...ended.attributes].filter(([key]) => !OF_THE_ENDING.test(key)));
-  const span = startSpan(ended.resource, { ...ended, spanId: ended.parentSpanId }, attributes, 0);
+  const span = startSpan(ended.resource, ended, attributes, 0);
   span.startTimeUnixNano = ended.endTimeUnixNano;
   return span;
 }

@@ -76,11 +76,15 @@ test.each([
   expect(first.attributes.has("gen_ai.tool.call.result")).toBe(false);
   expect(late).toMatchObject({ statusCode: StatusCode.unset, statusMessage: "", spanId: halt.spanId });
   expect([...late.attributes.keys()].join()).not.toMatch(/error|status_code/);
-  const { spans } = await runPipeline({ tools, batches: [traces([first, late, client])] });
   const keys = ["layer.failed", "calibration.tier", "call.gate_action"];
-  expect(judgedCalls(spans).map(({ verdict }) => keys.map((key) => verdict.get(`spanward.${key}`)))).toEqual([
-    [undefined, "block", "withhold"],
-  ]);
+  const copy = (one) => ({ ...one, attributes: new Map(one.attributes) });
+  // Most clients make no span of their own.
+  for (const above of [[client], []]) {
+    const { spans } = await runPipeline({ tools, batches: [traces([first, late, ...above].map(copy))] });
+    expect(judgedCalls(spans).map(({ verdict }) => keys.map((key) => verdict.get(`spanward.${key}`)))).toEqual([
+      [undefined, "block", "withhold"],
+    ]);
+  }
 });
 
 test("a sender cannot pass text off as a gate's rule", async () => {
