@@ -9,6 +9,8 @@ const CHECK_MS = 250;
  * low factor costs much CPU while the heap is small, so the factor follows the heap's size.
  */
 export function boundGarbage(): void {
+  // Some objects always outlive a request. Left to guess from those, V8 puts every later span in the old generation.
+  setFlagsFromString("--no-allocation-site-pretenuring");
   let current = 0;
   const adjust = (): void => {
     const wanted = 10 * Math.round((10 * GARBAGE_BYTES) / getHeapStatistics().used_heap_size);

@@ -12,6 +12,7 @@ import type { Journal } from "../store/journal.ts";
 import { ITEM_NAMES, type SelfMetrics } from "../telemetry/metrics.ts";
 import type { Engine, Surroundings } from "./engine.ts";
 import { lendingOf } from "./lending.ts";
+import { lineForRequest } from "./lines.ts";
 import { Work } from "./work.ts";
 
 /** A request is in memory as its body, as objects, encoded again and encrypted. */
@@ -147,21 +148,27 @@ export class Admission {
     const take = async (decode: () => Decoded, loans?: ReadonlyMap<string, Loan>): Promise<Receipt> => {
       // The sender may hang up now, but the work goes on, and so does its claim on the budget.
       isOpen = false;
+      const work = new Work(lineForRequest(reserved / COPIES_IN_FLIGHT));
+      work.loans = loans && new Map(loans);
       let items = 0;
+      // A function of its own, so that the decoded batch is garbage while the commit is awaited.
+      const run = async () => {
+        await work.waitToBegin();
+        const { batch, overheadBytes, rejected, message } = decode();
+        charge(overheadBytes);
+        items = countItems(batch);
+        return { rejected, message, hasEffects: await this.#engine.run(batch, route.pipelines, work) };
+      };
       try {
         checkRoom();
-        // Decoding cannot pause, so it counts as the first turn.
-        const work = new Work();
-        work.loans = loans && new Map(loans);
-        const decoded = decode();
-        charge(decoded.overheadBytes);
-        items = countItems(decoded.batch);
-        const failed = Math.min(items, await this.#engine.ingest(decoded.batch, route.pipelines, work));
+        const { rejected, message, hasEffects } = await run();
+        if (hasEffects) await this.#journal.commit(work.change);
+        const failed = Math.min(items, work.failedItems);
         count("accepted", "Items taken into the pipelines.", items);
-        count("failed", "Items rejected as invalid, or dropped because a stage threw.", decoded.rejected + failed);
-        if (decoded.message) this.#logger.warn("a request was partly invalid", { ...labels, reason: decoded.message });
-        const notes = [decoded.message, failed > 0 && "dropped what a stage failed on"];
-        return { rejected: decoded.rejected + failed, message: notes.filter(Boolean).join("; ") };
+        count("failed", "Items rejected as invalid, or dropped because a stage threw.", rejected + failed);
+        if (message) this.#logger.warn("a request was partly invalid", { ...labels, reason: message });
+        const notes = [message, failed > 0 && "dropped what a stage failed on"];
+        return { rejected: rejected + failed, message: notes.filter(Boolean).join("; ") };
       } catch (error) {
         if (error instanceof Refusal) throw error;
         count("refused", "Items that were decoded and could not be stored.", items);

@@ -94,16 +94,21 @@ export class Engine {
     for (const part of this.#parts) await part.shutdown?.();
   }
 
-  /** Runs a sender's batch through the pipelines and commits it. Returns how many items a failing stage dropped. */
-  async ingest(batch: Batch, into: readonly PipelineConfig[], work = new Work()): Promise<number> {
-    if (batch.items.length === 0 || into.length === 0) return 0;
+  /** Runs a sender's batch through the pipelines and commits it. */
+  async ingest(batch: Batch, into: readonly PipelineConfig[]): Promise<void> {
+    const work = new Work();
+    if (await this.run(batch, into, work)) await this.#surroundings.journal.commit(work.change);
+  }
+
+  /** Leaves the commit to the caller. False when there is nothing to commit. */
+  async run(batch: Batch, into: readonly PipelineConfig[], work: Work): Promise<boolean> {
+    if (batch.items.length === 0 || into.length === 0) return false;
     work.count(batch.signal, "accepted", countItems(batch));
     this.#removeForgeries(batch);
     const pipelines = into.map((described) => this.#pipelines.get(described)!);
     if (work.hadItsTurn) await work.giveWay();
     await fanOut(batch, pipelines, work);
-    await this.#surroundings.journal.commit(work.change);
-    return work.failedItems;
+    return true;
   }
 
   #addStages(pipeline: Pipeline, described: PipelineConfig, before: Set<string>, written: AttributeSpec[]): void {

@@ -7,6 +7,7 @@ import { spansByTrace, spansOfAll } from "../model/trace.ts";
 import { decodeOwn, encodeProto } from "../otlp/codec.ts";
 import type { Change, Entry, Journal, Table } from "../store/journal.ts";
 import { bySize } from "./by-size.ts";
+import { LINES } from "./lines.ts";
 import { commonLoan, isHeard, LAPSED, straddlesTakeover } from "./loans.ts";
 import { SharedOrigins } from "./shared-origins.ts";
 import { TraceMemories } from "./trace-memories.ts";
@@ -157,7 +158,7 @@ export class Hold {
   /** A trace that the pipeline fails on, as when a stage writes what cannot be encoded, stays behind alone. */
   async #releaseTogether(traces: readonly HeldTrace[], whole: boolean): Promise<void> {
     const { journal, clock, logger } = this.#options;
-    const work = new Work("releases");
+    const work = new Work(LINES.releases);
     const slices = bySize(traces, SLICE_BYTES).map((slice) => this.#sendOn(slice, whole, work));
     const failure = (await Promise.allSettled(slices)).find((outcome) => outcome.status === "rejected");
     if (!failure) return journal.commit(work.change);

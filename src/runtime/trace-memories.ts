@@ -41,11 +41,14 @@ export class TraceMemories {
   readonly #forgottenTable: Table<ForgottenMeta>;
   readonly #forgotten = new Set<string>();
 
+  /** Not a closure in `recall`, which would keep all that was recalled alive until the commit. */
+  readonly #index = (entry: Entry<MemoryMeta>): void => void this.#byTrace.set(entry.meta[0], entry);
+
   constructor(journal: Journal, name: string) {
     this.#journal = journal;
     this.#table = journal.table(MEMORY_PREFIX + name);
     this.#forgottenTable = journal.table(FORGOTTEN_PREFIX + name);
-    for (const entry of this.#table.entries) this.#byTrace.set(entry.meta[0], entry);
+    this.#table.entries.forEach(this.#index);
     for (const entry of this.#forgottenTable.entries) for (const id of this.#idsIn(entry)) this.#forgotten.add(id);
   }
 
@@ -75,9 +78,7 @@ export class TraceMemories {
       save: (change, nowMs, hasRoot, rememberMs) => {
         if (previous) change.remove(this.#table, previous);
         const meta: MemoryMeta = [traceId, nowMs, hasRoot || (previous?.meta[2] ?? false), rememberMs];
-        change.put(this.#table, meta, Buffer.from(JSON.stringify(stored)), (entry) =>
-          this.#byTrace.set(traceId, entry),
-        );
+        change.put(this.#table, meta, Buffer.from(JSON.stringify(stored)), this.#index);
       },
     };
   }
