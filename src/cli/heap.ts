@@ -1,7 +1,9 @@
 import { getHeapStatistics, setFlagsFromString } from "node:v8";
 
 const GARBAGE_BYTES = 64 * 2 ** 20;
-const [MIN_PERCENT, MAX_PERCENT] = [20, 150];
+/** A heap may always grow to this, because marking the program itself costs the same however little else there is. */
+const SMALL_HEAP_BYTES = 192 * 2 ** 20;
+const [MIN_PERCENT, MAX_PERCENT] = [20, 250];
 const CHECK_MS = 250;
 
 /**
@@ -13,7 +15,8 @@ export function boundGarbage(): void {
   setFlagsFromString("--no-allocation-site-pretenuring");
   let current = 0;
   const adjust = (): void => {
-    const wanted = 10 * Math.round((10 * GARBAGE_BYTES) / getHeapStatistics().used_heap_size);
+    const used = getHeapStatistics().used_heap_size;
+    const wanted = 10 * Math.round((10 * Math.max(GARBAGE_BYTES, SMALL_HEAP_BYTES - used)) / used);
     const percent = Math.max(MIN_PERCENT, Math.min(MAX_PERCENT, wanted));
     if (percent !== current) setFlagsFromString(`--heap-growing-percent=${(current = percent)}`);
   };
