@@ -1,6 +1,6 @@
 // There is no end to the verbs that write, so a tool with none that we know is judged by how it is called and answers.
 import type { Call } from "../calls/call.ts";
-import { fieldName, singular } from "../fields/field-names.ts";
+import { fieldName } from "../fields/field-names.ts";
 import * as vocabulary from "../fields/vocabulary.ts";
 import { isJsonObject, type Json, type JsonObject } from "../json/json.ts";
 import type { ToolContract } from "../tools/contracts.ts";
@@ -59,19 +59,6 @@ function onlyAcknowledges({ words, args, result }: Clues): boolean {
   return Object.keys(args).some(namesRecord) && !isData(result, "");
 }
 
-/**
- * `escheat_account` is given an `account_id`. A tool that is named for what it returns has the record first
- * (`account_balance`), and one that has it last does something to it.
- */
-function actsOnItsObject({ words, args }: Clues): boolean {
-  const [first = "", last = ""] = [words[0], words.at(-1)];
-  const isModifier =
-    first.length <= 3 ||
-    /(?:ing|ed)$/.test(first) ||
-    [vocabulary.WRAPPERS, vocabulary.GENERIC_WORDS, vocabulary.SOURCE_WORDS].some((list) => list.has(first));
-  return words.length > 1 && !isModifier && singular(last) === last && isGiven(last, args) && !isGiven(first, args);
-}
-
 /** Whether an argument identifies a record of this kind. */
 const isGiven = (noun: string, args: JsonObject): boolean =>
   Object.keys(args).some((written) => {
@@ -90,6 +77,6 @@ export function showsSignsOfWriting(call: Call, { fields, timestamp, horizon }: 
   if (echoesStatus(clues)) return true;
   if (isNamedAsReader(clues.words)) return false;
   if (isJustified(clues) || reportsItsVerb(clues)) return true;
-  // A contract that describes the tool's data outweighs the weaker signs.
-  return (fields ?? timestamp ?? horizon) === undefined && (onlyAcknowledges(clues) || actsOnItsObject(clues));
+  // A contract that describes the tool's data outweighs the weakest sign.
+  return (fields ?? timestamp ?? horizon) === undefined && onlyAcknowledges(clues);
 }

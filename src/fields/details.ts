@@ -23,12 +23,14 @@ interface Detail {
 export const DETAILS: readonly Detail[] = [
   {
     names: words("note comment memo remark annotation tag attachment description summary"),
-    follow: words("author commenter activity document file"),
+    follow: words("author commenter activity document file ticket conversation"),
   },
   { names: words("name nickname title subject avatar photo bio"), follow: words("initials slug") },
   {
     names: words("email mail phone mobile sms message notification reminder notify"),
-    follow: words("contact contacted notified sent delivered verified verification channel activity dunning"),
+    follow: words(
+      "contact contacted notified sent delivered verified verification channel activity dunning ticket conversation",
+    ),
   },
   {
     names: words("address street city zip zipcode postcode country"),

@@ -104,9 +104,6 @@ export const READ_ENDINGS = words("get lookup search fetch check status history"
 /** A tool with no verb whose name ends in one of these is named for what it returns. */
 export const DATA_ENDINGS = words("details detail info data overview summary results");
 
-/** Before a noun, these say where or how the record is kept: `legacy_account`. */
-export const SOURCE_WORDS = words("legacy internal external local remote live primary replica backup single upstream");
-
 /** Words in a tool's name, besides the verbs that read, that are not the thing it returns. */
 export const NOT_NOUNS = words("up all my latest tool api");
 

@@ -18,9 +18,6 @@ const contradicts = (between, field = "order_status", options = {}) =>
 
 describe("a tool with no known verb", () => {
   test.each([
-    ["acts on the record that it is given", call("escheat_order", ID, { ...ID, order_status: "two" })],
-    ["does so in another language", call("storniereOrder", { orderId: "O-1" }, { ...ID, order_status: "two" })],
-    ["does so on a server", call("mcp__shop__chargeback_order", { order: "O-1" }, { ...ID, order_status: "two" })],
     ["reports its verb", call("order_quarantine", ID, { ...ID, order_status: "two", state: "Quarantined" })],
     ["reports its verb as a key", call("order_nullify", ID, { ...ID, order_status: "two", nullified: true })],
     ["is given a reason", call("order_hold", { ...ID, reason: "fraud" }, { ...ID, order_status: "two" })],
@@ -40,7 +37,15 @@ describe("a tool with no known verb", () => {
 
   test.each([
     ...["order_details", "order_progress", "orders", "fulfilment", "tool_b", "erp_order", "billing_order"],
-    ...["legacy_order", "latest_order", "audit_order", "warehouse_orders", "obtain_order"],
+    ...[
+      "legacy_order",
+      "latest_order",
+      "audit_order",
+      "warehouse_orders",
+      "obtain_order",
+      "stripe_order",
+      "customer_order",
+    ],
   ])("%s, which returns data, is a reader", (name) => {
     const verdicts = calibrateAll([
       read("get_order", { order_status: "paid" }),
@@ -65,9 +70,9 @@ describe("a tool with no known verb", () => {
   });
 
   test("is a reader where a contract describes its data", () => {
-    const calls = [read("get_order", { order_status: "paid" }), read("warehouse_order", { order_status: "void" })];
+    const silent = [call("order_hold", ID)];
 
-    expect(calibrateAll(calls, { tools: { warehouse_order: { fields: ["order_status"] } } })[1].tier).toBe("block");
+    expect(contradicts(silent, "order_status", { tools: { order_hold: { fields: ["order_status"] } } })).toBe(true);
   });
 });
 
@@ -81,6 +86,7 @@ describe("a write that names the record", () => {
     [call("set_customer_email", { customer_id: "C-1", value: "a@example.org" }), "contact_email"],
     [call("send_email", { ...ID, to: "a@example.org", subject: "Hello", body: "Hi" }), "customer_notified"],
     [call("notify_customer", { customer_id: "C-1", text: "Hi" }), "last_channel"],
+    [call("add_comment", { ...ID, body: "still broken" }), "ticket_status"],
   ])("explains only what follows from a detail: %j", (write, follows) => {
     expect([follows, "order_status", "credit_limit"].map((field) => contradicts([write], field))).toEqual([
       false,
