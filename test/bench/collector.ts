@@ -7,7 +7,7 @@ import { eventually } from "../support/sink.ts";
 import * as harness from "./load/harness.ts";
 import { WORKLOADS } from "./load/workloads.ts";
 
-const ROUNDS = 3;
+const ROUNDS = 5;
 const HOLD = "1s";
 
 /** Our patterns for credentials with a known prefix, less the look-arounds and long counts that RE2 lacks. */
@@ -53,38 +53,58 @@ const ROWS = [
   ["whole chain", "corpus", "grpc", 64],
 ];
 
-/** One process: rounds to warm it up, then measured ones. A round ends when its last span is at the sink. */
-async function measure(start, settings, { workload, transport, count, warmUpCpuSeconds }) {
+/** One program with a sink and a client of its own. A round ends when its last span is at the sink. */
+async function open(start, settings, { workload, transport, count }) {
   const [sink, [listen]] = await Promise.all([harness.startSinkProcess(), freeAddresses(1)]);
   const target = await start(harness.pipelineConfig({ transport, listen, sinks: [sink], ...settings }));
   const client = harness.connect(transport, listen);
-  const rounds = [];
-  let cold;
-  try {
-    for (let [first, sent] = [0, 0]; rounds.length < ROUNDS; first += count) {
-      const before = harness.cpuSeconds(target.pid);
+  const cpuSeconds = () => harness.cpuSeconds(target.pid);
+  let [first, sent, counted] = [0, 0, cpuSeconds()];
+  return {
+    cpuSeconds,
+    peakMiB: () => harness.memoryMiB(target.pid, "VmHWM"),
+    /** It pays for all CPU since its last round, so that collecting garbage while the other runs is not free. */
+    async round() {
       const { spans, latenciesMs } = await harness.sendAll(client, workload, { first, count });
+      first += count;
       sent += spans;
       await eventually(async () => (await sink.counts()).unique === sent, `all ${sent} spans at the sink`, 300_000);
-      const microseconds = ((harness.cpuSeconds(target.pid) - before) * 1e6) / spans;
-      cold ??= microseconds;
-      if (before >= warmUpCpuSeconds) rounds.push({ microseconds, latenciesMs });
-    }
-    const wasScrubbed = (await sink.counts()).secrets === 0;
-    if (wasScrubbed !== Boolean(settings.processors) || target.output().includes('"level":"error"')) {
-      throw new Error(`the job was not done: ${target.output()}`);
-    }
-    return {
-      cpu: harness.median(rounds.map(({ microseconds }) => microseconds)),
-      cold,
-      ackMs: harness.median(rounds.flatMap(({ latenciesMs }) => latenciesMs)),
-      peakMiB: harness.memoryMiB(target.pid, "VmHWM"),
-    };
-  } finally {
-    await client.close();
-    await target.stop();
-    sink.stop();
+      const before = counted;
+      counted = cpuSeconds();
+      return { microseconds: ((counted - before) * 1e6) / spans, latenciesMs };
+    },
+    async close() {
+      const wasScrubbed = (await sink.counts()).secrets === 0;
+      await client.close();
+      await target.stop();
+      sink.stop();
+      if (wasScrubbed !== Boolean(settings.processors) || target.output().includes('"level":"error"')) {
+        throw new Error(`the job was not done: ${target.output()}`);
+      }
+    },
+  };
+}
+
+/** Warms both up, then lets them take turns, so that a change in the machine's speed falls on both. */
+async function compare(job, load) {
+  const sides = [await open(harness.startSpanward, job.ours(), load), await open(startCollector, job.theirs(), load)];
+  const cold = [];
+  for (const side of sides) {
+    cold.push((await side.round()).microseconds);
+    while (side.cpuSeconds() < job.warmUpCpuSeconds) await side.round();
   }
+  const rounds = sides.map(() => []);
+  for (let turn = 0; turn < ROUNDS; turn++) {
+    for (const [index, side] of sides.entries()) rounds[index].push(await side.round());
+  }
+  const peakMiB = sides.map((side) => side.peakMiB());
+  for (const side of sides) await side.close();
+  return {
+    cpu: rounds.map((own) => harness.median(own.map(({ microseconds }) => microseconds))),
+    ackMs: rounds.map((own) => harness.median(own.flatMap(({ latenciesMs }) => latenciesMs))),
+    cold,
+    peakMiB,
+  };
 }
 
 const workloads = {};
@@ -94,19 +114,13 @@ for (const [job, name, transport, count] of ROWS) {
   const title = `${job}, ${name}, ${transport}`;
   if (!title.includes(process.argv[2] ?? "")) continue;
   const workload = (workloads[name] ??= WORKLOADS[name]());
-  const load = { workload, transport, count, warmUpCpuSeconds: JOBS[job].warmUpCpuSeconds };
-  const ours = await measure(harness.startSpanward, JOBS[job].ours(), load);
-  const theirs = await measure(startCollector, JOBS[job].theirs(), load);
-  const both = (figure, digits) => [ours, theirs].map((side) => Number(side[figure].toFixed(digits)));
-  const ratio = Number((ours.cpu / theirs.cpu).toFixed(2));
+  const { cpu, cold, peakMiB, ackMs } = await compare(JOBS[job], { workload, transport, count });
   table.push([
     title,
     Math.round(workload.bytesPerSpan),
-    ...both("cpu", 1),
-    ratio,
-    ...both("cold", 0),
-    ...both("peakMiB", 0),
-    ...both("ackMs", 0),
+    ...cpu.map((microseconds) => Number(microseconds.toFixed(1))),
+    Number((cpu[0] / cpu[1]).toFixed(2)),
+    ...[...cold, ...peakMiB, ...ackMs].map(Math.round),
   ]);
 }
 console.log(tableLines(table).join("\n"));
