@@ -1,6 +1,7 @@
 // Held spans as `spanward queue` sees them. `holds` are those of the running collector, and undefined with none.
 import { accountKey, PIPELINES } from "../runtime/accounts.ts";
-import { HELD_TABLE_PREFIX, type HeldMeta, type Hold } from "../runtime/hold.ts";
+import type { HeldMeta } from "../runtime/held-index.ts";
+import { HELD_TABLE_PREFIX, type Hold } from "../runtime/hold.ts";
 import { Change, type Journal, type Table } from "../store/journal.ts";
 
 export interface HeldAccount {
@@ -25,8 +26,8 @@ function spansIn({ entries }: Table<HeldMeta>): number {
   return spans;
 }
 
-const failingIn = ({ traces }: Hold): string[] =>
-  [...traces.values()].filter(({ faultAtMs }) => faultAtMs !== undefined).map(({ traceId }) => traceId);
+const failingIn = ({ index }: Hold): string[] =>
+  [...index.traces.values()].filter(({ faultAtMs }) => faultAtMs !== undefined).map(({ traceId }) => traceId);
 
 /** One for each hold that has spans. */
 export const heldAccounts = (journal: Journal, holds?: readonly Hold[]): HeldAccount[] =>

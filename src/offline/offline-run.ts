@@ -59,7 +59,7 @@ export class OfflineRun {
   async finish(): Promise<void> {
     await this.engine.releaser.flush();
     await this.engine.shutdown();
-    if (this.engine.holds.some(({ traces }) => traces.size > 0))
+    if (this.engine.holds.some(({ index }) => index.traces.size > 0))
       throw new UserError("some traces could not be processed");
   }
 

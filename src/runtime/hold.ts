@@ -1,12 +1,13 @@
 import type { Clock, Logger } from "../components/context.ts";
-import type { Lender, Loan } from "../components/lending.ts";
+import type { Loan } from "../components/lending.ts";
 import type { HoldPolicy } from "../components/processor.ts";
 import { errorCode } from "../errors.ts";
 import { isRoot, type Span } from "../model/span.ts";
 import { spansByTrace, spansOfAll } from "../model/trace.ts";
 import { decodeOwn, encodeProto } from "../otlp/codec.ts";
-import type { Change, Entry, Journal, Table } from "../store/journal.ts";
+import type { Change, Journal, Table } from "../store/journal.ts";
 import { bySize } from "./by-size.ts";
+import { HeldIndex, type Fragment, type HeldMeta, type HeldTrace } from "./held-index.ts";
 import { LINES } from "./lines.ts";
 import { commonLoan, isHeard, LAPSED, straddlesTakeover } from "./loans.ts";
 import { SharedOrigins } from "./shared-origins.ts";
@@ -18,36 +19,6 @@ export const HELD_TABLE_PREFIX = "held ";
 const FAULT_RETRY_MS = 60_000;
 /** This much goes through all the stages before more is decoded, so that its objects die young. */
 const SLICE_BYTES = 2 ** 17;
-
-export type HeldMeta = [
-  traceId: string,
-  spans: number,
-  hasRoot: boolean,
-  isLent: boolean,
-  stages: string,
-  startMs: number,
-];
-
-/** The spans of one trace that came in one request. */
-interface Fragment {
-  readonly entry: Entry<HeldMeta>;
-  arrivedAtMs: number;
-  readonly loan: Loan | undefined;
-}
-
-export interface HeldTrace {
-  readonly traceId: string;
-  readonly fragments: Set<Fragment>;
-  bytes: number;
-  /** Its root is here or has left, so all of it goes when it is due. */
-  settling: boolean;
-  dueAtMs: number;
-  /** When its earliest span began, by the sender's clock. */
-  startMs: number;
-  releasing: boolean;
-  /** When the pipeline failed on it, if the latest try did. */
-  faultAtMs?: number;
-}
 
 export interface HoldOptions {
   readonly name: string;
@@ -70,9 +41,7 @@ export class Hold {
   readonly policy: HoldPolicy;
   readonly table: Table<HeldMeta>;
   readonly memories: TraceMemories;
-  readonly traces = new Map<string, HeldTrace>();
-  /** The fragments that are only lent. */
-  readonly lent = new Map<Lender, Map<Fragment, HeldTrace>>();
+  readonly index: HeldIndex;
   readonly #options: HoldOptions;
 
   constructor(options: HoldOptions) {
@@ -80,9 +49,10 @@ export class Hold {
     this.policy = options.policy;
     this.table = options.journal.table(HELD_TABLE_PREFIX + options.name);
     this.memories = new TraceMemories(options.journal, options.name);
+    this.index = new HeldIndex(options.policy, (id) => this.memories.rootSeen(id), options.maxTraceBytes);
     // The wait starts again after a restart: senders could not deliver the rest while we were down.
     for (const entry of this.table.entries) {
-      this.#index({ entry, arrivedAtMs: options.clock(), loan: entry.meta[3] ? LAPSED : undefined });
+      this.index.add({ entry, arrivedAtMs: options.clock(), loan: entry.meta[3] ? LAPSED : undefined });
     }
   }
 
@@ -93,27 +63,16 @@ export class Hold {
     }
   }
 
-  /** For when the clock has been set back: no wait lasts longer from now than it would for a new arrival. */
-  capWaits(): void {
-    const nowMs = this.#options.clock();
-    const { settleMs, maxWaitMs } = this.policy;
-    for (const trace of this.traces.values()) {
-      trace.dueAtMs = Math.min(trace.dueAtMs, nowMs + (trace.settling ? settleMs : maxWaitMs));
-      trace.faultAtMs = undefined;
-      for (const fragment of trace.fragments) fragment.arrivedAtMs = Math.min(fragment.arrivedAtMs, nowMs);
-    }
-  }
-
   /** False soon after a fault, or while the rest may lie unread at a lender. `whole` never overrides that. */
   mayRelease(trace: HeldTrace, whole: boolean): boolean {
     if (trace.faultAtMs !== undefined && this.#options.clock() < trace.faultAtMs + FAULT_RETRY_MS) return false;
-    return this.lent.size === 0 || isHeard(trace.fragments, whole ? Infinity : trace.dueAtMs);
+    return this.index.lent.size === 0 || isHeard(trace.fragments, whole ? Infinity : trace.dueAtMs);
   }
 
   /** Drops the spans that their lenders have recalled. Undefined when there are none. */
   giveBack(): Promise<number> | undefined {
     const traces = new Set<HeldTrace>();
-    for (const [{ isRecalled }, fragments] of this.lent) {
+    for (const [{ isRecalled }, fragments] of this.index.lent) {
       if (isRecalled) for (const trace of fragments.values()) if (!trace.releasing) traces.add(trace);
     }
     if (traces.size === 0) return undefined;
@@ -122,7 +81,9 @@ export class Hold {
 
   /** Drops the traces that the pipeline has failed on, but for one that is being tried now. Returns their spans' number. */
   purgeFailing(): Promise<number> {
-    const failing = [...this.traces.values()].filter((trace) => trace.faultAtMs !== undefined && !trace.releasing);
+    const failing = [...this.index.traces.values()].filter(
+      (trace) => trace.faultAtMs !== undefined && !trace.releasing,
+    );
     return this.#drop(failing, "purged", () => true);
   }
 
@@ -136,7 +97,7 @@ export class Hold {
         work.change.remove(this.table, entry);
         spans += entry.meta[1];
       }
-      work.change.afterCommit(() => this.#unindex(trace, going, this.#options.clock()));
+      work.change.afterCommit(() => this.index.remove(trace, going, this.#options.clock()));
     }
     work.count("traces", `dropped:${reason}`, spans);
     await this.#options.journal.commit(work.change).finally(() => {
@@ -215,7 +176,7 @@ export class Hold {
     work.parts.set(trace.traceId, recalled);
     work.change.afterCommit(() => {
       trace.faultAtMs = undefined;
-      this.#unindex(trace, taken, clock());
+      this.index.remove(trace, taken, clock());
     });
     return { traceId: trace.traceId, spans, recalled, hasRoot, isBehind };
   }
@@ -262,56 +223,7 @@ export class Hold {
       startMs,
     ];
     change.put(this.table, meta, encodeProto({ signal: "traces", items: spans }), (entry) =>
-      this.#index({ entry, arrivedAtMs: arrivedAtMs ?? this.#options.clock(), loan }),
+      this.index.add({ entry, arrivedAtMs: arrivedAtMs ?? this.#options.clock(), loan }),
     );
-  }
-
-  #index(fragment: Fragment): void {
-    const { 0: traceId, 5: startMs } = fragment.entry.meta;
-    let trace = this.traces.get(traceId);
-    if (!trace) {
-      trace = {
-        traceId,
-        fragments: new Set(),
-        bytes: 0,
-        settling: false,
-        dueAtMs: Infinity,
-        startMs,
-        releasing: false,
-      };
-      this.traces.set(traceId, trace);
-    }
-    trace.fragments.add(fragment);
-    trace.startMs = Math.min(trace.startMs, startMs);
-    trace.bytes += fragment.entry.bytes;
-    const lender = fragment.loan?.lender;
-    if (lender) this.lent.set(lender, (this.lent.get(lender) ?? new Map<Fragment, HeldTrace>()).set(fragment, trace));
-    this.#schedule(trace, fragment);
-  }
-
-  #schedule(trace: HeldTrace, { entry, arrivedAtMs }: Fragment): void {
-    if (!trace.settling && (entry.meta[2] || this.memories.rootSeen(trace.traceId))) {
-      trace.settling = true;
-      trace.dueAtMs = arrivedAtMs + this.policy.settleMs;
-    } else if (!trace.settling) {
-      trace.dueAtMs = Math.min(trace.dueAtMs, arrivedAtMs + this.policy.maxWaitMs);
-    }
-    if (trace.bytes > this.#options.maxTraceBytes()) trace.dueAtMs = 0;
-  }
-
-  #unindex(trace: HeldTrace, taken: readonly Fragment[], nowMs: number): void {
-    for (const fragment of taken) {
-      trace.fragments.delete(fragment);
-      trace.bytes -= fragment.entry.bytes;
-      const lender = fragment.loan?.lender;
-      if (lender && this.lent.get(lender)?.delete(fragment) && this.lent.get(lender)?.size === 0)
-        this.lent.delete(lender);
-    }
-    if (trace.fragments.size === 0) return void this.traces.delete(trace.traceId);
-    trace.settling = false;
-    trace.dueAtMs = Infinity;
-    for (const fragment of trace.fragments) this.#schedule(trace, fragment);
-    // Each partial release decodes all that is held, so a steady stream of spans must not cause one every tick.
-    if (!trace.settling) trace.dueAtMs = Math.max(trace.dueAtMs, nowMs + this.policy.maxWaitMs / 20);
   }
 }

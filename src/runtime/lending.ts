@@ -24,7 +24,7 @@ export function lendingOf({ holds, outlets, unreadable, journal }: LendingOption
       const continued = new Set<string>();
       let isReleasing = false;
       for (const hold of holds) {
-        for (const [{ loan }, { traceId, releasing }] of hold.lent.get(lender) ?? []) {
+        for (const [{ loan }, { traceId, releasing }] of hold.index.lent.get(lender) ?? []) {
           const known = held.get(traceId);
           if (loan && (!known || loan.position < known.position)) held.set(traceId, loan);
           if (loan?.hasEarlierParts || hold.memories.has(traceId)) continued.add(traceId);

@@ -2,7 +2,8 @@ import type { Clock, Logger } from "../components/context.ts";
 import { errorCode } from "../errors.ts";
 import { bySize } from "./by-size.ts";
 import type { FormerHold } from "./former-holds.ts";
-import type { HeldTrace, Hold } from "./hold.ts";
+import type { HeldTrace } from "./held-index.ts";
+import type { Hold } from "./hold.ts";
 
 /** Traces are released in groups of about this size, each in one commit. */
 const GROUP_BYTES = 2 ** 19;
@@ -48,7 +49,7 @@ export class Releaser {
     const nowMs = this.#clock();
     if (nowMs < this.#lastTickMs) {
       this.#pausedUntilMs = 0;
-      for (const hold of this.#holds) hold.capWaits();
+      for (const hold of this.#holds) hold.index.capWaits(nowMs);
     }
     this.#lastTickMs = nowMs;
     if (nowMs < this.#pausedUntilMs) return;
@@ -67,7 +68,11 @@ export class Releaser {
   async flush(stop?: AbortSignal): Promise<void> {
     const failuresBefore = this.#failures;
     await this.idle();
-    while (this.#failures === failuresBefore && !stop?.aborted && this.#holds.some(({ traces }) => traces.size > 0)) {
+    while (
+      this.#failures === failuresBefore &&
+      !stop?.aborted &&
+      this.#holds.some(({ index }) => index.traces.size > 0)
+    ) {
       this.#startReleases(true);
       // All that is left is lent, or has met a fault.
       if (this.#running.size === 0) return;
@@ -83,7 +88,7 @@ export class Releaser {
       if (givingBack) this.#track(givingBack);
       const due: HeldTrace[] = [];
       let room = MAX_RELEASING_BYTES - this.#releasingBytes;
-      for (const trace of hold.traces.values()) {
+      for (const trace of hold.index.traces.values()) {
         if (trace.releasing || (!whole && trace.dueAtMs > nowMs) || !hold.mayRelease(trace, whole)) continue;
         // A backlog is served in turn, or a sender whose clock is ahead would wait for ever.
         if (room > 0) due.push(trace);
