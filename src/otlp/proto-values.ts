@@ -1,5 +1,6 @@
 // AnyValue and KeyValue in protobuf. They are most of every request, so they do not go through the tables.
 import type { Attributes, Value } from "../model/common.ts";
+import { lengthOf } from "../text/code-at.ts";
 import { interned } from "../text/interned.ts";
 import type { Decoding } from "./decoding.ts";
 import type { Input } from "./input.ts";
@@ -75,14 +76,14 @@ function readContainer(input: Input, into: Value[] | Attributes, decoding: Decod
 
 export function writeAttributes(output: Output, tag: number, attributes: Attributes): void {
   attributes.forEach((value, key) => {
-    const mark = output.varint(tag).open(key.length + likelyBytes(value) + FRAMING_BYTES);
+    const mark = output.varint(tag).open(lengthOf(key) + likelyBytes(value) + FRAMING_BYTES);
     writeKey(output, key);
     writeValue(output, VALUE, value);
     output.close(mark);
   });
 }
 
-const likelyBytes = (value: Value): number => (typeof value === "string" ? value.length : 0);
+const likelyBytes = (value: Value): number => (typeof value === "string" ? lengthOf(value) : 0);
 
 export function writeValue(output: Output, tag: number, value: Value): void {
   const mark = output.varint(tag).open(likelyBytes(value) + 2);
