@@ -1,4 +1,5 @@
 // What ten times the spans, open traces or attribute size costs the default chain, as a running process.
+// npm run bench -- scaling [part of a case's name]
 import { encodeProto } from "../../src/otlp/codec.ts";
 import { tableLines } from "../../src/text/table.ts";
 import { freeAddresses } from "../interop/peers/process.ts";
@@ -34,6 +35,7 @@ const CASES = {
 
 const table = [["", "CPU s", "at ten times", "ratio", "peak MiB"]];
 for (const [name, caseOf] of Object.entries(CASES)) {
+  if (!name.includes(process.argv[2] ?? "")) continue;
   const [sink, [listen]] = await Promise.all([harness.startSinkProcess(), freeAddresses(1)]);
   // Long enough for all the open traces to be held at once.
   const processors = harness.defaultChain({ settle: "200ms", max_wait: "8s" });
@@ -42,17 +44,18 @@ for (const [name, caseOf] of Object.entries(CASES)) {
   );
   const client = harness.connect("http", listen);
   let [first, sent] = [0, 0];
-  const seconds = [];
-  // The first round only warms the process up.
-  for (const times of [2, 1, 10]) {
+  const seconds = { 1: [], 10: [] };
+  // The first round only warms the process up. The small size is run before and after, since the machine's speed drifts.
+  for (const times of [10, 1, 1, 10, 1]) {
     const [workload, count] = caseOf(times);
     const before = harness.cpuSeconds(target.pid);
     sent += (await harness.sendAll(client, workload, { first, count })).spans;
     first += count;
     await eventually(async () => (await sink.counts()).unique === sent, "every span at the sink", 300_000);
-    seconds.push(harness.cpuSeconds(target.pid) - before);
+    seconds[times].push(harness.cpuSeconds(target.pid) - before);
   }
-  const figures = [seconds[1], seconds[2], seconds[2] / seconds[1]].map((figure) => Number(figure.toFixed(1)));
+  const [one, ten] = [harness.median(seconds[1]), seconds[10].at(-1)];
+  const figures = [one, ten, ten / one].map((figure) => Number(figure.toFixed(1)));
   table.push([name, ...figures, Math.round(harness.memoryMiB(target.pid, "VmHWM"))]);
   await Promise.all([client.close(), target.stop()]);
   sink.stop();
