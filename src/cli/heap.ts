@@ -1,8 +1,9 @@
 import { getHeapStatistics, setFlagsFromString } from "node:v8";
 
 const GARBAGE_BYTES = 64 * 2 ** 20;
-/** A heap may always grow to this, because marking the program itself costs the same however little else there is. */
+/** In a small process the heap may grow to this, because marking the program itself costs the same each time. */
 const SMALL_HEAP_BYTES = 192 * 2 ** 20;
+const SMALL_PROCESS_BYTES = 340 * 2 ** 20;
 const [MIN_PERCENT, MAX_PERCENT] = [20, 250];
 const CHECK_MS = 250;
 
@@ -16,7 +17,8 @@ export function boundGarbage(): void {
   let current = 0;
   const adjust = (): void => {
     const used = getHeapStatistics().used_heap_size;
-    const wanted = 10 * Math.round((10 * Math.max(GARBAGE_BYTES, SMALL_HEAP_BYTES - used)) / used);
+    const room = process.memoryUsage.rss() < SMALL_PROCESS_BYTES ? SMALL_HEAP_BYTES - used : 0;
+    const wanted = 10 * Math.round((10 * Math.max(GARBAGE_BYTES, room)) / used);
     const percent = Math.max(MIN_PERCENT, Math.min(MAX_PERCENT, wanted));
     if (percent !== current) setFlagsFromString(`--heap-growing-percent=${(current = percent)}`);
   };

@@ -1,6 +1,7 @@
 import { isMarker, MARKER_START } from "../secrets/marker.ts";
 import { codeAt } from "../text/code-at.ts";
 import { CLASSES, classOf, DIGIT_BIT, isDigit, SEPARATOR, UNSPACED, weightOf } from "./characters.ts";
+import { MAX_PAYLOAD_LENGTH } from "./leaves.ts";
 import { Polynomial } from "./polynomial.ts";
 
 const MAX_MARKER_LENGTH = 64;
@@ -33,11 +34,14 @@ const ROW = 5;
  * from which any stretch is measured and hashed in a few steps.
  */
 export class Words {
-  static readonly #reused = new Words(2 ** 16);
+  static #reused = new Words(2 ** 16);
 
   /** The result holds only until the next call, which may reuse its room. */
   static of(text: string, polynomial = UNKEYED): Words {
-    const words = text.length < Words.#reused.codes.length ? Words.#reused : new Words(text.length + 1);
+    // Kept once it has grown, since room for a long text is 26 times its length, most of which is never touched.
+    if (text.length >= Words.#reused.codes.length)
+      Words.#reused = new Words(Math.max(text.length, MAX_PAYLOAD_LENGTH) + 1);
+    const words = Words.#reused;
     words.#polynomial = polynomial;
     words.#read(text);
     return words;
