@@ -20,7 +20,6 @@ interface Options {
 const SHUTDOWN_GRACE_MS = 5000;
 
 async function run(options: Options): Promise<void> {
-  boundGarbage();
   const config = await configOf(options);
   const state = stateFolder(options);
   const logger = loggerOf(config);
@@ -38,6 +37,7 @@ async function run(options: Options): Promise<void> {
     journal = new Journal(store);
     service = new Service({ config, state, journal, logger, metrics: new SelfMetrics(), clock: Date.now });
     lock.serve(async (command) => ({ ...(await service!.runQueueCommand(command as QueueCommand)), note }));
+    boundGarbage(service.memoryBudget);
     const stopped = stopRequested();
     await service.start();
     await stopped;

@@ -67,7 +67,7 @@ const destination = {
 const surroundings = { config, state, journal, logger: console, metrics: new SelfMetrics(), clock: Date.now };
 const engine = new Engine(surroundings, () => destination);
 await engine.start();
-boundGarbage();
+boundGarbage(engine.memoryBudget);
 
 let number = 0;
 async function runFor(cpuSeconds) {
