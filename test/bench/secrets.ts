@@ -177,3 +177,5 @@ await falseAlarms("the same with the packages' tests", files);
 await recall();
 await growth();
 await longRuns();
+// The peer's profiler would now match all its marks with each other, which takes many minutes.
+process.exit();
