@@ -35,18 +35,10 @@ describe("a tool with no known verb", () => {
     expect(contradicts([write], "order_status", { tools: { [write.name]: { read_only: true } } })).toBe(true);
   });
 
-  test.each([
-    ...["order_details", "order_progress", "orders", "fulfilment", "tool_b", "erp_order", "billing_order"],
-    ...[
-      "legacy_order",
-      "latest_order",
-      "audit_order",
-      "warehouse_orders",
-      "obtain_order",
-      "stripe_order",
-      "customer_order",
-    ],
-  ])("%s, which returns data, is a reader", (name) => {
+  test.each(
+    `order_details order_progress orders fulfilment tool_b erp_order billing_order legacy_order latest_order audit_order
+    warehouse_orders obtain_order stripe_order customer_order`.split(/\s+/),
+  )("%s, which returns data, is a reader", (name) => {
     const verdicts = calibrateAll([
       read("get_order", { order_status: "paid" }),
       read(name, { order_status: "ordered" }),
