@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { defineProcessor } from "../../src/components/processor.ts";
-import { duration } from "../../src/config/values.ts";
+import { defineProcessor } from "../../src/sdk/components/processor.ts";
+import { duration } from "../../src/sdk/settings/values.ts";
 
 const IGNORED = "Has no effect.";
 

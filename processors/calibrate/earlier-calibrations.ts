@@ -1,5 +1,5 @@
-import type { Calibration } from "../../src/calibration/calibration.ts";
-import type { TraceMemory } from "../../src/model/trace.ts";
+import type { TraceMemory } from "../../src/base/model/trace.ts";
+import type { Calibration } from "../../src/sdk/attributes/calibration.ts";
 
 const MAX_CALLS = 2048;
 

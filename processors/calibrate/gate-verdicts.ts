@@ -1,8 +1,8 @@
-import type { Calibration } from "../../src/calibration/calibration.ts";
-import type { Policy } from "../../src/calibration/policy.ts";
-import type { TracedCall } from "../../src/calls/call.ts";
-import type { AttributeSpec } from "../../src/components/attribute-spec.ts";
-import { ACTIONS } from "../../src/gate/attributes.ts";
+import type { TracedCall } from "../../src/calls/model/call.ts";
+import type { Policy } from "../../src/judge/calibration/policy.ts";
+import type { AttributeSpec } from "../../src/sdk/attributes/attribute-spec.ts";
+import type { Calibration } from "../../src/sdk/attributes/calibration.ts";
+import { ACTIONS } from "../../src/sdk/attributes/gate.ts";
 
 const [GATE_ACTION, GATE_SPAN_ID] = ["spanward.call.gate_action", "spanward.call.gate_span_id"];
 const SEVERITY = { unscored: 0, proceed: 1, review: 2, block: 3 };

@@ -1,15 +1,15 @@
-import { CALIBRATION_ATTRIBUTES, writeCalibration, type Calibration } from "../../src/calibration/calibration.ts";
-import { Calibrator } from "../../src/calibration/calibrator.ts";
-import { isAnswered } from "../../src/calibration/conduct.ts";
-import { newResultMemory } from "../../src/calibration/memory.ts";
-import { loadPolicy, policySettings } from "../../src/calibration/policy.ts";
-import type { TracedCall } from "../../src/calls/call.ts";
-import { callsOf } from "../../src/calls/calls-of.ts";
-import type { Problem } from "../../src/components/definition.ts";
-import { defineProcessor } from "../../src/components/processor.ts";
-import { flowsOf } from "../../src/flow/flows-of.ts";
-import { classify } from "../../src/layers/classify.ts";
-import { readLayerVerdict } from "../../src/layers/verdict.ts";
+import type { TracedCall } from "../../src/calls/model/call.ts";
+import { callsOf } from "../../src/calls/model/calls-of.ts";
+import { Calibrator } from "../../src/judge/calibration/calibrator.ts";
+import { isAnswered } from "../../src/judge/calibration/conduct.ts";
+import { newResultMemory } from "../../src/judge/calibration/memory.ts";
+import { loadPolicy, policySettings } from "../../src/judge/calibration/policy.ts";
+import { flowsOf } from "../../src/judge/flow/flows-of.ts";
+import { classify } from "../../src/judge/layers/classify.ts";
+import { CALIBRATION_ATTRIBUTES, writeCalibration, type Calibration } from "../../src/sdk/attributes/calibration.ts";
+import { readLayerVerdict } from "../../src/sdk/attributes/layers.ts";
+import type { Problem } from "../../src/sdk/components/definition.ts";
+import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import { EarlierCalibrations } from "./earlier-calibrations.ts";
 import { GATE_VERDICT_ATTRIBUTES, GateVerdicts } from "./gate-verdicts.ts";
 

@@ -1,16 +1,16 @@
 import { z } from "zod";
-import type { TracedCall } from "../../src/calls/call.ts";
-import { callsOf } from "../../src/calls/calls-of.ts";
-import type { AttributeSpec } from "../../src/components/attribute-spec.ts";
-import type { StageContext } from "../../src/components/context.ts";
-import { defineProcessor } from "../../src/components/processor.ts";
-import { stringAt } from "../../src/model/common.ts";
-import { safeName } from "../../src/model/names.ts";
-import { checkArguments, checkResult } from "../../src/schemas/check-call.ts";
-import { SchemaHistory } from "../../src/schemas/drift.ts";
-import { isViolation, type Violation } from "../../src/schemas/evaluation.ts";
-import { schemaHash } from "../../src/schemas/hash.ts";
-import type { ToolContract } from "../../src/tools/contracts.ts";
+import { isViolation, type Violation } from "../../src/base/json-schema/evaluation.ts";
+import { stringAt } from "../../src/base/model/common.ts";
+import { safeName } from "../../src/base/model/names.ts";
+import type { TracedCall } from "../../src/calls/model/call.ts";
+import { callsOf } from "../../src/calls/model/calls-of.ts";
+import { checkArguments, checkResult } from "../../src/judge/schemas/check-call.ts";
+import { schemaHash } from "../../src/judge/schemas/hash.ts";
+import type { AttributeSpec } from "../../src/sdk/attributes/attribute-spec.ts";
+import type { StageContext } from "../../src/sdk/components/context.ts";
+import { defineProcessor } from "../../src/sdk/components/processor.ts";
+import type { ToolContract } from "../../src/sdk/tools/contracts.ts";
+import { SchemaHistory } from "./drift.ts";
 
 const CHANGED = "spanward.tool.schema_changed";
 const MAX_TOOL_KEY_LENGTH = 256;

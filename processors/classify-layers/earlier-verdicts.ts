@@ -1,6 +1,6 @@
-import type { TracedCall } from "../../src/calls/call.ts";
-import type { LayerVerdict } from "../../src/layers/verdict.ts";
-import type { TraceMemory } from "../../src/model/trace.ts";
+import type { TraceMemory } from "../../src/base/model/trace.ts";
+import type { TracedCall } from "../../src/calls/model/call.ts";
+import type { LayerVerdict } from "../../src/sdk/attributes/layers.ts";
 
 const SLOT = "layers";
 const MAX_VERDICTS = 512;

@@ -1,14 +1,14 @@
 import { z } from "zod";
-import type { TracedCall } from "../../src/calls/call.ts";
-import { callsOf } from "../../src/calls/calls-of.ts";
-import type { AttributeSpec } from "../../src/components/attribute-spec.ts";
-import type { StageContext } from "../../src/components/context.ts";
-import { defineProcessor } from "../../src/components/processor.ts";
-import { valueHash } from "../../src/flow/value-hash.ts";
-import { classify } from "../../src/layers/classify.ts";
-import { writtenEntity } from "../../src/layers/side-effect.ts";
-import { LAYER_ATTRIBUTES, writeLayerVerdict, type LayerVerdict } from "../../src/layers/verdict.ts";
-import type { ToolContract } from "../../src/tools/contracts.ts";
+import type { TracedCall } from "../../src/calls/model/call.ts";
+import { callsOf } from "../../src/calls/model/calls-of.ts";
+import { valueHash } from "../../src/judge/flow/value-hash.ts";
+import { classify } from "../../src/judge/layers/classify.ts";
+import { writtenEntity } from "../../src/judge/layers/side-effect.ts";
+import type { AttributeSpec } from "../../src/sdk/attributes/attribute-spec.ts";
+import { LAYER_ATTRIBUTES, writeLayerVerdict, type LayerVerdict } from "../../src/sdk/attributes/layers.ts";
+import type { StageContext } from "../../src/sdk/components/context.ts";
+import { defineProcessor } from "../../src/sdk/components/processor.ts";
+import type { ToolContract } from "../../src/sdk/tools/contracts.ts";
 import { EarlierVerdicts } from "./earlier-verdicts.ts";
 
 const CALL_ATTRIBUTES: readonly AttributeSpec[] = [

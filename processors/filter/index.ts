@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { compileCondition, RuleError } from "../../src/cel/compile.ts";
-import { oneOrMore } from "../../src/cel/settings.ts";
-import type { Problem } from "../../src/components/definition.ts";
-import { defineProcessor, type Outcome } from "../../src/components/processor.ts";
-import { errorCode } from "../../src/errors.ts";
+import { compileCondition, RuleError } from "../../src/base/cel/compile.ts";
+import { oneOrMore } from "../../src/base/cel/settings.ts";
+import { errorCode } from "../../src/base/util/errors.ts";
+import type { Problem } from "../../src/sdk/components/definition.ts";
+import { defineProcessor, type Outcome } from "../../src/sdk/components/processor.ts";
 import { LOG_VARIABLES, logValues, METRIC_VARIABLES, metricValues, SPAN_VARIABLES, spanValues } from "./variables.ts";
 
 const VARIABLES = { drop_spans: SPAN_VARIABLES, drop_logs: LOG_VARIABLES, drop_metrics: METRIC_VARIABLES };

@@ -1,8 +1,8 @@
-import type { CelFields } from "../../src/cel/environment.ts";
-import type { Sourced } from "../../src/model/common.ts";
-import type { LogRecord } from "../../src/model/log.ts";
-import type { Metric } from "../../src/model/metric.ts";
-import { isRoot, SpanKind, StatusCode, type Span } from "../../src/model/span.ts";
+import type { CelFields } from "../../src/base/cel/environment.ts";
+import type { Sourced } from "../../src/base/model/common.ts";
+import type { LogRecord } from "../../src/base/model/log.ts";
+import type { Metric } from "../../src/base/model/metric.ts";
+import { isRoot, SpanKind, StatusCode, type Span } from "../../src/base/model/span.ts";
 
 const SHARED = { resource: "map<string, dyn>", scope: "string" } as const;
 

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { inseparableSpans } from "../../src/calls/inseparable.ts";
-import { defineProcessor } from "../../src/components/processor.ts";
-import { duration } from "../../src/config/values.ts";
+import { inseparableSpans } from "../../src/calls/model/inseparable.ts";
+import { defineProcessor } from "../../src/sdk/components/processor.ts";
+import { duration } from "../../src/sdk/settings/values.ts";
 
 export const groupByTrace = defineProcessor({
   type: "group_by_trace",

@@ -1,7 +1,7 @@
 import { totalmem } from "node:os";
 import { z } from "zod";
-import { defineProcessor } from "../../src/components/processor.ts";
-import { duration } from "../../src/config/values.ts";
+import { defineProcessor } from "../../src/sdk/components/processor.ts";
+import { duration } from "../../src/sdk/settings/values.ts";
 
 const IGNORED = "Has no effect: the budget is checked on every request.";
 

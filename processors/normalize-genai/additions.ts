@@ -1,7 +1,7 @@
-import { fieldAt } from "../../src/dialects/embedded.ts";
-import { layoutOf, perLayout, type Layout } from "../../src/dialects/layout.ts";
-import { KEY_TYPES, NORMALIZED_KEY, RENAMED_VALUES } from "../../src/genai/conventions.ts";
-import type { Attributes, Value } from "../../src/model/common.ts";
+import type { Attributes, Value } from "../../src/base/model/common.ts";
+import { fieldAt } from "../../src/calls/dialects/embedded.ts";
+import { layoutOf, perLayout, type Layout } from "../../src/calls/dialects/layout.ts";
+import { KEY_TYPES, NORMALIZED_KEY, RENAMED_VALUES } from "../../src/calls/genai/conventions.ts";
 
 const asNumber = (value: Value): number =>
   typeof value === "object" || typeof value === "boolean" ? NaN : Number(value);

@@ -1,17 +1,17 @@
 import { z } from "zod";
-import { defineProcessor } from "../../src/components/processor.ts";
+import { stringAt } from "../../src/base/model/common.ts";
+import type { Span } from "../../src/base/model/span.ts";
 import {
   ALIASES,
   CODING_AGENT_ALIASES,
   CODING_AGENT_RECORD,
   mcpMethodInName,
   OPERATIONS,
-} from "../../src/dialects/aliases.ts";
-import { perLayout } from "../../src/dialects/layout.ts";
-import { ToolSpan } from "../../src/dialects/tool-span.ts";
-import { DEPRECATED, KEY_TYPES, NORMALIZED_KEY } from "../../src/genai/conventions.ts";
-import { stringAt } from "../../src/model/common.ts";
-import type { Span } from "../../src/model/span.ts";
+} from "../../src/calls/dialects/aliases.ts";
+import { perLayout } from "../../src/calls/dialects/layout.ts";
+import { ToolSpan } from "../../src/calls/dialects/tool-span.ts";
+import { DEPRECATED, KEY_TYPES, NORMALIZED_KEY } from "../../src/calls/genai/conventions.ts";
+import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import { Additions, aliasesOf, byLayout, type Alias } from "./additions.ts";
 import { compileShape, sourceKeys, toolSpanShape } from "./own-shapes.ts";
 

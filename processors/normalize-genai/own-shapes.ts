@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { globMatcher } from "../../src/config/glob.ts";
-import type { Span } from "../../src/model/span.ts";
+import type { Span } from "../../src/base/model/span.ts";
+import { globMatcher } from "../../src/base/text/glob.ts";
 import { aliasesOf, byLayout, type Additions } from "./additions.ts";
 
 const NAME = "<name>";

@@ -1,13 +1,13 @@
 import { z } from "zod";
-import type { ConfigView, Problem } from "../../src/components/definition.ts";
-import { defineProcessor } from "../../src/components/processor.ts";
-import { byteSize } from "../../src/config/values.ts";
-import { REDACT_ATTRIBUTES } from "../../src/redaction/attribute-specs.ts";
-import { IDENTIFIER_KINDS } from "../../src/redaction/identifiers.ts";
-import { parsePath } from "../../src/redaction/keep-paths.ts";
-import { redactingStage, type Hooks } from "../../src/redaction/stage.ts";
-import { Scrubber } from "../../src/secrets/scrubber.ts";
-import { scrubbingStage, SECRET_ATTRIBUTES } from "../../src/secrets/stage.ts";
+import { IDENTIFIER_KINDS } from "../../src/privacy/redaction/identifiers.ts";
+import { parsePath } from "../../src/privacy/redaction/keep-paths.ts";
+import { redactingStage, type Hooks } from "../../src/privacy/redaction/stage.ts";
+import { Scrubber } from "../../src/privacy/secrets/scrubber.ts";
+import { scrubbingStage, SECRET_ATTRIBUTES } from "../../src/privacy/secrets/stage.ts";
+import { REDACT_ATTRIBUTES } from "../../src/sdk/attributes/redaction.ts";
+import type { ConfigView, Problem } from "../../src/sdk/components/definition.ts";
+import { defineProcessor } from "../../src/sdk/components/processor.ts";
+import { byteSize } from "../../src/sdk/settings/values.ts";
 
 const patterns = z.array(z.string().min(1)).default([]);
 

@@ -1,10 +1,10 @@
 import { hash } from "node:crypto";
 import { z } from "zod";
-import { defineProcessor } from "../../src/components/processor.ts";
-import { StatusCode, type Span } from "../../src/model/span.ts";
-import type { Attributes, Value } from "../../src/model/common.ts";
-import { STAGE_FAILED } from "../../src/runtime/own-attributes.ts";
-import { CALL_EVENT } from "../../src/verdicts/judged-calls.ts";
+import type { Attributes, Value } from "../../src/base/model/common.ts";
+import { StatusCode, type Span } from "../../src/base/model/span.ts";
+import { CALL_EVENT } from "../../src/sdk/attributes/judged-calls.ts";
+import { STAGE_FAILED } from "../../src/sdk/attributes/runtime.ts";
+import { defineProcessor } from "../../src/sdk/components/processor.ts";
 
 const INCOMPLETE = "spanward.sample.incomplete";
 

@@ -1,10 +1,10 @@
 // A scan cannot pause, so a very large span or log record is scrubbed on another thread while requests go on.
 import { Worker } from "node:worker_threads";
-import type { Stage } from "../../src/components/processor.ts";
-import type { Attributes, Value } from "../../src/model/common.ts";
-import type { LogRecord } from "../../src/model/log.ts";
-import type { Span } from "../../src/model/span.ts";
-import { packageFile } from "../../src/package.ts";
+import type { Attributes, Value } from "../../src/base/model/common.ts";
+import type { LogRecord } from "../../src/base/model/log.ts";
+import type { Span } from "../../src/base/model/span.ts";
+import { packageFile } from "../../src/base/util/package.ts";
+import type { Stage } from "../../src/sdk/components/processor.ts";
 import type { Settings } from "./settings.ts";
 
 /** About 20 ms of ordinary text, and a second of the worst. */

@@ -1,5 +1,5 @@
-import { defineProcessor } from "../../src/components/processor.ts";
-import { scrubbingStage, SECRET_ATTRIBUTES } from "../../src/secrets/stage.ts";
+import { scrubbingStage, SECRET_ATTRIBUTES } from "../../src/privacy/secrets/stage.ts";
+import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import { withBackground } from "./background.ts";
 import { scrubberFor, settings } from "./settings.ts";
 

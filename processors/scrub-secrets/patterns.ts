@@ -1,7 +1,7 @@
 import { RE2JS } from "re2js";
 import { z } from "zod";
-import type { PatternRule } from "../../src/secrets/finder.ts";
-import { findingAt } from "../../src/secrets/finding.ts";
+import type { PatternRule } from "../../src/privacy/secrets/finder.ts";
+import { findingAt } from "../../src/privacy/secrets/finding.ts";
 
 /** What is wrong with a pattern, without quoting it: it may spell out a secret. */
 function faultOf(source: string): string | undefined {

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { BUILT_IN_RULES } from "../../src/secrets/rule-names.ts";
-import { Scrubber } from "../../src/secrets/scrubber.ts";
+import { BUILT_IN_RULES } from "../../src/privacy/secrets/rule-names.ts";
+import { Scrubber } from "../../src/privacy/secrets/scrubber.ts";
 import { pattern, patternRule, wholeMatch } from "./patterns.ts";
 
 const rule = z.strictObject({

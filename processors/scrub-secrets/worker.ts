@@ -1,9 +1,9 @@
 // The other thread of `background.ts`.
 import { parentPort, workerData } from "node:worker_threads";
-import { keyedHash } from "../../src/keys/key.ts";
-import type { LogRecord } from "../../src/model/log.ts";
-import type { Span } from "../../src/model/span.ts";
-import { scrubbingStage } from "../../src/secrets/stage.ts";
+import { keyedHash } from "../../src/base/keys/key.ts";
+import type { LogRecord } from "../../src/base/model/log.ts";
+import type { Span } from "../../src/base/model/span.ts";
+import { scrubbingStage } from "../../src/privacy/secrets/stage.ts";
 import type { WorkerReply, WorkerSetup } from "./background.ts";
 import { scrubberFor } from "./settings.ts";
 

@@ -1,14 +1,14 @@
 import { z } from "zod";
-import type { TracedCall } from "../../src/calls/call.ts";
-import { callsOf } from "../../src/calls/calls-of.ts";
-import type { StageContext } from "../../src/components/context.ts";
-import { defineProcessor } from "../../src/components/processor.ts";
-import { flowsOf, homeSpanId } from "../../src/flow/flows-of.ts";
-import type { Trace } from "../../src/model/trace.ts";
-import { addSteps, foldOldSteps, type Judgement, type Run } from "../../src/runs/run.ts";
-import { layerFindings, RETRY_VIOLATIONS, stepOf, type History } from "../../src/runs/step.ts";
-import { RUN_ATTRIBUTES } from "../../src/runs/summary.ts";
-import { judgedCalls } from "../../src/verdicts/judged-calls.ts";
+import type { Trace } from "../../src/base/model/trace.ts";
+import type { TracedCall } from "../../src/calls/model/call.ts";
+import { callsOf } from "../../src/calls/model/calls-of.ts";
+import { flowsOf, homeSpanId } from "../../src/judge/flow/flows-of.ts";
+import { addSteps, foldOldSteps, type Judgement, type Run } from "../../src/judge/runs/run.ts";
+import { layerFindings, RETRY_VIOLATIONS, stepOf, type History } from "../../src/judge/runs/step.ts";
+import { RUN_ATTRIBUTES } from "../../src/judge/runs/summary.ts";
+import { judgedCalls } from "../../src/sdk/attributes/judged-calls.ts";
+import type { StageContext } from "../../src/sdk/components/context.ts";
+import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import { noteSurroundings, recallRun, rememberRun, runMemory } from "./memory.ts";
 import { notePublished, publishSummary, removeSummaries } from "./publish.ts";
 

@@ -1,12 +1,13 @@
-import type { ToolDefinition, TracedCall } from "../../src/calls/call.ts";
-import { definitionsOf } from "../../src/calls/calls-of.ts";
-import { isRoot, StatusCode, type Span } from "../../src/model/span.ts";
-import type { Trace } from "../../src/model/trace.ts";
-import { packStep, unpackStep, type StepRow } from "../../src/runs/packing.ts";
-import { addIdentity, noteProtocol, type ProtocolFacts } from "../../src/runs/protocol.ts";
-import type { Findings, Run } from "../../src/runs/run.ts";
-import { STAGE_FAILED } from "../../src/runtime/own-attributes.ts";
-import { schemaHash } from "../../src/schemas/hash.ts";
+import { isRoot, StatusCode, type Span } from "../../src/base/model/span.ts";
+import type { Trace } from "../../src/base/model/trace.ts";
+import type { ToolDefinition } from "../../src/calls/dialects/definitions.ts";
+import type { TracedCall } from "../../src/calls/model/call.ts";
+import { definitionsOf } from "../../src/calls/model/calls-of.ts";
+import { packStep, unpackStep, type StepRow } from "../../src/judge/runs/packing.ts";
+import { addIdentity, noteProtocol, type ProtocolFacts } from "../../src/judge/runs/protocol.ts";
+import type { Findings, Run } from "../../src/judge/runs/run.ts";
+import { schemaHash } from "../../src/judge/schemas/hash.ts";
+import { STAGE_FAILED } from "../../src/sdk/attributes/runtime.ts";
 
 export interface RunMemory {
   steps: StepRow[];

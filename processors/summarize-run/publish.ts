@@ -1,14 +1,14 @@
 import { hash as digestWith } from "node:crypto";
-import { stringifyJson, valueToJson } from "../../src/json/json.ts";
-import { newScope, type Attributes, type Value } from "../../src/model/common.ts";
-import { safeName } from "../../src/model/names.ts";
-import { newSpan, SpanKind, type Span } from "../../src/model/span.ts";
-import type { Trace } from "../../src/model/trace.ts";
-import { VERSION } from "../../src/package.ts";
-import { COUNTS, type Counts } from "../../src/runs/counts.ts";
-import { factValues, PROTOCOL_FACTS, type Fact } from "../../src/runs/protocol.ts";
-import { findingsOf, isOverfull, verdictOf, type Run } from "../../src/runs/run.ts";
-import { REVISION, RUN_ATTRIBUTES, RUN_SPAN, runKey } from "../../src/runs/summary.ts";
+import { stringifyJson, valueToJson } from "../../src/base/json/json.ts";
+import { newScope, type Attributes, type Value } from "../../src/base/model/common.ts";
+import { safeName } from "../../src/base/model/names.ts";
+import { newSpan, SpanKind, type Span } from "../../src/base/model/span.ts";
+import type { Trace } from "../../src/base/model/trace.ts";
+import { VERSION } from "../../src/base/util/package.ts";
+import { COUNTS, type Counts } from "../../src/judge/runs/counts.ts";
+import { factValues, PROTOCOL_FACTS, type Fact } from "../../src/judge/runs/protocol.ts";
+import { findingsOf, isOverfull, verdictOf, type Run } from "../../src/judge/runs/run.ts";
+import { REVISION, RUN_ATTRIBUTES, RUN_SPAN, runKey } from "../../src/judge/runs/summary.ts";
 import type { RunMemory } from "./memory.ts";
 
 const VERDICT = runKey("verdict");

@@ -1,11 +1,11 @@
 import { z } from "zod";
-import type { TracedCall } from "../../src/calls/call.ts";
-import { callsOf } from "../../src/calls/calls-of.ts";
-import { defineProcessor } from "../../src/components/processor.ts";
-import { FLOW_ATTRIBUTES, FLOW_EVENT, flowAttributes } from "../../src/flow/events.ts";
-import type { Flow } from "../../src/flow/flow.ts";
-import { flowsOf } from "../../src/flow/flows-of.ts";
-import { newEvent } from "../../src/model/span.ts";
+import { newEvent } from "../../src/base/model/span.ts";
+import type { TracedCall } from "../../src/calls/model/call.ts";
+import { callsOf } from "../../src/calls/model/calls-of.ts";
+import { FLOW_ATTRIBUTES, FLOW_EVENT, flowAttributes } from "../../src/judge/flow/events.ts";
+import type { Flow } from "../../src/judge/flow/flow.ts";
+import { flowsOf } from "../../src/judge/flow/flows-of.ts";
+import { defineProcessor } from "../../src/sdk/components/processor.ts";
 
 export const trackFlow = defineProcessor({
   type: "track_flow",

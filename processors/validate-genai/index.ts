@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { defineProcessor } from "../../src/components/processor.ts";
-import { CONVENTIONS_VERSION } from "../../src/genai/conventions.ts";
-import { findingsOf, type FindingKind } from "../../src/genai/findings.ts";
-import { memoizeByName } from "../../src/memoize.ts";
-import { safeName } from "../../src/model/names.ts";
+import { safeName } from "../../src/base/model/names.ts";
+import { memoizeByName } from "../../src/base/text/memoize.ts";
+import { CONVENTIONS_VERSION } from "../../src/calls/genai/conventions.ts";
+import { findingsOf, type FindingKind } from "../../src/calls/genai/findings.ts";
+import { defineProcessor } from "../../src/sdk/components/processor.ts";
 
 const VALID = "spanward.genai.valid";
 const FINDINGS = "spanward.genai.findings";

@@ -1,18 +1,19 @@
 import { existsSync } from "node:fs";
 import { sep } from "node:path";
 import { z } from "zod";
-import { callsOf } from "../../src/calls/calls-of.ts";
-import type { ConfigView, Problem } from "../../src/components/definition.ts";
-import { defineProcessor } from "../../src/components/processor.ts";
-import { readLayerVerdict, writeLayerVerdict, type LayerVerdict } from "../../src/layers/verdict.ts";
-import type { Attributes } from "../../src/model/common.ts";
-import { newEvent } from "../../src/model/span.ts";
-import { duration } from "../../src/config/values.ts";
-import { Destinations } from "../../src/outcomes/destinations.ts";
-import { withFinding } from "../../src/outcomes/doubts.ts";
-import { OUTCOME_REASON, type Finding } from "../../src/outcomes/finding.ts";
-import { emptyOutcomeMemory, verifyCalls } from "../../src/outcomes/verify.ts";
-import { CALL_EVENT } from "../../src/verdicts/judged-calls.ts";
+import type { Attributes } from "../../src/base/model/common.ts";
+import { newEvent } from "../../src/base/model/span.ts";
+import { callsOf } from "../../src/calls/model/calls-of.ts";
+import { CALL_EVENT } from "../../src/sdk/attributes/judged-calls.ts";
+import { readLayerVerdict, writeLayerVerdict, type LayerVerdict } from "../../src/sdk/attributes/layers.ts";
+import { OUTCOME_REASON } from "../../src/sdk/attributes/outcome.ts";
+import type { ConfigView, Problem } from "../../src/sdk/components/definition.ts";
+import { defineProcessor } from "../../src/sdk/components/processor.ts";
+import { duration } from "../../src/sdk/settings/values.ts";
+import { Destinations } from "./destinations.ts";
+import { withFinding } from "./doubts.ts";
+import type { Finding } from "./finding.ts";
+import { emptyOutcomeMemory, verifyCalls } from "./verify.ts";
 
 const wait = duration.refine((ms) => ms >= 1 && ms <= 60_000, "expected a duration from 1ms to 1m");
 

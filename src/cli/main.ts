@@ -1,21 +1,21 @@
 #!/usr/bin/env node
 import { Command } from "commander";
-import { errorCode, UserError } from "../errors.ts";
-import { VERSION } from "../package.ts";
-import { printable } from "../text/printable.ts";
+import { printable } from "../base/text/printable.ts";
+import { errorCode, UserError } from "../base/util/errors.ts";
+import { VERSION } from "../base/util/package.ts";
 
 const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {
-  run: () => import("./run.ts"),
-  validate: () => import("./validate.ts"),
-  process: () => import("./process.ts"),
-  explain: () => import("./explain.ts"),
-  demo: () => import("./demo.ts"),
-  gate: () => import("./gate.ts"),
-  check: () => import("./check.ts"),
-  bundle: () => import("./bundle.ts"),
-  vault: () => import("./vault.ts"),
-  queue: () => import("./queue.ts"),
-  hash: () => import("./hash.ts"),
+  run: () => import("./commands/run.ts"),
+  validate: () => import("./commands/validate.ts"),
+  process: () => import("./commands/process.ts"),
+  explain: () => import("./commands/explain.ts"),
+  demo: () => import("./commands/demo.ts"),
+  gate: () => import("./commands/gate.ts"),
+  check: () => import("./commands/check.ts"),
+  bundle: () => import("./commands/bundle.ts"),
+  vault: () => import("./commands/vault.ts"),
+  queue: () => import("./commands/queue.ts"),
+  hash: () => import("./commands/hash.ts"),
 };
 
 const program = new Command("spanward")

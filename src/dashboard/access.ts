@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import { isIP } from "node:net";
-import { addressOfUrl } from "../net/address.ts";
+import { addressOfUrl } from "../platform/net/address.ts";
 import type { DashboardSettings } from "./settings.ts";
 
 /** An answer other than 200. Its message is shown to the reader. */

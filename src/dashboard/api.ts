@@ -1,11 +1,11 @@
-import { VERSION } from "../package.ts";
+import { VERSION } from "../base/util/package.ts";
 import { Refusal } from "./access.ts";
 import type { Dashboard } from "./dashboard.ts";
-import { viewOf } from "./describe-run.ts";
 import { overviewOf, RANGES } from "./overview.ts";
 import { TRACE_ID_SLOT } from "./settings.ts";
 import { AGENT_RUN, NEEDS_REVIEW } from "./store/terms.ts";
-import type { IncidentsView, Label, Overview, Page, ReviewView, RunRow, RunView, Status } from "./views.ts";
+import { viewOf } from "./views/describe-run.ts";
+import type { IncidentsView, Label, Overview, Page, ReviewView, RunRow, RunView, Status } from "./views/views.ts";
 
 const PAGE_SIZE = 50;
 /** How many runs one request looks through for calls that have no label yet. */

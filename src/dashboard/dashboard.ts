@@ -1,10 +1,10 @@
-import type { ExtensionContext } from "../components/extension.ts";
-import { errorCode } from "../errors.ts";
+import type { Batch } from "../base/model/batch.ts";
+import { errorCode } from "../base/util/errors.ts";
 import type { GateState } from "../gate/state/state.ts";
-import { Incidents } from "../incidents/incidents.ts";
-import type { Webhook } from "../incidents/webhook.ts";
-import type { Batch } from "../model/batch.ts";
-import type { SealedDatabase } from "../store/sealed-database.ts";
+import type { SealedDatabase } from "../platform/store/sealed-database.ts";
+import type { ExtensionContext } from "../sdk/components/extension.ts";
+import { Incidents } from "./incidents/incidents.ts";
+import type { Webhook } from "./incidents/webhook.ts";
 import type { DashboardSettings } from "./settings.ts";
 import { openStore } from "./store/open.ts";
 import { RunStore } from "./store/runs.ts";
@@ -25,7 +25,7 @@ export class Dashboard {
   static async open(settings: DashboardSettings, context: ExtensionContext): Promise<Dashboard> {
     const store = await openStore(context.stateDir, context.keys, context.logger);
     const { webhook } = settings.incidents;
-    const sender = webhook && new (await import("../incidents/webhook.ts")).Webhook(store, webhook, context);
+    const sender = webhook && new (await import("./incidents/webhook.ts")).Webhook(store, webhook, context);
     return new Dashboard(store, settings, context, sender);
   }
 

@@ -2,14 +2,14 @@
 import http, { type RequestListener } from "node:http";
 import https from "node:https";
 import { z } from "zod";
-import type { Problem } from "../components/definition.ts";
-import { defineExporter } from "../components/exporter.ts";
-import { defineExtension, type Extension } from "../components/extension.ts";
-import { errorCode, UserError } from "../errors.ts";
-import { countItems, type Batch } from "../model/batch.ts";
-import { isLoopback, type Address } from "../net/address.ts";
-import { listen, type Listener } from "../net/listen.ts";
-import { checkTls, secureServer } from "../net/tls.ts";
+import { countItems, type Batch } from "../base/model/batch.ts";
+import { errorCode, UserError } from "../base/util/errors.ts";
+import { isLoopback, type Address } from "../platform/net/address.ts";
+import { listen, type Listener } from "../platform/net/listen.ts";
+import { checkTls, secureServer } from "../platform/net/tls.ts";
+import type { Problem } from "../sdk/components/definition.ts";
+import { defineExporter } from "../sdk/components/exporter.ts";
+import { defineExtension, type Extension } from "../sdk/components/extension.ts";
 import type { Dashboard } from "./dashboard.ts";
 import { dashboardSettings } from "./settings.ts";
 

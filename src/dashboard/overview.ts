@@ -1,7 +1,7 @@
-import { fixFor } from "../genai/fixes.ts";
-import type { SealedDatabase } from "../store/sealed-database.ts";
+import { fixFor } from "../calls/genai/fixes.ts";
+import type { SealedDatabase } from "../platform/store/sealed-database.ts";
 import { HOUR_MS, MINUTE_MS, readTally } from "./store/tallies.ts";
-import type { Overview, Rates } from "./views.ts";
+import type { Overview, Rates } from "./views/views.ts";
 
 const MAX_FINDINGS = 200;
 

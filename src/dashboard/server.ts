@@ -1,9 +1,9 @@
 import { readFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { extname } from "node:path";
-import type { Logger } from "../components/context.ts";
-import { errorCode, UserError } from "../errors.ts";
-import { packageFile } from "../package.ts";
+import { errorCode, UserError } from "../base/util/errors.ts";
+import { packageFile } from "../base/util/package.ts";
+import type { Logger } from "../sdk/components/context.ts";
 import { checkCaller, checkHost, Refusal } from "./access.ts";
 import { callApi } from "./api.ts";
 import type { Dashboard } from "./dashboard.ts";

@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { byteSize, duration } from "../config/values.ts";
-import { incidentSettings } from "../incidents/settings.ts";
-import { listenAddress } from "../net/address.ts";
-import { headerValue } from "../net/headers.ts";
-import { serverTls } from "../net/tls.ts";
+import { listenAddress } from "../platform/net/address.ts";
+import { serverTls } from "../platform/net/tls.ts";
+import { headerValue } from "../sdk/settings/headers.ts";
+import { byteSize, duration } from "../sdk/settings/values.ts";
+import { incidentSettings } from "./incidents/settings.ts";
 
 const MIN_TOKEN_LENGTH = 16;
 export const TRACE_ID_SLOT = "{trace_id}";

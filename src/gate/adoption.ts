@@ -1,11 +1,11 @@
-import type { Calibration } from "../calibration/calibration.ts";
-import { findField } from "../calibration/find-field.ts";
-import { recordsOf } from "../calibration/records.ts";
-import { fieldsInArguments } from "../calibration/scores.ts";
-import { FRESHNESS_FIELDS } from "../fields/vocabulary.ts";
-import type { Call } from "../calls/call.ts";
-import { isIdentifier } from "../model/names.ts";
-import type { ToolContract } from "../tools/contracts.ts";
+import { isIdentifier } from "../base/model/names.ts";
+import { FRESHNESS_FIELDS } from "../calls/fields/vocabulary.ts";
+import type { Call } from "../calls/model/call.ts";
+import { findField } from "../judge/calibration/find-field.ts";
+import { recordsOf } from "../judge/calibration/records.ts";
+import { fieldsInArguments } from "../judge/calibration/scores.ts";
+import type { Calibration } from "../sdk/attributes/calibration.ts";
+import type { ToolContract } from "../sdk/tools/contracts.ts";
 
 const list = (names: Iterable<string>): string => `[${[...names].filter(isIdentifier).join(", ")}]`;
 

@@ -1,7 +1,7 @@
 // What a block does to its run.
-import type { Calibration } from "../calibration/calibration.ts";
-import type { Call } from "../calls/call.ts";
-import { safeName } from "../model/names.ts";
+import { safeName } from "../base/model/names.ts";
+import type { Call } from "../calls/model/call.ts";
+import type { Calibration } from "../sdk/attributes/calibration.ts";
 import { adoptionLine } from "./adoption.ts";
 import type { Gate } from "./gate.ts";
 import type { Judgement } from "./judge.ts";

@@ -1,10 +1,11 @@
-import type { Call, ToolDefinition } from "../calls/call.ts";
-import type { LayerVerdict } from "../layers/verdict.ts";
-import type { JsonObject } from "../json/json.ts";
-import type { Attributes } from "../model/common.ts";
-import type { Span } from "../model/span.ts";
-import { schemaHash } from "../schemas/hash.ts";
-import { annotationKey, ANNOTATIONS, type Action } from "./attributes.ts";
+import type { JsonObject } from "../base/json/json.ts";
+import type { Attributes } from "../base/model/common.ts";
+import type { Span } from "../base/model/span.ts";
+import type { ToolDefinition } from "../calls/dialects/definitions.ts";
+import type { Call } from "../calls/model/call.ts";
+import { schemaHash } from "../judge/schemas/hash.ts";
+import { annotationKey, ANNOTATIONS, type Action } from "../sdk/attributes/gate.ts";
+import type { LayerVerdict } from "../sdk/attributes/layers.ts";
 import type { Gate } from "./gate.ts";
 import type { Objection } from "./proposal.ts";
 import type { Opinion } from "./reviewer.ts";

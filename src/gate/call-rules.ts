@@ -1,8 +1,8 @@
-import { asName, type PolicyRule } from "../calibration/policy.ts";
-import { RULE_VARIABLES } from "../calibration/rule-inputs.ts";
-import { compileCondition, RuleError } from "../cel/compile.ts";
-import { readRuleFile } from "../cel/rule-file.ts";
-import type { Problem } from "../components/definition.ts";
+import { compileCondition, RuleError } from "../base/cel/compile.ts";
+import { readRuleFile } from "../base/cel/rule-file.ts";
+import { asName, type PolicyRule } from "../judge/calibration/policy.ts";
+import { RULE_VARIABLES } from "../judge/calibration/rule-inputs.ts";
+import type { Problem } from "../sdk/components/definition.ts";
 import type { GateSettings } from "./settings.ts";
 
 /** What a rule may read before the call: the calibration variables that need no result. */

@@ -1,9 +1,9 @@
-import type { Call, Sign } from "../calls/call.ts";
-import { settle } from "../calls/ending.ts";
-import { signsOfHttp } from "../calls/requests.ts";
-import { readAnswer, signOfRpcCode, signOfType, signsOfMessage } from "../calls/signs.ts";
-import { isJsonObject, type Json } from "../json/json.ts";
-import type { Attributes } from "../model/common.ts";
+import { isJsonObject, type Json } from "../base/json/json.ts";
+import type { Attributes } from "../base/model/common.ts";
+import type { Call, Sign } from "../calls/model/call.ts";
+import { settle } from "../calls/model/ending.ts";
+import { signsOfHttp } from "../calls/model/requests.ts";
+import { readAnswer, signOfRpcCode, signOfType, signsOfMessage } from "../calls/model/signs.ts";
 
 /** How a request ended. */
 export type Reply =

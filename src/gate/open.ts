@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
-import type { Logger } from "../components/context.ts";
-import { UserError } from "../errors.ts";
-import { MasterKey } from "../keys/key.ts";
-import { openStateFolder, type StateFolder } from "../keys/state-folder.ts";
-import { createLogger } from "../telemetry/logger.ts";
+import { MasterKey } from "../base/keys/key.ts";
+import { openStateFolder, type StateFolder } from "../base/keys/state-folder.ts";
+import { UserError } from "../base/util/errors.ts";
+import { createLogger } from "../platform/telemetry/logger.ts";
+import type { Logger } from "../sdk/components/context.ts";
 import { loadGateConfig } from "./config.ts";
 import type { Gate } from "./gate.ts";
 

@@ -1,8 +1,9 @@
-import type { Call, ToolDefinition } from "../calls/call.ts";
-import type { Json } from "../json/json.ts";
-import type { Attributes } from "../model/common.ts";
-import type { ToolContract } from "../tools/contracts.ts";
-import type { Reason, Waiver } from "./attributes.ts";
+import type { Json } from "../base/json/json.ts";
+import type { Attributes } from "../base/model/common.ts";
+import type { ToolDefinition } from "../calls/dialects/definitions.ts";
+import type { Call } from "../calls/model/call.ts";
+import type { Reason, Waiver } from "../sdk/attributes/gate.ts";
+import type { ToolContract } from "../sdk/tools/contracts.ts";
 import type { Connection, Run } from "./runs.ts";
 
 /** Who asks, and in which trace. */

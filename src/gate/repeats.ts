@@ -1,7 +1,7 @@
-import type { Clock } from "../components/context.ts";
-import { isJsonObject } from "../json/json.ts";
-import type { LayerVerdict } from "../layers/verdict.ts";
-import { safeName } from "../model/names.ts";
+import { isJsonObject } from "../base/json/json.ts";
+import { safeName } from "../base/model/names.ts";
+import type { LayerVerdict } from "../sdk/attributes/layers.ts";
+import type { Clock } from "../sdk/components/context.ts";
 import { releaseCommand, type Candidate, type Objection } from "./proposal.ts";
 import type { GateSettings } from "./settings.ts";
 import type { GateState } from "./state/state.ts";

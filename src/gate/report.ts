@@ -1,7 +1,7 @@
-import { stringAt } from "../model/common.ts";
-import { readCaptures } from "../offline/captures.ts";
-import { tableLines } from "../text/table.ts";
-import { judgedCalls } from "../verdicts/judged-calls.ts";
+import { stringAt } from "../base/model/common.ts";
+import { tableLines } from "../base/text/table.ts";
+import { readCaptures } from "../io/captures/captures.ts";
+import { judgedCalls } from "../sdk/attributes/judged-calls.ts";
 import type { Label } from "./state/records.ts";
 import type { GateState } from "./state/state.ts";
 

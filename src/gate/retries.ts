@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
-import type { Clock } from "../components/context.ts";
-import type { LayerVerdict } from "../layers/verdict.ts";
+import type { LayerVerdict } from "../sdk/attributes/layers.ts";
+import type { Clock } from "../sdk/components/context.ts";
 import type { Candidate, Objection } from "./proposal.ts";
 import type { GateSettings } from "./settings.ts";
 

@@ -1,8 +1,8 @@
-import type { Logger } from "../components/context.ts";
-import { errorCode } from "../errors.ts";
-import { isJsonObject, parseJson, stringifyJson, type JsonObject } from "../json/json.ts";
-import { revealHeaders } from "../net/headers.ts";
-import { printable } from "../text/printable.ts";
+import { isJsonObject, parseJson, stringifyJson, type JsonObject } from "../base/json/json.ts";
+import { printable } from "../base/text/printable.ts";
+import { errorCode } from "../base/util/errors.ts";
+import type { Logger } from "../sdk/components/context.ts";
+import { revealHeaders } from "../sdk/settings/headers.ts";
 import { readBounded } from "./bounded.ts";
 import type { Gate } from "./gate.ts";
 import type { Candidate } from "./proposal.ts";

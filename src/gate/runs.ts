@@ -1,12 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { LRUCache } from "lru-cache";
-import { replayCall } from "../calibration/conflicts.ts";
-import { newResultMemory, type HeldCall, type ResultMemory } from "../calibration/memory.ts";
-import type { Call } from "../calls/call.ts";
-import type { Clock } from "../components/context.ts";
-import type { Flow } from "../flow/flow.ts";
-import { bounded, emptyFlowMemory, type FlowMemory, type RememberedCall } from "../flow/memory.ts";
-import { FlowTracker, type FlowOptions, type ProposedCall } from "../flow/tracker.ts";
+import type { Call } from "../calls/model/call.ts";
+import { replayCall } from "../judge/calibration/conflicts.ts";
+import { newResultMemory, type HeldCall, type ResultMemory } from "../judge/calibration/memory.ts";
+import type { Flow } from "../judge/flow/flow.ts";
+import { bounded, emptyFlowMemory, type FlowMemory, type RememberedCall } from "../judge/flow/memory.ts";
+import { FlowTracker, type FlowOptions, type ProposedCall } from "../judge/flow/tracker.ts";
+import type { Clock } from "../sdk/components/context.ts";
 import type { Step } from "./state/records.ts";
 import type { GateState } from "./state/state.ts";
 

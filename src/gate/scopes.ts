@@ -1,4 +1,4 @@
-import { isJsonObject, parseJson } from "../json/json.ts";
+import { isJsonObject, parseJson } from "../base/json/json.ts";
 import type { Candidate, Objection } from "./proposal.ts";
 
 /** What a JWT claims. Its signature is the server's to check: a forged claim gets past the gate, and no further. */

@@ -1,7 +1,7 @@
-import { RuleInputs, type Circumstances } from "../calibration/rule-inputs.ts";
-import { globMatcher } from "../config/glob.ts";
-import { errorCode } from "../errors.ts";
-import type { LayerVerdict } from "../layers/verdict.ts";
+import { globMatcher } from "../base/text/glob.ts";
+import { errorCode } from "../base/util/errors.ts";
+import { RuleInputs, type Circumstances } from "../judge/calibration/rule-inputs.ts";
+import type { LayerVerdict } from "../sdk/attributes/layers.ts";
 import type { CallRules } from "./call-rules.ts";
 import { releaseCommand, type Candidate, type Objection } from "./proposal.ts";
 import { checkScopes } from "./scopes.ts";

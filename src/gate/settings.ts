@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { oneOrMore } from "../cel/settings.ts";
-import { byteSize, duration, Secret } from "../config/values.ts";
-import { otlpHttpExporter } from "../exporters/otlp/http.ts";
-import { headerSettings } from "../net/headers.ts";
-import { timerDuration } from "../net/settings.ts";
+import { oneOrMore } from "../base/cel/settings.ts";
+import { otlpHttpExporter } from "../io/exporters/otlp/http.ts";
+import { timerDuration } from "../platform/net/settings.ts";
+import { headerSettings } from "../sdk/settings/headers.ts";
+import { byteSize, duration, Secret } from "../sdk/settings/values.ts";
 
 const positive = duration.refine((ms) => ms > 0, "expected a duration above 0s");
 const retries = z.int().min(0);

@@ -1,12 +1,12 @@
 import { unescape } from "node:querystring";
-import type { Logger } from "../components/context.ts";
-import { ExportError, type Exporter, type ExporterContext } from "../components/exporter.ts";
-import type { Environment } from "../config/substitute.ts";
-import { errorCode, UserError } from "../errors.ts";
-import { otlpGrpcExporter } from "../exporters/otlp/grpc.ts";
-import { otlpHttpExporter } from "../exporters/otlp/http.ts";
-import type { Span } from "../model/span.ts";
-import { decodeOwn, encodeProto } from "../otlp/codec.ts";
+import type { Span } from "../base/model/span.ts";
+import { decodeOwn, encodeProto } from "../base/otlp/codec.ts";
+import type { Environment } from "../base/util/environment.ts";
+import { errorCode, UserError } from "../base/util/errors.ts";
+import { otlpGrpcExporter } from "../io/exporters/otlp/grpc.ts";
+import { otlpHttpExporter } from "../io/exporters/otlp/http.ts";
+import type { Logger } from "../sdk/components/context.ts";
+import { ExportError, type Exporter, type ExporterContext } from "../sdk/components/exporter.ts";
 import type { GateSettings } from "./settings.ts";
 
 const LOCAL_COLLECTOR = "http://localhost:4318";

@@ -1,8 +1,7 @@
 import { randomBytes } from "node:crypto";
-import type { Attributes, Resource } from "../model/common.ts";
-import { newResource, newScope } from "../model/common.ts";
-import { newSpan, SpanKind, StatusCode, type Span } from "../model/span.ts";
-import { VERSION } from "../package.ts";
+import { newResource, newScope, type Attributes, type Resource } from "../base/model/common.ts";
+import { newSpan, SpanKind, StatusCode, type Span } from "../base/model/span.ts";
+import { VERSION } from "../base/util/package.ts";
 import { errorOf, type Reply } from "./ending.ts";
 
 const TRACEPARENT = /^(?!ff)[\da-f]{2}-(?!0{32})([\da-f]{32})-(?!0{16})([\da-f]{16})-([\da-f]{2})(?:-.*)?$/;

@@ -1,5 +1,5 @@
 // Some servers ignore letter case, and rules do not. A model must not get round a rule by writing `Amount`.
-import { isJsonObject } from "../json/json.ts";
+import { isJsonObject } from "../base/json/json.ts";
 import type { GateConfig } from "./config.ts";
 import type { Candidate, Objection } from "./proposal.ts";
 

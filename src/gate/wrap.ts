@@ -1,9 +1,9 @@
 import { trace } from "@opentelemetry/api";
-import { jsonToCel } from "../cel/values.ts";
-import { errorCode } from "../errors.ts";
-import { parseJson, type Json } from "../json/json.ts";
-import type { Attributes } from "../model/common.ts";
-import type { Reason } from "./attributes.ts";
+import { jsonToCel } from "../base/cel/values.ts";
+import { parseJson, type Json } from "../base/json/json.ts";
+import type { Attributes } from "../base/model/common.ts";
+import { errorCode } from "../base/util/errors.ts";
+import type { Reason } from "../sdk/attributes/gate.ts";
 import type { Reply } from "./ending.ts";
 import type { Refusal } from "./proposal.ts";
 

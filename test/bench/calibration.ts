@@ -1,9 +1,9 @@
 // CPU time of scoring, comparing and both shipped rules, on the three claims scenarios and on long traces.
-import { Calibrator } from "../../dist/src/calibration/calibrator.js";
-import { newResultMemory } from "../../dist/src/calibration/memory.js";
-import { loadPolicy, policySettings } from "../../dist/src/calibration/policy.js";
-import { MasterKey } from "../../dist/src/keys/key.js";
-import { ToolContracts, toolsSection } from "../../dist/src/tools/contracts.js";
+import { MasterKey } from "../../dist/src/base/keys/key.js";
+import { Calibrator } from "../../dist/src/judge/calibration/calibrator.js";
+import { newResultMemory } from "../../dist/src/judge/calibration/memory.js";
+import { loadPolicy, policySettings } from "../../dist/src/judge/calibration/policy.js";
+import { ToolContracts, toolsSection } from "../../dist/src/sdk/tools/contracts.js";
 
 const NOW_MS = Date.UTC(2026, 2, 1);
 const ROUNDS = 7;

@@ -1,6 +1,6 @@
 // CPU time to turn one trace into calls and classify them, by the number of calls.
-import { callsOf } from "../../dist/src/calls/calls-of.js";
-import { classify } from "../../dist/src/layers/classify.js";
+import { callsOf } from "../../dist/src/calls/model/calls-of.js";
+import { classify } from "../../dist/src/judge/layers/classify.js";
 import { toolSpan } from "../support/builders.ts";
 import {
   agentSpan,

@@ -1,6 +1,6 @@
 // spanward and the OpenTelemetry Collector in turn, on the same requests: npm run bench -- collector [part of a row's name]
-import { FORMATS } from "../../src/secrets/formats.ts";
-import { tableLines } from "../../src/text/table.ts";
+import { tableLines } from "../../src/base/text/table.ts";
+import { FORMATS } from "../../src/privacy/secrets/formats.ts";
 import { startCollector } from "../interop/peers/collector.ts";
 import { freeAddresses } from "../interop/peers/process.ts";
 import { eventually } from "../support/sink.ts";

@@ -1,6 +1,6 @@
 // The long fuzzing run: npm run bench -- fuzz [runs] [seed]
 import fc from "fast-check";
-import * as codec from "../../dist/src/otlp/codec.js";
+import * as codec from "../../dist/src/base/otlp/codec.js";
 import { arbitraryRequest } from "../support/arbitraries.ts";
 import { corpusSources } from "../support/corpus.ts";
 import { fuzzDecoders } from "../support/fuzz.ts";

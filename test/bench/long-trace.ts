@@ -1,10 +1,10 @@
 // Whether the default chain's cost grows in step with the length of one trace.
-import { parseConfig } from "../../dist/src/config/load.js";
-import { MasterKey } from "../../dist/src/keys/key.js";
-import { OfflineRun } from "../../dist/src/offline/offline-run.js";
-import { copyBatch } from "../../dist/src/otlp/codec.js";
-import { registry } from "../../dist/src/registry.js";
-import { latestSummary } from "../../dist/src/runs/summary.js";
+import { MasterKey } from "../../dist/src/base/keys/key.js";
+import { copyBatch } from "../../dist/src/base/otlp/codec.js";
+import { OfflineRun } from "../../dist/src/cli/offline/offline-run.js";
+import { registry } from "../../dist/src/cli/registry/registry.js";
+import { parseConfig } from "../../dist/src/engine/config/load.js";
+import { latestSummary } from "../../dist/src/judge/runs/summary.js";
 import { span, START_MS, toolSpan, traces } from "../support/builders.ts";
 
 const [SHORT, LONG] = [1000, 10_000];

@@ -1,7 +1,7 @@
 // CPU per span of each tier on the captured corpus, with secrets already scrubbed as in the default chain.
 import { redact } from "../../dist/processors/redact/index.js";
-import { MasterKey } from "../../dist/src/keys/key.js";
-import { ToolContracts } from "../../dist/src/tools/contracts.js";
+import { MasterKey } from "../../dist/src/base/keys/key.js";
+import { ToolContracts } from "../../dist/src/sdk/tools/contracts.js";
 import { corpusSources } from "../support/corpus.ts";
 
 const ROUNDS = 9;

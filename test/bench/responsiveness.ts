@@ -1,6 +1,6 @@
 // Start-up, idle memory, and how small requests fare beside a 20 MB one.
 import { setTimeout as sleep } from "node:timers/promises";
-import { encodeProto } from "../../src/otlp/codec.ts";
+import { encodeProto } from "../../src/base/otlp/codec.ts";
 import { freeAddresses } from "../interop/peers/process.ts";
 import { span, toolSpan, traceIdOf, traces } from "../support/builders.ts";
 import * as harness from "./load/harness.ts";

@@ -1,7 +1,7 @@
 // What ten times the spans, open traces or attribute size costs the default chain, as a running process.
 // npm run bench -- scaling [part of a case's name]
-import { encodeProto } from "../../src/otlp/codec.ts";
-import { tableLines } from "../../src/text/table.ts";
+import { encodeProto } from "../../src/base/otlp/codec.ts";
+import { tableLines } from "../../src/base/text/table.ts";
 import { freeAddresses } from "../interop/peers/process.ts";
 import { span, spanIdOf, toolSpan, traceIdOf, traces } from "../support/builders.ts";
 import { eventually } from "../support/sink.ts";

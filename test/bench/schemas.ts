@@ -1,5 +1,5 @@
 // What one schema check costs: an ordinary one, and the costliest kinds that a span can ask for.
-import { validate } from "../../dist/src/schemas/validate.js";
+import { validate } from "../../dist/src/base/json-schema/validate.js";
 
 function cpuMicroseconds(rounds, work) {
   for (let i = 0; i < rounds; i++) work(i);

@@ -1,9 +1,9 @@
 // Recall, false alarms and speed of the secret scrubber, beside secretlint on the same input.
 import { lintSource } from "@secretlint/core";
 import { creator } from "@secretlint/secretlint-rule-preset-recommend";
-import { MasterKey } from "../../dist/src/keys/key.js";
-import { Scrubber } from "../../dist/src/secrets/scrubber.js";
-import { scrubbingStage } from "../../dist/src/secrets/stage.js";
+import { MasterKey } from "../../dist/src/base/keys/key.js";
+import { Scrubber } from "../../dist/src/privacy/secrets/scrubber.js";
+import { scrubbingStage } from "../../dist/src/privacy/secrets/stage.js";
 import { corpusSources } from "../support/corpus.ts";
 import { fakeSecrets, HIDING_PLACES, survives } from "../support/fake-secrets.ts";
 import { cleanText } from "./secrets/clean-text.ts";

@@ -1,16 +1,16 @@
 // Where the default chain's CPU goes, on disk and without sockets: npm run bench -- stages [small|agent|corpus]
 // The parts are timed by the clock, so it needs a quiet machine.
 import { spawnSync } from "node:child_process";
+import { MasterKey } from "../../dist/src/base/keys/key.js";
+import { decodeRequest, encodeProto } from "../../dist/src/base/otlp/codec.js";
 import { boundGarbage } from "../../dist/src/cli/heap.js";
-import { parseConfig } from "../../dist/src/config/load.js";
-import { MasterKey } from "../../dist/src/keys/key.js";
-import { decodeRequest, encodeProto } from "../../dist/src/otlp/codec.js";
-import { registry } from "../../dist/src/registry.js";
-import { Engine } from "../../dist/src/runtime/engine.js";
-import { openDiskStore } from "../../dist/src/store/disk-store.js";
-import { Journal } from "../../dist/src/store/journal.js";
-import { SelfMetrics } from "../../dist/src/telemetry/metrics.js";
-import { tableLines } from "../../src/text/table.ts";
+import { registry } from "../../dist/src/cli/registry/registry.js";
+import { parseConfig } from "../../dist/src/engine/config/load.js";
+import { Engine } from "../../dist/src/engine/runtime/engine.js";
+import { openDiskStore } from "../../dist/src/platform/store/disk-store.js";
+import { Journal } from "../../dist/src/platform/store/journal.js";
+import { SelfMetrics } from "../../dist/src/platform/telemetry/metrics.js";
+import { tableLines } from "../../src/base/text/table.ts";
 import * as harness from "./load/harness.ts";
 import { SENT_SPAN_TAG, WORKLOADS } from "./load/workloads.ts";
 

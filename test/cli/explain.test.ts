@@ -1,5 +1,5 @@
 import { expect, test } from "@jest/globals";
-import { encodeJson } from "../../src/otlp/codec.ts";
+import { encodeJson } from "../../src/base/otlp/codec.ts";
 import { span, spanIdOf, toolSpan, TRACE_ID, traces } from "../support/builders.ts";
 import { configFile, serve, spanward } from "../support/cli.ts";
 import { relayConfig } from "../support/collector.ts";

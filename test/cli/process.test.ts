@@ -1,8 +1,8 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "@jest/globals";
-import { readCaptures } from "../../src/offline/captures.ts";
-import { decodeRequest, encodeJson, encodeProto } from "../../src/otlp/codec.ts";
-import { packageFile } from "../../src/package.ts";
+import { decodeRequest, encodeJson, encodeProto } from "../../src/base/otlp/codec.ts";
+import { packageFile } from "../../src/base/util/package.ts";
+import { readCaptures } from "../../src/io/captures/captures.ts";
 import { logRecord, logs, metric, metrics, nanos, span, toolSpan, traces } from "../support/builders.ts";
 import { spanward, tempFile } from "../support/cli.ts";
 import { corpusSources } from "../support/corpus.ts";

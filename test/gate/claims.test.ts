@@ -1,8 +1,8 @@
 // The three claims scenarios: a real client, two gates, two real servers, a running collector and its destination.
 import { expect, test } from "@jest/globals";
-import { CLAIMS_CONTRACTS, CLAIMS_SCENARIOS } from "../../src/demo/claims.ts";
-import { registry } from "../../src/registry.ts";
-import { judgedCalls } from "../../src/verdicts/judged-calls.ts";
+import { CLAIMS_CONTRACTS, CLAIMS_SCENARIOS } from "../../src/cli/demo/claims.ts";
+import { registry } from "../../src/cli/registry/registry.ts";
+import { judgedCalls } from "../../src/sdk/attributes/judged-calls.ts";
 import { span, traces } from "../support/builders.ts";
 import { ANY_PORTS, serve, spanward } from "../support/cli.ts";
 import { cleanUps, connect, newTrace } from "../support/gate/sdk.ts";

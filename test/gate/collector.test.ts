@@ -1,8 +1,8 @@
 // The gate's spans beneath an instrumented client, which records the gate's words as the tool's own error.
 import { expect, test } from "@jest/globals";
-import { stringifyJson } from "../../src/json/json.ts";
-import { SpanKind, StatusCode } from "../../src/model/span.ts";
-import { judgedCalls } from "../../src/verdicts/judged-calls.ts";
+import { stringifyJson } from "../../src/base/json/json.ts";
+import { SpanKind, StatusCode } from "../../src/base/model/span.ts";
+import { judgedCalls } from "../../src/sdk/attributes/judged-calls.ts";
 import { span, toolSpan, traces } from "../support/builders.ts";
 import { newTrace } from "../support/gate/sdk.ts";
 import { data, openWire, toolError } from "../support/gate/wire.ts";

@@ -1,9 +1,9 @@
 // Every captured call is played through the gate as MCP messages, and through the collector as the spans it came in.
 import { expect, test } from "@jest/globals";
 import { z } from "zod";
-import { callsOf } from "../../src/calls/calls-of.ts";
-import { defineProcessor } from "../../src/components/processor.ts";
-import { stringifyJson } from "../../src/json/json.ts";
+import { stringifyJson } from "../../src/base/json/json.ts";
+import { callsOf } from "../../src/calls/model/calls-of.ts";
+import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import { corpusSources } from "../support/corpus.ts";
 import { data, openWire, toolError } from "../support/gate/wire.ts";
 import { runPipeline, tempDir } from "../support/pipeline.ts";

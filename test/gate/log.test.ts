@@ -5,9 +5,9 @@ import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
+import { packageFile } from "../../src/base/util/package.ts";
 import { SharedLog } from "../../src/gate/state/log.ts";
-import { packageFile } from "../../src/package.ts";
-import { Sealer } from "../../src/store/sealed-record.ts";
+import { Sealer } from "../../src/platform/store/sealed-record.ts";
 import { cleanUps } from "../support/gate/sdk.ts";
 import { data, openWire, ruleIn } from "../support/gate/wire.ts";
 import { tempDir, TEST_KEY, TEST_KEY_TEXT } from "../support/pipeline.ts";
@@ -54,8 +54,8 @@ test("processes that append at once lose nothing, and each knows of all that cam
   const url = (path) => JSON.stringify(pathToFileURL(packageFile("dist", "src", path)));
   const writer = `
     import { SharedLog } from ${url("gate/state/log.js")};
-    import { Sealer } from ${url("store/sealed-record.js")};
-    import { MasterKey } from ${url("keys/key.js")};
+    import { Sealer } from ${url("platform/store/sealed-record.js")};
+    import { MasterKey } from ${url("base/keys/key.js")};
     const [folder, key] = process.argv.slice(1);
     const onFault = (error) => { throw error; };
     const log = new SharedLog(2 ** 22, { folder, sealer: new Sealer([new MasterKey(key)], "gate"), clock: () => 0, onFault });

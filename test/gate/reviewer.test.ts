@@ -1,6 +1,6 @@
 import { json } from "node:stream/consumers";
 import { expect, test } from "@jest/globals";
-import { encodeJson } from "../../src/otlp/codec.ts";
+import { encodeJson } from "../../src/base/otlp/codec.ts";
 import { span, traces } from "../support/builders.ts";
 import { spanward, tempFile } from "../support/cli.ts";
 import { cleanUps } from "../support/gate/sdk.ts";

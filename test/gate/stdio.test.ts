@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { packageFile } from "../../src/package.ts";
+import { packageFile } from "../../src/base/util/package.ts";
 import { configFile, spanward, start, tempFile } from "../support/cli.ts";
 import { cleanUps, exportEnv, newTrace } from "../support/gate/sdk.ts";
 import { ruleIn } from "../support/gate/wire.ts";

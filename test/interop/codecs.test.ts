@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
 import fc from "fast-check";
-import { countItems, SIGNALS } from "../../src/model/batch.ts";
-import { MEDIA_TYPES } from "../../src/net/otlp.ts";
-import { decodeRequest } from "../../src/otlp/codec.ts";
+import { countItems, SIGNALS } from "../../src/base/model/batch.ts";
+import { decodeRequest } from "../../src/base/otlp/codec.ts";
+import { MEDIA_TYPES } from "../../src/platform/net/otlp.ts";
 import { arbitraryBatch } from "../support/arbitraries.ts";
 import { corpusSources } from "../support/corpus.ts";
 import { startSink } from "../support/sink.ts";

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { afterEach, describe, expect, test } from "@jest/globals";
-import { countItems, SIGNALS } from "../../src/model/batch.ts";
+import { countItems, SIGNALS } from "../../src/base/model/batch.ts";
 import { serve } from "../support/cli.ts";
 import { corpusSources } from "../support/corpus.ts";
 import { eventually, startSink } from "../support/sink.ts";

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
-import { packageFile } from "../../src/package.ts";
+import { packageFile } from "../../src/base/util/package.ts";
 import { logRecord, logs, metric, metrics, span, traceIdOf, traces } from "../support/builders.ts";
 import { serve } from "../support/cli.ts";
 import { corpusSources } from "../support/corpus.ts";

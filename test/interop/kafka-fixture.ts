@@ -1,6 +1,6 @@
 // One broker for a test file, and spanward processes around it that are stopped after each test.
 import { afterAll, afterEach, beforeAll } from "@jest/globals";
-import { SIGNALS } from "../../src/model/batch.ts";
+import { SIGNALS } from "../../src/base/model/batch.ts";
 import { ANY_PORTS, serve } from "../support/cli.ts";
 import { httpTo } from "../support/collector.ts";
 import { eventually } from "../support/sink.ts";

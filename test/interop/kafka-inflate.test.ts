@@ -1,7 +1,7 @@
 // The client library's compressors, with no broker.
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
-import { inflate } from "../../src/kafka/inflate.ts";
+import { inflate } from "../../src/io/kafka/inflate.ts";
 import { library } from "./peers/kafka.ts";
 
 const algorithms = library.compressionsAlgorithms;

@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, jest, test } from "@jest/globals";
-import { countItems, SIGNALS } from "../../src/model/batch.ts";
-import { decodeRequest, encodeJson } from "../../src/otlp/codec.ts";
-import { zstdFrame } from "../kafka/batches.ts";
-import { recordOf } from "../kafka/member.ts";
+import { countItems, SIGNALS } from "../../src/base/model/batch.ts";
+import { decodeRequest, encodeJson } from "../../src/base/otlp/codec.ts";
+import { zstdFrame } from "../io/kafka/batches.ts";
+import { recordOf } from "../io/kafka/member.ts";
 import { span, traceIdOf, traces } from "../support/builders.ts";
 import { tempFile } from "../support/cli.ts";
 import { contentOf, idsOf, queueCommand, sinkForTest } from "../support/collector.ts";

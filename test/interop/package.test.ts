@@ -5,10 +5,10 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, test } from "@jest/globals";
-import { packageFile } from "../../src/package.ts";
+import { packageFile } from "../../src/base/util/package.ts";
+import { corpusSources } from "../support/corpus.ts";
 import { tempDir } from "../support/pipeline.ts";
 import { eventually } from "../support/sink.ts";
-import { corpusSources } from "../support/corpus.ts";
 
 const INSTALL_TIMEOUT_MS = 900_000;
 

@@ -1,7 +1,7 @@
 import { expect, test } from "@jest/globals";
 import { calibrate } from "../../processors/calibrate/index.ts";
 import { scrubSecrets } from "../../processors/scrub-secrets/index.ts";
-import { judgedCalls } from "../../src/verdicts/judged-calls.ts";
+import { judgedCalls } from "../../src/sdk/attributes/judged-calls.ts";
 import { corpusSources } from "../support/corpus.ts";
 import { runPipeline } from "../support/pipeline.ts";
 

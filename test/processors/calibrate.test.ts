@@ -5,8 +5,8 @@ import fc from "fast-check";
 import { calibrate } from "../../processors/calibrate/index.ts";
 import { classifyLayers } from "../../processors/classify-layers/index.ts";
 import { redact } from "../../processors/redact/index.ts";
-import { StatusCode } from "../../src/model/span.ts";
-import { judgedCalls } from "../../src/verdicts/judged-calls.ts";
+import { StatusCode } from "../../src/base/model/span.ts";
+import { judgedCalls } from "../../src/sdk/attributes/judged-calls.ts";
 import { span, START_MS, toolSpan, traces } from "../support/builders.ts";
 import { openPipeline, runPipeline, tempDir } from "../support/pipeline.ts";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "@jest/globals";
 import { filter } from "../../processors/filter/index.ts";
-import { SpanKind, StatusCode } from "../../src/model/span.ts";
+import { SpanKind, StatusCode } from "../../src/base/model/span.ts";
 import { logRecord, logs, metric, metrics, span, traces } from "../support/builders.ts";
 import { runPipeline } from "../support/pipeline.ts";
 

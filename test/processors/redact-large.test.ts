@@ -1,8 +1,8 @@
 import { createHmac } from "node:crypto";
 import { expect, test } from "@jest/globals";
 import { redact } from "../../processors/redact/index.ts";
-import { MasterKey } from "../../src/keys/key.ts";
-import { ToolContracts } from "../../src/tools/contracts.ts";
+import { MasterKey } from "../../src/base/keys/key.ts";
+import { ToolContracts } from "../../src/sdk/tools/contracts.ts";
 import { logRecord, span } from "../support/builders.ts";
 
 const key = new MasterKey("a key that is only for this test");

@@ -1,10 +1,10 @@
 import { describe, expect, test } from "@jest/globals";
 import { z } from "zod";
-import { corpusSources } from "../support/corpus.ts";
+import { registry } from "../../src/cli/registry/registry.ts";
 import { span, toolSpan, traces } from "../support/builders.ts";
+import { corpusSources } from "../support/corpus.ts";
 import { runPipeline } from "../support/pipeline.ts";
 import { exported, fakeKey, HASHED, redacted, redactedAttributes } from "../support/redaction.ts";
-import { registry } from "../../src/registry.ts";
 
 const isOwn = ([key]) => key.startsWith("spanward.") && !/^spanward\.(?:content|redact)\./.test(key);
 const ownEventsOf = (item) => item.events.filter(({ name }) => name.startsWith("spanward."));

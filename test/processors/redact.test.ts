@@ -1,5 +1,5 @@
 import { describe, expect, test } from "@jest/globals";
-import { newExemplar } from "../../src/model/metric.ts";
+import { newExemplar } from "../../src/base/model/metric.ts";
 import { attributes, logRecord, metric, span, toolSpan } from "../support/builders.ts";
 import { exported, fakeKey, HASHED, redacted, redactedAttributes, TIERS } from "../support/redaction.ts";
 

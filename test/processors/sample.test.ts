@@ -3,7 +3,7 @@ import { calibrate } from "../../processors/calibrate/index.ts";
 import { classifyLayers } from "../../processors/classify-layers/index.ts";
 import { redact } from "../../processors/redact/index.ts";
 import { sample } from "../../processors/sample/index.ts";
-import { StatusCode } from "../../src/model/span.ts";
+import { StatusCode } from "../../src/base/model/span.ts";
 import { span, spanIdOf, toolSpan, traceIdOf, traces } from "../support/builders.ts";
 import { openPipeline, runPipeline } from "../support/pipeline.ts";
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "@jest/globals";
-import { defineProcessor } from "../../src/components/processor.ts";
-import { registry } from "../../src/registry.ts";
+import { registry } from "../../src/cli/registry/registry.ts";
+import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import { z } from "zod";
 import { span, START_MS, toolSpan, traces } from "../support/builders.ts";
 import { corpusSources } from "../support/corpus.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "@jest/globals";
 import { trackFlow } from "../../processors/track-flow/index.ts";
-import { valueHash } from "../../src/flow/value-hash.ts";
+import { valueHash } from "../../src/judge/flow/value-hash.ts";
 import { span, START_MS, toolSpan, traces } from "../support/builders.ts";
 import { corpusSources } from "../support/corpus.ts";
 import { openPipeline, runPipeline, TEST_KEY } from "../support/pipeline.ts";

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "@jest/globals";
 import { normalizeGenai } from "../../processors/normalize-genai/index.ts";
 import { validateGenai } from "../../processors/validate-genai/index.ts";
-import { decodeRequest } from "../../src/otlp/codec.ts";
-import { SpanKind, StatusCode } from "../../src/model/span.ts";
+import { SpanKind, StatusCode } from "../../src/base/model/span.ts";
+import { decodeRequest } from "../../src/base/otlp/codec.ts";
 import { span, TRACE_ID, traces } from "../support/builders.ts";
 import { runPipeline } from "../support/pipeline.ts";
 

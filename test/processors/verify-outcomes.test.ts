@@ -1,8 +1,8 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { judgedCalls } from "../../src/verdicts/judged-calls.ts";
-import { countCalls } from "../../src/verdicts/rates.ts";
+import { countCalls } from "../../src/judge/verdicts/rates.ts";
+import { judgedCalls } from "../../src/sdk/attributes/judged-calls.ts";
 import { nanos, START_MS, toolSpan, traces } from "../support/builders.ts";
 import { EIGHT_CALLS, eightCalls, REPORT, TICKET } from "../support/eight-calls.ts";
 import { startApi, verdictOf, verified, verifyingChain } from "../support/outcomes.ts";

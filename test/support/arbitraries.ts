@@ -1,6 +1,6 @@
 // Random OTLP with every field in use, derived from the reflected schema.
 import fc from "fast-check";
-import { decodeRequest } from "../../src/otlp/codec.ts";
+import { decodeRequest } from "../../src/base/otlp/codec.ts";
 import { reflectedType, reflectEncode } from "./otlp-reflection.ts";
 
 const MAX_VALUE_DEPTH = 3;

@@ -1,7 +1,7 @@
-import { newResource, newScope } from "../../src/model/common.ts";
-import { newLogRecord } from "../../src/model/log.ts";
-import { newDataPoint, newMetric } from "../../src/model/metric.ts";
-import { newEvent, newLink, newSpan } from "../../src/model/span.ts";
+import { newResource, newScope } from "../../src/base/model/common.ts";
+import { newLogRecord } from "../../src/base/model/log.ts";
+import { newDataPoint, newMetric } from "../../src/base/model/metric.ts";
+import { newEvent, newLink, newSpan } from "../../src/base/model/span.ts";
 
 export const TRACE_ID = "5b8efff798038103d269b633813fc60c";
 /** When built spans start, unless a test says otherwise. */

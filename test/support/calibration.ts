@@ -1,9 +1,9 @@
-import { Calibrator } from "../../src/calibration/calibrator.ts";
-import { newResultMemory } from "../../src/calibration/memory.ts";
-import { loadPolicy, policySettings } from "../../src/calibration/policy.ts";
-import { MasterKey } from "../../src/keys/key.ts";
-import { classify } from "../../src/layers/classify.ts";
-import { ToolContracts, toolsSection } from "../../src/tools/contracts.ts";
+import { MasterKey } from "../../src/base/keys/key.ts";
+import { Calibrator } from "../../src/judge/calibration/calibrator.ts";
+import { newResultMemory } from "../../src/judge/calibration/memory.ts";
+import { loadPolicy, policySettings } from "../../src/judge/calibration/policy.ts";
+import { classify } from "../../src/judge/layers/classify.ts";
+import { ToolContracts, toolsSection } from "../../src/sdk/tools/contracts.ts";
 
 const key = new MasterKey("a key for tests");
 

@@ -5,8 +5,8 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll } from "@jest/globals";
 import { stringify } from "yaml";
-import { encodeJson, encodeProto } from "../../src/otlp/codec.ts";
-import { packageFile } from "../../src/package.ts";
+import { encodeJson, encodeProto } from "../../src/base/otlp/codec.ts";
+import { packageFile } from "../../src/base/util/package.ts";
 import { tempDir } from "./pipeline.ts";
 
 const MAIN = packageFile("dist/src/cli/main.js");

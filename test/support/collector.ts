@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach } from "@jest/globals";
-import { SIGNALS } from "../../src/model/batch.ts";
+import { SIGNALS } from "../../src/base/model/batch.ts";
 import { span, spanIdOf, traceIdOf } from "./builders.ts";
 import { ANY_PORTS, spanward } from "./cli.ts";
 import { startSink } from "./sink.ts";

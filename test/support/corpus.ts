@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { decodeRequest } from "../../src/otlp/codec.ts";
-import { packageFile } from "../../src/package.ts";
+import { decodeRequest } from "../../src/base/otlp/codec.ts";
+import { packageFile } from "../../src/base/util/package.ts";
 
 const CORPUS = packageFile("test/fixtures/corpus");
 

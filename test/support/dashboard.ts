@@ -1,7 +1,7 @@
 // The dashboard extension in this process, on a loopback port and a clock that the test moves.
 import { afterEach } from "@jest/globals";
+import { encodeProto } from "../../src/base/otlp/codec.ts";
 import { dashboardExtension } from "../../src/dashboard/index.ts";
-import { encodeProto } from "../../src/otlp/codec.ts";
 import { START_MS } from "./builders.ts";
 import { tempDir, TEST_KEY } from "./pipeline.ts";
 

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { SpanKind, StatusCode } from "../../src/model/span.ts";
+import { SpanKind, StatusCode } from "../../src/base/model/span.ts";
 import { span, START_MS, toolSpan, TRACE_ID } from "./builders.ts";
 
 export const REPORT = { path: "reports/q3.csv", text: "region,total\nnorth,12\n" };

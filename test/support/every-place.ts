@@ -1,9 +1,9 @@
 // A span, a log record and a metric with given text in every place that holds any, under random keys and depths.
 import fc from "fast-check";
-import { newExemplar } from "../../src/model/metric.ts";
-import { ALLOWLIST } from "../../src/redaction/allowlist.ts";
-import { CONTENT_KEYS } from "../../src/redaction/content-keys.ts";
-import { keysOf } from "../../src/redaction/key-table.ts";
+import { newExemplar } from "../../src/base/model/metric.ts";
+import { ALLOWLIST } from "../../src/privacy/redaction/allowlist.ts";
+import { CONTENT_KEYS } from "../../src/privacy/redaction/content-keys.ts";
+import { keysOf } from "../../src/privacy/redaction/key-table.ts";
 import { logRecord, metric, span } from "./builders.ts";
 import { OWN_ATTRIBUTES } from "./redaction.ts";
 

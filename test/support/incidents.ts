@@ -1,5 +1,5 @@
 // Tool calls as spans, and the tool_health events that the real stages make of them.
-import { SpanKind, StatusCode } from "../../src/model/span.ts";
+import { SpanKind, StatusCode } from "../../src/base/model/span.ts";
 import { span, START_MS, toolSpan, traceIdOf, traces } from "./builders.ts";
 import { runPipeline } from "./pipeline.ts";
 

@@ -1,9 +1,9 @@
 // Runs spans through classification, and reads the verdicts back as a later reader would.
 import { classifyLayers } from "../../processors/classify-layers/index.ts";
-import { readLayerVerdict } from "../../src/layers/verdict.ts";
-import { SpanKind, StatusCode } from "../../src/model/span.ts";
-import { bySpanStart, TraceMemory } from "../../src/model/trace.ts";
-import { judgedCalls } from "../../src/verdicts/judged-calls.ts";
+import { SpanKind, StatusCode } from "../../src/base/model/span.ts";
+import { bySpanStart, TraceMemory } from "../../src/base/model/trace.ts";
+import { judgedCalls } from "../../src/sdk/attributes/judged-calls.ts";
+import { readLayerVerdict } from "../../src/sdk/attributes/layers.ts";
 import { span, START_MS, TRACE_ID, traces } from "./builders.ts";
 import { runPipeline } from "./pipeline.ts";
 

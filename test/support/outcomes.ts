@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { verifyOutcomes } from "../../processors/verify-outcomes/index.ts";
-import { readLayerVerdict } from "../../src/layers/verdict.ts";
-import { StatusCode } from "../../src/model/span.ts";
+import { StatusCode } from "../../src/base/model/span.ts";
+import { readLayerVerdict } from "../../src/sdk/attributes/layers.ts";
 import { toolSpan, traces } from "./builders.ts";
 import { runPipeline } from "./pipeline.ts";
 

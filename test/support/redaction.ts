@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { expect } from "@jest/globals";
-import { registry } from "../../src/registry.ts";
+import { registry } from "../../src/cli/registry/registry.ts";
 import { logs, metrics, span, traces } from "./builders.ts";
 import { runPipeline } from "./pipeline.ts";
 

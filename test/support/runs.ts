@@ -1,6 +1,6 @@
 // Reading what `summarize_run` wrote.
-import { valueToJson } from "../../src/json/json.ts";
-import { latestSummary } from "../../src/runs/summary.ts";
+import { valueToJson } from "../../src/base/json/json.ts";
+import { latestSummary } from "../../src/judge/runs/summary.ts";
 
 /** The attributes under a prefix as plain JSON, without the prefix. */
 export const under = (prefix, attributes = new Map()) =>

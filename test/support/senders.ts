@@ -2,7 +2,7 @@ import http from "node:http";
 import https from "node:https";
 import { buffer } from "node:stream/consumers";
 import * as grpc from "@grpc/grpc-js";
-import { GRPC_METHODS, MEDIA_TYPES } from "../../src/net/otlp.ts";
+import { GRPC_METHODS, MEDIA_TYPES } from "../../src/platform/net/otlp.ts";
 
 /** One HTTP request on a connection of its own. Text is sent as JSON and bytes as protobuf, unless `headers` differ. */
 export function httpRequest(url: string, body?: string | Uint8Array, { headers = {}, ...options }: any = {}) {

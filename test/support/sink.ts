@@ -5,11 +5,11 @@ import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { gunzipSync } from "node:zlib";
 import * as grpc from "@grpc/grpc-js";
-import { SIGNALS, type Signal } from "../../src/model/batch.ts";
-import { GRPC_METHODS, MEDIA_TYPES } from "../../src/net/otlp.ts";
-import { encodeStatus, STATUS_TRAILER } from "../../src/net/rpc-status.ts";
-import { decodeRequest } from "../../src/otlp/codec.ts";
-import { encodeReceipt } from "../../src/receivers/otlp/replies.ts";
+import { SIGNALS, type Signal } from "../../src/base/model/batch.ts";
+import { decodeRequest } from "../../src/base/otlp/codec.ts";
+import { encodeReceipt } from "../../src/io/receivers/otlp/replies.ts";
+import { GRPC_METHODS, MEDIA_TYPES } from "../../src/platform/net/otlp.ts";
+import { encodeStatus, STATUS_TRAILER } from "../../src/platform/net/rpc-status.ts";
 
 export interface SinkRequest {
   transport: "http" | "grpc";

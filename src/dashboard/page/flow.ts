@@ -1,5 +1,5 @@
 // The data flow as a sequence diagram: a column for each call, and an arrow for each value that was passed on.
-import type { RunView } from "../views.ts";
+import type { RunView } from "../views/views.ts";
 import { h, styled, svg, type Child } from "./dom.ts";
 import { note, toneOf } from "./parts.ts";
 

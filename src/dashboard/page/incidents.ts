@@ -1,5 +1,5 @@
-import type { Incident } from "../../incidents/incident.ts";
-import type { IncidentsView, Status } from "../views.ts";
+import type { Incident } from "../incidents/incident.ts";
+import type { IncidentsView, Status } from "../views/views.ts";
 import { api } from "./api.ts";
 import { announce, button, h, refresh, type Child } from "./dom.ts";
 import { capital, count, plural, words } from "./format.ts";

@@ -1,4 +1,4 @@
-import type { Status } from "../views.ts";
+import type { Status } from "../views/views.ts";
 import { api, hasToken, NeedsToken, setToken } from "./api.ts";
 import { button, fill, h, refresh } from "./dom.ts";
 import { incidentsPage } from "./incidents.ts";

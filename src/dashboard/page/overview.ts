@@ -1,4 +1,4 @@
-import type { Overview } from "../views.ts";
+import type { Overview } from "../views/views.ts";
 import { api } from "./api.ts";
 import { h, styled, type Child } from "./dom.ts";
 import { count, plural, share } from "./format.ts";

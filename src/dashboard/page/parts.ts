@@ -1,5 +1,5 @@
 // The pieces that several pages use.
-import type { Halt, Label, Reviewable } from "../views.ts";
+import type { Halt, Label, Reviewable } from "../views/views.ts";
 import { api } from "./api.ts";
 import { announce, button, h, refresh, type Child } from "./dom.ts";
 import { relative } from "./format.ts";

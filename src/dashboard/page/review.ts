@@ -1,4 +1,4 @@
-import type { ReviewView } from "../views.ts";
+import type { ReviewView } from "../views/views.ts";
 import { api } from "./api.ts";
 import { h } from "./dom.ts";
 import {

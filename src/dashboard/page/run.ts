@@ -1,4 +1,4 @@
-import type { CallView, RunView, SpanView } from "../views.ts";
+import type { CallView, RunView, SpanView } from "../views/views.ts";
 import { api } from "./api.ts";
 import { button, fill, h, styled, type Child } from "./dom.ts";
 import { flowPicture } from "./flow.ts";

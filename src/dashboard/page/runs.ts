@@ -1,4 +1,4 @@
-import type { Page, RunRow } from "../views.ts";
+import type { Page, RunRow } from "../views/views.ts";
 import { api } from "./api.ts";
 import { h, type Child } from "./dom.ts";
 import { count, duration } from "./format.ts";

@@ -1,4 +1,4 @@
-import type { Status } from "../views.ts";
+import type { Status } from "../views/views.ts";
 import { announce, button, h } from "./dom.ts";
 import { card, heading, note, type View } from "./parts.ts";
 

@@ -1,4 +1,4 @@
-import { ordinal, type SealedDatabase } from "../../store/sealed-database.ts";
+import { ordinal, type SealedDatabase } from "../../platform/store/sealed-database.ts";
 
 /** A line of text for each run, many to a record, since sealing or opening a record costs more than its bytes. */
 export class Lines {

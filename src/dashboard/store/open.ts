@@ -1,11 +1,11 @@
 import { existsSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import type { Logger } from "../../components/context.ts";
-import type { MasterKey } from "../../keys/key.ts";
-import { isSound, openDatabase } from "../../store/database.ts";
-import { versionedFolder } from "../../store/format.ts";
-import { Sealer } from "../../store/sealed-record.ts";
-import { SealedDatabase } from "../../store/sealed-database.ts";
+import type { MasterKey } from "../../base/keys/key.ts";
+import { isSound, openDatabase } from "../../platform/store/database.ts";
+import { versionedFolder } from "../../platform/store/format.ts";
+import { SealedDatabase } from "../../platform/store/sealed-database.ts";
+import { Sealer } from "../../platform/store/sealed-record.ts";
+import type { Logger } from "../../sdk/components/context.ts";
 
 const FORMAT_VERSION = 1;
 /** The one record that every file with runs in it has. */

@@ -1,15 +1,15 @@
 // Runs are numbered as they arrive, and `trace/<trace id>` has the number. Most come whole and once, and their spans stay
 // in the request that brought them, stored as it came: a pack. A run that comes in parts has its spans in its own record.
 import { deflateRawSync, inflateRawSync } from "node:zlib";
-import type { Clock } from "../../components/context.ts";
-import { finishedRuns, type FinishedRun } from "../../evals/finished-run.ts";
-import { groupBy } from "../../group-by.ts";
-import { isRoot, type Span } from "../../model/span.ts";
-import { spansByTrace } from "../../model/trace.ts";
-import { decodeOwn } from "../../otlp/codec.ts";
-import { ordinal, type SealedDatabase } from "../../store/sealed-database.ts";
-import { doubtsOf, rowOf } from "../describe-run.ts";
-import type { Reviewable, RunRow } from "../views.ts";
+import { isRoot, type Span } from "../../base/model/span.ts";
+import { spansByTrace } from "../../base/model/trace.ts";
+import { decodeOwn } from "../../base/otlp/codec.ts";
+import { groupBy } from "../../base/util/group-by.ts";
+import { finishedRuns, type FinishedRun } from "../../judge/verdicts/finished-run.ts";
+import { ordinal, type SealedDatabase } from "../../platform/store/sealed-database.ts";
+import type { Clock } from "../../sdk/components/context.ts";
+import { doubtsOf, rowOf } from "../views/describe-run.ts";
+import type { Reviewable, RunRow } from "../views/views.ts";
 import { Lines } from "./lines.ts";
 import { MAX_BYTES, mergeSpans, needsNoMerging } from "./merge.ts";
 import { STATE_KEY } from "./open.ts";

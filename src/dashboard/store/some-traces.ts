@@ -1,6 +1,6 @@
 import protobuf from "protobufjs/minimal.js";
-import type { Span } from "../../model/span.ts";
-import { decodeOwn } from "../../otlp/codec.ts";
+import type { Span } from "../../base/model/span.ts";
+import { decodeOwn } from "../../base/otlp/codec.ts";
 
 /** The tags that lead from a request to a span: `resource_spans`, `scope_spans` and `spans`. */
 const PATH = [10, 18, 18];

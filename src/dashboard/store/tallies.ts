@@ -1,11 +1,11 @@
 // The overview's counts, added up by minute and by hour as runs are stored, so that no page reads every run.
-import type { FinishedRun } from "../../evals/finished-run.ts";
-import { stringAt } from "../../model/common.ts";
-import type { Span } from "../../model/span.ts";
-import { truncateText } from "../../text/truncate.ts";
-import { ordinal, type SealedDatabase } from "../../store/sealed-database.ts";
-import { countCalls } from "../../verdicts/rates.ts";
-import { failedLayerOf, secretRulesOf, strings } from "../describe-run.ts";
+import { stringAt } from "../../base/model/common.ts";
+import type { Span } from "../../base/model/span.ts";
+import { truncateText } from "../../base/text/truncate.ts";
+import type { FinishedRun } from "../../judge/verdicts/finished-run.ts";
+import { countCalls } from "../../judge/verdicts/rates.ts";
+import { ordinal, type SealedDatabase } from "../../platform/store/sealed-database.ts";
+import { failedLayerOf, secretRulesOf, strings } from "../views/describe-run.ts";
 
 export const MINUTE_MS = 60_000;
 export const HOUR_MS = 3_600_000;

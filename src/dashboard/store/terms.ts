@@ -1,10 +1,10 @@
 // What each run can be found by. One record holds the terms of many runs, so that a search of them all opens few.
 import { createHash } from "node:crypto";
 import { LRUCache } from "lru-cache";
-import { isAgentRun, type FinishedRun } from "../../evals/finished-run.ts";
-import type { SealedDatabase } from "../../store/sealed-database.ts";
-import { failedLayerOf } from "../describe-run.ts";
-import type { RunRow } from "../views.ts";
+import { isAgentRun, type FinishedRun } from "../../judge/verdicts/finished-run.ts";
+import type { SealedDatabase } from "../../platform/store/sealed-database.ts";
+import { failedLayerOf } from "../views/describe-run.ts";
+import type { RunRow } from "../views/views.ts";
 import { Lines } from "./lines.ts";
 
 const RUNS_PER_BLOCK = 128;

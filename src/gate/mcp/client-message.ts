@@ -1,8 +1,18 @@
-import { isJsonObject, MAX_JSON_DEPTH, parseJson, type Json, type JsonObject } from "../../json/json.ts";
+import { isJsonObject, MAX_JSON_DEPTH, parseJson, type Json, type JsonObject } from "../../base/json/json.ts";
 import type { Oversized } from "../bounded.ts";
 import { foldCase } from "../spelling.ts";
-import { errorMessage, hasAmbiguousKeys, INVALID_PARAMS, INVALID_REQUEST, isId, objectAt } from "./messages.ts";
-import { hasRepeatedKeys, PARSE_ERROR, salvageId, type Id } from "./messages.ts";
+import {
+  errorMessage,
+  hasAmbiguousKeys,
+  INVALID_PARAMS,
+  INVALID_REQUEST,
+  isId,
+  objectAt,
+  hasRepeatedKeys,
+  PARSE_ERROR,
+  salvageId,
+  type Id,
+} from "./messages.ts";
 
 const MAX_TOOL_NAME_LENGTH = 512;
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { LRUCache } from "lru-cache";
-import { stringifyJson, type Json, type JsonObject } from "../../json/json.ts";
-import { printable } from "../../text/printable.ts";
+import { stringifyJson, type Json, type JsonObject } from "../../base/json/json.ts";
+import { printable } from "../../base/text/printable.ts";
 import type { Gate } from "../gate.ts";
 import type { GatedCall } from "../gated-call.ts";
 import { objectAt } from "./messages.ts";

@@ -1,12 +1,12 @@
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { LRUCache } from "lru-cache";
 import { Agent, ProxyAgent } from "undici";
-import { globMatcher } from "../../config/glob.ts";
-import { errorCode } from "../../errors.ts";
-import { isJsonObject, type JsonObject } from "../../json/json.ts";
-import { addressOfUrl, isLoopback, type Address } from "../../net/address.ts";
-import { listen } from "../../net/listen.ts";
-import { proxyFromEnvironment } from "../../net/proxy.ts";
+import { isJsonObject, type JsonObject } from "../../base/json/json.ts";
+import { globMatcher } from "../../base/text/glob.ts";
+import { errorCode } from "../../base/util/errors.ts";
+import { addressOfUrl, isLoopback, type Address } from "../../platform/net/address.ts";
+import { listen } from "../../platform/net/listen.ts";
+import { proxyFromEnvironment } from "../../platform/net/proxy.ts";
 import { readBounded } from "../bounded.ts";
 import type { Gate } from "../gate.ts";
 import { readClientMessage } from "./client-message.ts";

@@ -1,4 +1,4 @@
-import { endOfJsonString, isJsonObject, stringifyJson, type Json, type JsonObject } from "../../json/json.ts";
+import { endOfJsonString, isJsonObject, stringifyJson, type Json, type JsonObject } from "../../base/json/json.ts";
 import type { Oversized } from "../bounded.ts";
 import { foldCase } from "../spelling.ts";
 

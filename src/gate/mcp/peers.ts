@@ -1,11 +1,10 @@
 // What the gate learns of the two sides from the messages that pass.
 import { LRUCache } from "lru-cache";
-import type { ToolDefinition } from "../../calls/call.ts";
-import { readDefinitions } from "../../dialects/definitions.ts";
-import { asText } from "../../dialects/embedded.ts";
-import { isJsonObject, type Json, type JsonObject } from "../../json/json.ts";
-import type { Attributes } from "../../model/common.ts";
-import { CAPABILITIES } from "../attributes.ts";
+import { isJsonObject, type Json, type JsonObject } from "../../base/json/json.ts";
+import type { Attributes } from "../../base/model/common.ts";
+import { readDefinitions, type ToolDefinition } from "../../calls/dialects/definitions.ts";
+import { asText } from "../../calls/dialects/embedded.ts";
+import { CAPABILITIES } from "../../sdk/attributes/gate.ts";
 import { Connection } from "../runs.ts";
 import { foldCase } from "../spelling.ts";
 import { META, objectAt } from "./messages.ts";

@@ -1,9 +1,9 @@
-import { HINT_ATTRIBUTES } from "../../calls/attribute-specs.ts";
-import { jsonToCel } from "../../cel/values.ts";
-import { asText } from "../../dialects/embedded.ts";
-import { isJsonObject, parseJson, stringifyJson, type Json, type JsonObject } from "../../json/json.ts";
-import type { Attributes } from "../../model/common.ts";
-import type { Span } from "../../model/span.ts";
+import { jsonToCel } from "../../base/cel/values.ts";
+import { isJsonObject, parseJson, stringifyJson, type Json, type JsonObject } from "../../base/json/json.ts";
+import type { Attributes } from "../../base/model/common.ts";
+import type { Span } from "../../base/model/span.ts";
+import { asText } from "../../calls/dialects/embedded.ts";
+import { HINT_ATTRIBUTES } from "../../sdk/attributes/calls.ts";
 import type { Oversized } from "../bounded.ts";
 import { credentialsFrom } from "../credentials.ts";
 import type { Reply } from "../ending.ts";
@@ -12,8 +12,18 @@ import { GatedCall, type Admission, type Confirm, type Outcome } from "../gated-
 import type { Origin } from "../proposal.ts";
 import { endSpan } from "../spans.ts";
 import { Confirmations, isOurs } from "./confirmations.ts";
-import { errorMessage, INTERNAL_ERROR, INVALID_REQUEST, isId, objectAt, refusalMessage } from "./messages.ts";
-import { resultMessage, salvageId, withMember, type Id } from "./messages.ts";
+import {
+  errorMessage,
+  INTERNAL_ERROR,
+  INVALID_REQUEST,
+  isId,
+  objectAt,
+  refusalMessage,
+  resultMessage,
+  salvageId,
+  withMember,
+  type Id,
+} from "./messages.ts";
 import { describeIdentity, Server, shortText, type Client, type ClientFacts } from "./peers.ts";
 import { withOutcome, withTraceparent } from "./rewrites.ts";
 import { Tasks } from "./tasks.ts";

@@ -1,5 +1,5 @@
 // The changes that the gate makes to messages that it passes on.
-import { stringifyJson, type Json } from "../../json/json.ts";
+import { stringifyJson, type Json } from "../../base/json/json.ts";
 import type { Outcome } from "../gated-call.ts";
 import { parseTraceparent, traceparentOf, type Parent } from "../spans.ts";
 import { refusalResult, withMember } from "./messages.ts";

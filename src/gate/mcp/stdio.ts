@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import { errorCode, UserError } from "../../errors.ts";
+import { errorCode, UserError } from "../../base/util/errors.ts";
 import { lineSplitter } from "../bounded.ts";
 import type { Gate } from "../gate.ts";
 import { readClientMessage } from "./client-message.ts";

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
-import { asText } from "../../dialects/embedded.ts";
-import { isJsonObject, type JsonObject } from "../../json/json.ts";
+import { isJsonObject, type JsonObject } from "../../base/json/json.ts";
+import { asText } from "../../calls/dialects/embedded.ts";
 import type { Reply } from "../ending.ts";
 import type { GatedCall, Outcome } from "../gated-call.ts";
 import { objectAt } from "./messages.ts";

@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, linkSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { errorCode } from "../../errors.ts";
-import { currentDataFile } from "../../store/data-files.ts";
-import { isSound, openDatabase, type Database } from "../../store/database.ts";
+import { errorCode } from "../../base/util/errors.ts";
+import { currentDataFile } from "../../platform/store/data-files.ts";
+import { isSound, openDatabase, type Database } from "../../platform/store/database.ts";
 
 /** A link appears whole or not at all, so a gate that starts at the same moment never sees half a file. */
 async function create(path: string): Promise<void> {

@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, mkdirSync, openSync, readSync, rmSync, writeSync } from "node:fs";
-import type { Clock } from "../../components/context.ts";
-import type { Sealer } from "../../store/sealed-record.ts";
+import type { Sealer } from "../../platform/store/sealed-record.ts";
+import type { Clock } from "../../sdk/components/context.ts";
 import { DamagedRecord } from "./records.ts";
 import { numbersIn, Segment, type Entry, type Head } from "./segment.ts";
 

@@ -1,6 +1,6 @@
 // What gates store. None of it is content.
-import type { HeldCall } from "../../calibration/memory.ts";
-import type { RememberedCall } from "../../flow/memory.ts";
+import type { HeldCall } from "../../judge/calibration/memory.ts";
+import type { RememberedCall } from "../../judge/flow/memory.ts";
 
 export class DamagedRecord extends Error {
   override readonly name = "DamagedRecord";

@@ -1,6 +1,6 @@
 import { closeSync, openSync, readdirSync, readSync } from "node:fs";
 import { join } from "node:path";
-import { errorCode } from "../../errors.ts";
+import { errorCode } from "../../base/util/errors.ts";
 
 const PLACES_PER_SEGMENT = 2 ** 32;
 

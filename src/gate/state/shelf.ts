@@ -1,8 +1,8 @@
 import { LRUCache } from "lru-cache";
-import type { Clock } from "../../components/context.ts";
-import type { Database } from "../../store/database.ts";
-import type { Sealer } from "../../store/sealed-record.ts";
-import { ordinal } from "../../store/sealed-database.ts";
+import type { Database } from "../../platform/store/database.ts";
+import { ordinal } from "../../platform/store/sealed-database.ts";
+import type { Sealer } from "../../platform/store/sealed-record.ts";
+import type { Clock } from "../../sdk/components/context.ts";
 import { DamagedRecord } from "./records.ts";
 
 export interface ShelfOptions {

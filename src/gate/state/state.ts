@@ -1,11 +1,11 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { Clock, Logger } from "../../components/context.ts";
-import { errorCode, UserError } from "../../errors.ts";
-import type { StateFolder } from "../../keys/state-folder.ts";
-import type { Database } from "../../store/database.ts";
-import { versionedFolder } from "../../store/format.ts";
-import { Sealer } from "../../store/sealed-record.ts";
+import type { StateFolder } from "../../base/keys/state-folder.ts";
+import { errorCode, UserError } from "../../base/util/errors.ts";
+import type { Database } from "../../platform/store/database.ts";
+import { versionedFolder } from "../../platform/store/format.ts";
+import { Sealer } from "../../platform/store/sealed-record.ts";
+import type { Clock, Logger } from "../../sdk/components/context.ts";
 import { openShared } from "./files.ts";
 import { SharedLog } from "./log.ts";
 import type { Halt, Label, Mark, Opinions, Step } from "./records.ts";

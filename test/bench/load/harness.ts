@@ -7,9 +7,9 @@ import { join } from "node:path";
 import * as grpc from "@grpc/grpc-js";
 import { Pool } from "undici";
 import { stringify } from "yaml";
-import { GRPC_METHODS } from "../../../src/net/otlp.ts";
-import { packageFile } from "../../../src/package.ts";
-import { registry } from "../../../src/registry.ts";
+import { packageFile } from "../../../src/base/util/package.ts";
+import { registry } from "../../../src/cli/registry/registry.ts";
+import { GRPC_METHODS } from "../../../src/platform/net/otlp.ts";
 import { PLANTED_SECRET, SENT_SPAN_TAG } from "./workloads.ts";
 
 export const MAIN = packageFile("dist/src/cli/main.js");

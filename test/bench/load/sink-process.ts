@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
 import * as grpc from "@grpc/grpc-js";
 import protobuf from "protobufjs/minimal.js";
-import { GRPC_METHODS } from "../../../src/net/otlp.ts";
+import { GRPC_METHODS } from "../../../src/platform/net/otlp.ts";
 
 const sentSpanTag = Number(process.argv[2]);
 const plantedSecret = process.argv[3];

@@ -1,5 +1,5 @@
 // Request bodies for the load benchmarks. Every id holds a mark, which is overwritten with the request's number.
-import { encodeProto } from "../../../src/otlp/codec.ts";
+import { encodeProto } from "../../../src/base/otlp/codec.ts";
 import { span, START_MS } from "../../support/builders.ts";
 import { corpusSources } from "../../support/corpus.ts";
 import { seededRandom } from "../../support/fuzz.ts";

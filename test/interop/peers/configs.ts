@@ -1,4 +1,4 @@
-import { SIGNALS } from "../../../src/model/batch.ts";
+import { SIGNALS } from "../../../src/base/model/batch.ts";
 
 /** Without this under `service.telemetry`, the Collector opens port 8888. */
 export const NO_SELF_METRICS = { metrics: { level: "none" } };

@@ -1,5 +1,5 @@
-import { MEDIA_TYPES } from "../../../src/net/otlp.ts";
-import { encodeJson, encodeProto } from "../../../src/otlp/codec.ts";
+import { encodeJson, encodeProto } from "../../../src/base/otlp/codec.ts";
+import { MEDIA_TYPES } from "../../../src/platform/net/otlp.ts";
 
 export const encode = (batch, encoding) => ({
   signal: batch.signal,

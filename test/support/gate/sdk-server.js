@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { appendFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { z } from "zod";
-import { CLAIMS_SERVERS } from "../../../dist/src/demo/claims.js";
+import { CLAIMS_SERVERS } from "../../../dist/src/cli/demo/claims.js";
 
 const [major, transport, name, logFile] = process.argv.slice(2);
 const isV1 = major === "1";

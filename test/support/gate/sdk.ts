@@ -10,7 +10,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
-import { packageFile } from "../../../src/package.ts";
+import { packageFile } from "../../../src/base/util/package.ts";
 import { configFile, start, tempFile } from "../cli.ts";
 import { tempDir } from "../pipeline.ts";
 import { eventually } from "../sink.ts";

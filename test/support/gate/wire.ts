@@ -1,11 +1,11 @@
 // The real gate in this process, between a client and a server that the test plays, on a clock that it sets.
+import { stringifyJson } from "../../../src/base/json/json.ts";
 import { loadGateConfig } from "../../../src/gate/config.ts";
 import { Gate } from "../../../src/gate/gate.ts";
 import { readClientMessage } from "../../../src/gate/mcp/client-message.ts";
 import { Client } from "../../../src/gate/mcp/peers.ts";
 import { Relay, Shared } from "../../../src/gate/mcp/relay.ts";
-import { stringifyJson } from "../../../src/json/json.ts";
-import { createLogger } from "../../../src/telemetry/logger.ts";
+import { createLogger } from "../../../src/platform/telemetry/logger.ts";
 import { START_MS } from "../builders.ts";
 import { configFile } from "../cli.ts";
 import { tempDir, TEST_KEY } from "../pipeline.ts";

@@ -1,0 +1,40 @@
+import { withOutcome } from "../../src/judge/layers/outcome.ts";
+import type { LayerVerdict } from "../../src/sdk/attributes/layers.ts";
+import type { VerifySettings } from "../../src/sdk/tools/verify-settings.ts";
+import { finding, type Finding } from "./finding.ts";
+
+const claimsSuccess = ({ state, failed, rule }: LayerVerdict): boolean =>
+  state === "verified" || state === "unverified" || failed === "outcome" || rule === "outcome_uncertain";
+
+/** A call is worth a look when it says that it is done, or when nobody knows whether its write landed. */
+export const needsLook = (verdict: LayerVerdict): boolean =>
+  claimsSuccess(verdict) ||
+  verdict.state === "uncertain" ||
+  (verdict.state === "cancelled" && verdict.sideEffect === "unknown");
+
+interface Circumstances {
+  readonly verdict: LayerVerdict;
+  readonly endMs: number;
+  /** A later call wrote to the same file or record. */
+  readonly overtaken: boolean;
+}
+
+/** Makes a finding uncertain where the destination may not show this call's work yet, or any more. */
+export function discount(found: Finding, { lag, max_age }: VerifySettings, call: Circumstances): Finding {
+  if (found.outcome === "uncertain") return found;
+  const ageMs = found.checkedAtMs - call.endMs;
+  const doubt = (reason: "stale" | "overtaken"): Finding => finding({ reason }, found.method, found.checkedAtMs);
+  if (ageMs > max_age || (found.outcome === "absent" && lag > 0 && ageMs < lag)) return doubt("stale");
+  // What a retry wrote does not show that the attempt before it landed.
+  if (call.overtaken && (found.outcome === "absent" || !claimsSuccess(call.verdict))) return doubt("overtaken");
+  return found;
+}
+
+/** The verdict after a look. */
+export function withFinding(verdict: LayerVerdict, found: Finding): LayerVerdict {
+  // A look that settles nothing leaves the application's own hint standing.
+  if (found.outcome === "uncertain" && verdict.outcomeMethod !== undefined) return verdict;
+  if (claimsSuccess(verdict) || verdict.failed !== undefined) return withOutcome(verdict, found);
+  // No result ever came, so as with a cancelled call, the look settles only the side effect.
+  return { ...withOutcome({ ...verdict, state: "cancelled" }, found), state: verdict.state };
+}

@@ -1,0 +1,27 @@
+import type { OutcomeFinding } from "../../src/judge/layers/outcome.ts";
+import type { Confidence } from "../../src/sdk/attributes/layers.ts";
+import { OUTCOMES, type Reason } from "../../src/sdk/attributes/outcome.ts";
+
+export interface Finding extends OutcomeFinding {
+  readonly reason: Reason;
+}
+
+export interface Answer {
+  readonly reason: Reason;
+  /** `high` unless said otherwise. An uncertain outcome always has low confidence. */
+  readonly confidence?: Confidence;
+}
+
+export function finding({ reason, confidence = "high" }: Answer, method: string, checkedAtMs: number): Finding {
+  const outcome = OUTCOMES[reason];
+  return { outcome, reason, method, checkedAtMs, confidence: outcome === "uncertain" ? "low" : confidence };
+}
+
+/** A look at the destination that is ready to be made. */
+export interface Lookup {
+  /** The value that names the file or record, by which a later write to it is recognised. */
+  readonly subject: string | undefined;
+  run(abort: AbortSignal): Promise<Answer>;
+}
+
+export const refusedLookup: Lookup = { subject: undefined, run: () => Promise.resolve({ reason: "refused" }) };

@@ -1,0 +1,81 @@
+import type { Dispatcher } from "undici";
+import { parseJson } from "../../src/base/json/json.ts";
+import type { Call } from "../../src/calls/model/call.ts";
+import type { Clock } from "../../src/sdk/components/context.ts";
+import { revealHeaders } from "../../src/sdk/settings/headers.ts";
+import { compileExpectation, type Expectation } from "../../src/sdk/tools/expectation.ts";
+import { fill } from "../../src/sdk/tools/template.ts";
+import { originOf, type HttpSettings } from "../../src/sdk/tools/verify-settings.ts";
+import { refusedLookup, type Answer, type Lookup } from "./finding.ts";
+
+const MAX_TARGET_LENGTH = 4096;
+const GONE = [404, 410];
+const STILL_WORKING = 202;
+// Some servers decode a slash or a dot, even twice, or drop `;…`, before they resolve the path.
+const DOT_SEGMENT = /(?:[/\\]|%(?:25)?(?:2f|5c))(?:\.|%(?:25)?2e){1,2}(?:$|[/\\;]|%(?:25)?(?:2f|5c|3b|00))/i;
+
+async function readUpTo(body: AsyncIterable<Buffer>, maxBytes: number): Promise<string | undefined> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of body) {
+    size += chunk.length;
+    if (size > maxBytes) return undefined;
+    chunks.push(chunk);
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks));
+}
+
+/** One tool's lookups. They only ever GET from the configured origin, and follow no redirect. */
+export class HttpVerifier {
+  readonly origin: string;
+  readonly #settings: HttpSettings;
+  readonly #expectation: Expectation | undefined;
+  readonly #dispatcher: Dispatcher;
+  readonly #clock: Clock;
+
+  constructor(settings: HttpSettings, dispatcher: Dispatcher, clock: Clock) {
+    this.origin = new URL(originOf(settings.url)).origin;
+    this.#settings = settings;
+    this.#expectation = settings.expect === undefined ? undefined : compileExpectation(settings.expect);
+    this.#dispatcher = dispatcher;
+    this.#clock = clock;
+  }
+
+  /** Undefined when the call does not name the record. */
+  lookup(call: Call): Lookup | undefined {
+    const { url } = this.#settings;
+    const target = fill(url.slice(originOf(url).length), call, (value) => encodeURIComponent(value.toWellFormed()));
+    // With an empty id, the URL would name the whole collection, which always exists.
+    if (!target || target.values.some((value) => value.trim() === "")) return undefined;
+    if (target.text.length > MAX_TARGET_LENGTH || DOT_SEGMENT.test(target.text.split("?", 1)[0]!)) return refusedLookup;
+    return { subject: target.values.at(-1), run: (abort) => this.#ask(target.text, call, abort) };
+  }
+
+  async #ask(path: string, call: Call, signal: AbortSignal): Promise<Answer> {
+    const { statusCode, headers, body } = await this.#dispatcher.request({
+      origin: this.origin,
+      path,
+      method: "GET",
+      headers: {
+        accept: "application/json, */*;q=0.5",
+        "cache-control": "no-cache",
+        ...revealHeaders(this.#settings.headers),
+      },
+      signal,
+    });
+    const gone = GONE.includes(statusCode);
+    const answered = gone || (statusCode >= 200 && statusCode < 300 && statusCode !== STILL_WORKING);
+    // `Age` is in whole seconds, rounded down.
+    const isFromBeforeCall = Number(headers.age) > 0 && this.#clock() - Number(headers.age) * 1000 < call.endMs + 1000;
+    if (!answered || isFromBeforeCall || !this.#expectation) {
+      await body.dump({ limit: this.#settings.max_size });
+      if (!answered) return { reason: "unavailable" };
+      return { reason: isFromBeforeCall ? "stale" : gone ? "not_found" : "confirmed" };
+    }
+    const text = await readUpTo(body, this.#settings.max_size);
+    if (text === undefined) return { reason: "too_large" };
+    const holds = this.#expectation(statusCode, parseJson(text) ?? text, call);
+    if (holds) return { reason: "confirmed" };
+    return { reason: gone ? "not_found" : holds === false ? "mismatch" : "inconclusive" };
+  }
+}

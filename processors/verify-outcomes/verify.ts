@@ -1,0 +1,94 @@
+import type { TracedCall } from "../../src/calls/model/call.ts";
+import type { Context } from "../../src/sdk/components/context.ts";
+import type { Destinations } from "./destinations.ts";
+import { discount, needsLook } from "./doubts.ts";
+import { evaluationFinding } from "./evaluation.ts";
+import { finding, type Finding } from "./finding.ts";
+import { lookAt, type Classified, type Planned } from "./look.ts";
+import { mayOverwrite } from "./overwrites.ts";
+import { ReadBacks, type AwaitedWrite } from "./read-back.ts";
+
+const MAX_REMEMBERED = 256;
+
+/** What outlives a part of a trace. Calls are named by a hash of their id. */
+interface OutcomeMemory {
+  awaited: AwaitedWrite[];
+  /** So that a call which is sent again gets the same verdict, whatever the destination holds by then. */
+  settled: [call: string, finding: Finding][];
+}
+
+export const emptyOutcomeMemory = (): OutcomeMemory => ({ awaited: [], settled: [] });
+
+interface Outcomes {
+  /** `no_value` where the call lacks what its verifier needs. */
+  readonly findings: Map<Classified, Finding | "no_value">;
+  /** Writes whose verdicts have already left, and the calls that have now read them back. */
+  readonly corrections: { write: AwaitedWrite; finding: Finding; reader: TracedCall }[];
+}
+
+interface VerifierOptions extends Pick<Context, "tools" | "clock"> {
+  readonly hash: (text: string) => string;
+  readonly destinations: Destinations;
+  /** The longest that one trace waits for all of its lookups together. */
+  readonly maxWaitMs: number;
+}
+
+/** Runs the declared verifiers over the calls of one part of a trace, which come in start order. */
+export async function verifyCalls(
+  calls: readonly Classified[],
+  memory: OutcomeMemory,
+  options: VerifierOptions,
+): Promise<Outcomes> {
+  const { tools, hash } = options;
+  const outcomes: Outcomes = { findings: new Map(), corrections: [] };
+  const { findings } = outcomes;
+  const settled = new Map(memory.settled);
+  const readBacks = new ReadBacks(tools, hash, memory.awaited);
+  const present = new Map<string, Classified>();
+  const planned: Planned[] = [];
+
+  for (const classified of calls) {
+    const { call, verdict } = classified;
+    for (const [write, answer] of readBacks.read(call)) {
+      const circumstances = { ...write, overtaken: write.overtaken === true };
+      const found = discount(finding(answer, "read_back", call.startMs), tools.for(write.tool).verify!, circumstances);
+      const writer = present.get(write.call);
+      if (writer) findings.set(writer, found);
+      if (found.outcome === "uncertain") continue;
+      readBacks.settle(write);
+      settled.set(write.call, found);
+      if (!writer) outcomes.corrections.push({ write, finding: found, reader: call });
+    }
+    if (mayOverwrite(verdict)) readBacks.noteOverwrite(call);
+
+    const { verify } = tools.for(call.name);
+    if (!verify) continue;
+    const id = hash(call.id);
+    const isAwaited = readBacks.revise(id, verdict);
+    if (!needsLook(verdict)) continue;
+    const isResent = call.seenBefore && call.supersedes === undefined;
+    if (!isResent) present.set(id, classified);
+    const earlier = isResent || settled.get(id)?.outcome !== "uncertain" ? settled.get(id) : undefined;
+    const known = (verify.evaluation && evaluationFinding(verify.evaluation, call)) ?? earlier;
+    if (known) {
+      findings.set(classified, known);
+    } else if (verify.read_back) {
+      if (!isAwaited && !readBacks.expectRead(call, verdict, verify.read_back)) findings.set(classified, "no_value");
+    } else if (!verify.evaluation) {
+      const lookup = options.destinations.lookup(verify, call);
+      if (lookup) planned.push({ classified, verify, lookup });
+      else findings.set(classified, "no_value");
+    }
+  }
+
+  if (planned.length > 0)
+    for (const [classified, found] of await lookAt(planned, calls, options.clock, options.maxWaitMs))
+      findings.set(classified, found);
+  for (const [id, classified] of present) {
+    const found = findings.get(classified);
+    if (typeof found === "object") settled.set(id, found);
+  }
+  memory.awaited = readBacks.awaited().slice(-MAX_REMEMBERED);
+  memory.settled = [...settled].slice(-MAX_REMEMBERED);
+  return outcomes;
+}

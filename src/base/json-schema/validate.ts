@@ -1,0 +1,139 @@
+import { isJsonObject, type Json, type JsonObject } from "../json/json.ts";
+import { isMarker, isScrubbed } from "../text/secret-marker.ts";
+import { APPLICATORS } from "./applicators.ts";
+import { ASSERTIONS } from "./assertions.ts";
+import { every, holds, type Evaluation, type Keyword, type Validity, type Visited } from "./evaluation.ts";
+import { compilePattern, compileSteps } from "./patterns.ts";
+import { References } from "./references.ts";
+
+// The budget grows with the value and not with the schema, which many small calls may share.
+const BASE_STEPS = 50_000;
+const STEPS_PER_NODE = 200;
+const STEPS_PER_CHARACTER = 4;
+const MAX_STEPS = 5_000_000;
+const MAX_DEPTH = 256;
+const PATTERN_WORK_PER_STEP = 4;
+
+const KEYWORDS = Object.entries({ ...ASSERTIONS, ...APPLICATORS });
+const AFTER_DRAFT_07 = new Set([
+  "prefixItems",
+  "minContains",
+  "dependentRequired",
+  "dependentSchemas",
+  "unevaluatedProperties",
+  "unevaluatedItems",
+]);
+
+/** MCP defaults to 2020-12 and `gen_ai` to draft-07, so a schema that names neither may use the keywords of both. */
+export function draftOf({ $schema }: JsonObject): "draft-07" | "2020-12" | "either" | undefined {
+  if ($schema === undefined) return "either";
+  if (typeof $schema !== "string") return undefined;
+  if (/^https?:\/\/json-schema\.org\/draft-07\/schema#?$/.test($schema)) return "draft-07";
+  return /^https?:\/\/json-schema\.org\/draft\/2020-12\/schema#?$/.test($schema) ? "2020-12" : undefined;
+}
+
+const referencesByRoot = new WeakMap<JsonObject, References>();
+const keywordsBySchema = new WeakMap<JsonObject, [string, Keyword][]>();
+
+function keywordsOf(schema: JsonObject): [string, Keyword][] {
+  let keywords = keywordsBySchema.get(schema);
+  if (!keywords) keywordsBySchema.set(schema, (keywords = KEYWORDS.filter(([name]) => schema[name] !== undefined)));
+  return keywords;
+}
+
+function stepsFor(value: Json): number {
+  if (typeof value === "string") return STEPS_PER_NODE + value.length * STEPS_PER_CHARACTER;
+  let steps = STEPS_PER_NODE;
+  if (typeof value === "object" && value !== null) for (const child of Object.values(value)) steps += stepsFor(child);
+  return steps;
+}
+
+const OUT_OF_BUDGET = new Error("The validation is over its budget.");
+
+class Run implements Evaluation {
+  readonly #root: JsonObject;
+  readonly #isDraft07: boolean;
+  readonly #patternsPaidFor = new Set<string>();
+  #steps: number;
+  #depth = 0;
+
+  constructor(root: JsonObject, isDraft07: boolean, steps: number) {
+    this.#root = root;
+    this.#isDraft07 = isDraft07;
+    this.#steps = steps;
+  }
+
+  spend(steps: number): void {
+    this.#steps -= steps;
+    if (this.#steps < 0) throw OUT_OF_BUDGET;
+  }
+
+  knows(keyword: string): boolean {
+    return !this.#isDraft07 || !AFTER_DRAFT_07.has(keyword);
+  }
+
+  apply(schema: Json | undefined, value: Json, outer?: Visited): Validity {
+    this.spend(1);
+    if (typeof schema === "boolean") return holds(schema, "false");
+    // A marker may stand for a number or a whole object, so not even its type is known.
+    const validity =
+      isJsonObject(schema) && !(typeof value === "string" && isMarker(value))
+        ? this.#applyKeywords(schema, value, outer)
+        : undefined;
+    if (validity === undefined && outer) outer.doubtful = true;
+    return validity;
+  }
+
+  #applyKeywords(schema: JsonObject, value: Json, outer: Visited | undefined): Validity {
+    if (++this.#depth > MAX_DEPTH) throw OUT_OF_BUDGET;
+    const tracks = outer || schema.unevaluatedProperties !== undefined || schema.unevaluatedItems !== undefined;
+    const visited: Visited | undefined = tracks ? { keys: new Set(), doubtful: false } : undefined;
+    const site = { run: this, schema, visited };
+    const onlyRef = this.#isDraft07 && schema.$ref !== undefined;
+    const validity = every(keywordsOf(schema), ([name, keyword]) => {
+      this.spend(1);
+      return (onlyRef && name !== "$ref") || !this.knows(name) || keyword(schema[name] ?? null, value, site);
+    });
+    if (visited) this.spend(visited.keys.size);
+    if (validity === true && outer && visited) {
+      for (const key of visited.keys) outer.keys.add(key);
+      outer.doubtful ||= visited.doubtful;
+    }
+    this.#depth--;
+    return validity;
+  }
+
+  resolve(ref: string, from: JsonObject): Json | undefined {
+    let references = referencesByRoot.get(this.#root);
+    if (!references) referencesByRoot.set(this.#root, (references = new References(this.#root)));
+    return references.resolve(ref, from);
+  }
+
+  matches(source: string, text: string): boolean | undefined {
+    this.spend(1 + (source.length + text.length) / 16);
+    if (isScrubbed(source) || isScrubbed(text)) return undefined;
+    // Compiling is paid for even when it was cached, so that a verdict never depends on earlier traffic.
+    if (!this.#patternsPaidFor.has(source)) this.spend(compileSteps(source));
+    this.#patternsPaidFor.add(source);
+    const pattern = compilePattern(source);
+    if (!pattern) return undefined;
+    this.spend((pattern.size * text.length) / PATTERN_WORK_PER_STEP);
+    return pattern.test(text);
+  }
+}
+
+/**
+ * Validates against JSON Schema draft-07 or 2020-12. Schemas come from spans, so they are interpreted under a budget
+ * and never turned into code, and the answer has a third value for what cannot be told.
+ */
+export function validate(schema: JsonObject, value: Json): Validity {
+  const draft = draftOf(schema);
+  if (draft === undefined) return undefined;
+  const steps = Math.min(BASE_STEPS + stepsFor(value), MAX_STEPS);
+  try {
+    return new Run(schema, draft === "draft-07", steps).apply(schema, value);
+  } catch (error) {
+    if (error === OUT_OF_BUDGET) return undefined;
+    throw error;
+  }
+}

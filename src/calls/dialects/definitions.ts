@@ -1,0 +1,87 @@
+import { LRUCache } from "lru-cache";
+import { isJsonObject, type Json, type JsonObject } from "../../base/json/json.ts";
+import { asText, firstOf, parseEmbedded } from "./embedded.ts";
+
+export type Definitions = ReadonlyMap<string, ToolDefinition>;
+
+const HOLDERS = ["tools", "config", "root", "result", "functionDeclarations", "function_declarations"];
+const WRAPPERS = ["function", "toolSpec", "tool", "json_schema"];
+const INPUT_KEYS = ["inputSchema", "input_schema", "parameters", "parametersJsonSchema", "parameters_json_schema"];
+const MAX_NESTING = 8;
+
+/** Gemini writes OpenAPI's subset: types in capitals, and `nullable` beside them. */
+function fromGemini(schema: Json): Json {
+  if (Array.isArray(schema)) return schema.map(fromGemini);
+  if (!isJsonObject(schema)) return schema;
+  const converted = Object.fromEntries(Object.entries(schema).map(([key, value]) => [key, fromGemini(value)]));
+  if (typeof schema.type === "string") {
+    const type = schema.type.toLowerCase();
+    converted.type = schema.nullable === true ? [type, "null"] : type;
+  }
+  return converted;
+}
+
+/** A JSON Schema from the way an API holds one, or undefined for anything else. */
+function asSchema(value: Json | undefined): JsonObject | undefined {
+  const parsed = parseEmbedded(value ?? null);
+  const held = isJsonObject(parsed) ? (firstOf(parsed, ["json", "jsonSchema"]) ?? parsed) : undefined;
+  if (!isJsonObject(held) || isJsonObject(held.type)) return undefined;
+  if (held.type === undefined && held.properties === undefined && held.$ref === undefined) return undefined;
+  return held.type === "OBJECT" ? (fromGemini(held) as JsonObject) : held;
+}
+
+function collect(node: Json | undefined, into: Map<string, ToolDefinition>, depth: number): void {
+  if (node === undefined || depth > MAX_NESTING) return;
+  const value = parseEmbedded(node);
+  if (typeof value === "string" && depth > 0) into.set(value, {});
+  if (Array.isArray(value)) for (const item of value) collect(item, into, depth + 1);
+  if (!isJsonObject(value)) return;
+  const name = depth > 0 ? asText(value.name) : undefined;
+  if (name === undefined) {
+    for (const key of [...HOLDERS, ...WRAPPERS]) collect(value[key], into, depth + 1);
+    return;
+  }
+  const inputSchema = asSchema(firstOf(value, INPUT_KEYS));
+  const outputSchema = asSchema(firstOf(value, ["outputSchema", "output_schema"]));
+  const { annotations } = value;
+  into.set(name, {
+    ...(inputSchema && { inputSchema }),
+    ...(outputSchema && { outputSchema }),
+    ...(isJsonObject(annotations) && { annotations }),
+  });
+}
+
+const CACHE_LIMITS = {
+  max: 256,
+  maxSize: 4 * 2 ** 20,
+  sizeCalculation: (_parsed: unknown, text: string) => text.length + 1,
+};
+
+// Every model turn repeats the same list of tools, and every call of a tool the same schema.
+const parsedLists = new LRUCache<string, Definitions>(CACHE_LIMITS);
+const parsedSchemas = new LRUCache<string, { schema: JsonObject | undefined }>(CACHE_LIMITS);
+
+/** The schema that a tool span records. Text is parsed once, so that its hash is worked out once too. */
+export function readSchema(source: Json): JsonObject | undefined {
+  if (typeof source !== "string") return asSchema(source);
+  let parsed = parsedSchemas.get(source);
+  if (!parsed) parsedSchemas.set(source, (parsed = { schema: asSchema(source) }));
+  return parsed.schema;
+}
+
+/** The tools in a list of definitions, a model request or a `tools/list` result. Text is parsed once. */
+export function readDefinitions(source: Json): Definitions {
+  const known = typeof source === "string" ? parsedLists.get(source) : undefined;
+  if (known) return known;
+  const definitions = new Map<string, ToolDefinition>();
+  collect(source, definitions, 0);
+  if (typeof source === "string") parsedLists.set(source, definitions);
+  return definitions;
+}
+
+/** A tool as it was offered to the model or listed by its server. */
+export interface ToolDefinition {
+  readonly inputSchema?: JsonObject;
+  readonly outputSchema?: JsonObject;
+  readonly annotations?: { readOnlyHint?: boolean; destructiveHint?: boolean; idempotentHint?: boolean };
+}

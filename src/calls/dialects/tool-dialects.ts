@@ -1,0 +1,246 @@
+import type { Cause } from "./cause.ts";
+
+/** An attribute of the span, an attribute of its last event with this name, or a field of the JSON in an attribute. */
+export type Source = string | { event: string; key: string } | { key: string; field: string };
+
+/** `part` is a step of the call above it, and never a call by itself. */
+export type Role = "framework" | "client" | "server" | "part";
+
+/** How one instrumentation writes a tool span. A span is read through every row that it matches, first row first. */
+export interface ToolDialect {
+  /** The span matches when one of these attributes has its value, or its name fits `spanName`. */
+  readonly when?: Readonly<Record<string, string>>;
+  /** Its first group is the tool's name, where no attribute gives it. */
+  readonly spanName?: RegExp;
+  /** Span names that look like this dialect's calls and are not. */
+  readonly except?: RegExp;
+  /** The span's own name is the tool's, where no attribute gives it. */
+  readonly namedAfterTool?: true;
+  /** `mcp` is `server` on a span of that kind, else `client`. `by_kind` is the default, `framework`, on any other kind. */
+  readonly role?: Role | "mcp" | "by_kind";
+  /** The span stays green on an `isError` result, though it is an MCP span. */
+  readonly blindToToolErrors?: true;
+  /** A result is recorded only on success, and never in an envelope. */
+  readonly resultIsData?: true;
+  readonly name?: readonly Source[];
+  readonly callId?: readonly Source[];
+  readonly arguments?: readonly Source[];
+  readonly result?: readonly Source[];
+  readonly inputSchema?: readonly Source[];
+  readonly server?: readonly Source[];
+  readonly errorType?: readonly Source[];
+  readonly errorText?: readonly Source[];
+  /** Attributes that say how the call ended. The pattern is tested on the value as text. */
+  readonly flags?: readonly (readonly [key: string, value: RegExp, cause: Cause])[];
+}
+
+const EXECUTE_TOOL = { "gen_ai.operation.name": "execute_tool" };
+const DETAILS = "gen_ai.client.inference.operation.details";
+const ANY = /./;
+
+/** The standard keys. They are read last on every tool span, so a row lists only what is its own. */
+export const STANDARD_KEYS: ToolDialect = {
+  name: ["gen_ai.tool.name"],
+  callId: ["gen_ai.tool.call.id"],
+  arguments: ["gen_ai.tool.call.arguments"],
+  result: ["gen_ai.tool.call.result"],
+  server: ["mcp.server.name"],
+  errorType: ["error.type"],
+  errorText: ["error.message", "rpc.jsonrpc.error_message"],
+  flags: [["logfire.level_num", /^(?:1[7-9]|2\d)$/, "failure"]],
+};
+
+export const TOOL_DIALECTS: Readonly<Record<string, ToolDialect>> = {
+  mcp_python_client: { spanName: /^MCP send tools\/call(?: (.+))?$/, role: "client", blindToToolErrors: true },
+  logfire_mcp_client: {
+    spanName: /^MCP request: tools\/call(?: (.+))?$/,
+    role: "client",
+    blindToToolErrors: true,
+    arguments: ["request"],
+    result: ["response"],
+  },
+  logfire_mcp_server: {
+    spanName: /^MCP server handle request: tools\/call(?: (.+))?$/,
+    role: "server",
+    blindToToolErrors: true,
+    arguments: ["request"],
+    result: ["response"],
+  },
+  traceloop_mcp: {
+    spanName: /^tools\/call\.mcp$/,
+    role: "client",
+    blindToToolErrors: true,
+    arguments: ["traceloop.entity.input"],
+    result: ["traceloop.entity.output"],
+  },
+  // The MCP conventions, as the official SDKs and FastMCP write them, and Sentry's keys beside them.
+  mcp: {
+    when: { "mcp.method.name": "tools/call" },
+    spanName: /^tools\/call(?: (.+))?$/,
+    role: "mcp",
+    name: ["gen_ai.tool.name", "mcp.tool.name"],
+    result: ["gen_ai.tool.call.result", "mcp.tool.result.content"],
+    server: ["fastmcp.server.name"],
+    flags: [["mcp.tool.result.is_error", /^true$/, "tool_error"]],
+  },
+  openinference: {
+    when: { "openinference.span.kind": "TOOL" },
+    except: /^(?:mcp_tools$|handoff\b)/,
+    namedAfterTool: true,
+    name: ["tool.name"],
+    callId: ["tool.id"],
+    arguments: ["input.value"],
+    result: ["output.value"],
+    inputSchema: ["tool.parameters"],
+  },
+  traceloop: {
+    when: { "traceloop.span.kind": "tool" },
+    role: "by_kind",
+    name: ["gen_ai.tool.name", "traceloop.entity.name"],
+    arguments: ["gen_ai.tool.call.arguments", "traceloop.entity.input"],
+    result: ["traceloop.entity.output"],
+    flags: [["gen_ai.task.status", /^failure$/, "failure"]],
+  },
+  vercel: {
+    when: { "ai.operationId": "ai.toolCall" },
+    spanName: /^ai\.toolCall$/,
+    name: ["ai.toolCall.name"],
+    callId: ["ai.toolCall.id"],
+    arguments: ["ai.toolCall.args", "ai.toolCall.input"],
+    result: ["ai.toolCall.result", "ai.toolCall.output"],
+  },
+  langfuse: {
+    when: { "langfuse.observation.type": "tool" },
+    namedAfterTool: true,
+    arguments: ["langfuse.observation.input"],
+    result: ["langfuse.observation.output"],
+    errorText: ["langfuse.observation.status_message"],
+    flags: [["langfuse.observation.level", /^ERROR$/, "failure"]],
+  },
+  langsmith: {
+    when: { "langsmith.span.kind": "tool" },
+    namedAfterTool: true,
+    name: ["gen_ai.tool.name", "langsmith.trace.name"],
+    arguments: ["gen_ai.prompt"],
+    result: ["gen_ai.completion"],
+  },
+  pydantic_ai: {
+    when: EXECUTE_TOOL,
+    spanName: /^running tool$/,
+    arguments: ["tool_arguments"],
+    result: ["tool_response"],
+    flags: [
+      ["pydantic_ai.tool.deferral.name", ANY, "waiting"],
+      ["pydantic_ai.tool.failure_stage", /^validation$/, "invalid_arguments"],
+    ],
+  },
+  logfire_openai_agents: {
+    when: { "logfire.msg_template": "Function: {name}" },
+    spanName: /^Function: \{name\}$/,
+    name: ["name"],
+    arguments: ["input"],
+    result: ["output"],
+    server: [{ key: "mcp_data", field: "server" }],
+    errorText: ["error"],
+    flags: [["error", /^(?!null$)./, "failure"]],
+  },
+  strands: {
+    when: EXECUTE_TOOL,
+    arguments: [
+      { event: "gen_ai.tool.message", key: "content" },
+      { event: DETAILS, key: "gen_ai.input.messages" },
+    ],
+    result: [
+      { event: "gen_ai.choice", key: "message" },
+      { event: DETAILS, key: "gen_ai.output.messages" },
+    ],
+    inputSchema: ["gen_ai.tool.json_schema"],
+    flags: [
+      ["gen_ai.tool.status", /^error$/, "error_result"],
+      ["gen_ai.tool.status", /^success$/, "returned"],
+    ],
+  },
+  // Its LangChain.js instrumentation calls a tool span a task.
+  traceloop_langchain: {
+    when: EXECUTE_TOOL,
+    arguments: ["traceloop.entity.input"],
+    result: ["traceloop.entity.output"],
+  },
+  // A failed call leaves a span with a name and nothing else, so the name alone must match.
+  google_adk: {
+    when: EXECUTE_TOOL,
+    spanName: /^execute_tool (\S+)/,
+    except: /^execute_tool \(merged/,
+    arguments: ["gcp.vertex.agent.tool_call_args"],
+    result: ["gcp.vertex.agent.tool_response"],
+  },
+  mastra: {
+    when: { "mastra.span.type": "mcp_tool_call" },
+    role: "client",
+    blindToToolErrors: true,
+    server: ["mastra.mcp_tool_call.server_name"],
+  },
+  mastra_client_tool: { spanName: /^client_tool_call (\S+)/, arguments: ["mastra.metadata.args"] },
+  genkit: {
+    when: { "genkit:metadata:subtype": "tool" },
+    namedAfterTool: true,
+    name: ["genkit:name"],
+    arguments: ["genkit:input"],
+    result: ["genkit:output"],
+  },
+  claude_code: {
+    spanName: /^claude_code\.tool$/,
+    name: ["tool_name"],
+    callId: ["tool_use_id"],
+    arguments: ["tool_input", "tool_parameters"],
+    // What a command printed or a file held may read like any error.
+    resultIsData: true,
+    result: [
+      { event: "tool.output", key: "output" },
+      { event: "tool.output", key: "content" },
+    ],
+  },
+  claude_code_step: {
+    spanName: /^claude_code\.tool\.(?:execution|blocked_on_user)$/,
+    role: "part",
+    errorType: ["error_type"],
+    errorText: ["error"],
+    flags: [
+      ["success", /^false$/, "failure"],
+      ["success", /^true$/, "returned"],
+      ["decision", /^reject$/, "declined"],
+    ],
+  },
+  gemini_cli: {
+    when: { "gen_ai.operation.name": "tool_call" },
+    callId: ["gen_ai.tool.call_id"],
+    arguments: ["gen_ai.input.messages"],
+    result: ["gen_ai.output.messages"],
+    errorType: ["error_type"],
+    errorText: ["error"],
+    flags: [
+      ["success", /^false$/, "failure"],
+      ["decision", /^reject$/, "declined"],
+    ],
+  },
+};
+
+/** Values that stand for "not recorded". */
+export const PLACEHOLDERS = new Set(["", "__REDACTED__", "<REDACTED>", "[REDACTED]", "<not specified>"]);
+
+/** These keys hold an empty object when content capture is off or the tool threw. */
+export const EMPTY_WHEN_HIDDEN = new Set([
+  "gcp.vertex.agent.tool_call_args",
+  "gcp.vertex.agent.tool_response",
+  "gen_ai.prompt",
+  "gen_ai.completion",
+]);
+
+/** The tool name on a span that sums up parallel calls. */
+export const MERGED_CALLS = "(merged tools)";
+
+/** Some instrumentations name a tool after the class that wraps it. */
+export const WRAPPER_CLASS = /^Dynamic(?:Structured)?Tool$/;
+
+/** Tools through which a model gives its structured answer. Nothing runs them. */
+export const ANSWER_TOOL = /^final_result(?:_|$)/;

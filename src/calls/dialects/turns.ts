@@ -1,0 +1,175 @@
+import { isJsonObject, valueToJson, type Json, type JsonObject } from "../../base/json/json.ts";
+import { stringAt, type Attributes } from "../../base/model/common.ts";
+import type { Span } from "../../base/model/span.ts";
+import { asText, parseAttribute } from "./embedded.ts";
+import { unflatten } from "./flattened.ts";
+import { perLayout, type Layout } from "./layout.ts";
+
+/** Where a span keeps a list: whole under a key, or flattened under a key that ends in a dot. */
+type Places = readonly string[];
+
+type Mark = readonly [key: string, values: readonly string[]];
+
+interface TurnDialect {
+  /** Keys so general that they hold messages only on a span with this attribute value. */
+  readonly only?: Mark;
+  readonly input?: Places;
+  readonly output?: Places;
+  readonly tools?: Places;
+}
+
+/** For each side of a turn, the first place that holds something is the one read. */
+const TURN_DIALECTS: readonly TurnDialect[] = [
+  // Mastra's chat spans hold stand-ins for tool responses. The real prompt passes through its processors.
+  { input: ["mastra.processor_run.input", "mastra.agent_run.input"], output: ["mastra.model_step.output"] },
+  { input: ["gcp.vertex.agent.llm_request"], output: ["gcp.vertex.agent.llm_response"] },
+  { input: ["gen_ai.input.messages"], output: ["gen_ai.output.messages"], tools: ["gen_ai.tool.definitions"] },
+  { input: ["ai.prompt.messages", "ai.prompt"], output: ["ai.response.toolCalls"], tools: ["ai.prompt.tools"] },
+  {
+    only: ["openinference.span.kind", ["LLM"]],
+    input: ["llm.input_messages.", "input.value"],
+    output: ["llm.output_messages.", "output.value"],
+    tools: ["llm.tools."],
+  },
+  { only: ["openinference.span.kind", ["AGENT"]], input: ["input.value"] },
+  {
+    only: ["langfuse.observation.type", ["generation"]],
+    input: ["langfuse.observation.input"],
+    output: ["langfuse.observation.output"],
+  },
+  { only: ["langfuse.observation.type", ["agent"]], input: ["langfuse.observation.input"] },
+  { only: ["langsmith.span.kind", ["llm"]], input: ["gen_ai.prompt"], output: ["gen_ai.completion"] },
+  { input: ["gen_ai.prompt."], output: ["gen_ai.completion."], tools: ["llm.request.functions."] },
+  { only: ["genkit:metadata:subtype", ["model"]], input: ["genkit:input"], output: ["genkit:output"] },
+  // Logfire, and Claude Code's prompt.
+  { input: ["request_data", "user_prompt"], output: ["response_data"] },
+  { only: ["gen_ai.operation.name", ["chat"]], input: ["raw_input"], output: ["response"] },
+  { only: ["logfire.msg_template", ["Agent run: {name!r}"]], tools: ["tools"] },
+];
+
+/** Attribute values that mark a model or an agent at work. What lies beneath one is not a step of the call above. */
+const MODEL_MARKS = Object.entries({
+  "gen_ai.operation.name": ["chat", "text_completion", "generate_content", "embeddings", "invoke_agent", "llm_call"],
+  "openinference.span.kind": ["LLM", "AGENT", "EMBEDDING"],
+  "langfuse.observation.type": ["generation", "agent", "embedding"],
+  "langsmith.span.kind": ["llm"],
+  "traceloop.span.kind": ["agent"],
+  "genkit:metadata:subtype": ["model"],
+});
+const MODEL_KEYS = ["gen_ai.request.model", "ai.model.id", "llm.model_name"];
+
+const MESSAGE_EVENTS = new Map([
+  ["gen_ai.system.message", "system"],
+  ["gen_ai.user.message", "user"],
+  ["gen_ai.assistant.message", "assistant"],
+  ["gen_ai.tool.message", "tool"],
+]);
+const SYSTEM_KEYS = ["gen_ai.system_instructions", "system_prompt"];
+const DEFERRED_KEY = "final_result";
+
+/** One side of a turn. `value` may still be text, so that a history which only grew need not be parsed again. */
+export interface Recorded {
+  readonly key: string;
+  readonly value: Json;
+}
+
+export interface Turn {
+  input: Recorded | undefined;
+  output: Recorded | undefined;
+  tools: Recorded | undefined;
+  system: string | undefined;
+  /** The ids of the calls that a pydantic-ai run stopped for, to have them approved or run elsewhere. */
+  deferred: readonly string[] | undefined;
+}
+
+const hasValueAmong = (attributes: Attributes, [key, values]: Mark): boolean =>
+  values.includes(stringAt(attributes, key) ?? "");
+
+const modelSignsIn = perLayout(({ mayHave }) => ({
+  keys: MODEL_KEYS.filter(mayHave),
+  marks: MODEL_MARKS.filter(([key]) => mayHave(key)),
+}));
+
+export function isModelSpan({ attributes }: Span, layout: Layout): boolean {
+  const { keys, marks } = modelSignsIn(layout);
+  return keys.some((key) => attributes.has(key)) || marks.some((mark) => hasValueAmong(attributes, mark));
+}
+
+const placesIn = perLayout(({ mayHave }) => ({
+  dialects: TURN_DIALECTS.map(({ only, input = [], output = [], tools = [] }) => ({
+    only,
+    input: input.filter(mayHave),
+    output: output.filter(mayHave),
+    tools: tools.filter(mayHave),
+  })).filter(
+    ({ only, input, output, tools }) => (!only || mayHave(only[0])) && [input, output, tools].flat().length > 0,
+  ),
+  systemKeys: SYSTEM_KEYS.filter(mayHave),
+  mayDefer: mayHave(DEFERRED_KEY),
+}));
+
+function find(attributes: Attributes, places: Places, isModel: boolean): Recorded | undefined {
+  for (const key of places) {
+    const whole = attributes.get(key);
+    const value = whole !== undefined ? valueToJson(whole) : isModel && key.endsWith(".") && unflatten(attributes, key);
+    if (value && value !== "{}") return { key, value };
+  }
+  return undefined;
+}
+
+/** Messages as span events: one event each in the older conventions, one for the whole turn in the newer. */
+function readEvents(span: Span, turn: Turn): void {
+  const input: Json[] = [];
+  const output: Json[] = [];
+  for (const { name, attributes } of span.events) {
+    const role = MESSAGE_EVENTS.get(name);
+    if (role === undefined && name !== "gen_ai.choice") {
+      const [asked, answered] = [attributes.get("gen_ai.input.messages"), attributes.get("gen_ai.output.messages")];
+      if (asked) input.push(parseAttribute(asked));
+      if (answered) output.push(parseAttribute(answered));
+      continue;
+    }
+    const message: JsonObject = {};
+    for (const [key, value] of attributes) if (key !== "__proto__") message[key] = parseAttribute(value);
+    if (role !== undefined) message.role = role;
+    (role === undefined ? output : input).push(message);
+  }
+  if (input.length > 0) turn.input ??= { key: "events", value: input };
+  if (output.length > 0) turn.output ??= { key: "events", value: output };
+}
+
+/** What a span that is not a tool call records of a conversation. */
+export function readTurn(span: Span, layout: Layout, isModel: boolean): Turn {
+  const { attributes } = span;
+  const { dialects, systemKeys, mayDefer } = placesIn(layout);
+  const deferred = mayDefer ? readDeferredCalls(attributes) : undefined;
+  const turn: Turn = { input: undefined, output: undefined, tools: undefined, system: undefined, deferred };
+  for (const { only, input, output, tools } of dialects) {
+    if (only && !hasValueAmong(attributes, only)) continue;
+    turn.input ??= find(attributes, input, isModel);
+    turn.output ??= find(attributes, output, isModel);
+    turn.tools ??= find(attributes, tools, isModel);
+  }
+  if (span.events.length > 0) readEvents(span, turn);
+  for (const key of systemKeys) turn.system ??= stringAt(attributes, key);
+  return turn;
+}
+
+function readDeferredCalls(attributes: Attributes): string[] {
+  const text = stringAt(attributes, DEFERRED_KEY);
+  const result = text?.includes('"approvals"') ? parseAttribute(text) : undefined;
+  if (!isJsonObject(result)) return [];
+  return [result.approvals, result.calls]
+    .flat()
+    .flatMap((call) => (isJsonObject(call) && asText(call.tool_call_id)) || []);
+}
+
+const MCP_RESULT_KEYS = ["traceloop.entity.output", "response", "mcp.response.value"];
+const MCP_METHOD_IN_NAME = /^(?:MCP request: |MCP server handle request: )?(tools\/list|initialize)(?:\.mcp)?$/;
+
+/** The recorded result of a request that says what an MCP server is or offers. */
+export function readMcpSetup(span: Span): { method: string; result: Json } | undefined {
+  const method = MCP_METHOD_IN_NAME.exec(span.name)?.[1];
+  const result = method === undefined ? undefined : find(span.attributes, MCP_RESULT_KEYS, false);
+  return method !== undefined && result ? { method, result: result.value } : undefined;
+}

@@ -1,0 +1,62 @@
+import { memoizeByName } from "../../base/text/memoize.ts";
+import * as vocabulary from "./vocabulary.ts";
+
+/** `generic` and `specific` fields state something about a record. */
+export type Role = "id" | "qualifier" | "time" | "noise" | "generic" | "specific";
+
+export interface FieldName {
+  /** The same for `claimStatus`, `claim_status` and `Claim Status`. */
+  readonly key: string;
+  readonly words: readonly string[];
+  readonly role: Role;
+}
+
+/** A longer key is data, not a name. */
+const MAX_NAME_LENGTH = 128;
+const NOT_A_NAME: FieldName = { key: "", words: [], role: "noise" };
+
+export const fieldName = memoizeByName((written): FieldName => {
+  if (written.length > MAX_NAME_LENGTH) return NOT_A_NAME;
+  const spaced = written.replace(/(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/gu, " ");
+  const words = spaced.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
+  const joined = words.join("_");
+  // The very string that objects are keyed by is found in them, and compared, at once.
+  const key = joined === written ? written : joined;
+  return { key, words, role: roleOf(key, words) };
+});
+
+function roleOf(key: string, words: readonly string[]): Role {
+  const [first, last] = [words[0], words.at(-1)];
+  if (first === undefined || last === undefined) return "noise";
+  if (vocabulary.QUALIFIERS.has(key)) return "qualifier";
+  if (vocabulary.FALLBACK_IDS.has(key)) return "specific";
+  if (vocabulary.BOOKKEEPING.has(key)) return "noise";
+  if (vocabulary.NOISE_BEGINNINGS.has(first) || key.includes("rate_limit")) return "noise";
+  if (vocabulary.ID_ENDINGS.has(last)) return vocabulary.EXCHANGE_WORDS.has(words.at(-2) ?? "") ? "noise" : "id";
+  if (vocabulary.TIME_ENDINGS.has(last) || key.endsWith("as_of")) return "time";
+  if (vocabulary.NOISE_ENDINGS.has(last)) return "noise";
+  return words.every((word) => vocabulary.GENERIC_WORDS.has(word)) ? "generic" : "specific";
+}
+
+/** Right for most English nouns. Where it is wrong, it is wrong for both spellings or merely misses a match. */
+export function singular(word: string): string {
+  if (!word.endsWith("s")) return word;
+  if (word.endsWith("ies")) return `${word.slice(0, -3)}y`;
+  if (/(?:ss|x|ch|sh)es$/.test(word)) return word.slice(0, -2);
+  return /(?:ss|us)$/.test(word) ? word : word.slice(0, -1);
+}
+
+const FILLERS = [vocabulary.READ_VERBS, vocabulary.NOT_NOUNS, vocabulary.GENERIC_WORDS, vocabulary.WRAPPERS];
+
+/** The kind of record that a tool returns: `order` for `shop.listOrdersByCustomer` and for `get_order_status`. */
+export const nounOf = memoizeByName((tool): string => {
+  let noun = "";
+  for (const word of fieldName(tool).words) {
+    if (noun !== "" && vocabulary.PREPOSITIONS.has(word)) break;
+    if (!FILLERS.some((fillers) => fillers.has(word)) && !/^v?\d+$/.test(word)) noun = word;
+  }
+  return singular(noun);
+});
+
+/** Whether the value under this name is beside the answer, like `meta` or `history`. */
+export const isAside = (name: FieldName): boolean => name.role === "noise" && !vocabulary.WRAPPERS.has(name.key);

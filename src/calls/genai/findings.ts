@@ -1,0 +1,123 @@
+import { LRUCache } from "lru-cache";
+import { isJsonObject, parseJson, valueToJson, type Json } from "../../base/json/json.ts";
+import type { Value } from "../../base/model/common.ts";
+import { SpanKind, StatusCode, type Span } from "../../base/model/span.ts";
+import { memoizeByName } from "../../base/text/memoize.ts";
+import {
+  DEPRECATED,
+  KEY_TYPES,
+  NORMALIZED_KEY,
+  OPEN_PREFIXES,
+  OPERATION_KEYS,
+  REQUIRED,
+  REQUIRED_OF_REMOTE_AGENT,
+  type ValueType,
+} from "./conventions.ts";
+
+export type FindingKind = "missing_required" | "wrong_type" | "deprecated" | "malformed" | "unknown_key";
+export type Finding = readonly [kind: FindingKind, key: string];
+
+/** Every turn repeats the history before it, so a long one is checked at its two ends only. */
+const MAX_PARSED_LENGTH = 16 * 1024;
+const MAX_ADDED_KEYS = 256;
+const FLATTENED = /^gen_ai\.(?:prompt|completion)(?=\.\d)/;
+
+const isMessage = (item: Json): boolean =>
+  isJsonObject(item) && typeof item.role === "string" && Array.isArray(item.parts);
+
+function checkList(value: Value, isItem: (item: Json) => boolean): FindingKind | undefined {
+  if (typeof value !== "string" && !Array.isArray(value)) return "wrong_type";
+  if (typeof value === "string") {
+    if (!value.trimStart().startsWith("[") || !value.trimEnd().endsWith("]")) return "malformed";
+    if (value.length > MAX_PARSED_LENGTH) return undefined;
+  }
+  const list = typeof value === "string" ? parseJson(value) : valueToJson(value);
+  return Array.isArray(list) && list.every(isItem) ? undefined : "malformed";
+}
+
+const typed = (isRight: boolean): FindingKind | undefined => (isRight ? undefined : "wrong_type");
+
+type Check = (value: Value) => FindingKind | undefined;
+
+const CHECKS: Record<ValueType, Check> = {
+  string: (value) => typed(typeof value === "string"),
+  int: (value) => typed(typeof value === "bigint"),
+  count: (value) => (typeof value === "bigint" && value < 0n ? "malformed" : CHECKS.int(value)),
+  // JavaScript exporters send a whole double as an int.
+  double: (value) =>
+    typeof value === "number" ? (Number.isFinite(value) ? undefined : "malformed") : CHECKS.int(value),
+  boolean: (value) => typed(typeof value === "boolean"),
+  strings: (value) => typed(Array.isArray(value) && value.every((item) => typeof item === "string")),
+  messages: (value) => checkList(value, isMessage),
+  list: (value) => checkList(value, isJsonObject),
+  any: () => undefined,
+};
+
+// Every model turn repeats the same list of tools.
+const soundToolLists = new LRUCache<string, true>({ max: 128 });
+
+function checkToolList(value: Value): FindingKind | undefined {
+  const isCached = typeof value === "string" && value.length <= MAX_PARSED_LENGTH;
+  if (isCached && soundToolLists.get(value)) return undefined;
+  const kind = CHECKS.list(value);
+  if (isCached && !kind) soundToolLists.set(value, true);
+  return kind;
+}
+
+/** How a key is checked, and the key that a finding names. Null for a key outside the conventions. */
+const ruleFor = memoizeByName((key): { check: Check; named: string } | null => {
+  const type = KEY_TYPES.get(key);
+  if (type !== undefined)
+    return { check: key === "gen_ai.tool.definitions" ? checkToolList : CHECKS[type], named: key };
+  if (!key.startsWith("gen_ai.")) return null;
+  const deprecated = DEPRECATED.has(key) ? key : FLATTENED.exec(key)?.[0];
+  if (deprecated !== undefined) return { check: () => "deprecated", named: deprecated };
+  return {
+    check: OPEN_PREFIXES.some((prefix) => key.startsWith(prefix)) ? CHECKS.any : () => "unknown_key",
+    named: key,
+  };
+});
+
+const NO_KEYS: readonly string[] = [];
+
+function addMissing(span: Span, added: readonly Value[], findings: Finding[]): void {
+  const sent = (key: string): Value | undefined => {
+    const value = span.attributes.get(key);
+    return value === undefined || value === "" || added.includes(key) ? undefined : value;
+  };
+  const need = (key: string): void => {
+    if (sent(key) !== undefined) return;
+    // A deprecated key stands in for its successor: that is one mistake, not two.
+    if (findings.some(([kind, old]) => kind === "deprecated" && DEPRECATED.get(old) === key)) return;
+    findings.push(["missing_required", key]);
+  };
+  const operation = sent("gen_ai.operation.name");
+  const method = sent("mcp.method.name");
+  if (typeof operation !== "string" && typeof method !== "string") {
+    const isOperation = OPERATION_KEYS.some((key) => sent(key) !== undefined);
+    return isOperation ? need("gen_ai.operation.name") : undefined;
+  }
+  const named = method === "tools/call" ? "execute_tool" : operation;
+  for (const key of (typeof named === "string" && REQUIRED.get(named)) || NO_KEYS) need(key);
+  if (operation === "invoke_agent" && span.kind === SpanKind.client) REQUIRED_OF_REMOTE_AGENT.forEach(need);
+  if (span.statusCode === StatusCode.error) need("error.type");
+  if (operation !== "execute_tool" && sent("server.address") !== undefined) need("server.port");
+}
+
+/** What the sender got wrong. Undefined for a span on which it used none of the conventions' keys. */
+export function findingsOf(span: Span): Finding[] | undefined {
+  const { attributes } = span;
+  const normalized = attributes.get(NORMALIZED_KEY);
+  // No stage adds more keys than this, and a sender may write anything.
+  const added: readonly Value[] = Array.isArray(normalized) ? normalized.slice(-MAX_ADDED_KEYS) : NO_KEYS;
+  let findings: Finding[] | undefined;
+  attributes.forEach((value, key) => {
+    const rule = ruleFor(key);
+    if (!rule || added.includes(key)) return;
+    findings ??= [];
+    const kind = rule.check(value);
+    if (kind) findings.push([kind, rule.named]);
+  });
+  if (findings) addMissing(span, added, findings);
+  return findings;
+}

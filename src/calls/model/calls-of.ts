@@ -1,0 +1,92 @@
+import { parseJson } from "../../base/json/json.ts";
+import { isRoot } from "../../base/model/span.ts";
+import type { Trace } from "../../base/model/trace.ts";
+import type { ToolDefinition } from "../dialects/definitions.ts";
+import type { TracedCall } from "./call.ts";
+import { Catalog, type RememberedDefinitions } from "./catalog.ts";
+import { Conversation, type UserText } from "./conversation.ts";
+import { draftOfExchange, draftOfGroup } from "./drafts.ts";
+import { Exchanges } from "./exchanges.ts";
+import { newNode, nodeOf, type Facts, type Node } from "./facts.ts";
+import { byStart, groupCalls } from "./groups.ts";
+import { findInventedIds } from "./invented-ids.ts";
+import { joinExchanges } from "./join.ts";
+import { callMemory, remember, rememberDefinitions } from "./memory.ts";
+import { unpackExchange, unpackFacts } from "./packing.ts";
+import { perTrace } from "./per-trace.ts";
+import { Placer } from "./placement.ts";
+import { shownHere } from "./spanless.ts";
+import { sorted } from "./tree.ts";
+
+interface Reading {
+  readonly calls: readonly TracedCall[];
+  readonly userTexts: readonly UserText[];
+  readonly catalog: Catalog;
+}
+
+const readingOf = perTrace(read);
+
+/** The logical calls that get a verdict in this part of the trace, in start order. */
+export const callsOf = (trace: Trace): readonly TracedCall[] => readingOf(trace).calls;
+
+/** Each distinct thing that the user said, as far as this part of the trace shows. No tool result is among them. */
+export const userTextsOf = (trace: Trace): readonly UserText[] => readingOf(trace).userTexts;
+
+/** The latest definition of every tool that was offered or listed in the trace, by name. */
+export const definitionsOf = (trace: Trace): ReadonlyMap<string, ToolDefinition> => readingOf(trace).catalog.all();
+
+/** The spans of this part, and what is remembered of the earlier ones. */
+function nodesOf(trace: Trace, remembered: readonly Facts[]): Node[] {
+  const nodes = trace.spans.map(nodeOf);
+  if (remembered.length > 0) {
+    const earlier = new Map(remembered.map((facts) => [facts.id, facts]));
+    for (const { facts } of nodes) {
+      facts.judgement = earlier.get(facts.id)?.judgement;
+      earlier.delete(facts.id);
+    }
+    for (const facts of earlier.values()) nodes.push(newNode(facts));
+  }
+  return sorted(nodes, byStart);
+}
+
+/** A span outside any call matters later only if a span above it, still to come, may turn out to be a call. */
+const isWorthRemembering = ({ facts, group, top }: Node): boolean =>
+  group !== undefined || (!facts.isModel && top?.facts.parentId !== "");
+
+function read(trace: Trace): Reading {
+  const memory = callMemory(trace.memory);
+  const hasEarlierParts = trace.memory.lost || memory.spans.length + memory.exchanges.length > 0;
+  const forgottenUntilMs = trace.memory.lost ? Infinity : (memory.forgottenUntilMs ?? -Infinity);
+  memory.hasSeenRoot ||= trace.spans.some(isRoot);
+  const nodes = nodesOf(trace, memory.spans.map(unpackFacts));
+  const groups = groupCalls(nodes);
+
+  const exchanges = new Exchanges(memory.exchanges.map(unpackExchange));
+  const catalog = new Catalog(memory.definitions ? (parseJson(memory.definitions) as RememberedDefinitions) : []);
+  const conversation = new Conversation(exchanges, catalog, forgottenUntilMs);
+  for (const node of nodes) if (!node.facts.tool) conversation.read(node);
+  conversation.finish();
+
+  const around = { catalog, serversUnder: conversation.serversUnder };
+  const { exchangeOf, spanless } = joinExchanges(groups, exchanges.all);
+  const drafts = shownHere(spanless, nodes, memory.hasSeenRoot).map((shown) => draftOfExchange(shown, around));
+  for (const group of groups) {
+    const exchange = exchangeOf.get(group);
+    if (exchange?.answeredOn ?? group.members.some(({ node }) => node.span)) {
+      drafts.push(draftOfGroup(group, exchange, around));
+    }
+  }
+  sorted(drafts, (a, b) => a.call.startMs - b.call.startMs);
+  const invented = findInventedIds(drafts, conversation, hasEarlierParts);
+  const placer = new Placer(forgottenUntilMs);
+  const calls: TracedCall[] = [];
+  for (const draft of drafts) {
+    const call = placer.place(draft, invented?.get(draft));
+    if (call) calls.push(call);
+  }
+
+  remember(memory, nodes.filter(isWorthRemembering), exchanges.all);
+  // Once the root has come, more calls are unlikely, and schemas are the bulk of what would be stored.
+  if (!memory.hasSeenRoot) rememberDefinitions(memory, catalog.toRemembered());
+  return { calls, userTexts: conversation.userTexts, catalog };
+}

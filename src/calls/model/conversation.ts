@@ -1,0 +1,135 @@
+import { isJsonObject, stringifyJson, type Json } from "../../base/json/json.ts";
+import { readDefinitions, type Definitions } from "../dialects/definitions.ts";
+import { asText, parseEmbedded } from "../dialects/embedded.ts";
+import { mayShowCalls } from "../dialects/messages.ts";
+import { readMcpSetup, readTurn, type Recorded } from "../dialects/turns.ts";
+import type { Catalog } from "./catalog.ts";
+import type { Exchanges } from "./exchanges.ts";
+import type { Node } from "./facts.ts";
+import { History, type Entry } from "./history.ts";
+
+export interface UserText {
+  readonly text: string;
+  /** The start of the earliest span that shows it. */
+  readonly atMs: number;
+}
+
+const MAX_COMPARED_TEXTS = 16;
+
+/** The latest conversation under one key, inside a call and outside. */
+type Histories = Record<"inside" | "outside", History | undefined>;
+
+/** Reads what the spans around the calls say: the messages of model turns, and what MCP servers said of themselves. */
+export class Conversation {
+  readonly userTexts: UserText[] = [];
+  /** What the model was given other than the results of this trace's calls: instructions, and older results. */
+  readonly background = { values: [] as Json[], hasResults: false };
+  /** The servers that answered `initialize` beneath each span. */
+  serversUnder: Map<string, Set<string>> | undefined;
+  /** The ids of the calls that a run has stopped for. */
+  readonly #awaitingApproval: (string | undefined)[] = [];
+  #said: Set<string> | undefined;
+  #histories: Map<string, Histories> | undefined;
+  readonly #exchanges: Exchanges;
+  readonly #catalog: Catalog;
+  readonly #forgottenUntilMs: number;
+
+  constructor(exchanges: Exchanges, catalog: Catalog, forgottenUntilMs: number) {
+    this.#exchanges = exchanges;
+    this.#catalog = catalog;
+    this.#forgottenUntilMs = forgottenUntilMs;
+  }
+
+  /** Spans must come in start order. Inside a call, the "user" is the model that made the call. */
+  read(node: Node): void {
+    const { span, layout } = node;
+    if (!span || !layout) return;
+    const { startMs, isModel = false } = node.facts;
+    const setup = readMcpSetup(span);
+    if (setup?.method === "tools/list") this.#catalog.add("listed", readDefinitions(setup.result), startMs);
+    else if (setup) this.#readServer(parseEmbedded(setup.result), span.parentSpanId);
+
+    const { input, output, tools, system, deferred } = readTurn(span, layout, isModel);
+    if (deferred) for (const id of deferred) this.#awaitingApproval.push(id);
+    if (system !== undefined) this.background.values.push(system);
+    const history = input && this.#readInput(input, node, node.group !== undefined);
+    const listed = tools && (typeof tools.value === "string" ? tools.value : stringifyJson(tools.value));
+    const source = listed ?? history?.request;
+    const offered = source ? readDefinitions(source) : undefined;
+    if (offered) this.#catalog.add("offered", offered, startMs);
+    // An SDK drops attributes past its limit, and the end of a flattened list with them.
+    const isWhole = offered && offered.size > 0 && span.droppedAttributesCount === 0;
+    if (!output || !mayShowCalls(output.value)) return;
+    this.#readOutput((history ?? new History()).reply(output.value), node, isWhole ? offered : undefined);
+  }
+
+  /** An agent's span names the calls that it stopped for, and is read before the turns that proposed them. */
+  finish(): void {
+    if (this.#awaitingApproval.length === 0) return;
+    const awaiting = new Set(this.#awaitingApproval);
+    for (const { facts } of this.#exchanges.all) {
+      if (facts.id !== undefined && awaiting.has(facts.id)) facts.awaitsApproval = true;
+    }
+  }
+
+  #readServer(result: Json, parentId: string): void {
+    const name = isJsonObject(result) && isJsonObject(result.serverInfo) ? asText(result.serverInfo.name) : undefined;
+    if (name === undefined) return;
+    this.serversUnder ??= new Map();
+    this.serversUnder.set(parentId, (this.serversUnder.get(parentId) ?? new Set<string>()).add(name));
+  }
+
+  #readInput({ key: place, value }: Recorded, node: Node, isInsideCall: boolean): History {
+    let slots = (this.#histories ??= new Map<string, Histories>()).get(place);
+    if (!slots) this.#histories.set(place, (slots = { inside: undefined, outside: undefined }));
+    const slot = isInsideCall ? "inside" : "outside";
+    let history = slots[slot];
+    let entries = history?.extend(value);
+    if (!history || !entries) {
+      slots[slot] = history = new History();
+      entries = history.start(value);
+    }
+    const { startMs } = node.facts;
+    // Only the responses at the very end are news. Those before them may belong to an earlier trace.
+    const lastSaid = entries.findLastIndex(({ utterance: { kind } }) => kind !== "response" && kind !== "system");
+    entries.forEach(({ utterance, key, answers }, index) => {
+      if (utterance.kind === "user" && !isInsideCall) {
+        if (this.#isNews(utterance.text)) this.userTexts.push({ text: utterance.text, atMs: startMs });
+      } else if (utterance.kind === "user" || utterance.kind === "system") {
+        this.background.values.push(utterance.text);
+      } else if (utterance.kind === "response" && key !== undefined) {
+        const known = this.#exchanges.get(key);
+        const exchange = known ?? (index > lastSaid ? this.#exchanges.adopt(key, utterance, answers) : undefined);
+        if (exchange) this.#exchanges.answer(exchange, utterance, answers, node, startMs);
+        if (exchange && !exchange.facts.judgement && !exchange.facts.joinedTo) return;
+        this.background.values.push(utterance.value);
+        this.background.hasResults = true;
+      }
+    });
+    return history;
+  }
+
+  /** A set reads all of a text to hash it, so the first few are compared instead. */
+  #isNews(text: string): boolean {
+    if (this.userTexts.length < MAX_COMPARED_TEXTS) return !this.userTexts.some((said) => said.text === text);
+    const { size } = (this.#said ??= new Set(this.userTexts.map((said) => said.text)));
+    return this.#said.add(text).size > size;
+  }
+
+  #readOutput(entries: readonly Entry[], node: Node, offered: Definitions | undefined): void {
+    // A long run's root lists every call again, and those that memory has let go would count twice.
+    const isRecap = node.facts.startMs <= this.#forgottenUntilMs && entries.some(({ answers }) => answers);
+    if (isRecap) return;
+    for (const { utterance, key, answers } of entries) {
+      if (utterance.kind === "approval_request") this.#awaitingApproval.push(utterance.id);
+      if (key === undefined) continue;
+      if (utterance.kind === "proposal") {
+        const { facts } = this.#exchanges.propose(key, utterance, node);
+        if (offered) facts.isOffered ||= offered.has(utterance.name);
+      } else if (utterance.kind === "response") {
+        const exchange = this.#exchanges.get(key);
+        if (exchange) this.#exchanges.answer(exchange, utterance, answers, node, node.facts.endMs);
+      }
+    }
+  }
+}

@@ -1,0 +1,164 @@
+import { hash } from "node:crypto";
+import { isJsonObject, type Json, type JsonObject } from "../../base/json/json.ts";
+import { SpanKind } from "../../base/model/span.ts";
+import type { Hints } from "../../sdk/attributes/calls.ts";
+import type { ToolDefinition } from "../dialects/definitions.ts";
+import type { Call, Evaluation, Sign } from "./call.ts";
+import type { Catalog } from "./catalog.ts";
+import { gatherEvidence, lastAttempt, ownSigns } from "./evidence.ts";
+import type { Exchange } from "./exchanges.ts";
+import type { Node } from "./facts.ts";
+import { seenThroughGate } from "./gate-facts.ts";
+import { toolFact, type Group } from "./groups.ts";
+import { distinctSigns, seenOn, signOf } from "./sign.ts";
+import { hasCause, isStop, readAnswer, type Answer } from "./signs.ts";
+import type { Shown } from "./spanless.ts";
+
+/** A call before it is known whether, and where, it gets a verdict. */
+export interface Draft {
+  readonly call: Call;
+  readonly group: Group | undefined;
+  readonly exchange: Exchange | undefined;
+  /** The span in this part on which the conversation shows it. */
+  readonly shownOn: Node | undefined;
+}
+
+export interface Surroundings {
+  readonly catalog: Catalog;
+  readonly serversUnder: ReadonlyMap<string, ReadonlySet<string>> | undefined;
+}
+
+const NO_NAME = "unknown";
+const NO_HINTS: Hints = {};
+
+/** What the model was told. It is read only where the call's own spans leave a doubt, and then once. */
+function readRelayed(exchange: Exchange, name: string, own: readonly Sign[]): Answer | undefined {
+  const { response, answeredOn, facts } = exchange;
+  if (!response) return undefined;
+  const failed = own.some(isStop);
+  const answer = readAnswer(response.value, { toolName: name, failed: failed || response.isError, relayed: true });
+  const signs: Sign[] = response.isError && !failed ? [signOf("error_result"), ...answer.signs] : answer.signs;
+  // That a span failed is known already. The words that a framework then tells the model are often a stock phrase.
+  const telling = signs.filter(
+    ({ cause, code }) => !failed || (cause !== "failure" && (cause !== "exception" || code)),
+  );
+  facts.signs = distinctSigns(telling).map((sign) => seenOn(sign, answeredOn?.facts.id));
+  return answer;
+}
+
+function addOffer(signs: Sign[], exchange: Exchange | undefined): Sign[] {
+  const isOffered = exchange?.facts.isOffered;
+  if (isOffered !== undefined) signs.push(signOf(isOffered ? "offered" : "not_offered"));
+  return signs;
+}
+
+function serverOf(group: Group, { serversUnder }: Surroundings): string | undefined {
+  const { head, tools, members } = group;
+  const sessionServers = head.span?.kind === SpanKind.client ? serversUnder?.get(head.facts.parentId) : undefined;
+  return (
+    (sessionServers?.size === 1 ? [...sessionServers][0] : undefined) ??
+    tools.find(({ isInServer, node }) => isInServer && !node.facts.service?.startsWith("unknown_service"))?.node.facts
+      .service ??
+    toolFact(group, "address") ??
+    members.find(
+      ({ isInServer, node }) => !isInServer && node.facts.request?.to === "mcp" && node.facts.request.address,
+    )?.node.facts.request?.address
+  );
+}
+
+/** Frameworks record a lone argument bare, so an object is taken before anything else. */
+const bestArguments = (...candidates: (Json | undefined)[]): Json | undefined =>
+  candidates.find(isJsonObject) ?? candidates.find((candidate) => candidate !== undefined);
+
+/** An outer span's hint wins. */
+const hintsOf = ({ tools }: Group): Hints =>
+  tools.reduceRight((hints, { node }) => (node.facts.hints ? { ...hints, ...node.facts.hints } : hints), NO_HINTS);
+
+function evaluationsOf({ members }: Group): Evaluation[] {
+  const evaluations: Evaluation[] = [];
+  for (const { node, isBehindModel } of members) {
+    if (node.facts.evaluations && !isBehindModel) for (const each of node.facts.evaluations) evaluations.push(each);
+  }
+  return evaluations;
+}
+
+const withInputSchema = (definition: ToolDefinition | undefined, inputSchema: JsonObject): ToolDefinition =>
+  Object.assign({}, definition, { inputSchema });
+
+export function draftOfGroup(group: Group, exchange: Exchange | undefined, around: Surroundings): Draft {
+  const { facts } = group.head;
+  const name = toolFact(group, "name") ?? exchange?.facts.name ?? NO_NAME;
+  const tools = lastAttempt(group.tools, group);
+  let atFramework: Json | undefined;
+  let atClient: Json | undefined;
+  let atServer: Json | undefined;
+  // The outermost record at each place counts.
+  for (const { node, attempt, isInServer } of tools.toReversed()) {
+    if (node.arguments === undefined) continue;
+    if (isInServer) atServer = node.arguments;
+    else if (attempt) atClient = node.arguments;
+    else atFramework = node.arguments;
+  }
+
+  const { tools: witnesses, gate, isOverruled } = seenThroughGate(tools);
+  const own = ownSigns(witnesses);
+  const result = witnesses.find(({ node }) => node.result !== undefined)?.node.result;
+  const isSettled = result !== undefined && hasCause(own, "returned") && !own.some(isStop);
+  const isFlagged = exchange?.response?.isError && exchange.facts.id === toolFact(group, "callId");
+  const told = isOverruled ? undefined : exchange;
+  const relayed = told && (!isSettled || isFlagged) ? readRelayed(told, name, own) : undefined;
+  const evidence = gatherEvidence(group, addOffer(own, exchange), told?.facts.signs);
+  const inputSchema = tools.find(({ node }) => node.inputSchema)?.node.inputSchema;
+  const listed = around.catalog.at(name, facts.startMs);
+  const definition = gate?.annotations ? { ...listed, annotations: gate.annotations } : listed;
+
+  const call: Call = {
+    id: facts.id,
+    spanId: facts.id,
+    name,
+    server: toolFact(group, "server") ?? relayed?.server ?? serverOf(group, around),
+    startMs: facts.startMs,
+    endMs: facts.endMs,
+    arguments: bestArguments(atClient, atFramework, atServer, exchange?.arguments),
+    proposedArguments:
+      exchange?.arguments ?? (atClient === undefined && atServer === undefined ? undefined : atFramework),
+    receivedArguments: atServer,
+    result: result === undefined ? relayed?.result : result,
+    hints: hintsOf(group),
+    definition: inputSchema && !definition?.inputSchema ? withInputSchema(definition, inputSchema) : definition,
+    evaluations: evaluationsOf(group),
+    gate,
+    ending: evidence.ending,
+    signs: evidence.signs,
+    writes: evidence.writes,
+  };
+  return { call, group, exchange, shownOn: exchange?.answeredOn };
+}
+
+export function draftOfExchange({ exchange, on: shownOn }: Shown, around: Surroundings): Draft {
+  const { key, name = NO_NAME, proposedMs, answeredMs } = exchange.facts;
+  const relayed = readRelayed(exchange, name, []);
+  const isAnswered = answeredMs !== undefined;
+  const evidence = gatherEvidence(undefined, addOffer([], exchange), exchange.facts.signs);
+  const startMs = Math.min(exchange.proposedOn?.facts.endMs ?? proposedMs ?? Infinity, answeredMs ?? Infinity);
+  const call: Call = {
+    id: hash("sha1", key).slice(0, 16),
+    spanId: shownOn.facts.id,
+    name,
+    server: relayed?.server,
+    startMs,
+    endMs: answeredMs ?? startMs,
+    arguments: exchange.arguments,
+    proposedArguments: exchange.arguments,
+    receivedArguments: undefined,
+    result: relayed?.result,
+    hints: NO_HINTS,
+    definition: around.catalog.at(name, startMs),
+    evaluations: [],
+    gate: undefined,
+    ending: !isAnswered && evidence.ending === "unknown" ? "unanswered" : evidence.ending,
+    signs: evidence.signs,
+    writes: evidence.writes,
+  };
+  return { call, group: undefined, exchange, shownOn };
+}

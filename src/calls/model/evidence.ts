@@ -1,0 +1,165 @@
+import type { Cause } from "../dialects/cause.ts";
+import type { Ending, Sign, Write } from "./call.ts";
+import { isRemote, isServersError, settle } from "./ending.ts";
+import type { Facts } from "./facts.ts";
+import { byStart, CLOCK_SLACK_MS, type Group, type Member } from "./groups.ts";
+import { asDownstream, asSuspected, NO_SIGNS, seenOn, signOf, wordedSign } from "./sign.ts";
+import { hasCause, isStop } from "./signs.ts";
+
+export interface Evidence {
+  readonly ending: Ending;
+  readonly signs: Sign[];
+  readonly writes: readonly Write[];
+}
+
+/** Statuses that stop a request before any handler sees it. */
+const DOOR_STATUSES = new Set(["401", "403", "429", "502", "503", "504"]);
+/** A server span can show these of its own request. */
+const SERVERS_OWN = new Set<Cause>(["http_status", "invalid_token", "insufficient_scope"]);
+/** These can still happen after a response has begun. */
+const MID_RESPONSE = new Set<Cause>(["timeout", "connection_lost", "network"]);
+/** A server need not offer a stream, a session's end or metadata. */
+const DECLINED_EXTRAS = new Set(["400", "404", "405"]);
+/** These say that a request failed, and not how. */
+const VAGUE = new Set<Cause>(["exception", "failure", "cancelled", "message"]);
+
+const NO_WRITES: readonly Write[] = [];
+
+const hasFailed = ({ signs }: Facts): boolean => signs?.some(isStop) ?? false;
+const signsAt = ({ signs = NO_SIGNS, id }: Facts): Sign[] => signs.map((sign) => seenOn(sign, id));
+
+/** The members that tell how the call ended: those of its last MCP request, and those of none. */
+export function lastAttempt(members: readonly Member[], group: Group): readonly Member[] {
+  if (group.members.length === 1) return members;
+  let last: Member["attempt"];
+  for (const { attempt } of group.tools) if (attempt && (!last || byStart(last, attempt) < 0)) last = attempt;
+  return members.filter(({ attempt, isBehindModel }) => !isBehindModel && (!attempt || attempt === last));
+}
+
+export function ownSigns(tools: readonly Member[]): Sign[] {
+  const signs: Sign[] = [];
+  for (const { node, isInServer } of tools) {
+    const { id, tool } = node.facts;
+    for (const each of node.facts.signs ?? NO_SIGNS) {
+      const sign = seenOn(each, id);
+      signs.push(sign);
+      if (!isInServer) continue;
+      const isOwn = !sign.inText && SERVERS_OWN.has(sign.cause) && tool?.role === "server";
+      if (sign.cause === "exception") sign.cause = "handler_error";
+      else if (isRemote(sign) && !isOwn) sign.downstream = true;
+    }
+    if (tool?.role === "client") signs.push(signOf("mcp_client", undefined, id));
+    if (isInServer) signs.push(signOf("server_reached", undefined, id));
+  }
+  return signs;
+}
+
+/** The requests that failed and were not followed by one that worked, latest first. */
+function lastFailures(requests: readonly Facts[]): Facts[] {
+  if (!requests.some(hasFailed)) return [];
+  let recoveredMs = -Infinity;
+  for (const facts of requests) {
+    if (!facts.request?.aside && !hasFailed(facts)) recoveredMs = Math.max(recoveredMs, facts.startMs);
+  }
+  const stillCounts = (facts: Facts): boolean => {
+    if (!facts.request?.aside) return facts.startMs >= recoveredMs || facts.endMs > recoveredMs + CLOCK_SLACK_MS;
+    return recoveredMs === -Infinity && !facts.signs?.some(({ code = "" }) => DECLINED_EXTRAS.has(code));
+  };
+  return requests.filter((facts) => hasFailed(facts) && stillCounts(facts)).sort((a, b) => b.endMs - a.endMs);
+}
+
+/** A request that failed with no status and for no known reason never got its answer. */
+function signsOfOwnRequest(facts: Facts): Sign[] {
+  const signs = signsAt(facts);
+  const telling = signs.filter(({ cause }) => !VAGUE.has(cause));
+  if (telling.length > 0 || facts.request?.aside || hasCause(signs, "cancelled")) return telling;
+  return [signOf("network", signs.find(({ code }) => code)?.code, facts.id)];
+}
+
+/** What the requests beneath the call say. A failed one counts only if the call failed too: it may have coped. */
+function signsOfRequests(members: readonly Member[], own: readonly Sign[]): Sign[] {
+  const toMcp: Facts[] = [];
+  const toHttp: Facts[] = [];
+  for (const { node, isInServer } of members) {
+    if (!isInServer && node.facts.request?.to === "mcp") toMcp.push(node.facts);
+    if (!isInServer && node.facts.request?.to === "http") toHttp.push(node.facts);
+  }
+  const hasMcpRequest = toMcp.some(({ request }) => !request?.aside);
+  // An MCP endpoint may have any path. But where its server has answered, a failed request was one of the server's.
+  const isHttpDirect = !hasMcpRequest && !isServersError(own);
+  const direct = isHttpDirect ? toMcp.concat(toHttp) : toMcp;
+  const isMcp = toMcp.length > 0 || hasCause(own, "mcp_client");
+
+  const signs: Sign[] = [];
+  if (toMcp[0]) signs.push(signOf("mcp_client", undefined, toMcp[0].id));
+  const failures = lastFailures(direct);
+  for (const sign of failures.flatMap(signsOfOwnRequest)) {
+    const isAtDoor =
+      isRemote(sign) &&
+      sign.cause !== "timeout" &&
+      (sign.cause !== "http_status" || DOOR_STATUSES.has(sign.code ?? ""));
+    signs.push(asSuspected(isMcp || isAtDoor ? sign : asDownstream(sign)));
+  }
+  const answered = direct.findLast(
+    (facts) => !facts.request?.aside && hasCause(facts.signs ?? NO_SIGNS, "http_answered"),
+  );
+  if (answered && failures.length === 0) signs.push(signOf("http_answered", undefined, answered.id));
+
+  const beyond: Facts[] = [];
+  for (const { node, isInServer } of members) {
+    const to = node.facts.request?.to;
+    if (to && (isInServer || to === "backend" || (to === "http" && !isHttpDirect))) beyond.push(node.facts);
+  }
+  const [cause] = lastFailures(beyond);
+  if (cause) signs.push(...signsAt(cause).filter(isStop).map(asDownstream).map(asSuspected));
+  return signs;
+}
+
+function writesOf(members: readonly Member[]): readonly Write[] {
+  let rolledBackMs = -Infinity;
+  for (const { node } of members) {
+    if (node.facts.request?.aside === "rollback") rolledBackMs = Math.max(rolledBackMs, node.facts.startMs);
+  }
+  const writes: Write[] = [];
+  for (const { node, isInServer, isBehindModel, attempt } of members) {
+    const { request, startMs } = node.facts;
+    if (!request?.write || isBehindModel || hasFailed(node.facts)) continue;
+    // Between an MCP client and its server, a POST is the call itself.
+    if (request.to === "http" && attempt && !isInServer) continue;
+    const certain = request.write.certain && (request.to !== "backend" || startMs > rolledBackMs);
+    const { kind } = request.write;
+    const isNew = !writes.some((write) => write.kind === kind && write.certain === certain);
+    if (isNew && (certain || request.to === "http")) writes.push({ kind, certain });
+  }
+  return writes;
+}
+
+/** What shows that a call failed, though none of its spans is marked and none has a good result. */
+function unmarkedFailure(own: readonly Sign[], requests: readonly Sign[], hasResult: boolean): Sign | undefined {
+  const worded = own.find(({ suspected }) => suspected);
+  // A result that reads like an error may be data, so it needs a failed request to back it.
+  if (hasResult) return worded && requests.find(({ suspected }) => suspected);
+  // A tool may cope with a failed request of its own, but not with the failure of the MCP request that is the call.
+  const isMcp = hasCause(own, "mcp_client") || hasCause(requests, "mcp_client");
+  return worded ?? (isMcp ? requests.find(({ suspected, downstream }) => suspected && !downstream) : undefined);
+}
+
+/** Joins what the call's own spans say, what the model was told, and what the requests beneath it show. */
+export function gatherEvidence(group: Group | undefined, own: readonly Sign[], relayed = NO_SIGNS): Evidence {
+  let signs = relayed.length === 0 ? own.slice() : own.concat(relayed);
+  const hasRequests = group?.members.some(({ node }) => node.facts.request);
+  const requests = group && hasRequests ? signsOfRequests(lastAttempt(group.members, group), signs) : NO_SIGNS;
+  const hasResult = group?.tools.some(({ node }) => node.facts.tool?.hasResult) ?? false;
+
+  if (hasCause(requests, "http_answered") && hasCause(requests, "mcp_client")) {
+    const isBeyond = (sign: Sign): boolean => !!sign.inText && isRemote(sign) && !MID_RESPONSE.has(sign.cause);
+    signs = signs.map((sign) => (isBeyond(sign) ? asDownstream(sign) : sign));
+  }
+  const unmarked =
+    signs.some(isStop) || hasCause(signs, "returned") ? undefined : unmarkedFailure(signs, requests, hasResult);
+  if (unmarked) signs.push(wordedSign("failure", undefined, unmarked.spanId));
+  for (const sign of requests) signs.push(sign);
+  const settled = settle(signs);
+  const writes = group && hasRequests ? writesOf(group.members) : NO_WRITES;
+  return { ending: settled.ending, signs: settled.signs, writes };
+}

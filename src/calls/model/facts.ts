@@ -1,0 +1,242 @@
+import { valueToJson, type Json, type JsonObject } from "../../base/json/json.ts";
+import { stringAt } from "../../base/model/common.ts";
+import { SpanKind, StatusCode, type Span } from "../../base/model/span.ts";
+import type { Hints } from "../../sdk/attributes/calls.ts";
+import { readSchema } from "../dialects/definitions.ts";
+import { parseEmbedded } from "../dialects/embedded.ts";
+import { unwrapArguments } from "../dialects/envelopes.ts";
+import { layoutOf, perLayout, type Layout } from "../dialects/layout.ts";
+import type { Role } from "../dialects/tool-dialects.ts";
+import { ToolSpan } from "../dialects/tool-span.ts";
+import { isModelSpan } from "../dialects/turns.ts";
+import type { Evaluation, Sign } from "./call.ts";
+import { CONTROL_FLOW, TOOL_IN_MESSAGE } from "./error-tables.ts";
+import { readGateSpan, type GateFacts } from "./gate-facts.ts";
+import type { Group } from "./groups.ts";
+import { readEvaluations, readHints, toMs } from "./hints.ts";
+import {
+  addressOf,
+  readRequest,
+  rpcStatusOf,
+  signsOfBackend,
+  signsOfHttp,
+  textAt,
+  TO_BACKEND,
+  type Request,
+} from "./requests.ts";
+import { distinctSigns, signOf, wordedSign } from "./sign.ts";
+import { isStop, readAnswer, signOfRpcCode, signOfType, signsOfMessage, type Answer } from "./signs.ts";
+
+/** The verdict that a call was last given. */
+export interface Judgement {
+  readonly callId: string;
+  readonly spanId: string;
+  /** Where its first verdict went. Every correction names this span, so that a reader need not follow a chain. */
+  readonly firstSpanId: string;
+  /** What it rested on. Later evidence that leaves this unchanged is not worth a correction. */
+  readonly basis: string;
+}
+
+export interface ToolFacts {
+  readonly name?: string;
+  readonly role: Role;
+  readonly callId?: string;
+  readonly server?: string;
+  readonly address?: string;
+  readonly hasResult?: boolean;
+  readonly gate?: GateFacts;
+}
+
+/** All that judging needs of a span but its payloads. It is small and plain, and outlives the span in memory. */
+export interface Facts {
+  readonly id: string;
+  readonly parentId: string;
+  readonly startMs: number;
+  readonly endMs: number;
+  readonly service?: string;
+  /** A request entered a server here. */
+  readonly isEntry?: true;
+  readonly isModel?: true;
+  readonly tool?: ToolFacts;
+  readonly request?: Request;
+  readonly signs?: readonly Sign[];
+  readonly hints?: Hints;
+  readonly evaluations?: readonly Evaluation[];
+  judgement?: Judgement;
+}
+
+/** A span of this part of the trace, or the facts of one that has left. */
+export interface Node {
+  readonly facts: Facts;
+  readonly span: Span | undefined;
+  readonly layout: Layout | undefined;
+  arguments: Json | undefined;
+  result: Json | undefined;
+  inputSchema: JsonObject | undefined;
+  /** The call that it belongs to, and its highest ancestor that is known. `groupCalls` sets both. */
+  group: Group | undefined;
+  top: Node | undefined;
+}
+
+export const newNode = (facts: Facts, span?: Span, layout?: Layout): Node => ({
+  facts,
+  span,
+  layout,
+  arguments: undefined,
+  result: undefined,
+  inputSchema: undefined,
+  group: undefined,
+  top: undefined,
+});
+
+/** What a span's keys leave open. Most spans have none of these. */
+const topicsIn = perLayout(({ hasKeyUnder }) => ({
+  hints: hasKeyUnder("spanward.hint."),
+  gate: hasKeyUnder("spanward.gate."),
+  evaluation: hasKeyUnder("gen_ai.evaluation."),
+  remote: ["http.", "rpc.", "db.", "messaging."].some(hasKeyUnder),
+  error: hasKeyUnder("error."),
+}));
+type Topics = ReturnType<typeof topicsIn>;
+
+const MAX_NAME_LENGTH = 256;
+/** The time between an exception and the end of the span that it ends. */
+const UNWINDING_MS = 20;
+
+export const shortened = (text: string | undefined): string | undefined =>
+  text !== undefined && text.length > MAX_NAME_LENGTH ? text.slice(0, MAX_NAME_LENGTH) : text;
+
+interface Errors {
+  readonly types: string[];
+  readonly messages: string[];
+}
+
+/** The span's account of its failure. Of several exceptions the last one ended it. */
+export function errorsOf(span: Span, tool?: ToolSpan): Errors {
+  const thrown = span.events.findLast((event) => event.name === "exception")?.attributes;
+  const types = [tool ? tool.text("errorType") : textAt(span.attributes, "error.type")];
+  const messages = [span.statusMessage, tool?.text("errorText")];
+  if (thrown) {
+    types.push(textAt(thrown, "exception.type"));
+    messages.push(stringAt(thrown, "exception.message"));
+  }
+  const given = (texts: (string | undefined)[]): string[] =>
+    texts.filter((text, index) => !!text && texts.indexOf(text) === index) as string[];
+  return { types: given(types), messages: given(messages) };
+}
+
+function signsOfErrors({ types, messages }: Errors, toolName?: string): Sign[] {
+  const signs: Sign[] = types.map(signOfType);
+  signs.push(signOf("failure"));
+  for (const message of messages) signs.push(...signsOfMessage(message, toolName));
+  if (messages.length > 0) signs.push(wordedSign("exception"));
+  return signs;
+}
+
+/** Some frameworks leave a span green and only record the exception that ended it. One before a result was handled. */
+function hasThrown(span: Span, hasResult: boolean): boolean {
+  const thrown = hasResult ? undefined : span.events.findLast(({ name }) => name === "exception");
+  if (!thrown) return false;
+  return span.statusCode !== StatusCode.ok || toMs(thrown.timeUnixNano) >= toMs(span.endTimeUnixNano) - UNWINDING_MS;
+}
+
+/** What a tool span says of how the call ended, apart from its result. */
+function signsOfOutcome(
+  span: Span,
+  tool: ToolSpan,
+  toolName: string | undefined,
+  hasResult: boolean,
+  { remote }: Topics,
+): Sign[] {
+  const signs: Sign[] = [];
+  for (const cause of tool.flags) signs.push(signOf(cause));
+  const rpcCode = remote ? rpcStatusOf(span.attributes) : undefined;
+  if (rpcCode !== undefined && /^-?[1-9]\d{0,9}$/.test(rpcCode)) signs.push(signOfRpcCode(rpcCode));
+  const http = remote ? signsOfHttp(span.attributes) : [];
+  const isMarked = span.statusCode === StatusCode.error || tool.text("errorType") !== undefined || signs.some(isStop);
+  if (!isMarked && !hasThrown(span, hasResult) && (hasResult || !http.some(isStop))) return signs;
+
+  const errors = errorsOf(span, tool);
+  if ([...errors.types, ...errors.messages].some((text) => CONTROL_FLOW.test(text.slice(0, MAX_NAME_LENGTH))))
+    return [];
+  // A framework that catches an exception hands the model an error result of its own making.
+  const flagged = hasThrown(span, false) ? signs.filter(({ cause }) => cause !== "error_result") : signs;
+  return flagged.concat(http, signsOfErrors(errors, toolName));
+}
+
+function answerOf(tool: ToolSpan, recorded: Json, toolName: string | undefined, failed: boolean): Answer {
+  if (tool.resultIsData) return { result: parseEmbedded(recorded), signs: [signOf("returned")] };
+  return readAnswer(recorded, { toolName, failed });
+}
+
+type ToolNode = Pick<Node, "arguments" | "result" | "inputSchema"> & Pick<Facts, "tool" | "signs">;
+
+function readTool(span: Span, tool: ToolSpan, topics: Topics): ToolNode {
+  const { role } = tool;
+  const sent = tool.value("arguments");
+  const recorded = tool.value("result");
+  const schema = tool.value("inputSchema");
+  const request = sent === undefined ? undefined : unwrapArguments(valueToJson(sent));
+  const toolName = shortened(tool.name ?? request?.name ?? TOOL_IN_MESSAGE.exec(span.statusMessage)?.[1]);
+
+  const signs = signsOfOutcome(span, tool, toolName, recorded !== undefined, topics);
+  const answer =
+    recorded === undefined ? undefined : answerOf(tool, valueToJson(recorded), toolName, signs.some(isStop));
+  const gate = topics.gate ? readGateSpan(span) : undefined;
+  if (answer) for (const sign of answer.signs) signs.push(sign);
+  if (gate) signs.push(...gate.signs);
+  if (tool.showsToolErrors && !signs.some(isStop)) signs.push(signOf("returned"), signOf("server_reached"));
+
+  return {
+    arguments: request?.arguments,
+    result: answer?.result,
+    inputSchema: schema === undefined ? undefined : readSchema(valueToJson(schema)),
+    signs: distinctSigns(signs),
+    tool: {
+      name: toolName ?? shortened(answer?.toolName),
+      role,
+      callId: shortened(tool.text("callId")),
+      server: shortened(tool.text("server") ?? answer?.server),
+      address: role === "client" ? shortened(addressOf(span.attributes)) : undefined,
+      hasResult: answer !== undefined,
+      gate: gate?.facts,
+    },
+  };
+}
+
+function signsOfStep(span: Span, { remote, error }: Topics): Sign[] | undefined {
+  const { attributes } = span;
+  const hasFailed = span.statusCode === StatusCode.error || (error && attributes.has("error.type"));
+  if (!remote && !hasFailed) return undefined;
+  let signs = signsOfHttp(attributes).concat(signsOfBackend(attributes));
+  if (hasFailed) signs = signs.concat(signsOfErrors(errorsOf(span)));
+  return signs.length > 0 ? distinctSigns(signs) : undefined;
+}
+
+export function nodeOf(span: Span): Node {
+  const layout = layoutOf(span.attributes);
+  const topics = topicsIn(layout);
+  const toolSpan = ToolSpan.of(span, layout);
+  const read = toolSpan && readTool(span, toolSpan, topics);
+  const isModel = !read && isModelSpan(span, layout);
+  const facts: Facts = {
+    id: span.spanId,
+    parentId: span.parentSpanId,
+    startMs: toMs(span.startTimeUnixNano),
+    endMs: toMs(span.endTimeUnixNano),
+    service: shortened(stringAt(span.resource.attributes, "service.name")),
+    isEntry: span.kind === SpanKind.server || undefined,
+    isModel: isModel || undefined,
+    tool: read?.tool,
+    request: read ? undefined : isModel ? TO_BACKEND : readRequest(span, topics.remote),
+    signs: read ? read.signs : signsOfStep(span, topics),
+    hints: read && topics.hints ? readHints(span.attributes) : undefined,
+    evaluations: topics.evaluation || span.events.length > 0 ? readEvaluations(span) : undefined,
+    judgement: undefined,
+  };
+  const node = newNode(facts, span, layout);
+  node.arguments = read?.arguments;
+  node.result = read?.result;
+  node.inputSchema = read?.inputSchema;
+  return node;
+}

@@ -1,0 +1,105 @@
+import type { Layer, NextAction, RetryOwner } from "../../sdk/attributes/layers.ts";
+import type { Cause } from "../dialects/cause.ts";
+
+export interface Rule {
+  /** Written to `spanward.layer.rule`. */
+  readonly name: string;
+  /** The sign that it looks for. Without one it takes any sign from `downstream`. */
+  readonly cause?: Cause;
+  readonly codes?: readonly string[];
+  /** It holds only where there is no sign of this. */
+  readonly unless?: readonly Cause[];
+  readonly layer: Layer | "undetermined";
+  /** The layer's own by default. */
+  readonly action?: NextAction;
+  /** Whether the tool may have run. `cut_off`: the request went out and no answer came. `maybe`: that is one reading. */
+  readonly ran?: "no" | "maybe" | "cut_off";
+  /** The sign leaves room for another layer, even when it is a code. */
+  readonly isWeak?: true;
+}
+
+/** The first rule that finds its sign decides. Those that name a cause look at the call itself, not downstream. */
+export const RULES: readonly Rule[] = [
+  { name: "unreachable", cause: "unreachable", layer: "transport", ran: "no" },
+  { name: "http_unavailable", cause: "http_status", codes: ["429", "503"], layer: "transport", ran: "no" },
+  { name: "http_gateway", cause: "http_status", codes: ["502", "504"], layer: "transport", ran: "maybe" },
+
+  // A refusal at the door often carries a JSON-RPC body, though no JSON-RPC was handled.
+  {
+    name: "insufficient_scope",
+    cause: "insufficient_scope",
+    layer: "authorization",
+    action: "request_scope",
+    ran: "no",
+  },
+  {
+    name: "http_forbidden",
+    cause: "http_status",
+    codes: ["403"],
+    layer: "authorization",
+    action: "request_scope",
+    ran: "no",
+  },
+  { name: "http_unauthorized", cause: "http_status", codes: ["401"], layer: "authorization", ran: "no" },
+  { name: "invalid_token", cause: "invalid_token", layer: "authorization", ran: "no" },
+
+  // A client that gives up closes its connection, so a timeout comes before a lost one.
+  { name: "connection_lost", cause: "connection_lost", unless: ["timeout"], layer: "transport", ran: "cut_off" },
+  { name: "network_error", cause: "network", unless: ["timeout"], layer: "transport", ran: "maybe" },
+
+  { name: "unknown_tool", cause: "unknown_tool", layer: "protocol", action: "refresh_discovery", ran: "no" },
+  // SDKs report a result that breaks its schema with a JSON-RPC code.
+  { name: "output_schema", cause: "invalid_output", layer: "execution" },
+  {
+    name: "rpc_unsupported",
+    cause: "rpc_error",
+    codes: ["-32601", "-32022"],
+    layer: "protocol",
+    action: "refresh_discovery",
+    ran: "no",
+  },
+  {
+    name: "rpc_bad_request",
+    cause: "rpc_error",
+    codes: ["-32602", "-32600", "-32700", "-32020", "-32021"],
+    layer: "protocol",
+    ran: "no",
+  },
+
+  { name: "downstream_error", layer: "execution" },
+  { name: "timeout", cause: "timeout", layer: "execution", ran: "cut_off" },
+  { name: "rpc_error", cause: "rpc_error", unless: ["tool_error", "status_withheld"], layer: "protocol" },
+  { name: "invalid_arguments", cause: "invalid_arguments", layer: "execution", ran: "no" },
+  { name: "tool_error", cause: "tool_error", layer: "execution" },
+  { name: "handler_error", cause: "handler_error", layer: "execution" },
+  { name: "http_error", cause: "http_status", layer: "undetermined" },
+  { name: "error_result", cause: "error_result", unless: ["cause_withheld", "status_withheld"], layer: "execution" },
+  {
+    name: "exception",
+    cause: "exception",
+    unless: ["mcp_client", "cause_withheld", "status_withheld"],
+    layer: "execution",
+    isWeak: true,
+  },
+];
+
+export const BARE_FAILURE: Rule = { name: "bare_failure", layer: "undetermined" };
+
+export const LAYER_ACTIONS: Record<Layer, NextAction> = {
+  transport: "retry_bounded",
+  protocol: "fix_request",
+  authorization: "refresh_token_once",
+  execution: "inspect_tool",
+  outcome: "verify_destination",
+};
+
+export const ACTION_OWNERS: Record<NextAction, RetryOwner> = {
+  retry_bounded: "runtime",
+  refresh_discovery: "developer",
+  fix_request: "developer",
+  refresh_token_once: "credential_owner",
+  request_scope: "administrator",
+  inspect_tool: "developer",
+  verify_destination: "developer",
+  reconcile_before_retry: "developer",
+};

@@ -1,0 +1,59 @@
+// A gate saw a call's content and may have answered in the tool's place, so its span says what no other can.
+import type { Span } from "../../base/model/span.ts";
+import type { Calibration } from "../../sdk/attributes/calibration.ts";
+import {
+  ACTIONS,
+  annotationKey,
+  ANNOTATIONS,
+  ENDINGS,
+  readGateCalibration,
+  type Action,
+} from "../../sdk/attributes/gate.ts";
+import type { ToolDefinition } from "../dialects/definitions.ts";
+import type { Sign } from "./call.ts";
+import type { Member } from "./groups.ts";
+import { signOf } from "./sign.ts";
+
+export interface GateFacts {
+  readonly spanId: string;
+  readonly action: Action;
+  readonly calibration?: Calibration;
+  readonly annotations?: ToolDefinition["annotations"];
+}
+
+/** Undefined for a span that is not a gate's. */
+export function readGateSpan({ attributes, spanId }: Span): { facts: GateFacts; signs: Sign[] } | undefined {
+  const written = attributes.get("spanward.gate.action");
+  const action = written && ACTIONS.find((one) => one === written);
+  if (!action) return undefined;
+  const hints = ANNOTATIONS.map((name) => [name, attributes.get(annotationKey(name))] as const);
+  const given = hints.filter(([, value]) => typeof value === "boolean");
+  const annotations = given.length > 0 ? Object.fromEntries(given) : undefined;
+  const cause =
+    action === "refuse" ? "declined" : ENDINGS.find((one) => one === attributes.get("spanward.gate.ending"));
+  return {
+    facts: { spanId, action, calibration: readGateCalibration(attributes), annotations },
+    signs: cause ? [signOf(cause)] : [],
+  };
+}
+
+/** The tool spans that tell how a call ended. `isOverruled`: those above the gate got its words, and not the tool's. */
+export function seenThroughGate(tools: readonly Member[]): {
+  tools: readonly Member[];
+  gate?: GateFacts;
+  isOverruled?: boolean;
+} {
+  let last: Member | undefined;
+  for (const member of tools) {
+    const { tool, startMs } = member.node.facts;
+    if (tool?.gate && startMs >= (last?.node.facts.startMs ?? -Infinity)) last = member;
+  }
+  const gate = last?.node.facts.tool?.gate;
+  if (!last || !gate) return { tools };
+  const { startMs } = last.node.facts;
+  const isOverruled = gate.action === "refuse" || gate.action === "withhold";
+  // One client span may cover several rounds, as when a person is asked in between.
+  const counts = ({ node: { facts }, isInServer }: Member): boolean =>
+    facts.tool?.gate ? facts.tool.gate === gate : isInServer ? facts.endMs >= startMs : !isOverruled;
+  return { tools: tools.filter(counts), gate, isOverruled };
+}

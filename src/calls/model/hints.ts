@@ -1,0 +1,55 @@
+import { numberAt, stringAt, type Attributes } from "../../base/model/common.ts";
+import type { Span } from "../../base/model/span.ts";
+import { HINT_OUTCOMES, HINT_SIDE_EFFECTS, type Hints } from "../../sdk/attributes/calls.ts";
+import { parseAttribute } from "../dialects/embedded.ts";
+import type { Evaluation } from "./call.ts";
+
+export const toMs = (unixNano: bigint): number => Number(unixNano / 1000n) / 1000;
+
+function wordAt<Word extends string>(attributes: Attributes, key: string, words: readonly Word[]): Word | undefined {
+  const word = stringAt(attributes, key)?.trim().toLowerCase();
+  return words.find((known) => known === word);
+}
+
+function secondsAt(attributes: Attributes, key: string): number | undefined {
+  const seconds = numberAt(attributes, key) ?? Number(stringAt(attributes, key));
+  return Number.isFinite(seconds) && seconds >= 0 ? seconds : undefined;
+}
+
+/** Some SDKs turn every list into text, as JSON or with commas. */
+function namesAt(attributes: Attributes, key: string): string[] | undefined {
+  const parsed = parseAttribute(attributes.get(key) ?? null);
+  const items = typeof parsed === "string" ? parsed.split(",") : parsed;
+  if (!Array.isArray(items)) return undefined;
+  return items.flatMap((item) => (typeof item === "string" && item.trim() !== "" ? [item.trim()] : []));
+}
+
+/** Undefined where the span has none. A hint that makes no sense is left out. */
+export function readHints(attributes: Attributes): Hints | undefined {
+  const hints: Hints = {
+    fieldsRequested: namesAt(attributes, "spanward.hint.fields_requested"),
+    dataAgeSeconds: secondsAt(attributes, "spanward.hint.data_age_seconds"),
+    freshnessHorizonSeconds: secondsAt(attributes, "spanward.hint.freshness_horizon_seconds"),
+    sideEffect: wordAt(attributes, "spanward.hint.side_effect", HINT_SIDE_EFFECTS),
+    idempotencyKey: stringAt(attributes, "spanward.hint.idempotency_key"),
+    outcome: wordAt(attributes, "spanward.hint.outcome", HINT_OUTCOMES),
+    outcomeMethod: stringAt(attributes, "spanward.hint.outcome_method"),
+  };
+  const given = Object.entries(hints).filter(([, value]) => value !== undefined);
+  return given.length > 0 ? Object.fromEntries(given) : undefined;
+}
+
+/** Results as events, as the conventions have them, and as attributes of an evaluator's own span. */
+export function readEvaluations(span: Span): Evaluation[] | undefined {
+  let evaluations: Evaluation[] | undefined;
+  const add = (attributes: Attributes, time: bigint): void => {
+    const name = stringAt(attributes, "gen_ai.evaluation.name");
+    if (name === undefined) return;
+    const label = stringAt(attributes, "gen_ai.evaluation.score.label");
+    const score = numberAt(attributes, "gen_ai.evaluation.score.value");
+    (evaluations ??= []).push({ name, label, score, timeMs: toMs(time) });
+  };
+  add(span.attributes, span.endTimeUnixNano);
+  for (const event of span.events) add(event.attributes, event.timeUnixNano || span.endTimeUnixNano);
+  return evaluations;
+}

@@ -1,0 +1,124 @@
+import { hash } from "node:crypto";
+import type { Json } from "../../base/json/json.ts";
+import { parseEmbedded } from "../dialects/embedded.ts";
+import { readMessages, type Proposal, type Response, type Utterance } from "../dialects/messages.ts";
+import { REFUSED_BY_FRAMEWORK } from "./error-tables.ts";
+import { append } from "./tree.ts";
+
+/** An utterance, and for a proposal or a response the key that is the same in every history that repeats it. */
+export interface Entry {
+  readonly utterance: Utterance;
+  readonly key?: string;
+  /** The proposal that a response answers. */
+  readonly answers?: Proposal;
+}
+
+interface Open {
+  readonly label: string;
+  readonly key: string;
+  readonly proposal: Proposal;
+}
+
+const MAX_LABEL_LENGTH = 256;
+
+const refusedTool = ({ value }: Response): string | undefined =>
+  typeof value === "string" ? REFUSED_BY_FRAMEWORK.exec(value)?.[1] : undefined;
+
+/** One conversation, read as it grows. Each model turn repeats all earlier ones, and only what is new is parsed. */
+export class History {
+  /** The request that holds the messages, where it is more than a list of them. */
+  request: Json | undefined;
+  #text: string | undefined;
+  /** The user's first words, which tell conversations apart where calls have no ids. */
+  #opening: { readonly text: string; digest?: string } | undefined;
+  #occurrences: Map<string, number> | undefined;
+  /** Proposals not yet answered, by id and, for want of one, by name. */
+  #open: Map<string, Open[]> | undefined;
+
+  /** The proposals of the latest turn, for responses that can only be matched by their order. */
+  #turn = { proposals: [] as Open[], answered: 0 };
+
+  /** What `recorded` adds, or undefined when it is not this conversation grown longer. */
+  extend(recorded: Json): Entry[] | undefined {
+    const before = this.#text;
+    if (before === undefined || typeof recorded !== "string") return undefined;
+    if (recorded === before) return [];
+    const end = before.length - 1;
+    if (!before.endsWith("]") || recorded[end] !== "," || recorded.slice(0, end) !== before.slice(0, end))
+      return undefined;
+    const added = parseEmbedded(`[${recorded.slice(end + 1)}`);
+    if (!Array.isArray(added)) return undefined;
+    this.#text = recorded;
+    return this.#read(added, "user");
+  }
+
+  start(recorded: Json): Entry[] {
+    const parsed = parseEmbedded(recorded);
+    if (typeof recorded === "string") this.#text = recorded;
+    if (typeof parsed === "object" && !Array.isArray(parsed)) this.request = parsed;
+    // JSON that was cut off is not the user's words: it holds tool results too.
+    return typeof parsed === "string" && /^\s*[[{]\s*["{]/.test(parsed) ? [] : this.#read(parsed, "user");
+  }
+
+  /** The model's reply. It does not become part of the history until a later turn repeats it. */
+  reply(recorded: Json): Entry[] {
+    const branch = new History();
+    branch.#opening = this.#opening;
+    const parsed = parseEmbedded(recorded);
+    const entries = branch.#read(parsed, "assistant", this.#occurrences);
+    const lastAsked = entries.findLastIndex(({ utterance }) => utterance.kind === "user");
+    // An agent's output may be the whole conversation, which numbers its calls by itself.
+    return lastAsked === -1 ? entries : new History().#read(parsed, "assistant").slice(lastAsked + 1);
+  }
+
+  #read(messages: Json, speaker: "user" | "assistant", earlier?: ReadonlyMap<string, number>): Entry[] {
+    const utterances: Utterance[] = [];
+    readMessages(messages, speaker, utterances);
+    const entries: Entry[] = [];
+    for (const utterance of utterances) {
+      if (utterance.kind === "user") {
+        this.#opening ??= { text: utterance.text, digest: undefined };
+        this.#turn = { proposals: [], answered: 0 };
+      }
+      if (utterance.kind === "response") entries.push(this.#answer(utterance));
+      else if (utterance.kind !== "proposal") entries.push({ utterance });
+      else if (!this.#isRestated(utterance)) entries.push({ utterance, key: this.#propose(utterance, earlier) });
+    }
+    return entries;
+  }
+
+  /** Ids repeat with some models and are absent with others, so a key counts how often its id has come before. */
+  #labelOf({ id, name }: Proposal | Response): string {
+    if (id !== undefined) return id.slice(0, MAX_LABEL_LENGTH);
+    const opening = this.#opening ? (this.#opening.digest ??= hash("sha1", this.#opening.text).slice(0, 8)) : "";
+    return `${name}@${opening}`.slice(0, MAX_LABEL_LENGTH);
+  }
+
+  /** LangChain lists a call both among the content and under `tool_calls`. */
+  #isRestated({ id, name }: Proposal): boolean {
+    return id !== undefined && id !== name && this.#open?.get(id)?.at(-1)?.proposal.name === name;
+  }
+
+  #propose(proposal: Proposal, earlier?: ReadonlyMap<string, number>): string {
+    const label = this.#labelOf(proposal);
+    const count = this.#occurrences?.get(label) ?? earlier?.get(label) ?? 0;
+    (this.#occurrences ??= new Map()).set(label, count + 1);
+    const key = `${label}#${count}`;
+    const open = { label, key, proposal };
+    append((this.#open ??= new Map()), label, open);
+    if (this.#turn.answered > 0) this.#turn = { proposals: [], answered: 0 };
+    this.#turn.proposals.push(open);
+    return key;
+  }
+
+  #answer(said: Response): Entry {
+    const inOrder = this.#turn.proposals[this.#turn.answered++];
+    const isAnonymous = said.id === undefined && said.name === undefined;
+    const response = isAnonymous && !inOrder ? { ...said, name: refusedTool(said) } : said;
+    if (isAnonymous && !inOrder && response.name === undefined) return { utterance: response };
+    const label = isAnonymous && inOrder ? inOrder.label : this.#labelOf(response);
+    const open = this.#open?.get(label)?.shift();
+    const key = open?.key ?? `${label}#${Math.max((this.#occurrences?.get(label) ?? 0) - 1, 0)}`;
+    return { utterance: response, key, answers: open?.proposal };
+  }
+}

@@ -1,0 +1,110 @@
+import { stringAt, type Attributes } from "../../base/model/common.ts";
+import { newEvent, type Span } from "../../base/model/span.ts";
+import { CALL_EVENT } from "../../sdk/attributes/judged-calls.ts";
+import type { Call, TracedCall } from "./call.ts";
+import { diagnose } from "./diagnose.ts";
+import type { Draft } from "./drafts.ts";
+import type { Judgement } from "./facts.ts";
+import { toolFact } from "./groups.ts";
+import { append } from "./tree.ts";
+
+function basisOf(call: Call): string {
+  const { ending, hints, evaluations, gate } = call;
+  const diagnosis = diagnose(call);
+  const writes = call.writes.some(({ certain }) => certain);
+  if (!diagnosis && !writes && !hints.outcome && !hints.sideEffect && evaluations.length === 0 && !gate) return ending;
+  const { outcome, sideEffect } = hints;
+  return [
+    ending,
+    diagnosis?.rule.name,
+    diagnosis?.code,
+    writes,
+    outcome,
+    sideEffect,
+    evaluations.length,
+    gate?.spanId,
+  ].join();
+}
+
+const judgementOf = ({ group, exchange }: Draft): Judgement | undefined =>
+  group?.tools.find(({ node }) => node.facts.judgement)?.node.facts.judgement ?? exchange?.facts.judgement;
+
+/** Decides where each call's verdict goes in one part of a trace. */
+export class Placer {
+  readonly #forgottenUntilMs: number;
+  /** The events that a pipeline before this one added, and that no call here has taken yet. */
+  #events: Map<Span, Map<string, Attributes[]>> | undefined;
+
+  constructor(forgottenUntilMs: number) {
+    this.#forgottenUntilMs = forgottenUntilMs;
+  }
+
+  /** Undefined when the call's verdict has left already, and nothing here changes it. */
+  place(draft: Draft, hasInventedId: boolean | undefined): TracedCall | undefined {
+    const { call, group, exchange, shownOn } = draft;
+    const members: Span[] = [];
+    if (group) for (const { node } of group.members) if (node.span) members.push(node.span);
+    const earlier = judgementOf(draft);
+    const present = earlier && [...members, shownOn?.span, exchange?.proposedOn?.span];
+    const holder = present?.find((span) => span && span.spanId === earlier?.spanId);
+    const span = group?.head.span ?? holder ?? members[0] ?? shownOn?.span;
+    if (!span) return undefined;
+
+    const basis = basisOf(call);
+    const isOnOwnSpan = span === group?.head.span;
+    // The outermost span may come after an inner one was judged. The verdict then moves to it.
+    const hasMoved = isOnOwnSpan && !group.head.facts.judgement;
+    const isRepeat = earlier?.basis === basis && !hasMoved;
+    if (isRepeat && !isOnOwnSpan && span !== holder) return undefined;
+
+    const { spanId } = span;
+    const callId = earlier?.callId ?? call.id;
+    const judgement = isRepeat ? earlier : { callId, firstSpanId: earlier?.firstSpanId ?? spanId, spanId, basis };
+    const keeper = group?.head ?? exchange;
+    if (keeper) keeper.facts.judgement = judgement;
+    const modelCallId = exchange?.facts.id ?? (group && toolFact(group, "callId"));
+    return {
+      id: callId,
+      spanId,
+      name: call.name,
+      server: call.server,
+      startMs: call.startMs,
+      endMs: call.endMs,
+      arguments: call.arguments,
+      proposedArguments: call.proposedArguments,
+      receivedArguments: call.receivedArguments,
+      result: call.result,
+      hints: call.hints,
+      definition: call.definition,
+      evaluations: call.evaluations,
+      gate: call.gate,
+      ending: call.ending,
+      signs: call.signs,
+      writes: call.writes,
+      hasInventedId,
+      span,
+      members,
+      modelCallId,
+      verdict: isOnOwnSpan ? span.attributes : this.#eventFor(span, call.name, modelCallId),
+      seenBefore: earlier !== undefined,
+      supersedes: isRepeat ? undefined : earlier?.firstSpanId,
+      memoryLost: call.startMs <= this.#forgottenUntilMs,
+    };
+  }
+
+  #eventFor(span: Span, name: string, modelCallId: string | undefined): Attributes {
+    let untaken = (this.#events ??= new Map<Span, Map<string, Attributes[]>>()).get(span);
+    if (!untaken) {
+      this.#events.set(span, (untaken = new Map()));
+      for (const { name: eventName, attributes } of span.events.toReversed()) {
+        if (eventName === CALL_EVENT) append(untaken, stringAt(attributes, "gen_ai.tool.name") ?? "", attributes);
+      }
+    }
+    const existing = untaken.get(name)?.pop();
+    if (existing) return existing;
+    const attributes: Attributes = new Map([["gen_ai.tool.name", name]]);
+    if (modelCallId !== undefined) attributes.set("gen_ai.tool.call.id", modelCallId);
+    span.events.push(newEvent(CALL_EVENT, span.endTimeUnixNano, attributes));
+    return attributes;
+  }
+}

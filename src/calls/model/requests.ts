@@ -1,0 +1,143 @@
+import { stringAt, type Attributes } from "../../base/model/common.ts";
+import { SpanKind, type Span } from "../../base/model/span.ts";
+import type { WriteKind } from "../../sdk/attributes/layers.ts";
+import { mcpMethodInName } from "../dialects/aliases.ts";
+import type { Sign, Write } from "./call.ts";
+import { REQUIRED_SCOPE } from "./error-tables.ts";
+import { altered, signOf } from "./sign.ts";
+import { signOfType } from "./signs.ts";
+
+/** A span in which one program asks something of another. */
+export interface Request {
+  /** `mcp` is a POST to an MCP endpoint, and `backend` a database, a queue or a model. */
+  readonly to: "mcp" | "http" | "backend";
+  readonly address?: string;
+  /** What it changes if it succeeds. */
+  readonly write?: Write;
+  /** Its success says nothing of the request before it: an acknowledgement, or the end of a transaction. */
+  readonly aside?: "acknowledgement" | "rollback";
+}
+
+export const TO_BACKEND: Request = { to: "backend" };
+
+const MCP_PATH = /\/(?:mcp|sse|messages)\/?(?:$|\?)|\/mcp\//;
+const DISCOVERY_PATH = "/.well-known/";
+
+const HTTP_WRITES = new Map<string, WriteKind>([
+  ["POST", "create"],
+  ["PUT", "update"],
+  ["PATCH", "update"],
+  ["DELETE", "delete"],
+]);
+const DATABASE_WRITES: readonly (readonly [RegExp, WriteKind])[] = [
+  [/^(?:insert|create|put_?item|[lr]push|[sxz]add)/i, "create"],
+  [/^(?:update|upsert|merge|replace|alter|find_?(?:one_?)?and_?(?:modify|update)|[hm]set|setex|incr|decr)/i, "update"],
+  [/^(?:delete|drop|truncate|remove|h?del$)/i, "delete"],
+];
+const GRPC_STATUSES = new Map([
+  ["4", "DEADLINE_EXCEEDED"],
+  ["5", "NOT_FOUND"],
+  ["7", "PERMISSION_DENIED"],
+  ["8", "RESOURCE_EXHAUSTED"],
+  ["14", "UNAVAILABLE"],
+  ["16", "UNAUTHENTICATED"],
+]);
+
+/** The first of these attributes as text. Senders differ on whether a code is a number. */
+export function textAt(attributes: Attributes, ...keys: string[]): string | undefined {
+  for (const key of keys) {
+    const found = attributes.get(key);
+    const value = Array.isArray(found) ? found[0] : found;
+    if (value !== undefined && value !== "" && typeof value !== "object") return String(value);
+  }
+  return undefined;
+}
+
+const httpStatusOf = (attributes: Attributes): string | undefined =>
+  textAt(attributes, "http.response.status_code", "http.status_code");
+
+export const rpcStatusOf = (attributes: Attributes): string | undefined =>
+  textAt(attributes, "rpc.status_code", "rpc.response.status_code", "rpc.jsonrpc.error_code", "rpc.grpc.status_code");
+
+export function addressOf(attributes: Attributes): string | undefined {
+  const host = textAt(attributes, "server.address", "net.peer.name");
+  if (host === undefined) {
+    const url = textAt(attributes, "url.full", "http.url");
+    return url === undefined ? undefined : URL.parse(url)?.host;
+  }
+  const port = textAt(attributes, "server.port", "net.peer.port");
+  return port === undefined || port === "443" || port === "80" ? host : `${host}:${port}`;
+}
+
+/** What an HTTP answer says: its status and, on a refusal, its challenge. */
+export function signsOfHttp(attributes: Attributes): Sign[] {
+  const code = httpStatusOf(attributes);
+  if (code === undefined || !/^[1-5]\d\d$/.test(code)) return [];
+  if (code < "400") return [signOf("http_answered")];
+  const signs: Sign[] = [signOf("http_status", code)];
+  const challenge = textAt(
+    attributes,
+    "http.response.header.www-authenticate",
+    "http.response.header.www_authenticate",
+  );
+  if (code === "403" && challenge?.includes("insufficient_scope")) {
+    signs.push(altered(signOf("insufficient_scope", code), "scope", REQUIRED_SCOPE.exec(challenge)?.[1]));
+  }
+  return signs;
+}
+
+/** What the status of a gRPC, Connect or database answer says. */
+export function signsOfBackend(attributes: Attributes): Sign[] {
+  const status = rpcStatusOf(attributes);
+  if (status === undefined || /^(?:0|ok)$/i.test(status)) return [];
+  const name = GRPC_STATUSES.get(status) ?? status.toUpperCase();
+  return [name === "NOT_FOUND" ? signOf("not_found", name) : signOfType(name)];
+}
+
+function httpRequest({ attributes }: Span, method: string): Request {
+  const url = textAt(attributes, "url.path", "url.full", "http.url", "http.target") ?? "";
+  const status = httpStatusOf(attributes);
+  const address = addressOf(attributes);
+  if (MCP_PATH.test(url) || url.includes(DISCOVERY_PATH)) {
+    const isMessage = method === "POST" && status !== "202";
+    return { to: "mcp", address, aside: isMessage ? undefined : "acknowledgement" };
+  }
+  const kind = HTTP_WRITES.get(method);
+  return { to: "http", address, write: kind && { kind, certain: method !== "POST" || status === "201" } };
+}
+
+function databaseRequest({ attributes, name }: Span): Request {
+  const statement = textAt(attributes, "db.operation.name", "db.operation", "db.query.text", "db.statement") ?? name;
+  const [verb = ""] = statement.trimStart().slice(0, 32).split(/\s/, 1);
+  if (/^rollback/i.test(verb)) return { to: "backend", aside: "rollback" };
+  // In SQL, SET changes the session. In a key-value store it writes.
+  const isStore = /redis|valkey|memcached/.test(textAt(attributes, "db.system.name", "db.system") ?? "");
+  const kind = isStore && /^set$/i.test(verb) ? "update" : DATABASE_WRITES.find(([word]) => word.test(verb))?.[1];
+  return { to: "backend", write: kind && { kind, certain: true } };
+}
+
+/** `mayBeRemote` is false for a span with no HTTP, RPC, database or messaging key. */
+export function readRequest(span: Span, mayBeRemote: boolean): Request | undefined {
+  const { attributes } = span;
+  const remote = mayBeRemote ? remoteRequest(span) : undefined;
+  if (remote) return remote;
+  // MCP's other methods, such as the `initialize` of a session opened for this call, travel the same way as the call.
+  if (attributes.has("mcp.method.name") || mcpMethodInName(span.name) !== undefined) {
+    return { to: "mcp", aside: "acknowledgement" };
+  }
+  if (span.kind !== SpanKind.client) return undefined;
+  return attributes.has("rpc.system.name") || attributes.has("rpc.system") ? { to: "http" } : TO_BACKEND;
+}
+
+function remoteRequest(span: Span): Request | undefined {
+  const { attributes } = span;
+  const method = stringAt(attributes, "http.request.method") ?? stringAt(attributes, "http.method");
+  if (method !== undefined || httpStatusOf(attributes) !== undefined) {
+    return httpRequest(span, method?.toUpperCase() ?? "");
+  }
+  if (attributes.has("db.system.name") || attributes.has("db.system")) return databaseRequest(span);
+  if (attributes.has("messaging.system")) {
+    return { to: "backend", write: span.kind === SpanKind.producer ? { kind: "send", certain: true } : undefined };
+  }
+  return undefined;
+}

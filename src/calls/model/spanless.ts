@@ -1,0 +1,71 @@
+import { stringAt } from "../../base/model/common.ts";
+import { isRoot, StatusCode } from "../../base/model/span.ts";
+import type { Sign } from "./call.ts";
+import type { Exchange } from "./exchanges.ts";
+import { errorsOf, type Node } from "./facts.ts";
+import { signOf, wordedSign } from "./sign.ts";
+import { hasCause, isStop, namesUnknownTool } from "./signs.ts";
+
+const MAX_MESSAGES = 16;
+const REMOTE_PARENT = 0x200;
+
+/** What the rest of a run says of a proposal that has neither a span nor a response. */
+class Aftermath {
+  readonly #messages = new Map<string, string>();
+  readonly #pause: Node | undefined;
+
+  /** `outside` are the spans of this part that belong to no call. */
+  constructor(outside: readonly Node[]) {
+    for (const { span } of outside.toReversed()) {
+      if (span?.statusCode !== StatusCode.error || this.#messages.size >= MAX_MESSAGES) continue;
+      // Logfire keeps an error under a bare key.
+      for (const message of [...errorsOf(span).messages, stringAt(span.attributes, "error") ?? ""]) {
+        if (!this.#messages.has(message)) this.#messages.set(message, span.spanId);
+      }
+    }
+    this.#pause = outside.findLast(({ facts }) => hasCause(facts.signs ?? [], "waiting"));
+  }
+
+  signsOf({ facts: { name, proposedMs = 0, isOffered, awaitsApproval } }: Exchange): Sign[] {
+    if (awaitsApproval) return [signOf("waiting")];
+    for (const [message, spanId] of this.#messages) {
+      if (namesUnknownTool(message, name)) return [wordedSign("unknown_tool", undefined, spanId)];
+    }
+    if (this.#pause && this.#pause.facts.endMs >= proposedMs)
+      return [signOf("waiting", undefined, this.#pause.facts.id)];
+    return isOffered === false ? [wordedSign("unknown_tool")] : [];
+  }
+}
+
+/** Whether the run beneath this span is over, though the trace's root is elsewhere or was never sent. */
+const endsARun = ({ facts, span }: Node): boolean =>
+  !!facts.isEntry || ((span?.flags ?? 0) & REMOTE_PARENT) !== 0 || (!facts.request && !!facts.signs?.some(isStop));
+
+/** A call with no span, and the span in this part of the trace that is to carry its verdict. */
+export interface Shown {
+  readonly exchange: Exchange;
+  readonly on: Node;
+}
+
+/** A proposal with no answer may be a call that is still running, so it is left out until its run is over. */
+export function shownHere(spanless: readonly Exchange[], nodes: readonly Node[], hasSeenRoot: boolean): Shown[] {
+  if (spanless.length === 0) return [];
+  const outside = nodes.filter((node) => node.span && !node.group);
+  const byId = new Map(outside.map((node) => [node.facts.id, node]));
+  const root = outside.find(({ span }) => span && isRoot(span));
+  const others = new Aftermath(outside);
+  return spanless.flatMap((exchange): Shown[] => {
+    const { answeredOn, proposedOn, facts } = exchange;
+    if (facts.answeredMs !== undefined) {
+      const on = answeredOn ?? proposedOn;
+      return on ? [{ exchange, on }] : [];
+    }
+    const aftermath = others.signsOf(exchange);
+    const witness = byId.get(aftermath[0]?.spanId ?? "");
+    // What an earlier part showed of its fate stands, unless this one shows more.
+    if (witness || !facts.judgement) facts.signs = aftermath;
+    const on = proposedOn ?? witness ?? (facts.judgement ? undefined : root);
+    const isOver = on && (hasSeenRoot || witness || facts.judgement || endsARun(on.top ?? on));
+    return isOver ? [{ exchange, on }] : [];
+  });
+}

@@ -1,0 +1,120 @@
+// The commands by which a person sees and steers the gates on this machine.
+import { Argument, type Command } from "commander";
+import { openStateFolder } from "../../base/keys/state-folder.ts";
+import { printable } from "../../base/text/printable.ts";
+import { tableLines } from "../../base/text/table.ts";
+import { UserError } from "../../base/util/errors.ts";
+import type { Label } from "../../gate/state/records.ts";
+import type { GateState } from "../../gate/state/state.ts";
+import { createLogger } from "../../platform/telemetry/logger.ts";
+
+interface Options {
+  stateDir?: string;
+  json?: boolean;
+}
+
+const write = (line: string): void => void process.stderr.write(line);
+const timeOf = (ms: number): string => `${new Date(ms).toISOString().slice(0, 19)}Z`;
+
+async function withState(options: Options, act: (state: GateState) => string[] | Promise<string[]>): Promise<void> {
+  const { openGateState } = await import("../../gate/state/state.ts");
+  const logger = createLogger({ level: "warn", encoding: "console", clock: Date.now, write });
+  const folder = openStateFolder(options.stateDir, process.env);
+  const state = await openGateState({ folder, clock: Date.now, logger });
+  try {
+    process.stdout.write(`${(await act(state)).join("\n")}\n`);
+  } finally {
+    await state.close();
+  }
+}
+
+function hexId(written: string, digits: number, what: string): string {
+  const id = written.trim().toLowerCase();
+  if (id.length === digits && /^[\da-f]+$/.test(id)) return id;
+  throw new UserError(`${what} is ${digits} hex digits`);
+}
+
+function status(state: GateState, json: boolean | undefined): string[] {
+  const [halts, writes] = [state.halts(), state.uncertainWrites()];
+  const advice = state.advice.keys().flatMap((key) => state.advice.get(key) ?? []);
+  const uncertainWrites = writes.map(({ runId, tool, atMs }) => ({ runId, tool, atMs }));
+  if (json) return [JSON.stringify({ halts, uncertainWrites, advice })];
+  const haltRows = halts.map(({ runId, tool, rule, atMs, expiresMs }) => [
+    runId,
+    tool,
+    rule,
+    timeOf(atMs),
+    timeOf(expiresMs),
+  ]);
+  const lines =
+    halts.length > 0
+      ? tableLines([["halted run", "tool", "rule", "since", "until"], ...haltRows])
+      : ["No run is halted."];
+  if (writes.length > 0) {
+    const rows = writes.map(({ runId, tool, atMs }) => [runId, tool, timeOf(atMs)]);
+    lines.push("", ...tableLines([["run with an uncertain write", "tool", "since"], ...rows]));
+  }
+  if (advice.length > 0) {
+    lines.push("", "Blocks were inferred, and only recorded. To enforce them, add this to the config:", "tools:");
+    for (const line of advice) lines.push(`  ${printable(line, 2000)}`);
+  }
+  return lines;
+}
+
+export function registerControls(gate: Command): void {
+  const control = (usage: string, description: string): Command =>
+    gate
+      .command(usage)
+      .description(description)
+      .configureHelp({ showGlobalOptions: true })
+      .hook("preAction", (command) => void command.setOptionValue("stateDir", gate.opts<Options>().stateDir));
+
+  control("status", "list halted runs, uncertain writes, and the lines that would adopt inferred blocks")
+    .option("--json", "print JSON")
+    .action((options: Options) => withState(options, (state) => status(state, options.json)));
+
+  control("release", "let a halted run go on, and let its uncertain writes be repeated")
+    .argument("[run]", "the trace id that the refusal names")
+    .option("--all", "every halted run")
+    .action((run: string | undefined, options: Options & { all?: boolean }) =>
+      withState(options, (state) => {
+        if ((run === undefined) === !options.all) {
+          throw new UserError(["name one run to release, or use --all.", ...status(state, false)].join("\n"));
+        }
+        const runs = run === undefined ? state.halts().map(({ runId }) => runId) : [hexId(run, 32, "a run's id")];
+        const released = runs.filter((runId) => state.release(runId));
+        if (released.length > 0) return released.map((runId) => `Released ${runId}.`);
+        if (run === undefined) return ["No run is halted."];
+        throw new UserError("that run is not halted. Its halt may have expired, or its gate has another --state-dir.");
+      }),
+    );
+
+  control("label", "say whether a call was right or wrong, for the report")
+    .argument("<trace>", "the trace id")
+    .argument("<span>", "the id of the gate's span")
+    .addArgument(new Argument("<label>", "none removes the label").choices(["right", "wrong", "none"]))
+    .action((trace: string, span: string, label: Label | "none", options: Options) =>
+      withState(options, (state) => {
+        state.setLabel(
+          hexId(trace, 32, "a trace id"),
+          hexId(span, 16, "a span id"),
+          label === "none" ? undefined : label,
+        );
+        return [label === "none" ? "Removed the label." : `Labelled the call ${label}.`];
+      }),
+    );
+
+  control("report", "how much the reviewer, and each rule in shadow, would help and harm")
+    .argument("[files...]", "what the collector exported, for the outcomes that it verified")
+    .option("--json", "print JSON")
+    .action((files: string[], options: Options) =>
+      withState(options, async (state) => {
+        const { outcomesIn, reportLines, reportOn } = await import("../../gate/report.ts");
+        const report = reportOn(
+          state,
+          await outcomesIn(files, (message) => write(`warning: ${printable(message, 2000)}\n`)),
+        );
+        return options.json ? [JSON.stringify(report)] : reportLines(report);
+      }),
+    );
+}

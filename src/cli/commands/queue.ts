@@ -1,0 +1,122 @@
+import { Option, type Command } from "commander";
+import type { StateFolder } from "../../base/keys/state-folder.ts";
+import { printable } from "../../base/text/printable.ts";
+import { suggest } from "../../base/text/suggest.ts";
+import { tableLines } from "../../base/text/table.ts";
+import { UserError } from "../../base/util/errors.ts";
+import { Queues } from "../../engine/delivery/queue.ts";
+import type { HeldAccount } from "../../engine/service/held-spans.ts";
+import { runQueueCommand, total, type QueueCommand, type QueueReport } from "../../engine/service/queue-commands.ts";
+import { askLockHolder, lockFolder } from "../../platform/store/folder-lock.ts";
+import { Journal } from "../../platform/store/journal.ts";
+import { createLogger } from "../../platform/telemetry/logger.ts";
+import { stateDirOption, stateFolder } from "./options.ts";
+
+const MAX_TRACES_NAMED = 10;
+
+interface Options {
+  stateDir?: string;
+  exporter?: string;
+  waiting?: boolean;
+  pipeline?: string;
+  json?: boolean;
+}
+
+async function onStoreAlone(command: QueueCommand, state: StateFolder): Promise<QueueReport> {
+  const { openDiskStore } = await import("../../platform/store/disk-store.ts");
+  const lock = await lockFolder(state.dir);
+  let journal: Journal | undefined;
+  try {
+    const write = (line: string): void => void process.stderr.write(line);
+    journal = new Journal(
+      await openDiskStore(state, createLogger({ level: "warn", encoding: "console", clock: Date.now, write })),
+    );
+    return await runQueueCommand(command, journal, new Queues(journal));
+  } finally {
+    await journal?.close();
+    lock.release();
+  }
+}
+
+function heldLines({ pipeline, spans, isStranded, failing }: HeldAccount): string[] {
+  const more = failing.length - MAX_TRACES_NAMED;
+  return [
+    `${spans} held${isStranded ? ", for a group_by_trace that is not in the config" : ""}`,
+    ...failing.slice(0, MAX_TRACES_NAMED).map((traceId) => `the pipeline fails on trace ${traceId}`),
+    ...(more > 0 ? [`and on ${more} more, which --json lists`] : []),
+  ].map((line) => printable(`${pipeline}: ${line}`, 500));
+}
+
+function statusLines({ pipelines, destinations, held }: QueueReport): string[] {
+  if (pipelines.length + destinations.length === 0) return ["Nothing has been received."];
+  const reasons = (where: string, what: string, counts: Record<string, number>): string[] =>
+    Object.entries(counts).map(([reason, items]) => printable(`${where}: ${items} ${what}: ${reason}`, 500));
+  return [
+    ...tableLines([
+      ["pipelines", "accepted", "created", "held", "routed", "dropped"],
+      ...pipelines.map((one) => [one.signal, one.accepted, one.created, one.held, one.routed, total(one.dropped)]),
+    ]),
+    "",
+    ...tableLines([
+      ["destination", "signal", "queued", "delivered", "waiting", "parked", "dropped", "bytes"],
+      ...destinations.map(({ exporter, signal, queued, delivered, waiting, parked, dropped, bytes }) => {
+        return [exporter, signal, queued, delivered, waiting, total(parked), total(dropped), bytes];
+      }),
+    ]),
+    ...held.flatMap(heldLines),
+    ...pipelines.flatMap((one) => reasons(`${one.signal} pipelines`, "dropped", one.dropped)),
+    ...destinations.flatMap(({ exporter, signal, parked, dropped }) => [
+      ...reasons(`${exporter} ${signal}`, "parked", parked),
+      ...reasons(`${exporter} ${signal}`, "dropped", dropped),
+    ]),
+  ];
+}
+
+async function act(action: QueueCommand["action"], options: Options): Promise<void> {
+  const { exporter, waiting, pipeline } = options;
+  if (waiting && exporter === undefined)
+    throw new UserError("--waiting drops undelivered data, so it needs --exporter");
+  const state = stateFolder(options);
+  const command = { action, exporter, waiting, pipeline };
+  const fromHolder = (await askLockHolder(state.dir, command)) as QueueReport | undefined;
+  const report = fromHolder ?? (await onStoreAlone(command, state));
+  const known = [...new Set(report.destinations.map((destination) => destination.exporter))];
+  if (exporter !== undefined && !known.includes(exporter)) {
+    throw new UserError(`--exporter names no destination that has had data. ${suggest(exporter, known)}`);
+  }
+  const holding = report.held.map((one) => one.pipeline);
+  if (pipeline !== undefined && report.affected === 0 && !holding.includes(pipeline)) {
+    throw new UserError(`--pipeline names no pipeline that holds spans. ${suggest(pipeline, holding)}`);
+  }
+  const lines = {
+    status: statusLines(report),
+    retry: [`Put ${report.affected} parked items back in line${fromHolder ? "" : " for the next start"}.`],
+    purge: [`Dropped ${report.affected} items.`],
+  }[action];
+  if (report.note) lines.push(report.note);
+  process.stdout.write(`${options.json ? JSON.stringify(report) : lines.join("\n")}\n`);
+}
+
+export function register(program: Command): void {
+  const queue = program
+    .command("queue")
+    .description("see and manage undelivered data, with or without a running collector");
+  const subcommand = (action: QueueCommand["action"], description: string): Command =>
+    queue
+      .command(action)
+      .description(description)
+      .option("--json", "print the accounts as JSON")
+      .addOption(stateDirOption())
+      .action((options: Options) => act(action, options));
+  subcommand("status", "account for every item: held, waiting, parked, delivered or dropped");
+  subcommand("retry", "send parked data again").option("--exporter <id>", "only this destination");
+  subcommand("purge", "drop parked data, or held spans that are stuck")
+    .option("--exporter <id>", "only this destination")
+    .option("--waiting", "also drop what is still waiting for it")
+    .addOption(
+      new Option(
+        "--pipeline <id>",
+        "drop its held spans instead; while it runs, only those of traces that it fails on",
+      ).conflicts(["exporter", "waiting"]),
+    );
+}

@@ -1,0 +1,79 @@
+import type { Command } from "commander";
+import type { QueueCommand } from "../../engine/service/queue-commands.ts";
+import { Service } from "../../engine/service/service.ts";
+import { lockFolder } from "../../platform/store/folder-lock.ts";
+import { Journal } from "../../platform/store/journal.ts";
+import { MemoryStore } from "../../platform/store/store.ts";
+import { SelfMetrics } from "../../platform/telemetry/metrics.ts";
+import { boundGarbage } from "./heap.ts";
+import { noteOnDataLeftOnDisk } from "./left-on-disk.ts";
+import { configOf, configOption, loggerOf, stateDirOption, stateFolder } from "./options.ts";
+import { stopRequested } from "./signals.ts";
+
+interface Options {
+  config?: string;
+  export?: string[];
+  stateDir?: string;
+}
+
+/** Past `shutdown_timeout`, for the last commits and for closing the store. */
+const SHUTDOWN_GRACE_MS = 5000;
+
+async function run(options: Options): Promise<void> {
+  const config = await configOf(options);
+  const state = stateFolder(options);
+  const logger = loggerOf(config);
+  const lock = await lockFolder(state.dir);
+  let journal: Journal | undefined;
+  let service: Service | undefined;
+  let hasStopped = false;
+  try {
+    const store =
+      config.service.storage === "memory"
+        ? new MemoryStore()
+        : await (await import("../../platform/store/disk-store.ts")).openDiskStore(state, logger);
+    const note = store.inMemory ? await noteOnDataLeftOnDisk(state, logger) : undefined;
+    if (note) logger.warn(note);
+    journal = new Journal(store);
+    service = new Service({ config, state, journal, logger, metrics: new SelfMetrics(), clock: Date.now });
+    lock.serve(async (command) => ({ ...(await service!.runQueueCommand(command as QueueCommand)), note }));
+    boundGarbage(service.memoryBudget);
+    const stopped = stopRequested();
+    await service.start();
+    await stopped;
+    logger.info("stopping");
+    // A stage or a write that never returns must not keep the process, or the folder's lock, for ever.
+    const giveUp = (): void => {
+      if (hasStopped) process.exit();
+      const fate = store.inMemory ? "is lost, because storage is memory" : "stays on disk for the next start";
+      logger.error(`a stage or an exporter did not stop in time; undelivered data ${fate}`);
+      // An ordinary exit would wait for a thread that is stuck in a system call.
+      process.kill(process.pid, "SIGKILL");
+      process.exit(1);
+    };
+    setTimeout(giveUp, config.service.shutdown_timeout + SHUTDOWN_GRACE_MS).unref();
+  } finally {
+    if ((await service?.shutdown()) === false) process.exitCode = 1;
+    await journal?.close();
+    lock.release();
+    hasStopped = true;
+  }
+}
+
+export function register(program: Command): void {
+  program
+    .command("run", { isDefault: true })
+    .description("serve OTLP and run the pipelines (the default command)")
+    .addOption(configOption())
+    .option(
+      "--export <url>",
+      "add a destination to the default pipelines: http(s)://host:port or grpc(s)://host:port",
+      (url, urls?: string[]) => [...(urls ?? []), url],
+    )
+    .addOption(stateDirOption())
+    .allowExcessArguments()
+    .action(async (options: Options, command: Command) => {
+      if (command.args.length > 0) program.error(`error: unknown command '${command.args[0]}'`);
+      await run(options);
+    });
+}

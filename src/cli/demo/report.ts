@@ -1,0 +1,30 @@
+import { tableLines } from "../../base/text/table.ts";
+import type { RunView } from "../../dashboard/views/views.ts";
+import { plural } from "../../judge/verdicts/run-line.ts";
+
+/** The trace view beside the calibration view, for a terminal. */
+export function reportLines(title: string, { row, spans, calls, firstCause, secrets, halt }: RunView): string[] {
+  const statuses = new Map(spans.map(({ spanId, status }) => [spanId, status.toUpperCase()]));
+  const rows = [
+    ["", "Trace view", "Calibration view"],
+    [
+      "run",
+      row.errorSpans > 0 ? `${plural(row.errorSpans, "span")} in error` : "every span OK",
+      row.verdict ?? "no verdict",
+    ],
+    ...calls.map(({ number, tool, spanId, headline }) => [`${number} ${tool}`, statuses.get(spanId)!, headline]),
+  ];
+  const [cause, ...rest] = firstCause?.chain ?? [];
+  const notes = [
+    rest.length > 0 && `First cause: call ${cause}, as ${firstCause?.reason} (${[cause, ...rest].join(" > ")}).`,
+    halt && `The gate halted the run at ${halt.tool}, and refused its later writes.`,
+    secrets.length > 0 && `A secret was scrubbed before anything was stored (rule ${secrets.join(", ")}).`,
+  ];
+  return [
+    "",
+    title,
+    ...[...tableLines(rows), ...notes.filter((note) => note !== false && note !== undefined)].map(
+      (line) => `  ${line}`,
+    ),
+  ];
+}

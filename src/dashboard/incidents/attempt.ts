@@ -1,0 +1,47 @@
+import { createHash } from "node:crypto";
+import { numberAt, stringAt } from "../../base/model/common.ts";
+import type { LogRecord } from "../../base/model/log.ts";
+import { HEALTH_EVENT, VERIFIER_RESULT } from "../../io/connectors/tool-health/events.ts";
+import { readLayerVerdict, type LayerVerdict } from "../../sdk/attributes/layers.ts";
+import type { CallRef } from "./incident.ts";
+
+/** One `tool_health` event. */
+export interface Attempt {
+  /** The same when the event is delivered again. */
+  readonly id: string;
+  /** For a correction, the call that it corrects, at the time of the correction. */
+  readonly call: CallRef;
+  readonly isCorrection: boolean;
+  /** The service's name, where the spans name no agent. */
+  readonly agent: string;
+  readonly service: string;
+  readonly server: string | undefined;
+  readonly verdict: LayerVerdict;
+  readonly verifier: string;
+  readonly isRetry: boolean;
+  readonly recovered: boolean;
+}
+
+/** Undefined for any other log record. */
+export function readAttempt(record: LogRecord): Attempt | undefined {
+  const { attributes, traceId, spanId, timeUnixNano } = record;
+  const verdict = record.eventName === HEALTH_EVENT ? readLayerVerdict(attributes) : undefined;
+  if (!verdict) return undefined;
+  const service = stringAt(record.resource.attributes, "service.name") ?? "unknown service";
+  const tool = stringAt(attributes, "gen_ai.tool.name") ?? "tool";
+  const supersedes = stringAt(attributes, "spanward.call.supersedes");
+  const attempt = numberAt(attributes, "spanward.call.attempt") ?? 1;
+  const identity = [traceId, spanId, supersedes, tool, attempt, verdict.state, verdict.failed, verdict.errorCode];
+  return {
+    id: createHash("sha256").update(identity.join("\n")).digest("base64url").slice(0, 16),
+    call: { traceId, spanId: supersedes ?? spanId, tool, atMs: Number(timeUnixNano / 1000n) / 1000 },
+    isCorrection: supersedes !== undefined,
+    agent: stringAt(attributes, "gen_ai.agent.name") ?? service,
+    service,
+    server: stringAt(attributes, "spanward.call.server"),
+    verdict,
+    verifier: stringAt(attributes, VERIFIER_RESULT) ?? "unchecked",
+    isRetry: attempt > 1,
+    recovered: attributes.get("spanward.call.recovered") === true,
+  };
+}

@@ -1,0 +1,89 @@
+import type { LogRecord } from "../../base/model/log.ts";
+import { ordinal, type SealedDatabase } from "../../platform/store/sealed-database.ts";
+import type { Clock } from "../../sdk/components/context.ts";
+import { readAttempt } from "./attempt.ts";
+import type { Incident } from "./incident.ts";
+import { IncidentTracker, type TrackerSettings } from "./tracker.ts";
+import type { Webhook } from "./webhook.ts";
+
+const INCIDENTS = "incident/";
+const COUNTED = "counted/";
+/** Far more events than a queue has in flight, which are the ones that it may deliver again. */
+const MAX_COUNTED = 50_000;
+
+/** The tracker, kept on disk. A change, its notices and the ids of the events behind it are committed together. */
+export class Incidents {
+  readonly #database: SealedDatabase;
+  readonly #tracker: IncidentTracker;
+  readonly #webhook: Webhook | undefined;
+  readonly #counted = new Set<string>();
+  /** The keys under which `#counted` is stored, oldest first. */
+  readonly #countedKeys: string[];
+
+  constructor(database: SealedDatabase, settings: TrackerSettings, clock: Clock, webhook?: Webhook) {
+    this.#database = database;
+    this.#webhook = webhook;
+    const stored = [...database.keys(INCIDENTS)].flatMap((key) => database.getJson<Incident>(key) ?? []);
+    this.#tracker = new IncidentTracker(stored, settings, clock);
+    this.#countedKeys = [...database.keys(COUNTED)];
+    for (const key of this.#countedKeys) for (const id of this.#idsAt(key)) this.#counted.add(id);
+  }
+
+  list(): Incident[] {
+    return this.#tracker.list();
+  }
+
+  add(records: readonly LogRecord[]): void {
+    const attempts = records.flatMap((record) => readAttempt(record) ?? []);
+    const ids: string[] = [];
+    for (const attempt of attempts.sort((a, b) => a.call.atMs - b.call.atMs)) {
+      if (this.#counted.has(attempt.id) || !this.#tracker.add(attempt)) continue;
+      this.#counted.add(attempt.id);
+      ids.push(attempt.id);
+    }
+    this.#save(ids);
+  }
+
+  tick(): void {
+    this.#tracker.tick();
+    this.#save([]);
+  }
+
+  dismiss(id: string): boolean {
+    const wasOpen = this.#tracker.dismiss(id);
+    this.#save([]);
+    return wasOpen;
+  }
+
+  #idsAt(key: string): string[] {
+    return this.#database.getJson<string[]>(key) ?? [];
+  }
+
+  /** If the commit fails, the changes stay with the tracker for the next one. */
+  #save(ids: readonly string[]): void {
+    const { changed, notices } = this.#tracker;
+    if (changed.size === 0) return;
+    this.#database.transaction(() => {
+      for (const [id, incident] of changed) {
+        if (incident) this.#database.putJson(INCIDENTS + id, incident);
+        else this.#database.remove(INCIDENTS + id);
+      }
+      this.#webhook?.enqueue(notices);
+      if (ids.length > 0) this.#remember(ids);
+    });
+    changed.clear();
+    if (notices.splice(0).length > 0) this.#webhook?.wake();
+  }
+
+  #remember(ids: readonly string[]): void {
+    const last = this.#countedKeys.at(-1)?.slice(COUNTED.length) ?? "0";
+    const key = COUNTED + ordinal(Number.parseInt(last, 16) + 1);
+    this.#database.putJson(key, ids);
+    this.#countedKeys.push(key);
+    while (this.#counted.size > MAX_COUNTED && this.#countedKeys.length > 1) {
+      const oldest = this.#countedKeys.shift()!;
+      for (const id of this.#idsAt(oldest)) this.#counted.delete(id);
+      this.#database.remove(oldest);
+    }
+  }
+}

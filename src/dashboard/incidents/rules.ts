@@ -1,0 +1,63 @@
+// What counts as one cause, and what counts as its end.
+import type { Layer, LayerVerdict } from "../../sdk/attributes/layers.ts";
+import type { Attempt } from "./attempt.ts";
+import type { Incident } from "./incident.ts";
+
+export const WAITING = "waiting";
+const UNSUPPORTED_VERSION = "-32022";
+
+export type Cause = Pick<Incident, "agent" | "server" | "layer" | "code">;
+
+/** Undefined for a call that neither failed nor waits. */
+export function causeOf({ agent, server, verdict }: Attempt): Cause | undefined {
+  if (verdict.state === "waiting") return { agent, server, layer: WAITING };
+  return verdict.failed && { agent, server, layer: verdict.failed, code: verdict.errorCode };
+}
+
+export const keyOf = ({ agent, server, layer, code }: Cause): string => JSON.stringify([agent, server, layer, code]);
+
+/** A client meets these once in the ordinary course of signing in, or of agreeing on a protocol version. */
+export const mayBeHandshake = ({ failed, errorCode, rule }: LayerVerdict): boolean =>
+  failed === "authorization"
+    ? rule === "http_unauthorized" || rule === "invalid_token"
+    : failed === "protocol" && errorCode === UNSUPPORTED_VERSION;
+
+export const isReadOnly = ({ sideEffect, changeBasis }: LayerVerdict): boolean =>
+  sideEffect === "none" && (changeBasis === "declared" || changeBasis === "hint");
+
+export const mayHaveWritten = ({ state, sideEffect }: LayerVerdict): boolean =>
+  state === "uncertain" || sideEffect === "partial" || sideEffect === "committed";
+
+/** The span that names the agent may leave in another part of the trace. Then the service stands in, for any of its agents. */
+export const isSameAgent = (incident: Incident, { agent, service }: Attempt): boolean =>
+  agent === incident.agent || (service === incident.service && (agent === service || incident.agent === service));
+
+export const hasFailure = ({ layer, code }: Incident, cause: Cause | undefined): boolean =>
+  cause?.layer === layer && cause.code === code;
+
+const isAddress = (server: string): boolean => /[.:]|^localhost$/.test(server);
+
+/**
+ * Whether the attempt is by the incident's agent, on its server, with one of its tools. A tool that never failed shows
+ * nothing: it may need no credential, or run on another back end.
+ */
+export function concerns(incident: Incident, attempt: Attempt): boolean {
+  const { server, call } = attempt;
+  if (!isSameAgent(incident, attempt) || !incident.tools.some(({ name }) => name === call.tool)) return false;
+  // A server that gave no answer is known by its address or not at all, and one that did by its name.
+  return server === incident.server || !server || !incident.server || isAddress(server) !== isAddress(incident.server);
+}
+
+/** A connection or a credential serves all of a server's tools. A scope, a request or a handler is one tool's. */
+export const isServerWide = ({ layer, evidence }: Incident): boolean =>
+  layer === "transport" || (layer === "authorization" && evidence.nextAction !== "request_scope");
+
+export const passesLayer = ({ layer }: Incident, { layers }: LayerVerdict): boolean =>
+  layers[layer === "undetermined" ? "execution" : (layer as Layer)] === "passed";
+
+/** How the call shows its intended outcome, if it does. */
+export function proofIn(verdict: LayerVerdict): "verified" | "result_seen" | undefined {
+  if (verdict.state === "verified") return "verified";
+  const gaveResult = verdict.state === "unverified" && verdict.layers.execution === "passed";
+  return gaveResult && isReadOnly(verdict) ? "result_seen" : undefined;
+}

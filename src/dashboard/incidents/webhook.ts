@@ -1,0 +1,129 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Agent, ProxyAgent, request, type Dispatcher } from "undici";
+import { errorCode } from "../../base/util/errors.ts";
+import { plural } from "../../judge/verdicts/run-line.ts";
+import { addressOfUrl } from "../../platform/net/address.ts";
+import { proxyFromEnvironment } from "../../platform/net/proxy.ts";
+import { ordinal, type SealedDatabase } from "../../platform/store/sealed-database.ts";
+import type { Context } from "../../sdk/components/context.ts";
+import { revealHeaders } from "../../sdk/settings/headers.ts";
+import type { Notice } from "./incident.ts";
+import { WAITING } from "./rules.ts";
+import type { WebhookSettings } from "./settings.ts";
+
+const OUTBOX = "outbox/";
+const MAX_WAITING = 10_000;
+const MAX_INTERVAL_MS = 300_000;
+/** These refuse the notice itself. Any other answer may change, as when a key is renewed. */
+const FINAL_STATUSES = [400, 413, 422];
+
+interface Payload extends Notice {
+  /** The same on every attempt. */
+  readonly id: string;
+  readonly atMs: number;
+  readonly text: string;
+}
+
+/** One line for a chat channel. Names come from senders, so they lose what a chat would read as a link or a mention. */
+function textOf({ event, incident: { agent, server, layer, code, calls, evidence } }: Notice): string {
+  const what = layer === WAITING ? "waited too long" : `failed at ${layer}${code ? ` (${code})` : ""}`;
+  const next = event === "opened" && evidence.nextAction ? ` Next: ${evidence.nextAction}.` : "";
+  const text = `Incident ${event}: ${plural(calls, "call")} from ${agent} to ${server ?? evidence.tool} ${what}.${next}`;
+  return text.replace(/[^\p{L}\p{N} _.,:/()-]/gu, "?");
+}
+
+/** Sends notices in order, at least once, from a queue on disk. */
+export class Webhook {
+  readonly #database: SealedDatabase;
+  readonly #settings: WebhookSettings;
+  readonly #context: Pick<Context, "clock" | "logger">;
+  readonly #dispatcher: Dispatcher;
+  readonly #stop = new AbortController();
+  #next: number;
+  #sending: Promise<void> | undefined;
+
+  constructor(database: SealedDatabase, settings: WebhookSettings, context: Pick<Context, "clock" | "logger">) {
+    this.#database = database;
+    this.#settings = settings;
+    this.#context = context;
+    const last = [...database.keys(OUTBOX)].at(-1)?.slice(OUTBOX.length) ?? "0";
+    this.#next = Number.parseInt(last, 16) + 1;
+    const url = new URL(settings.url.reveal());
+    const uri = proxyFromEnvironment(url.protocol === "https:" ? "HTTPS_PROXY" : "HTTP_PROXY", addressOfUrl(url));
+    this.#dispatcher = uri ? new ProxyAgent({ uri, proxyTunnel: false }) : new Agent();
+  }
+
+  /** Call it inside the transaction that stores the change, and `wake` after it. */
+  enqueue(notices: readonly Notice[]): void {
+    for (const notice of notices) {
+      const id = `${notice.incident.id}-${notice.event}`;
+      const payload: Payload = { id, atMs: this.#context.clock(), text: textOf(notice), ...notice };
+      const pushedOut = OUTBOX + ordinal(this.#next - MAX_WAITING);
+      if (this.#database.has(pushedOut)) this.#drop(pushedOut, "too many notices wait");
+      this.#database.putJson(OUTBOX + ordinal(this.#next++), payload);
+    }
+  }
+
+  wake(): void {
+    this.#sending ??= this.#sendAll().catch((error: unknown) => {
+      this.#sending = undefined;
+      if (!this.#stop.signal.aborted) this.#context.logger.error("the webhook stopped", { error: errorCode(error) });
+    });
+  }
+
+  async close(): Promise<void> {
+    this.#stop.abort();
+    await this.#sending;
+    await this.#dispatcher.destroy();
+  }
+
+  async #sendAll(): Promise<void> {
+    const { retry_interval, give_up_after } = this.#settings;
+    for (let waitMs = 0; ;) {
+      await sleep(waitMs, undefined, { signal: this.#stop.signal });
+      const [key] = this.#database.keys(OUTBOX);
+      if (key === undefined) break;
+      const payload = this.#database.getJson<Payload>(key);
+      const failure = payload ? await this.#post(payload) : "damaged";
+      if (failure === undefined) {
+        this.#database.remove(key);
+      } else if (
+        FINAL_STATUSES.includes(Number(failure)) ||
+        this.#context.clock() - (payload?.atMs ?? 0) > give_up_after
+      ) {
+        this.#drop(key, failure);
+      } else {
+        this.#context.logger.warn("the webhook failed, and will be tried again", { failure });
+        waitMs = Math.max(retry_interval, Math.min(waitMs * 2, MAX_INTERVAL_MS));
+        continue;
+      }
+      waitMs = 0;
+    }
+    this.#sending = undefined;
+  }
+
+  /** Returns the status or the error code of a failure. */
+  async #post(payload: Payload): Promise<string | undefined> {
+    const { url, headers, timeout } = this.#settings;
+    try {
+      const { statusCode, body } = await request(url.reveal(), {
+        method: "POST",
+        headers: { ...revealHeaders(headers), "content-type": "application/json", "idempotency-key": payload.id },
+        body: JSON.stringify(payload),
+        dispatcher: this.#dispatcher,
+        signal: AbortSignal.any([this.#stop.signal, AbortSignal.timeout(timeout)]),
+        headersTimeout: timeout,
+      });
+      body.on("error", () => {}).destroy();
+      return statusCode >= 200 && statusCode < 300 ? undefined : String(statusCode);
+    } catch (error) {
+      this.#stop.signal.throwIfAborted();
+      return errorCode(error);
+    }
+  }
+
+  #drop(key: string, failure: string): void {
+    this.#database.remove(key);
+    this.#context.logger.error("an incident notice was dropped", { failure });
+  }
+}

@@ -1,0 +1,170 @@
+import { createHash } from "node:crypto";
+import type { StateFolder } from "../../base/keys/state-folder.ts";
+import { countItems, type Batch } from "../../base/model/batch.ts";
+import { UserError } from "../../base/util/errors.ts";
+import type { Journal } from "../../platform/store/journal.ts";
+import { loggerFor } from "../../platform/telemetry/logger.ts";
+import type { SelfMetrics } from "../../platform/telemetry/metrics.ts";
+import type { AttributeSpec } from "../../sdk/attributes/attribute-spec.ts";
+import { RUNTIME_ATTRIBUTES } from "../../sdk/attributes/runtime.ts";
+import type { Change as Observed, Clock, Context, Logger } from "../../sdk/components/context.ts";
+import type { Lifecycle } from "../../sdk/components/definition.ts";
+import { SECTIONS, type Config, type PipelineConfig } from "../config/config.ts";
+import { upstreamOf } from "../config/order.ts";
+import { feeds } from "../config/wiring.ts";
+import type { Destination } from "../delivery/outlet.ts";
+import { formerHolds } from "./former-holds.ts";
+import { Hold } from "./hold.ts";
+import { forgeryRemover } from "./own-attributes.ts";
+import { fanOut, Pipeline } from "./pipeline.ts";
+import { Releaser } from "./releaser.ts";
+import { RunningStage } from "./running-stage.ts";
+import { Work } from "./work.ts";
+
+const DEFAULT_MEMORY_BUDGET = 512 * 2 ** 20;
+
+/** What the runtime takes from outside itself. */
+export interface Surroundings {
+  readonly config: Config;
+  readonly state: StateFolder;
+  readonly journal: Journal;
+  readonly logger: Logger;
+  readonly metrics: SelfMetrics;
+  readonly clock: Clock;
+  readonly observe?: ((change: Observed) => void) | undefined;
+}
+
+export function contextFor(id: string, { config, state, logger, metrics, clock }: Surroundings): Context {
+  const inUse = SECTIONS.flatMap((section) => [...config[section].values()]);
+  return {
+    id,
+    logger: loggerFor(id, logger),
+    clock,
+    key: state.key,
+    tools: config.tools,
+    stateDir: state.dir,
+    resolvePath: config.resolvePath,
+    counter: metrics.counter,
+    typesInUse: new Set(inUse.map(({ definition }) => definition.type)),
+  };
+}
+
+/** The pipelines of a config, from decoded data to committed effects. It knows no socket. */
+export class Engine {
+  readonly holds: Hold[] = [];
+  readonly releaser: Releaser;
+  readonly memoryBudget: number;
+  readonly #surroundings: Surroundings;
+  readonly #pipelines = new Map<PipelineConfig, Pipeline>();
+  readonly #parts: Lifecycle[] = [];
+  readonly #removeForgeries: (batch: Batch) => void;
+
+  constructor(
+    surroundings: Surroundings,
+    destinationFor: (id: string, from: PipelineConfig) => Destination | undefined,
+  ) {
+    const { config, journal, clock, logger } = surroundings;
+    this.#surroundings = surroundings;
+    const writers = [...config.processors.values(), ...config.connectors.values()];
+    const written = [...new Set(writers.flatMap(({ definition }) => definition.writes ?? []))];
+    if (written.length > 0) written.push(...RUNTIME_ATTRIBUTES);
+    this.#removeForgeries = forgeryRemover(written);
+
+    const upstream = upstreamOf(config.pipelines, config);
+    for (const described of config.pipelines) {
+      const pipeline = new Pipeline(described.id, described.signal);
+      this.#addStages(pipeline, described, upstream.get(described.id)!.all, written);
+      const exporters = described.exporters.filter((id) => config.exporters.has(id));
+      pipeline.destinations.push(...exporters.flatMap((id) => destinationFor(id, described) ?? []));
+      this.#pipelines.set(described, pipeline);
+    }
+    this.#addConnectors();
+
+    const stages = [...this.#pipelines.values()].flatMap(({ steps }) => steps.map(({ running }) => running.stage));
+    const asked = [config.service.memory_budget, ...stages.map((stage) => stage.memoryBudgetBytes)];
+    const limits = asked.filter((bytes) => bytes !== undefined);
+    this.memoryBudget = limits.length > 0 ? Math.min(...limits) : DEFAULT_MEMORY_BUDGET;
+    this.releaser = new Releaser(this.holds, formerHolds(journal, this.holds), this.memoryBudget / 8, clock, logger);
+  }
+
+  async start(): Promise<void> {
+    for (const part of this.#parts) await part.start?.();
+  }
+
+  async shutdown(): Promise<void> {
+    await this.releaser.idle();
+    for (const part of this.#parts) await part.shutdown?.();
+  }
+
+  /** Runs a sender's batch through the pipelines and commits it. */
+  async ingest(batch: Batch, into: readonly PipelineConfig[]): Promise<void> {
+    const work = new Work();
+    if (await this.run(batch, into, work)) await this.#surroundings.journal.commit(work.change);
+  }
+
+  /** Leaves the commit to the caller. False when there is nothing to commit. */
+  async run(batch: Batch, into: readonly PipelineConfig[], work: Work): Promise<boolean> {
+    if (batch.items.length === 0 || into.length === 0) return false;
+    work.count(batch.signal, "accepted", countItems(batch));
+    this.#removeForgeries(batch);
+    const pipelines = into.map((described) => this.#pipelines.get(described)!);
+    if (work.hadItsTurn) await work.giveWay();
+    await fanOut(batch, pipelines, work);
+    return true;
+  }
+
+  #addStages(pipeline: Pipeline, described: PipelineConfig, before: Set<string>, written: AttributeSpec[]): void {
+    const { config, journal, clock, observe } = this.#surroundings;
+    const passed = new Set(before);
+    let isHeld = described.receivers.every((id) => config.connectors.has(id)) && before.size > 0;
+    for (const id of described.processors) {
+      const { definition, settings } = config.processors.get(id)!;
+      const context = contextFor(id, this.#surroundings);
+      const stage = definition.create(settings, {
+        ...context,
+        upstream: new Set(passed),
+        writtenAttributes: written,
+        knownAttributes: config.knownAttributes,
+        observe,
+      });
+      if (stage.trace && pipeline.signal === "traces" && !isHeld) {
+        throw new UserError(`${id} works on whole traces. Put group_by_trace ahead of it in ${pipeline.id}.`);
+      }
+      const nextStep = pipeline.steps.length + 1;
+      const hold =
+        stage.hold &&
+        new Hold({
+          name: pipeline.steps.some((step) => step.hold) ? `${pipeline.id} ${id}` : pipeline.id,
+          policy: stage.hold,
+          journal,
+          clock,
+          logger: context.logger,
+          maxTraceBytes: () => this.memoryBudget / 8,
+          stages: createHash("sha256")
+            .update(pipeline.steps.map(({ running }) => running.id).join())
+            .digest("hex")
+            .slice(0, 8),
+          catchUp: (spans, work) => pipeline.catchUp(spans, work, nextStep),
+          resume: (items, work) => pipeline.run({ signal: "traces", items }, work, nextStep),
+        });
+      if (hold) this.holds.push(hold);
+      isHeld ||= hold !== undefined;
+      pipeline.steps.push({ running: new RunningStage(definition, stage, pipeline.signal, context), hold });
+      this.#parts.push(stage);
+      passed.add(definition.type);
+    }
+  }
+
+  #addConnectors(): void {
+    const { config } = this.#surroundings;
+    for (const { id, definition, settings } of config.connectors.values()) {
+      const context = contextFor(id, this.#surroundings);
+      const connector = definition.create(settings, context);
+      this.#parts.push(connector);
+      for (const [from, pipeline] of this.#pipelines) {
+        const targets = [...this.#pipelines].filter(([to]) => feeds(from, to, id, config)).map(([, target]) => target);
+        if (targets.length > 0) pipeline.links.push({ connector, logger: context.logger, targets });
+      }
+    }
+  }
+}

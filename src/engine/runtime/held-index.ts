@@ -1,0 +1,108 @@
+import type { Entry } from "../../platform/store/journal.ts";
+import type { Lender, Loan } from "../../sdk/components/lending.ts";
+import type { HoldPolicy } from "../../sdk/components/processor.ts";
+
+export type HeldMeta = [
+  traceId: string,
+  spans: number,
+  hasRoot: boolean,
+  isLent: boolean,
+  stages: string,
+  startMs: number,
+];
+
+/** The spans of one trace that came in one request. */
+export interface Fragment {
+  readonly entry: Entry<HeldMeta>;
+  arrivedAtMs: number;
+  readonly loan: Loan | undefined;
+}
+
+export interface HeldTrace {
+  readonly traceId: string;
+  readonly fragments: Set<Fragment>;
+  bytes: number;
+  /** Its root is here or has left, so all of it goes when it is due. */
+  settling: boolean;
+  dueAtMs: number;
+  /** When its earliest span began, by the sender's clock. */
+  startMs: number;
+  releasing: boolean;
+  /** When the pipeline failed on it, if the latest try did. */
+  faultAtMs?: number;
+}
+
+/** Which traces a hold has in the store, and when each is due. */
+export class HeldIndex {
+  readonly traces = new Map<string, HeldTrace>();
+  /** The fragments that are only lent. */
+  readonly lent = new Map<Lender, Map<Fragment, HeldTrace>>();
+  readonly #policy: HoldPolicy;
+  readonly #rootSeen: (traceId: string) => boolean;
+  readonly #maxTraceBytes: () => number;
+
+  constructor(policy: HoldPolicy, rootSeen: (traceId: string) => boolean, maxTraceBytes: () => number) {
+    this.#policy = policy;
+    this.#rootSeen = rootSeen;
+    this.#maxTraceBytes = maxTraceBytes;
+  }
+
+  add(fragment: Fragment): void {
+    const { 0: traceId, 5: startMs } = fragment.entry.meta;
+    let trace = this.traces.get(traceId);
+    if (!trace) {
+      trace = {
+        traceId,
+        fragments: new Set(),
+        bytes: 0,
+        settling: false,
+        dueAtMs: Infinity,
+        startMs,
+        releasing: false,
+      };
+      this.traces.set(traceId, trace);
+    }
+    trace.fragments.add(fragment);
+    trace.startMs = Math.min(trace.startMs, startMs);
+    trace.bytes += fragment.entry.bytes;
+    const lender = fragment.loan?.lender;
+    if (lender) this.lent.set(lender, (this.lent.get(lender) ?? new Map<Fragment, HeldTrace>()).set(fragment, trace));
+    this.#schedule(trace, fragment);
+  }
+
+  remove(trace: HeldTrace, taken: readonly Fragment[], nowMs: number): void {
+    for (const fragment of taken) {
+      trace.fragments.delete(fragment);
+      trace.bytes -= fragment.entry.bytes;
+      const lender = fragment.loan?.lender;
+      if (lender && this.lent.get(lender)?.delete(fragment) && this.lent.get(lender)?.size === 0)
+        this.lent.delete(lender);
+    }
+    if (trace.fragments.size === 0) return void this.traces.delete(trace.traceId);
+    trace.settling = false;
+    trace.dueAtMs = Infinity;
+    for (const fragment of trace.fragments) this.#schedule(trace, fragment);
+    // Each partial release decodes all that is held, so a steady stream of spans must not cause one every tick.
+    if (!trace.settling) trace.dueAtMs = Math.max(trace.dueAtMs, nowMs + this.#policy.maxWaitMs / 20);
+  }
+
+  /** For when the clock has been set back: no wait lasts longer from now than it would for a new arrival. */
+  capWaits(nowMs: number): void {
+    const { settleMs, maxWaitMs } = this.#policy;
+    for (const trace of this.traces.values()) {
+      trace.dueAtMs = Math.min(trace.dueAtMs, nowMs + (trace.settling ? settleMs : maxWaitMs));
+      trace.faultAtMs = undefined;
+      for (const fragment of trace.fragments) fragment.arrivedAtMs = Math.min(fragment.arrivedAtMs, nowMs);
+    }
+  }
+
+  #schedule(trace: HeldTrace, { entry, arrivedAtMs }: Fragment): void {
+    if (!trace.settling && (entry.meta[2] || this.#rootSeen(trace.traceId))) {
+      trace.settling = true;
+      trace.dueAtMs = arrivedAtMs + this.#policy.settleMs;
+    } else if (!trace.settling) {
+      trace.dueAtMs = Math.min(trace.dueAtMs, arrivedAtMs + this.#policy.maxWaitMs);
+    }
+    if (trace.bytes > this.#maxTraceBytes()) trace.dueAtMs = 0;
+  }
+}

@@ -1,0 +1,126 @@
+import { countItems, type Batch, type Signal } from "../../base/model/batch.ts";
+import type { Span } from "../../base/model/span.ts";
+import { bySpanStart, spansByTrace, spansOfAll, type Trace } from "../../base/model/trace.ts";
+import { copyBatch, encodeProto } from "../../base/otlp/codec.ts";
+import { errorCode } from "../../base/util/errors.ts";
+import type { Connector } from "../../sdk/components/connector.ts";
+import type { Logger } from "../../sdk/components/context.ts";
+import type { Destination } from "../delivery/outlet.ts";
+import type { Hold } from "./hold.ts";
+import type { RunningStage } from "./running-stage.ts";
+import type { Work } from "./work.ts";
+
+export interface Step {
+  readonly running: RunningStage;
+  readonly hold: Hold | undefined;
+}
+
+export interface Link {
+  readonly connector: Connector;
+  readonly logger: Logger;
+  readonly targets: readonly Pipeline[];
+}
+
+export class Pipeline {
+  readonly id: string;
+  readonly signal: Signal;
+  readonly steps: Step[] = [];
+  readonly destinations: Destination[] = [];
+  readonly links: Link[] = [];
+
+  constructor(id: string, signal: Signal) {
+    this.id = id;
+    this.signal = signal;
+  }
+
+  /** Takes ownership of the batch, and runs it from `firstStep` to a hold or to the end. */
+  async run(input: Batch, work: Work, firstStep = 0): Promise<void> {
+    let batch = input;
+    // Built once and kept from stage to stage, so that what stages cache about a trace holds.
+    let traces: Trace[] | undefined;
+    for (const { running, hold } of this.steps.slice(firstStep)) {
+      if (batch.items.length === 0) return;
+      if (running.hasItemHooks) {
+        const before = batch.items.length;
+        batch = await running.runItems(batch, work);
+        if (traces && batch.items.length < before) traces = keepOnly(traces, new Set(batch.items as Span[]));
+      }
+      if (batch.signal !== "traces") continue;
+      if (hold) return hold.add(batch.items, work);
+      if (running.stage.trace) {
+        traces = await running.runTraces(traces ?? this.#tracesOf(batch.items, work), work);
+        batch = { signal: "traces", items: spansOfAll(traces) };
+      }
+    }
+    if (batch.items.length > 0) await this.#handOn(batch, work);
+  }
+
+  /** Runs only the per-span hooks of the steps before `endStep`. */
+  async catchUp(spans: Span[], work: Work, endStep: number): Promise<Span[]> {
+    let batch: Batch = { signal: "traces", items: spans };
+    for (const { running } of this.steps.slice(0, endStep)) batch = await running.runItems(batch, work);
+    return batch.items as Span[];
+  }
+
+  #tracesOf(spans: Span[], work: Work): Trace[] {
+    return Array.from(spansByTrace(spans), ([traceId, members]) => {
+      const part = work.parts.get(traceId)!;
+      return {
+        traceId,
+        spans: members.sort(bySpanStart),
+        memory: part.memoryFor(this.id),
+        isLastPart: part.isLastPart,
+      };
+    });
+  }
+
+  /** Everything that only reads the batch goes first, so that the last pipeline can have it without a copy. */
+  async #handOn(batch: Batch, work: Work): Promise<void> {
+    let body: Uint8Array | undefined;
+    for (const destination of this.destinations)
+      destination.take(batch, () => (body ??= encodeProto(batch)), work.change);
+
+    const forwardedTo: Pipeline[] = [];
+    for (const link of this.links) {
+      if (link.connector.convert) await convert(batch, link, work);
+      else forwardedTo.push(...link.targets);
+    }
+    const endsHere = this.destinations.length > 0 || forwardedTo.length === 0;
+    if (endsHere) work.count(batch.signal, "routed", countItems(batch));
+    if (endsHere && forwardedTo.length > 0) work.count(batch.signal, "created", countItems(batch));
+    await fanOut(batch, forwardedTo, work);
+  }
+}
+
+/** Gives each pipeline data of its own. */
+export async function fanOut(batch: Batch, pipelines: readonly Pipeline[], work: Work): Promise<void> {
+  for (const [index, pipeline] of pipelines.entries()) {
+    const isLast = index === pipelines.length - 1;
+    if (!isLast) work.count(batch.signal, "created", countItems(batch));
+    await pipeline.run(isLast ? batch : copyBatch(batch), work);
+  }
+}
+
+async function convert(batch: Batch, { connector, logger, targets }: Link, work: Work): Promise<void> {
+  for (const signal of new Set(targets.map((target) => target.signal))) {
+    let made: Batch | undefined;
+    try {
+      made = connector.convert?.(batch, signal);
+    } catch (error) {
+      logger.error("the connector threw; its output for this batch is missing", { error: errorCode(error) });
+    }
+    if (!made) continue;
+    work.count(signal, "created", countItems(made));
+    const receivers = targets.filter((target) => target.signal === signal);
+    await fanOut(made, receivers, work);
+  }
+}
+
+function keepOnly(traces: readonly Trace[], kept: ReadonlySet<Span>): Trace[] {
+  for (const { spans } of traces) {
+    let length = 0;
+    for (const span of spans) if (kept.has(span)) spans[length++] = span;
+    spans.length = length;
+  }
+  return traces.filter(({ spans }) => spans.length > 0);
+}

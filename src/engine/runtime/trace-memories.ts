@@ -1,0 +1,131 @@
+import { TraceMemory } from "../../base/model/trace.ts";
+import { Change, type Entry, type Journal, type Table } from "../../platform/store/journal.ts";
+import type { ReleasedPart } from "./work.ts";
+
+/** The most that trace memory takes in the store, beside its share of the memory budget. */
+const MAX_STORED_BYTES = 2 ** 30;
+/** How many traces are known to have been forgotten, so that a late part can say that its history is missing. */
+const MAX_FORGOTTEN_TRACES = 100_000;
+const MAX_SWEPT_AT_ONCE = 10_000;
+const MEMORY_PREFIX = "memory ";
+const FORGOTTEN_PREFIX = "forgotten ";
+
+type MemoryMeta = [traceId: string, savedAtMs: number, rootSeen: boolean, rememberMs: number];
+type ForgottenMeta = [traces: number];
+
+interface Stored {
+  lost: boolean;
+  /** Slots by pipeline id. */
+  pipelines: Record<string, Record<string, unknown>>;
+}
+
+export interface Recalled extends ReleasedPart {
+  save(change: Change, nowMs: number, hasRoot: boolean, rememberMs: number): void;
+}
+
+/** The names of the holds that have left anything here. */
+export function namesWithMemories({ tables }: Journal): Set<string> {
+  const names = new Set<string>();
+  for (const table of tables.keys()) {
+    for (const prefix of [MEMORY_PREFIX, FORGOTTEN_PREFIX])
+      if (table.startsWith(prefix)) names.add(table.slice(prefix.length));
+  }
+  return names;
+}
+
+/** The memory of each trace that one hold has released, kept until it expires or its room is needed. */
+export class TraceMemories {
+  readonly #journal: Journal;
+  readonly #table: Table<MemoryMeta>;
+  readonly #byTrace = new Map<string, Entry<MemoryMeta>>();
+  readonly #forgottenTable: Table<ForgottenMeta>;
+  readonly #forgotten = new Set<string>();
+
+  /** Not a closure in `recall`, which would keep all that was recalled alive until the commit. */
+  readonly #index = (entry: Entry<MemoryMeta>): void => void this.#byTrace.set(entry.meta[0], entry);
+
+  constructor(journal: Journal, name: string) {
+    this.#journal = journal;
+    this.#table = journal.table(MEMORY_PREFIX + name);
+    this.#forgottenTable = journal.table(FORGOTTEN_PREFIX + name);
+    this.#table.entries.forEach(this.#index);
+    for (const entry of this.#forgottenTable.entries) for (const id of this.#idsIn(entry)) this.#forgotten.add(id);
+  }
+
+  get residentBytes(): number {
+    return this.#journal.residentBytes(this.#table);
+  }
+
+  rootSeen(traceId: string): boolean {
+    return this.#byTrace.get(traceId)?.meta[2] ?? false;
+  }
+
+  has(traceId: string): boolean {
+    return this.#byTrace.has(traceId);
+  }
+
+  /** `isIncomplete` says that parts of the trace were judged elsewhere. */
+  recall(traceId: string, isLastPart: boolean, isIncomplete: boolean): Recalled {
+    const previous = this.#byTrace.get(traceId);
+    const body = previous && this.#journal.store.get(previous.key);
+    const stored: Stored = body
+      ? (JSON.parse(Buffer.from(body).toString()) as Stored)
+      : { lost: previous !== undefined || this.#forgotten.has(traceId), pipelines: {} };
+    stored.lost ||= isIncomplete;
+    return {
+      isLastPart,
+      memoryFor: (pipelineId) => new TraceMemory((stored.pipelines[pipelineId] ??= {}), stored.lost),
+      save: (change, nowMs, hasRoot, rememberMs) => {
+        if (previous) change.remove(this.#table, previous);
+        const meta: MemoryMeta = [traceId, nowMs, hasRoot || (previous?.meta[2] ?? false), rememberMs];
+        change.put(this.#table, meta, Buffer.from(JSON.stringify(stored)), this.#index);
+      },
+    };
+  }
+
+  /** Forgets what was saved before `expiredBeforeMs`, then the oldest until the rest fits. */
+  async sweep(expiredBeforeMs: number, maxResidentBytes: number): Promise<void> {
+    const { entries, bytes } = this.#table;
+    const fullness = Math.max(this.residentBytes / maxResidentBytes, bytes / MAX_STORED_BYTES);
+    const excess = fullness > 1 ? entries.size - entries.size / fullness : 0;
+    const swept: Entry<MemoryMeta>[] = [];
+    for (const entry of entries) {
+      if (swept.length >= MAX_SWEPT_AT_ONCE || (entry.meta[1] > expiredBeforeMs && swept.length >= excess)) break;
+      swept.push(entry);
+    }
+    if (swept.length === 0) return;
+
+    const change = new Change();
+    const ids = swept.map(({ meta }) => meta[0]);
+    for (const entry of swept) change.remove(this.#table, entry);
+    change.put(this.#forgottenTable, [ids.length], Buffer.from(ids.join("")));
+    // Before the commit, so that a release in between finds the trace either remembered or forgotten.
+    for (const id of ids) this.#forgotten.add(id);
+    for (const entry of this.#forgottenTable.entries) {
+      if (this.#forgotten.size <= MAX_FORGOTTEN_TRACES) break;
+      for (const id of this.#idsIn(entry)) this.#forgotten.delete(id);
+      change.remove(this.#forgottenTable, entry);
+    }
+    await this.#journal.commit(change);
+    for (const entry of swept) if (this.#byTrace.get(entry.meta[0]) === entry) this.#byTrace.delete(entry.meta[0]);
+  }
+
+  /**
+   * The sweep for a hold that is not in the config. It may be put back, so its memories last as long as they were meant
+   * to. Which ones were forgotten is kept until the last has gone, and for as long as spans wait to be judged.
+   */
+  async fade(nowMs: number, holdsSpans: boolean): Promise<void> {
+    const [oldest] = this.#table.entries;
+    if (oldest) return this.sweep(nowMs - oldest.meta[3], Infinity);
+    if (holdsSpans || this.#forgottenTable.entries.size === 0) return;
+    const change = new Change();
+    for (const entry of this.#forgottenTable.entries) change.remove(this.#forgottenTable, entry);
+    await this.#journal.commit(change);
+    this.#forgotten.clear();
+  }
+
+  #idsIn(entry: Entry<ForgottenMeta>): string[] {
+    const body = this.#journal.store.get(entry.key);
+    return (body && Buffer.from(body).toString().match(/.{32}/g)) ?? [];
+  }
+}

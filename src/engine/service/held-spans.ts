@@ -1,0 +1,56 @@
+// Held spans as `spanward queue` sees them. `holds` are those of the running collector, and undefined with none.
+import { Change, type Journal, type Table } from "../../platform/store/journal.ts";
+import { accountKey, PIPELINES } from "../delivery/accounts.ts";
+import type { HeldMeta } from "../runtime/held-index.ts";
+import { HELD_TABLE_PREFIX, type Hold } from "../runtime/hold.ts";
+
+export interface HeldAccount {
+  pipeline: string;
+  spans: number;
+  /** The running config has no such hold, so nothing will release them. */
+  isStranded: boolean;
+  /** The traces that the pipeline has failed on. */
+  failing: string[];
+}
+
+const heldTables = (journal: Journal): Table<HeldMeta>[] =>
+  [...journal.tables.values()].filter(
+    ({ name, entries }) => name.startsWith(HELD_TABLE_PREFIX) && entries.size > 0,
+  ) as Table<HeldMeta>[];
+
+const pipelineOf = ({ name }: Table<HeldMeta>): string => name.split(" ")[1]!;
+
+function spansIn({ entries }: Table<HeldMeta>): number {
+  let spans = 0;
+  for (const { meta } of entries) spans += meta[1];
+  return spans;
+}
+
+const failingIn = ({ index }: Hold): string[] =>
+  [...index.traces.values()].filter(({ faultAtMs }) => faultAtMs !== undefined).map(({ traceId }) => traceId);
+
+/** One for each hold that has spans. */
+export const heldAccounts = (journal: Journal, holds?: readonly Hold[]): HeldAccount[] =>
+  heldTables(journal).map((table) => {
+    const hold = holds?.find((one) => one.table === table);
+    const failing = hold ? failingIn(hold) : [];
+    return { pipeline: pipelineOf(table), spans: spansIn(table), isStranded: holds !== undefined && !hold, failing };
+  });
+
+/** Of a hold that is running, drops only the traces that it fails on. Returns the number of spans. */
+export async function purgeHeld(pipeline: string, journal: Journal, holds?: readonly Hold[]): Promise<number> {
+  let spans = 0;
+  for (const table of heldTables(journal).filter((one) => pipelineOf(one) === pipeline)) {
+    const hold = holds?.find((one) => one.table === table);
+    spans += await (hold ? hold.purgeFailing() : empty(table, journal));
+  }
+  return spans;
+}
+
+async function empty(table: Table<HeldMeta>, journal: Journal): Promise<number> {
+  const [change, spans] = [new Change(), spansIn(table)];
+  for (const entry of table.entries) change.remove(table, entry);
+  change.count(accountKey(PIPELINES, "traces", "dropped:purged"), spans);
+  await journal.commit(change);
+  return spans;
+}

@@ -1,0 +1,130 @@
+// What `spanward queue` does, whether inside a running collector or on its store alone.
+import type { Signal } from "../../base/model/batch.ts";
+import type { Journal } from "../../platform/store/journal.ts";
+import { PIPELINES, readAccounts } from "../delivery/accounts.ts";
+import { itemsIn, RECEIVER_PREFIX, type Queues } from "../delivery/queue.ts";
+import type { Hold } from "../runtime/hold.ts";
+import { heldAccounts, purgeHeld, type HeldAccount } from "./held-spans.ts";
+
+export interface QueueCommand {
+  readonly action: "status" | "retry" | "purge";
+  /** Every destination by default. */
+  readonly exporter?: string | undefined;
+  /** Purge what is waiting too. */
+  readonly waiting?: boolean | undefined;
+  /** Purge this pipeline's held spans, and no queue. */
+  readonly pipeline?: string | undefined;
+}
+
+type Reasons = Record<string, number>;
+
+/** accepted + created = held + routed + dropped */
+export interface PipelineAccount {
+  signal: Signal;
+  accepted: number;
+  created: number;
+  held: number;
+  routed: number;
+  dropped: Reasons;
+}
+
+/** queued = delivered + waiting + parked + dropped */
+export interface DestinationAccount {
+  exporter: string;
+  signal: Signal;
+  queued: number;
+  delivered: number;
+  waiting: number;
+  parked: Reasons;
+  dropped: Reasons;
+  bytes: number;
+}
+
+export interface Accounts {
+  readonly pipelines: PipelineAccount[];
+  readonly destinations: DestinationAccount[];
+}
+
+export interface QueueReport extends Accounts {
+  /** The items that `retry` or `purge` acted on. */
+  readonly affected: number;
+  readonly held: HeldAccount[];
+  /** What the accounts leave out. */
+  readonly note?: string | undefined;
+}
+
+export const total = (reasons: Reasons): number => Object.values(reasons).reduce((sum, items) => sum + items, 0);
+
+export function undeliveredIn({ pipelines, destinations }: Accounts): number {
+  const left = [...pipelines.map(({ held }) => held), ...destinations.map((one) => one.waiting + total(one.parked))];
+  return left.reduce((sum, items) => sum + items, 0);
+}
+
+/** `holds` are those of the running collector, if there is one. */
+export async function runQueueCommand(
+  command: QueueCommand,
+  journal: Journal,
+  queues: Queues,
+  holds?: readonly Hold[],
+): Promise<QueueReport> {
+  const { pipeline } = command;
+  const affected = await (pipeline === undefined ? actOnQueues(command, queues) : purgeHeld(pipeline, journal, holds));
+  return { affected, ...accountsOf(journal, queues), held: heldAccounts(journal, holds) };
+}
+
+async function actOnQueues(command: QueueCommand, queues: Queues): Promise<number> {
+  let affected = 0;
+  for (const queue of queues.all) {
+    if (command.exporter !== undefined && command.exporter !== queue.exporter) continue;
+    // What a receiver could not read has no line to go back to.
+    if (command.action === "retry" && !queue.exporter.startsWith(RECEIVER_PREFIX))
+      affected += await queue.retryParked();
+    if (command.action !== "purge") continue;
+    for (const table of command.waiting ? [queue.parked, queue.waiting] : [queue.parked]) {
+      affected += await queue.drop(table, [...table.entries], "purged");
+    }
+  }
+  return affected;
+}
+
+export function accountsOf(journal: Journal, queues: Queues): Accounts {
+  const rows = new Map<string, { owner: string; signal: Signal; counts: Reasons; dropped: Reasons }>();
+  const rowOf = (owner: string, signal: Signal) => {
+    const row = rows.get(`${owner} ${signal}`) ?? { owner, signal, counts: {}, dropped: {} };
+    rows.set(`${owner} ${signal}`, row);
+    return row;
+  };
+  for (const { owner, signal, account, amount } of readAccounts(journal.counts)) {
+    const row = rowOf(owner, signal);
+    if (account.startsWith("dropped:")) row.dropped[account.slice("dropped:".length)] = amount;
+    else row.counts[account] = amount;
+  }
+  // Data must show even where damage has taken its counts.
+  for (const { exporter, signal, waiting, parked } of queues.all) {
+    if (waiting.entries.size + parked.entries.size > 0) rowOf(exporter, signal);
+  }
+  const heldSpans = heldAccounts(journal).reduce((sum, { spans }) => sum + spans, 0);
+  if (heldSpans > 0) rowOf(PIPELINES, "traces");
+  const pipelines: PipelineAccount[] = [];
+  const destinations: DestinationAccount[] = [];
+  for (const { owner, signal, counts, dropped } of rows.values()) {
+    const { accepted = 0, created = 0, routed = 0, queued = 0, delivered = 0 } = counts;
+    if (owner === PIPELINES) {
+      pipelines.push({
+        signal,
+        accepted,
+        created,
+        held: signal === "traces" ? heldSpans : 0,
+        routed,
+        dropped,
+      });
+      continue;
+    }
+    const queue = queues.for(owner, signal);
+    const parked: Reasons = {};
+    for (const { meta } of queue.parked.entries) parked[meta[1] ?? ""] = (parked[meta[1] ?? ""] ?? 0) + meta[0];
+    const [waiting, bytes] = [itemsIn(queue.waiting.entries), queue.waiting.bytes + queue.parked.bytes];
+    destinations.push({ exporter: owner, signal, queued, delivered, waiting, parked, dropped, bytes });
+  }
+  return { pipelines, destinations };
+}

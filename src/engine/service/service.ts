@@ -1,0 +1,182 @@
+import { setMaxListeners } from "node:events";
+import type { Signal } from "../../base/model/batch.ts";
+import { errorCode } from "../../base/util/errors.ts";
+import type { Listener } from "../../platform/net/listen.ts";
+import type { Listening } from "../../sdk/components/definition.ts";
+import type { Extension, ServiceStatus } from "../../sdk/components/extension.ts";
+import type { Receiver } from "../../sdk/components/receiver.ts";
+import { Outlet } from "../delivery/outlet.ts";
+import { itemsIn, Queues } from "../delivery/queue.ts";
+import { contextFor, Engine, type Surroundings } from "../runtime/engine.ts";
+import { Admission } from "./admission.ts";
+import { heldAccounts } from "./held-spans.ts";
+import { observeService, serveMetrics } from "./metrics.ts";
+import {
+  accountsOf,
+  runQueueCommand,
+  total,
+  undeliveredIn,
+  type QueueCommand,
+  type QueueReport,
+} from "./queue-commands.ts";
+
+const TICK_MS = 100;
+
+const addressesOf = (parts: [id: string, part: Listening][]): Record<string, string> =>
+  Object.fromEntries(
+    parts.flatMap(([id, part]) =>
+      Object.entries(part.addresses?.() ?? {}).map(([transport, address]) => [`${id}.${transport}`, address]),
+    ),
+  );
+
+/** A running collector: the engine with receivers in front of it and exporters behind. */
+export class Service {
+  readonly queues: Queues;
+  readonly #surroundings: Surroundings;
+  readonly #engine: Engine;
+  readonly #admission: Admission;
+  readonly #extensions = new Map<string, Extension>();
+  readonly #receivers = new Map<string, Receiver>();
+  readonly #outlets: Outlet[] = [];
+  readonly #metricListeners: Listener[] = [];
+  #ticker: NodeJS.Timeout | undefined;
+
+  constructor(surroundings: Surroundings) {
+    const { config, journal, metrics } = surroundings;
+    this.#surroundings = surroundings;
+    this.queues = new Queues(journal);
+    const extension = (id: string): Extension | undefined => this.#extensions.get(id);
+    for (const { id, definition, settings } of config.extensions.values()) {
+      const context = { ...contextFor(id, surroundings), keys: surroundings.state.keys, status: () => this.status() };
+      this.#extensions.set(id, definition.create(settings, context));
+    }
+    // In memory, one dead destination must not take the room of the others.
+    const maxBytes = (): number =>
+      journal.store.inMemory ? this.#engine.memoryBudget / 2 / config.exporters.size : Infinity;
+    for (const { id, definition, settings } of config.exporters.values()) {
+      const context = { ...contextFor(id, surroundings), keys: surroundings.state.keys, extension };
+      const exporter = definition.create(settings, context);
+      const delivery = { settings: config.delivery.get(id)!, local: definition.local ?? false, queues: this.queues };
+      this.#outlets.push(new Outlet({ id, exporter, ...delivery, maxBytes, journal, logger: context.logger }));
+    }
+    this.#engine = new Engine(surroundings, (id) => this.#outlets.find((outlet) => outlet.id === id));
+    this.#admission = new Admission(this.#engine, this.#outlets, surroundings);
+    for (const { id, definition, settings } of config.receivers.values()) {
+      const signals = new Set(config.pipelines.filter((one) => one.receivers.includes(id)).map((one) => one.signal));
+      const lending = (signal: Signal) => this.#admission.lending(id, signal, this.queues);
+      const context = {
+        ...contextFor(id, surroundings),
+        signals,
+        open: this.#admission.opener(id),
+        lending,
+        extension,
+      };
+      this.#receivers.set(id, definition.create(settings, context));
+    }
+    observeService(metrics, {
+      outlets: this.#outlets,
+      accounts: () => accountsOf(journal, this.queues),
+      usedBytes: () => this.#admission.usedBytes,
+      budgetBytes: this.#engine.memoryBudget,
+    });
+  }
+
+  get memoryBudget(): number {
+    return this.#engine.memoryBudget;
+  }
+
+  /** After a failure, call `shutdown` to undo the part that worked. */
+  async start(): Promise<void> {
+    const { config, metrics, logger } = this.#surroundings;
+    for (const extension of this.#extensions.values()) await extension.start?.();
+    await serveMetrics(metrics, config.service, this.#metricListeners);
+    for (const outlet of this.#outlets) await outlet.start();
+    await this.#engine.start();
+    for (const receiver of this.#receivers.values()) await receiver.start?.();
+    for (const outlet of this.#outlets) outlet.startSending();
+    this.#ticker = setInterval(() => this.#tick(), TICK_MS);
+    this.#warnOfStrandedData();
+
+    const addresses = addressesOf([...this.#receivers, ...this.#extensions]);
+    logger.info("ready", { ...addresses, metrics: this.#metricListeners[0]?.address });
+  }
+
+  /** Delivers what it can, held traces included. Returns false if acknowledged data was lost. */
+  async shutdown(): Promise<boolean> {
+    const { config, journal, logger } = this.#surroundings;
+    const wasRunning = this.#ticker !== undefined;
+    clearInterval(this.#ticker);
+    this.#ticker = undefined;
+    const timeout = new AbortController();
+    const timer = setTimeout(() => timeout.abort(), config.service.shutdown_timeout);
+    setMaxListeners(0, timeout.signal);
+
+    await Promise.all(Array.from(this.#receivers.values(), async (receiver) => receiver.shutdown?.()));
+    await this.#admission.close();
+    if (wasRunning) await this.#engine.releaser.flush(timeout.signal);
+    await this.#engine.shutdown();
+    await Promise.all(this.#outlets.map((outlet) => outlet.shutdown(timeout.signal)));
+    clearTimeout(timer);
+    for (const listener of this.#metricListeners) listener.close();
+    for (const extension of this.#extensions.values()) await extension.shutdown?.();
+
+    const items = undeliveredIn(accountsOf(journal, this.queues));
+    if (items === 0 || !wasRunning) return true;
+    if (journal.store.inMemory) logger.error("stopped; undelivered data is lost, because storage is memory", { items });
+    else logger.info("stopped; undelivered data stays on disk for the next start", { items });
+    return !journal.store.inMemory;
+  }
+
+  runQueueCommand(command: QueueCommand): Promise<QueueReport> {
+    return runQueueCommand(command, this.#surroundings.journal, this.queues, this.#engine.holds);
+  }
+
+  status(): ServiceStatus {
+    const { destinations } = accountsOf(this.#surroundings.journal, this.queues);
+    return {
+      running: this.#ticker !== undefined,
+      refusing:
+        this.#admission.obstacle() ?? Array.from(this.#receivers.values(), (one) => one.obstacle?.()).find(Boolean),
+      receivers: addressesOf([...this.#receivers]),
+      destinations: this.#outlets.map(({ id, failure }) => {
+        const sum = (read: (account: (typeof destinations)[number]) => number): number =>
+          destinations.reduce((all, account) => all + (account.exporter === id ? read(account) : 0), 0);
+        return {
+          id,
+          failure,
+          delivered: sum((one) => one.delivered),
+          waiting: sum((one) => one.waiting),
+          waitingBytes: sum((one) => one.bytes),
+          parked: sum((one) => total(one.parked)),
+          dropped: sum((one) => total(one.dropped)),
+        };
+      }),
+    };
+  }
+
+  #tick(): void {
+    const { journal, logger } = this.#surroundings;
+    this.#engine.releaser.tick();
+    journal.tidy().catch((error: unknown) => logger.warn("could not compact the store", { error: errorCode(error) }));
+  }
+
+  #warnOfStrandedData(): void {
+    const { config, journal, logger } = this.#surroundings;
+    for (const { exporter, signal, waiting, parked } of this.queues.all) {
+      const about = { component: exporter, signal };
+      if (!config.exporters.has(exporter) && waiting.entries.size > 0) {
+        const message =
+          "data waits for an exporter that is not in the config; put it back, or see spanward queue purge";
+        logger.warn(message, { ...about, items: itemsIn(waiting.entries) });
+      }
+      if (parked.entries.size > 0)
+        logger.warn("data is parked; see spanward queue", { ...about, items: itemsIn(parked.entries) });
+    }
+    for (const { pipeline, spans, isStranded } of heldAccounts(journal, this.#engine.holds)) {
+      if (!isStranded) continue;
+      const message =
+        "spans are held for a group_by_trace that is not in the config; put it back, or see spanward queue purge --pipeline";
+      logger.warn(message, { pipeline, items: spans });
+    }
+  }
+}

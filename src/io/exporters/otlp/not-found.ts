@@ -1,0 +1,40 @@
+import type { Signal } from "../../../base/model/batch.ts";
+import { ExportError, type ExportRequest, type FailureKind } from "../../../sdk/components/exporter.ts";
+import type { Connection } from "./destination.ts";
+
+const NO_SPANS: Omit<ExportRequest, "abort"> = {
+  signal: "traces",
+  body: new Uint8Array(),
+  batch: () => ({ signal: "traces", items: [] }),
+};
+
+const isKind = (error: unknown, kind: FailureKind): boolean => error instanceof ExportError && error.kind === kind;
+
+/**
+ * Jaeger answers logs with "not found". So does a mistyped path, or a proxy that is starting, and those must not have
+ * them dropped. That answer therefore stands only when it comes again after the same address has taken an empty request
+ * for traces, which goes through `witness`.
+ */
+export function doubtingNotFound(connection: Connection, witness = connection): Connection {
+  const unserved = new Set<Signal>();
+  return {
+    async send(request) {
+      try {
+        return await connection.send(request);
+      } catch (error) {
+        if (!isKind(error, "unsupported_signal") || unserved.has(request.signal)) throw error;
+      }
+      await witness.send({ ...NO_SPANS, abort: request.abort }).catch((error: unknown) => {
+        // To call the request malformed, something must serve that path.
+        if (!isKind(error, "bad_batch")) throw error;
+      });
+      return connection.send(request).catch((error: unknown) => {
+        if (isKind(error, "unsupported_signal")) unserved.add(request.signal);
+        throw error;
+      });
+    },
+    async close() {
+      await Promise.all([connection.close(), witness !== connection && witness.close()]);
+    },
+  };
+}

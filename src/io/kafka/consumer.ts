@@ -1,0 +1,186 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { errorCode } from "../../base/util/errors.ts";
+import type { ReceiverContext } from "../../sdk/components/receiver.ts";
+import { adviceOn } from "./advice.ts";
+import { nameOf, type PartitionId } from "./assignment.ts";
+import type { Commit } from "./checkpoint.ts";
+import type { Cluster, Topic } from "./cluster.ts";
+import { Fetcher } from "./fetcher.ts";
+import { Group, isRebalance } from "./group.ts";
+import { Partition } from "./partition.ts";
+import type { ReceiverSettings } from "./settings.ts";
+import type { TopicChoice } from "./topic-choice.ts";
+
+const RETRY_MS = 1000;
+const METADATA_INTERVAL_MS = 5000;
+/** At shutdown, for each of the last commit and leaving the group. */
+const FAREWELL_MS = 2000;
+
+/** One member of the consumer group. It never gives up: whatever fails is tried again. */
+export class Consumer {
+  readonly #cluster: Cluster;
+  readonly #settings: ReceiverSettings;
+  readonly #context: ReceiverContext;
+  readonly #choice: TopicChoice;
+  readonly #group: Group;
+  readonly #stopped = new AbortController();
+  #topics = new Map<string, Topic>();
+  #partitions: Partition[] = [];
+  /** Ends the time between two rebalances. */
+  #generation = new AbortController();
+  #reading: Promise<void> | undefined;
+  /** Codes of what went wrong the last time. An ordinary rebalance is no problem. */
+  #joinProblem: string | undefined = "NOT_JOINED_YET";
+  #commitProblem: string | undefined;
+
+  constructor(cluster: Cluster, settings: ReceiverSettings, choice: TopicChoice, context: ReceiverContext) {
+    this.#cluster = cluster;
+    this.#settings = settings;
+    this.#choice = choice;
+    this.#context = context;
+    this.#group = new Group(cluster, settings);
+  }
+
+  /** Why it cannot consume all that it should. */
+  get obstacle(): string | undefined {
+    const problems: [string, string | undefined][] = [["join its consumer group", this.#joinProblem]];
+    for (const [what, code] of this.#choice.missingFrom(this.#topics)) problems.push([`read ${what}`, code]);
+    for (const partition of this.#partitions) problems.push([`read ${nameOf(partition)}`, partition.problem]);
+    problems.push(["commit offsets", this.#commitProblem]);
+    const [action, code] = problems.find(([, found]) => found) ?? [];
+    return code && `${this.#context.id} cannot ${action} (${code}). ${adviceOn(code) ?? ""}`.trim();
+  }
+
+  /** Never rejects. */
+  async run(): Promise<void> {
+    const { signal } = this.#stopped;
+    while (!signal.aborted) {
+      try {
+        await this.#join();
+        this.#joinProblem = this.#commitProblem = undefined;
+        if (!signal.aborted) await (this.#reading = this.#read());
+      } catch (error) {
+        if (isRebalance(error)) continue;
+        this.#joinProblem = errorCode(error);
+        this.#warn("cannot join the consumer group; trying again", error);
+        await sleep(RETRY_MS, undefined, { signal }).catch(() => {});
+      }
+    }
+  }
+
+  /** Commits what has been delivered, and leaves what is still held to the next owner. */
+  async stop(): Promise<void> {
+    this.#stopped.abort();
+    this.#generation.abort();
+    const within = (ms: number, task: Promise<void> | undefined) =>
+      Promise.race([task?.catch(() => {}), sleep(ms, undefined, { ref: false })]);
+    await within(this.#handOverMs + FAREWELL_MS, this.#reading);
+    for (const partition of this.#partitions) partition.isRecalled = true;
+    await within(FAREWELL_MS, this.#group.leave());
+    this.#cluster.close();
+  }
+
+  get #handOverMs(): number {
+    return this.#settings.session_timeout / 2;
+  }
+
+  async #join(): Promise<void> {
+    this.#topics = await this.#readTopics();
+    for (const [what, reason] of this.#choice.missingFrom(this.#topics)) {
+      this.#context.logger.warn(`cannot read ${what} yet`, { reason, hint: adviceOn(reason) });
+    }
+    const assigned = await this.#group.join({ topics: [...this.#topics.keys()], owned: this.#partitions });
+    const commits = assigned.length > 0 ? await this.#group.committed(assigned) : new Map<string, Commit>();
+    const before = new Map(this.#partitions.map((partition) => [nameOf(partition), partition]));
+    this.#partitions = assigned.map((id) => {
+      const [known, committed] = [before.get(nameOf(id)), commits.get(nameOf(id))];
+      // Another commit means that the partition has had another owner meanwhile.
+      if (!known?.hasCommitted(committed)) return this.#newPartition(id, committed);
+      before.delete(nameOf(id));
+      return known;
+    });
+    for (const lost of before.values()) lost.isRecalled = true;
+    this.#context.logger.info("joined the consumer group", { partitions: assigned.map(nameOf).sort().join(" ") });
+  }
+
+  #newPartition(id: PartitionId, committed: Commit | undefined): Partition {
+    const signal = this.#choice.signalOf(id.topic)!;
+    return new Partition({
+      ...id,
+      signal,
+      encoding: this.#settings[signal].encoding,
+      committed,
+      context: this.#context,
+    });
+  }
+
+  async #readTopics(): Promise<Map<string, Topic>> {
+    const topics = await this.#cluster.topics(this.#choice.names);
+    return new Map([...topics].filter(([name]) => this.#choice.signalOf(name) !== undefined));
+  }
+
+  /** Reads until the next rebalance, then commits all that it can. */
+  async #read(): Promise<void> {
+    const generation = (this.#generation = new AbortController());
+    const { heartbeat_interval, session_timeout, autocommit } = this.#settings;
+    const layout = layoutOf(this.#topics);
+    let heardAt = performance.now();
+    void this.#repeat(generation, heartbeat_interval, "cannot reach the group's coordinator", async () => {
+      if (performance.now() - heardAt > session_timeout) return generation.abort();
+      await this.#group.heartbeat();
+      heardAt = performance.now();
+    });
+    void this.#repeat(generation, METADATA_INTERVAL_MS, "cannot read the topics' metadata", async () => {
+      this.#topics = await this.#readTopics();
+      if (layoutOf(this.#topics) !== layout) generation.abort();
+    });
+    const committing = this.#repeat(generation, autocommit.interval, "cannot commit offsets", () =>
+      this.#commit(this.#partitions.map((partition) => partition.nextCommit())),
+    );
+    await new Fetcher({
+      cluster: this.#cluster,
+      settings: this.#settings,
+      context: this.#context,
+      partitions: this.#partitions,
+      leaderOf: ({ topic, index }) => this.#topics.get(topic)?.leaders[index],
+      stop: generation.signal,
+    }).run();
+    await committing;
+
+    const deadline = AbortSignal.timeout(Math.ceil(this.#handOverMs));
+    const last = await Promise.all(this.#partitions.map((partition) => partition.lastCommit(deadline)));
+    await this.#commit(last).catch((error: unknown) => this.#warn("cannot commit offsets", error));
+  }
+
+  /** `commits` is in the order of the partitions. */
+  async #commit(commits: readonly (Commit | undefined)[]): Promise<void> {
+    const due = this.#partitions.flatMap((partition, at) => (commits[at] ? { partition, commit: commits[at] } : []));
+    if (due.length === 0) return;
+    try {
+      await this.#group.commit(due.map(({ partition: { topic, index }, commit }) => ({ topic, index, ...commit })));
+    } catch (error) {
+      if (!isRebalance(error)) this.#commitProblem = errorCode(error);
+      throw error;
+    }
+    this.#commitProblem = undefined;
+    for (const { partition, commit } of due) partition.committed = commit;
+  }
+
+  async #repeat(generation: AbortController, everyMs: number, failure: string, task: () => Promise<void>) {
+    const { signal } = generation;
+    while (await sleep(everyMs, true, { signal }).catch(() => false)) {
+      await task().catch((error: unknown) => (isRebalance(error) ? generation.abort() : this.#warn(failure, error)));
+    }
+  }
+
+  #warn(message: string, error: unknown): void {
+    const reason = errorCode(error);
+    if (reason === "STOPPED") return;
+    this.#context.logger.warn(message, { reason, hint: adviceOn(reason) });
+  }
+}
+
+const layoutOf = (topics: ReadonlyMap<string, Topic>): string =>
+  Array.from(topics, ([name, { leaders }]) => `${name} ${leaders.length}`)
+    .sort()
+    .join();

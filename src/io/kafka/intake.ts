@@ -1,0 +1,70 @@
+// Turns fetched records into one submission to the pipelines.
+import type { Batch, Item, Signal } from "../../base/model/batch.ts";
+import { spansByTrace } from "../../base/model/trace.ts";
+import { decodeRequest } from "../../base/otlp/codec.ts";
+import { Refusal, type Decoded } from "../../base/otlp/request.ts";
+import type { Lender, Loan } from "../../sdk/components/lending.ts";
+import type { Place, Replay } from "./checkpoint.ts";
+import type { RecordEncoding } from "./records.ts";
+
+export interface IncomingRecord {
+  readonly offset: number;
+  readonly value: Buffer;
+  /** Why, where it stands for a whole batch that could not be read. */
+  readonly unreadable?: string;
+}
+
+/** `position` is the record's offset. */
+export interface PlacedLoan extends Loan, Pick<Place, "index"> {}
+
+export interface Intake {
+  readonly decoded: Decoded;
+  readonly loans: Map<string, PlacedLoan>;
+  readonly unreadable: [record: IncomingRecord, because: string][];
+}
+
+export interface Source {
+  readonly signal: Signal;
+  readonly encoding: RecordEncoding;
+}
+
+/** Leaves out what an earlier owner of the partition has delivered or parked. */
+export function intakeOf(records: readonly IncomingRecord[], source: Source, replay: Replay, lender: Lender): Intake {
+  const items: Item[] = [];
+  const decoded = { batch: { signal: source.signal, items } as Batch, rejected: 0, message: "", overheadBytes: 0 };
+  const intake: Intake = { decoded, loans: new Map(), unreadable: [] };
+  for (const record of records) {
+    const { offset } = record;
+    const isNew = offset >= replay.end;
+    const one = record.unreadable ?? decode(record, source);
+    if (typeof one === "string") {
+      if (isNew) intake.unreadable.push([record, one]);
+      continue;
+    }
+    decoded.overheadBytes += one.overheadBytes;
+    if (isNew) decoded.rejected += one.rejected;
+    if (isNew) decoded.message ||= one.message;
+    if (one.batch.signal !== "traces") {
+      if (isNew) for (const item of one.batch.items) items.push(item);
+      continue;
+    }
+    for (const [index, [traceId, spans]] of [...spansByTrace(one.batch.items)].entries()) {
+      if (!replay.isOwed(traceId, { offset, index })) continue;
+      for (const span of spans) items.push(span);
+      if (intake.loans.has(traceId)) continue;
+      intake.loans.set(traceId, { lender, position: offset, index, hasEarlierParts: replay.hasEarlierParts(traceId) });
+    }
+  }
+  return intake;
+}
+
+/** Text says why nothing could be read. */
+function decode({ value }: IncomingRecord, { signal, encoding }: Source): Decoded | string {
+  try {
+    const decoded = decodeRequest(signal, value, encoding === "otlp_json" ? "json" : "proto");
+    return decoded.batch.items.length === 0 && decoded.message ? decoded.message : decoded;
+  } catch (error) {
+    if (error instanceof Refusal) return error.message;
+    throw error;
+  }
+}

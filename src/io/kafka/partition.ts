@@ -1,0 +1,167 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Refusal } from "../../base/otlp/request.ts";
+import type { Lender, Lending, Standing } from "../../sdk/components/lending.ts";
+import type { ReceiverContext } from "../../sdk/components/receiver.ts";
+import type { Reading } from "./batch-reader.ts";
+import { fromCommit, Replay, toCommit, type Commit } from "./checkpoint.ts";
+import { intakeOf, type IncomingRecord, type PlacedLoan, type Source } from "./intake.ts";
+
+/** Compressed records can be many times what was fetched. */
+const MAX_SUBMISSION_BYTES = 2 ** 20;
+const POLL_MS = 25;
+
+/** What one fetch brought from one partition. */
+export interface Delivery extends Reading {
+  /** The offset that the next record to be written would have got when the broker answered. */
+  readonly logEnd: number;
+  readonly askedAtMs: number;
+}
+
+export interface PartitionOptions extends Source {
+  readonly topic: string;
+  readonly index: number;
+  /** The group's commit. Without one, the position is unknown until `moveTo` is called. */
+  readonly committed: Commit | undefined;
+  readonly context: Pick<ReceiverContext, "open" | "lending" | "logger">;
+}
+
+/** One partition for as long as this member owns it: what has been read, and what may be committed. It knows no broker. */
+export class Partition implements Lender {
+  readonly topic: string;
+  readonly index: number;
+  heardUntilMs = 0;
+  tookOverAtMs = 0;
+  isRecalled = false;
+  /** The next offset to read. */
+  position: number | undefined;
+  /** On the clock of `performance.now`. */
+  pausedUntil = 0;
+  /** The code of what keeps it from being read. Only a fetch that works clears it. */
+  problem: string | undefined = "NOT_READ_YET";
+  /** What the broker has, as far as we know. */
+  committed: Commit | undefined;
+  readonly #options: PartitionOptions;
+  readonly #lending: Lending;
+  #replay: Replay;
+  /** The commit that will be right once the queues have caught up. */
+  #candidate: { commit: Commit; standing: Standing } | undefined;
+
+  constructor(options: PartitionOptions) {
+    const { topic, index, committed, context, signal } = options;
+    this.topic = topic;
+    this.index = index;
+    this.committed = committed;
+    this.position = committed?.offset;
+    this.#options = options;
+    this.#lending = context.lending(signal);
+    this.#replay = new Replay(fromCommit(committed ?? { offset: 0, metadata: "" }));
+  }
+
+  /** Starts afresh at this offset. The places in the last checkpoint cannot be found from there. */
+  moveTo(offset: number): void {
+    this.position = offset;
+    this.#replay = new Replay({ end: offset, owed: [] });
+    this.#candidate = undefined;
+  }
+
+  /** Submits the records. When the pipelines are full it pauses, and the rest must be fetched again. */
+  async take({ records, next, writtenAtMs, needsZstd, logEnd, askedAtMs }: Delivery): Promise<void> {
+    if (this.tookOverAtMs === 0 && this.#options.committed) this.tookOverAtMs = writtenAtMs ?? 0;
+    try {
+      await this.#submitAll(records);
+      this.position = next;
+      if (next >= logEnd) this.heardUntilMs = askedAtMs;
+      // It is stuck for good, so it must learn of full pipelines, or what it holds could keep the others out.
+      if (needsZstd) this.#options.context.open(this.#options.signal, "kafka").close();
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      this.pausedUntil = performance.now() + (error.retryAfterMs ?? 0);
+      if (this.#lending.releasingMakesRoom()) this.heardUntilMs = askedAtMs;
+    }
+  }
+
+  /** A commit that is safe and new, if there is one. Call it regularly. */
+  nextCommit(): Commit | undefined {
+    const earlier = this.#candidate;
+    if (earlier && !earlier.standing.isDelivered()) return undefined;
+    this.#candidate = this.#observe();
+    const commit = this.#candidate?.standing.isDelivered() ? this.#candidate.commit : earlier?.commit;
+    return this.hasCommitted(commit) ? undefined : commit;
+  }
+
+  /** Once reading has stopped: releases no more, and waits for deliveries so that the next owner repeats none. */
+  async lastCommit(deadline: AbortSignal): Promise<Commit | undefined> {
+    const until = async (isDone: () => boolean): Promise<boolean> => {
+      while (!isDone() && !deadline.aborted) await sleep(POLL_MS);
+      return isDone();
+    };
+    this.heardUntilMs = 0;
+    await until(() => !this.#lending.standingOf(this).isReleasing);
+    const last = this.#observe();
+    if (last && (await until(() => last.standing.isDelivered()))) this.#candidate = last;
+    return this.nextCommit();
+  }
+
+  hasCommitted(commit: Commit | undefined): boolean {
+    return commit?.offset === this.committed?.offset && commit?.metadata === this.committed?.metadata;
+  }
+
+  #observe(): { commit: Commit; standing: Standing } | undefined {
+    const end = this.position;
+    // Until the replay is over, only the commit that we started from knows all that is owed.
+    if (end === undefined || end < this.#replay.end) return undefined;
+    const standing = this.#lending.standingOf(this);
+    const owed = Array.from(standing.held, ([traceId, loan]) => {
+      const { position: offset, index } = loan as PlacedLoan;
+      return { offset, index, hasEarlierParts: standing.continued.has(traceId) };
+    });
+    const commit = toCommit({ end, owed: owed.filter(({ offset }) => offset < end) });
+    if (commit) return { commit, standing };
+    this.#options.context.logger.warn(
+      "too many traces are open to commit this partition; its lag grows, and a takeover repeats more. Add partitions",
+      { topic: this.topic, partition: this.index, traces: owed.length },
+    );
+    return undefined;
+  }
+
+  async #submitAll(records: readonly IncomingRecord[]): Promise<void> {
+    const [first, last] = [records[0], records.at(-1)];
+    if (!first || !last) return;
+    const bytes = records.reduce((total, { value }) => total + value.length, 0);
+    const isSmall = records.length === 1 || bytes <= MAX_SUBMISSION_BYTES;
+    if (!isSmall || !(await this.#submit(records, bytes))) {
+      if (records.length === 1) {
+        if (first.offset >= this.#replay.end) await this.#park(first, "it is too large for the memory budget");
+      } else {
+        await this.#submitAll(records.slice(0, records.length >> 1));
+        await this.#submitAll(records.slice(records.length >> 1));
+      }
+    }
+    this.position = last.offset + 1;
+  }
+
+  /** False when they are too large to be taken together. */
+  async #submit(records: readonly IncomingRecord[], bytes: number): Promise<boolean> {
+    const ticket = this.#options.context.open(this.#options.signal, "kafka");
+    try {
+      ticket.reserve(bytes);
+      const { decoded, loans, unreadable } = intakeOf(records, this.#options, this.#replay, this);
+      for (const [record, because] of unreadable) await this.#park(record, because);
+      await ticket.borrow(decoded, loans);
+      return true;
+    } catch (error) {
+      if (error instanceof Refusal && error.reason === "too_large") return false;
+      throw error;
+    } finally {
+      ticket.close();
+    }
+  }
+
+  async #park({ offset, value }: IncomingRecord, reason: string): Promise<void> {
+    const { topic, index: partition } = this;
+    // A copy, or a store in memory would keep the whole inflated batch for each record.
+    await this.#lending.park(Buffer.from(value), `${topic}-${partition} offset ${offset}: ${reason}`);
+    const fields = { topic, partition, offset, reason };
+    this.#options.context.logger.error("a record cannot be read, and is now parked; see spanward queue", fields);
+  }
+}

@@ -1,0 +1,64 @@
+import { createUnzip } from "node:zlib";
+import type { Signal } from "../../../base/model/batch.ts";
+import { errorCode } from "../../../base/util/errors.ts";
+import type { AuthSettings } from "../../../platform/net/settings.ts";
+import type { ReceiverContext, Ticket } from "../../../sdk/components/receiver.ts";
+import { Rejection, tooLarge } from "./replies.ts";
+
+/** The checks that both transports make from the headers alone, before a byte of the body is kept. */
+export class Admission {
+  readonly #context: ReceiverContext;
+  readonly #transport: string;
+  readonly #auth: AuthSettings | undefined;
+
+  constructor(context: ReceiverContext, transport: string, auth: AuthSettings | undefined) {
+    this.#context = context;
+    this.#transport = transport;
+    this.#auth = auth;
+  }
+
+  open(signal: Signal, authorization: string | undefined): Ticket {
+    if (this.#auth && !this.#context.extension(this.#auth.authenticator)?.authenticate?.(authorization)) {
+      throw new Rejection("unauthenticated", "The Authorization header is missing, or its token is wrong.");
+    }
+    if (!this.#context.signals.has(signal)) {
+      throw new Rejection("not_served", `No ${signal} pipeline lists this receiver.`);
+    }
+    return this.#context.open(signal, this.#transport);
+  }
+}
+
+/** Reads the header that names a request's compression. */
+export function isCompressed(algorithm = ""): boolean {
+  const name = algorithm.toLowerCase();
+  if (["", "identity", "none"].includes(name)) return false;
+  if (["gzip", "x-gzip", "deflate", "zlib"].includes(name)) return true;
+  throw new Rejection("unknown_compression", "This compression is not supported. Use gzip, deflate or none.");
+}
+
+const BUFFER_OVERHEAD_BYTES = 256;
+
+/** A body that comes a byte at a time takes far more memory than its length. */
+export const reserveChunk = (ticket: Ticket, chunk: Buffer): void =>
+  ticket.reserve(chunk.length + BUFFER_OVERHEAD_BYTES);
+
+const INFLATE_STEP_BYTES = 64 * 1024;
+
+/** Inflates in steps, so that it stops at the limit or when the memory budget is spent. */
+export async function inflate(compressed: Buffer, maxBytes: number, ticket: Ticket): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  const inflater = createUnzip({ chunkSize: INFLATE_STEP_BYTES }).end(compressed);
+  try {
+    for await (const chunk of inflater as AsyncIterable<Buffer>) {
+      size += chunk.length;
+      if (size > maxBytes) throw tooLarge(maxBytes);
+      reserveChunk(ticket, chunk);
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    if (!errorCode(error).startsWith("Z_")) throw error;
+    throw new Rejection("malformed", "The body is cut off, or is not compressed as its header says.");
+  }
+  return Buffer.concat(chunks, size);
+}

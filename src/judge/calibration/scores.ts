@@ -1,0 +1,113 @@
+import { isJsonObject, type Json } from "../../base/json/json.ts";
+import { fieldName } from "../../calls/fields/field-names.ts";
+import { FIELD_LIST_ARGUMENTS, FRESHNESS_FIELDS } from "../../calls/fields/vocabulary.ts";
+import type { Call } from "../../calls/model/call.ts";
+import type { Basis } from "../../sdk/attributes/calibration.ts";
+import type { ToolContract } from "../../sdk/tools/contracts.ts";
+import { isEmptyAnswer } from "./empty-answer.ts";
+import { findField } from "./find-field.ts";
+import { readTimestamp } from "./timestamps.ts";
+
+export interface Score {
+  readonly value: number;
+  readonly basis: Basis;
+}
+
+/** A score with no basis is undefined. */
+export interface Scores {
+  readonly completeness: Score | undefined;
+  readonly currency: Score | undefined;
+  /** The answer is a list with nothing in it. */
+  readonly empty: boolean;
+  /** Fields were asked for, and the result is text: prose, or JSON that was cut off. */
+  readonly unreadable: boolean;
+}
+
+/** Each field costs a pass over the result, and the sender writes the list. */
+const MAX_REQUESTED_FIELDS = 256;
+
+const score = (value: number, basis: Basis): Score => ({
+  value: Math.round(Math.min(1, Math.max(0, value)) * 1000) / 1000,
+  basis,
+});
+
+function distinct(fields: readonly string[]): string[] {
+  const kept: string[] = [];
+  for (const field of fields) if (!kept.includes(field) && kept.push(field) === MAX_REQUESTED_FIELDS) break;
+  return kept;
+}
+
+export function scoresOf(call: Call, contract: ToolContract, writes: boolean): Scores {
+  const declared = call.hints.fieldsRequested ?? contract.fields;
+  const requested = distinct(declared ?? (writes ? [] : fieldsInArguments(call)));
+  const empty = isEmptyAnswer(call, requested);
+  const isText = typeof call.result === "string";
+  const data = empty ? undefined : call.result;
+  return {
+    completeness: data === undefined || isText ? undefined : completenessOf(data, requested, declared !== undefined),
+    currency: currencyOf(call, contract, data),
+    empty,
+    unreadable: isText && declared !== undefined && declared.length > 0,
+  };
+}
+
+/** What the call itself asked for, as in `{"fields": ["id", "plan"]}` or `{"select": "id,plan"}`. */
+export function fieldsInArguments({ arguments: args }: Call): string[] {
+  if (!isJsonObject(args)) return [];
+  for (const written in args) {
+    if (!FIELD_LIST_ARGUMENTS.has(fieldName(written).key)) continue;
+    const value = args[written];
+    const list = typeof value === "string" ? value.split(",").map((field) => field.trim()) : value;
+    const isField = (field: Json): field is string => typeof field === "string" && /^[\w.]+$/.test(field);
+    if (Array.isArray(list) && list.every(isField)) return list;
+  }
+  return [];
+}
+
+/** In a list, a field counts by the share of records that have it. */
+function completenessOf(result: Json, requested: readonly string[], isDeclared: boolean): Score | undefined {
+  if (requested.length === 0) return undefined;
+  let present = 0;
+  for (const field of requested) {
+    const values = findField(result, field);
+    let held = 0;
+    for (const value of values) if (value !== undefined && value !== null) held++;
+    present += held / values.length;
+  }
+  if (isDeclared) return score(present / requested.length, "declared");
+  // With none of them there, the argument most likely meant something else.
+  return present === 0 ? undefined : score(present / requested.length, "inferred");
+}
+
+function currencyOf(call: Call, contract: ToolContract, result: Json | undefined): Score | undefined {
+  const { dataAgeSeconds, freshnessHorizonSeconds } = call.hints;
+  const horizonMs = freshnessHorizonSeconds === undefined ? contract.horizon : freshnessHorizonSeconds * 1000;
+  const ofAge = (ageMs: number, basis: Basis): Score | undefined =>
+    horizonMs === undefined ? undefined : score(ageMs <= 0 ? 1 : 1 - ageMs / Math.max(horizonMs, 0), basis);
+
+  if (dataAgeSeconds !== undefined) return ofAge(dataAgeSeconds * 1000, "declared");
+  if (result === undefined) return undefined;
+  if (contract.timestamp !== undefined) {
+    const oldest = oldestTime(findField(result, contract.timestamp));
+    return oldest === undefined ? score(0, "declared") : ofAge(call.endMs - oldest, "declared");
+  }
+  if (horizonMs === undefined) return undefined;
+  for (const field of FRESHNESS_FIELDS) {
+    const values = findField(result, field).filter((value) => value !== undefined && value !== null);
+    if (values.length === 0) continue;
+    const oldest = oldestTime(values);
+    return oldest === undefined ? undefined : ofAge(call.endMs - oldest, "inferred");
+  }
+  return undefined;
+}
+
+/** A list is as old as its oldest record. Undefined when any time cannot be read. */
+function oldestTime(values: readonly (Json | undefined)[]): number | undefined {
+  let oldest = Infinity;
+  for (const value of values) {
+    const time = readTimestamp(value);
+    if (time === undefined) return undefined;
+    oldest = Math.min(oldest, time);
+  }
+  return oldest;
+}

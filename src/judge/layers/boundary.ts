@@ -1,0 +1,72 @@
+import { isViolation } from "../../base/json-schema/evaluation.ts";
+import { isJsonObject, type Json, type JsonObject } from "../../base/json/json.ts";
+import { isScrubbed } from "../../base/text/secret-marker.ts";
+import type { Call } from "../../calls/model/call.ts";
+import type { Diagnosis } from "../../calls/model/diagnose.ts";
+import { isRemote } from "../../calls/model/ending.ts";
+import { hasCause } from "../../calls/model/signs.ts";
+import type { Boundary } from "../../sdk/attributes/layers.ts";
+import type { ToolContract } from "../../sdk/tools/contracts.ts";
+import { checkArguments } from "../schemas/check-call.ts";
+
+/** Answers by which something downstream refuses what it was given. Any other failure there is its own. */
+const REFUSALS = new Set(["400", "404", "409", "410", "422"]);
+const ABOUT_ARGUMENTS = new Set(["rpc_bad_request", "invalid_arguments"]);
+
+/** Whether something in `before` is missing from `after`, or has another value. Defaults may be added on the way. */
+function losesSomething(before: Json, after: Json | undefined, schema: Json | undefined): boolean {
+  if (before === null || isScrubbed(before) || isScrubbed(after)) return false;
+  if (typeof before !== "object") return typeof after === "object" || after === undefined || `${before}` !== `${after}`;
+  const { items, properties }: JsonObject = isJsonObject(schema) ? schema : {};
+  if (Array.isArray(before)) {
+    return !Array.isArray(after) || before.some((item, index) => losesSomething(item, after[index], items));
+  }
+  if (!isJsonObject(after)) return true;
+  return Object.entries(before).some(([key, value]) => {
+    // A client is right to drop a field that the tool does not have.
+    if (isJsonObject(properties) && !Object.hasOwn(properties, key)) return false;
+    const kept = Object.hasOwn(after, key) ? after[key] : undefined;
+    return losesSomething(value, kept, isJsonObject(properties) ? properties[key] : undefined);
+  });
+}
+
+function blameArguments(call: Call, contract: ToolContract): Boundary | "valid" | undefined {
+  const { proposedArguments: proposed, definition } = call;
+  const sent = call.receivedArguments ?? call.arguments;
+  const schema = (contract.input_schema as JsonObject | undefined) ?? definition?.inputSchema;
+  if (isViolation(checkArguments({ arguments: proposed, definition }, contract))) return "model";
+  if (isJsonObject(proposed) && isJsonObject(sent) && losesSomething(proposed, sent, schema)) return "client";
+  const validity = checkArguments({ arguments: sent, definition }, contract);
+  if (isViolation(validity)) return isJsonObject(proposed) ? "client" : "undetermined";
+  return validity ? "valid" : undefined;
+}
+
+/** Whose fault a failure was: it compares what the model proposed, what was sent, and what came back from where. */
+export function boundaryOf(call: Call, contract: ToolContract, { rule, sign, code }: Diagnosis): Boundary {
+  const { signs } = call;
+  if (rule.layer === "transport" || rule.layer === "authorization" || rule.layer === "undetermined") {
+    return "undetermined";
+  }
+  if (rule.name === "unknown_tool") {
+    if (hasCause(signs, "not_offered")) return "model";
+    return hasCause(signs, "offered") || call.definition ? "server" : "undetermined";
+  }
+  if (rule.name === "output_schema" || rule.name === "rpc_unsupported") return "server";
+  if (rule.name === "timeout") return hasCause(signs, "server_reached") ? "server" : "undetermined";
+  if (rule.name === "rpc_bad_request" && code !== "-32602") return "client";
+
+  const isDownstream = rule.name === "downstream_error";
+  const isNotFound = signs.some((each) => each.cause === "not_found" || each.code === "404");
+  const isRefusal = isDownstream && sign && isRemote(sign) ? REFUSALS.has(code ?? "") : isNotFound;
+  if (isDownstream && !isRefusal) return "downstream";
+
+  const blame = blameArguments(call, contract);
+  if (blame !== undefined && blame !== "valid") return blame;
+  const isAboutArguments = ABOUT_ARGUMENTS.has(rule.name);
+  if (call.hasInventedId && (isNotFound || isRefusal)) return "model";
+  if (isDownstream) return "downstream";
+  if (isAboutArguments) return blame === "valid" ? "server" : call.hasInventedId ? "model" : "undetermined";
+  // A record that is not there may be anyone's mistake, and a refusal may be about an id that was made up.
+  const isThrown = rule.name === "exception" || rule.name === "rpc_error" || hasCause(signs, "handler_error");
+  return isNotFound || (call.hasInventedId && !isThrown) ? "undetermined" : "server";
+}

@@ -1,0 +1,87 @@
+import { ACTION_OWNERS } from "../../calls/model/failure-rules.ts";
+import type { Confidence, LayerVerdict, SideEffect } from "../../sdk/attributes/layers.ts";
+
+const ALL_PASSED = {
+  transport: "passed",
+  protocol: "passed",
+  authorization: "passed",
+  execution: "passed",
+  outcome: "passed",
+} as const;
+
+/** What someone found when they looked at the call's destination. */
+export interface OutcomeFinding {
+  readonly outcome: "verified" | "absent" | "uncertain";
+  /** Identifier-shaped, such as `file` or `hint`. */
+  readonly method: string;
+  readonly confidence: Confidence;
+  readonly checkedAtMs: number;
+}
+
+/** The verdict after a look at the destination. Only a call that returned has an outcome layer to pass or fail. */
+export function withOutcome(verdict: LayerVerdict, finding: OutcomeFinding): LayerVerdict {
+  if (verdict.state === "waiting") return verdict;
+  const checked: LayerVerdict = {
+    ...verdict,
+    outcomeMethod: finding.method,
+    outcomeConfidence: finding.confidence,
+    outcomeCheckedAt: new Date(finding.checkedAtMs).toISOString(),
+  };
+  const returned = verdict.state !== "cancelled" && (verdict.failed === undefined || verdict.failed === "outcome");
+  return returned ? judgeReturned(checked, finding) : reconcile(checked, finding);
+}
+
+function judgeReturned(verdict: LayerVerdict, { outcome, confidence }: OutcomeFinding): LayerVerdict {
+  const base: LayerVerdict = {
+    ...verdict,
+    rule: `outcome_${outcome}`,
+    confidence,
+    failed: undefined,
+    boundary: undefined,
+    nextAction: undefined,
+    retryOwner: undefined,
+  };
+  const isReader = verdict.sideEffect === "none" && verdict.changeBasis !== "outcome";
+  const change = (sideEffect: SideEffect): Partial<LayerVerdict> =>
+    isReader ? {} : { sideEffect, changeBasis: "outcome" };
+  if (outcome === "verified") {
+    return { ...base, ...change("committed"), state: "verified", layers: ALL_PASSED };
+  }
+  const sawWrites = verdict.changeBasis === "spans";
+  if (outcome === "uncertain") {
+    const layers = { ...verdict.layers, outcome: "unobserved" } as const;
+    return {
+      ...base,
+      ...(!sawWrites && change("unknown")),
+      state: "uncertain",
+      layers,
+      nextAction: "verify_destination",
+    };
+  }
+  return {
+    ...base,
+    // The promised change is missing. Writes that the trace shows landed all the same.
+    ...change(sawWrites ? "partial" : "none"),
+    state: "failed",
+    layers: { ...verdict.layers, outcome: "failed" },
+    failed: "outcome",
+    boundary: "undetermined",
+    nextAction: "verify_destination",
+    retryOwner: ACTION_OWNERS.verify_destination,
+  };
+}
+
+/** The call failed or was cut off, so the look settles only whether its write landed. */
+function reconcile(verdict: LayerVerdict, { outcome }: OutcomeFinding): LayerVerdict {
+  const wasUncertain = verdict.state === "uncertain";
+  if (outcome === "uncertain" || verdict.sideEffect === "none") return verdict;
+  const settled: LayerVerdict = { ...verdict, state: wasUncertain ? "failed" : verdict.state, changeBasis: "outcome" };
+  if (outcome === "verified") {
+    const nextAction = "reconcile_before_retry";
+    return { ...settled, sideEffect: "committed", nextAction, retryOwner: ACTION_OWNERS[nextAction] };
+  }
+  if (verdict.sideEffect === "partial") return verdict;
+  if (!wasUncertain) return { ...settled, sideEffect: "none" };
+  const nextAction = verdict.failed === "transport" ? "retry_bounded" : "inspect_tool";
+  return { ...settled, sideEffect: "none", nextAction, retryOwner: ACTION_OWNERS[nextAction] };
+}

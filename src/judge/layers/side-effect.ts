@@ -1,0 +1,55 @@
+import { isJsonObject, type Json } from "../../base/json/json.ts";
+import type { Call } from "../../calls/model/call.ts";
+import { idsIn } from "../../calls/model/identifiers.ts";
+import type { LayerVerdict } from "../../sdk/attributes/layers.ts";
+import type { ToolContract } from "../../sdk/tools/contracts.ts";
+
+type Change = Pick<LayerVerdict, "sideEffect" | "writeKind" | "changeBasis">;
+
+/** Whether the tool changes things, by its contract, then the hint, then its annotations. Undefined where none says. */
+export function isDeclaredWriter(
+  call: Pick<Call, "hints" | "definition">,
+  contract: ToolContract,
+): boolean | undefined {
+  if (contract.read_only !== undefined) return !contract.read_only;
+  if (contract.writes !== undefined || contract.irreversible || contract.outbound) return true;
+  const { sideEffect, idempotencyKey } = call.hints;
+  if (sideEffect === "committed" || sideEffect === "partial" || idempotencyKey !== undefined) return true;
+  const { readOnlyHint, destructiveHint } = call.definition?.annotations ?? {};
+  if (typeof readOnlyHint === "boolean") return !readOnlyHint;
+  return destructiveHint === true ? true : undefined;
+}
+
+/** `progress` is how far the tool got: it never started, it finished, or it stopped at some point between. */
+export function changeOf(call: Call, contract: ToolContract, progress: "none" | "some" | "all" | "unknown"): Change {
+  const writes = isDeclaredWriter(call, contract);
+  // The user's word covers a reader's audit log. A server's word about itself does not outweigh a write that was seen.
+  const seen = contract.read_only ? [] : call.writes;
+  const landed = seen.find(({ certain }) => certain) ?? (writes ? seen[0] : undefined);
+  const writeKind = contract.writes ?? landed?.kind ?? (contract.outbound ? "send" : undefined);
+
+  const hinted = call.hints.sideEffect;
+  if (hinted === "none") return { sideEffect: hinted, changeBasis: "hint" };
+  if (hinted !== undefined) return { sideEffect: hinted, writeKind, changeBasis: "hint" };
+  if (landed) return { sideEffect: progress === "all" ? "committed" : "partial", writeKind, changeBasis: "spans" };
+  if (writes === false) return { sideEffect: "none", changeBasis: "declared" };
+  if (progress === "none" && seen.length === 0) return { sideEffect: "none", changeBasis: "spans" };
+  if (writes && progress === "all") return { sideEffect: "committed", writeKind, changeBasis: "declared" };
+  return { sideEffect: "unknown", writeKind };
+}
+
+function fieldsOf(value: Json | undefined, names: readonly string[]): string[] | undefined {
+  if (!isJsonObject(value)) return undefined;
+  const fields = names.map((name) => (Object.hasOwn(value, name) ? value[name] : null));
+  return fields.every((field) => typeof field !== "object") ? fields.map(String) : undefined;
+}
+
+/** The id of the record that a call wrote: by the contract's `entity`, or else the first id that it names. */
+export function writtenEntity(call: Call, { entity }: ToolContract, verdict: LayerVerdict): string | undefined {
+  if (verdict.sideEffect === "none" || (verdict.sideEffect === "unknown" && !verdict.writeKind)) return undefined;
+  const result = call.ending === "returned" ? call.result : undefined;
+  // A new record's id is in the result. An existing one's is in the arguments.
+  const [first, second] = verdict.writeKind === "create" ? [result, call.arguments] : [call.arguments, result];
+  if (entity?.length) return (fieldsOf(first, entity) ?? fieldsOf(second, entity))?.join(" ");
+  return idsIn(first)[0] ?? idsIn(second)[0];
+}

@@ -1,0 +1,126 @@
+import type { NextAction } from "../../sdk/attributes/layers.ts";
+import { CLOCK_SLACK_MS } from "../flow/tracker.ts";
+import type { RetryViolation, Step } from "./step.ts";
+
+/** How often a call may be tried again after each kind of failure. The rest share the configured budget. */
+const RETRIES_ALLOWED: Partial<Record<NextAction, number>> = {
+  refresh_token_once: 1,
+  refresh_discovery: 1,
+  request_scope: 0,
+};
+
+/** The attempts at one thing, from the first that did not go through. */
+class Effort {
+  last: Step;
+  over = false;
+  readonly #failed: Step[] = [];
+  readonly #failuresByAction = new Map<NextAction | undefined, number>();
+  /** The first attempt that may have written something. */
+  #writer: Step | undefined;
+
+  constructor(first: Step) {
+    this.last = first;
+    this.#note(first);
+  }
+
+  continueWith(step: Step, maxRetries: number): void {
+    const { last } = this;
+    const resumes = last.ending === "waiting";
+    step.history.attempt = last.history.attempt + Number(!resumes);
+    if (!last.failure) last.history.takenUp = true;
+    if (last.failure) step.history.violation = this.#violation(step, maxRetries);
+    this.last = step;
+    this.#note(step);
+    if (!this.over || this.#failed.length === 0) return;
+
+    // A tool that said "done" once without doing it is not believed the second time.
+    const needsProof = this.#failuresByAction.has("verify_destination");
+    const recovered = step.ending === "verified" || (step.ending === "returned" && !needsProof);
+    step.history.recovered = recovered;
+    for (const { history } of this.#failed) Object.assign(history, { recovered, takenUp: true });
+  }
+
+  #note(step: Step): void {
+    const { failure } = step;
+    this.over = wentThrough(step);
+    if (!failure) return;
+    this.#failed.push(step);
+    this.#failuresByAction.set(failure.nextAction, (this.#failuresByAction.get(failure.nextAction) ?? 0) + 1);
+    if (failure.mayHaveWritten) this.#writer ??= step;
+  }
+
+  #violation({ idempotency, argumentsHash }: Step, maxRetries: number): RetryViolation | undefined {
+    if (this.#writer && (idempotency === undefined || idempotency !== this.#writer.idempotency)) {
+      return "after_side_effect";
+    }
+    const action = this.last.failure?.nextAction;
+    const unchanged = argumentsHash !== undefined && argumentsHash === this.last.argumentsHash;
+    const allowed = action === "fix_request" && unchanged ? 0 : ((action && RETRIES_ALLOWED[action]) ?? maxRetries);
+    return (this.#failuresByAction.get(action) ?? 0) > allowed ? "over_budget" : undefined;
+  }
+}
+
+const wentThrough = ({ ending }: Step): boolean =>
+  ending === "verified" || ending === "returned" || ending === "unjudged";
+
+/**
+ * Whether the next call of a tool, with other arguments, corrects the failed one. Success with another record is no
+ * recovery, unless the first request was itself refused, or the agent has looked the record up since.
+ */
+function corrects(step: Step, failed: Step, byId: ReadonlyMap<string, Step>): boolean {
+  if (step.argumentsHash === undefined || failed.argumentsHash === undefined) return true;
+  const { failure } = failed;
+  if (!failure || failure.arguments === "blameless") return false;
+  if (failure.arguments === "invalid") return true;
+  if (failure.mayHaveWritten || failure.nextAction === "verify_destination") return false;
+  const lookedUpSince = (id: string): boolean => (byId.get(id)?.startMs ?? -Infinity) >= failed.startMs;
+  return failed.subjectHash === undefined || step.sources.some(lookedUpSince);
+}
+
+function countRepeats(steps: readonly Step[]): void {
+  let identical: Map<string, Step> | undefined;
+  for (const step of steps) {
+    if (step.argumentsHash === undefined) continue;
+    const key = step.argumentsHash + step.tool;
+    const twin = (identical ??= new Map<string, Step>()).get(key);
+    if (twin) step.history.repeats = twin.history.repeats + Number(twin.ending !== "waiting");
+    identical.set(key, step);
+  }
+}
+
+/**
+ * Finds the calls that try an earlier one again, and fills in each step's history. The steps are in start order.
+ * Servers are not compared: one that gave no answer is known only by its address, and one that did by its name.
+ */
+export function linkRetries(steps: readonly Step[], byId: ReadonlyMap<string, Step>, maxRetries: number): void {
+  if (steps.length < 2) return;
+  countRepeats(steps);
+  if (steps.every(wentThrough)) return;
+  /** Each unfinished effort, under its arguments, its subject and, while it is that tool's latest, its tool. */
+  const efforts = new Map<string, Effort>();
+
+  for (const step of steps) {
+    const { tool, argumentsHash, subjectHash } = step;
+    const argumentsKey = `arguments ${argumentsHash} ${tool}`;
+    const subjectKey = `subject ${subjectHash ?? step.id} ${tool}`;
+    const toolKey = `tool ${tool}`;
+
+    const find = (key: string, fits: (last: Step) => boolean): Effort | undefined => {
+      const effort = efforts.get(key);
+      return effort && !effort.over && fits(effort.last) ? effort : undefined;
+    };
+    const hadEnded = (last: Step): boolean => last.endMs <= step.startMs + CLOCK_SLACK_MS;
+    const earlier =
+      find(argumentsKey, (last) => argumentsHash !== undefined || hadEnded(last)) ??
+      find(subjectKey, hadEnded) ??
+      find(toolKey, (last) => hadEnded(last) && corrects(step, last, byId));
+    earlier?.continueWith(step, maxRetries);
+
+    if (wentThrough(step)) {
+      efforts.delete(toolKey);
+    } else {
+      const effort = earlier ?? new Effort(step);
+      for (const key of [argumentsKey, subjectKey, toolKey]) efforts.set(key, effort);
+    }
+  }
+}

@@ -1,0 +1,96 @@
+// Verdicts in words, for the terminal.
+import { numberAt, stringAt, type Attributes } from "../../base/model/common.ts";
+
+const sentence = (parts: (string | false | undefined)[], separator = ", "): string =>
+  parts.filter(Boolean).join(separator);
+const labelled = (label: string, value: string | undefined): string | undefined => value && `${label} ${value}`;
+
+/** Scores keep a decimal, as in `0.0`, so that they do not read as counts. */
+function score(verdict: Attributes, name: string): string | undefined {
+  const value = numberAt(verdict, `spanward.calibration.${name}`);
+  return value === undefined ? undefined : `${name} ${Number.isInteger(value) ? value.toFixed(1) : value}`;
+}
+
+function layerHeadline(verdict: Attributes): string | undefined {
+  const state = stringAt(verdict, "spanward.call.state");
+  const layer = stringAt(verdict, "spanward.layer.failed");
+  const code = stringAt(verdict, "spanward.error.code");
+  if (layer === undefined) {
+    const isUnseen = state === "unverified" && verdict.get("spanward.layer.execution") !== "passed";
+    return isUnseen ? "unverified, execution unobserved" : state;
+  }
+  const where = layer === "undetermined" ? "failed, layer undetermined" : `failed at ${layer}`;
+  return sentence([where, code && `(${code})`, state === "uncertain" && "and may have committed"], " ");
+}
+
+function tierReasons(verdict: Attributes, nameOfSpan: (spanId: string) => string): string {
+  const fields = verdict.get("spanward.calibration.conflict_fields");
+  const other = stringAt(verdict, "spanward.calibration.conflict_span_id");
+  const conflict =
+    Array.isArray(fields) && other && `${(fields as string[]).join(", ")} conflicts with ${nameOfSpan(other)}`;
+  return sentence([conflict, score(verdict, "completeness"), score(verdict, "currency")]);
+}
+
+/** A few words: `failed at authorization (401)`, or `block: claim_status conflicts with call 1`. */
+export function headline(verdict: Attributes, nameOfSpan: (spanId: string) => string): string {
+  const tier = stringAt(verdict, "spanward.calibration.tier");
+  if (tier === undefined || tier === "unscored") return layerHeadline(verdict) ?? "unscored";
+  return sentence([layerHeadline(verdict), sentence([tier, tierReasons(verdict, nameOfSpan)], ": ")], "; ");
+}
+
+/** What the headline says beyond the state and the tier, for a page that shows those apart. It may be empty. */
+export function reasons(verdict: Attributes, nameOfSpan: (spanId: string) => string): string {
+  const layers = layerHeadline(verdict);
+  return sentence([layers !== verdict.get("spanward.call.state") && layers, tierReasons(verdict, nameOfSpan)], "; ");
+}
+
+/** The evidence behind the headline, a line for each stage that has some. */
+export function evidence(verdict: Attributes, nameOfSpan: (spanId: string) => string): string[] {
+  const text = (key: string): string | undefined => stringAt(verdict, `spanward.${key}`);
+  const isFalse = (key: string): boolean => verdict.get(`spanward.${key}`) === false;
+  const evidenceSpan = text("layer.evidence_span_id");
+  const attempt = numberAt(verdict, "spanward.call.attempt") ?? 1;
+  const hasFailed = text("layer.failed") !== undefined;
+  return [
+    hasFailed &&
+      sentence([
+        labelled("evidence: rule", text("layer.rule")),
+        labelled("on", evidenceSpan && nameOfSpan(evidenceSpan)),
+        labelled("confidence", text("layer.confidence")),
+        labelled("boundary", text("error.boundary")),
+      ]),
+    sentence([
+      labelled("next:", text("next_action")),
+      labelled("owner", text("retry_owner")),
+      labelled("scope", text("required_scope")),
+    ]),
+    sentence([
+      labelled("calibration: rule", text("calibration.rule")),
+      text("calibration.rule") && labelled("basis", text("calibration.basis")),
+      labelled("rule error", text("calibration.rule_error")),
+      labelled("trace memory", text("calibration.memory")),
+    ]),
+    sentence([
+      labelled("outcome checked by", text("outcome.method")),
+      text("outcome.reason"),
+      labelled("confidence", text("outcome.confidence")),
+      text("change.kind") && labelled("side effect", text("side_effect")),
+    ]),
+    sentence([
+      isFalse("tool.arguments_valid") && "the arguments break their schema",
+      isFalse("tool.result_valid") && "the result breaks its schema",
+      verdict.get("spanward.tool.schema_changed") === true && "the tool's schema has changed",
+    ]),
+    sentence([
+      attempt > 1 && `attempt ${attempt}`,
+      verdict.get("spanward.call.recovered") === true && "recovered",
+      labelled("should not have been retried:", text("call.retry_violation")),
+    ]),
+  ].filter((line): line is string => Boolean(line));
+}
+
+export const CAUSE_REASONS: Record<string, string> = {
+  doubtful_source: "its doubtful result was passed along",
+  value_origin: "the value that the failing call used came from it",
+  own_failure: "nothing earlier explains it",
+};

@@ -1,0 +1,41 @@
+import { stringAt } from "../../base/model/common.ts";
+import type { Span } from "../../base/model/span.ts";
+import { printable } from "../../base/text/printable.ts";
+import { judgedCalls, type JudgedCall } from "../../sdk/attributes/judged-calls.ts";
+import { headline } from "./describe.ts";
+import { isAgentRun, finishedRuns, type FinishedRun } from "./finished-run.ts";
+
+const MAX_CALLS_NAMED = 3;
+
+export const serviceOf = ({ root, spans }: FinishedRun): string =>
+  stringAt((root ?? spans[0]!).resource.attributes, "service.name") ?? "unknown service";
+
+/** Names a span by the number of its call where it has one. */
+export function spanNamer({ calls }: FinishedRun): (spanId: string) => string {
+  const numbers = new Map(calls.map(({ span }, index) => [span.spanId, index + 1] as const).reverse());
+  return (spanId) => (numbers.has(spanId) ? `call ${numbers.get(spanId)}` : `span ${spanId}`);
+}
+
+const isNoteworthy = ({ verdict }: JudgedCall): boolean =>
+  !["unverified", "verified", undefined].includes(stringAt(verdict, "spanward.call.state")) ||
+  ["review", "block"].includes(stringAt(verdict, "spanward.calibration.tier") ?? "");
+
+/** One line for each trace among the spans: its verdict, and the calls that explain it. */
+export function runLines(spans: readonly Span[]): string[] {
+  return finishedRuns(spans).map((run) => {
+    const nameOfSpan = spanNamer(run);
+    const corrections = judgedCalls(run.spans).filter(
+      ({ supersedes }) => supersedes && !nameOfSpan(supersedes).startsWith("call"),
+    );
+    const noteworthy = [...run.calls.filter(isNoteworthy), ...corrections];
+    const notes = noteworthy.slice(0, MAX_CALLS_NAMED).map(({ tool = "tool", verdict, supersedes }) => {
+      return `${tool} ${supersedes ? "corrected to " : ""}${headline(verdict, nameOfSpan)}`;
+    });
+    if (noteworthy.length > notes.length) notes.push(`${noteworthy.length - notes.length} more`);
+    const verdict = stringAt(run.summary, "verdict") ?? (isAgentRun(run) ? "unjudged" : "-");
+    const size = `${plural(run.calls.length, "call")}, ${plural(run.spans.length, "span")}`;
+    return printable([verdict.padEnd(10), run.traceId, serviceOf(run), [size, ...notes].join(" | ")].join("  "), 600);
+  });
+}
+
+export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,0 +1,59 @@
+import { execFile } from "node:child_process";
+import { statSync } from "node:fs";
+import { promisify } from "node:util";
+import { open, type RootDatabase } from "lmdb";
+import { packageFile } from "../../base/util/package.ts";
+
+const PROBE_TIMEOUT_MS = 300_000;
+const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
+
+export type Database = RootDatabase<Buffer, string>;
+
+/** An LMDB file of binary values. With `flush`, a commit resolves only once it is on disk. */
+export const openDatabase = (path: string, { flush = true } = {}): Database =>
+  open<Buffer, string>({
+    path,
+    noSubdir: true,
+    encoding: "binary",
+    overlappingSync: false,
+    noSync: !flush,
+    eventTurnBatching: false,
+    permissionsMode: 0o600,
+  } as Parameters<typeof open>[0] & { path: string });
+
+/** A value without a copy, good until the next read. */
+export function peek(database: Database, key: string): Buffer | undefined {
+  // Whatever its type says, this is a shared buffer with a false `length`, or for a large value a plain Uint8Array.
+  const shared = database.getBinaryFast(key);
+  return shared && Buffer.from(shared.buffer, shared.byteOffset, shared.length);
+}
+
+/** Runs the puts and removes in `write` as one transaction, off the main thread. */
+export async function commitBatch(database: Database, write: () => void): Promise<void> {
+  try {
+    await database.batch(write);
+  } catch (error) {
+    // The cause comes as a second rejected promise, which would end the process if nobody took it.
+    await (error as { commitError?: Promise<unknown> }).commitError;
+    throw error;
+  }
+}
+
+/** Whether a file of sealed records is safe to open. */
+export async function isSound(path: string): Promise<boolean> {
+  if (statSync(path).size === 0) return false;
+  const probe = packageFile("dist/src/platform/store/probe.js");
+  return promisify(execFile)(process.execPath, [probe, path], {
+    timeout: PROBE_TIMEOUT_MS,
+    killSignal: "SIGKILL",
+  }).then(
+    () => true,
+    (error: { code?: unknown; signal?: string }) => {
+      // A terminal or a service manager stops every process of ours at once, the probe included.
+      if (STOP_SIGNALS.includes(error.signal ?? "")) return isSound(path);
+      // A text code means that the probe could not be started, which says nothing about the file.
+      if (typeof error.code === "string") throw error;
+      return false;
+    },
+  );
+}

@@ -1,0 +1,120 @@
+// The state folder's lock is a local socket. It ends with its process, however that ends, and other commands can ask
+// the holder to act for them.
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { connect, createServer, type Server, type Socket } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { errorCode, UserError } from "../../base/util/errors.ts";
+
+/** The longest socket path that every Unix takes. */
+const MAX_SOCKET_PATH_BYTES = 103;
+const ABANDONED_TURN_MS = 5000;
+const TURN_POLL_MS = 20;
+/** For a holder that neither answers nor leaves. */
+const MAX_WAIT_MS = 30_000;
+
+function socketPath(dir: string): string {
+  const inside = join(realpathSync(dir), "run.sock");
+  const name = `spanward-${createHash("sha256").update(inside).digest("hex").slice(0, 24)}`;
+  if (process.platform === "win32") return `\\\\.\\pipe\\${name}`;
+  return Buffer.byteLength(inside) <= MAX_SOCKET_PATH_BYTES ? inside : join(tmpdir(), name);
+}
+
+async function dial(path: string): Promise<Socket | undefined> {
+  const socket = connect(path);
+  try {
+    await once(socket, "connect");
+    return socket;
+  } catch (error) {
+    if (["ENOENT", "ECONNREFUSED"].includes(errorCode(error))) return undefined;
+    throw new UserError(`cannot reach the state folder's lock at ${path} (${errorCode(error)})`);
+  }
+}
+
+/** The holder's reply: null if it failed or took too long, undefined if there is none or it left without a word. */
+async function ask(path: string, request: object | null, timeoutMs = 0): Promise<unknown> {
+  const socket = await dial(path);
+  if (!socket) return undefined;
+  socket.write(JSON.stringify(request));
+  let silence = "";
+  socket.setTimeout(timeoutMs, () => {
+    silence = "null";
+    socket.destroy();
+  });
+  const reply = await text(socket).catch(() => silence);
+  return reply === "" ? undefined : JSON.parse(reply);
+}
+
+/** Replacing a dead holder's socket takes two steps, so those who try do it in turn. */
+async function inTurn<Result>(dir: string, work: () => Promise<Result>): Promise<Result> {
+  const marker = join(dir, "run.turn");
+  for (;;) {
+    try {
+      writeFileSync(marker, "", { flag: "wx", mode: 0o600 });
+      return await work().finally(() => rmSync(marker, { force: true }));
+    } catch (error) {
+      if (errorCode(error) !== "EEXIST") throw error;
+    }
+    const madeAtMs = statSync(marker, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+    if (Math.abs(Date.now() - madeAtMs) > ABANDONED_TURN_MS) rmSync(marker, { force: true });
+    await sleep(TURN_POLL_MS);
+  }
+}
+
+async function listenIfFree(server: Server, path: string): Promise<boolean> {
+  const holder = await dial(path);
+  holder?.destroy();
+  if (holder) return false;
+  if (process.platform !== "win32") rmSync(path, { force: true });
+  await once(server.listen(path), "listening");
+  return true;
+}
+
+export interface FolderLock {
+  /** Answers other processes' requests. One that comes earlier waits for it. */
+  serve(handler: (request: unknown) => Promise<unknown>): void;
+  release(): void;
+}
+
+/** A holder that never serves is a short command, and is waited for. */
+export async function lockFolder(dir: string): Promise<FolderLock> {
+  const path = socketPath(dir);
+  let serve!: FolderLock["serve"];
+  const handler = new Promise<Parameters<FolderLock["serve"]>[0]>((resolve) => (serve = resolve));
+  const waiting = new Set<Socket>();
+  const answer = async (socket: Socket): Promise<void> => {
+    const [written] = (await once(socket, "data")) as [Buffer];
+    const request: unknown = JSON.parse(written.toString());
+    const handle = await handler;
+    socket.end(JSON.stringify(request === null ? null : await handle(request)));
+  };
+  const server = createServer((socket) => {
+    waiting.add(socket);
+    socket.on("error", () => {}).on("close", () => waiting.delete(socket));
+    answer(socket).catch(() => socket.end("null"));
+  });
+  const release = (): void => {
+    server.close();
+    for (const socket of waiting) socket.destroy();
+  };
+  try {
+    while (!(await inTurn(dir, () => listenIfFree(server, path)))) {
+      if ((await ask(path, null, MAX_WAIT_MS)) === undefined) continue;
+      throw new UserError(`another spanward is running on the state folder ${dir}. Stop it, or use --state-dir.`);
+    }
+  } catch (error) {
+    throw error instanceof UserError ? error : new UserError(`cannot lock ${dir} (${errorCode(error)})`);
+  }
+  return { serve, release };
+}
+
+/** Sends a small request to the collector that holds the lock. Undefined when none does. */
+export async function askLockHolder(dir: string, request: object): Promise<unknown> {
+  const reply = await ask(socketPath(dir), request);
+  if (reply === null) throw new UserError("the running spanward could not do that. Check the state folder's disk.");
+  return reply;
+}

@@ -1,0 +1,119 @@
+import type { Value } from "../../base/model/common.ts";
+import { globMatcher } from "../../base/text/glob.ts";
+import { memoizeByName } from "../../base/text/memoize.ts";
+import type { AttributeSpec } from "../../sdk/attributes/attribute-spec.ts";
+import { CONTENT_KINDS, type ContentKind } from "../../sdk/attributes/redaction.ts";
+import type { StageContext } from "../../sdk/components/context.ts";
+import { ALLOWLIST } from "./allowlist.ts";
+import { CONTENT_KEYS } from "./content-keys.ts";
+import { keysOf, keyTable } from "./key-table.ts";
+import { isSenders, ownFit } from "./own-attributes.ts";
+import { holdsIdentifier, type Pseudonyms } from "./pseudonyms.ts";
+import type { Fit, ShapeName, Shapes } from "./shapes.ts";
+import { MAX_NAME_LENGTH } from "./words.ts";
+
+const OWN_PREFIX = "spanward.";
+
+interface Ruling {
+  readonly source: "allowlist" | "allow" | "own" | "none";
+  /** Undefined for a key that goes whatever its value. */
+  readonly fit?: Fit;
+  /** Set for a key that holds content of a known kind. */
+  readonly content?: { readonly kind: ContentKind; readonly isStandard: boolean };
+  /** The value may stand in the span's name too. */
+  readonly isName?: boolean;
+  readonly shape?: ShapeName;
+}
+
+/** What becomes of an attribute, as far as its key says. */
+export class KeyRule {
+  readonly source: Ruling["source"];
+  readonly content: Ruling["content"];
+  readonly isName: boolean;
+  readonly shape: Ruling["shape"];
+  /** False for a key that goes whatever its value. */
+  readonly keeps: boolean;
+  readonly #fit: Ruling["fit"];
+  // A verdict, a model or a conversation's id is mostly what it was on the span before.
+  #latest: string | undefined;
+  #latestSafe: Value | undefined;
+
+  constructor({ source, fit, content, isName = false, shape }: Ruling) {
+    this.source = source;
+    this.content = content;
+    this.isName = isName;
+    this.shape = shape;
+    this.keeps = fit !== undefined;
+    this.#fit = fit;
+  }
+
+  fit(value: Value): Value | undefined {
+    if (!this.#fit) return undefined;
+    if (typeof value !== "string" || value.length > MAX_NAME_LENGTH) return this.#fit(value);
+    if (value !== this.#latest) {
+      this.#latestSafe = this.#fit(value);
+      this.#latest = value;
+    }
+    return this.#latestSafe;
+  }
+}
+
+const NAME_SHAPES = new Set<ShapeName>(["word", "name", "label", "slug", "summary", "route", "host"]);
+
+const listedShape = keyTable(
+  Object.entries(ALLOWLIST).flatMap(([prefix, rows]) =>
+    Object.entries(rows).flatMap(([shape, row]) =>
+      keysOf(row).map((key) => [prefix + key, shape as ShapeName] as const),
+    ),
+  ),
+);
+
+const listedContent = keyTable(
+  CONTENT_KINDS.flatMap((kind) =>
+    keysOf(CONTENT_KEYS[kind]).map((key, index) => [key, { kind, isStandard: index === 0 }] as const),
+  ),
+);
+
+export type KeyRules = (key: string, event?: string) => KeyRule;
+
+export function createKeyRules(
+  allow: readonly string[],
+  { knownAttributes, writtenAttributes }: Pick<StageContext, "knownAttributes" | "writtenAttributes">,
+  shapes: Shapes,
+  pseudonyms: Pseudonyms,
+): KeyRules {
+  const placeOf = ({ key, event }: AttributeSpec): string => (key.startsWith(OWN_PREFIX) ? "" : (event ?? ""));
+  const own = new Map<string, Map<string, KeyRule>>();
+  for (const spec of [...knownAttributes, ...writtenAttributes]) {
+    const isWritten = writtenAttributes.some(
+      (written) => written.key === spec.key && placeOf(written) === placeOf(spec),
+    );
+    // A standard key that a stage fills in stays under the allowlist's rule.
+    if (!spec.key.startsWith(OWN_PREFIX) && (spec.event === undefined || listedShape(spec.key))) continue;
+    const rules = own.get(placeOf(spec)) ?? new Map<string, KeyRule>();
+    own.set(placeOf(spec), rules.set(spec.key, new KeyRule({ source: "own", fit: ownFit(spec, isWritten, shapes) })));
+  }
+
+  const patterns = allow.map(globMatcher);
+  const isAllowed = (key: string): boolean =>
+    allow.includes(key) ||
+    (key.length <= MAX_NAME_LENGTH && patterns.some((matches) => matches(key)) && !holdsIdentifier(key));
+
+  const decide = memoizeByName((key): KeyRule => {
+    if (key.startsWith(OWN_PREFIX) && !(isSenders(key) && isAllowed(key))) {
+      return own.get("")?.get(key) ?? new KeyRule({ source: "own" });
+    }
+    const shape = listedShape(key);
+    const content = shape ? undefined : listedContent(key);
+    if (isAllowed(key))
+      return new KeyRule({
+        source: "allow",
+        fit: (value) => pseudonyms.inValue(value, key),
+        content,
+        isName: !content,
+      });
+    if (shape) return new KeyRule({ source: "allowlist", fit: shapes[shape], shape, isName: NAME_SHAPES.has(shape) });
+    return new KeyRule({ source: "none", content });
+  });
+  return (key, event) => (event ? own.get(event)?.get(key) : undefined) ?? decide(key);
+}

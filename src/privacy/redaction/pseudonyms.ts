@@ -1,0 +1,89 @@
+import { stringifyJson, valueToJson } from "../../base/json/json.ts";
+import type { Value } from "../../base/model/common.ts";
+import { embeddedJson, jsonToValue, MAX_JSON_LAYERS } from "./embedded-json.ts";
+import {
+  IDENTIFIER_KINDS,
+  IDENTIFIER_RULES,
+  rulesFor,
+  type IdentifierKind,
+  type IdentifierRule,
+} from "./identifiers.ts";
+import { hashed, type Hash } from "./words.ts";
+
+const PSEUDONYM = new RegExp(String.raw`^\[(?:id|${IDENTIFIER_KINDS.join("|")}):h_[0-9a-f]{16}\]$`);
+
+/** Fields whose name says what a bare run of digits is. */
+const KIND_BY_FIELD: readonly [field: RegExp, kind: IdentifierKind][] = [
+  [/(?:phone|mobile|msisdn|fax)[_.-]?(?:number|no)?$/i, "phone"],
+  [/(?:^|[_.-])ssn$|(?:social_?security|national_?id|passport|tax_?id)_?(?:number|no)?$/i, "national_id"],
+];
+
+/** All that says what a field is. A key may be huge, and it is tested for each item of its list. */
+export const endOf = (field: string): string => field.slice(-32);
+
+export const isPseudonym = (text: string): boolean => PSEUDONYM.test(text);
+
+const PERSONAL_RULES = IDENTIFIER_RULES.filter(({ kind }) => kind !== "ip");
+
+/** For names, where four numbers with dots are a server or a version, and so do not count. */
+export const holdsIdentifier = (text: string): boolean =>
+  rulesFor(text, PERSONAL_RULES).some(({ pattern, canonical }) =>
+    text.match(pattern)?.some((found) => canonical(found)),
+  );
+
+/** Replaces what identifies a person with `[kind:h_…]`. The same identifier under the same key gives the same text. */
+export class Pseudonyms {
+  readonly #hash: Hash;
+  readonly #rules: readonly IdentifierRule[];
+  readonly #fields: typeof KIND_BY_FIELD;
+
+  constructor(hash: Hash, kinds: readonly IdentifierKind[]) {
+    this.#hash = hash;
+    this.#rules = IDENTIFIER_RULES.filter(({ kind }) => kinds.includes(kind));
+    this.#fields = KIND_BY_FIELD.filter(([, kind]) => kinds.includes(kind));
+  }
+
+  of(kind: IdentifierKind | "id", canonical: string): string {
+    return `[${kind}:${hashed(canonical, this.#hash)}]`;
+  }
+
+  inText(text: string): string {
+    let result = text;
+    for (const { kind, pattern, canonical } of rulesFor(text, this.#rules)) {
+      result = result.replace(pattern, (found) => {
+        const spelling = canonical(found);
+        return spelling === undefined ? found : this.of(kind, spelling);
+      });
+    }
+    return result;
+  }
+
+  /** A number stays a number unless it is an identifier, such as a card. */
+  inScalar<Scalar extends string | number | bigint>(value: Scalar, field: string): Scalar | string {
+    const text = String(value);
+    let result = this.inText(text);
+    if (result === text && /\d{4}/.test(text) && !isPseudonym(text)) {
+      const kind = this.#fields.find(([name]) => name.test(endOf(field)))?.[1];
+      if (kind) result = this.of(kind, text.replace(/[^\p{L}\p{N}]/gu, ""));
+    }
+    return result === text ? value : result;
+  }
+
+  /** The value itself where nothing in it changes, so that a caller can tell. JSON in a string stays valid. */
+  inValue(value: Value, field: string, layers = 0): Value {
+    if (value === null || typeof value === "boolean" || value instanceof Uint8Array) return value;
+    const json = typeof value === "string" && layers < MAX_JSON_LAYERS ? embeddedJson(value) : undefined;
+    if (json !== undefined) {
+      const inner = jsonToValue(json);
+      const replaced = this.inValue(inner, field, layers + 1);
+      return replaced === inner ? value : stringifyJson(valueToJson(replaced));
+    }
+    if (typeof value !== "object") return this.inScalar(value, field);
+    if (Array.isArray(value)) {
+      const items = value.map((item) => this.inValue(item, field, layers));
+      return items.every((item, index) => Object.is(item, value[index])) ? value : items;
+    }
+    const entries = Array.from(value, ([key, item]) => [this.inText(key), this.inValue(item, key, layers)] as const);
+    return entries.every(([key, item]) => Object.is(value.get(key), item)) ? value : new Map(entries);
+  }
+}

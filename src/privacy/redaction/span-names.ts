@@ -1,0 +1,90 @@
+import { stringAt, type Attributes } from "../../base/model/common.ts";
+import type { Span } from "../../base/model/span.ts";
+import { globMatcher } from "../../base/text/glob.ts";
+import { memoizeByName } from "../../base/text/memoize.ts";
+import type { KeyRules } from "./key-rules.ts";
+import { safeHead } from "./names.ts";
+import type { Pseudonyms } from "./pseudonyms.ts";
+import { hashed, MAX_NAME_LENGTH, type Hash } from "./words.ts";
+
+/** How the conventions name a span: an operation, then the first of its targets that the span has. */
+const NAMING: readonly [operation: string, targets: readonly string[]][] = [
+  ["mcp.method.name", ["gen_ai.tool.name", "gen_ai.prompt.name"]],
+  ["gen_ai.operation.name", ["gen_ai.tool.name", "gen_ai.request.model", "gen_ai.agent.name", "gen_ai.workflow.name"]],
+  ["http.request.method", ["http.route", "url.template"]],
+  ["http.method", ["http.route"]],
+  ["db.query.summary", []],
+  ["db.operation.name", ["db.collection.name", "db.namespace"]],
+  ["db.system.name", []],
+  ["db.system", []],
+  ["messaging.operation.name", ["messaging.destination.template", "messaging.destination.name"]],
+  ["rpc.method", []],
+];
+
+function conventionalName(attributes: Attributes): string | undefined {
+  for (const [key, targets] of NAMING) {
+    const operation = stringAt(attributes, key);
+    if (operation === undefined) continue;
+    for (const targetKey of targets) {
+      const target = stringAt(attributes, targetKey);
+      if (target !== undefined) return `${operation} ${target}`;
+    }
+    return operation;
+  }
+  return undefined;
+}
+
+const headOfJson = memoizeByName((json) => safeHead(...(JSON.parse(json) as [name: string, kept: string[]])));
+
+/** `safeHead`, worked out once for each name and the kept values in it. */
+const headAmong = (name: string, kept: readonly string[]): string =>
+  name.length > MAX_NAME_LENGTH ? safeHead(name, kept) : headOfJson(JSON.stringify([name, kept]));
+
+/** The names of spans, events and metrics. */
+export class Names {
+  readonly #hash: Hash;
+  readonly #rules: KeyRules;
+  /** The name as it may leave when nothing else is known about it, or false. */
+  readonly #alone: (name: string) => string | false;
+
+  constructor(allowNames: readonly string[], rules: KeyRules, pseudonyms: Pseudonyms, hash: Hash) {
+    this.#hash = hash;
+    this.#rules = rules;
+    const patterns = allowNames.map(globMatcher);
+    this.#alone = memoizeByName((name) =>
+      patterns.some((matches) => matches(name)) ? pseudonyms.inText(name) : safeHead(name) === name && name,
+    );
+  }
+
+  /** Whole or hashed, so that different names stay different. */
+  distinct(name: string): string {
+    const alone = this.#alone(name);
+    return alone === false ? hashed(name, this.#hash) : alone;
+  }
+
+  /** For a span whose attributes have been filtered: what they still say, its name may say too. */
+  ofSpan({ name, attributes, resource }: Span): string {
+    const alone = this.#alone(name);
+    if (alone !== false) return alone;
+    const conventional = conventionalName(attributes);
+    if (conventional === name) return name;
+    const start = name.slice(0, MAX_NAME_LENGTH);
+    const service = stringAt(resource.attributes, "service.name");
+    const kept = service !== undefined && start.includes(service) ? [service] : [];
+    for (const [key, value] of attributes) {
+      if (typeof value === "string" && value !== "" && start.includes(value) && this.#rules(key).isName)
+        kept.push(value);
+    }
+    const head = headAmong(name, kept);
+    return head === name ? name : (conventional ?? this.#headOrHashed(head, name));
+  }
+
+  ofEvent(name: string): string {
+    const alone = this.#alone(name);
+    return alone === false ? this.#headOrHashed(headAmong(name, []), name) : alone;
+  }
+
+  #headOrHashed(head: string, name: string): string {
+    return /[A-Za-z]/.test(head) ? head : hashed(name, this.#hash);
+  }
+}

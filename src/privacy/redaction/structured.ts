@@ -1,0 +1,60 @@
+import { isJsonObject, parseJson, stringifyJson, valueToJson, type Json } from "../../base/json/json.ts";
+import { truncateJson } from "../../base/json/truncate.ts";
+import type { Value } from "../../base/model/common.ts";
+import { fitsBytes, truncateText } from "../../base/text/truncate.ts";
+import { parseEmbedded } from "../../calls/dialects/embedded.ts";
+import { unwrapArguments, unwrapResult, type Flag } from "../../calls/dialects/envelopes.ts";
+import type { ContentKind } from "../../sdk/attributes/redaction.ts";
+import type { ToolContracts } from "../../sdk/tools/contracts.ts";
+import { embeddedJson, jsonToValue } from "./embedded-json.ts";
+import { keepTree, type KeepTree } from "./keep-paths.ts";
+import { normalizeMessage } from "./messages.ts";
+import type { PayloadShaper } from "./payload-shape.ts";
+
+/** What tier `structured` leaves of a piece of content. */
+export type Reduce = (value: Value, kind: ContentKind, tool: string | undefined) => Value;
+
+const ERROR_FLAGS = new Set<Flag>(["tool_error", "error_result", "thrown"]);
+
+/** With JSON inside strings written out in place, so that a cut falls between its fields and not inside its text. */
+function unquoted(json: Json): Json {
+  if (Array.isArray(json)) return json.map(unquoted);
+  if (isJsonObject(json)) return Object.fromEntries(Object.entries(json).map(([key, item]) => [key, unquoted(item)]));
+  return (typeof json === "string" ? embeddedJson(json) : undefined) ?? json;
+}
+
+function toText(json: Json, maxBytes: number): string {
+  const text = stringifyJson(json);
+  return fitsBytes(text, maxBytes) ? text : truncateJson(stringifyJson(unquoted(json)), maxBytes);
+}
+
+export function createReduce(shaper: PayloadShaper, tools: ToolContracts, maxBytes: number): Reduce {
+  const trees = new WeakMap<readonly string[], KeepTree>();
+  const keptOf = (kind: ContentKind, tool: string | undefined): KeepTree | undefined => {
+    const paths = tool !== undefined && (kind === "arguments" || kind === "result") && tools.for(tool).keep?.[kind];
+    if (!paths) return undefined;
+    if (!trees.has(paths)) trees.set(paths, keepTree(paths));
+    return trees.get(paths);
+  };
+
+  /** A tool's payloads lose their envelopes, so that kept paths mean what `fields` and `entity` mean in a contract. */
+  const shapeOf = (payload: Json, kind: ContentKind, tool: string | undefined): Json => {
+    const keep = keptOf(kind, tool);
+    if (kind === "arguments") return shaper.shape(unwrapArguments(payload).arguments, keep);
+    if (kind !== "result") return shaper.shape(payload);
+    const { value = null, flag } = unwrapResult(payload);
+    if (flag === undefined || !ERROR_FLAGS.has(flag)) return shaper.shape(value, keep);
+    return { isError: true, content: typeof value === "string" ? normalizeMessage(value) : shaper.shape(value, keep) };
+  };
+
+  return (value, kind, tool) => {
+    if (typeof value !== "string") {
+      return jsonToValue(parseJson(toText(shapeOf(valueToJson(value), kind, tool), maxBytes)) ?? null);
+    }
+    if (kind === "error") return normalizeMessage(value);
+    const payload = parseEmbedded(value);
+    if (payload !== value) return toText(shapeOf(payload, kind, tool), maxBytes);
+    if (kind === "body") return normalizeMessage(value);
+    return truncateText(shaper.shape(value, keptOf(kind, tool)) as string, maxBytes);
+  };
+}

@@ -1,0 +1,236 @@
+import { endOfJsonString } from "../../base/json/json.ts";
+import { codeAt } from "../../base/text/code-at.ts";
+import { memoizeByName } from "../../base/text/memoize.ts";
+import { findAssignment, type SenseOf } from "./assignments.ts";
+import { findKubernetesData, findPrivateKey, findPrivateKeyTail } from "./blocks.ts";
+import { decodeRun, endOfEncoded } from "./encoded.ts";
+import { ANY_ESCAPE, ESCAPE_LITERALS, followsEscapeSign, placeInEscaped, unescape } from "./escapes.ts";
+import { addShifted, findingAt, mergeOverlaps, type Finding } from "./finding.ts";
+import { FORMATS } from "./formats.ts";
+import { JsonSearch, type LeafSearch } from "./json.ts";
+import { findInNamedValue } from "./named-value.ts";
+import { CURSOR, isTelling, NAME_LITERALS, NAME_STEMS, type Sense } from "./names.ts";
+import { findAfterScheme, findByNearbyWords, NEARBY_LITERALS, noteWord, type Surroundings } from "./nearby.ts";
+import { Prefilter, type Check, type Literal } from "./prefilter.ts";
+import { SETTINGS } from "./settings.ts";
+import { ShapeMatcher } from "./shape.ts";
+import { ROLE_LITERALS, roleOf, type Key, type ListReader } from "./structure.ts";
+
+/** A rule with no literal to look for first. It reads every text and every integer. */
+export type PatternRule = (text: string, found: Finding[]) => void;
+
+export interface FinderOptions {
+  readonly senseOf: SenseOf;
+  /** More words that a credential's name may hold. */
+  readonly nameLiterals: readonly string[];
+  readonly patterns: readonly PatternRule[];
+  readonly isExempt: (finding: Finding) => boolean;
+}
+
+interface Search extends Surroundings {
+  readonly found: Finding[];
+  readonly depth: number;
+}
+
+/** Layers of JSON strings, escapes and base64 that are undone, one inside the other. */
+const MAX_DEPTH = 8;
+
+/** Longer text is scanned at once, without asking first whether it is quiet. */
+const MAX_QUIET_LENGTH = 64;
+
+const MAX_INDENT = 200;
+/** Such a key holds no escape, JSON or assignment, so judging it never asks about another key. */
+const PLAIN_KEY = /^[\w.$-]{0,128}$/;
+const ONE_RUN = /^[\w+/-]*={0,2}$/;
+const DOCUMENT_START = /^\s{0,200}(?=\[|")/;
+
+/** Finds the secrets in one text. */
+export class Finder implements LeafSearch {
+  readonly senseOf: SenseOf = (name) => this.keyOf(name).sense;
+  readonly keyOf = memoizeByName((name): Key => ({
+    name,
+    sense: this.#options.senseOf(name),
+    role: roleOf(name),
+    quietValue: "",
+    isClean: this.isQuiet(name) || (PLAIN_KEY.test(name) && this.#isCleanProse(name)),
+  }));
+  readonly #tellingSenseOf: SenseOf = (name) => (this.isQuiet(name) ? undefined : this.senseOf(name));
+  readonly #options: FinderOptions;
+  readonly hasPatterns: boolean;
+  readonly #prefilter: Prefilter<Search>;
+  readonly #unprefixed: ShapeMatcher[] = [];
+
+  constructor(options: FinderOptions) {
+    this.#options = options;
+    this.hasPatterns = options.patterns.length > 0;
+    const literals: Literal<Search>[] = [...NAME_STEMS, ...ROLE_LITERALS].map((text) => ({ text }));
+    const on = (
+      triggers: readonly string[],
+      find: (text: string, at: number, found: Finding[], depth: number) => number,
+      isExact = false,
+    ) => {
+      const check: Check<Search> = (text, start, _end, { found, depth }) => find(text, start, found, depth);
+      for (const text of triggers) literals.push({ text, isExact, check });
+    };
+    for (const shape of [...FORMATS, ...SETTINGS]) {
+      const matcher = new ShapeMatcher(shape);
+      if (shape.prefixes.length === 0) this.#unprefixed.push(matcher);
+      on(shape.prefixes, (text, at, found) => matcher.match(text, at, found), true);
+    }
+    on([...NAME_LITERALS, ...options.nameLiterals], (text, at, found) => findAssignment(text, at, this.senseOf, found));
+    for (const text of NEARBY_LITERALS) literals.push({ text, check: noteWord });
+    on(["bearer ", "bearer+", "basic "], findAfterScheme);
+    on(["-----BEGIN "], findPrivateKey);
+    on(["-----END "], findPrivateKeyTail);
+    on(["kind: Secret"], findKubernetesData);
+    on(ESCAPE_LITERALS, (text, at, found, depth) => this.#inEscapedLine(text, at, depth, found));
+    this.#prefilter = new Prefilter(literals, (text, start, end, search) => this.#inRun(text, start, end, search));
+  }
+
+  /** Whether a text is sure to be clean unless its name says otherwise, and as a name to tell nothing. Most short ones are. */
+  isQuiet(text: string): boolean {
+    const { length } = text;
+    return length <= MAX_QUIET_LENGTH && !this.hasPatterns && this.#prefilter.endOfQuiet(text, 0, length) === length;
+  }
+
+  endOfQuietString(text: string, open: number): number {
+    const limit = Math.min(text.length, open + MAX_QUIET_LENGTH);
+    const close = this.hasPatterns ? -1 : this.#prefilter.endOfQuiet(text, open, limit);
+    return close === -1 || close === limit ? -1 : close + 1;
+  }
+
+  /** `sense` is what the text's key says about it. Findings may overlap. */
+  inText(text: string, sense: Sense | undefined, depth: number): Finding[] | undefined {
+    const found: Finding[] = [];
+    const jsonStart = depth < MAX_DEPTH ? startOfJson(text) : -1;
+    if (jsonStart === -1) this.#inProse(text, depth, found);
+    const isJson = jsonStart !== -1 && this.#inMixed(text, jsonStart, sense, depth, found);
+    if (sense && !isJson) findInNamedValue(text, sense, 0, found);
+    if (found.length === 0) return undefined;
+    if (!isJson) for (const finding of found) finding.isFinal = false;
+    // A cursor often encodes a `key` or `token` of its own, so only a known format counts in it.
+    const isCursor = sense === CURSOR && ONE_RUN.test(text);
+    const kept = found.filter((finding) => !this.#options.isExempt(finding) && (finding.rank > 0 || !isCursor));
+    return kept.length > 0 ? kept : undefined;
+  }
+
+  inListItem(text: string, sense: Sense | undefined, list: ListReader, depth: number): Finding[] | undefined {
+    const given = sense ?? (text.startsWith("-") ? undefined : list.sense(this.#tellingSenseOf));
+    const found = !isTelling(given) && this.isQuiet(text) ? undefined : this.inText(text, given, depth);
+    const leadIn = list.advance(text);
+    if (found || leadIn === undefined || text.length > 256) return found;
+    const inCommand = this.inText(leadIn + text, undefined, MAX_DEPTH)?.filter(({ start }) => start >= leadIn.length);
+    if (!inCommand?.length) return undefined;
+    const shifted: Finding[] = [];
+    addShifted(shifted, inCommand, -leadIn.length);
+    return shifted;
+  }
+
+  /** Numbers are counts, even under `token`. Only a password can be one, or what a pattern rule asks for. */
+  inNumber(digits: string, sense: Sense | undefined): Finding | undefined {
+    const found: Finding[] = [];
+    if (sense?.needs === "any" && sense.rule !== "token" && /^\d{4}\d*$/.test(digits)) {
+      found.push(findingAt(digits, 0, digits.length, sense.rule));
+    }
+    if (this.hasPatterns && /^-?\d+$/.test(digits)) {
+      for (const pattern of this.#options.patterns) pattern(digits, found);
+    }
+    return found.find((finding) => !this.#options.isExempt(finding));
+  }
+
+  /** Searches JSON as JSON and the text around it as prose. Returns whether JSON was all there was. */
+  #inMixed(text: string, first: number, sense: Sense | undefined, depth: number, found: Finding[]): boolean {
+    const json = new JsonSearch(text, this, depth, found);
+    let proseStart = 0;
+    let isAllJson = true;
+    const inProse = (end: number) => {
+      if (end === proseStart) return;
+      const prose = text.slice(proseStart, end);
+      if (prose.trim() === "") return;
+      isAllJson = false;
+      const inner: Finding[] = [];
+      this.#inProse(prose, depth, inner);
+      addShifted(found, inner, proseStart);
+    };
+    for (let start = first; start !== -1;) {
+      const end = json.read(start, sense);
+      if (end > start) {
+        inProse(start);
+        proseStart = end;
+      }
+      start = startOfObject(text, Math.max(end, start + 1));
+    }
+    inProse(text.length);
+    return isAllJson;
+  }
+
+  #isCleanProse(text: string): boolean {
+    const found: Finding[] = [];
+    this.#inProse(text, 0, found);
+    return found.length === 0 && !this.hasPatterns;
+  }
+
+  #inProse(text: string, depth: number, found: Finding[]): void {
+    for (const pattern of this.#options.patterns) pattern(text, found);
+    this.#prefilter.scan(text, { found, depth, wordEnd: -1, tokenEnd: -1 });
+  }
+
+  #inEscapedLine(text: string, at: number, depth: number, found: Finding[]): number {
+    if (depth >= MAX_DEPTH) return text.length;
+    const start = text.lastIndexOf("\n", at) + 1;
+    // Elsewhere only the line is decoded, but UTF-16 runs through the whole text.
+    const lineBreak = text[at] === "\0" ? -1 : text.indexOf("\n", at);
+    const end = lineBreak === -1 ? text.length : lineBreak;
+    const line = text.slice(start, end);
+    const plain = unescape(line, ANY_ESCAPE);
+    const inner = plain.length < line.length ? this.inText(plain, undefined, depth + 1) : undefined;
+    if (!inner) return end;
+    // How a quote would be spelled here is unknown, and a bare one could end the string around it.
+    for (const finding of inner) finding.quote = "";
+    addShifted(found, placeInEscaped(inner, line, ANY_ESCAPE), start);
+    return end;
+  }
+
+  #inRun(text: string, start: number, runEnd: number, search: Search): number {
+    const { found, depth } = search;
+    for (const matcher of this.#unprefixed) matcher.match(text, start, found);
+    findByNearbyWords(text, start, runEnd, search, found);
+    if (depth >= MAX_DEPTH || followsEscapeSign(text, start)) return runEnd;
+    const end = endOfEncoded(text, start, runEnd);
+    const decoded = decodeRun(text, start, end);
+    if (decoded === undefined) return end;
+    const [first] = mergeOverlaps(this.inText(decoded, undefined, depth + 1) ?? []);
+    if (first) found.push(findingAt(text, start, end, first.rule, first.rank));
+    return end;
+  }
+}
+
+/** Leaps from brace to quote and on, as most text has few of one or the other. */
+function startOfObject(text: string, from: number): number {
+  for (let brace = text.indexOf("{", from); brace !== -1;) {
+    const quote = text.indexOf('"', brace);
+    if (quote === -1) break;
+    let last = quote - 1;
+    while (isSpace(codeAt(text, last))) last--;
+    if (codeAt(text, last) === 0x7b && quote - last <= MAX_INDENT + 1) return last;
+    brace = text.indexOf("{", quote);
+  }
+  return -1;
+}
+
+const isSpace = (code: number): boolean =>
+  code === 0x20 || ((code < 0x20 || code >= 0xa0) && /\s/.test(String.fromCharCode(code)));
+
+/** A list or a string only counts as the whole text: within prose, `env["KEY"] = …` is something else. */
+function startOfJson(text: string): number {
+  if (text.startsWith('{"')) return 0;
+  const first = text.charAt(0);
+  const indent = first === "[" || first === '"' || first === " " || first === "\n" ? DOCUMENT_START.exec(text) : null;
+  if (indent && (text[indent[0].length] === "[" || isOneString(text))) return indent[0].length;
+  return startOfObject(text, 0);
+}
+
+const isOneString = (text: string) => {
+  const trimmed = text.trim();
+  return endOfJsonString(trimmed, 0) === trimmed.length;
+};

@@ -1,0 +1,241 @@
+import { endOfJsonString, MAX_JSON_DEPTH } from "../../base/json/json.ts";
+import { codeAt } from "../../base/text/code-at.ts";
+import { blankMarker } from "../../base/text/secret-marker.ts";
+import type { SenseOf } from "./assignments.ts";
+import { JSON_ESCAPE, placeInEscaped, unescape } from "./escapes.ts";
+import { addShifted, mergeOverlaps, replaced, type Finding } from "./finding.ts";
+import { ANY_SECRET, isTelling, type Sense } from "./names.ts";
+import { ListReader, senseOfMember, senseOfValue, type Key } from "./structure.ts";
+
+/** How the strings and numbers inside JSON are searched. */
+export interface LeafSearch {
+  readonly senseOf: SenseOf;
+  /** A pattern rule must see everything, so with one no shortcut is taken. */
+  readonly hasPatterns: boolean;
+  keyOf(name: string): Key;
+  /**
+   * Where the string that opens there ends, or -1 unless it is quiet: short, without escapes, and sure to be clean
+   * unless its key says otherwise. As a key, a quiet string has no role and no telling sense.
+   */
+  endOfQuietString(text: string, open: number): number;
+  inText(text: string, sense: Sense | undefined, depth: number): Finding[] | undefined;
+  inListItem(text: string, sense: Sense | undefined, list: ListReader, depth: number): Finding[] | undefined;
+  inNumber(digits: string, sense: Sense | undefined): Finding | undefined;
+}
+
+interface Frame {
+  readonly parent: Frame | undefined;
+  readonly nesting: number;
+  readonly isObject: boolean;
+  /** Null until it is asked for, where it is known not to be telling. */
+  sense: Sense | undefined | null;
+  /** Where the key of the member being read opens, or -1 where a key comes next. */
+  keyAt: number;
+  /** A quiet key is only looked up when its value calls for a search. */
+  key: Key | undefined;
+  label: Sense | undefined;
+  /** Where the string of a `value` member opens, in case its `name` comes later. */
+  valueAt: number;
+  valueKey: string;
+  list: ListReader | undefined;
+}
+
+const [QUOTE, COMMA, COLON, SPACE, LINE_FEED, RETURN, TAB] = [0x22, 0x2c, 0x3a, 0x20, 0x0a, 0x0d, 0x09];
+const [OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = [0x7b, 0x7d, 0x5b, 0x5d];
+const SCALAR = /-?\d[\d.eE+-]*|true|false|null/y;
+const KUBERNETES_SECRET = /"kind": ?"Secret(?:List)?"/;
+
+const newFrame = (parent: Frame | undefined, isObject: boolean, sense: Frame["sense"]): Frame => ({
+  parent,
+  nesting: parent ? parent.nesting + 1 : 0,
+  isObject,
+  sense,
+  keyAt: -1,
+  key: undefined,
+  label: undefined,
+  valueAt: -1,
+  valueKey: "",
+  list: undefined,
+});
+
+/** Whether the value that comes next is known to have no telling sense, without looking anything up. */
+const isUnnamed = ({ key, sense, parent }: Frame): boolean =>
+  key === undefined && !isTelling(sense ?? undefined) && parent?.key?.role !== "data";
+
+/**
+ * Searches JSON token by token instead of parsing it. So it may be cut off, a finding never
+ * leaves its string, and every other byte, those of numbers included, stays as it was.
+ */
+export class JsonSearch {
+  readonly #text: string;
+  readonly #leaves: LeafSearch;
+  readonly #depth: number;
+  readonly #found: Finding[];
+  #isKubernetesSecret: boolean | undefined;
+
+  constructor(text: string, leaves: LeafSearch, depth: number, found: Finding[]) {
+    this.#text = text;
+    this.#leaves = leaves;
+    this.#depth = depth;
+    this.#found = found;
+  }
+
+  /** Reads the value that opens at `start`. Returns where it ends or, if it stops being JSON, where its last member began. */
+  read(start: number, sense: Sense | undefined): number {
+    const text = this.#text;
+    const root = newFrame(undefined, false, sense);
+    let frame = root;
+    let memberStart = start;
+    let index = start;
+    const { length } = text;
+    while (index < length) {
+      switch (codeAt(text, index)) {
+        case QUOTE: {
+          const quietEnd = this.#leaves.endOfQuietString(text, index);
+          const end = quietEnd === -1 ? endOfJsonString(text, index) : quietEnd;
+          if (!endsToken(text, end)) return memberStart;
+          if (!frame.isObject) {
+            this.#search(index, end, this.#senseOf(frame), (frame.list ??= new ListReader()));
+          } else if (frame.keyAt === -1) {
+            frame.keyAt = memberStart = index;
+            if (quietEnd === -1) frame.key = this.#readKey(index, end);
+          } else if (quietEnd === -1 || !isUnnamed(frame)) {
+            this.#readMember(index, end, frame, quietEnd !== -1);
+          }
+          index = end;
+          break;
+        }
+        case OPEN_BRACE:
+        case OPEN_BRACKET:
+          if (frame.nesting >= MAX_JSON_DEPTH) return memberStart;
+          frame = newFrame(frame, codeAt(text, index++) === OPEN_BRACE, isUnnamed(frame) ? null : this.#senseIn(frame));
+          break;
+        case CLOSE_BRACE:
+        case CLOSE_BRACKET:
+          frame = frame.parent ?? root;
+          index++;
+          break;
+        case COMMA:
+          frame.keyAt = -1;
+          frame.key = undefined;
+          index++;
+          break;
+        case COLON:
+        case SPACE:
+        case LINE_FEED:
+        case RETURN:
+        case TAB:
+          index++;
+          break;
+        default: {
+          SCALAR.lastIndex = index;
+          if (!SCALAR.test(text) || !endsToken(text, SCALAR.lastIndex)) return memberStart;
+          const end = SCALAR.lastIndex;
+          if (this.#leaves.hasPatterns || !isUnnamed(frame)) this.#readScalar(index, end, this.#senseIn(frame));
+          index = end;
+        }
+      }
+      if (frame === root) break;
+    }
+    return index;
+  }
+
+  #senseOf(frame: Frame): Sense | undefined {
+    if (frame.sense === null) frame.sense = this.#senseIn(frame.parent!);
+    return frame.sense;
+  }
+
+  /** The sense of the value that is being read. */
+  #senseIn(frame: Frame): Sense | undefined {
+    const { keyAt, label, parent } = frame;
+    if (keyAt === -1) return this.#senseOf(frame);
+    frame.key ??= this.#readKey(keyAt, endOfJsonString(this.#text, keyAt));
+    if (parent?.key?.role === "data") {
+      this.#isKubernetesSecret ??= KUBERNETES_SECRET.test(this.#text);
+      if (this.#isKubernetesSecret) return ANY_SECRET;
+    }
+    return senseOfMember(frame.key, this.#senseOf(frame), label);
+  }
+
+  #readScalar(start: number, end: number, sense: Sense | undefined): void {
+    if (sense?.needs !== "any" && !this.#leaves.hasPatterns) return;
+    const finding = this.#leaves.inNumber(this.#text.slice(start, end), sense);
+    if (finding) this.#found.push({ ...finding, start, end, quote: '"' });
+  }
+
+  #readKey(open: number, end: number): Key {
+    const spelled = this.#leaves.keyOf(this.#between(open, end));
+    return spelled.isClean ? spelled : this.#leaves.keyOf(this.#search(open, end, undefined));
+  }
+
+  #readMember(open: number, end: number, frame: Frame, isQuiet: boolean): void {
+    const sense = this.#senseIn(frame);
+    const { name, role } = frame.key!;
+    const content =
+      isQuiet && !isTelling(sense) ? undefined : this.#search(open, end, sense, undefined, role !== "label");
+    if (role === "label") this.#label(frame, content ?? this.#between(open, end));
+    if (role !== "value") return;
+    frame.valueKey = name;
+    frame.valueAt = open;
+  }
+
+  #label(frame: Frame, name: string): void {
+    const label = this.#leaves.senseOf(name);
+    if (!label) return;
+    frame.label = label;
+    if (frame.valueAt === -1) return;
+    // The value was judged under another sense.
+    if (this.#found.length > 0) this.#found.at(-1)!.isFinal = false;
+    this.#search(frame.valueAt, endOfJsonString(this.#text, frame.valueAt), senseOfValue(frame.valueKey, label));
+    frame.valueAt = -1;
+  }
+
+  /** A string as it is spelled, without its quotes. */
+  #between(open: number, end: number): string {
+    const text = this.#text;
+    // With a space added, a string that was cut off ends one later.
+    const isClosed = end < text.length || endOfJsonString(`${text.slice(open)} `, 0) === end - open;
+    return text.slice(open + 1, isClosed ? end - 1 : end);
+  }
+
+  /** Searches one string and returns its content. `standsAlone` is for one that says nothing about the others. */
+  #search(open: number, end: number, sense: Sense | undefined, list?: ListReader, standsAlone = false): string {
+    const raw = this.#between(open, end);
+    const content = raw.includes("\\") ? contentOf(raw) : raw;
+    const inner = list
+      ? this.#leaves.inListItem(content, sense, list, this.#depth + 1)
+      : this.#leaves.inText(content, sense, this.#depth + 1);
+    if (!inner) return content;
+    const merged = mergeOverlaps(inner);
+    const isFinal = standsAlone && this.#isSettled(content, merged, sense);
+    for (const finding of merged) {
+      finding.quote &&= JSON.stringify(finding.quote).slice(1, -1);
+      finding.isFinal = isFinal;
+    }
+    addShifted(this.#found, placeInEscaped(merged, raw, JSON_ESCAPE), open + 1);
+    return content;
+  }
+
+  /** Searches a string as it will be once these are replaced, which spares searching the whole text again. */
+  #isSettled(content: string, found: readonly Finding[], sense: Sense | undefined): boolean {
+    if (this.#depth > 0 || this.#leaves.hasPatterns) return false;
+    const next = replaced(content, found, ({ rule }) => blankMarker(rule));
+    return !this.#leaves.inText(next, sense, 1);
+  }
+}
+
+function endsToken(text: string, at: number): boolean {
+  if (at === text.length) return true;
+  const next = codeAt(text, at);
+  return next <= SPACE || next === COMMA || next === COLON || next === CLOSE_BRACE || next === CLOSE_BRACKET;
+}
+
+function contentOf(raw: string): string {
+  // A thrown error costs more than unescaping a short string by hand, and hostile input could throw at every one.
+  if (raw.length < 256) return unescape(raw, JSON_ESCAPE);
+  try {
+    return JSON.parse(`"${raw}"`) as string;
+  } catch {
+    return unescape(raw, JSON_ESCAPE);
+  }
+}

@@ -1,0 +1,103 @@
+import { codeAt } from "../../base/text/code-at.ts";
+import { followsEscapeSign } from "./escapes.ts";
+import { findingAt, type Finding } from "./finding.ts";
+import { isRandomRun } from "./named-value.ts";
+import { isBasicCredential, isPlaceholder, isSampleToken, isUuid, looksRandom } from "./values.ts";
+
+const CREDENTIAL = "(?:api[ _-]?key|(?<![a-z])key|token|secret|password|passphrase|credentials?|bearer|authorization)";
+/** Every match of `CREDENTIAL` holds one of these. */
+export const NEARBY_LITERALS = ["key", "token", "secret", "pass", "credential", "bearer", "auth"];
+/** The word, then at most four short words more. */
+const WORD_BEFORE = new RegExp(`(${CREDENTIAL})((?:[^a-z\\d.]{1,4}[a-z]{1,14}){0,4})[^a-z\\d./]{1,6}$`, "i");
+const WORD_AFTER = new RegExp(
+  `["'\`)]? (?:is|was|as) (?:(?:not|an?|the|my|your|our|valid|invalid|expired|new|api|access) ){1,4}${CREDENTIAL}\\b`,
+  "iy",
+);
+const HARMLESS_KIND =
+  /(?:page|next|continuation|pagination|sync|progress|public|publishable|idempotency|cache|primary|foreign|partition|object|host|duplicate|unique|prior|resumption|cancel)[ _-]?$/i;
+const OTHER_SUBJECT =
+  /(?:id|ids|hash|sha|commit|digest|fingerprint|checksum|request|trace|span|cursor|file|version|user|nonce|name|etag)(?![a-z])/i;
+const AWS_KEY_ID = /(?:AKIA|ASIA)[A-Z\d]{16}/;
+const REST_OF_TOKEN = /(?:[.~][\w+/~-]+){0,8}={0,2}/y;
+const REACH = 72;
+const AWS_REACH = 160;
+const DOT = 0x2e;
+const AWS_SECRET_LENGTH = 40;
+
+/** What a scan has met so far in its text. */
+export interface Surroundings {
+  /** Where the latest of `NEARBY_LITERALS` ends, or -1. */
+  wordEnd: number;
+  /** Where the token ends that the latest run is part of. Reading on to there from each of its runs would be quadratic. */
+  tokenEnd: number;
+}
+
+export function noteWord(_text: string, start: number, end: number, surroundings: Surroundings): number {
+  surroundings.wordEnd = end;
+  return start;
+}
+
+/** Adds a long random run if the words around it call it a credential. Randomness alone says nothing: ids have it too. */
+export function findByNearbyWords(
+  text: string,
+  start: number,
+  runEnd: number,
+  seen: Surroundings,
+  found: Finding[],
+): void {
+  if (
+    text.length === runEnd - start ||
+    followsEscapeSign(text, start) ||
+    (start > 0 && codeAt(text, start - 1) === DOT)
+  )
+    return;
+  if (runEnd >= seen.tokenEnd) {
+    REST_OF_TOKEN.lastIndex = runEnd;
+    REST_OF_TOKEN.test(text);
+    seen.tokenEnd = REST_OF_TOKEN.lastIndex;
+  }
+  WORD_AFTER.lastIndex = seen.tokenEnd;
+  const hasWordAfter = WORD_AFTER.test(text);
+  const hasWordBefore = seen.wordEnd > Math.max(0, start - REACH);
+  if (!hasWordBefore && !hasWordAfter && runEnd - start !== AWS_SECRET_LENGTH) return;
+
+  const run = text.slice(start, runEnd);
+  const isId = isUuid(run);
+  if (!isId && !isRandomRun(run)) return;
+  const isAws = isAwsSecret(text, start, run);
+  const isNamed = isAws || (isNamedBy(text.slice(Math.max(0, start - REACH), start), isId) ?? (hasWordAfter && !isId));
+  if (!isNamed || isSampleToken(run) || isPlaceholder(run)) return;
+  found.push(
+    isAws ? findingAt(text, start, runEnd, "aws_secret") : findingAt(text, start, seen.tokenEnd, "credential"),
+  );
+}
+
+const isAwsSecret = (text: string, start: number, run: string): boolean =>
+  run.length === AWS_SECRET_LENGTH &&
+  /[A-Z]/.test(run) &&
+  AWS_KEY_ID.test(text.slice(Math.max(0, start - AWS_REACH), start + run.length + AWS_REACH));
+
+/** Undefined where the text has no credential word near its end. A UUID is mostly an id, so it takes plainer words. */
+function isNamedBy(before: string, needsPlainWords: boolean): boolean | undefined {
+  const match = WORD_BEFORE.exec(before);
+  if (!match) return undefined;
+  const [, word = "", between = ""] = match;
+  if (needsPlainWords && (between !== "" || !/token|api|secret|bearer/i.test(word))) return false;
+  return !HARMLESS_KIND.test(before.slice(0, match.index)) && !OTHER_SUBJECT.test(between);
+}
+
+const AFTER_SCHEME = /(?<![A-Za-z])(?:(bearer)|basic)[ +]{1,4}([\w+/.~-]*[\w+/~-]={0,2})/iy;
+
+/** Adds what follows `Bearer` or `Basic` where no header is named. Returns how far it read. */
+export function findAfterScheme(text: string, at: number, found: Finding[]): number {
+  AFTER_SCHEME.lastIndex = at;
+  const [whole, bearer, token] = AFTER_SCHEME.exec(text) ?? [];
+  if (!whole || !token) return at;
+  const end = at + whole.length;
+  // A challenge goes on with parameters, as in `Bearer error="invalid_token"`, and those hold no digit.
+  const isCredential = bearer
+    ? token.length >= 8 && (/\d/.test(token) || (token.length >= 16 && looksRandom(token)))
+    : isBasicCredential(token);
+  if (isCredential && !isPlaceholder(token)) found.push(findingAt(text, end - token.length, end, "authorization"));
+  return token.length >= 8 ? end : at;
+}

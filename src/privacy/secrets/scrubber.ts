@@ -1,0 +1,138 @@
+import { globMatcher } from "../../base/text/glob.ts";
+import { blank, marker, markersIn, type MarkerPlace } from "../../base/text/secret-marker.ts";
+import { findCards } from "./cards.ts";
+import { Finder, type PatternRule } from "./finder.ts";
+import { findingAt, mergeOverlaps, replaced, type Finding } from "./finding.ts";
+import { ANY_SECRET, isTelling, senseOfName, type Sense } from "./names.ts";
+import { BUILT_IN_RULES } from "./rule-names.ts";
+import type { Key, ListReader } from "./structure.ts";
+
+export interface ScrubberOptions {
+  readonly hash: (secret: string) => string;
+  readonly rules?: readonly { readonly name: string; readonly find: PatternRule }[];
+  /** Globs for more names whose values are secrets. */
+  readonly keys?: readonly string[];
+  readonly cards?: boolean;
+  /** Globs for names that are not those of credentials. */
+  readonly allowKeys?: readonly string[];
+  readonly allowValues?: readonly ((secret: string) => boolean)[];
+  readonly disable?: readonly string[];
+}
+
+export interface Pass {
+  /** Told the rule of each secret that is replaced. */
+  readonly onScrub?: (rule: string) => void;
+  /** Hashes each secret as it is spelled, not decoded, so that texts which differed still differ. */
+  readonly keepsDistinct?: boolean;
+}
+
+/** Replacing one secret can bring another to light. Text that still changes after this many rounds goes whole. */
+const MAX_ROUNDS = 6;
+
+function anyGlob(globs: readonly string[]): (name: string) => boolean {
+  const matchers = globs.map((glob) => globMatcher(glob.toLowerCase()));
+  return (name) => matchers.some((matches) => matches(name.toLowerCase()));
+}
+
+const longestLiteral = (glob: string) => glob.split("*").reduce((a, b) => (b.length > a.length ? b : a));
+
+/** Replaces the secrets in a text with markers. Its result is final: scrubbing that again changes nothing. */
+export class Scrubber {
+  readonly #hash: ScrubberOptions["hash"];
+  readonly #finder: Finder;
+  readonly #ruleNames: ReadonlySet<string>;
+
+  constructor({ hash, rules = [], keys = [], cards, allowKeys = [], allowValues = [], disable = [] }: ScrubberOptions) {
+    this.#hash = hash;
+    this.#ruleNames = new Set([...BUILT_IN_RULES, ...rules.map(({ name }) => name)]);
+    const [isSecretKey, isAllowedKey] = [anyGlob(keys), anyGlob(allowKeys)];
+    this.#finder = new Finder({
+      senseOf: (name) => (isAllowedKey(name) ? undefined : isSecretKey(name) ? ANY_SECRET : senseOfName(name)),
+      nameLiterals: keys.map(longestLiteral),
+      patterns: [...rules.map(({ find }) => find), ...(cards ? [findCards] : [])],
+      isExempt: ({ rule, secret }) => disable.includes(rule) || allowValues.some((allows) => allows(secret)),
+    });
+  }
+
+  /** `key` is the name that the text is the value of. */
+  text(text: string, key?: string): string {
+    return this.value(text, key === undefined ? undefined : this.keyOf(key).sense);
+  }
+
+  /** Like `text`, for a caller that walks a structure and knows more than the key. */
+  value(text: string, sense: Sense | undefined, pass: Pass = {}, list?: ListReader): string {
+    return !list && !isTelling(sense) && this.isQuiet(text) ? text : this.search(text, sense, pass, list);
+  }
+
+  /** Whether a text is sure to be clean unless its name says otherwise. */
+  isQuiet(text: string): boolean {
+    return this.#finder.isQuiet(text);
+  }
+
+  /** Like `value`, without asking first whether the text is quiet. */
+  search(text: string, sense: Sense | undefined, pass: Pass, list?: ListReader): string {
+    let current = text;
+    for (let round = 0; round < MAX_ROUNDS; round++) {
+      // A marker with a rule that we do not know could carry anything, so it is read as ordinary text.
+      const markers = markersIn(current, this.#ruleNames);
+      const visible = markers ? blankOut(current, markers) : current;
+      const found =
+        list && round === 0 ? this.#finder.inListItem(visible, sense, list, 0) : this.#finder.inText(visible, sense, 0);
+      if (!found) return current;
+      const isFinal = !markers && !list && found.every((finding) => finding.isFinal);
+      const fresh = markers ? outside(mergeOverlaps(found), markers, current) : mergeOverlaps(found);
+      if (fresh.length === 0) return current;
+      current = this.#replace(current, fresh, pass);
+      if (isFinal) return current;
+    }
+    return this.#marker(ANY_SECRET.rule, text, pass);
+  }
+
+  /** The marker for an integer that is a secret, or else the integer. */
+  integer(value: bigint, sense: Sense | undefined, pass: Pass): bigint | string {
+    if (sense?.needs !== "any" && !this.#finder.hasPatterns) return value;
+    const finding = this.#finder.inNumber(value.toString(), sense);
+    return finding ? this.#marker(finding.rule, pass.keepsDistinct ? `${value}n` : finding.secret, pass) : value;
+  }
+
+  keyOf(name: string): Key {
+    return this.#finder.keyOf(name);
+  }
+
+  #replace(text: string, found: readonly Finding[], pass: Pass): string {
+    return replaced(text, found, ({ start, end, rule, secret }) =>
+      this.#marker(rule, pass.keepsDistinct ? text.slice(start, end) : secret, pass),
+    );
+  }
+
+  #marker(rule: string, secret: string, { onScrub }: Pass): string {
+    onScrub?.(rule);
+    return marker(rule, this.#hash(secret));
+  }
+}
+
+function blankOut(text: string, markers: readonly MarkerPlace[]): string {
+  let blanked = "";
+  for (const { start, end } of markers) blanked += text.slice(blanked.length, start) + blank(end - start);
+  return blanked + text.slice(blanked.length);
+}
+
+/** The parts of the findings that are not markers already. Both lists are in order. */
+function outside(found: readonly Finding[], markers: readonly MarkerPlace[], text: string): Finding[] {
+  const parts: Finding[] = [];
+  let next = 0;
+  for (const finding of found) {
+    let { start } = finding;
+    const addUpTo = (end: number) => {
+      const isWhole = start === finding.start && end === finding.end;
+      if (end > start) parts.push(isWhole ? finding : findingAt(text, start, end, finding.rule));
+    };
+    while (next < markers.length && markers[next]!.end <= start) next++;
+    for (let index = next; index < markers.length && markers[index]!.start < finding.end; index++) {
+      addUpTo(markers[index]!.start);
+      start = markers[index]!.end;
+    }
+    addUpTo(finding.end);
+  }
+  return parts;
+}

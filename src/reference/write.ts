@@ -1,7 +1,0 @@
-// Run by `npm run docs`.
-import { writeFileSync } from "node:fs";
-import { packageFile } from "../package.ts";
-import { registry } from "../registry.ts";
-import { generatedFiles } from "./pages.ts";
-
-for (const [path, content] of Object.entries(generatedFiles(registry))) writeFileSync(packageFile(path), content);

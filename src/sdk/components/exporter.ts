@@ -1,0 +1,61 @@
+import type { MasterKey } from "../../base/keys/key.ts";
+import type { Batch, Signal } from "../../base/model/batch.ts";
+import type { Receipt } from "../../base/otlp/request.ts";
+import type { Context } from "./context.ts";
+import type { Definition, Lifecycle } from "./definition.ts";
+import type { Extension } from "./extension.ts";
+
+export interface ExportRequest {
+  readonly signal: Signal;
+  /** An OTLP export request in protobuf, already cut to the destination's size limit. */
+  readonly body: Uint8Array;
+  /** The same data, decoded on demand. The exporter owns the result. */
+  readonly batch: () => Batch;
+  /** Fires when the runtime stops waiting, at shutdown. */
+  readonly abort: AbortSignal;
+}
+
+/**
+ * - `retry`: it may work later. Any other thrown error counts as this.
+ * - `bad_batch`: malformed or too large. The runtime splits the batch to find the item at fault.
+ * - `refused`: final for now, such as an expired key. The batch is parked.
+ * - `unsupported_signal`: the destination takes no data of this signal. It is dropped and counted.
+ */
+export type FailureKind = "retry" | "bad_batch" | "refused" | "unsupported_signal";
+
+/** The message is logged and stored, so it names a status or a code and never repeats the destination's reply. */
+export class ExportError extends Error {
+  override readonly name = "ExportError";
+  readonly kind: FailureKind;
+  readonly retryAfterMs: number | undefined;
+
+  constructor(kind: FailureKind, message: string, retryAfterMs?: number) {
+    super(message);
+    this.kind = kind;
+    this.retryAfterMs = retryAfterMs;
+  }
+}
+
+/** Queueing, batching, retries and size limits belong to the runtime. An exporter makes one attempt. */
+export interface Exporter extends Lifecycle {
+  /** Resolves once the destination has the data, with its partial success if it reported one. */
+  send(request: ExportRequest): Promise<Pick<Receipt, "rejected"> | undefined | void>;
+}
+
+export interface ExporterContext extends Context {
+  /** For opening stored data: `key`, then any that it has replaced. */
+  readonly keys: readonly MasterKey[];
+  extension(id: string): Extension | undefined;
+}
+
+/** Every exporter also takes the delivery keys (`sending_queue` and the rest), which its own schema leaves out. */
+export interface ExporterDefinition<Config = unknown> extends Definition<Config> {
+  /** It writes on this machine: one request at a time, in order, and no request is too large. */
+  readonly local?: boolean;
+  /** The processor types that all data must have passed, each with the reason. */
+  readonly needs?: Readonly<Record<string, string>>;
+  create(config: Config, context: ExporterContext): Exporter;
+}
+
+export const defineExporter = <Config>(definition: ExporterDefinition<Config>): ExporterDefinition<Config> =>
+  definition;

@@ -1,0 +1,69 @@
+import { z } from "zod";
+import { globMatcher } from "../../base/text/glob.ts";
+import { memoizeByName } from "../../base/text/memoize.ts";
+import { duration } from "../settings/values.ts";
+import { jsonSchema } from "./json-schema.ts";
+import { verifySettings } from "./verify-settings.ts";
+
+const names = z.array(z.string().min(1));
+
+/** What the user knows about one tool. No key has a default, so that entries which match the same tool can merge. */
+export const toolContract = z
+  .strictObject({
+    server: z.string().describe("The server that offers the tool, where the spans do not say."),
+    read_only: z.boolean().describe("The tool changes nothing."),
+    idempotent: z.boolean().describe("Repeating a call has no further effect."),
+    irreversible: z.boolean().describe("The effect cannot be undone."),
+    outbound: z.boolean().describe("The arguments leave your systems."),
+    confirm: z.boolean().describe("The gate asks a person before each call. By default, it does for `irreversible`."),
+    scopes: names.describe("The OAuth scopes without which the gate refuses a call."),
+    idempotency_key: z
+      .string()
+      .min(1)
+      .describe("The argument by which the server knows a repeat. The gate requires it."),
+    writes: z.enum(["create", "update", "delete", "send", "execute"]).describe("The kind of change the tool makes."),
+    entity: names.describe("The fields that say which record a result is about."),
+    fields: names.describe("The fields that the next step needs."),
+    timestamp: z.string().min(1).describe("The field that says how old the data is."),
+    horizon: duration.describe("The age at which the data is worthless."),
+    input_schema: jsonSchema.describe("JSON Schema of the arguments."),
+    output_schema: jsonSchema.describe("JSON Schema of the result."),
+    verify: verifySettings.describe("How `verify_outcomes` checks that a call did what its result says."),
+    keep: z
+      .strictObject({
+        arguments: names.optional().describe("JSON paths in the arguments that tier `structured` keeps."),
+        result: names.optional().describe("JSON paths in the result that tier `structured` keeps."),
+      })
+      .describe("What tier `structured` keeps of this tool's payloads."),
+  })
+  .partial();
+
+export type ToolContract = z.output<typeof toolContract>;
+
+export const toolsSection = z.record(z.string(), toolContract);
+
+/** The `tools` section. Globs apply in the order written, and an entry with the exact name wins over all of them. */
+export class ToolContracts {
+  readonly entries: ReadonlyMap<string, ToolContract>;
+  readonly #globs: [matches: (name: string) => boolean, contract: ToolContract][];
+  readonly #merged = memoizeByName((name) => this.#merge(name));
+
+  constructor(section: Record<string, ToolContract> = {}) {
+    this.entries = new Map(Object.entries(section));
+    this.#globs = [...this.entries]
+      .filter(([pattern]) => pattern.includes("*"))
+      .map(([pattern, contract]) => [globMatcher(pattern), contract]);
+  }
+
+  /** An empty contract for a tool that the user did not describe. */
+  for(name: string): ToolContract {
+    return this.#merged(name);
+  }
+
+  #merge(name: string): ToolContract {
+    const contract: ToolContract = {};
+    for (const [matches, entry] of this.#globs) if (matches(name)) Object.assign(contract, entry);
+    Object.assign(contract, this.entries.get(name));
+    return contract;
+  }
+}

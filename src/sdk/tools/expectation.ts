@@ -1,0 +1,44 @@
+import { z } from "zod";
+import { compileCondition, RuleError, RuleFailure } from "../../base/cel/compile.ts";
+import { jsonToCel } from "../../base/cel/values.ts";
+import { isJsonObject, stringifyJson, type Json } from "../../base/json/json.ts";
+import { isScrubbed } from "../../base/text/secret-marker.ts";
+import type { CallValues } from "./template.ts";
+
+const VARIABLES = { status: "int", body: "dyn", arguments: "dyn", result: "dyn" };
+
+export const expectation = z.string().superRefine((source, context) => {
+  try {
+    compileCondition(source, VARIABLES);
+  } catch (error) {
+    if (!(error instanceof RuleError)) throw error;
+    context.addIssue({ code: "custom", message: error.message });
+  }
+});
+
+/** Undefined where the expression could not be evaluated. */
+export type Expectation = (status: number, body: Json, call: CallValues) => boolean | undefined;
+
+/** A scrubbed field is taken out, so that comparing it is an error and not a mismatch. */
+function withoutSecrets(value: Json | undefined): Json | undefined {
+  if (!isJsonObject(value)) return value === undefined || isScrubbed(stringifyJson(value)) ? undefined : value;
+  const entries = Object.entries(value).map(([key, child]) => [key, withoutSecrets(child)]);
+  return Object.fromEntries(entries.filter(([, child]) => child !== undefined)) as Json;
+}
+
+export function compileExpectation(source: string): Expectation {
+  const holds = compileCondition(source, VARIABLES);
+  return (status, body, call) => {
+    const values: Record<string, unknown> = { status: BigInt(status), body: jsonToCel(body) };
+    for (const name of ["arguments", "result"] as const) {
+      const value = withoutSecrets(call[name]);
+      if (value !== undefined) values[name] = jsonToCel(value);
+    }
+    try {
+      return holds(values);
+    } catch (error) {
+      if (error instanceof RuleFailure) return undefined;
+      throw error;
+    }
+  };
+}

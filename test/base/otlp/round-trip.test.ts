@@ -1,0 +1,71 @@
+import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
+import fc from "fast-check";
+import { SIGNALS } from "../../../src/base/model/batch.ts";
+import { decodeRequest, encodeJson, encodeProto } from "../../../src/base/otlp/codec.ts";
+import { arbitraryRequest } from "../../support/arbitraries.ts";
+import { span, traces } from "../../support/builders.ts";
+import { ANY_PORTS, serve } from "../../support/cli.ts";
+import { reflectDecode } from "../../support/otlp-reflection.ts";
+import { eventually, startSink } from "../../support/sink.ts";
+
+describe.each(SIGNALS)("every field of %s survives", (signal) => {
+  const expectSurvives = (pass) =>
+    fc.assert(
+      fc.property(arbitraryRequest(signal), (body) => {
+        const { batch, rejected, message } = decodeRequest(signal, body, "proto");
+        expect({ rejected, message }).toEqual({ rejected: 0, message: "" });
+        expect(reflectDecode(signal, encodeProto(pass(batch)))).toEqual(reflectDecode(signal, body));
+      }),
+      { seed: 1, numRuns: 120 },
+    );
+
+  test("protobuf", () => expectSurvives((batch) => batch));
+
+  test("JSON", () => expectSurvives((batch) => decodeRequest(signal, Buffer.from(encodeJson(batch)), "json").batch));
+});
+
+describe("a running collector with no processors", () => {
+  let sink, server;
+  beforeAll(async () => {
+    sink = await startSink();
+    server = await serve({
+      receivers: { otlp: ANY_PORTS },
+      exporters: { otlp_http: { endpoint: sink.url } },
+      service: {
+        pipelines: Object.fromEntries(SIGNALS.map((name) => [name, { receivers: ["otlp"], exporters: ["otlp_http"] }])),
+      },
+    });
+  });
+  afterAll(() => Promise.all([server.stop(), sink.close()]));
+
+  test.each(SIGNALS)("passes on every field of %s", async (signal) => {
+    for (const body of fc.sample(arbitraryRequest(signal), { seed: 2, numRuns: 15 })) {
+      const before = sink.requests.length;
+      const headers = { "content-type": "application/x-protobuf" };
+      await fetch(`${server.url}/v1/${signal}`, { method: "POST", headers, body });
+      await eventually(() => sink.requests.length > before);
+
+      expect(reflectDecode(signal, sink.requests[before].body)).toEqual(reflectDecode(signal, body));
+    }
+  });
+});
+
+test("texts that nearly match, or whose length prefix changes width, stay what they were", () => {
+  const length = fc.oneof(
+    fc.nat(70),
+    ...[128, 16_384, 65_536].map((edge) => fc.integer({ min: edge - 12, max: edge + 2 })),
+  );
+  const text = fc
+    .tuple(length, fc.nat(70), fc.constantFrom("", "b", "é", "€", "😀"))
+    .map(([size, at, odd]) => "a".repeat(Math.min(at, size)) + odd + "a".repeat(Math.max(0, size - at)));
+  fc.assert(
+    fc.property(fc.array(fc.tuple(text, text), { maxLength: 30, size: "max" }), (pairs) => {
+      const sent = span();
+      sent.attributes = new Map(pairs);
+      const body = encodeProto(traces(sent));
+      expect(() => reflectDecode("traces", body)).not.toThrow();
+      expect([...decodeRequest("traces", body, "proto").batch.items[0].attributes]).toEqual([...sent.attributes]);
+    }),
+    { seed: 1, numRuns: 150 },
+  );
+});

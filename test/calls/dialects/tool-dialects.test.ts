@@ -1,0 +1,199 @@
+import { describe, expect, test } from "@jest/globals";
+import { normalizeGenai } from "../../../processors/normalize-genai/index.ts";
+import { SpanKind } from "../../../src/base/model/span.ts";
+import { callsOf } from "../../../src/calls/model/calls-of.ts";
+import { span, traces } from "../../support/builders.ts";
+import { FAILED, isTold, judgeOne, mcpResult, proposes, thrown, traceOf } from "../../support/judged.ts";
+import { runPipeline } from "../../support/pipeline.ts";
+
+const ARGS = '{"city":"Oslo"}';
+const RESULT = '{"celsius":4}';
+const REFUSED = "connect ECONNREFUSED 127.0.0.1:9";
+const json = JSON.stringify;
+const standard = { "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "weather" };
+const DETAILS = "gen_ai.client.inference.operation.details";
+
+/** Each row: what every span of the dialect has, what a success adds, and what a refused connection adds. */
+const DIALECTS = {
+  OpenInference: [
+    { name: "weather", attributes: { "openinference.span.kind": "TOOL", "tool.name": "weather", "input.value": ARGS } },
+    { attributes: { "output.value": RESULT } },
+    { statusCode: FAILED, statusMessage: REFUSED },
+  ],
+  Traceloop: [
+    {
+      name: "weather.tool",
+      attributes: {
+        "traceloop.span.kind": "tool",
+        "traceloop.entity.name": "weather",
+        "traceloop.entity.input": `{"args":[],"kwargs":${ARGS}}`,
+      },
+    },
+    { attributes: { "traceloop.entity.output": `{"output":${RESULT},"kwargs":{}}` } },
+    { statusMessage: REFUSED, attributes: { "gen_ai.task.status": "failure" } },
+  ],
+  "Traceloop on LangChain.js": [
+    {
+      name: "execute_tool DynamicStructuredTool",
+      attributes: { "gen_ai.operation.name": "execute_tool", "traceloop.entity.input": json({ args: [ARGS] }) },
+    },
+    {
+      attributes: {
+        "traceloop.entity.output": json({ lc: 1, kwargs: { content: RESULT, tool_call_id: "c", name: "weather" } }),
+      },
+    },
+    thrown("ToolException", `Error calling tool weather: ${REFUSED}`),
+  ],
+  "Vercel AI SDK": [
+    { name: "ai.toolCall", attributes: { "ai.toolCall.name": "weather", "ai.toolCall.args": ARGS } },
+    { attributes: { "ai.toolCall.result": RESULT } },
+    thrown("Error", REFUSED),
+  ],
+  Langfuse: [
+    { name: "weather", attributes: { "langfuse.observation.type": "tool", "langfuse.observation.input": ARGS } },
+    { attributes: { "langfuse.observation.output": RESULT } },
+    { attributes: { "langfuse.observation.level": "ERROR", "langfuse.observation.status_message": REFUSED } },
+  ],
+  LangSmith: [
+    { attributes: { "langsmith.span.kind": "tool", "langsmith.trace.name": "weather", "gen_ai.prompt": ARGS } },
+    { attributes: { "gen_ai.completion": `{"output":${RESULT}}` } },
+    { ...thrown("Exception", REFUSED), statusCode: 1, statusMessage: "", attributes: { "gen_ai.completion": "{}" } },
+  ],
+  "pydantic-ai, format 2": [
+    { name: "running tool", attributes: { "gen_ai.tool.name": "weather", tool_arguments: ARGS } },
+    { attributes: { tool_response: RESULT } },
+    { attributes: { tool_response: REFUSED, "logfire.level_num": 17n } },
+  ],
+  "Logfire MCP": [
+    {
+      name: "MCP request: tools/call weather",
+      attributes: { request: `{"method":"tools/call","params":{"name":"weather","arguments":${ARGS}}}` },
+    },
+    { attributes: { response: json(mcpResult(RESULT)) } },
+    thrown("httpx.ConnectError", "All connection attempts failed"),
+  ],
+  "OpenAI Agents through Logfire": [
+    { name: "Function: {name}", attributes: { name: "weather", input: ARGS } },
+    { attributes: { output: RESULT } },
+    { attributes: { error: json({ message: "Error running tool", data: { error: REFUSED } }) } },
+  ],
+  Strands: [
+    { attributes: standard, events: [{ name: "gen_ai.tool.message", attributes: { content: ARGS } }] },
+    { events: [{ name: "gen_ai.choice", attributes: { message: json([{ text: RESULT }]) } }] },
+    {
+      attributes: { "gen_ai.tool.status": "error" },
+      events: [
+        { name: "gen_ai.choice", attributes: { message: json([{ text: `Tool execution failed: ${REFUSED}` }]) } },
+      ],
+    },
+  ],
+  "Strands, latest conventions": [
+    {
+      attributes: standard,
+      events: [
+        { name: DETAILS, attributes: { "gen_ai.input.messages": json([proposes("c", "weather", { city: "Oslo" })]) } },
+      ],
+    },
+    { events: [{ name: DETAILS, attributes: { "gen_ai.output.messages": json([isTold("c", [{ text: RESULT }])]) } }] },
+    thrown("Error", REFUSED),
+  ],
+  "Google ADK": [
+    { attributes: { ...standard, "gen_ai.tool.call.id": "<not specified>", "gcp.vertex.agent.tool_call_args": ARGS } },
+    { attributes: { "gcp.vertex.agent.tool_response": `{"result":${RESULT}}` } },
+    { attributes: { "gcp.vertex.agent.tool_response": json({ error: REFUSED }) } },
+  ],
+  FastMCP: [
+    {
+      name: "tools/call weather",
+      kind: SpanKind.client,
+      attributes: { "mcp.method.name": "tools/call", "gen_ai.tool.call.arguments": ARGS },
+    },
+    { attributes: { "gen_ai.tool.call.result": RESULT } },
+    { statusCode: FAILED, attributes: { "error.type": "ConnectError" } },
+  ],
+  "Gemini CLI": [
+    {
+      name: "tool_call",
+      attributes: {
+        "gen_ai.operation.name": "tool_call",
+        "gen_ai.tool.name": "weather",
+        "gen_ai.input.messages": ARGS,
+      },
+    },
+    { attributes: { "gen_ai.output.messages": RESULT } },
+    { attributes: { success: false, error: REFUSED, error_type: "execution_failed" } },
+  ],
+  "Claude Code": [
+    { name: "claude_code.tool", attributes: { tool_name: "weather", tool_input: ARGS } },
+    { events: [{ name: "tool.output", attributes: { output: RESULT } }] },
+    thrown("Error", REFUSED),
+  ],
+  Genkit: [
+    { name: "weather", attributes: { "genkit:metadata:subtype": "tool", "genkit:input": ARGS } },
+    { attributes: { "genkit:output": RESULT } },
+    thrown("Error", REFUSED),
+  ],
+};
+
+const build = (base, more) =>
+  span({
+    ...base,
+    ...more,
+    attributes: { ...base.attributes, ...more.attributes },
+    events: [...(base.events ?? []), ...(more.events ?? [])],
+  });
+
+describe.each(Object.entries(DIALECTS))("%s", (_dialect, [base, success, refusal]) => {
+  const CALL = { name: "weather", arguments: { city: "Oslo" }, result: { celsius: 4 }, ending: "returned" };
+
+  test("is read as it is", async () => {
+    expect(callsOf(traceOf([build(base, success)]))).toMatchObject([{ ...CALL, modelCallId: undefined }]);
+    expect(await judgeOne([build(base, refusal)])).toMatchObject({ tool: "weather", failed: "transport" });
+  });
+
+  test("is the same call by the standard keys that normalize_genai adds", async () => {
+    const { spans } = await runPipeline({ processors: [normalizeGenai], batches: [traces(build(base, success))] });
+    const attributes = new Map([...spans[0].attributes].filter(([key]) => /^gen_ai\.(?:tool|operation)\./.test(key)));
+    attributes.set("gen_ai.operation.name", "execute_tool");
+    expect(callsOf(traceOf([span({ attributes })]))).toMatchObject([CALL]);
+  });
+});
+
+test.each([
+  [
+    "execution",
+    { success: "false", error: "exit 1", error_type: "ShellError" },
+    { state: "failed", failed: "execution" },
+  ],
+  ["execution", { success: "true" }, { state: "unverified", layers: { execution: "passed" } }],
+  ["blocked_on_user", { decision: "reject" }, { state: "cancelled", sideEffect: "none" }],
+])("Claude Code's %s step with %j decides the call above it", async (step, attributes, expected) => {
+  const call = span({ name: "claude_code.tool", attributes: { tool_name: "Bash" } });
+  const verdict = await judgeOne([call, span({ name: `claude_code.tool.${step}`, parent: call, attributes })]);
+  expect(verdict).toMatchObject({ ...expected, spanId: call.spanId });
+});
+
+test.each([
+  [{ "pydantic_ai.tool.deferral.name": "ApprovalRequired" }, { state: "waiting" }],
+  [{ "pydantic_ai.tool.failure_stage": "validation" }, { rule: "invalid_arguments" }],
+  [{ "error.type": "MCP_TOOL_ERROR" }, { channel: "tool" }],
+  [{ "error.type": "tool_not_registered" }, { failed: "protocol" }],
+])("a red span with %j", async (attributes, expected) => {
+  const call = span({ statusCode: FAILED, attributes: { ...standard, ...attributes } });
+  expect(await judgeOne([call])).toMatchObject(expected);
+});
+
+test.each([
+  { attributes: { ...standard, "gcp.vertex.agent.tool_response": "{}" } },
+  { attributes: { "openinference.span.kind": "TOOL", "output.value": "__REDACTED__" } },
+])("a placeholder for hidden content is no result (%#)", (fields) => {
+  expect(callsOf(traceOf([span(fields)]))).toMatchObject([{ result: undefined, ending: "unknown" }]);
+});
+
+test.each([
+  { name: "execute_tool (merged)", attributes: { ...standard, "gen_ai.tool.name": "(merged tools)" } },
+  { name: "mcp_tools", attributes: { "openinference.span.kind": "TOOL" } },
+  { name: "tools/list", attributes: { "mcp.method.name": "tools/list" } },
+])("$name is no call", (fields) => {
+  expect(callsOf(traceOf([span(fields)]))).toEqual([]);
+});

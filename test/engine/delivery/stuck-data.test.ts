@@ -1,0 +1,103 @@
+import { describe, expect, test } from "@jest/globals";
+import { packageFile } from "../../../src/base/util/package.ts";
+import { span, spanIdOf, traceIdOf, traces } from "../../support/builders.ts";
+import { serve, spanward, tempFile } from "../../support/cli.ts";
+import { httpTo, queueCommand, relayConfig, sinkForTest, unfinishedSpans } from "../../support/collector.ts";
+import { eventually } from "../../support/sink.ts";
+
+const queue = ({ stateDir }, ...args) => spanward(["queue", ...args], { stateDir });
+const holding = () => relayConfig({ nop: {} }, { processors: { group_by_trace: {} } });
+
+async function killedWhileHolding(spans) {
+  const server = await serve(holding());
+  await server.post(traces(unfinishedSpans(spans)));
+  await server.stop("SIGKILL");
+  return server;
+}
+
+describe("held spans", () => {
+  test("of a pipeline that was renamed are listed and purged, and the new pipeline keeps its own", async () => {
+    const config = holding();
+    config.service.pipelines = { "traces/new": config.service.pipelines.traces };
+    const server = await serve(config, { stateDir: (await killedWhileHolding(3)).stateDir });
+    await server.post(traces(unfinishedSpans(2)));
+
+    expect(server.stderr).toContain("spanward queue purge --pipeline");
+    expect((await queue(server, "status")).stdout).toContain(
+      "traces: 3 held, for a group_by_trace that is not in the config",
+    );
+    expect((await queueCommand(server, "purge")).affected).toBe(0);
+    expect(await queueCommand(server, "purge", "--pipeline", "traces")).toMatchObject({
+      affected: 3,
+      held: [{ pipeline: "traces/new", spans: 2, isStranded: false }],
+      pipelines: [{ accepted: 5, held: 2, dropped: { purged: 3 } }],
+    });
+    await server.stop();
+  });
+
+  test("are listed and purged with no collector running, and a wrong id is named", async () => {
+    const stopped = await killedWhileHolding(3);
+
+    expect((await queue(stopped, "status")).stdout).toContain("traces: 3 held\n");
+    expect(await queue(stopped, "purge", "--pipeline", "trace")).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('Did you mean "traces"?'),
+    });
+    expect((await queue(stopped, "purge", "--pipeline", "traces")).stdout).toBe("Dropped 3 items.\n");
+    expect((await queueCommand(stopped, "status")).pipelines).toMatchObject([{ held: 0, dropped: { purged: 3 } }]);
+  });
+
+  test("of a trace that always fails are named and purged, and an open trace stays", async () => {
+    const module = tempFile(
+      "careless.mjs",
+      `import { defineProcessor, z } from ${JSON.stringify(packageFile("dist/src/index.js"))};
+      const trace = ({ spans, memory }) => void memory.slot("careless", () => ({ count: spans[0].name === "poison" ? 1n : 1 }));
+      export default defineProcessor({ type: "careless", description: "", config: z.object({}), create: () => ({ trace }) });`,
+    );
+    const sink = await sinkForTest();
+    const processors = { group_by_trace: { settle: "10ms" }, careless: { module } };
+    const server = await serve(relayConfig({ otlp_http: httpTo(sink) }, { processors }));
+    const open = span({ traceId: traceIdOf(2), parentSpanId: spanIdOf(1) });
+    await server.post(traces(span({ traceId: traceIdOf(1), name: "poison" }), open));
+    await eventually(() => server.stderr.includes("failed on a trace"));
+
+    expect((await queue(server, "status")).stdout).toContain(`traces: the pipeline fails on trace ${traceIdOf(1)}`);
+    expect(await queueCommand(server, "purge", "--pipeline", "traces")).toMatchObject({
+      affected: 1,
+      held: [{ spans: 1, failing: [] }],
+    });
+    expect(await server.stop()).toBe(0);
+    expect(sink.spans()).toEqual([open]);
+    expect((await queueCommand(server, "status")).pipelines).toMatchObject([
+      { accepted: 2, held: 0, routed: 1, dropped: { purged: 1 } },
+    ]);
+  });
+});
+
+describe("storage: memory", () => {
+  const inMemory = relayConfig({ nop: {} }, { service: { storage: "memory" } });
+
+  test("says what an earlier run left on disk, keeps it, and is silent once it is delivered", async () => {
+    const { stateDir } = await killedWhileHolding(3);
+    const server = await serve(inMemory, { stateDir });
+    const said = [server.stderr, (await queue(server, "status")).stdout];
+    await server.stop();
+    for (const text of said) expect(text).toContain("left 3 undelivered items on disk");
+
+    await (await serve(holding(), { stateDir })).stop();
+    expect((await queueCommand(server, "status")).destinations).toMatchObject([{ delivered: 3 }]);
+    const again = await serve(inMemory, { stateDir });
+    await again.stop();
+    expect(again.stderr).not.toContain("on disk");
+  });
+
+  test("starts although that data is under another key", async () => {
+    const first = await serve(holding(), { env: { SPANWARD_KEY: "the first key of this folder" } });
+    await first.post(traces(unfinishedSpans(3)));
+    await first.stop("SIGKILL");
+    const server = await serve(inMemory, { stateDir: first.stateDir });
+
+    expect(await server.stop()).toBe(0);
+    expect(server.stderr).toContain("encrypted with another key");
+  });
+});

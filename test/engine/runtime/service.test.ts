@@ -1,0 +1,89 @@
+import { describe, expect, test } from "@jest/globals";
+import { logRecord, logs, span, traces } from "../../support/builders.ts";
+import { configFile, serve, spanward, tempFile } from "../../support/cli.ts";
+import { httpTo, idsOf, relayConfig, sinkForTest, unfinishedSpans } from "../../support/collector.ts";
+import { eventually } from "../../support/sink.ts";
+
+describe("the memory budget", () => {
+  test("pushes back when held traces fill it, and takes data again once they have left", async () => {
+    const sink = await sinkForTest();
+    const processors = { memory_limiter: { check_interval: "1s", limit_mib: 4 }, group_by_trace: { max_wait: "3s" } };
+    const server = await serve(relayConfig({ otlp_http: httpTo(sink) }, { processors }));
+    const sent = unfinishedSpans(30, { attributes: { text: "x".repeat(200_000) } });
+    const statuses = new Set();
+    for (const one of sent) {
+      await eventually(async () => {
+        const { status } = await server.post(traces(one));
+        statuses.add(status);
+        return status === 200;
+      });
+    }
+    await server.stop();
+
+    expect(statuses).toEqual(new Set([200, 503]));
+    expect(idsOf(sink.spans())).toEqual(idsOf(sent));
+  });
+
+  test("refuses for good a request that could never fit", async () => {
+    const server = await serve(relayConfig({ nop: {} }, { service: { memory_budget: "4MiB" } }));
+    const large = await server.post(traces(span({ attributes: { text: "x".repeat(2_000_000) } })));
+    const small = await server.post(traces(span()));
+    await server.stop();
+
+    expect([large.status, small.status]).toEqual([413, 200]);
+  });
+});
+
+test("self-metrics use the Collector's names", async () => {
+  const sink = await sinkForTest();
+  const telemetry = { metrics: { readers: [{ pull: { exporter: { prometheus: { host: "127.0.0.1", port: 0 } } } }] } };
+  const server = await serve(
+    relayConfig({ otlp_http: httpTo(sink) }, { processors: { redact: {} }, service: { telemetry } }),
+  );
+  await server.post(traces(span(), span(), span({ spanId: "00" })));
+  await server.post(logs(logRecord()));
+  const scrape = async () => (await (await fetch(`http://${server.ready.metrics}/metrics`)).text()).split("\n");
+  await eventually(async () => (await scrape()).includes('otelcol_exporter_sent_spans{exporter="otlp_http"} 2'));
+
+  expect(await scrape()).toEqual(
+    expect.arrayContaining([
+      'otelcol_receiver_accepted_spans{receiver="otlp",transport="http"} 2',
+      'otelcol_receiver_failed_spans{receiver="otlp",transport="http"} 1',
+      'otelcol_receiver_accepted_log_records{receiver="otlp",transport="http"} 1',
+      'otelcol_processor_outgoing_items{processor="redact",otel_signal="traces"} 2',
+      'otelcol_exporter_queue_size{exporter="otlp_http",data_type="traces"} 0',
+      expect.stringMatching(/^otelcol_process_memory_rss \d+$/),
+    ]),
+  );
+  await server.stop();
+});
+
+test("a port in use gets one line", async () => {
+  const sink = await sinkForTest();
+  const receivers = { otlp: { protocols: { http: { endpoint: `127.0.0.1:${sink.httpPort}` } } } };
+
+  expect(await spanward(["run", "--config", configFile({ ...relayConfig({ nop: {} }), receivers })])).toEqual({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringMatching(/^Receiver otlp.* cannot listen on 127.0.0.1:\d+: the port is in use.*\n$/),
+  });
+});
+
+test("a mistyped command does not start a collector", async () => {
+  expect(await spanward(["explian"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("unknown command 'explian'"),
+  });
+});
+
+test.each([
+  ["export const other = 1;", "exports no processor"],
+  ["this is not JavaScript", "SyntaxError"],
+])("a stage module of %j is a config error", async (source, problem) => {
+  const config = relayConfig({ nop: {} }, { processors: { mine: { module: tempFile("mine.mjs", source) } } });
+
+  expect(await spanward(["validate", "-c", configFile(config)])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining(problem),
+  });
+});

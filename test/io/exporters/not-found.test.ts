@@ -1,0 +1,77 @@
+import { describe, expect, test } from "@jest/globals";
+import { logRecord, logs } from "../../support/builders.ts";
+import { serve, tempFile } from "../../support/cli.ts";
+import { httpTo, queueCommand, QUICK_RETRIES, relayConfig, sinkForTest } from "../../support/collector.ts";
+import { eventually } from "../../support/sink.ts";
+
+const NOT_FOUND = { status: 404 };
+const likeJaeger = ({ signal }) => (signal === "traces" ? {} : NOT_FOUND);
+
+/** Starts a collector, gives it one log record, stops it, and returns that record's account. */
+async function afterOneLog(exporters, stateDir = undefined, env = {}) {
+  const server = await serve(relayConfig(exporters), { stateDir, env });
+  await server.post(logs(logRecord()));
+  await server.stop();
+  return { ...(await queueCommand(server, "status")).destinations[0], stateDir: server.stateDir };
+}
+
+describe.each([
+  ["HTTP", (sink) => ({ otlp_http: httpTo(sink) })],
+  ["gRPC", (sink) => ({ otlp_grpc: { endpoint: sink.grpcEndpoint, tls: { insecure: true }, ...QUICK_RETRIES } })],
+])("over %s, logs that are not found", (_name, exportersTo) => {
+  test("are parked while traces are not found either, and arrive after a retry", async () => {
+    const sink = await sinkForTest(() => NOT_FOUND);
+    const server = await serve(relayConfig(exportersTo(sink)));
+    const sent = logRecord();
+    await server.post(logs(sent));
+    await eventually(() => server.stderr.includes("Check the endpoint"));
+    sink.answer = undefined;
+    await eventually(async () => (await queueCommand(server, "retry")).affected === 1);
+
+    expect(await sink.waitFor(1, "logs")).toEqual([sent]);
+    await server.stop();
+  });
+
+  test("arrive when the proxy is up a moment later", async () => {
+    const sink = await sinkForTest(() => (sink.requests.length === 1 ? NOT_FOUND : {}));
+
+    expect(await afterOneLog(exportersTo(sink))).toMatchObject({ delivered: 1, dropped: {} });
+  });
+});
+
+test("logs are dropped where the path for traces is served, even if it dislikes an empty request", async () => {
+  const sink = await sinkForTest(({ signal }) => (signal === "traces" ? { status: 400 } : NOT_FOUND));
+
+  expect((await afterOneLog({ otlp_http: httpTo(sink) })).dropped).toEqual({ unsupported_signal: 1 });
+});
+
+test("traces that go to a URL of their own do not vouch for a mistyped endpoint", async () => {
+  const [mistyped, jaeger] = [await sinkForTest(() => NOT_FOUND), await sinkForTest(likeJaeger)];
+  const account = await afterOneLog({ otlp_http: httpTo(mistyped, { traces_endpoint: `${jaeger.url}/v1/traces` }) });
+
+  expect([Object.values(account.parked), account.dropped]).toEqual([[1], {}]);
+});
+
+test("just after a restart, a destination that used to take logs is not mistaken for one that takes none", async () => {
+  const sink = await sinkForTest();
+  const exporters = { otlp_http: httpTo(sink) };
+  const { stateDir } = await afterOneLog(exporters);
+  sink.answer = likeJaeger;
+  const account = await afterOneLog(exporters, stateDir);
+
+  expect([account.delivered, Object.values(account.parked), account.dropped]).toEqual([1, [1], {}]);
+});
+
+test("one that has become Jaeger for good has its logs dropped a while later, and from then on", async () => {
+  const sink = await sinkForTest();
+  const exporters = { otlp_http: httpTo(sink) };
+  const { stateDir } = await afterOneLog(exporters);
+  sink.answer = likeJaeger;
+  const anHourIn = tempFile(
+    "uptime.cjs",
+    "const now = performance.now.bind(performance); performance.now = () => now() + 3_600_000;",
+  );
+  await afterOneLog(exporters, stateDir, { NODE_OPTIONS: `--require "${anHourIn}"` });
+
+  expect(await afterOneLog(exporters, stateDir)).toMatchObject({ parked: {}, dropped: { unsupported_signal: 2 } });
+});

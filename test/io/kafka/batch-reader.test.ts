@@ -1,0 +1,58 @@
+import { expect, test } from "@jest/globals";
+import fc from "fast-check";
+import { BatchReader } from "../../../src/io/kafka/batch-reader.ts";
+import { receiverSettings } from "../../../src/io/kafka/settings.ts";
+import { batchOf } from "./batches.ts";
+
+const readerWith = (settings = {}) => new BatchReader({}, receiverSettings.parse(settings));
+const gzipped = (offset, ...values) => batchOf(offset, values, { compression: "gzip" });
+const [a, b] = [Buffer.from("a"), Buffer.from("b")];
+
+test("every value from the asked offset on is read, up to a batch that is cut short", () => {
+  const value = fc.option(fc.uint8Array({ maxLength: 300 }).map((bytes) => Buffer.from(bytes)));
+  const batch = fc.tuple(fc.array(value, { minLength: 1 }), fc.constantFrom("none", "gzip"), fc.boolean());
+  const property = fc.property(fc.array(batch), fc.nat(5), fc.nat(61), (written, from, cut) => {
+    const [log, expected] = [[], []];
+    let end = 0;
+    for (const [values, compression, isControl] of written) {
+      log.push(batchOf(end, values, { compression, flags: isControl ? 32 : 0 }));
+      if (!isControl) expected.push(...values.map((one, index) => ({ offset: end + index, value: one })));
+      end += values.length;
+    }
+    const { records, next } = readerWith().read(Buffer.concat([...log, batchOf(end, [a]).subarray(0, cut)]), from);
+
+    expect(records).toEqual(expected.filter((record) => record.value && record.offset >= from));
+    expect(next).toBe(Math.max(from, end));
+  });
+  fc.assert(property, { seed: 20260412, numRuns: 100 });
+});
+
+const changed = (batch, change) => (change(batch), batch);
+
+test.each([
+  ["inflates past max_inflated_batch_size (1048576 bytes)", gzipped(1, a, Buffer.alloc(2 ** 20))],
+  ["has over 250000 records", changed(gzipped(1, a, a), (batch) => batch.writeInt32BE(250_001, 57))],
+  ["is damaged", changed(gzipped(1, a, a), (batch) => batch.fill(0, 70))],
+  ["is damaged", changed(batchOf(1, [a, a]), (batch) => batch.writeInt32BE(3, 57))],
+  ["has an unknown compression", batchOf(1, [a, a], { flags: 7 })],
+  ["from before Kafka 0.11", changed(batchOf(2, [a]), (batch) => batch.writeInt8(1, 16))],
+])("a batch that is refused as '%s' is set apart, and its neighbours are read", (reason, bad) => {
+  const log = Buffer.concat([gzipped(0, a), bad, gzipped(3, b)]);
+
+  expect(readerWith({ max_inflated_batch_size: "1MiB" }).read(log, 0)).toMatchObject({
+    records: [
+      { offset: 0, value: a },
+      { offset: 2, value: bad, unreadable: expect.stringContaining(reason) },
+      { offset: 3, value: b },
+    ],
+    next: 4,
+  });
+});
+
+test("one answer is inflated only so far, over all its partitions, and the rest is left to be fetched again", () => {
+  const log = Buffer.concat(Array.from({ length: 9 }, (_, offset) => gzipped(offset, Buffer.alloc(2 ** 20))));
+  const reader = readerWith({ max_fetch_size: "1MiB" });
+  const readings = [reader.read(log, 0), reader.read(log, 0)];
+
+  expect(readings.flatMap(({ records, next }) => [records.length, next])).toEqual([4, 4, 0, 0]);
+});

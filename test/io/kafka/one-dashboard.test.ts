@@ -1,0 +1,34 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "@jest/globals";
+import { parse } from "yaml";
+import { packageFile } from "../../../src/base/util/package.ts";
+import { traceIdOf, traces } from "../../support/builders.ts";
+import { ANY_PORTS, serve } from "../../support/cli.ts";
+import { agentSpan, mcpSpan, thrown } from "../../support/judged.ts";
+import { eventually } from "../../support/sink.ts";
+
+const page = readFileSync(packageFile("docs/scale-out.md"), "utf8");
+const [workerYaml, dashboardYaml] = Array.from(page.matchAll(/^```yaml\n(receivers:.*?)^```/gms), ([, text]) => text);
+
+test("with the documented configs, one cause that two workers see is one incident", async () => {
+  const anyPort = "127.0.0.1:0";
+  const central = await serve(dashboardYaml, { env: { SPANWARD_HTTP_ENDPOINT: anyPort, DASHBOARD_ENDPOINT: anyPort } });
+  const config = { ...parse(workerYaml), receivers: { otlp: ANY_PORTS } };
+  config.service.pipelines.traces.receivers = ["otlp"];
+  await Promise.all(
+    [1, 2].map(async (number) => {
+      const worker = await serve(config, { env: { DASHBOARD_URL: central.url } });
+      const root = agentSpan({ traceId: traceIdOf(number) });
+      const call = mcpSpan("client", "get_order", { parent: root, ...thrown("Error", "connect ECONNREFUSED") });
+      await worker.post(traces(root, call));
+      await worker.stop();
+    }),
+  );
+  const ask = async (path) => (await fetch(`http://${central.ready["dashboard.http"]}/api/${path}`)).json();
+  await eventually(async () => (await ask("runs")).items.length === 2);
+  await eventually(async () => (await ask("incidents")).items[0]?.calls === 2);
+
+  expect((await ask("incidents")).items).toMatchObject([{ layer: "transport", code: "ECONNREFUSED", runs: 2 }]);
+  expect((await ask("runs")).items.map(({ verdict }) => verdict)).toEqual(["failed", "failed"]);
+  await central.stop();
+});
