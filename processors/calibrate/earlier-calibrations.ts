@@ -1,4 +1,4 @@
-import type { TraceMemory } from "../../src/base/model/trace.ts";
+import type { TraceMemory } from "../../src/base/model/trace-memory.ts";
 import type { Calibration } from "../../src/sdk/attributes/calibration.ts";
 
 const MAX_CALLS = 2048;

@@ -1,4 +1,4 @@
-import type { TraceMemory } from "../../src/base/model/trace.ts";
+import type { TraceMemory } from "../../src/base/model/trace-memory.ts";
 import type { TracedCall } from "../../src/calls/model/call.ts";
 import type { LayerVerdict } from "../../src/sdk/attributes/layers.ts";
 

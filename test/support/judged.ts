@@ -1,7 +1,8 @@
 // Runs spans through classification, and reads the verdicts back as a later reader would.
 import { classifyLayers } from "../../processors/classify-layers/index.ts";
 import { SpanKind, StatusCode } from "../../src/base/model/span.ts";
-import { bySpanStart, TraceMemory } from "../../src/base/model/trace.ts";
+import { bySpanStart } from "../../src/base/model/trace.ts";
+import { TraceMemory } from "../../src/base/model/trace-memory.ts";
 import { judgedCalls } from "../../src/sdk/attributes/judged-calls.ts";
 import { readLayerVerdict } from "../../src/sdk/attributes/layers.ts";
 import { span, START_MS, TRACE_ID, traces } from "./builders.ts";

@@ -1,5 +1,6 @@
 import { groupBy } from "../util/group-by.ts";
 import type { Span } from "./span.ts";
+import type { TraceMemory } from "./trace-memory.ts";
 
 /** The spans of one trace that `group_by_trace` releases together. A long run is released in several parts. */
 export interface Trace {
@@ -9,26 +10,6 @@ export interface Trace {
   readonly memory: TraceMemory;
   /** False while newer spans of the trace are still held. True for the part with the root, or when nothing is left. */
   readonly isLastPart: boolean;
-}
-
-/**
- * What stages know about a trace's earlier parts. It is stored with the release, so a slot holds only what
- * `JSON.stringify` keeps, and its owner bounds its size.
- */
-export class TraceMemory {
-  readonly slots: Record<string, unknown>;
-  /** Earlier parts of this trace have left, and what was known about them is gone. A verdict must say so. */
-  readonly lost: boolean;
-
-  constructor(slots: Record<string, unknown> = {}, lost = false) {
-    this.slots = slots;
-    this.lost = lost;
-  }
-
-  /** The named slot, to be changed in place. */
-  slot<T extends object>(name: string, create: () => T): T {
-    return (this.slots[name] ??= create()) as T;
-  }
 }
 
 export function bySpanStart(a: Span, b: Span): number {

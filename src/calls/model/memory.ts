@@ -1,5 +1,5 @@
 import { stringifyJson, type Json } from "../../base/json/json.ts";
-import type { TraceMemory } from "../../base/model/trace.ts";
+import type { TraceMemory } from "../../base/model/trace-memory.ts";
 import type { RememberedDefinitions } from "./catalog.ts";
 import type { Exchange } from "./exchanges.ts";
 import type { Facts, Node } from "./facts.ts";

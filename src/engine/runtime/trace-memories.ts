@@ -1,4 +1,4 @@
-import { TraceMemory } from "../../base/model/trace.ts";
+import { TraceMemory } from "../../base/model/trace-memory.ts";
 import { Change, type Entry, type Journal, type Table } from "../../platform/store/journal.ts";
 import type { ReleasedPart } from "./work.ts";
 

@@ -1,5 +1,5 @@
 import type { Signal } from "../../base/model/batch.ts";
-import type { TraceMemory } from "../../base/model/trace.ts";
+import type { TraceMemory } from "../../base/model/trace-memory.ts";
 import { Change } from "../../platform/store/journal.ts";
 import type { Loan } from "../../sdk/components/lending.ts";
 import { accountKey, PIPELINES, type Account } from "../delivery/accounts.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "@jest/globals";
-import { TraceMemory } from "../../../src/base/model/trace.ts";
+import { TraceMemory } from "../../../src/base/model/trace-memory.ts";
 import { callsOf } from "../../../src/calls/model/calls-of.ts";
 import { span, toolSpan, traces } from "../../support/builders.ts";
 import {
