@@ -12,7 +12,7 @@ import type { Lifecycle } from "../../sdk/components/definition.ts";
 import { SECTIONS, type Config, type PipelineConfig } from "../config/config.ts";
 import { upstreamOf } from "../config/order.ts";
 import { feeds } from "../config/wiring.ts";
-import type { Destination } from "../delivery/outlet.ts";
+import type { Destination } from "../delivery/queued-exporter.ts";
 import { formerHolds } from "./former-holds.ts";
 import { Hold } from "./hold.ts";
 import { forgeryRemover } from "./own-attributes.ts";

@@ -5,7 +5,7 @@ import { copyBatch, encodeProto } from "../../base/otlp/codec.ts";
 import { errorCode } from "../../base/util/errors.ts";
 import type { Connector } from "../../sdk/components/connector.ts";
 import type { Logger } from "../../sdk/components/context.ts";
-import type { Destination } from "../delivery/outlet.ts";
+import type { Destination } from "../delivery/queued-exporter.ts";
 import type { Hold } from "./hold.ts";
 import type { RunningStage } from "./running-stage.ts";
 import type { Work } from "./work.ts";

@@ -9,7 +9,7 @@ import type { Lending, Loan } from "../../sdk/components/lending.ts";
 import type { Ticket } from "../../sdk/components/receiver.ts";
 import type { Config, PipelineConfig } from "../config/config.ts";
 import { feeds } from "../config/wiring.ts";
-import type { Outlet } from "../delivery/outlet.ts";
+import type { QueuedExporter } from "../delivery/queued-exporter.ts";
 import { RECEIVER_PREFIX, type Queues } from "../delivery/queue.ts";
 import type { Engine, Surroundings } from "../runtime/engine.ts";
 import { lineForRequest } from "../runtime/lines.ts";
@@ -23,13 +23,13 @@ const RETRY_AFTER_MS = 1000;
 interface Route {
   readonly pipelines: readonly PipelineConfig[];
   /** Every destination that data on this route can reach. */
-  readonly outlets: readonly Outlet[];
+  readonly exporters: readonly QueuedExporter[];
 }
 
 /** Takes a request whole or refuses it whole, so that a sender's retry never duplicates data at a healthy destination. */
 export class Admission {
   readonly #engine: Engine;
-  readonly #outlets: readonly Outlet[];
+  readonly #exporters: readonly QueuedExporter[];
   readonly #config: Config;
   readonly #journal: Journal;
   readonly #logger: Logger;
@@ -38,9 +38,13 @@ export class Admission {
   #inFlightBytes = 0;
   #closed = false;
 
-  constructor(engine: Engine, outlets: readonly Outlet[], { config, journal, logger, metrics }: Surroundings) {
+  constructor(
+    engine: Engine,
+    exporters: readonly QueuedExporter[],
+    { config, journal, logger, metrics }: Surroundings,
+  ) {
     this.#engine = engine;
-    this.#outlets = outlets;
+    this.#exporters = exporters;
     this.#config = config;
     this.#journal = journal;
     this.#logger = logger;
@@ -51,7 +55,7 @@ export class Admission {
   get usedBytes(): number {
     let bytes = this.#inFlightBytes + this.#heldBytes;
     for (const { memories } of this.#engine.holds) bytes += memories.residentBytes;
-    for (const { waiting, parked } of this.#outlets.flatMap(({ queues }) => queues)) {
+    for (const { waiting, parked } of this.#exporters.flatMap(({ queues }) => queues)) {
       bytes += this.#journal.residentBytes(waiting) + this.#journal.residentBytes(parked);
     }
     return bytes;
@@ -64,9 +68,9 @@ export class Admission {
   }
 
   /** Why new data for these destinations would be refused now. */
-  obstacle(outlets = this.#outlets): string | undefined {
+  obstacle(exporters = this.#exporters): string | undefined {
     if (this.#closed) return "spanward is shutting down";
-    const full = outlets.find(({ pushesBack }) => pushesBack);
+    const full = exporters.find(({ pushesBack }) => pushesBack);
     if (full) return `the queue of ${full.id} is full`;
     const budget = this.#engine.memoryBudget;
     // Half is kept for requests in flight and for releasing what is held.
@@ -88,10 +92,10 @@ export class Admission {
   }
 
   lending(receiver: string, signal: Signal, queues: Queues): Lending {
-    const { outlets } = this.#routeOf(receiver, signal);
+    const { exporters } = this.#routeOf(receiver, signal);
     return lendingOf({
       holds: this.#engine.holds,
-      outlets,
+      exporters,
       unreadable: queues.for(RECEIVER_PREFIX + receiver, signal),
       journal: this.#journal,
     });
@@ -116,8 +120,8 @@ export class Admission {
     for (const from of reached) {
       for (const to of config.pipelines) if (from.exporters.some((id) => feeds(from, to, id, config))) reached.add(to);
     }
-    const exporters = new Set([...reached].flatMap((pipeline) => pipeline.exporters));
-    return { pipelines, outlets: this.#outlets.filter(({ id }) => exporters.has(id)) };
+    const ids = new Set([...reached].flatMap((pipeline) => pipeline.exporters));
+    return { pipelines, exporters: this.#exporters.filter(({ id }) => ids.has(id)) };
   }
 
   #open(route: Route, signal: Signal, labels: { receiver: string; transport: string }): Ticket {
@@ -131,7 +135,7 @@ export class Admission {
       return new Refusal(reason, message, reason === "overloaded" ? RETRY_AFTER_MS : undefined);
     };
     const checkRoom = (): void => {
-      const obstacle = this.obstacle(route.outlets);
+      const obstacle = this.obstacle(route.exporters);
       if (obstacle) throw refuse("overloaded", obstacle);
     };
     const count = (outcome: string, help: string, items: number): void => {

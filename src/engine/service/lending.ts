@@ -1,6 +1,6 @@
 import { Change, type Journal } from "../../platform/store/journal.ts";
 import type { Lending, Loan } from "../../sdk/components/lending.ts";
-import type { Outlet } from "../delivery/outlet.ts";
+import type { QueuedExporter } from "../delivery/queued-exporter.ts";
 import type { Queue } from "../delivery/queue.ts";
 import type { Hold } from "../runtime/hold.ts";
 
@@ -11,13 +11,13 @@ const MAX_PARKED_BYTES = 2 ** 26;
 export interface LendingOptions {
   readonly holds: readonly Hold[];
   /** Every destination that the receiver's data can reach. */
-  readonly outlets: readonly Outlet[];
+  readonly exporters: readonly QueuedExporter[];
   readonly unreadable: Queue;
   readonly journal: Journal;
 }
 
-export function lendingOf({ holds, outlets, unreadable, journal }: LendingOptions): Lending {
-  const queues = outlets.flatMap((outlet) => outlet.queues);
+export function lendingOf({ holds, exporters, unreadable, journal }: LendingOptions): Lending {
+  const queues = exporters.flatMap((exporter) => exporter.queues);
   return {
     standingOf(lender) {
       const held = new Map<string, Loan>();
@@ -34,7 +34,7 @@ export function lendingOf({ holds, outlets, unreadable, journal }: LendingOption
       const mark = journal.nextSequence;
       return { held, continued, isReleasing, isDelivered: () => queues.every((queue) => queue.oldestSequence >= mark) };
     },
-    releasingMakesRoom: () => !outlets.some(({ pushesBack }) => pushesBack),
+    releasingMakesRoom: () => !exporters.some(({ pushesBack }) => pushesBack),
     async park(body, because) {
       const change = new Change();
       unreadable.park(change, { body, items: 1 }, because);

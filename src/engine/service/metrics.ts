@@ -4,11 +4,11 @@ import { SIGNALS } from "../../base/model/batch.ts";
 import { listen, type Listener } from "../../platform/net/listen.ts";
 import { ITEM_NAMES, type Sample, type SelfMetrics } from "../../platform/telemetry/metrics.ts";
 import type { ServiceSettings } from "../config/service.ts";
-import type { Outlet } from "../delivery/outlet.ts";
+import type { QueuedExporter } from "../delivery/queued-exporter.ts";
 import { total, type Accounts } from "./queue-commands.ts";
 
 export interface Observed {
-  readonly outlets: readonly Outlet[];
+  readonly exporters: readonly QueuedExporter[];
   accounts(): Accounts;
   usedBytes(): number;
   readonly budgetBytes: number;
@@ -51,7 +51,7 @@ export function observeService(metrics: SelfMetrics, service: Observed): void {
   perQueue("spanward_exporter_waiting_items", "Items waiting.", (one) => one.waiting);
   perQueue("spanward_exporter_parked_items", "Items that the destination refused.", (one) => total(one.parked));
   metrics.observe("gauge", "otelcol_exporter_queue_capacity", "The queue's limit in bytes.", ["exporter"], () =>
-    service.outlets.map(({ id, capacityBytes }) => [{ exporter: id }, capacityBytes]),
+    service.exporters.map(({ id, capacityBytes }) => [{ exporter: id }, capacityBytes]),
   );
   metrics.observe("counter", "spanward_dropped_items", "Items dropped.", ["at", "data_type", "reason"], () => {
     const { pipelines, destinations } = service.accounts();

@@ -5,7 +5,7 @@ import type { Listener } from "../../platform/net/listen.ts";
 import type { Listening } from "../../sdk/components/definition.ts";
 import type { Extension, ServiceStatus } from "../../sdk/components/extension.ts";
 import type { Receiver } from "../../sdk/components/receiver.ts";
-import { Outlet } from "../delivery/outlet.ts";
+import { QueuedExporter } from "../delivery/queued-exporter.ts";
 import { itemsIn, Queues } from "../delivery/queue.ts";
 import { contextFor, Engine, type Surroundings } from "../runtime/engine.ts";
 import { Admission } from "./admission.ts";
@@ -37,7 +37,7 @@ export class Service {
   readonly #admission: Admission;
   readonly #extensions = new Map<string, Extension>();
   readonly #receivers = new Map<string, Receiver>();
-  readonly #outlets: Outlet[] = [];
+  readonly #exporters: QueuedExporter[] = [];
   readonly #metricListeners: Listener[] = [];
   #ticker: NodeJS.Timeout | undefined;
 
@@ -57,10 +57,12 @@ export class Service {
       const context = { ...contextFor(id, surroundings), keys: surroundings.state.keys, extension };
       const exporter = definition.create(settings, context);
       const delivery = { settings: config.delivery.get(id)!, local: definition.local ?? false, queues: this.queues };
-      this.#outlets.push(new Outlet({ id, exporter, ...delivery, maxBytes, journal, logger: context.logger }));
+      this.#exporters.push(
+        new QueuedExporter({ id, exporter, ...delivery, maxBytes, journal, logger: context.logger }),
+      );
     }
-    this.#engine = new Engine(surroundings, (id) => this.#outlets.find((outlet) => outlet.id === id));
-    this.#admission = new Admission(this.#engine, this.#outlets, surroundings);
+    this.#engine = new Engine(surroundings, (id) => this.#exporters.find((exporter) => exporter.id === id));
+    this.#admission = new Admission(this.#engine, this.#exporters, surroundings);
     for (const { id, definition, settings } of config.receivers.values()) {
       const signals = new Set(config.pipelines.filter((one) => one.receivers.includes(id)).map((one) => one.signal));
       const lending = (signal: Signal) => this.#admission.lending(id, signal, this.queues);
@@ -74,7 +76,7 @@ export class Service {
       this.#receivers.set(id, definition.create(settings, context));
     }
     observeService(metrics, {
-      outlets: this.#outlets,
+      exporters: this.#exporters,
       accounts: () => accountsOf(journal, this.queues),
       usedBytes: () => this.#admission.usedBytes,
       budgetBytes: this.#engine.memoryBudget,
@@ -90,10 +92,10 @@ export class Service {
     const { config, metrics, logger } = this.#surroundings;
     for (const extension of this.#extensions.values()) await extension.start?.();
     await serveMetrics(metrics, config.service, this.#metricListeners);
-    for (const outlet of this.#outlets) await outlet.start();
+    for (const exporter of this.#exporters) await exporter.start();
     await this.#engine.start();
     for (const receiver of this.#receivers.values()) await receiver.start?.();
-    for (const outlet of this.#outlets) outlet.startSending();
+    for (const exporter of this.#exporters) exporter.startSending();
     this.#ticker = setInterval(() => this.#tick(), TICK_MS);
     this.#warnOfStrandedData();
 
@@ -115,7 +117,7 @@ export class Service {
     await this.#admission.close();
     if (wasRunning) await this.#engine.releaser.flush(timeout.signal);
     await this.#engine.shutdown();
-    await Promise.all(this.#outlets.map((outlet) => outlet.shutdown(timeout.signal)));
+    await Promise.all(this.#exporters.map((exporter) => exporter.shutdown(timeout.signal)));
     clearTimeout(timer);
     for (const listener of this.#metricListeners) listener.close();
     for (const extension of this.#extensions.values()) await extension.shutdown?.();
@@ -138,7 +140,7 @@ export class Service {
       refusing:
         this.#admission.obstacle() ?? Array.from(this.#receivers.values(), (one) => one.obstacle?.()).find(Boolean),
       receivers: addressesOf([...this.#receivers]),
-      destinations: this.#outlets.map(({ id, failure }) => {
+      destinations: this.#exporters.map(({ id, failure }) => {
         const sum = (read: (account: (typeof destinations)[number]) => number): number =>
           destinations.reduce((all, account) => all + (account.exporter === id ? read(account) : 0), 0);
         return {

@@ -15,7 +15,7 @@ const DEFAULT_REQUEST_BYTES = 4_000_000;
 /** A local exporter works on this thread, so it gets a backlog in short turns. */
 const LOCAL_MERGE_BYTES = 2 ** 18;
 
-export interface OutletOptions {
+export interface QueuedExporterOptions {
   readonly id: string;
   readonly exporter: Exporter;
   readonly local: boolean;
@@ -28,15 +28,15 @@ export interface OutletOptions {
 }
 
 /** One exporter with its queues, their limit, and the senders that empty them. */
-export class Outlet implements Destination {
+export class QueuedExporter implements Destination {
   readonly id: string;
   readonly queues: readonly Queue[];
-  readonly #options: OutletOptions;
+  readonly #options: QueuedExporterOptions;
   readonly #senders: Sender[];
   readonly #maxRequestBytes: number;
   #trimming = false;
 
-  constructor(options: OutletOptions) {
+  constructor(options: QueuedExporterOptions) {
     const { id, local, settings } = options;
     this.id = id;
     this.#options = options;
