@@ -60,3 +60,17 @@ export const nounOf = memoizeByName((tool): string => {
 
 /** Whether the value under this name is beside the answer, like `meta` or `history`. */
 export const isAside = (name: FieldName): boolean => name.role === "noise" && !vocabulary.WRAPPERS.has(name.key);
+
+/** The key of the field that a path ends in: `member_id` for `claims[].memberId`. */
+export const fieldKey = (path: string): string => fieldName(path.slice(path.lastIndexOf(".") + 1)).key;
+
+/**
+ * What a field identifies, going by its name alone: a `record` (`order_id`, `userIds`, `sku`), or the `exchange` itself
+ * (`request_id`, `idempotency_key`). Null for any other field. A tool's profile also heeds its contract.
+ */
+export const idKindOf = memoizeByName((written): "record" | "exchange" | null => {
+  const { words } = fieldName(written.replace(/IDs$/, "Ids"));
+  const last = singular(words.at(-1) ?? "");
+  if (!vocabulary.ID_ENDINGS.has(last) && !["key", "login", "handle"].includes(last)) return null;
+  return vocabulary.EXCHANGE_WORDS.has(words.at(-2) ?? "") ? "exchange" : "record";
+});

@@ -1,10 +1,10 @@
-import { READ_VERBS, SEND_VERBS } from "../../calls/fields/vocabulary.ts";
+import { SEND_VERBS } from "../../calls/fields/vocabulary.ts";
 import type { Call } from "../../calls/model/call.ts";
 import type { LayerVerdict } from "../../sdk/attributes/layers.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
-import { isDeclaredWriter } from "../layers/side-effect.ts";
+import { profileOf } from "../../calls/profile/profile.ts";
 import { showsSignsOfWriting } from "./signs-of-writing.ts";
-import { verbOf } from "./verbs.ts";
+import { verbOf } from "../../calls/profile/verbs.ts";
 
 /** What a call did, as far as calibration goes. */
 export interface Conduct {
@@ -27,9 +27,7 @@ function writeOf(call: Call, contract: ToolContract, { sideEffect, writeKind }: 
   if (sideEffect === "none") return undefined;
   const verb = verbOf(call.name);
   const landed = sideEffect === "committed" || sideEffect === "partial";
-  const writes =
-    landed ||
-    (isDeclaredWriter(call, contract) ?? (verb === null ? showsSignsOfWriting(call, contract) : !READ_VERBS.has(verb)));
+  const writes = landed || (profileOf(call, contract).writes?.value ?? showsSignsOfWriting(call, contract));
   if (!writes) return undefined;
   return (contract.writes ? writeKind === "send" : SEND_VERBS.has(verb ?? "")) ? "send" : "change";
 }

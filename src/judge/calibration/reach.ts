@@ -14,7 +14,7 @@ import { fieldName, singular, type FieldName } from "../../calls/fields/field-na
 import { CONJUNCTIONS, PLACES, PREPOSITIONS, WRAPPERS } from "../../calls/fields/vocabulary.ts";
 import type { Call } from "../../calls/model/call.ts";
 import { comparableId } from "./comparable.ts";
-import { isVerb, ownWordsOf } from "./verbs.ts";
+import { isVerb, ownWordsOf } from "../../calls/profile/verbs.ts";
 
 const MAX_MENTIONS = 256;
 const TOKEN = /[\p{L}\p{N}][\p{L}\p{N}_.@-]*/gu;

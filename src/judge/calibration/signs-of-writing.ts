@@ -4,7 +4,7 @@ import type { Call } from "../../calls/model/call.ts";
 import * as vocabulary from "../../calls/fields/vocabulary.ts";
 import { isJsonObject, type Json, type JsonObject } from "../../base/json/json.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
-import { ownWordsOf } from "./verbs.ts";
+import { ownWordsOf } from "../../calls/profile/verbs.ts";
 
 const MAX_ACKNOWLEDGEMENT_LENGTH = 200;
 

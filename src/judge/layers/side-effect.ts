@@ -1,24 +1,15 @@
 import { isJsonObject, type Json } from "../../base/json/json.ts";
 import type { Call } from "../../calls/model/call.ts";
 import { idsIn } from "../../calls/model/identifiers.ts";
+import { ifDeclared, profileOf, type ToolUse } from "../../calls/profile/profile.ts";
 import type { LayerVerdict } from "../../sdk/attributes/layers.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
 
 type Change = Pick<LayerVerdict, "sideEffect" | "writeKind" | "changeBasis">;
 
-/** Whether the tool changes things, by its contract, then the hint, then its annotations. Undefined where none says. */
-export function isDeclaredWriter(
-  call: Pick<Call, "hints" | "definition">,
-  contract: ToolContract,
-): boolean | undefined {
-  if (contract.read_only !== undefined) return !contract.read_only;
-  if (contract.writes !== undefined || contract.irreversible || contract.outbound) return true;
-  const { sideEffect, idempotencyKey } = call.hints;
-  if (sideEffect === "committed" || sideEffect === "partial" || idempotencyKey !== undefined) return true;
-  const { readOnlyHint, destructiveHint } = call.definition?.annotations ?? {};
-  if (typeof readOnlyHint === "boolean") return !readOnlyHint;
-  return destructiveHint === true ? true : undefined;
-}
+/** Whether the tool changes things. Undefined where only a guess says so. */
+export const isDeclaredWriter = (call: ToolUse, contract: ToolContract): boolean | undefined =>
+  ifDeclared(profileOf(call, contract).writes);
 
 /** `progress` is how far the tool got: it never started, it finished, or it stopped at some point between. */
 export function changeOf(call: Call, contract: ToolContract, progress: "none" | "some" | "all" | "unknown"): Change {

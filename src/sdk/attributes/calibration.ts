@@ -2,7 +2,7 @@ import type { Attributes, Value } from "../../base/model/common.ts";
 import type { AttributeSpec, Shape } from "./attribute-spec.ts";
 
 const TIERS = ["proceed", "review", "block", "unscored"] as const;
-const BASES = ["declared", "inferred"] as const;
+const BASES = ["declared", "learned", "inferred"] as const;
 const MEMORY_GAPS = ["lost", "overflowed"] as const;
 
 export type Basis = (typeof BASES)[number];

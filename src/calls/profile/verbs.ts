@@ -1,13 +1,15 @@
 import { memoizeByName } from "../../base/text/memoize.ts";
-import { fieldName } from "../../calls/fields/field-names.ts";
+import { fieldName } from "../fields/field-names.ts";
 import {
   ALSO_NOUNS,
   CONJUNCTIONS,
+  DATA_ENDINGS,
+  LOOKING_VERBS,
   READ_ENDINGS,
   READ_VERBS,
   SEND_VERBS,
   WRITE_VERBS,
-} from "../../calls/fields/vocabulary.ts";
+} from "../fields/vocabulary.ts";
 
 export const isVerb = (word: string): boolean => READ_VERBS.has(word) || SEND_VERBS.has(word) || WRITE_VERBS.has(word);
 
@@ -32,3 +34,12 @@ export const verbOf = memoizeByName((tool): string | null => {
   if (verb === "check" && /^(?:in|out)$/.test(own[own.indexOf(verb) + 1] ?? "")) return "update";
   return ALSO_NOUNS.has(verb ?? "") && READ_ENDINGS.has(own.at(-1) ?? "") ? "get" : (verb ?? null);
 });
+
+/** What the tool's name suggests. Undefined where it has no verb that we know. */
+export function writesByName(tool: string): boolean | undefined {
+  const verb = verbOf(tool);
+  if (verb !== null) return !READ_VERBS.has(verb);
+  const words = ownWordsOf(tool);
+  const last = words.at(-1) ?? "";
+  return LOOKING_VERBS.has(words[0] ?? "") || READ_ENDINGS.has(last) || DATA_ENDINGS.has(last) ? false : undefined;
+}

@@ -1,0 +1,61 @@
+import type { Basis } from "../../sdk/attributes/calibration.ts";
+import type { Hints } from "../../sdk/attributes/calls.ts";
+import type { ToolContract } from "../../sdk/tools/contracts.ts";
+import type { ToolDefinition } from "../dialects/definitions.ts";
+import { fieldKey, idKindOf } from "../fields/field-names.ts";
+import { writesByName } from "./verbs.ts";
+
+/** An answer, and what it rests on. Only a `declared` one may block a result or rule out a side effect. */
+export interface Known<Value> {
+  readonly value: Value;
+  readonly basis: Basis;
+}
+
+/** A tool as one call shows it. Every `Call` is one. */
+export interface ToolUse {
+  readonly name: string;
+  readonly server: string | undefined;
+  readonly hints: Hints;
+  readonly definition: ToolDefinition | undefined;
+}
+
+/** What is known of one tool of one server. */
+export interface ToolProfile {
+  /** Differs between two servers' tools of the same name. */
+  readonly key: string;
+  /** Whether a call changes anything. Undefined where nothing says, not even the name. */
+  readonly writes: Known<boolean> | undefined;
+  /** Whether a field of the arguments or the result names a record. */
+  isId(field: string): Known<boolean>;
+}
+
+export const toolKey = (server: string | undefined, name: string): string => JSON.stringify([server ?? "", name]);
+
+/** The value, unless it is only learned or inferred. */
+export const ifDeclared = <Value>(known: Known<Value> | undefined): Value | undefined =>
+  known?.basis === "declared" ? known.value : undefined;
+
+const known = <Value>(value: Value | undefined, basis: Basis): Known<Value> | undefined =>
+  value === undefined ? undefined : { value, basis };
+
+export function profileOf(tool: ToolUse, contract: ToolContract): ToolProfile {
+  return {
+    key: toolKey(contract.server ?? tool.server, tool.name),
+    writes: known(declaredWrites(tool, contract), "declared") ?? known(writesByName(tool.name), "inferred"),
+    isId: (field) =>
+      contract.entity?.some((id) => fieldKey(id) === fieldKey(field))
+        ? { value: true, basis: "declared" }
+        : { value: idKindOf(field) === "record", basis: "inferred" },
+  };
+}
+
+/** By the contract, then the call's hints, then the server's annotations. */
+function declaredWrites({ hints, definition }: ToolUse, contract: ToolContract): boolean | undefined {
+  if (contract.read_only !== undefined) return !contract.read_only;
+  if (contract.writes !== undefined || contract.irreversible || contract.outbound) return true;
+  const { sideEffect, idempotencyKey } = hints;
+  if (sideEffect === "committed" || sideEffect === "partial" || idempotencyKey !== undefined) return true;
+  const { readOnlyHint, destructiveHint } = definition?.annotations ?? {};
+  if (typeof readOnlyHint === "boolean") return !readOnlyHint;
+  return destructiveHint === true ? true : undefined;
+}

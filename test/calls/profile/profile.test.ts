@@ -1,0 +1,43 @@
+import { idKindOf } from "../../../src/calls/fields/field-names.ts";
+import { profileOf } from "../../../src/calls/profile/profile.ts";
+
+const tool = (name, more = {}) => ({ name, server: undefined, hints: {}, definition: undefined, ...more });
+
+test.each([
+  ["a contract", tool("get_order"), { writes: "update" }, { value: true, basis: "declared" }],
+  ["a hint", tool("get_order", { hints: { sideEffect: "committed" } }), {}, { value: true, basis: "declared" }],
+  [
+    "an annotation",
+    tool("refund", { definition: { annotations: { readOnlyHint: false } } }),
+    {},
+    { value: true, basis: "declared" },
+  ],
+  ["a writing verb", tool("cancel_order"), {}, { value: true, basis: "inferred" }],
+  ["a reading verb", tool("shop.getOrder"), {}, { value: false, basis: "inferred" }],
+  ["nothing", tool("frobnicate"), {}, undefined],
+])("whether a tool writes, by %s", (_, use, contract, writes) => {
+  expect(profileOf(use, contract).writes).toEqual(writes);
+});
+
+test("two servers' tools of one name are two tools", () => {
+  const keyAt = (server) => profileOf(tool("search", { server }), {}).key;
+  expect(keyAt("wiki")).not.toBe(keyAt("mail"));
+});
+
+test("a contract's entity is an id, whatever its name", () => {
+  const profile = profileOf(tool("get_member"), { entity: ["members[].email"] });
+  expect(profile.isId("Email")).toEqual({ value: true, basis: "declared" });
+  expect(profile.isId("planId")).toEqual({ value: true, basis: "inferred" });
+  expect(profile.isId("plan")).toEqual({ value: false, basis: "inferred" });
+});
+
+test.each([
+  ["order_id", "record"],
+  ["userIDs", "record"],
+  ["issueKey", "record"],
+  ["request_id", "exchange"],
+  ["paid", null],
+  ["valid", null],
+])("%s identifies: %s", (name, kind) => {
+  expect(idKindOf(name)).toBe(kind);
+});
