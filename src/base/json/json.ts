@@ -9,14 +9,40 @@ export interface JsonObject {
 /** Deeper JSON is treated as plain text, so that code which walks a parsed value may recurse. */
 export const MAX_JSON_DEPTH = 128;
 
+/** About 10 MB of ordinary rows. JSON with more values is treated as plain text too. */
+export const MAX_JSON_VALUES = 500_000;
+/** `[{},{},…]` takes twenty times its size in memory, so many texts under the limit above could still fill it. */
+const MIN_CHARACTERS_PER_CONTAINER = 5;
+const FEW_CONTAINERS = 4096;
+
 export const isJsonObject = (value: unknown): value is JsonObject =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 // No JSON text holds a raw lone surrogate once it has crossed UTF-8, and an escaped one would have to be exactly this.
 const BIGINT_TAG = "\udbff#int:";
 
-/** The parsed value, or undefined when the text is not JSON or is nested too deep. */
+/**
+ * Whether parsing would build too much, found without building it, since `JSON.parse` cannot be stopped half way.
+ * What such a text says is unknown, so nothing may call it healthy. Check this before any other parser of data too.
+ */
+export function isTooLargeToParse(text: string): boolean {
+  if (text.length <= FEW_CONTAINERS) return false;
+  const maxContainers = Math.max(FEW_CONTAINERS, text.length / MIN_CHARACTERS_PER_CONTAINER);
+  let values = 0;
+  let containers = 0;
+  for (let at = 0; at < text.length; at++) {
+    const character = text[at];
+    if (character === '"') at = endOfJsonString(text, at) - 1;
+    else if (character === "," || character === "{" || character === "[") {
+      if (++values > MAX_JSON_VALUES || (character !== "," && ++containers > maxContainers)) return true;
+    }
+  }
+  return false;
+}
+
+/** The parsed value, or undefined when the text is not JSON, is nested too deep or is too large to parse. */
 export function parseJson(text: string): Json | undefined {
+  if (isTooLargeToParse(text)) return undefined;
   try {
     const value = JSON.parse(text) as Json;
     const flaw = flawIn(value, MAX_JSON_DEPTH);

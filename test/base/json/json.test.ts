@@ -1,6 +1,12 @@
 import { describe, expect, test } from "@jest/globals";
 import fc from "fast-check";
-import { MAX_JSON_DEPTH, parseJson, stringifyJson } from "../../../src/base/json/json.ts";
+import {
+  isTooLargeToParse,
+  MAX_JSON_DEPTH,
+  MAX_JSON_VALUES,
+  parseJson,
+  stringifyJson,
+} from "../../../src/base/json/json.ts";
 import { truncateJson } from "../../../src/base/json/truncate.ts";
 
 describe("parseJson", () => {
@@ -71,5 +77,28 @@ describe("truncateJson", () => {
       { role: "system", ...shortened },
       { role: "user", ...shortened },
     ]);
+  });
+});
+
+describe("what JSON may expand to", () => {
+  const listOf = (item: string, count: number) => `[${Array(count).fill(item).join()}]`;
+
+  test.each([
+    ["too many values", listOf("0", MAX_JSON_VALUES + 1)],
+    ["little but empty objects", listOf("{}", 5000)],
+    ["little but lists", listOf("[1]", 5000)],
+  ])("%s is not parsed", (_name, text) => {
+    expect(isTooLargeToParse(text)).toBe(true);
+    expect(parseJson(text)).toBeUndefined();
+  });
+
+  test.each([
+    ["as many values as allowed", listOf("0", MAX_JSON_VALUES)],
+    ["many small rows", listOf('{"a":1}', 50_000)],
+    ["many pairs", listOf("[1,2]", 50_000)],
+    ["a few empty objects", listOf("{}", 3000)],
+    ["brackets inside a string", JSON.stringify([`\\"${"{},".repeat(600_000)}`])],
+  ])("%s is parsed", (_name, text) => {
+    expect(Array.isArray(parseJson(text))).toBe(true);
   });
 });

@@ -1,0 +1,38 @@
+import { expect, test } from "@jest/globals";
+import { findJson, mapJson, pathOf, walkJson } from "../../../src/base/json/walk.ts";
+
+const order = { id: 7, lines: [{ sku: "a" }, { sku: "b" }], note: null };
+
+function visited(answer = (_node): any => undefined) {
+  const paths: string[] = [];
+  walkJson(order, (node) => {
+    paths.push(pathOf(node).join("."));
+    return answer(node);
+  });
+  return paths;
+}
+
+test("every value is visited in written order, parents first", () => {
+  expect(visited()).toEqual(["", "id", "lines", "lines.0", "lines.0.sku", "lines.1", "lines.1.sku", "note"]);
+});
+
+test("skip leaves out the children, and stop all that follows", () => {
+  expect(visited(({ key }) => (key === "lines" ? "skip" : undefined))).toEqual(["", "id", "lines", "note"]);
+  expect(visited(({ value }) => (value === "a" ? "stop" : undefined)).at(-1)).toBe("lines.0.sku");
+});
+
+test("a list's item has the list's name", () => {
+  expect(findJson(order, ({ index }) => index === 1)).toMatchObject({ key: "lines", depth: 2, value: { sku: "b" } });
+  expect(findJson(order, ({ key }) => key === "price")).toBeUndefined();
+  expect(findJson(undefined, () => true)).toBeUndefined();
+});
+
+test("mapJson changes a copy, and keeps a field named __proto__", () => {
+  const text = '{"sku":["a"],"__proto__":{"sku":"b"},"other":"c"}';
+  const source = JSON.parse(text);
+  const upper = mapJson(source, (value, key) =>
+    key === "sku" && typeof value === "string" ? value.toUpperCase() : value,
+  );
+  expect(JSON.stringify(upper)).toBe('{"sku":["A"],"__proto__":{"sku":"B"},"other":"c"}');
+  expect(JSON.stringify(source)).toBe(text);
+});
