@@ -21,9 +21,9 @@ export class GateVerdicts {
   /** Also writes what each gate did beside the verdict. */
   constructor(calls: readonly TracedCall[], policy: Policy) {
     this.#policy = policy;
-    for (const { gate, verdict, spanId } of calls) {
+    for (const { gate, attributes, spanId } of calls) {
       if (!gate) continue;
-      verdict.set(GATE_ACTION, gate.action).set(GATE_SPAN_ID, gate.spanId);
+      attributes.set(GATE_ACTION, gate.action).set(GATE_SPAN_ID, gate.spanId);
       (this.#verdictSpans ??= new Map()).set(gate.spanId, spanId);
     }
   }

@@ -6,8 +6,8 @@ import { newResultMemory } from "../../src/judge/calibration/memory.ts";
 import { loadPolicy, policySettings } from "../../src/judge/calibration/policy.ts";
 import { flowsOf } from "../../src/judge/flow/flows-of.ts";
 import { classify } from "../../src/judge/layers/classify.ts";
-import { CALIBRATION_ATTRIBUTES, writeCalibration, type Calibration } from "../../src/sdk/attributes/calibration.ts";
-import { readLayerVerdict } from "../../src/sdk/attributes/layers.ts";
+import { CALIBRATION_ATTRIBUTES, type Calibration } from "../../src/sdk/attributes/calibration.ts";
+import { recordVerdict } from "../../src/sdk/attributes/call-verdict.ts";
 import type { Problem } from "../../src/sdk/components/definition.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import { EarlierCalibrations } from "./earlier-calibrations.ts";
@@ -56,13 +56,13 @@ export const calibrate = defineProcessor({
         const given = new EarlierCalibrations(trace.memory);
         const gates = new GateVerdicts(calls, policy);
         for (const call of calls) {
-          const layer = readLayerVerdict(call.verdict) ?? classify(call, tools.for(call.name));
+          const layer = call.verdict.layer ?? classify(call, tools.for(call.name));
           let calibration = given.get(call.id);
           if (!calibration || !stillStands(calibration, call) || !isAnswered(call, layer)) {
             const circumstances = {
               layer,
               flows: flows?.get(call.id) ?? [],
-              attributes: call.members.length > 0 ? call.span.attributes : call.verdict,
+              attributes: call.members.length > 0 ? call.span.attributes : call.attributes,
               resource: call.span.resource.attributes,
               memoryLost: trace.memory.lost,
             };
@@ -70,7 +70,7 @@ export const calibrate = defineProcessor({
             given.set(call.id, calibration);
           }
           if (isAnswered(call, layer)) calibration = gates.over(calibration, call);
-          writeCalibration(call.verdict, calibration);
+          recordVerdict(call, { calibration });
         }
         given.trim();
       },

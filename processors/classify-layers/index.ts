@@ -5,7 +5,8 @@ import { valueHash } from "../../src/judge/flow/value-hash.ts";
 import { classify } from "../../src/judge/layers/classify.ts";
 import { writtenEntity } from "../../src/judge/layers/side-effect.ts";
 import type { AttributeSpec } from "../../src/sdk/attributes/attribute-spec.ts";
-import { LAYER_ATTRIBUTES, writeLayerVerdict, type LayerVerdict } from "../../src/sdk/attributes/layers.ts";
+import { recordVerdict } from "../../src/sdk/attributes/call-verdict.ts";
+import { LAYER_ATTRIBUTES, type LayerVerdict } from "../../src/sdk/attributes/layers.ts";
 import type { StageContext } from "../../src/sdk/components/context.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import type { ToolContract } from "../../src/sdk/tools/contracts.ts";
@@ -33,12 +34,12 @@ function judge(call: TracedCall, contract: ToolContract, { key }: StageContext):
 }
 
 function describe(call: TracedCall, server: string | undefined): void {
-  const { verdict } = call;
-  if (!verdict.has("gen_ai.tool.name")) verdict.set("gen_ai.tool.name", call.name);
-  if (server !== undefined) verdict.set("spanward.call.server", server);
-  if (call.supersedes !== undefined) verdict.set("spanward.call.supersedes", call.supersedes);
-  else if (call.seenBefore) verdict.set("spanward.call.resent", true);
-  if (call.memoryLost) verdict.set("spanward.call.memory_lost", true);
+  const { attributes } = call;
+  if (!attributes.has("gen_ai.tool.name")) attributes.set("gen_ai.tool.name", call.name);
+  if (server !== undefined) attributes.set("spanward.call.server", server);
+  if (call.supersedes !== undefined) attributes.set("spanward.call.supersedes", call.supersedes);
+  else if (call.seenBefore) attributes.set("spanward.call.resent", true);
+  if (call.memoryLost) attributes.set("spanward.call.memory_lost", true);
 }
 
 export const classifyLayers = defineProcessor({
@@ -57,7 +58,7 @@ export const classifyLayers = defineProcessor({
       const earlier = new EarlierVerdicts(trace.memory);
       for (const call of calls) {
         const contract = context.tools.for(call.name);
-        writeLayerVerdict(call.verdict, earlier.reconcile(call, judge(call, contract, context)));
+        recordVerdict(call, { layer: earlier.reconcile(call, judge(call, contract, context)) });
         describe(call, contract.server ?? call.server);
       }
       earlier.save();

@@ -4,18 +4,14 @@ import type { TracedCall } from "../../src/calls/model/call.ts";
 import { callsOf } from "../../src/calls/model/calls-of.ts";
 import { flowsOf, homeSpanId } from "../../src/judge/flow/flows-of.ts";
 import { addSteps, foldOldSteps, type Judgement, type Run } from "../../src/judge/runs/run.ts";
-import { layerFindings, RETRY_VIOLATIONS, stepOf, type History } from "../../src/judge/runs/step.ts";
+import { layerFindings, stepOf, type History } from "../../src/judge/runs/step.ts";
 import { RUN_ATTRIBUTES } from "../../src/judge/runs/summary.ts";
-import { judgedCalls } from "../../src/sdk/attributes/judged-calls.ts";
+import { HISTORY_ATTRIBUTES, recordVerdict } from "../../src/sdk/attributes/call-verdict.ts";
 import type { StageContext } from "../../src/sdk/components/context.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import { noteSurroundings, recallRun, rememberRun, runMemory } from "./memory.ts";
 import { notePublished, publishSummary, removeSummaries } from "./publish.ts";
 
-const ATTEMPT = "spanward.call.attempt";
-const RECOVERED = "spanward.call.recovered";
-const REPEATS = "spanward.call.repeats";
-const RETRY_VIOLATION = "spanward.call.retry_violation";
 /** The most calls that are remembered as the sources of one call's arguments. */
 const MAX_SOURCES = 16;
 
@@ -30,17 +26,7 @@ export const summarizeRun = defineProcessor({
   },
   before: { redact: "it compares the arguments that redact removes" },
   onError: "mark",
-  writes: [
-    { key: ATTEMPT, shape: "int", description: "Which try at the same thing this call is, from 1." },
-    {
-      key: RECOVERED,
-      shape: "boolean",
-      description: "True on a retry that succeeded, and on those of the failed attempts that had not yet left.",
-    },
-    { key: REPEATS, shape: "int", description: "Earlier calls with the same tool and arguments." },
-    { key: RETRY_VIOLATION, shape: RETRY_VIOLATIONS, description: "Why this retry should not have been made." },
-    ...RUN_ATTRIBUTES,
-  ],
+  writes: [...HISTORY_ATTRIBUTES, ...RUN_ATTRIBUTES],
   config: z.strictObject({
     max_retries: z
       .int()
@@ -57,7 +43,7 @@ export const summarizeRun = defineProcessor({
       notePublished(memory, run, context.key.hash);
       noteSurroundings(memory, trace, calls);
       if (calls.length + run.steps.length === 0 && !memory.askedForTools) return;
-      const judgements = readBacks(trace, calls, run).concat(judgementsOf(trace, calls, context));
+      const judgements = readBacks(calls, run).concat(judgementsOf(trace, calls, context));
       const steps = addSteps(run, judgements, max_retries);
       for (const call of calls) writeHistory(call, steps.get(call.id)?.history);
       publishSummary(trace, memory, run, context.key.hash);
@@ -80,20 +66,15 @@ function judgementsOf(trace: Trace, calls: readonly TracedCall[], { key: { hash 
 }
 
 /** A verifier may correct the verdict of a call that has left, on the span of the call that read its write back. */
-function readBacks(trace: Trace, calls: readonly TracedCall[], { steps }: Run): Judgement[] {
+function readBacks(calls: readonly TracedCall[], { steps }: Run): Judgement[] {
   if (steps.length === 0) return [];
-  const ofCalls = new Set(calls.map((call) => call.verdict));
   const byPlace = new Map(steps.map((step) => [`${step.spanId} ${step.tool}`, step]));
-  return judgedCalls(trace.spans).flatMap(({ verdict, supersedes, tool }) => {
-    const step = ofCalls.has(verdict) ? undefined : byPlace.get(`${supersedes} ${tool}`);
+  return calls.flatMap((call) => call.verdict.corrects ?? []).flatMap(({ verdict, spanId, tool }) => {
+    const step = byPlace.get(`${spanId} ${tool}`);
     return step ? [{ step: { ...step, ...layerFindings(verdict) }, isFirst: false }] : [];
   });
 }
 
-function writeHistory({ verdict, arguments: recorded }: TracedCall, history: History | undefined): void {
-  if (!history) return;
-  verdict.set(ATTEMPT, BigInt(history.attempt));
-  if (history.recovered) verdict.set(RECOVERED, true);
-  if (recorded !== undefined) verdict.set(REPEATS, BigInt(history.repeats));
-  if (history.violation) verdict.set(RETRY_VIOLATION, history.violation);
+function writeHistory(call: TracedCall, history: History | undefined): void {
+  if (history) recordVerdict(call, { history: { ...history, repeats: call.arguments === undefined ? undefined : history.repeats } });
 }

@@ -5,7 +5,8 @@ import type { Attributes } from "../../src/base/model/common.ts";
 import { newEvent } from "../../src/base/model/span.ts";
 import { callsOf } from "../../src/calls/model/calls-of.ts";
 import { CALL_EVENT } from "../../src/sdk/attributes/judged-calls.ts";
-import { readLayerVerdict, writeLayerVerdict, type LayerVerdict } from "../../src/sdk/attributes/layers.ts";
+import { recordVerdict, writeVerdict, type CallVerdict } from "../../src/sdk/attributes/call-verdict.ts";
+import type { LayerVerdict } from "../../src/sdk/attributes/layers.ts";
 import { OUTCOME_REASON } from "../../src/sdk/attributes/outcome.ts";
 import type { ConfigView, Problem } from "../../src/sdk/components/definition.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
@@ -27,10 +28,8 @@ function missingRoots(view: ConfigView): Problem[] {
     }));
 }
 
-function record(attributes: Attributes, verdict: LayerVerdict, found: Finding | "no_value"): void {
-  if (found !== "no_value") writeLayerVerdict(attributes, withFinding(verdict, found));
-  attributes.set(OUTCOME_REASON.key, found === "no_value" ? found : found.reason);
-}
+const afterLook = (layer: LayerVerdict, found: Finding | "no_value"): CallVerdict =>
+  found === "no_value" ? { outcomeReason: found } : { layer: withFinding(layer, found), outcomeReason: found.reason };
 
 export const verifyOutcomes = defineProcessor({
   type: "verify_outcomes",
@@ -65,14 +64,14 @@ export const verifyOutcomes = defineProcessor({
       shutdown: () => destinations.close(),
       async trace(trace) {
         const calls = callsOf(trace).flatMap((call) => {
-          const verdict = readLayerVerdict(call.verdict);
+          const verdict = call.verdict.layer;
           return verdict ? [{ call, verdict }] : [];
         });
         if (calls.length === 0) return;
         const memory = trace.memory.slot("outcomes", emptyOutcomeMemory);
         const { findings, corrections } = await verifyCalls(calls, memory, options);
         for (const [{ call, verdict }, found] of findings) {
-          record(call.verdict, verdict, found);
+          recordVerdict(call, afterLook(verdict, found));
           count({ reason: found === "no_value" ? found : found.reason });
         }
         for (const { write, finding, reader } of corrections) {
@@ -81,7 +80,9 @@ export const verifyOutcomes = defineProcessor({
             ["spanward.call.supersedes", write.spanId],
           ]);
           if (write.server !== undefined) attributes.set("spanward.call.server", write.server);
-          record(attributes, write.verdict, finding);
+          const corrected = afterLook(write.verdict, finding);
+          writeVerdict(attributes, corrected);
+          recordVerdict(reader, { corrects: [...(reader.verdict.corrects ?? []), { spanId: write.spanId, tool: write.tool, verdict: corrected }] });
           count({ reason: finding.reason });
           reader.span.events.push(newEvent(CALL_EVENT, reader.span.endTimeUnixNano, attributes));
         }

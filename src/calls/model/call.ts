@@ -1,6 +1,7 @@
 import type { Json } from "../../base/json/json.ts";
 import type { Attributes } from "../../base/model/common.ts";
 import type { Span } from "../../base/model/span.ts";
+import type { CallVerdict } from "../../sdk/attributes/call-verdict.ts";
 import type { Hints } from "../../sdk/attributes/calls.ts";
 import type { WriteKind } from "../../sdk/attributes/layers.ts";
 import type { Cause } from "../dialects/cause.ts";
@@ -76,8 +77,10 @@ export interface TracedCall extends Call {
   readonly members: readonly Span[];
   /** The id that the model gave the call. */
   readonly modelCallId: string | undefined;
-  /** Where stages write the verdict and read an earlier stage's: the span's attributes, or its `spanward.call` event's. */
-  readonly verdict: Attributes;
+  /** What the stages have found so far. Add to it with `recordVerdict`. */
+  readonly verdict: CallVerdict;
+  /** Where the verdict is written: the span's attributes, or its `spanward.call` event's. */
+  readonly attributes: Attributes;
   /** An earlier part of the trace already judged this call: this is a resend or a correction, not a second call. */
   readonly seenBefore: boolean;
   /** On a correction, the span whose verdict this one replaces. Its payloads may have left with the earlier part. */

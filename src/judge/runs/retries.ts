@@ -1,6 +1,7 @@
+import type { RetryViolation } from "../../sdk/attributes/call-verdict.ts";
 import type { NextAction } from "../../sdk/attributes/layers.ts";
 import { CLOCK_SLACK_MS } from "../flow/tracker.ts";
-import type { RetryViolation, Step } from "./step.ts";
+import type { Step } from "./step.ts";
 
 /** How often a call may be tried again after each kind of failure. The rest share the configured budget. */
 const RETRIES_ALLOWED: Partial<Record<NextAction, number>> = {

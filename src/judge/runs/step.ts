@@ -1,23 +1,14 @@
 import { stringifyJson } from "../../base/json/json.ts";
-import { stringAt, type Attributes } from "../../base/model/common.ts";
 import { memoizeByName } from "../../base/text/memoize.ts";
 import type { Call } from "../../calls/model/call.ts";
-import {
-  readLayerVerdict,
-  simplyReturned,
-  type Channel,
-  type LayerVerdict,
-  type NextAction,
-} from "../../sdk/attributes/layers.ts";
+import type { CallVerdict, RetryViolation } from "../../sdk/attributes/call-verdict.ts";
+import type { Channel, LayerVerdict, NextAction } from "../../sdk/attributes/layers.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
 import { leavesOf, type Leaf } from "../flow/leaves.ts";
 import { isIdKey } from "../flow/values.ts";
 
 /** `unjudged`: it may have returned, but nothing shows that it did its work. */
 type Ending = "verified" | "returned" | "failed" | "uncertain" | "waiting" | "cancelled" | "unjudged";
-
-export const RETRY_VIOLATIONS = ["over_budget", "after_side_effect"] as const;
-export type RetryViolation = (typeof RETRY_VIOLATIONS)[number];
 
 /** What follows from a call's place among the others. It is stored with the call, so that it outlives them. */
 export interface History {
@@ -69,7 +60,7 @@ export interface Failure {
 
 interface Surroundings {
   readonly spanId: string;
-  readonly verdict: Attributes;
+  readonly verdict: CallVerdict;
   readonly contract: ToolContract;
   readonly sources: readonly string[];
   readonly hash: (text: string) => string;
@@ -81,7 +72,7 @@ const KEY_OF_A_TARGET = /^(?:to|recipients?|email|path|file|url|uri)$/i;
 export function stepOf(call: Call, { spanId, verdict, contract, sources, hash }: Surroundings): Step {
   const { ending, failure } = layerFindings(verdict);
   const leaves = call.arguments === undefined ? [] : leavesOf(call.arguments);
-  const tier = stringAt(verdict, "spanward.calibration.tier");
+  const tier = verdict.calibration?.tier;
   return {
     id: call.id,
     spanId,
@@ -94,7 +85,7 @@ export function stepOf(call: Call, { spanId, verdict, contract, sources, hash }:
     ending,
     failure,
     tier,
-    resultInDoubt: tier === "review" || tier === "block" || verdict.get("spanward.calibration.contradiction") === true,
+    resultInDoubt: tier === "review" || tier === "block" || verdict.calibration?.contradiction === true,
     idempotency: idempotencyOf(call, leaves, contract, hash),
     history: noHistory(),
   };
@@ -108,9 +99,8 @@ export function revised(earlier: Step, later: Step): Step {
 }
 
 /** The part of a step that a later correction of its layer verdict replaces. */
-export function layerFindings(verdict: Attributes): Pick<Step, "ending" | "failure"> {
-  if (simplyReturned(verdict)) return { ending: "returned", failure: undefined };
-  const layers = readLayerVerdict(verdict);
+export function layerFindings(verdict: CallVerdict): Pick<Step, "ending" | "failure"> {
+  const layers = verdict.layer;
   const ending = endingOf(layers);
   const wentWrong = layers !== undefined && (ending === "failed" || ending === "uncertain");
   return { ending, failure: wentWrong ? failureOf(layers, verdict) : undefined };
@@ -119,16 +109,17 @@ export function layerFindings(verdict: Attributes): Pick<Step, "ending" | "failu
 function endingOf(verdict: LayerVerdict | undefined): Ending {
   if (verdict === undefined) return "unjudged";
   if (verdict.state === "uncertain" && verdict.failed !== undefined) return "failed";
-  return verdict.state === "unverified" ? "unjudged" : verdict.state;
+  if (verdict.state !== "unverified") return verdict.state;
+  return verdict.layers.execution === "passed" ? "returned" : "unjudged";
 }
 
-function failureOf({ failed, channel, nextAction, boundary, sideEffect }: LayerVerdict, verdict: Attributes): Failure {
+function failureOf({ failed, channel, nextAction, boundary, sideEffect }: LayerVerdict, verdict: CallVerdict): Failure {
   const neverLookedAt = failed === "transport" || failed === "authorization" || nextAction === "refresh_discovery";
   const refused =
     nextAction === "fix_request" ||
     boundary === "model" ||
     boundary === "client" ||
-    verdict.get("spanward.tool.arguments_valid") === false;
+    verdict.schemas?.arguments?.valid === false;
   return {
     channel,
     nextAction,

@@ -86,8 +86,6 @@ const FIELDS: Record<Field, AttributeSpec> = {
 const FIELD_KEYS = Object.entries(FIELDS).map(([field, { key, shape }]) => ({ field: field as Field, key, shape }));
 const LAYER_KEYS = LAYERS.map((layer) => ({ layer, key: `spanward.layer.${layer}` }));
 
-const EXECUTION_KEY = "spanward.layer.execution";
-
 export const LAYER_ATTRIBUTES: readonly AttributeSpec[] = [
   ...Object.values(FIELDS),
   ...LAYER_KEYS.map(({ layer, key }) => spec(key, LAYER_STATUSES, `What the trace shows of the ${layer} layer.`)),
@@ -119,7 +117,3 @@ export function readLayerVerdict(attributes: Attributes): LayerVerdict | undefin
   }
   return verdict as LayerVerdict;
 }
-
-/** Whether the verdict says that the call gave its result, and nobody checked the destination. Most do. */
-export const simplyReturned = (attributes: Attributes): boolean =>
-  attributes.get(FIELDS.state.key) === "unverified" && attributes.get(EXECUTION_KEY) === "passed";

@@ -135,7 +135,7 @@ describe("the conversation", () => {
     const later = chatSpan(root, [ASKED, ...history, replies("Done"), says("Thanks")], [], during(60, 65));
     const calls = callsIn(root, chats, later);
     expect(calls).toMatchObject([{ name: "find", result: { id: 7 }, modelCallId: "c1", span: chats[1], members: [] }]);
-    expect(chats[1].events).toMatchObject([{ name: "spanward.call", attributes: calls[0].verdict }]);
+    expect(chats[1].events).toMatchObject([{ name: "spanward.call", attributes: calls[0].attributes }]);
   });
 
   test("does not count the calls of earlier traces that its history repeats", () => {

@@ -1,0 +1,91 @@
+import type { Attributes, Value } from "../../base/model/common.ts";
+import type { AttributeSpec } from "./attribute-spec.ts";
+import { writeCalibration, type Calibration } from "./calibration.ts";
+import { writeLayerVerdict, type LayerVerdict } from "./layers.ts";
+import { OUTCOME_REASON, type Reason } from "./outcome.ts";
+import { writeSchemaChecks, type SchemaChecks } from "./schemas.ts";
+
+export const FINDINGS = ["untrusted_destination", "secret_sent", "loop", "secret_exposed"] as const;
+export type Finding = (typeof FINDINGS)[number];
+
+export const RETRY_VIOLATIONS = ["over_budget", "after_side_effect"] as const;
+export type RetryViolation = (typeof RETRY_VIOLATIONS)[number];
+
+/** A call's place among the other calls of its run. */
+export interface CallHistory {
+  readonly attempt: number;
+  /** Undefined where the arguments were not recorded. */
+  readonly repeats?: number;
+  readonly recovered: boolean;
+  readonly violation?: RetryViolation;
+}
+
+/** All that the stages have found out about one call. Each fills its own part, and may read those of earlier stages. */
+export interface CallVerdict {
+  readonly schemas?: SchemaChecks;
+  readonly layer?: LayerVerdict;
+  readonly outcomeReason?: Reason | "no_value";
+  readonly calibration?: Calibration;
+  readonly findings?: readonly Finding[];
+  readonly history?: CallHistory;
+  /** New verdicts for the calls of earlier parts of the trace whose writes this call read back. */
+  readonly corrects?: readonly { readonly spanId: string; readonly tool: string; readonly verdict: CallVerdict }[];
+}
+
+export const FINDINGS_ATTRIBUTE: AttributeSpec = {
+  key: "spanward.call.findings",
+  shape: FINDINGS,
+  list: true,
+  description: "What was noticed about the call, apart from how it ended. It does not change the tier.",
+};
+
+const HISTORY: Record<keyof CallHistory, AttributeSpec> = {
+  attempt: {
+    key: "spanward.call.attempt",
+    shape: "int",
+    description: "Which try at the same thing this call is, from 1.",
+  },
+  recovered: {
+    key: "spanward.call.recovered",
+    shape: "boolean",
+    description: "True on a retry that succeeded, and on those of the failed attempts that had not yet left.",
+  },
+  repeats: {
+    key: "spanward.call.repeats",
+    shape: "int",
+    description: "Earlier calls with the same tool and arguments.",
+  },
+  violation: {
+    key: "spanward.call.retry_violation",
+    shape: RETRY_VIOLATIONS,
+    description: "Why this retry should not have been made.",
+  },
+};
+
+export const HISTORY_ATTRIBUTES: readonly AttributeSpec[] = Object.values(HISTORY);
+
+/** Writes the given parts of a verdict as attributes, each in place of what stood there. */
+export function writeVerdict(attributes: Attributes, parts: CallVerdict): void {
+  const { schemas, layer, outcomeReason, calibration, findings, history } = parts;
+  const write = ({ key }: AttributeSpec, value: Value | undefined): void => {
+    if (value === undefined) attributes.delete(key);
+    else attributes.set(key, value);
+  };
+  if (schemas) writeSchemaChecks(attributes, schemas);
+  if (layer) writeLayerVerdict(attributes, layer);
+  if (outcomeReason) write(OUTCOME_REASON, outcomeReason);
+  if (calibration) writeCalibration(attributes, calibration);
+  if (findings) write(FINDINGS_ATTRIBUTE, findings.length > 0 ? [...findings] : undefined);
+  if (history) {
+    write(HISTORY.attempt, BigInt(history.attempt));
+    write(HISTORY.recovered, history.recovered || undefined);
+    write(HISTORY.repeats, history.repeats === undefined ? undefined : BigInt(history.repeats));
+    write(HISTORY.violation, history.violation);
+  }
+}
+
+/** Adds to a call's verdict. Later stages read the record, and users' stages, rules and back ends the attributes. */
+export function recordVerdict(call: { verdict: CallVerdict; attributes: Attributes }, parts: CallVerdict): void {
+  Object.assign(call.verdict, parts);
+  writeVerdict(call.attributes, parts);
+}
