@@ -6,7 +6,7 @@ const SLOT = "layers";
 const MAX_VERDICTS = 512;
 
 /**
- * The verdicts that rested on more than a call's own signs: on the model's proposal, a schema or an argument. Those
+ * The verdicts that rested on more than a call's own evidence: on the model's proposal, a schema or an argument. Those
  * leave with their part of the trace, so a resend or a correction could not come to the same answer without this.
  */
 export class EarlierVerdicts {

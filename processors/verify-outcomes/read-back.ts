@@ -194,8 +194,8 @@ export class ReadBacks {
 }
 
 function isEmptyRead(call: Call, { expect }: ReadBackSettings): boolean {
-  const { ending, signs, result } = call;
-  if (ending === "failed") return signs.some(({ cause }) => cause === "not_found");
+  const { ending, evidence, result } = call;
+  if (ending === "failed") return evidence.some(({ cause }) => cause === "not_found");
   if (ending !== "returned" || result === undefined) return false;
   return (
     result === null || (isJsonObject(result) && result.found === false) || isEmptyAnswer(call, Object.keys(expect))

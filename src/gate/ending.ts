@@ -1,9 +1,10 @@
 import { isJsonObject, type Json } from "../base/json/json.ts";
 import type { Attributes } from "../base/model/common.ts";
-import type { Call, Sign } from "../calls/model/call.ts";
-import { settle } from "../calls/model/ending.ts";
-import { signsOfHttp } from "../calls/model/requests.ts";
-import { readAnswer, signOfRpcCode, signOfType, signsOfMessage } from "../calls/model/signs.ts";
+import type { Call } from "../calls/model/call.ts";
+import type { Evidence } from "../calls/evidence/evidence.ts";
+import { settle } from "../calls/evidence/ending.ts";
+import { evidenceOfHttp } from "../calls/model/requests.ts";
+import { readAnswer, evidenceOfRpcCode, evidenceOfType, evidenceOfMessage } from "../calls/evidence/errors.ts";
 
 /** How a request ended. */
 export type Reply =
@@ -29,18 +30,18 @@ export function errorOf(reply: Reply): { type: string; message: string } | undef
 /** Reads a reply with the functions that read a span, so that the collector comes to the same call. */
 export function endedCall(sent: Call, reply: Reply, attributes: Attributes, endMs: number): Call {
   const { id, spanId, name, server, definition, startMs, hints, writes, evaluations } = sent;
-  const gathered: Sign[] = signsOfHttp(attributes);
+  const gathered: Evidence[] = evidenceOfHttp(attributes);
   if (attributes.has("mcp.method.name")) gathered.push({ cause: "mcp_client" });
   let result: Json | undefined;
   if (!("result" in reply)) {
     const { type, message } = errorOf(reply)!;
-    gathered.push("rpcError" in reply ? signOfRpcCode(type) : signOfType(type), ...signsOfMessage(message, name));
+    gathered.push("rpcError" in reply ? evidenceOfRpcCode(type) : evidenceOfType(type), ...evidenceOfMessage(message, name));
   } else if (reply.result !== undefined) {
     const answer = readAnswer(reply.result, { toolName: name });
     result = answer.result;
-    for (const sign of answer.signs) gathered.push(sign);
+    for (const item of answer.evidence) gathered.push(item);
   }
-  const { ending, signs } = settle(gathered);
+  const { ending, evidence } = settle(gathered);
   // Not a spread, whose objects V8 gives ever new shapes, which slows every function that reads them.
   return {
     id,
@@ -54,7 +55,7 @@ export function endedCall(sent: Call, reply: Reply, attributes: Attributes, endM
     result,
     hints,
     ending,
-    signs,
+    evidence,
     writes,
     evaluations,
   };

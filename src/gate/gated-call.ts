@@ -80,7 +80,7 @@ export class GatedCall implements Candidate {
       result: undefined,
       hints: readHints(attributes) ?? {},
       ending: "unknown",
-      signs: [],
+      evidence: [],
       writes: [],
       evaluations: [],
     };

@@ -17,7 +17,7 @@ export function calibration({ tools = {}, settings = {} } = {}) {
     calibrate(fields) {
       const turn = turns++;
       const startMs = fields.startMs ?? turn;
-      const ending = { ending: fields.result === undefined ? "unknown" : "returned", signs: [], writes: [] };
+      const ending = { ending: fields.result === undefined ? "unknown" : "returned", evidence: [], writes: [] };
       const call = {
         id: `${turn}`,
         spanId: `span-${turn}`,

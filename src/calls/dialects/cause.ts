@@ -1,4 +1,4 @@
-/** What one sign says. Those before `waiting` tell how far the call got, and the rest why it stopped. */
+/** What one evidence says. Those before `waiting` tell how far the call got, and the rest why it stopped. */
 export type Cause =
   | "mcp_client"
   | "http_answered"

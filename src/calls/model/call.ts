@@ -4,27 +4,9 @@ import type { Span } from "../../base/model/span.ts";
 import type { CallVerdict } from "../../sdk/attributes/call-verdict.ts";
 import type { Hints } from "../../sdk/attributes/calls.ts";
 import type { WriteKind } from "../../sdk/attributes/layers.ts";
-import type { Cause } from "../dialects/cause.ts";
 import type { ToolDefinition } from "../dialects/definitions.ts";
+import type { Ending, Evidence } from "../evidence/evidence.ts";
 import type { GateFacts } from "./gate-facts.ts";
-
-/** One piece of evidence. It holds no message text, so it may be remembered. */
-export interface Sign {
-  readonly cause: Cause;
-  /** A status, a JSON-RPC code or an error's class. For `insufficient_scope`, `scope` is what the server asked for. */
-  readonly code?: string;
-  readonly scope?: string;
-  /** Read from words, not from a code. */
-  readonly inText?: boolean;
-  /** Read from a result that may have succeeded. It counts only once something else says that the call failed. */
-  readonly suspected?: boolean;
-  /** It is about something that the tool itself called. */
-  readonly downstream?: boolean;
-  readonly spanId?: string;
-}
-
-/** `unknown`: it ended with no error and no result to go by. `unanswered`: it was proposed, and nothing followed. */
-export type Ending = "returned" | "unknown" | "failed" | "waiting" | "cancelled" | "unanswered";
 
 /** A write that succeeded beneath the call. A POST may be a query, so it is not `certain`. */
 export interface Write {
@@ -58,7 +40,7 @@ export interface Call {
   readonly definition: ToolDefinition | undefined;
   /** Only a call that `returned` has data in its `result`. Any other may have an error or a request for input there. */
   readonly ending: Ending;
-  readonly signs: readonly Sign[];
+  readonly evidence: readonly Evidence[];
   readonly writes: readonly Write[];
   readonly evaluations: readonly Evaluation[];
   /** What the model asked for and what the server got, where they were recorded apart from what the client sent. */

@@ -3,15 +3,15 @@ import { isJsonObject, type Json, type JsonObject } from "../../base/json/json.t
 import { SpanKind } from "../../base/model/span.ts";
 import type { Hints } from "../../sdk/attributes/calls.ts";
 import type { ToolDefinition } from "../dialects/definitions.ts";
-import type { Call, Evaluation, Sign } from "./call.ts";
+import type { Call, Evaluation } from "./call.ts";
 import type { Catalog } from "./catalog.ts";
-import { gatherEvidence, lastAttempt, ownSigns } from "./evidence.ts";
+import { gatherEvidence, lastAttempt, ownEvidence } from "./gather.ts";
 import type { Exchange } from "./exchanges.ts";
 import type { Node } from "./facts.ts";
 import { seenThroughGate } from "./gate-facts.ts";
 import { toolFact, type Group } from "./groups.ts";
-import { distinctSigns, seenOn, signOf } from "./sign.ts";
-import { hasCause, isStop, readAnswer, type Answer } from "./signs.ts";
+import { distinctEvidence, seenOn, evidenceOf, type Evidence } from "../evidence/evidence.ts";
+import { hasCause, isStop, readAnswer, type Answer } from "../evidence/errors.ts";
 import type { Shown } from "./spanless.ts";
 
 /** A call before it is known whether, and where, it gets a verdict. */
@@ -32,24 +32,24 @@ const NO_NAME = "unknown";
 const NO_HINTS: Hints = {};
 
 /** What the model was told. It is read only where the call's own spans leave a doubt, and then once. */
-function readRelayed(exchange: Exchange, name: string, own: readonly Sign[]): Answer | undefined {
+function readRelayed(exchange: Exchange, name: string, own: readonly Evidence[]): Answer | undefined {
   const { response, answeredOn, facts } = exchange;
   if (!response) return undefined;
   const failed = own.some(isStop);
   const answer = readAnswer(response.value, { toolName: name, failed: failed || response.isError, relayed: true });
-  const signs: Sign[] = response.isError && !failed ? [signOf("error_result"), ...answer.signs] : answer.signs;
+  const evidence: Evidence[] = response.isError && !failed ? [evidenceOf("error_result"), ...answer.evidence] : answer.evidence;
   // That a span failed is known already. The words that a framework then tells the model are often a stock phrase.
-  const telling = signs.filter(
+  const telling = evidence.filter(
     ({ cause, code }) => !failed || (cause !== "failure" && (cause !== "exception" || code)),
   );
-  facts.signs = distinctSigns(telling).map((sign) => seenOn(sign, answeredOn?.facts.id));
+  facts.evidence = distinctEvidence(telling).map((item) => seenOn(item, answeredOn?.facts.id));
   return answer;
 }
 
-function addOffer(signs: Sign[], exchange: Exchange | undefined): Sign[] {
+function addOffer(evidence: Evidence[], exchange: Exchange | undefined): Evidence[] {
   const isOffered = exchange?.facts.isOffered;
-  if (isOffered !== undefined) signs.push(signOf(isOffered ? "offered" : "not_offered"));
-  return signs;
+  if (isOffered !== undefined) evidence.push(evidenceOf(isOffered ? "offered" : "not_offered"));
+  return evidence;
 }
 
 function serverOf(group: Group, { serversUnder }: Surroundings): string | undefined {
@@ -101,13 +101,13 @@ export function draftOfGroup(group: Group, exchange: Exchange | undefined, aroun
   }
 
   const { tools: witnesses, gate, isOverruled } = seenThroughGate(tools);
-  const own = ownSigns(witnesses);
+  const own = ownEvidence(witnesses);
   const result = witnesses.find(({ node }) => node.result !== undefined)?.node.result;
   const isSettled = result !== undefined && hasCause(own, "returned") && !own.some(isStop);
   const isFlagged = exchange?.response?.isError && exchange.facts.id === toolFact(group, "callId");
   const told = isOverruled ? undefined : exchange;
   const relayed = told && (!isSettled || isFlagged) ? readRelayed(told, name, own) : undefined;
-  const evidence = gatherEvidence(group, addOffer(own, exchange), told?.facts.signs);
+  const gathered = gatherEvidence(group, addOffer(own, exchange), told?.facts.evidence);
   const inputSchema = tools.find(({ node }) => node.inputSchema)?.node.inputSchema;
   const listed = around.catalog.at(name, facts.startMs);
   const definition = gate?.annotations ? { ...listed, annotations: gate.annotations } : listed;
@@ -128,9 +128,9 @@ export function draftOfGroup(group: Group, exchange: Exchange | undefined, aroun
     definition: inputSchema && !definition?.inputSchema ? withInputSchema(definition, inputSchema) : definition,
     evaluations: evaluationsOf(group),
     gate,
-    ending: evidence.ending,
-    signs: evidence.signs,
-    writes: evidence.writes,
+    ending: gathered.ending,
+    evidence: gathered.evidence,
+    writes: gathered.writes,
   };
   return { call, group, exchange, shownOn: exchange?.answeredOn };
 }
@@ -139,7 +139,7 @@ export function draftOfExchange({ exchange, on: shownOn }: Shown, around: Surrou
   const { key, name = NO_NAME, proposedMs, answeredMs } = exchange.facts;
   const relayed = readRelayed(exchange, name, []);
   const isAnswered = answeredMs !== undefined;
-  const evidence = gatherEvidence(undefined, addOffer([], exchange), exchange.facts.signs);
+  const gathered = gatherEvidence(undefined, addOffer([], exchange), exchange.facts.evidence);
   const startMs = Math.min(exchange.proposedOn?.facts.endMs ?? proposedMs ?? Infinity, answeredMs ?? Infinity);
   const call: Call = {
     id: hash("sha1", key).slice(0, 16),
@@ -156,9 +156,9 @@ export function draftOfExchange({ exchange, on: shownOn }: Shown, around: Surrou
     definition: around.catalog.at(name, startMs),
     evaluations: [],
     gate: undefined,
-    ending: !isAnswered && evidence.ending === "unknown" ? "unanswered" : evidence.ending,
-    signs: evidence.signs,
-    writes: evidence.writes,
+    ending: !isAnswered && gathered.ending === "unknown" ? "unanswered" : gathered.ending,
+    evidence: gathered.evidence,
+    writes: gathered.writes,
   };
   return { call, group: undefined, exchange, shownOn };
 }

@@ -1,7 +1,7 @@
 import type { Json } from "../../base/json/json.ts";
 import { parseEmbedded } from "../dialects/embedded.ts";
 import type { Proposal, Response } from "../dialects/messages.ts";
-import type { Sign } from "./call.ts";
+import type { Evidence } from "../evidence/evidence.ts";
 import { shortened, type Judgement, type Node } from "./facts.ts";
 import { Queues } from "./tree.ts";
 
@@ -16,7 +16,7 @@ export interface ExchangeFacts {
   isOffered?: boolean;
   awaitsApproval?: true;
   /** What the response said, once it has been read. With no response, what other spans say became of the call. */
-  signs?: Sign[];
+  evidence?: Evidence[];
   /** The tool span that ran it. */
   joinedTo?: string;
   judgement?: Judgement;
@@ -30,7 +30,7 @@ const newExchangeFacts = (key: string): ExchangeFacts => ({
   answeredMs: undefined,
   isOffered: undefined,
   awaitsApproval: undefined,
-  signs: undefined,
+  evidence: undefined,
   joinedTo: undefined,
   judgement: undefined,
 });

@@ -9,8 +9,8 @@ import { layoutOf, perLayout, type Layout } from "../dialects/layout.ts";
 import type { Role } from "../dialects/tool-dialects.ts";
 import { ToolSpan } from "../dialects/tool-span.ts";
 import { isModelSpan } from "../dialects/turns.ts";
-import type { Evaluation, Sign } from "./call.ts";
-import { CONTROL_FLOW, TOOL_IN_MESSAGE } from "./error-tables.ts";
+import type { Evaluation } from "./call.ts";
+import { CONTROL_FLOW, TOOL_IN_MESSAGE } from "../evidence/error-tables.ts";
 import { readGateSpan, type GateFacts } from "./gate-facts.ts";
 import type { Group } from "./groups.ts";
 import { readEvaluations, readHints, toMs } from "./hints.ts";
@@ -18,14 +18,14 @@ import {
   addressOf,
   readRequest,
   rpcStatusOf,
-  signsOfBackend,
-  signsOfHttp,
+  evidenceOfBackend,
+  evidenceOfHttp,
   textAt,
   TO_BACKEND,
   type Request,
 } from "./requests.ts";
-import { distinctSigns, signOf, wordedSign } from "./sign.ts";
-import { isStop, readAnswer, signOfRpcCode, signOfType, signsOfMessage, type Answer } from "./signs.ts";
+import { distinctEvidence, evidenceOf, wordedEvidence, type Evidence } from "../evidence/evidence.ts";
+import { isStop, readAnswer, evidenceOfRpcCode, evidenceOfType, evidenceOfMessage, type Answer } from "../evidence/errors.ts";
 
 /** The verdict that a call was last given. */
 export interface Judgement {
@@ -59,7 +59,7 @@ export interface Facts {
   readonly isModel?: true;
   readonly tool?: ToolFacts;
   readonly request?: Request;
-  readonly signs?: readonly Sign[];
+  readonly evidence?: readonly Evidence[];
   readonly hints?: Hints;
   readonly evaluations?: readonly Evaluation[];
   judgement?: Judgement;
@@ -125,12 +125,12 @@ export function errorsOf(span: Span, tool?: ToolSpan): Errors {
   return { types: given(types), messages: given(messages) };
 }
 
-function signsOfErrors({ types, messages }: Errors, toolName?: string): Sign[] {
-  const signs: Sign[] = types.map(signOfType);
-  signs.push(signOf("failure"));
-  for (const message of messages) signs.push(...signsOfMessage(message, toolName));
-  if (messages.length > 0) signs.push(wordedSign("exception"));
-  return signs;
+function evidenceOfErrors({ types, messages }: Errors, toolName?: string): Evidence[] {
+  const evidence: Evidence[] = types.map(evidenceOfType);
+  evidence.push(evidenceOf("failure"));
+  for (const message of messages) evidence.push(...evidenceOfMessage(message, toolName));
+  if (messages.length > 0) evidence.push(wordedEvidence("exception"));
+  return evidence;
 }
 
 /** Some frameworks leave a span green and only record the exception that ended it. One before a result was handled. */
@@ -141,35 +141,35 @@ function hasThrown(span: Span, hasResult: boolean): boolean {
 }
 
 /** What a tool span says of how the call ended, apart from its result. */
-function signsOfOutcome(
+function evidenceOfOutcome(
   span: Span,
   tool: ToolSpan,
   toolName: string | undefined,
   hasResult: boolean,
   { remote }: Topics,
-): Sign[] {
-  const signs: Sign[] = [];
-  for (const cause of tool.flags) signs.push(signOf(cause));
+): Evidence[] {
+  const evidence: Evidence[] = [];
+  for (const cause of tool.flags) evidence.push(evidenceOf(cause));
   const rpcCode = remote ? rpcStatusOf(span.attributes) : undefined;
-  if (rpcCode !== undefined && /^-?[1-9]\d{0,9}$/.test(rpcCode)) signs.push(signOfRpcCode(rpcCode));
-  const http = remote ? signsOfHttp(span.attributes) : [];
-  const isMarked = span.statusCode === StatusCode.error || tool.text("errorType") !== undefined || signs.some(isStop);
-  if (!isMarked && !hasThrown(span, hasResult) && (hasResult || !http.some(isStop))) return signs;
+  if (rpcCode !== undefined && /^-?[1-9]\d{0,9}$/.test(rpcCode)) evidence.push(evidenceOfRpcCode(rpcCode));
+  const http = remote ? evidenceOfHttp(span.attributes) : [];
+  const isMarked = span.statusCode === StatusCode.error || tool.text("errorType") !== undefined || evidence.some(isStop);
+  if (!isMarked && !hasThrown(span, hasResult) && (hasResult || !http.some(isStop))) return evidence;
 
   const errors = errorsOf(span, tool);
   if ([...errors.types, ...errors.messages].some((text) => CONTROL_FLOW.test(text.slice(0, MAX_NAME_LENGTH))))
     return [];
   // A framework that catches an exception hands the model an error result of its own making.
-  const flagged = hasThrown(span, false) ? signs.filter(({ cause }) => cause !== "error_result") : signs;
-  return flagged.concat(http, signsOfErrors(errors, toolName));
+  const flagged = hasThrown(span, false) ? evidence.filter(({ cause }) => cause !== "error_result") : evidence;
+  return flagged.concat(http, evidenceOfErrors(errors, toolName));
 }
 
 function answerOf(tool: ToolSpan, recorded: Json, toolName: string | undefined, failed: boolean): Answer {
-  if (tool.resultIsData) return { result: parseEmbedded(recorded), signs: [signOf("returned")] };
+  if (tool.resultIsData) return { result: parseEmbedded(recorded), evidence: [evidenceOf("returned")] };
   return readAnswer(recorded, { toolName, failed });
 }
 
-type ToolNode = Pick<Node, "arguments" | "result" | "inputSchema"> & Pick<Facts, "tool" | "signs">;
+type ToolNode = Pick<Node, "arguments" | "result" | "inputSchema"> & Pick<Facts, "tool" | "evidence">;
 
 function readTool(span: Span, tool: ToolSpan, topics: Topics): ToolNode {
   const { role } = tool;
@@ -179,19 +179,19 @@ function readTool(span: Span, tool: ToolSpan, topics: Topics): ToolNode {
   const request = sent === undefined ? undefined : unwrapArguments(valueToJson(sent));
   const toolName = shortened(tool.name ?? request?.name ?? TOOL_IN_MESSAGE.exec(span.statusMessage)?.[1]);
 
-  const signs = signsOfOutcome(span, tool, toolName, recorded !== undefined, topics);
+  const evidence = evidenceOfOutcome(span, tool, toolName, recorded !== undefined, topics);
   const answer =
-    recorded === undefined ? undefined : answerOf(tool, valueToJson(recorded), toolName, signs.some(isStop));
+    recorded === undefined ? undefined : answerOf(tool, valueToJson(recorded), toolName, evidence.some(isStop));
   const gate = topics.gate ? readGateSpan(span) : undefined;
-  if (answer) for (const sign of answer.signs) signs.push(sign);
-  if (gate) signs.push(...gate.signs);
-  if (tool.showsToolErrors && !signs.some(isStop)) signs.push(signOf("returned"), signOf("server_reached"));
+  if (answer) for (const item of answer.evidence) evidence.push(item);
+  if (gate) evidence.push(...gate.evidence);
+  if (tool.showsToolErrors && !evidence.some(isStop)) evidence.push(evidenceOf("returned"), evidenceOf("server_reached"));
 
   return {
     arguments: request?.arguments,
     result: answer?.result,
     inputSchema: schema === undefined ? undefined : readSchema(valueToJson(schema)),
-    signs: distinctSigns(signs),
+    evidence: distinctEvidence(evidence),
     tool: {
       name: toolName ?? shortened(answer?.toolName),
       role,
@@ -204,13 +204,13 @@ function readTool(span: Span, tool: ToolSpan, topics: Topics): ToolNode {
   };
 }
 
-function signsOfStep(span: Span, { remote, error }: Topics): Sign[] | undefined {
+function evidenceOfStep(span: Span, { remote, error }: Topics): Evidence[] | undefined {
   const { attributes } = span;
   const hasFailed = span.statusCode === StatusCode.error || (error && attributes.has("error.type"));
   if (!remote && !hasFailed) return undefined;
-  let signs = signsOfHttp(attributes).concat(signsOfBackend(attributes));
-  if (hasFailed) signs = signs.concat(signsOfErrors(errorsOf(span)));
-  return signs.length > 0 ? distinctSigns(signs) : undefined;
+  let evidence = evidenceOfHttp(attributes).concat(evidenceOfBackend(attributes));
+  if (hasFailed) evidence = evidence.concat(evidenceOfErrors(errorsOf(span)));
+  return evidence.length > 0 ? distinctEvidence(evidence) : undefined;
 }
 
 export function nodeOf(span: Span): Node {
@@ -229,7 +229,7 @@ export function nodeOf(span: Span): Node {
     isModel: isModel || undefined,
     tool: read?.tool,
     request: read ? undefined : isModel ? TO_BACKEND : readRequest(span, topics.remote),
-    signs: read ? read.signs : signsOfStep(span, topics),
+    evidence: read ? read.evidence : evidenceOfStep(span, topics),
     hints: read && topics.hints ? readHints(span.attributes) : undefined,
     evaluations: topics.evaluation || span.events.length > 0 ? readEvaluations(span) : undefined,
     judgement: undefined,

@@ -10,9 +10,8 @@ import {
   type Action,
 } from "../../sdk/attributes/gate.ts";
 import type { ToolDefinition } from "../dialects/definitions.ts";
-import type { Sign } from "./call.ts";
 import type { Member } from "./groups.ts";
-import { signOf } from "./sign.ts";
+import { evidenceOf, type Evidence } from "../evidence/evidence.ts";
 
 export interface GateFacts {
   readonly spanId: string;
@@ -22,7 +21,7 @@ export interface GateFacts {
 }
 
 /** Undefined for a span that is not a gate's. */
-export function readGateSpan({ attributes, spanId }: Span): { facts: GateFacts; signs: Sign[] } | undefined {
+export function readGateSpan({ attributes, spanId }: Span): { facts: GateFacts; evidence: Evidence[] } | undefined {
   const written = attributes.get("spanward.gate.action");
   const action = written && ACTIONS.find((one) => one === written);
   if (!action) return undefined;
@@ -33,7 +32,7 @@ export function readGateSpan({ attributes, spanId }: Span): { facts: GateFacts; 
     action === "refuse" ? "declined" : ENDINGS.find((one) => one === attributes.get("spanward.gate.ending"));
   return {
     facts: { spanId, action, calibration: readGateCalibration(attributes), annotations },
-    signs: cause ? [signOf(cause)] : [],
+    evidence: cause ? [evidenceOf(cause)] : [],
   };
 }
 

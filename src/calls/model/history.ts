@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import type { Json } from "../../base/json/json.ts";
 import { parseEmbedded } from "../dialects/embedded.ts";
 import { readMessages, type Proposal, type Response, type Utterance } from "../dialects/messages.ts";
-import { REFUSED_BY_FRAMEWORK } from "./error-tables.ts";
+import { REFUSED_BY_FRAMEWORK } from "../evidence/error-tables.ts";
 import { append } from "./tree.ts";
 
 /** An utterance, and for a proposal or a response the key that is the same in every history that repeats it. */

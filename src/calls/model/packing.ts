@@ -2,10 +2,9 @@
 // with what is seldom there at the end.
 import { trimmed, type Gap } from "../../base/json/rows.ts";
 import type { Cause } from "../dialects/cause.ts";
-import type { Sign } from "./call.ts";
 import type { ExchangeFacts } from "./exchanges.ts";
 import type { Facts, Judgement, ToolFacts } from "./facts.ts";
-import { seenOn, signOf } from "./sign.ts";
+import { seenOn, evidenceOf, type Evidence } from "../evidence/evidence.ts";
 
 type ToolRow = [
   role: ToolFacts["role"],
@@ -23,7 +22,7 @@ export type FactsRow = [
   startMs: number,
   endMs: number,
   service: string | Gap,
-  signs: (Cause | Sign)[] | Gap,
+  evidence: (Cause | Evidence)[] | Gap,
   tool: ToolRow | Gap,
   /** Its basis alone, where the verdict has only ever been on this span. */
   judgement: Judgement | string | Gap,
@@ -38,17 +37,17 @@ export type ExchangeRow = [
   answeredMs: number | Gap,
   joinedTo: string | Gap,
   isOffered: boolean | Gap,
-  signs: (Cause | Sign)[] | Gap,
+  evidence: (Cause | Evidence)[] | Gap,
   judgement: Judgement | Gap,
   awaitsApproval: true | Gap,
 ];
 
-const packSign = (sign: Sign): Cause | Sign =>
-  (sign.code ?? sign.scope ?? sign.inText ?? sign.suspected ?? sign.downstream ?? sign.spanId) === undefined
-    ? sign.cause
-    : sign;
+const packEvidence = (item: Evidence): Cause | Evidence =>
+  (item.code ?? item.scope ?? item.inText ?? item.suspected ?? item.downstream ?? item.spanId) === undefined
+    ? item.cause
+    : item;
 
-const unpackSign = (sign: Cause | Sign): Sign => (typeof sign === "string" ? signOf(sign) : seenOn(sign, sign.spanId));
+const unpackEvidence = (item: Cause | Evidence): Evidence => (typeof item === "string" ? evidenceOf(item) : seenOn(item, item.spanId));
 
 export function packFacts(facts: Facts): FactsRow {
   const { id, tool, judgement, isEntry, isModel, request, hints, evaluations } = facts;
@@ -59,7 +58,7 @@ export function packFacts(facts: Facts): FactsRow {
     facts.startMs,
     facts.endMs,
     facts.service,
-    facts.signs?.map(packSign),
+    facts.evidence?.map(packEvidence),
     tool &&
       trimmed<ToolRow>([
         tool.role,
@@ -85,7 +84,7 @@ const unpackTool = ([role, hasResult, name, callId, address, server, gate]: Tool
   gate: gate ?? undefined,
 });
 
-export const unpackFacts = ([id, parentId, startMs, endMs, service, signs, tool, judged, rest]: FactsRow): Facts => ({
+export const unpackFacts = ([id, parentId, startMs, endMs, service, evidence, tool, judged, rest]: FactsRow): Facts => ({
   id,
   parentId,
   startMs,
@@ -95,7 +94,7 @@ export const unpackFacts = ([id, parentId, startMs, endMs, service, signs, tool,
   isModel: rest?.isModel,
   tool: tool ? unpackTool(tool) : undefined,
   request: rest?.request,
-  signs: signs?.map(unpackSign),
+  evidence: evidence?.map(unpackEvidence),
   hints: rest?.hints,
   evaluations: rest?.evaluations,
   judgement:
@@ -111,13 +110,13 @@ export const packExchange = (facts: ExchangeFacts): ExchangeRow =>
     facts.answeredMs,
     facts.joinedTo,
     facts.isOffered,
-    facts.signs?.map(packSign),
+    facts.evidence?.map(packEvidence),
     facts.judgement,
     facts.awaitsApproval,
   ]);
 
 export function unpackExchange(row: ExchangeRow): ExchangeFacts {
-  const [key, id, name, proposedMs, answeredMs, joinedTo, isOffered, signs, judgement, awaitsApproval] = row;
+  const [key, id, name, proposedMs, answeredMs, joinedTo, isOffered, evidence, judgement, awaitsApproval] = row;
   return {
     key,
     id: id ?? undefined,
@@ -126,7 +125,7 @@ export function unpackExchange(row: ExchangeRow): ExchangeFacts {
     answeredMs: answeredMs ?? undefined,
     isOffered: isOffered ?? undefined,
     awaitsApproval: awaitsApproval ?? undefined,
-    signs: signs?.map(unpackSign),
+    evidence: evidence?.map(unpackEvidence),
     joinedTo: joinedTo ?? undefined,
     judgement: judgement ?? undefined,
   };

@@ -2,7 +2,7 @@ import { stringAt, type Attributes } from "../../base/model/common.ts";
 import { newEvent, type Span } from "../../base/model/span.ts";
 import { CALL_EVENT } from "../../sdk/attributes/judged-calls.ts";
 import type { Call, TracedCall } from "./call.ts";
-import { diagnose } from "./diagnose.ts";
+import { diagnose } from "../evidence/diagnose.ts";
 import type { Draft } from "./drafts.ts";
 import type { Judgement } from "./facts.ts";
 import { toolFact } from "./groups.ts";

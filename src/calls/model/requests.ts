@@ -2,10 +2,10 @@ import { stringAt, type Attributes } from "../../base/model/common.ts";
 import { SpanKind, type Span } from "../../base/model/span.ts";
 import type { WriteKind } from "../../sdk/attributes/layers.ts";
 import { mcpMethodInName } from "../dialects/aliases.ts";
-import type { Sign, Write } from "./call.ts";
-import { REQUIRED_SCOPE } from "./error-tables.ts";
-import { altered, signOf } from "./sign.ts";
-import { signOfType } from "./signs.ts";
+import type { Write } from "./call.ts";
+import { REQUIRED_SCOPE } from "../evidence/error-tables.ts";
+import { altered, evidenceOf, type Evidence } from "../evidence/evidence.ts";
+import { evidenceOfType } from "../evidence/errors.ts";
 
 /** A span in which one program asks something of another. */
 export interface Request {
@@ -70,28 +70,28 @@ export function addressOf(attributes: Attributes): string | undefined {
 }
 
 /** What an HTTP answer says: its status and, on a refusal, its challenge. */
-export function signsOfHttp(attributes: Attributes): Sign[] {
+export function evidenceOfHttp(attributes: Attributes): Evidence[] {
   const code = httpStatusOf(attributes);
   if (code === undefined || !/^[1-5]\d\d$/.test(code)) return [];
-  if (code < "400") return [signOf("http_answered")];
-  const signs: Sign[] = [signOf("http_status", code)];
+  if (code < "400") return [evidenceOf("http_answered")];
+  const evidence: Evidence[] = [evidenceOf("http_status", code)];
   const challenge = textAt(
     attributes,
     "http.response.header.www-authenticate",
     "http.response.header.www_authenticate",
   );
   if (code === "403" && challenge?.includes("insufficient_scope")) {
-    signs.push(altered(signOf("insufficient_scope", code), "scope", REQUIRED_SCOPE.exec(challenge)?.[1]));
+    evidence.push(altered(evidenceOf("insufficient_scope", code), "scope", REQUIRED_SCOPE.exec(challenge)?.[1]));
   }
-  return signs;
+  return evidence;
 }
 
 /** What the status of a gRPC, Connect or database answer says. */
-export function signsOfBackend(attributes: Attributes): Sign[] {
+export function evidenceOfBackend(attributes: Attributes): Evidence[] {
   const status = rpcStatusOf(attributes);
   if (status === undefined || /^(?:0|ok)$/i.test(status)) return [];
   const name = GRPC_STATUSES.get(status) ?? status.toUpperCase();
-  return [name === "NOT_FOUND" ? signOf("not_found", name) : signOfType(name)];
+  return [name === "NOT_FOUND" ? evidenceOf("not_found", name) : evidenceOfType(name)];
 }
 
 function httpRequest({ attributes }: Span, method: string): Request {

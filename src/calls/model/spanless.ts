@@ -1,10 +1,9 @@
 import { stringAt } from "../../base/model/common.ts";
 import { isRoot, StatusCode } from "../../base/model/span.ts";
-import type { Sign } from "./call.ts";
 import type { Exchange } from "./exchanges.ts";
 import { errorsOf, type Node } from "./facts.ts";
-import { signOf, wordedSign } from "./sign.ts";
-import { hasCause, isStop, namesUnknownTool } from "./signs.ts";
+import { evidenceOf, wordedEvidence, type Evidence } from "../evidence/evidence.ts";
+import { hasCause, isStop, namesUnknownTool } from "../evidence/errors.ts";
 
 const MAX_MESSAGES = 16;
 const REMOTE_PARENT = 0x200;
@@ -23,23 +22,23 @@ class Aftermath {
         if (!this.#messages.has(message)) this.#messages.set(message, span.spanId);
       }
     }
-    this.#pause = outside.findLast(({ facts }) => hasCause(facts.signs ?? [], "waiting"));
+    this.#pause = outside.findLast(({ facts }) => hasCause(facts.evidence ?? [], "waiting"));
   }
 
-  signsOf({ facts: { name, proposedMs = 0, isOffered, awaitsApproval } }: Exchange): Sign[] {
-    if (awaitsApproval) return [signOf("waiting")];
+  evidenceOf({ facts: { name, proposedMs = 0, isOffered, awaitsApproval } }: Exchange): Evidence[] {
+    if (awaitsApproval) return [evidenceOf("waiting")];
     for (const [message, spanId] of this.#messages) {
-      if (namesUnknownTool(message, name)) return [wordedSign("unknown_tool", undefined, spanId)];
+      if (namesUnknownTool(message, name)) return [wordedEvidence("unknown_tool", undefined, spanId)];
     }
     if (this.#pause && this.#pause.facts.endMs >= proposedMs)
-      return [signOf("waiting", undefined, this.#pause.facts.id)];
-    return isOffered === false ? [wordedSign("unknown_tool")] : [];
+      return [evidenceOf("waiting", undefined, this.#pause.facts.id)];
+    return isOffered === false ? [wordedEvidence("unknown_tool")] : [];
   }
 }
 
 /** Whether the run beneath this span is over, though the trace's root is elsewhere or was never sent. */
 const endsARun = ({ facts, span }: Node): boolean =>
-  !!facts.isEntry || ((span?.flags ?? 0) & REMOTE_PARENT) !== 0 || (!facts.request && !!facts.signs?.some(isStop));
+  !!facts.isEntry || ((span?.flags ?? 0) & REMOTE_PARENT) !== 0 || (!facts.request && !!facts.evidence?.some(isStop));
 
 /** A call with no span, and the span in this part of the trace that is to carry its verdict. */
 export interface Shown {
@@ -60,10 +59,10 @@ export function shownHere(spanless: readonly Exchange[], nodes: readonly Node[],
       const on = answeredOn ?? proposedOn;
       return on ? [{ exchange, on }] : [];
     }
-    const aftermath = others.signsOf(exchange);
+    const aftermath = others.evidenceOf(exchange);
     const witness = byId.get(aftermath[0]?.spanId ?? "");
     // What an earlier part showed of its fate stands, unless this one shows more.
-    if (witness || !facts.judgement) facts.signs = aftermath;
+    if (witness || !facts.judgement) facts.evidence = aftermath;
     const on = proposedOn ?? witness ?? (facts.judgement ? undefined : root);
     const isOver = on && (hasSeenRoot || witness || facts.judgement || endsARun(on.top ?? on));
     return isOver ? [{ exchange, on }] : [];

@@ -4,7 +4,7 @@ import type { Dispatcher } from "undici";
 import { isJsonObject, parseJson, type Json, type JsonObject } from "../../base/json/json.ts";
 import type { Attributes, Value } from "../../base/model/common.ts";
 import { errorCode } from "../../base/util/errors.ts";
-import { REQUIRED_SCOPE } from "../../calls/model/error-tables.ts";
+import { REQUIRED_SCOPE } from "../../calls/evidence/error-tables.ts";
 import { addressOfUrl } from "../../platform/net/address.ts";
 import { credentialsOf } from "../../platform/net/proxy.ts";
 import type { Logger } from "../../sdk/components/context.ts";

@@ -2,9 +2,9 @@ import { isViolation } from "../../base/json-schema/evaluation.ts";
 import { isJsonObject, type Json, type JsonObject } from "../../base/json/json.ts";
 import { isScrubbed } from "../../base/text/secret-marker.ts";
 import type { Call } from "../../calls/model/call.ts";
-import type { Diagnosis } from "../../calls/model/diagnose.ts";
-import { isRemote } from "../../calls/model/ending.ts";
-import { hasCause } from "../../calls/model/signs.ts";
+import type { Diagnosis } from "../../calls/evidence/diagnose.ts";
+import { isRemote } from "../../calls/evidence/ending.ts";
+import { hasCause } from "../../calls/evidence/errors.ts";
 import type { Boundary } from "../../sdk/attributes/layers.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
 import { checkArguments } from "../schemas/check-call.ts";
@@ -42,22 +42,22 @@ function blameArguments(call: Call, contract: ToolContract): Boundary | "valid" 
 }
 
 /** Whose fault a failure was: it compares what the model proposed, what was sent, and what came back from where. */
-export function boundaryOf(call: Call, contract: ToolContract, { rule, sign, code }: Diagnosis): Boundary {
-  const { signs } = call;
+export function boundaryOf(call: Call, contract: ToolContract, { rule, item, code }: Diagnosis): Boundary {
+  const { evidence } = call;
   if (rule.layer === "transport" || rule.layer === "authorization" || rule.layer === "undetermined") {
     return "undetermined";
   }
   if (rule.name === "unknown_tool") {
-    if (hasCause(signs, "not_offered")) return "model";
-    return hasCause(signs, "offered") || call.definition ? "server" : "undetermined";
+    if (hasCause(evidence, "not_offered")) return "model";
+    return hasCause(evidence, "offered") || call.definition ? "server" : "undetermined";
   }
   if (rule.name === "output_schema" || rule.name === "rpc_unsupported") return "server";
-  if (rule.name === "timeout") return hasCause(signs, "server_reached") ? "server" : "undetermined";
+  if (rule.name === "timeout") return hasCause(evidence, "server_reached") ? "server" : "undetermined";
   if (rule.name === "rpc_bad_request" && code !== "-32602") return "client";
 
   const isDownstream = rule.name === "downstream_error";
-  const isNotFound = signs.some((each) => each.cause === "not_found" || each.code === "404");
-  const isRefusal = isDownstream && sign && isRemote(sign) ? REFUSALS.has(code ?? "") : isNotFound;
+  const isNotFound = evidence.some((each) => each.cause === "not_found" || each.code === "404");
+  const isRefusal = isDownstream && item && isRemote(item) ? REFUSALS.has(code ?? "") : isNotFound;
   if (isDownstream && !isRefusal) return "downstream";
 
   const blame = blameArguments(call, contract);
@@ -67,6 +67,6 @@ export function boundaryOf(call: Call, contract: ToolContract, { rule, sign, cod
   if (isDownstream) return "downstream";
   if (isAboutArguments) return blame === "valid" ? "server" : call.hasInventedId ? "model" : "undetermined";
   // A record that is not there may be anyone's mistake, and a refusal may be about an id that was made up.
-  const isThrown = rule.name === "exception" || rule.name === "rpc_error" || hasCause(signs, "handler_error");
+  const isThrown = rule.name === "exception" || rule.name === "rpc_error" || hasCause(evidence, "handler_error");
   return isNotFound || (call.hasInventedId && !isThrown) ? "undetermined" : "server";
 }

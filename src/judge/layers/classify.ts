@@ -1,11 +1,12 @@
 import { isViolation } from "../../base/json-schema/evaluation.ts";
 import { isIdentifier } from "../../base/model/names.ts";
 import type { Cause } from "../../calls/dialects/cause.ts";
-import type { Call, Sign } from "../../calls/model/call.ts";
-import { diagnose, type Diagnosis } from "../../calls/model/diagnose.ts";
-import { isServersError } from "../../calls/model/ending.ts";
-import { ACTION_OWNERS, LAYER_ACTIONS, type Rule } from "../../calls/model/failure-rules.ts";
-import { hasCause } from "../../calls/model/signs.ts";
+import type { Call } from "../../calls/model/call.ts";
+import type { Evidence } from "../../calls/evidence/evidence.ts";
+import { diagnose, type Diagnosis } from "../../calls/evidence/diagnose.ts";
+import { isServersError } from "../../calls/evidence/ending.ts";
+import { ACTION_OWNERS, LAYER_ACTIONS, type Rule } from "../../calls/evidence/failure-rules.ts";
+import { hasCause } from "../../calls/evidence/errors.ts";
 import type { Channel, Layer, LayerStatus, LayerVerdict, NextAction } from "../../sdk/attributes/layers.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
 import { checkResult } from "../schemas/check-call.ts";
@@ -29,66 +30,66 @@ const ANSWERED: Layers = { ...UNOBSERVED, transport: "passed", authorization: "p
 const REACHING: readonly Cause[] = ["returned", "tool_error", "handler_error", "server_reached", "invalid_output"];
 const RETRIES = new Set<NextAction | undefined>(["retry_bounded", "refresh_token_once"]);
 
-/** The layers that the signs show the call got through. */
-function layersPassed(signs: readonly Sign[]): Layers {
-  if (REACHING.some((cause) => hasCause(signs, cause))) return REACHED;
-  return hasCause(signs, "http_answered") ? ANSWERED : UNOBSERVED;
+/** The layers that the evidence show the call got through. */
+function layersPassed(evidence: readonly Evidence[]): Layers {
+  if (REACHING.some((cause) => hasCause(evidence, cause))) return REACHED;
+  return hasCause(evidence, "http_answered") ? ANSWERED : UNOBSERVED;
 }
 
-function layersAtFailure(signs: readonly Sign[], failed: Layer | "undetermined"): Layers {
-  const passed = layersPassed(signs);
-  if (failed === "execution") return { ...(hasCause(signs, "error_result") ? REACHED : passed), execution: "failed" };
-  const wasAnswered = failed === "authorization" || hasCause(signs, "http_status") || hasCause(signs, "rpc_error");
+function layersAtFailure(evidence: readonly Evidence[], failed: Layer | "undetermined"): Layers {
+  const passed = layersPassed(evidence);
+  if (failed === "execution") return { ...(hasCause(evidence, "error_result") ? REACHED : passed), execution: "failed" };
+  const wasAnswered = failed === "authorization" || hasCause(evidence, "http_status") || hasCause(evidence, "rpc_error");
   const transport = wasAnswered && failed !== "undetermined" ? "passed" : passed.transport;
   return failed === "undetermined" ? { ...UNOBSERVED, transport } : { ...UNOBSERVED, transport, [failed]: "failed" };
 }
 
-function channelOf(signs: readonly Sign[], { rule }: Diagnosis): Channel | undefined {
+function channelOf(evidence: readonly Evidence[], { rule }: Diagnosis): Channel | undefined {
   if (rule.layer !== "protocol" && rule.layer !== "execution") return undefined;
-  if (hasCause(signs, "tool_error")) return "tool";
+  if (hasCause(evidence, "tool_error")) return "tool";
   if (rule.cause === "timeout") return undefined;
-  if (hasCause(signs, "rpc_error")) return "protocol";
-  return hasCause(signs, "error_result") && rule.layer === "execution" ? "tool" : undefined;
+  if (hasCause(evidence, "rpc_error")) return "protocol";
+  return hasCause(evidence, "error_result") && rule.layer === "execution" ? "tool" : undefined;
 }
 
-function howFarItRan(signs: readonly Sign[], rule: Rule): Rule["ran"] {
+function howFarItRan(evidence: readonly Evidence[], rule: Rule): Rule["ran"] {
   // A proxy may answer 503 after the server has begun, and a refused retry may follow a request that was cut off.
-  const gotThrough = ({ cause, inText }: Sign): boolean =>
+  const gotThrough = ({ cause, inText }: Evidence): boolean =>
     !inText && (cause === "server_reached" || cause === "connection_lost");
-  if (rule.layer === "transport" && signs.some(gotThrough)) return "cut_off";
+  if (rule.layer === "transport" && evidence.some(gotThrough)) return "cut_off";
   // A timeout downstream leaves the same doubt as one of the call itself.
-  const isCutOff = signs.some(({ cause }) => cause === "timeout" || cause === "connection_lost");
+  const isCutOff = evidence.some(({ cause }) => cause === "timeout" || cause === "connection_lost");
   return rule.ran ?? (isCutOff ? "cut_off" : undefined);
 }
 
 function judgeFailure(call: Call, contract: ToolContract, diagnosis: Diagnosis): LayerVerdict {
-  const { rule, sign, code } = diagnosis;
-  const { signs } = call;
-  const ran = howFarItRan(signs, rule);
+  const { rule, item, code } = diagnosis;
+  const { evidence } = call;
+  const ran = howFarItRan(evidence, rule);
   const change = changeOf(call, contract, ran === "no" ? "none" : "some");
   const writes = isDeclaredWriter(call, contract) ?? (change.sideEffect === "partial" || undefined);
   // A tool that nobody described may write, which counts only where no answer came at all.
-  const mayWrite = ran === "cut_off" ? (writes ?? !isServersError(signs)) : ran === "maybe" && writes;
+  const mayWrite = ran === "cut_off" ? (writes ?? !isServersError(evidence)) : ran === "maybe" && writes;
   const isUncertain = !!mayWrite && change.sideEffect !== "none";
   const isRepeatable = contract.idempotent ?? call.definition?.annotations?.idempotentHint;
 
   const usualAction = rule.action ?? (rule.layer === "undetermined" ? undefined : LAYER_ACTIONS[rule.layer]);
   const wouldRepeatWrite = change.sideEffect === "partial" && RETRIES.has(usualAction);
   const nextAction = (isUncertain || wouldRepeatWrite) && !isRepeatable ? "reconcile_before_retry" : usualAction;
-  const confidence = rule.isWeak || sign?.inText ? "low" : "high";
+  const confidence = rule.isWeak || item?.inText ? "low" : "high";
   return {
     state: isUncertain ? "uncertain" : "failed",
-    layers: layersAtFailure(signs, rule.layer),
+    layers: layersAtFailure(evidence, rule.layer),
     failed: rule.layer,
     rule: rule.name,
-    evidenceSpanId: sign?.spanId ?? call.spanId,
+    evidenceSpanId: item?.spanId ?? call.spanId,
     confidence: rule.layer === "undetermined" ? undefined : confidence,
     errorCode: code,
-    channel: channelOf(signs, diagnosis),
+    channel: channelOf(evidence, diagnosis),
     boundary: boundaryOf(call, contract, diagnosis),
     nextAction,
     retryOwner: nextAction && ACTION_OWNERS[nextAction],
-    requiredScope: rule.layer === "authorization" ? signs.find(({ scope }) => scope)?.scope : undefined,
+    requiredScope: rule.layer === "authorization" ? evidence.find(({ scope }) => scope)?.scope : undefined,
     sideEffect: change.sideEffect,
     writeKind: change.writeKind,
     changeBasis: change.changeBasis,
@@ -96,7 +97,7 @@ function judgeFailure(call: Call, contract: ToolContract, diagnosis: Diagnosis):
 }
 
 function judgeReturn(call: Call, contract: ToolContract): LayerVerdict {
-  const evidenceSpanId = call.signs.find(({ cause }) => cause === "returned")?.spanId ?? call.spanId;
+  const evidenceSpanId = call.evidence.find(({ cause }) => cause === "returned")?.spanId ?? call.spanId;
   const { sideEffect, writeKind, changeBasis } = changeOf(call, contract, "all");
   const returned: LayerVerdict = {
     state: "unverified",
@@ -123,23 +124,23 @@ function judgeReturn(call: Call, contract: ToolContract): LayerVerdict {
 
 /** The call neither failed nor gave a result to go by. */
 function judgeOpenEnd(call: Call, contract: ToolContract): LayerVerdict {
-  const { ending, signs } = call;
-  const layers = layersPassed(signs.filter(({ cause }) => cause !== "returned"));
+  const { ending, evidence } = call;
+  const layers = layersPassed(evidence.filter(({ cause }) => cause !== "returned"));
   if (ending !== "waiting" && ending !== "cancelled") {
     const isUnanswered = ending === "unanswered";
     const { sideEffect, writeKind, changeBasis } = changeOf(call, contract, call.writes.length > 0 ? "all" : "unknown");
     const rule = isUnanswered ? "no_answer" : "no_evidence";
     return { state: isUnanswered ? "uncertain" : "unverified", layers, rule, sideEffect, writeKind, changeBasis };
   }
-  const sign = signs.find(({ cause }) => cause === "declined") ?? signs.find(({ cause }) => cause === ending);
-  const change = changeOf(call, contract, sign?.cause === "declined" ? "none" : "some");
+  const item = evidence.find(({ cause }) => cause === "declined") ?? evidence.find(({ cause }) => cause === ending);
+  const change = changeOf(call, contract, item?.cause === "declined" ? "none" : "some");
   const mayHaveWritten = ending === "cancelled" && change.sideEffect !== "none" && isDeclaredWriter(call, contract);
   return {
     state: ending,
     layers,
-    rule: sign?.cause,
-    evidenceSpanId: sign?.spanId ?? call.spanId,
-    confidence: sign?.inText ? "low" : "high",
+    rule: item?.cause,
+    evidenceSpanId: item?.spanId ?? call.spanId,
+    confidence: item?.inText ? "low" : "high",
     nextAction: mayHaveWritten ? "reconcile_before_retry" : undefined,
     ...change,
   };

@@ -1,4 +1,4 @@
-import { ACTION_OWNERS } from "../../calls/model/failure-rules.ts";
+import { ACTION_OWNERS } from "../../calls/evidence/failure-rules.ts";
 import type { Confidence, LayerVerdict, SideEffect } from "../../sdk/attributes/layers.ts";
 
 const ALL_PASSED = {

@@ -10,7 +10,7 @@ const text = fc.constantFrom("a", "b", "");
 const time = fc.integer({ min: 0, max: 2 ** 30 }).map((micros) => micros / 1000);
 const some = (required, optional) => fc.record({ ...required, ...optional }, { requiredKeys: Object.keys(required) });
 const judgement = fc.record({ callId: text, spanId: text, firstSpanId: text, basis: text });
-const signs = fc.array(some({ cause: fc.constant("timeout") }, { code: text, inText: fc.boolean(), spanId: text }));
+const evidence = fc.array(some({ cause: fc.constant("timeout") }, { code: text, inText: fc.boolean(), spanId: text }));
 
 test("the facts of every captured span come back from storage", () => {
   const batches = corpusSources().flatMap((source) => source.batches());
@@ -27,7 +27,7 @@ test("the facts of every captured span come back from storage", () => {
 
 test("an exchange comes back from storage", () => {
   const times = { proposedMs: time, answeredMs: time };
-  const state = { isOffered: fc.boolean(), awaitsApproval: fc.constant(true), signs, joinedTo: text, judgement };
+  const state = { isOffered: fc.boolean(), awaitsApproval: fc.constant(true), evidence, joinedTo: text, judgement };
   fc.assert(
     fc.property(some({ key: text }, { id: text, name: text, ...times, ...state }), (facts) => {
       expect(unpackExchange(stored(packExchange(facts)))).toEqual(facts);

@@ -4,21 +4,21 @@ import type { Cause } from "../dialects/cause.ts";
 export interface Rule {
   /** Written to `spanward.layer.rule`. */
   readonly name: string;
-  /** The sign that it looks for. Without one it takes any sign from `downstream`. */
+  /** The evidence that it looks for. Without one it takes any evidence from `downstream`. */
   readonly cause?: Cause;
   readonly codes?: readonly string[];
-  /** It holds only where there is no sign of this. */
+  /** It holds only where there is no evidence of this. */
   readonly unless?: readonly Cause[];
   readonly layer: Layer | "undetermined";
   /** The layer's own by default. */
   readonly action?: NextAction;
   /** Whether the tool may have run. `cut_off`: the request went out and no answer came. `maybe`: that is one reading. */
   readonly ran?: "no" | "maybe" | "cut_off";
-  /** The sign leaves room for another layer, even when it is a code. */
+  /** The evidence leaves room for another layer, even when it is a code. */
   readonly isWeak?: true;
 }
 
-/** The first rule that finds its sign decides. Those that name a cause look at the call itself, not downstream. */
+/** The first rule that finds its evidence decides. Those that name a cause look at the call itself, not downstream. */
 export const RULES: readonly Rule[] = [
   { name: "unreachable", cause: "unreachable", layer: "transport", ran: "no" },
   { name: "http_unavailable", cause: "http_status", codes: ["429", "503"], layer: "transport", ran: "no" },

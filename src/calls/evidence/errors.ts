@@ -4,7 +4,6 @@ import type { Cause } from "../dialects/cause.ts";
 import { asText, firstOf, hasOnly } from "../dialects/embedded.ts";
 import { unwrapResult, type Flag, type Unwrapped } from "../dialects/envelopes.ts";
 import { isSameTool } from "../dialects/tool-span.ts";
-import type { Sign } from "./call.ts";
 import {
   ERROR_OPENING,
   ERROR_TYPES,
@@ -14,7 +13,7 @@ import {
   UNKNOWN_TOOL,
   URL_ELICITATION_CODE,
 } from "./error-tables.ts";
-import { altered, asSuspected, signOf, wordedSign } from "./sign.ts";
+import { altered, asSuspected, evidenceOf, wordedEvidence, type Evidence } from "./evidence.ts";
 
 /** A message says what went wrong at its start. What follows is a stack trace or a quoted payload. */
 const MAX_MESSAGE_LENGTH = 2000;
@@ -34,11 +33,11 @@ const PROGRESS = new Set<Cause>([
   "not_offered",
 ]);
 
-/** Whether the sign says that the call stopped short of a result. */
-export const isStop = (sign: Sign): boolean => !sign.suspected && !PROGRESS.has(sign.cause);
+/** Whether the evidence says that the call stopped short of a result. */
+export const isStop = (item: Evidence): boolean => !item.suspected && !PROGRESS.has(item.cause);
 
-export function hasCause(signs: readonly Sign[], cause: Cause): boolean {
-  for (const sign of signs) if (sign.cause === cause && !sign.downstream) return true;
+export function hasCause(evidence: readonly Evidence[], cause: Cause): boolean {
+  for (const item of evidence) if (item.cause === cause && !item.downstream) return true;
   return false;
 }
 
@@ -47,39 +46,39 @@ const shortType = (type: string): string => type.slice(type.lastIndexOf(".") + 1
 
 const causeOfRpcCode = (code: string | undefined): Cause => (code === URL_ELICITATION_CODE ? "waiting" : "rpc_error");
 
-export const signOfRpcCode = (code: string): Sign => signOf(causeOfRpcCode(code), code);
+export const evidenceOfRpcCode = (code: string): Evidence => evidenceOf(causeOfRpcCode(code), code);
 
 /** What an `error.type` or an exception's class says. */
-export function signOfType(type: string): Sign {
-  if (/^[45]\d\d$/.test(type)) return signOf("http_status", type);
-  if (/^-32\d{3}$/.test(type)) return signOfRpcCode(type);
+export function evidenceOfType(type: string): Evidence {
+  if (/^[45]\d\d$/.test(type)) return evidenceOf("http_status", type);
+  if (/^-32\d{3}$/.test(type)) return evidenceOfRpcCode(type);
   const code = shortType(type);
   // Some senders put a message here.
-  if (!isIdentifier(code) || /[\s@/]/.test(type)) return signOf("failure", SHORT_CODE.test(type) ? type : undefined);
+  if (!isIdentifier(code) || /[\s@/]/.test(type)) return evidenceOf("failure", SHORT_CODE.test(type) ? type : undefined);
   const cause = ERROR_TYPES.find((row) => row[0].test(code))?.[1] ?? "exception";
-  return signOf(cause, cause === "failure" || BASE_CLASS.test(code) ? undefined : code);
+  return evidenceOf(cause, cause === "failure" || BASE_CLASS.test(code) ? undefined : code);
 }
 
 /** What the message of a failed call says. Never give it the text of a result that succeeded. */
-export function signsOfMessage(message: string, toolName: string | undefined): Sign[] {
+export function evidenceOfMessage(message: string, toolName: string | undefined): Evidence[] {
   const opening = message.slice(0, MAX_MESSAGE_LENGTH);
   const stackTrace = opening.search(STACK_TRACE);
   const text = stackTrace === -1 ? opening : opening.slice(0, stackTrace);
   if (text === "") return [];
-  const signs: Sign[] = [wordedSign("message")];
+  const evidence: Evidence[] = [wordedEvidence("message")];
   const type = ERROR_OPENING.exec(text)?.[1];
-  if (type !== undefined) signs.push(altered(signOfType(type), "inText", true));
+  if (type !== undefined) evidence.push(altered(evidenceOfType(type), "inText", true));
   for (const phrase of PHRASES) {
     const match = phrase[0].exec(text);
     if (!match) continue;
     const [, cause, impliedCode] = phrase;
     const code = match.groups?.code ?? impliedCode;
-    const sign = wordedSign(cause === "rpc_error" ? causeOfRpcCode(code) : cause, code);
-    if (cause === "insufficient_scope") sign.scope = REQUIRED_SCOPE.exec(text)?.[1];
-    signs.push(sign);
+    const item = wordedEvidence(cause === "rpc_error" ? causeOfRpcCode(code) : cause, code);
+    if (cause === "insufficient_scope") item.scope = REQUIRED_SCOPE.exec(text)?.[1];
+    evidence.push(item);
   }
-  if (namesUnknownTool(text, toolName)) signs.push(wordedSign("unknown_tool"));
-  return signs;
+  if (namesUnknownTool(text, toolName)) evidence.push(wordedEvidence("unknown_tool"));
+  return evidence;
 }
 
 export function namesUnknownTool(message: string, toolName: string | undefined): boolean {
@@ -114,7 +113,7 @@ export interface Answer {
   readonly result: Json | undefined;
   readonly server?: string;
   readonly toolName?: string;
-  readonly signs: Sign[];
+  readonly evidence: Evidence[];
 }
 
 export interface AnswerContext {
@@ -129,31 +128,31 @@ export interface AnswerContext {
 export function readAnswer(recorded: Json, context: AnswerContext): Answer {
   const unwrapped = unwrapResult(recorded);
   const { value, server, name } = unwrapped;
-  return { result: value, server, toolName: name, signs: signsOfAnswer(unwrapped, context) };
+  return { result: value, server, toolName: name, evidence: evidenceOfAnswer(unwrapped, context) };
 }
 
-function signsOfAnswer({ value, flag, rpcCode }: Unwrapped, { toolName, failed, relayed }: AnswerContext): Sign[] {
-  if (flag === "waiting" || flag === "declined") return [signOf(flag)];
-  if (flag === "ok") return [signOf("returned"), signOf("server_reached")];
+function evidenceOfAnswer({ value, flag, rpcCode }: Unwrapped, { toolName, failed, relayed }: AnswerContext): Evidence[] {
+  if (flag === "waiting" || flag === "declined") return [evidenceOf(flag)];
+  if (flag === "ok") return [evidenceOf("returned"), evidenceOf("server_reached")];
   const errorText = errorObjectText(value);
   const text = errorText ?? asText(value);
   const cause = flag && FLAG_CAUSES[flag];
   const isFlagless = errorText !== undefined || (text !== undefined && SDK_ERROR_OPENING.test(text));
   if (cause !== undefined || failed || isFlagless) {
     const message = text ?? (value === undefined ? "" : stringifyJson(value));
-    const signs = signsOfMessage(message, toolName);
-    signs.unshift(altered(signOf(cause ?? "failure"), "inText", cause === undefined));
-    if (rpcCode !== undefined) signs.push(signOfRpcCode(rpcCode));
+    const evidence = evidenceOfMessage(message, toolName);
+    evidence.unshift(altered(evidenceOf(cause ?? "failure"), "inText", cause === undefined));
+    if (rpcCode !== undefined) evidence.push(evidenceOfRpcCode(rpcCode));
     // A message with nothing else to it is an ordinary exception, unless it came as a result.
     const isOrdinary = message !== "" && (cause === undefined || cause === "failure");
-    if (isOrdinary && (relayed || !failed)) signs.push(wordedSign("exception"));
-    return signs;
+    if (isOrdinary && (relayed || !failed)) evidence.push(wordedEvidence("exception"));
+    return evidence;
   }
   // Frameworks record a null for a call that they never ran, too.
   if (value === undefined || value === null || value === "null") return [];
-  if (text === undefined) return [signOf("returned")];
+  if (text === undefined) return [evidenceOf("returned")];
   if (ERROR_OPENING.test(text) || (relayed && toolName !== undefined && namesUnknownTool(text, toolName))) {
-    return [...signsOfMessage(text, toolName), wordedSign("exception")].map(asSuspected);
+    return [...evidenceOfMessage(text, toolName), wordedEvidence("exception")].map(asSuspected);
   }
-  return relayed || flag === "flag_lost" ? [] : [signOf("returned")];
+  return relayed || flag === "flag_lost" ? [] : [evidenceOf("returned")];
 }

@@ -1,14 +1,14 @@
 import type { Cause } from "../dialects/cause.ts";
-import type { Ending, Sign, Write } from "./call.ts";
-import { isRemote, isServersError, settle } from "./ending.ts";
+import type { Write } from "./call.ts";
+import { isRemote, isServersError, settle } from "../evidence/ending.ts";
 import type { Facts } from "./facts.ts";
 import { byStart, CLOCK_SLACK_MS, type Group, type Member } from "./groups.ts";
-import { asDownstream, asSuspected, NO_SIGNS, seenOn, signOf, wordedSign } from "./sign.ts";
-import { hasCause, isStop } from "./signs.ts";
+import { asDownstream, asSuspected, NO_EVIDENCE, seenOn, evidenceOf, wordedEvidence, type Ending, type Evidence } from "../evidence/evidence.ts";
+import { hasCause, isStop } from "../evidence/errors.ts";
 
-export interface Evidence {
+export interface Gathered {
   readonly ending: Ending;
-  readonly signs: Sign[];
+  readonly evidence: Evidence[];
   readonly writes: readonly Write[];
 }
 
@@ -25,8 +25,8 @@ const VAGUE = new Set<Cause>(["exception", "failure", "cancelled", "message"]);
 
 const NO_WRITES: readonly Write[] = [];
 
-const hasFailed = ({ signs }: Facts): boolean => signs?.some(isStop) ?? false;
-const signsAt = ({ signs = NO_SIGNS, id }: Facts): Sign[] => signs.map((sign) => seenOn(sign, id));
+const hasFailed = ({ evidence }: Facts): boolean => evidence?.some(isStop) ?? false;
+const evidenceAt = ({ evidence = NO_EVIDENCE, id }: Facts): Evidence[] => evidence.map((item) => seenOn(item, id));
 
 /** The members that tell how the call ended: those of its last MCP request, and those of none. */
 export function lastAttempt(members: readonly Member[], group: Group): readonly Member[] {
@@ -36,22 +36,22 @@ export function lastAttempt(members: readonly Member[], group: Group): readonly 
   return members.filter(({ attempt, isBehindModel }) => !isBehindModel && (!attempt || attempt === last));
 }
 
-export function ownSigns(tools: readonly Member[]): Sign[] {
-  const signs: Sign[] = [];
+export function ownEvidence(tools: readonly Member[]): Evidence[] {
+  const evidence: Evidence[] = [];
   for (const { node, isInServer } of tools) {
     const { id, tool } = node.facts;
-    for (const each of node.facts.signs ?? NO_SIGNS) {
-      const sign = seenOn(each, id);
-      signs.push(sign);
+    for (const each of node.facts.evidence ?? NO_EVIDENCE) {
+      const item = seenOn(each, id);
+      evidence.push(item);
       if (!isInServer) continue;
-      const isOwn = !sign.inText && SERVERS_OWN.has(sign.cause) && tool?.role === "server";
-      if (sign.cause === "exception") sign.cause = "handler_error";
-      else if (isRemote(sign) && !isOwn) sign.downstream = true;
+      const isOwn = !item.inText && SERVERS_OWN.has(item.cause) && tool?.role === "server";
+      if (item.cause === "exception") item.cause = "handler_error";
+      else if (isRemote(item) && !isOwn) item.downstream = true;
     }
-    if (tool?.role === "client") signs.push(signOf("mcp_client", undefined, id));
-    if (isInServer) signs.push(signOf("server_reached", undefined, id));
+    if (tool?.role === "client") evidence.push(evidenceOf("mcp_client", undefined, id));
+    if (isInServer) evidence.push(evidenceOf("server_reached", undefined, id));
   }
-  return signs;
+  return evidence;
 }
 
 /** The requests that failed and were not followed by one that worked, latest first. */
@@ -63,21 +63,21 @@ function lastFailures(requests: readonly Facts[]): Facts[] {
   }
   const stillCounts = (facts: Facts): boolean => {
     if (!facts.request?.aside) return facts.startMs >= recoveredMs || facts.endMs > recoveredMs + CLOCK_SLACK_MS;
-    return recoveredMs === -Infinity && !facts.signs?.some(({ code = "" }) => DECLINED_EXTRAS.has(code));
+    return recoveredMs === -Infinity && !facts.evidence?.some(({ code = "" }) => DECLINED_EXTRAS.has(code));
   };
   return requests.filter((facts) => hasFailed(facts) && stillCounts(facts)).sort((a, b) => b.endMs - a.endMs);
 }
 
 /** A request that failed with no status and for no known reason never got its answer. */
-function signsOfOwnRequest(facts: Facts): Sign[] {
-  const signs = signsAt(facts);
-  const telling = signs.filter(({ cause }) => !VAGUE.has(cause));
-  if (telling.length > 0 || facts.request?.aside || hasCause(signs, "cancelled")) return telling;
-  return [signOf("network", signs.find(({ code }) => code)?.code, facts.id)];
+function evidenceOfOwnRequest(facts: Facts): Evidence[] {
+  const evidence = evidenceAt(facts);
+  const telling = evidence.filter(({ cause }) => !VAGUE.has(cause));
+  if (telling.length > 0 || facts.request?.aside || hasCause(evidence, "cancelled")) return telling;
+  return [evidenceOf("network", evidence.find(({ code }) => code)?.code, facts.id)];
 }
 
 /** What the requests beneath the call say. A failed one counts only if the call failed too: it may have coped. */
-function signsOfRequests(members: readonly Member[], own: readonly Sign[]): Sign[] {
+function evidenceOfRequests(members: readonly Member[], own: readonly Evidence[]): Evidence[] {
   const toMcp: Facts[] = [];
   const toHttp: Facts[] = [];
   for (const { node, isInServer } of members) {
@@ -90,20 +90,20 @@ function signsOfRequests(members: readonly Member[], own: readonly Sign[]): Sign
   const direct = isHttpDirect ? toMcp.concat(toHttp) : toMcp;
   const isMcp = toMcp.length > 0 || hasCause(own, "mcp_client");
 
-  const signs: Sign[] = [];
-  if (toMcp[0]) signs.push(signOf("mcp_client", undefined, toMcp[0].id));
+  const evidence: Evidence[] = [];
+  if (toMcp[0]) evidence.push(evidenceOf("mcp_client", undefined, toMcp[0].id));
   const failures = lastFailures(direct);
-  for (const sign of failures.flatMap(signsOfOwnRequest)) {
+  for (const item of failures.flatMap(evidenceOfOwnRequest)) {
     const isAtDoor =
-      isRemote(sign) &&
-      sign.cause !== "timeout" &&
-      (sign.cause !== "http_status" || DOOR_STATUSES.has(sign.code ?? ""));
-    signs.push(asSuspected(isMcp || isAtDoor ? sign : asDownstream(sign)));
+      isRemote(item) &&
+      item.cause !== "timeout" &&
+      (item.cause !== "http_status" || DOOR_STATUSES.has(item.code ?? ""));
+    evidence.push(asSuspected(isMcp || isAtDoor ? item : asDownstream(item)));
   }
   const answered = direct.findLast(
-    (facts) => !facts.request?.aside && hasCause(facts.signs ?? NO_SIGNS, "http_answered"),
+    (facts) => !facts.request?.aside && hasCause(facts.evidence ?? NO_EVIDENCE, "http_answered"),
   );
-  if (answered && failures.length === 0) signs.push(signOf("http_answered", undefined, answered.id));
+  if (answered && failures.length === 0) evidence.push(evidenceOf("http_answered", undefined, answered.id));
 
   const beyond: Facts[] = [];
   for (const { node, isInServer } of members) {
@@ -111,8 +111,8 @@ function signsOfRequests(members: readonly Member[], own: readonly Sign[]): Sign
     if (to && (isInServer || to === "backend" || (to === "http" && !isHttpDirect))) beyond.push(node.facts);
   }
   const [cause] = lastFailures(beyond);
-  if (cause) signs.push(...signsAt(cause).filter(isStop).map(asDownstream).map(asSuspected));
-  return signs;
+  if (cause) evidence.push(...evidenceAt(cause).filter(isStop).map(asDownstream).map(asSuspected));
+  return evidence;
 }
 
 function writesOf(members: readonly Member[]): readonly Write[] {
@@ -135,7 +135,7 @@ function writesOf(members: readonly Member[]): readonly Write[] {
 }
 
 /** What shows that a call failed, though none of its spans is marked and none has a good result. */
-function unmarkedFailure(own: readonly Sign[], requests: readonly Sign[], hasResult: boolean): Sign | undefined {
+function unmarkedFailure(own: readonly Evidence[], requests: readonly Evidence[], hasResult: boolean): Evidence | undefined {
   const worded = own.find(({ suspected }) => suspected);
   // A result that reads like an error may be data, so it needs a failed request to back it.
   if (hasResult) return worded && requests.find(({ suspected }) => suspected);
@@ -145,21 +145,21 @@ function unmarkedFailure(own: readonly Sign[], requests: readonly Sign[], hasRes
 }
 
 /** Joins what the call's own spans say, what the model was told, and what the requests beneath it show. */
-export function gatherEvidence(group: Group | undefined, own: readonly Sign[], relayed = NO_SIGNS): Evidence {
-  let signs = relayed.length === 0 ? own.slice() : own.concat(relayed);
+export function gatherEvidence(group: Group | undefined, own: readonly Evidence[], relayed = NO_EVIDENCE): Gathered {
+  let evidence = relayed.length === 0 ? own.slice() : own.concat(relayed);
   const hasRequests = group?.members.some(({ node }) => node.facts.request);
-  const requests = group && hasRequests ? signsOfRequests(lastAttempt(group.members, group), signs) : NO_SIGNS;
+  const requests = group && hasRequests ? evidenceOfRequests(lastAttempt(group.members, group), evidence) : NO_EVIDENCE;
   const hasResult = group?.tools.some(({ node }) => node.facts.tool?.hasResult) ?? false;
 
   if (hasCause(requests, "http_answered") && hasCause(requests, "mcp_client")) {
-    const isBeyond = (sign: Sign): boolean => !!sign.inText && isRemote(sign) && !MID_RESPONSE.has(sign.cause);
-    signs = signs.map((sign) => (isBeyond(sign) ? asDownstream(sign) : sign));
+    const isBeyond = (item: Evidence): boolean => !!item.inText && isRemote(item) && !MID_RESPONSE.has(item.cause);
+    evidence = evidence.map((item) => (isBeyond(item) ? asDownstream(item) : item));
   }
   const unmarked =
-    signs.some(isStop) || hasCause(signs, "returned") ? undefined : unmarkedFailure(signs, requests, hasResult);
-  if (unmarked) signs.push(wordedSign("failure", undefined, unmarked.spanId));
-  for (const sign of requests) signs.push(sign);
-  const settled = settle(signs);
+    evidence.some(isStop) || hasCause(evidence, "returned") ? undefined : unmarkedFailure(evidence, requests, hasResult);
+  if (unmarked) evidence.push(wordedEvidence("failure", undefined, unmarked.spanId));
+  for (const item of requests) evidence.push(item);
+  const settled = settle(evidence);
   const writes = group && hasRequests ? writesOf(group.members) : NO_WRITES;
-  return { ending: settled.ending, signs: settled.signs, writes };
+  return { ending: settled.ending, evidence: settled.evidence, writes };
 }

@@ -1,0 +1,51 @@
+import type { Cause } from "../dialects/cause.ts";
+import type { Ending, Evidence } from "./evidence.ts";
+import { isRemote } from "./ending.ts";
+import { BARE_FAILURE, RULES, type Rule } from "./failure-rules.ts";
+import { hasCause, isStop } from "./errors.ts";
+
+export interface Diagnosis {
+  readonly rule: Rule;
+  readonly item: Evidence | undefined;
+  readonly code: string | undefined;
+}
+
+/** Causes that are read from words, each with the cause whose code comes with them. */
+const CODE_CARRIERS: Partial<Record<Cause, Cause>> = {
+  unknown_tool: "rpc_error",
+  invalid_output: "rpc_error",
+  timeout: "rpc_error",
+  connection_lost: "rpc_error",
+  invalid_arguments: "tool_error",
+  insufficient_scope: "http_status",
+};
+
+/** A code beats words, a known kind of failure beats a bare one, and a evidence with a code beats one without. */
+const weightOf = (item: Evidence): number =>
+  (item.inText ? 0 : 2) + (item.downstream && isRemote(item) ? 4 : 0) + (item.code === undefined ? 0 : 1);
+
+function strongest(evidence: readonly Evidence[], test: (item: Evidence) => boolean): Evidence | undefined {
+  let best: Evidence | undefined;
+  for (const item of evidence) if (test(item) && (!best || weightOf(item) > weightOf(best))) best = item;
+  return best;
+}
+
+function fits({ cause, codes }: Rule, item: Evidence): boolean {
+  if (cause === undefined) return !!item.downstream;
+  return !item.downstream && item.cause === cause && (!codes || codes.includes(item.code ?? ""));
+}
+
+/** Why a call failed, from its evidence alone. Undefined for a call that did not. */
+export function diagnose({ ending, evidence }: { ending: Ending; evidence: readonly Evidence[] }): Diagnosis | undefined {
+  if (ending !== "failed") return undefined;
+  for (const rule of RULES) {
+    const found = strongest(evidence, (item) => fits(rule, item));
+    if (!found || rule.unless?.some((cause) => hasCause(evidence, cause))) continue;
+    const carrier = rule.cause && CODE_CARRIERS[rule.cause];
+    const carried = carrier && strongest(evidence, (item) => item.cause === carrier && !item.downstream);
+    const item = carried && weightOf(carried) >= weightOf(found) ? carried : found;
+    return { rule, item, code: item.code ?? carried?.code };
+  }
+  const item = strongest(evidence, (each) => isStop(each) || each.code !== undefined);
+  return { rule: BARE_FAILURE, item, code: item?.code };
+}
