@@ -61,7 +61,12 @@ function checkCall(call: TracedCall, history: SchemaHistory, { tools, key, clock
     const validity = check(call, contract);
     if (isViolation(validity)) {
       const field = fieldOf(validity);
-      schemas[payload] = { hash, valid: false, keyword: validity.keyword, field: field ? safeName(field, key.hash) : undefined };
+      schemas[payload] = {
+        hash,
+        valid: false,
+        keyword: validity.keyword,
+        field: field ? safeName(field, key.hash) : undefined,
+      };
     } else {
       schemas[payload] = { hash, valid: validity };
     }

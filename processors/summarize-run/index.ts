@@ -69,12 +69,17 @@ function judgementsOf(trace: Trace, calls: readonly TracedCall[], { key: { hash 
 function readBacks(calls: readonly TracedCall[], { steps }: Run): Judgement[] {
   if (steps.length === 0) return [];
   const byPlace = new Map(steps.map((step) => [`${step.spanId} ${step.tool}`, step]));
-  return calls.flatMap((call) => call.verdict.corrects ?? []).flatMap(({ verdict, spanId, tool }) => {
-    const step = byPlace.get(`${spanId} ${tool}`);
-    return step ? [{ step: { ...step, ...layerFindings(verdict) }, isFirst: false }] : [];
-  });
+  return calls
+    .flatMap((call) => call.verdict.corrects ?? [])
+    .flatMap(({ verdict, spanId, tool }) => {
+      const step = byPlace.get(`${spanId} ${tool}`);
+      return step ? [{ step: { ...step, ...layerFindings(verdict) }, isFirst: false }] : [];
+    });
 }
 
 function writeHistory(call: TracedCall, history: History | undefined): void {
-  if (history) recordVerdict(call, { history: { ...history, repeats: call.arguments === undefined ? undefined : history.repeats } });
+  if (history)
+    recordVerdict(call, {
+      history: { ...history, repeats: call.arguments === undefined ? undefined : history.repeats },
+    });
 }

@@ -82,7 +82,12 @@ export const verifyOutcomes = defineProcessor({
           if (write.server !== undefined) attributes.set("spanward.call.server", write.server);
           const corrected = afterLook(write.verdict, finding);
           writeVerdict(attributes, corrected);
-          recordVerdict(reader, { corrects: [...(reader.verdict.corrects ?? []), { spanId: write.spanId, tool: write.tool, verdict: corrected }] });
+          recordVerdict(reader, {
+            corrects: [
+              ...(reader.verdict.corrects ?? []),
+              { spanId: write.spanId, tool: write.tool, verdict: corrected },
+            ],
+          });
           count({ reason: finding.reason });
           reader.span.events.push(newEvent(CALL_EVENT, reader.span.endTimeUnixNano, attributes));
         }

@@ -35,7 +35,10 @@ export function endedCall(sent: Call, reply: Reply, attributes: Attributes, endM
   let result: Json | undefined;
   if (!("result" in reply)) {
     const { type, message } = errorOf(reply)!;
-    gathered.push("rpcError" in reply ? evidenceOfRpcCode(type) : evidenceOfType(type), ...evidenceOfMessage(message, name));
+    gathered.push(
+      "rpcError" in reply ? evidenceOfRpcCode(type) : evidenceOfType(type),
+      ...evidenceOfMessage(message, name),
+    );
   } else if (reply.result !== undefined) {
     const answer = readAnswer(reply.result, { toolName: name });
     result = answer.result;

@@ -36,7 +36,13 @@ function fits({ cause, codes }: Rule, item: Evidence): boolean {
 }
 
 /** Why a call failed, from its evidence alone. Undefined for a call that did not. */
-export function diagnose({ ending, evidence }: { ending: Ending; evidence: readonly Evidence[] }): Diagnosis | undefined {
+export function diagnose({
+  ending,
+  evidence,
+}: {
+  ending: Ending;
+  evidence: readonly Evidence[];
+}): Diagnosis | undefined {
   if (ending !== "failed") return undefined;
   for (const rule of RULES) {
     const found = strongest(evidence, (item) => fits(rule, item));

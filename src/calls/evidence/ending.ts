@@ -55,6 +55,7 @@ export function settle(gathered: readonly Evidence[]): { ending: Ending; evidenc
     ? gathered.map((item) => (item.suspected ? altered(item, "suspected", undefined) : item))
     : gathered.filter((item) => !item.suspected);
   if (!hasCause(evidence, "message")) evidence = evidence.map(readBareCode);
-  if (isServersError(evidence)) evidence = evidence.map((item) => (item.inText && isRemote(item) ? asDownstream(item) : item));
+  if (isServersError(evidence))
+    evidence = evidence.map((item) => (item.inText && isRemote(item) ? asDownstream(item) : item));
   return { ending: endingOf(evidence), evidence };
 }

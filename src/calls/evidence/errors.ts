@@ -2,7 +2,7 @@ import { isJsonObject, stringifyJson, type Json } from "../../base/json/json.ts"
 import { isIdentifier } from "../../base/model/names.ts";
 import type { Cause } from "../dialects/cause.ts";
 import { asText, firstOf, hasOnly } from "../dialects/embedded.ts";
-import { unwrapResult, type Flag, type Unwrapped } from "../dialects/envelopes.ts";
+import { unwrapResult, type Flag, type Unwrapped } from "../results/envelopes.ts";
 import { isSameTool } from "../dialects/tool-span.ts";
 import {
   ERROR_OPENING,
@@ -54,7 +54,8 @@ export function evidenceOfType(type: string): Evidence {
   if (/^-32\d{3}$/.test(type)) return evidenceOfRpcCode(type);
   const code = shortType(type);
   // Some senders put a message here.
-  if (!isIdentifier(code) || /[\s@/]/.test(type)) return evidenceOf("failure", SHORT_CODE.test(type) ? type : undefined);
+  if (!isIdentifier(code) || /[\s@/]/.test(type))
+    return evidenceOf("failure", SHORT_CODE.test(type) ? type : undefined);
   const cause = ERROR_TYPES.find((row) => row[0].test(code))?.[1] ?? "exception";
   return evidenceOf(cause, cause === "failure" || BASE_CLASS.test(code) ? undefined : code);
 }
@@ -131,7 +132,10 @@ export function readAnswer(recorded: Json, context: AnswerContext): Answer {
   return { result: value, server, toolName: name, evidence: evidenceOfAnswer(unwrapped, context) };
 }
 
-function evidenceOfAnswer({ value, flag, rpcCode }: Unwrapped, { toolName, failed, relayed }: AnswerContext): Evidence[] {
+function evidenceOfAnswer(
+  { value, flag, rpcCode }: Unwrapped,
+  { toolName, failed, relayed }: AnswerContext,
+): Evidence[] {
   if (flag === "waiting" || flag === "declined") return [evidenceOf(flag)];
   if (flag === "ok") return [evidenceOf("returned"), evidenceOf("server_reached")];
   const errorText = errorObjectText(value);

@@ -18,7 +18,6 @@ export interface Evidence {
 /** `unknown`: it ended with no error and no result to go by. `unanswered`: it was proposed, and nothing followed. */
 export type Ending = "returned" | "unknown" | "failed" | "waiting" | "cancelled" | "unanswered";
 
-
 export const NO_EVIDENCE: readonly Evidence[] = [];
 const MAX_EVIDENCE = 24;
 

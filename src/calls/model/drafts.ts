@@ -37,7 +37,8 @@ function readRelayed(exchange: Exchange, name: string, own: readonly Evidence[])
   if (!response) return undefined;
   const failed = own.some(isStop);
   const answer = readAnswer(response.value, { toolName: name, failed: failed || response.isError, relayed: true });
-  const evidence: Evidence[] = response.isError && !failed ? [evidenceOf("error_result"), ...answer.evidence] : answer.evidence;
+  const evidence: Evidence[] =
+    response.isError && !failed ? [evidenceOf("error_result"), ...answer.evidence] : answer.evidence;
   // That a span failed is known already. The words that a framework then tells the model are often a stock phrase.
   const telling = evidence.filter(
     ({ cause, code }) => !failed || (cause !== "failure" && (cause !== "exception" || code)),

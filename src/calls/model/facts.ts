@@ -3,7 +3,6 @@ import { stringAt } from "../../base/model/common.ts";
 import { SpanKind, StatusCode, type Span } from "../../base/model/span.ts";
 import type { Hints } from "../../sdk/attributes/calls.ts";
 import { readSchema } from "../dialects/definitions.ts";
-import { parseEmbedded } from "../dialects/embedded.ts";
 import { unwrapArguments } from "../dialects/envelopes.ts";
 import { layoutOf, perLayout, type Layout } from "../dialects/layout.ts";
 import type { Role } from "../dialects/tool-dialects.ts";
@@ -12,6 +11,7 @@ import { isModelSpan } from "../dialects/turns.ts";
 import type { Evaluation } from "./call.ts";
 import { CONTROL_FLOW, TOOL_IN_MESSAGE } from "../evidence/error-tables.ts";
 import { readGateSpan, type GateFacts } from "./gate-facts.ts";
+import { readData } from "../results/read-data.ts";
 import type { Group } from "./groups.ts";
 import { readEvaluations, readHints, toMs } from "./hints.ts";
 import {
@@ -25,7 +25,14 @@ import {
   type Request,
 } from "./requests.ts";
 import { distinctEvidence, evidenceOf, wordedEvidence, type Evidence } from "../evidence/evidence.ts";
-import { isStop, readAnswer, evidenceOfRpcCode, evidenceOfType, evidenceOfMessage, type Answer } from "../evidence/errors.ts";
+import {
+  isStop,
+  readAnswer,
+  evidenceOfRpcCode,
+  evidenceOfType,
+  evidenceOfMessage,
+  type Answer,
+} from "../evidence/errors.ts";
 
 /** The verdict that a call was last given. */
 export interface Judgement {
@@ -153,7 +160,8 @@ function evidenceOfOutcome(
   const rpcCode = remote ? rpcStatusOf(span.attributes) : undefined;
   if (rpcCode !== undefined && /^-?[1-9]\d{0,9}$/.test(rpcCode)) evidence.push(evidenceOfRpcCode(rpcCode));
   const http = remote ? evidenceOfHttp(span.attributes) : [];
-  const isMarked = span.statusCode === StatusCode.error || tool.text("errorType") !== undefined || evidence.some(isStop);
+  const isMarked =
+    span.statusCode === StatusCode.error || tool.text("errorType") !== undefined || evidence.some(isStop);
   if (!isMarked && !hasThrown(span, hasResult) && (hasResult || !http.some(isStop))) return evidence;
 
   const errors = errorsOf(span, tool);
@@ -165,7 +173,7 @@ function evidenceOfOutcome(
 }
 
 function answerOf(tool: ToolSpan, recorded: Json, toolName: string | undefined, failed: boolean): Answer {
-  if (tool.resultIsData) return { result: parseEmbedded(recorded), evidence: [evidenceOf("returned")] };
+  if (tool.resultIsData) return { result: readData(recorded), evidence: [evidenceOf("returned")] };
   return readAnswer(recorded, { toolName, failed });
 }
 
@@ -185,7 +193,8 @@ function readTool(span: Span, tool: ToolSpan, topics: Topics): ToolNode {
   const gate = topics.gate ? readGateSpan(span) : undefined;
   if (answer) for (const item of answer.evidence) evidence.push(item);
   if (gate) evidence.push(...gate.evidence);
-  if (tool.showsToolErrors && !evidence.some(isStop)) evidence.push(evidenceOf("returned"), evidenceOf("server_reached"));
+  if (tool.showsToolErrors && !evidence.some(isStop))
+    evidence.push(evidenceOf("returned"), evidenceOf("server_reached"));
 
   return {
     arguments: request?.arguments,

@@ -3,7 +3,16 @@ import type { Write } from "./call.ts";
 import { isRemote, isServersError, settle } from "../evidence/ending.ts";
 import type { Facts } from "./facts.ts";
 import { byStart, CLOCK_SLACK_MS, type Group, type Member } from "./groups.ts";
-import { asDownstream, asSuspected, NO_EVIDENCE, seenOn, evidenceOf, wordedEvidence, type Ending, type Evidence } from "../evidence/evidence.ts";
+import {
+  asDownstream,
+  asSuspected,
+  NO_EVIDENCE,
+  seenOn,
+  evidenceOf,
+  wordedEvidence,
+  type Ending,
+  type Evidence,
+} from "../evidence/evidence.ts";
 import { hasCause, isStop } from "../evidence/errors.ts";
 
 export interface Gathered {
@@ -135,7 +144,11 @@ function writesOf(members: readonly Member[]): readonly Write[] {
 }
 
 /** What shows that a call failed, though none of its spans is marked and none has a good result. */
-function unmarkedFailure(own: readonly Evidence[], requests: readonly Evidence[], hasResult: boolean): Evidence | undefined {
+function unmarkedFailure(
+  own: readonly Evidence[],
+  requests: readonly Evidence[],
+  hasResult: boolean,
+): Evidence | undefined {
   const worded = own.find(({ suspected }) => suspected);
   // A result that reads like an error may be data, so it needs a failed request to back it.
   if (hasResult) return worded && requests.find(({ suspected }) => suspected);
@@ -156,7 +169,9 @@ export function gatherEvidence(group: Group | undefined, own: readonly Evidence[
     evidence = evidence.map((item) => (isBeyond(item) ? asDownstream(item) : item));
   }
   const unmarked =
-    evidence.some(isStop) || hasCause(evidence, "returned") ? undefined : unmarkedFailure(evidence, requests, hasResult);
+    evidence.some(isStop) || hasCause(evidence, "returned")
+      ? undefined
+      : unmarkedFailure(evidence, requests, hasResult);
   if (unmarked) evidence.push(wordedEvidence("failure", undefined, unmarked.spanId));
   for (const item of requests) evidence.push(item);
   const settled = settle(evidence);

@@ -47,7 +47,8 @@ const packEvidence = (item: Evidence): Cause | Evidence =>
     ? item.cause
     : item;
 
-const unpackEvidence = (item: Cause | Evidence): Evidence => (typeof item === "string" ? evidenceOf(item) : seenOn(item, item.spanId));
+const unpackEvidence = (item: Cause | Evidence): Evidence =>
+  typeof item === "string" ? evidenceOf(item) : seenOn(item, item.spanId);
 
 export function packFacts(facts: Facts): FactsRow {
   const { id, tool, judgement, isEntry, isModel, request, hints, evaluations } = facts;
@@ -84,7 +85,17 @@ const unpackTool = ([role, hasResult, name, callId, address, server, gate]: Tool
   gate: gate ?? undefined,
 });
 
-export const unpackFacts = ([id, parentId, startMs, endMs, service, evidence, tool, judged, rest]: FactsRow): Facts => ({
+export const unpackFacts = ([
+  id,
+  parentId,
+  startMs,
+  endMs,
+  service,
+  evidence,
+  tool,
+  judged,
+  rest,
+]: FactsRow): Facts => ({
   id,
   parentId,
   startMs,

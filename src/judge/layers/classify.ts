@@ -38,8 +38,10 @@ function layersPassed(evidence: readonly Evidence[]): Layers {
 
 function layersAtFailure(evidence: readonly Evidence[], failed: Layer | "undetermined"): Layers {
   const passed = layersPassed(evidence);
-  if (failed === "execution") return { ...(hasCause(evidence, "error_result") ? REACHED : passed), execution: "failed" };
-  const wasAnswered = failed === "authorization" || hasCause(evidence, "http_status") || hasCause(evidence, "rpc_error");
+  if (failed === "execution")
+    return { ...(hasCause(evidence, "error_result") ? REACHED : passed), execution: "failed" };
+  const wasAnswered =
+    failed === "authorization" || hasCause(evidence, "http_status") || hasCause(evidence, "rpc_error");
   const transport = wasAnswered && failed !== "undetermined" ? "passed" : passed.transport;
   return failed === "undetermined" ? { ...UNOBSERVED, transport } : { ...UNOBSERVED, transport, [failed]: "failed" };
 }

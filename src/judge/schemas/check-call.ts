@@ -25,7 +25,15 @@ export function checkResult(
   if (!isViolation(validity)) return validity;
   // An MCP schema describes `structuredContent`, and a span may hold only the text that went with it.
   if (typeof result === "string" && (!contract.output_schema || NOT_THE_VALUE.test(result))) return undefined;
+  if (!contract.output_schema && onlyWrapsText(schema, result)) return undefined;
   return isWrapperFor(schema, result) ? validate(schema, { result }) : validity;
+}
+
+/** A schema of one string describes the wrapper of a text, and `result` holds what that text says. */
+function onlyWrapsText({ properties }: JsonObject, result: Json): boolean {
+  const [only, other] = isJsonObject(properties) ? Object.entries(properties) : [];
+  if (!only || other || (isJsonObject(result) && Object.hasOwn(result, only[0]))) return false;
+  return isJsonObject(only[1]) && only[1].type === "string";
 }
 
 /** Python's MCP servers declare a list or a scalar as `{ result: … }`, and send the bare value as text. */

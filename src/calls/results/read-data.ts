@@ -1,0 +1,23 @@
+import { parseJson, type Json } from "../../base/json/json.ts";
+import { parsePython } from "./python.ts";
+import { parseYaml } from "./yaml.ts";
+
+// Longer text stays text. These parsers are far slower than the one for JSON.
+const MAX_PYTHON_LENGTH = 1024 * 1024;
+const MAX_YAML_LENGTH = 128 * 1024;
+
+const OPENS_JSON = /^[[{"]/;
+const CLOSES_JSON = /[\]}"]/;
+const OPENS_PYTHON = /^(?:[[{(]|[A-Za-z_][\w.]{0,128}(?:=|\(\w+=))/;
+const OPENS_YAML = /^(?:---\r?\n)?(?:(?:- )?[a-z_][\w.-]{0,128}:\s|- \S+\r?\n- )/;
+
+function parse(text: string): Json | undefined {
+  // A failed parse of JSON throws, which is slow, and SDKs often cut text off.
+  const json = OPENS_JSON.test(text) && CLOSES_JSON.test(text.slice(-1)) ? parseJson(text) : undefined;
+  if (json !== undefined) return json;
+  if (text.length <= MAX_PYTHON_LENGTH && OPENS_PYTHON.test(text)) return parsePython(text);
+  return text.length <= MAX_YAML_LENGTH && text.includes("\n") && OPENS_YAML.test(text) ? parseYaml(text) : undefined;
+}
+
+/** Reads text that is JSON, Python's printed form or YAML as the data that it holds. All else stays as it is. */
+export const readData = (value: Json): Json => (typeof value === "string" ? (parse(value.trim()) ?? value) : value);
