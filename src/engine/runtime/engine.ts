@@ -7,7 +7,7 @@ import { loggerFor } from "../../platform/telemetry/logger.ts";
 import type { SelfMetrics } from "../../platform/telemetry/metrics.ts";
 import type { AttributeSpec } from "../../sdk/attributes/attribute-spec.ts";
 import { RUNTIME_ATTRIBUTES } from "../../sdk/attributes/runtime.ts";
-import type { Change as Observed, Clock, Context, Logger } from "../../sdk/components/context.ts";
+import type { Change, Clock, Context, Logger } from "../../sdk/components/context.ts";
 import type { Lifecycle } from "../../sdk/components/definition.ts";
 import { SECTIONS, type Config, type PipelineConfig } from "../config/config.ts";
 import { upstreamOf } from "../config/order.ts";
@@ -31,7 +31,7 @@ export interface Surroundings {
   readonly logger: Logger;
   readonly metrics: SelfMetrics;
   readonly clock: Clock;
-  readonly observe?: ((change: Observed) => void) | undefined;
+  readonly observe?: ((change: Change) => void) | undefined;
 }
 
 export function contextFor(id: string, { config, state, logger, metrics, clock }: Surroundings): Context {
@@ -80,7 +80,7 @@ export class Engine {
     }
     this.#addConnectors();
 
-    const stages = [...this.#pipelines.values()].flatMap(({ steps }) => steps.map(({ running }) => running.stage));
+    const stages = [...this.#pipelines.values()].flatMap((one) => one.stages.map(({ running }) => running.stage));
     const asked = [config.service.memory_budget, ...stages.map((stage) => stage.memoryBudgetBytes)];
     const limits = asked.filter((bytes) => bytes !== undefined);
     this.memoryBudget = limits.length > 0 ? Math.min(...limits) : DEFAULT_MEMORY_BUDGET;
@@ -99,7 +99,7 @@ export class Engine {
   /** Runs a sender's batch through the pipelines and commits it. */
   async ingest(batch: Batch, into: readonly PipelineConfig[]): Promise<void> {
     const work = new Work();
-    if (await this.run(batch, into, work)) await this.#surroundings.journal.commit(work.change);
+    if (await this.run(batch, into, work)) await this.#surroundings.journal.commit(work.transaction);
   }
 
   /** Leaves the commit to the caller. False when there is nothing to commit. */
@@ -108,7 +108,7 @@ export class Engine {
     work.count(batch.signal, "accepted", countItems(batch));
     this.#removeForgeries(batch);
     const pipelines = into.map((described) => this.#pipelines.get(described)!);
-    if (work.hadItsTurn) await work.giveWay();
+    if (work.shouldYield) await work.yield();
     await fanOut(batch, pipelines, work);
     return true;
   }
@@ -130,26 +130,26 @@ export class Engine {
       if (stage.trace && pipeline.signal === "traces" && !isHeld) {
         throw new UserError(`${id} works on whole traces. Put group_by_trace ahead of it in ${pipeline.id}.`);
       }
-      const nextStep = pipeline.steps.length + 1;
+      const nextStage = pipeline.stages.length + 1;
       const hold =
         stage.hold &&
         new Hold({
-          name: pipeline.steps.some((step) => step.hold) ? `${pipeline.id} ${id}` : pipeline.id,
+          name: pipeline.stages.some((earlier) => earlier.hold) ? `${pipeline.id} ${id}` : pipeline.id,
           policy: stage.hold,
           journal,
           clock,
           logger: context.logger,
           maxTraceBytes: () => this.memoryBudget / 8,
           stages: createHash("sha256")
-            .update(pipeline.steps.map(({ running }) => running.id).join())
+            .update(pipeline.stages.map(({ running }) => running.id).join())
             .digest("hex")
             .slice(0, 8),
-          catchUp: (spans, work) => pipeline.catchUp(spans, work, nextStep),
-          resume: (items, work) => pipeline.run({ signal: "traces", items }, work, nextStep),
+          catchUp: (spans, work) => pipeline.catchUp(spans, work, nextStage),
+          resume: (items, work) => pipeline.run({ signal: "traces", items }, work, nextStage),
         });
       if (hold) this.holds.push(hold);
       isHeld ||= hold !== undefined;
-      pipeline.steps.push({ running: new RunningStage(definition, stage, pipeline.signal, context), hold });
+      pipeline.stages.push({ running: new RunningStage(definition, stage, pipeline.signal, context), hold });
       this.#parts.push(stage);
       passed.add(definition.type);
     }

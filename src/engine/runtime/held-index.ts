@@ -1,12 +1,12 @@
 import type { Entry } from "../../platform/store/journal.ts";
-import type { Lender, Loan } from "../../sdk/components/lending.ts";
+import type { SourcePartition, SourceOffset } from "../../sdk/components/checkpointing.ts";
 import type { HoldPolicy } from "../../sdk/components/processor.ts";
 
 export type HeldMeta = [
   traceId: string,
   spans: number,
   hasRoot: boolean,
-  isLent: boolean,
+  isReplayable: boolean,
   stages: string,
   startMs: number,
 ];
@@ -15,7 +15,8 @@ export type HeldMeta = [
 export interface Fragment {
   readonly entry: Entry<HeldMeta>;
   arrivedAtMs: number;
-  readonly loan: Loan | undefined;
+  /** Where a receiver can read it again, if it can. */
+  readonly source: SourceOffset | undefined;
 }
 
 export interface HeldTrace {
@@ -35,8 +36,8 @@ export interface HeldTrace {
 /** Which traces a hold has in the store, and when each is due. */
 export class HeldIndex {
   readonly traces = new Map<string, HeldTrace>();
-  /** The fragments that are only lent. */
-  readonly lent = new Map<Lender, Map<Fragment, HeldTrace>>();
+  /** The fragments that a receiver can read again, by where they came from. */
+  readonly byPartition = new Map<SourcePartition, Map<Fragment, HeldTrace>>();
   readonly #policy: HoldPolicy;
   readonly #rootSeen: (traceId: string) => boolean;
   readonly #maxTraceBytes: () => number;
@@ -65,8 +66,12 @@ export class HeldIndex {
     trace.fragments.add(fragment);
     trace.startMs = Math.min(trace.startMs, startMs);
     trace.bytes += fragment.entry.bytes;
-    const lender = fragment.loan?.lender;
-    if (lender) this.lent.set(lender, (this.lent.get(lender) ?? new Map<Fragment, HeldTrace>()).set(fragment, trace));
+    const partition = fragment.source?.partition;
+    if (partition)
+      this.byPartition.set(
+        partition,
+        (this.byPartition.get(partition) ?? new Map<Fragment, HeldTrace>()).set(fragment, trace),
+      );
     this.#schedule(trace, fragment);
   }
 
@@ -74,9 +79,9 @@ export class HeldIndex {
     for (const fragment of taken) {
       trace.fragments.delete(fragment);
       trace.bytes -= fragment.entry.bytes;
-      const lender = fragment.loan?.lender;
-      if (lender && this.lent.get(lender)?.delete(fragment) && this.lent.get(lender)?.size === 0)
-        this.lent.delete(lender);
+      const partition = fragment.source?.partition;
+      if (partition && this.byPartition.get(partition)?.delete(fragment) && this.byPartition.get(partition)?.size === 0)
+        this.byPartition.delete(partition);
     }
     if (trace.fragments.size === 0) return void this.traces.delete(trace.traceId);
     trace.settling = false;

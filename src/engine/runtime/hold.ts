@@ -2,14 +2,14 @@ import { isRoot, type Span } from "../../base/model/span.ts";
 import { spansByTrace, spansOfAll } from "../../base/model/trace.ts";
 import { decodeOwn, encodeProto } from "../../base/otlp/codec.ts";
 import { errorCode } from "../../base/util/errors.ts";
-import type { Change, Journal, Table } from "../../platform/store/journal.ts";
+import type { Transaction, Journal, Table } from "../../platform/store/journal.ts";
 import type { Clock, Logger } from "../../sdk/components/context.ts";
-import type { Loan } from "../../sdk/components/lending.ts";
+import type { SourceOffset } from "../../sdk/components/checkpointing.ts";
 import type { HoldPolicy } from "../../sdk/components/processor.ts";
 import { bySize } from "./by-size.ts";
 import { HeldIndex, type Fragment, type HeldMeta, type HeldTrace } from "./held-index.ts";
-import { LINES } from "./lines.ts";
-import { commonLoan, isHeard, LAPSED, straddlesTakeover } from "./loans.ts";
+import { RUN_QUEUES } from "./run-queue.ts";
+import { earliestOffset, isReadUpTo, REVOKED, straddlesTakeover } from "./offsets.ts";
 import { SharedOrigins } from "./shared-origins.ts";
 import { TraceMemories } from "./trace-memories.ts";
 import { Work } from "./work.ts";
@@ -52,31 +52,31 @@ export class Hold {
     this.index = new HeldIndex(options.policy, (id) => this.memories.rootSeen(id), options.maxTraceBytes);
     // The wait starts again after a restart: senders could not deliver the rest while we were down.
     for (const entry of this.table.entries) {
-      this.index.add({ entry, arrivedAtMs: options.clock(), loan: entry.meta[3] ? LAPSED : undefined });
+      this.index.add({ entry, arrivedAtMs: options.clock(), source: entry.meta[3] ? REVOKED : undefined });
     }
   }
 
   async add(spans: readonly Span[], work: Work): Promise<void> {
     for (const [traceId, members] of spansByTrace(spans)) {
-      this.#put(members, work.change, work.loans?.get(traceId));
-      if (work.hadItsTurn) await work.giveWay();
+      this.#put(members, work.transaction, work.sources?.get(traceId));
+      if (work.shouldYield) await work.yield();
     }
   }
 
-  /** False soon after a fault, or while the rest may lie unread at a lender. `whole` never overrides that. */
+  /** False soon after a fault, or while more of the trace may lie unread in its partition, even with `whole`. */
   mayRelease(trace: HeldTrace, whole: boolean): boolean {
     if (trace.faultAtMs !== undefined && this.#options.clock() < trace.faultAtMs + FAULT_RETRY_MS) return false;
-    return this.index.lent.size === 0 || isHeard(trace.fragments, whole ? Infinity : trace.dueAtMs);
+    return this.index.byPartition.size === 0 || isReadUpTo(trace.fragments, whole ? Infinity : trace.dueAtMs);
   }
 
-  /** Drops the spans that their lenders have recalled. Undefined when there are none. */
-  giveBack(): Promise<number> | undefined {
+  /** Drops the spans of revoked partitions, which their next owner reads again. Undefined when there are none. */
+  dropRevoked(): Promise<number> | undefined {
     const traces = new Set<HeldTrace>();
-    for (const [{ isRecalled }, fragments] of this.index.lent) {
-      if (isRecalled) for (const trace of fragments.values()) if (!trace.releasing) traces.add(trace);
+    for (const [{ isRevoked }, fragments] of this.index.byPartition) {
+      if (isRevoked) for (const trace of fragments.values()) if (!trace.releasing) traces.add(trace);
     }
     if (traces.size === 0) return undefined;
-    return this.#drop([...traces], "handed_back", ({ loan }) => loan?.lender.isRecalled === true);
+    return this.#drop([...traces], "handed_back", ({ source }) => source?.partition.isRevoked === true);
   }
 
   /** Drops the traces that the pipeline has failed on, but for one that is being tried now. Returns their spans' number. */
@@ -94,13 +94,13 @@ export class Hold {
       trace.releasing = true;
       const going = [...trace.fragments].filter(goes);
       for (const { entry } of going) {
-        work.change.remove(this.table, entry);
+        work.transaction.remove(this.table, entry);
         spans += entry.meta[1];
       }
-      work.change.afterCommit(() => this.index.remove(trace, going, this.#options.clock()));
+      work.transaction.afterCommit(() => this.index.remove(trace, going, this.#options.clock()));
     }
     work.count("traces", `dropped:${reason}`, spans);
-    await this.#options.journal.commit(work.change).finally(() => {
+    await this.#options.journal.commit(work.transaction).finally(() => {
       for (const trace of traces) trace.releasing = false;
     });
     return spans;
@@ -119,10 +119,10 @@ export class Hold {
   /** A trace that the pipeline fails on, as when a stage writes what cannot be encoded, stays behind alone. */
   async #releaseTogether(traces: readonly HeldTrace[], whole: boolean): Promise<void> {
     const { journal, clock, logger } = this.#options;
-    const work = new Work(LINES.releases);
+    const work = new Work(RUN_QUEUES.releases);
     const slices = bySize(traces, SLICE_BYTES).map((slice) => this.#sendOn(slice, whole, work));
     const failure = (await Promise.allSettled(slices)).find((outcome) => outcome.status === "rejected");
-    if (!failure) return journal.commit(work.change);
+    if (!failure) return journal.commit(work.transaction);
     if (traces.length > 1) {
       await this.#releaseTogether(traces.slice(0, traces.length >> 1), whole);
       return this.#releaseTogether(traces.slice(traces.length >> 1), whole);
@@ -138,12 +138,12 @@ export class Hold {
     await work.waitToBegin();
     const origins = new SharedOrigins();
     const parts = traces.map((trace) => this.#take(trace, whole, work, origins));
-    if (work.hadItsTurn) await work.giveWay();
+    if (work.shouldYield) await work.yield();
     // A stage that has moved ahead of the hold since, such as `redact`, must not be skipped.
     for (const part of parts) if (part.isBehind) part.spans = await catchUp(part.spans, work);
     await resume(spansOfAll(parts), work);
     for (const { traceId, recalled, hasRoot } of parts) {
-      recalled.save(work.change, clock(), hasRoot, this.policy.rememberMs);
+      recalled.save(work.transaction, clock(), hasRoot, this.policy.rememberMs);
       work.parts.delete(traceId);
     }
   }
@@ -163,27 +163,27 @@ export class Hold {
       if (rest.length === fragment.entry.meta[1]) continue;
       for (const span of members) if (leaving?.has(span) !== false) spans.push(span);
       taken.push(fragment);
-      work.change.remove(this.table, fragment.entry);
-      if (rest.length > 0) this.#put(rest, work.change, fragment.loan, fragment.arrivedAtMs);
+      work.transaction.remove(this.table, fragment.entry);
+      if (rest.length > 0) this.#put(rest, work.transaction, fragment.source, fragment.arrivedAtMs);
     }
     // Spans that are behind get changed on their own, their resources included.
     if (!isBehind) origins.share(spans);
     const hasRoot = spans.some(isRoot);
-    const loan = commonLoan(taken);
-    if (loan) (work.loans ??= new Map()).set(trace.traceId, loan);
-    const isIncomplete = loan !== undefined && this.#lacksParts(trace.traceId, spans, loan);
+    const source = earliestOffset(taken);
+    if (source) (work.sources ??= new Map()).set(trace.traceId, source);
+    const isIncomplete = source !== undefined && this.#lacksParts(trace.traceId, spans, source);
     const recalled = this.memories.recall(trace.traceId, staying === 0, isIncomplete);
     work.parts.set(trace.traceId, recalled);
-    work.change.afterCommit(() => {
+    work.transaction.afterCommit(() => {
       trace.faultAtMs = undefined;
       this.index.remove(trace, taken, clock());
     });
     return { traceId: trace.traceId, spans, recalled, hasRoot, isBehind };
   }
 
-  #lacksParts(traceId: string, spans: readonly Span[], { hasEarlierParts, lender }: Loan): boolean {
+  #lacksParts(traceId: string, spans: readonly Span[], { hasEarlierParts, partition }: SourceOffset): boolean {
     if (hasEarlierParts && !this.memories.has(traceId)) return true;
-    return straddlesTakeover(spans, lender, this.policy.maxWaitMs);
+    return straddlesTakeover(spans, partition, this.policy.maxWaitMs);
   }
 
   /** Each fragment's spans, less those that came before. */
@@ -211,19 +211,19 @@ export class Hold {
     return overdue;
   }
 
-  #put(spans: Span[], change: Change, loan: Loan | undefined, arrivedAtMs?: number): void {
+  #put(spans: Span[], transaction: Transaction, source: SourceOffset | undefined, arrivedAtMs?: number): void {
     const start = spans.reduce((first, span) => (span.startTimeUnixNano < first.startTimeUnixNano ? span : first));
     const startMs = Number(start.startTimeUnixNano) / 1e6;
     const meta: HeldMeta = [
       spans[0]!.traceId,
       spans.length,
       spans.some(isRoot),
-      Boolean(loan),
+      Boolean(source),
       this.#options.stages,
       startMs,
     ];
-    change.put(this.table, meta, encodeProto({ signal: "traces", items: spans }), (entry) =>
-      this.index.add({ entry, arrivedAtMs: arrivedAtMs ?? this.#options.clock(), loan }),
+    transaction.put(this.table, meta, encodeProto({ signal: "traces", items: spans }), (entry) =>
+      this.index.add({ entry, arrivedAtMs: arrivedAtMs ?? this.#options.clock(), source }),
     );
   }
 }

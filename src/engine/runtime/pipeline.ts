@@ -10,7 +10,7 @@ import type { Hold } from "./hold.ts";
 import type { RunningStage } from "./running-stage.ts";
 import type { Work } from "./work.ts";
 
-export interface Step {
+export interface PipelineStage {
   readonly running: RunningStage;
   readonly hold: Hold | undefined;
 }
@@ -24,7 +24,7 @@ export interface Link {
 export class Pipeline {
   readonly id: string;
   readonly signal: Signal;
-  readonly steps: Step[] = [];
+  readonly stages: PipelineStage[] = [];
   readonly destinations: Destination[] = [];
   readonly links: Link[] = [];
 
@@ -33,12 +33,12 @@ export class Pipeline {
     this.signal = signal;
   }
 
-  /** Takes ownership of the batch, and runs it from `firstStep` to a hold or to the end. */
-  async run(input: Batch, work: Work, firstStep = 0): Promise<void> {
+  /** Takes ownership of the batch, and runs it from `firstStage` to a hold or to the end. */
+  async run(input: Batch, work: Work, firstStage = 0): Promise<void> {
     let batch = input;
     // Built once and kept from stage to stage, so that what stages cache about a trace holds.
     let traces: Trace[] | undefined;
-    for (const { running, hold } of this.steps.slice(firstStep)) {
+    for (const { running, hold } of this.stages.slice(firstStage)) {
       if (batch.items.length === 0) return;
       if (running.hasItemHooks) {
         const before = batch.items.length;
@@ -55,10 +55,10 @@ export class Pipeline {
     if (batch.items.length > 0) await this.#handOn(batch, work);
   }
 
-  /** Runs only the per-span hooks of the steps before `endStep`. */
-  async catchUp(spans: Span[], work: Work, endStep: number): Promise<Span[]> {
+  /** Runs only the per-span hooks of the stages before `endStage`. */
+  async catchUp(spans: Span[], work: Work, endStage: number): Promise<Span[]> {
     let batch: Batch = { signal: "traces", items: spans };
-    for (const { running } of this.steps.slice(0, endStep)) batch = await running.runItems(batch, work);
+    for (const { running } of this.stages.slice(0, endStage)) batch = await running.runItems(batch, work);
     return batch.items as Span[];
   }
 
@@ -78,7 +78,7 @@ export class Pipeline {
   async #handOn(batch: Batch, work: Work): Promise<void> {
     let body: Uint8Array | undefined;
     for (const destination of this.destinations)
-      destination.take(batch, () => (body ??= encodeProto(batch)), work.change);
+      destination.take(batch, () => (body ??= encodeProto(batch)), work.transaction);
 
     const forwardedTo: Pipeline[] = [];
     for (const link of this.links) {

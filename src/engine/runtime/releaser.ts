@@ -74,7 +74,7 @@ export class Releaser {
       this.#holds.some(({ index }) => index.traces.size > 0)
     ) {
       this.#startReleases(true);
-      // All that is left is lent, or has met a fault.
+      // All that is left waits for its partition to be read, or has met a fault.
       if (this.#running.size === 0) return;
       await this.idle();
     }
@@ -84,8 +84,8 @@ export class Releaser {
     const nowMs = this.#clock();
     this.backlogBytes = 0;
     for (const hold of this.#holds) {
-      const givingBack = hold.giveBack();
-      if (givingBack) this.#track(givingBack);
+      const dropping = hold.dropRevoked();
+      if (dropping) this.#track(dropping);
       const due: HeldTrace[] = [];
       let room = MAX_RELEASING_BYTES - this.#releasingBytes;
       for (const trace of hold.index.traces.values()) {

@@ -72,7 +72,7 @@ export class RunningStage {
         }
       }
       if (keep) kept.push(item);
-      if (work.hadItsTurn) await work.giveWay();
+      if (work.shouldYield) await work.yield();
     }
     const result = withItems(batch, kept);
     this.#record(incoming, countItems(result), startedAt);
@@ -89,7 +89,7 @@ export class RunningStage {
       const outcome = this.#runTrace(trace, work);
       keep.push(outcome === true);
       if (typeof outcome === "object") waiting.push(outcome.then((isKept) => (keep[index] = isKept)));
-      if (work.hadItsTurn) await work.giveWay();
+      if (work.shouldYield) await work.yield();
     }
     await Promise.all(waiting);
     const kept = traces.filter((_, index) => keep[index]);

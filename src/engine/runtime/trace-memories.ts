@@ -1,5 +1,5 @@
 import { TraceMemory } from "../../base/model/trace-memory.ts";
-import { Change, type Entry, type Journal, type Table } from "../../platform/store/journal.ts";
+import { Transaction, type Entry, type Journal, type Table } from "../../platform/store/journal.ts";
 import type { ReleasedPart } from "./work.ts";
 
 /** The most that trace memory takes in the store, beside its share of the memory budget. */
@@ -20,7 +20,7 @@ interface Stored {
 }
 
 export interface Recalled extends ReleasedPart {
-  save(change: Change, nowMs: number, hasRoot: boolean, rememberMs: number): void;
+  save(transaction: Transaction, nowMs: number, hasRoot: boolean, rememberMs: number): void;
 }
 
 /** The names of the holds that have left anything here. */
@@ -75,10 +75,10 @@ export class TraceMemories {
     return {
       isLastPart,
       memoryFor: (pipelineId) => new TraceMemory((stored.pipelines[pipelineId] ??= {}), stored.lost),
-      save: (change, nowMs, hasRoot, rememberMs) => {
-        if (previous) change.remove(this.#table, previous);
+      save: (transaction, nowMs, hasRoot, rememberMs) => {
+        if (previous) transaction.remove(this.#table, previous);
         const meta: MemoryMeta = [traceId, nowMs, hasRoot || (previous?.meta[2] ?? false), rememberMs];
-        change.put(this.#table, meta, Buffer.from(JSON.stringify(stored)), this.#index);
+        transaction.put(this.#table, meta, Buffer.from(JSON.stringify(stored)), this.#index);
       },
     };
   }
@@ -95,18 +95,18 @@ export class TraceMemories {
     }
     if (swept.length === 0) return;
 
-    const change = new Change();
+    const transaction = new Transaction();
     const ids = swept.map(({ meta }) => meta[0]);
-    for (const entry of swept) change.remove(this.#table, entry);
-    change.put(this.#forgottenTable, [ids.length], Buffer.from(ids.join("")));
+    for (const entry of swept) transaction.remove(this.#table, entry);
+    transaction.put(this.#forgottenTable, [ids.length], Buffer.from(ids.join("")));
     // Before the commit, so that a release in between finds the trace either remembered or forgotten.
     for (const id of ids) this.#forgotten.add(id);
     for (const entry of this.#forgottenTable.entries) {
       if (this.#forgotten.size <= MAX_FORGOTTEN_TRACES) break;
       for (const id of this.#idsIn(entry)) this.#forgotten.delete(id);
-      change.remove(this.#forgottenTable, entry);
+      transaction.remove(this.#forgottenTable, entry);
     }
-    await this.#journal.commit(change);
+    await this.#journal.commit(transaction);
     for (const entry of swept) if (this.#byTrace.get(entry.meta[0]) === entry) this.#byTrace.delete(entry.meta[0]);
   }
 
@@ -118,9 +118,9 @@ export class TraceMemories {
     const [oldest] = this.#table.entries;
     if (oldest) return this.sweep(nowMs - oldest.meta[3], Infinity);
     if (holdsSpans || this.#forgottenTable.entries.size === 0) return;
-    const change = new Change();
-    for (const entry of this.#forgottenTable.entries) change.remove(this.#forgottenTable, entry);
-    await this.#journal.commit(change);
+    const transaction = new Transaction();
+    for (const entry of this.#forgottenTable.entries) transaction.remove(this.#forgottenTable, entry);
+    await this.#journal.commit(transaction);
     this.#forgotten.clear();
   }
 

@@ -5,16 +5,16 @@ import { errorCode } from "../../base/util/errors.ts";
 import type { Journal } from "../../platform/store/journal.ts";
 import { ITEM_NAMES, type SelfMetrics } from "../../platform/telemetry/metrics.ts";
 import type { Logger } from "../../sdk/components/context.ts";
-import type { Lending, Loan } from "../../sdk/components/lending.ts";
+import type { Checkpointing, SourceOffset } from "../../sdk/components/checkpointing.ts";
 import type { Ticket } from "../../sdk/components/receiver.ts";
 import type { Config, PipelineConfig } from "../config/config.ts";
 import { feeds } from "../config/wiring.ts";
 import type { QueuedExporter } from "../delivery/queued-exporter.ts";
 import { RECEIVER_PREFIX, type Queues } from "../delivery/queue.ts";
 import type { Engine, Surroundings } from "../runtime/engine.ts";
-import { lineForRequest } from "../runtime/lines.ts";
+import { runQueueFor } from "../runtime/run-queue.ts";
 import { Work } from "../runtime/work.ts";
-import { lendingOf } from "./lending.ts";
+import { checkpointingOf } from "./checkpointing.ts";
 
 /** A request is in memory as its body, as objects, encoded again and encrypted. */
 const COPIES_IN_FLIGHT = 4;
@@ -91,9 +91,9 @@ export class Admission {
     };
   }
 
-  lending(receiver: string, signal: Signal, queues: Queues): Lending {
+  checkpointing(receiver: string, signal: Signal, queues: Queues): Checkpointing {
     const { exporters } = this.#routeOf(receiver, signal);
-    return lendingOf({
+    return checkpointingOf({
       holds: this.#engine.holds,
       exporters,
       unreadable: queues.for(RECEIVER_PREFIX + receiver, signal),
@@ -150,11 +150,11 @@ export class Admission {
     };
     const giveBack = (): void => charge(-reserved);
 
-    const take = async (decode: () => Decoded, loans?: ReadonlyMap<string, Loan>): Promise<Receipt> => {
+    const take = async (decode: () => Decoded, sources?: ReadonlyMap<string, SourceOffset>): Promise<Receipt> => {
       // The sender may hang up now, but the work goes on, and so does its claim on the budget.
       isOpen = false;
-      const work = new Work(lineForRequest(reserved / COPIES_IN_FLIGHT));
-      work.loans = loans && new Map(loans);
+      const work = new Work(runQueueFor(reserved / COPIES_IN_FLIGHT));
+      work.sources = sources && new Map(sources);
       let items = 0;
       // A function of its own, so that the decoded batch is garbage while the commit is awaited.
       const run = async () => {
@@ -167,7 +167,7 @@ export class Admission {
       try {
         checkRoom();
         const { rejected, message, hasEffects } = await run();
-        if (hasEffects) await this.#journal.commit(work.change);
+        if (hasEffects) await this.#journal.commit(work.transaction);
         const failed = Math.min(items, work.failedItems);
         count("accepted", "Items taken into the pipelines.", items);
         count("failed", "Items rejected as invalid, or dropped because a stage threw.", rejected + failed);
@@ -196,7 +196,7 @@ export class Admission {
         charge(cost);
       },
       submit: (body, encoding) => this.#track(take(() => tryDecode(signal, body, encoding, refuse))),
-      borrow: (decoded, loans) => this.#track(take(() => decoded, loans)),
+      submitReplayable: (decoded, sources) => this.#track(take(() => decoded, sources)),
       close() {
         if (isOpen) giveBack();
         isOpen = false;

@@ -1,5 +1,5 @@
 // Held spans as `spanward queue` sees them. `holds` are those of the running collector, and undefined with none.
-import { Change, type Journal, type Table } from "../../platform/store/journal.ts";
+import { Transaction, type Journal, type Table } from "../../platform/store/journal.ts";
 import { accountKey, PIPELINES } from "../delivery/accounts.ts";
 import type { HeldMeta } from "../runtime/held-index.ts";
 import { HELD_TABLE_PREFIX, type Hold } from "../runtime/hold.ts";
@@ -48,9 +48,9 @@ export async function purgeHeld(pipeline: string, journal: Journal, holds?: read
 }
 
 async function empty(table: Table<HeldMeta>, journal: Journal): Promise<number> {
-  const [change, spans] = [new Change(), spansIn(table)];
-  for (const entry of table.entries) change.remove(table, entry);
-  change.count(accountKey(PIPELINES, "traces", "dropped:purged"), spans);
-  await journal.commit(change);
+  const [transaction, spans] = [new Transaction(), spansIn(table)];
+  for (const entry of table.entries) transaction.remove(table, entry);
+  transaction.count(accountKey(PIPELINES, "traces", "dropped:purged"), spans);
+  await journal.commit(transaction);
   return spans;
 }

@@ -65,12 +65,12 @@ export class Service {
     this.#admission = new Admission(this.#engine, this.#exporters, surroundings);
     for (const { id, definition, settings } of config.receivers.values()) {
       const signals = new Set(config.pipelines.filter((one) => one.receivers.includes(id)).map((one) => one.signal));
-      const lending = (signal: Signal) => this.#admission.lending(id, signal, this.queues);
+      const checkpointing = (signal: Signal) => this.#admission.checkpointing(id, signal, this.queues);
       const context = {
         ...contextFor(id, surroundings),
         signals,
         open: this.#admission.opener(id),
-        lending,
+        checkpointing,
         extension,
       };
       this.#receivers.set(id, definition.create(settings, context));

@@ -75,7 +75,7 @@ export class Consumer {
     const within = (ms: number, task: Promise<void> | undefined) =>
       Promise.race([task?.catch(() => {}), sleep(ms, undefined, { ref: false })]);
     await within(this.#handOverMs + FAREWELL_MS, this.#reading);
-    for (const partition of this.#partitions) partition.isRecalled = true;
+    for (const partition of this.#partitions) partition.isRevoked = true;
     await within(FAREWELL_MS, this.#group.leave());
     this.#cluster.close();
   }
@@ -99,7 +99,7 @@ export class Consumer {
       before.delete(nameOf(id));
       return known;
     });
-    for (const lost of before.values()) lost.isRecalled = true;
+    for (const lost of before.values()) lost.isRevoked = true;
     this.#context.logger.info("joined the consumer group", { partitions: assigned.map(nameOf).sort().join(" ") });
   }
 

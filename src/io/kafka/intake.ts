@@ -3,7 +3,7 @@ import type { Batch, Item, Signal } from "../../base/model/batch.ts";
 import { spansByTrace } from "../../base/model/trace.ts";
 import { decodeRequest } from "../../base/otlp/codec.ts";
 import { Refusal, type Decoded } from "../../base/otlp/request.ts";
-import type { Lender, Loan } from "../../sdk/components/lending.ts";
+import type { SourcePartition, SourceOffset } from "../../sdk/components/checkpointing.ts";
 import type { Place, Replay } from "./checkpoint.ts";
 import type { RecordEncoding } from "./records.ts";
 
@@ -14,12 +14,11 @@ export interface IncomingRecord {
   readonly unreadable?: string;
 }
 
-/** `position` is the record's offset. */
-export interface PlacedLoan extends Loan, Pick<Place, "index"> {}
+export interface TraceOffset extends SourceOffset, Pick<Place, "index"> {}
 
 export interface Intake {
   readonly decoded: Decoded;
-  readonly loans: Map<string, PlacedLoan>;
+  readonly sources: Map<string, TraceOffset>;
   readonly unreadable: [record: IncomingRecord, because: string][];
 }
 
@@ -29,14 +28,19 @@ export interface Source {
 }
 
 /** Leaves out what an earlier owner of the partition has delivered or parked. */
-export function intakeOf(records: readonly IncomingRecord[], source: Source, replay: Replay, lender: Lender): Intake {
+export function intakeOf(
+  records: readonly IncomingRecord[],
+  format: Source,
+  replay: Replay,
+  partition: SourcePartition,
+): Intake {
   const items: Item[] = [];
-  const decoded = { batch: { signal: source.signal, items } as Batch, rejected: 0, message: "", overheadBytes: 0 };
-  const intake: Intake = { decoded, loans: new Map(), unreadable: [] };
+  const decoded = { batch: { signal: format.signal, items } as Batch, rejected: 0, message: "", overheadBytes: 0 };
+  const intake: Intake = { decoded, sources: new Map(), unreadable: [] };
   for (const record of records) {
     const { offset } = record;
     const isNew = offset >= replay.end;
-    const one = record.unreadable ?? decode(record, source);
+    const one = record.unreadable ?? decode(record, format);
     if (typeof one === "string") {
       if (isNew) intake.unreadable.push([record, one]);
       continue;
@@ -51,8 +55,8 @@ export function intakeOf(records: readonly IncomingRecord[], source: Source, rep
     for (const [index, [traceId, spans]] of [...spansByTrace(one.batch.items)].entries()) {
       if (!replay.isOwed(traceId, { offset, index })) continue;
       for (const span of spans) items.push(span);
-      if (intake.loans.has(traceId)) continue;
-      intake.loans.set(traceId, { lender, position: offset, index, hasEarlierParts: replay.hasEarlierParts(traceId) });
+      if (intake.sources.has(traceId)) continue;
+      intake.sources.set(traceId, { partition, offset, index, hasEarlierParts: replay.hasEarlierParts(traceId) });
     }
   }
   return intake;

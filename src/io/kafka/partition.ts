@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal } from "../../base/otlp/request.ts";
-import type { Lender, Lending, Standing } from "../../sdk/components/lending.ts";
+import type { SourcePartition, Checkpointing, PartitionProgress } from "../../sdk/components/checkpointing.ts";
 import type { ReceiverContext } from "../../sdk/components/receiver.ts";
 import type { Reading } from "./batch-reader.ts";
 import { fromCommit, Replay, toCommit, type Commit } from "./checkpoint.ts";
-import { intakeOf, type IncomingRecord, type PlacedLoan, type Source } from "./intake.ts";
+import { intakeOf, type IncomingRecord, type TraceOffset, type Source } from "./intake.ts";
 
 /** Compressed records can be many times what was fetched. */
 const MAX_SUBMISSION_BYTES = 2 ** 20;
@@ -22,16 +22,16 @@ export interface PartitionOptions extends Source {
   readonly index: number;
   /** The group's commit. Without one, the position is unknown until `moveTo` is called. */
   readonly committed: Commit | undefined;
-  readonly context: Pick<ReceiverContext, "open" | "lending" | "logger">;
+  readonly context: Pick<ReceiverContext, "open" | "checkpointing" | "logger">;
 }
 
 /** One partition for as long as this member owns it: what has been read, and what may be committed. It knows no broker. */
-export class Partition implements Lender {
+export class Partition implements SourcePartition {
   readonly topic: string;
   readonly index: number;
-  heardUntilMs = 0;
-  tookOverAtMs = 0;
-  isRecalled = false;
+  watermarkMs = 0;
+  assignedAtMs = 0;
+  isRevoked = false;
   /** The next offset to read. */
   position: number | undefined;
   /** On the clock of `performance.now`. */
@@ -41,10 +41,10 @@ export class Partition implements Lender {
   /** What the broker has, as far as we know. */
   committed: Commit | undefined;
   readonly #options: PartitionOptions;
-  readonly #lending: Lending;
+  readonly #checkpointing: Checkpointing;
   #replay: Replay;
   /** The commit that will be right once the queues have caught up. */
-  #candidate: { commit: Commit; standing: Standing } | undefined;
+  #candidate: { commit: Commit; progress: PartitionProgress } | undefined;
 
   constructor(options: PartitionOptions) {
     const { topic, index, committed, context, signal } = options;
@@ -53,7 +53,7 @@ export class Partition implements Lender {
     this.committed = committed;
     this.position = committed?.offset;
     this.#options = options;
-    this.#lending = context.lending(signal);
+    this.#checkpointing = context.checkpointing(signal);
     this.#replay = new Replay(fromCommit(committed ?? { offset: 0, metadata: "" }));
   }
 
@@ -66,26 +66,26 @@ export class Partition implements Lender {
 
   /** Submits the records. When the pipelines are full it pauses, and the rest must be fetched again. */
   async take({ records, next, writtenAtMs, needsZstd, logEnd, askedAtMs }: Delivery): Promise<void> {
-    if (this.tookOverAtMs === 0 && this.#options.committed) this.tookOverAtMs = writtenAtMs ?? 0;
+    if (this.assignedAtMs === 0 && this.#options.committed) this.assignedAtMs = writtenAtMs ?? 0;
     try {
       await this.#submitAll(records);
       this.position = next;
-      if (next >= logEnd) this.heardUntilMs = askedAtMs;
+      if (next >= logEnd) this.watermarkMs = askedAtMs;
       // It is stuck for good, so it must learn of full pipelines, or what it holds could keep the others out.
       if (needsZstd) this.#options.context.open(this.#options.signal, "kafka").close();
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       this.pausedUntil = performance.now() + (error.retryAfterMs ?? 0);
-      if (this.#lending.releasingMakesRoom()) this.heardUntilMs = askedAtMs;
+      if (this.#checkpointing.releasingMakesRoom()) this.watermarkMs = askedAtMs;
     }
   }
 
   /** A commit that is safe and new, if there is one. Call it regularly. */
   nextCommit(): Commit | undefined {
     const earlier = this.#candidate;
-    if (earlier && !earlier.standing.isDelivered()) return undefined;
+    if (earlier && !earlier.progress.isDelivered()) return undefined;
     this.#candidate = this.#observe();
-    const commit = this.#candidate?.standing.isDelivered() ? this.#candidate.commit : earlier?.commit;
+    const commit = this.#candidate?.progress.isDelivered() ? this.#candidate.commit : earlier?.commit;
     return this.hasCommitted(commit) ? undefined : commit;
   }
 
@@ -95,10 +95,10 @@ export class Partition implements Lender {
       while (!isDone() && !deadline.aborted) await sleep(POLL_MS);
       return isDone();
     };
-    this.heardUntilMs = 0;
-    await until(() => !this.#lending.standingOf(this).isReleasing);
+    this.watermarkMs = 0;
+    await until(() => !this.#checkpointing.progressOf(this).isReleasing);
     const last = this.#observe();
-    if (last && (await until(() => last.standing.isDelivered()))) this.#candidate = last;
+    if (last && (await until(() => last.progress.isDelivered()))) this.#candidate = last;
     return this.nextCommit();
   }
 
@@ -106,17 +106,17 @@ export class Partition implements Lender {
     return commit?.offset === this.committed?.offset && commit?.metadata === this.committed?.metadata;
   }
 
-  #observe(): { commit: Commit; standing: Standing } | undefined {
+  #observe(): { commit: Commit; progress: PartitionProgress } | undefined {
     const end = this.position;
     // Until the replay is over, only the commit that we started from knows all that is owed.
     if (end === undefined || end < this.#replay.end) return undefined;
-    const standing = this.#lending.standingOf(this);
-    const owed = Array.from(standing.held, ([traceId, loan]) => {
-      const { position: offset, index } = loan as PlacedLoan;
-      return { offset, index, hasEarlierParts: standing.continued.has(traceId) };
+    const progress = this.#checkpointing.progressOf(this);
+    const owed = Array.from(progress.held, ([traceId, source]) => {
+      const { offset, index } = source as TraceOffset;
+      return { offset, index, hasEarlierParts: progress.continued.has(traceId) };
     });
     const commit = toCommit({ end, owed: owed.filter(({ offset }) => offset < end) });
-    if (commit) return { commit, standing };
+    if (commit) return { commit, progress };
     this.#options.context.logger.warn(
       "too many traces are open to commit this partition; its lag grows, and a takeover repeats more. Add partitions",
       { topic: this.topic, partition: this.index, traces: owed.length },
@@ -145,9 +145,9 @@ export class Partition implements Lender {
     const ticket = this.#options.context.open(this.#options.signal, "kafka");
     try {
       ticket.reserve(bytes);
-      const { decoded, loans, unreadable } = intakeOf(records, this.#options, this.#replay, this);
+      const { decoded, sources, unreadable } = intakeOf(records, this.#options, this.#replay, this);
       for (const [record, because] of unreadable) await this.#park(record, because);
-      await ticket.borrow(decoded, loans);
+      await ticket.submitReplayable(decoded, sources);
       return true;
     } catch (error) {
       if (error instanceof Refusal && error.reason === "too_large") return false;
@@ -160,7 +160,7 @@ export class Partition implements Lender {
   async #park({ offset, value }: IncomingRecord, reason: string): Promise<void> {
     const { topic, index: partition } = this;
     // A copy, or a store in memory would keep the whole inflated batch for each record.
-    await this.#lending.park(Buffer.from(value), `${topic}-${partition} offset ${offset}: ${reason}`);
+    await this.#checkpointing.park(Buffer.from(value), `${topic}-${partition} offset ${offset}: ${reason}`);
     const fields = { topic, partition, offset, reason };
     this.#options.context.logger.error("a record cannot be read, and is now parked; see spanward queue", fields);
   }

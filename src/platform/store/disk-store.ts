@@ -8,7 +8,7 @@ import type { Logger } from "../../sdk/components/context.ts";
 import { currentDataFile, removeOtherDataFiles, syncFolder, writeNextDataFile } from "./data-files.ts";
 import { commitBatch, isSound, openDatabase, peek, type Database } from "./database.ts";
 import { versionedFolder } from "./format.ts";
-import { LEDGER_KEY } from "./journal.ts";
+import { MANIFEST_KEY } from "./journal.ts";
 import { salvage } from "./salvage.ts";
 import { keyIdOf, Sealer } from "./sealed-record.ts";
 import type { Store, Write } from "./store.ts";
@@ -69,7 +69,7 @@ async function rebuild(path: string, sealer: Sealer, logger: Logger): Promise<st
 async function checkKey(database: Database, sealer: Sealer, folder: string): Promise<void> {
   const undelivered = [...database.getKeys()].filter((key) => /^(?:held|queue|parked) /.test(key));
   const unknownKeys = new Set<number>();
-  for (const name of [LEDGER_KEY, ...undelivered]) {
+  for (const name of [MANIFEST_KEY, ...undelivered]) {
     const record = peek(database, name);
     if (!record || !sealer.needsAnotherKey(record)) continue;
     // With nothing left to deliver, a new key only costs the trace memory, whose hashes it could not match anyway.

@@ -1,11 +1,11 @@
 import type { Store, Write } from "./store.ts";
 
-export const LEDGER_KEY = "ledger";
+export const MANIFEST_KEY = "ledger";
 /** What one entry costs in the index that is kept in memory. */
 const INDEX_BYTES = 400;
 
 /** Written with every commit, so that the counts agree with the data after any crash. */
-export interface Ledger {
+export interface Manifest {
   /** The next sequence number. */
   sequence: number;
   counts: Record<string, number>;
@@ -45,7 +45,7 @@ interface Put {
 }
 
 /** Writes, deletions and counts that take effect together or not at all. */
-export class Change {
+export class Transaction {
   readonly puts: Put[] = [];
   readonly removals = new Map<Entry<unknown>, Table<unknown>>();
   readonly counts = new Map<string, number>();
@@ -68,13 +68,15 @@ export class Change {
   }
 }
 
+export { Transaction as Change };
+
 interface Waiting {
-  change: Change;
+  transaction: Transaction;
   resolve: () => void;
   reject: (error: unknown) => void;
 }
 
-/** The only writer of the store. Changes that arrive while one commit is being flushed share the next one. */
+/** The only writer of the store. Transactions that arrive while one commit is being flushed share the next one. */
 export class Journal {
   readonly store: Store;
   readonly tables = new Map<string, Table<unknown>>();
@@ -87,16 +89,16 @@ export class Journal {
   constructor(store: Store) {
     this.store = store;
     for (const key of store.keys()) {
-      if (key === LEDGER_KEY) continue;
+      if (key === MANIFEST_KEY) continue;
       const { table, entry } = parseKey(key);
       index(this.table(table), entry);
       this.#sequence = Math.max(this.#sequence, entry.sequence + 1);
     }
-    const stored = store.get(LEDGER_KEY);
+    const stored = store.get(MANIFEST_KEY);
     if (!stored) return;
-    const ledger = JSON.parse(Buffer.from(stored).toString()) as Ledger;
-    this.#sequence = Math.max(this.#sequence, ledger.sequence);
-    this.#counts = ledger.counts;
+    const manifest = JSON.parse(Buffer.from(stored).toString()) as Manifest;
+    this.#sequence = Math.max(this.#sequence, manifest.sequence);
+    this.#counts = manifest.counts;
   }
 
   /** Totals since the store was made. */
@@ -126,9 +128,9 @@ export class Journal {
     return table.entries.size * INDEX_BYTES + (this.store.inMemory ? table.bytes : 0);
   }
 
-  commit(change: Change): Promise<void> {
+  commit(transaction: Transaction): Promise<void> {
     return new Promise((resolve, reject) => {
-      this.#waiting.push({ change, resolve, reject });
+      this.#waiting.push({ transaction, resolve, reject });
       this.#flushing ??= this.#flushAll();
     });
   }
@@ -137,7 +139,7 @@ export class Journal {
   async tidy(): Promise<void> {
     if (this.#mustTidy || !this.store.isUntidy?.(this.liveBytes, false)) return;
     this.#mustTidy = true;
-    await this.commit(new Change());
+    await this.commit(new Transaction());
   }
 
   async close(): Promise<void> {
@@ -152,7 +154,7 @@ export class Journal {
       this.#waiting = [];
       try {
         if (this.#mustTidy) await this.store.tidy?.().finally(() => (this.#mustTidy = false));
-        await this.#flush(group.map(({ change }) => change));
+        await this.#flush(group.map(({ transaction }) => transaction));
         for (const { resolve } of group) resolve();
       } catch (error) {
         for (const { reject } of group) reject(error);
@@ -161,19 +163,19 @@ export class Journal {
     this.#flushing = undefined;
   }
 
-  async #flush(changes: readonly Change[]): Promise<void> {
+  async #flush(transactions: readonly Transaction[]): Promise<void> {
     const firstSequence = this.#sequence++;
     const counts = { ...this.#counts };
-    const removed = new Map(changes.flatMap(({ removals }) => [...removals]));
-    const added = changes.flatMap(({ puts }) => puts.map((put) => ({ put, entry: this.#entryFor(put) })));
-    for (const change of changes)
-      for (const [name, amount] of change.counts) counts[name] = (counts[name] ?? 0) + amount;
-    const ledger: Ledger = { sequence: this.#sequence, counts, floors: this.#floors(removed, firstSequence) };
+    const removed = new Map(transactions.flatMap(({ removals }) => [...removals]));
+    const added = transactions.flatMap(({ puts }) => puts.map((put) => ({ put, entry: this.#entryFor(put) })));
+    for (const transaction of transactions)
+      for (const [name, amount] of transaction.counts) counts[name] = (counts[name] ?? 0) + amount;
+    const manifest: Manifest = { sequence: this.#sequence, counts, floors: this.#floors(removed, firstSequence) };
 
     await this.store.commit([
       ...Array.from(removed.keys(), ({ key }): Write => [key]),
       ...added.map(({ put, entry }): Write => [entry.key, put.body]),
-      [LEDGER_KEY, Buffer.from(JSON.stringify(ledger))],
+      [MANIFEST_KEY, Buffer.from(JSON.stringify(manifest))],
     ]);
 
     this.#counts = counts;
@@ -182,7 +184,7 @@ export class Journal {
       index(put.table, entry);
       put.committed?.(entry as Entry<never>);
     }
-    for (const { callbacks } of changes) for (const callback of callbacks) callback();
+    for (const { callbacks } of transactions) for (const callback of callbacks) callback();
   }
 
   #entryFor({ table, meta, body }: Put): Entry<unknown> {

@@ -1,7 +1,7 @@
 // Rebuilds a store from the records that can still be found in a damaged file, without trusting its index.
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { commitBatch, type Database } from "./database.ts";
-import { LEDGER_KEY, parseKey, type Ledger } from "./journal.ts";
+import { MANIFEST_KEY, parseKey, type Manifest } from "./journal.ts";
 import { HEADER_BYTES, MAGIC, recordLength, recordName, type Sealer } from "./sealed-record.ts";
 
 const WINDOW_BYTES = 2 ** 24;
@@ -43,24 +43,24 @@ function* intactRecords(path: string, sealer: Sealer): Generator<Found> {
 
 /** Returns how many records were saved. A few may have been delivered already, and will be sent again. */
 export async function salvage(damagedPath: string, database: Database, sealer: Sealer): Promise<number> {
-  let newest: { ledger: Ledger; record: Buffer } | undefined;
+  let newest: { manifest: Manifest; record: Buffer } | undefined;
   for (const { name, record, body } of intactRecords(damagedPath, sealer)) {
-    const ledger = name === LEDGER_KEY ? (JSON.parse(body.toString()) as Ledger) : undefined;
-    if (ledger && ledger.sequence > (newest?.ledger.sequence ?? -1)) newest = { ledger, record };
+    const manifest = name === MANIFEST_KEY ? (JSON.parse(body.toString()) as Manifest) : undefined;
+    if (manifest && manifest.sequence > (newest?.manifest.sequence ?? -1)) newest = { manifest, record };
   }
 
   const saved = new Set<string>();
-  let pending: [string, Buffer][] = newest ? [[LEDGER_KEY, newest.record]] : [];
+  let pending: [string, Buffer][] = newest ? [[MANIFEST_KEY, newest.record]] : [];
   let pendingBytes = 0;
   const flush = async (): Promise<void> => {
     await commitBatch(database, () => pending.forEach(([name, record]) => void database.put(name, record)));
     [pending, pendingBytes] = [[], 0];
   };
   for (const { name, record } of intactRecords(damagedPath, sealer)) {
-    if (name === LEDGER_KEY || saved.has(name)) continue;
+    if (name === MANIFEST_KEY || saved.has(name)) continue;
     const { table, entry } = parseKey(name);
     // Deleted records stay in the file until their pages are used again.
-    if (entry.sequence < (newest?.ledger.floors[table] ?? 0)) continue;
+    if (entry.sequence < (newest?.manifest.floors[table] ?? 0)) continue;
     saved.add(name);
     pending.push([name, record]);
     if ((pendingBytes += record.length) > WINDOW_BYTES) await flush();

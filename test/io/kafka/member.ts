@@ -107,7 +107,7 @@ export async function newMember(
       const last = partition.lastCommit(AbortSignal.timeout(5000));
       await member.deliver();
       record(await last);
-      partition.isRecalled = true;
+      partition.isRevoked = true;
       partition = claim();
     },
     /** Reads to the end, lets `ms` pass, and delivers and commits what is due by then. */

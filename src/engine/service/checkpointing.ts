@@ -1,5 +1,5 @@
-import { Change, type Journal } from "../../platform/store/journal.ts";
-import type { Lending, Loan } from "../../sdk/components/lending.ts";
+import { Transaction, type Journal } from "../../platform/store/journal.ts";
+import type { Checkpointing, SourceOffset } from "../../sdk/components/checkpointing.ts";
 import type { QueuedExporter } from "../delivery/queued-exporter.ts";
 import type { Queue } from "../delivery/queue.ts";
 import type { Hold } from "../runtime/hold.ts";
@@ -8,7 +8,7 @@ import type { Hold } from "../runtime/hold.ts";
 const MAX_PARKED_RECORDS = 1000;
 const MAX_PARKED_BYTES = 2 ** 26;
 
-export interface LendingOptions {
+export interface CheckpointingOptions {
   readonly holds: readonly Hold[];
   /** Every destination that the receiver's data can reach. */
   readonly exporters: readonly QueuedExporter[];
@@ -16,18 +16,18 @@ export interface LendingOptions {
   readonly journal: Journal;
 }
 
-export function lendingOf({ holds, exporters, unreadable, journal }: LendingOptions): Lending {
+export function checkpointingOf({ holds, exporters, unreadable, journal }: CheckpointingOptions): Checkpointing {
   const queues = exporters.flatMap((exporter) => exporter.queues);
   return {
-    standingOf(lender) {
-      const held = new Map<string, Loan>();
+    progressOf(partition) {
+      const held = new Map<string, SourceOffset>();
       const continued = new Set<string>();
       let isReleasing = false;
       for (const hold of holds) {
-        for (const [{ loan }, { traceId, releasing }] of hold.index.lent.get(lender) ?? []) {
+        for (const [{ source }, { traceId, releasing }] of hold.index.byPartition.get(partition) ?? []) {
           const known = held.get(traceId);
-          if (loan && (!known || loan.position < known.position)) held.set(traceId, loan);
-          if (loan?.hasEarlierParts || hold.memories.has(traceId)) continued.add(traceId);
+          if (source && (!known || source.offset < known.offset)) held.set(traceId, source);
+          if (source?.hasEarlierParts || hold.memories.has(traceId)) continued.add(traceId);
           isReleasing ||= releasing;
         }
       }
@@ -36,10 +36,10 @@ export function lendingOf({ holds, exporters, unreadable, journal }: LendingOpti
     },
     releasingMakesRoom: () => !exporters.some(({ pushesBack }) => pushesBack),
     async park(body, because) {
-      const change = new Change();
-      unreadable.park(change, { body, items: 1 }, because);
-      unreadable.count(change, "queued", 1);
-      await journal.commit(change);
+      const transaction = new Transaction();
+      unreadable.park(transaction, { body, items: 1 }, because);
+      unreadable.count(transaction, "queued", 1);
+      await journal.commit(transaction);
       const { parked } = unreadable;
       for (const oldest of parked.entries) {
         if (parked.entries.size <= MAX_PARKED_RECORDS && parked.bytes <= MAX_PARKED_BYTES) break;

@@ -1,0 +1,55 @@
+// How work shares the one thread. In each round of the event loop, the first of each queue has a turn.
+import { setTimeout as sleep } from "node:timers/promises";
+
+const PAUSE_MS = 40;
+
+export class RunQueue {
+  readonly #waiting: (() => void)[] = [];
+  #isTurnPlanned = false;
+  /** True while work runs straight from this queue, and not after a wait of its own, as for a verifier. */
+  #isInTurn = false;
+  #isPaused = false;
+
+  /** Resolves when it is the caller's turn. Work that has begun waits at the front, so that little is decoded at once. */
+  wait(at: "front" | "back"): Promise<void> {
+    return new Promise((resolve) => {
+      if (at === "front") this.#waiting.unshift(resolve);
+      else this.#waiting.push(resolve);
+      this.#planTurn();
+    });
+  }
+
+  /** The whole queue pauses, or the order in which stages see traces would depend on the machine's load. */
+  async pause(): Promise<void> {
+    const keepsItsPlace = this.#isInTurn;
+    if (keepsItsPlace) this.#isPaused = true;
+    await sleep(PAUSE_MS);
+    if (keepsItsPlace) this.#isPaused = false;
+  }
+
+  #planTurn(): void {
+    if (this.#isTurnPlanned || this.#isPaused || this.#waiting.length === 0) return;
+    this.#isTurnPlanned = true;
+    setImmediate(() => {
+      this.#isInTurn = true;
+      this.#waiting.shift()?.();
+    });
+    setImmediate(() => {
+      this.#isInTurn = this.#isTurnPlanned = false;
+      this.#planTurn();
+    });
+  }
+}
+
+export const RUN_QUEUES = {
+  small: new RunQueue(),
+  medium: new RunQueue(),
+  large: new RunQueue(),
+  releases: new RunQueue(),
+};
+
+/** A request waits behind only those of about its own size. */
+export function runQueueFor(requestBytes: number): RunQueue {
+  if (requestBytes <= 2 ** 16) return RUN_QUEUES.small;
+  return requestBytes <= 2 ** 22 ? RUN_QUEUES.medium : RUN_QUEUES.large;
+}
