@@ -96,11 +96,28 @@ describe("before a call", () => {
     const erase = async (path, more = {}) =>
       (await wire.request("tools/call", { name: "erase", arguments: { path }, _meta, ...more }, OK)).result;
     const { requestState } = await erase("a");
-    const yes = { requestState, inputResponses: { spanward_confirm: { action: "accept" } } };
+    const yes = { requestState, inputResponses: { spanward_confirm: { action: "accept", content: { confirm: true } } } };
     expect((await erase("b", yes)).resultType).toBe("input_required");
     expect(await erase("a", yes)).toEqual(OK.result);
     expect((await erase("a", yes)).resultType).toBe("input_required");
     expect(wire.received.map((text) => Object.keys(JSON.parse(text).params))).toEqual([["name", "arguments", "_meta"]]);
+  });
+
+  test.each([
+    [{ action: "accept", content: { confirm: true } }, undefined],
+    [{ action: "accept" }, "not_confirmed"],
+    [{ action: "accept", content: {} }, "not_confirmed"],
+    [{ action: "accept", content: { confirm: false } }, "not_confirmed"],
+    [{ action: "accept", content: { confirm: "false" } }, "not_confirmed"],
+    [{ action: "decline", content: { confirm: true } }, "not_confirmed"],
+  ])("only a ticked box confirms a call: %j", async (result, rule) => {
+    const wire = await openWire({ tools: { erase: { irreversible: true } } });
+    await wire.request("initialize", { capabilities: { elicitation: {} } }, { result: {} });
+    const question = await wire.call("erase");
+    expect(question.params.requestedSchema.required).toEqual(["confirm"]);
+    await wire.send(JSON.stringify({ id: question.id, result }));
+    await new Promise((resolve) => setImmediate(resolve));
+    expect([wire.received.length, ruleIn(wire.answers.at(-1))]).toEqual([rule ? 1 : 2, rule]);
   });
 
   test("an idempotency key is required, is tied to its arguments, and allows a repeat", async () => {

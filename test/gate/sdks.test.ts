@@ -36,7 +36,7 @@ test.each(PAIRS)("client $client and server $server over $transport", async (pai
   const onElicit = ({ params: { message } }) => {
     questions.push(message);
     if (message.includes("/keep")) return { action: "decline" };
-    return { action: "accept", content: message === "Which colour?" ? { colour: "teal" } : {} };
+    return { action: "accept", content: message === "Which colour?" ? { colour: "teal" } : { confirm: true } };
   };
   const [direct, gated] = await Promise.all([
     connect({ ...pair, onElicit }),

@@ -13,6 +13,16 @@ const MAX_OPEN = 1024;
 const MAX_SHOWN_LENGTH = 300;
 const MAX_SHOWN_ARGUMENTS = 30;
 
+/** A host that runs unattended may accept a form with no fields, or with its defaults, and ask nobody. */
+const FORM = {
+  type: "object",
+  properties: { confirm: { type: "boolean", title: "Allow this call", default: false } },
+  required: ["confirm"],
+};
+
+const isConfirmed = (answer: JsonObject): boolean =>
+  answer.action === "accept" && objectAt(answer, "content").confirm === true;
+
 export const isOurs = (token: Json | undefined): token is string =>
   typeof token === "string" && token.startsWith(PREFIX);
 
@@ -39,7 +49,7 @@ export class Confirmations {
     const isRetry = requestState !== undefined || params.inputResponses !== undefined;
     if (!isRetry || !this.#tickets.has(this.#ticket(call, requestState))) return undefined;
     this.#tickets.delete(this.#ticket(call, requestState));
-    return !isOurs(requestState) || objectAt(objectAt(params, "inputResponses"), QUESTION_KEY).action === "accept";
+    return !isOurs(requestState) || isConfirmed(objectAt(objectAt(params, "inputResponses"), QUESTION_KEY));
   }
 
   /** The result that has a modern client ask, and then send the call again. */
@@ -63,7 +73,7 @@ export class Confirmations {
   }
 
   hear(id: string, response: JsonObject): void {
-    this.#waiting.get(id)?.(objectAt(response, "result").action === "accept");
+    this.#waiting.get(id)?.(isConfirmed(objectAt(response, "result")));
     this.#waiting.delete(id);
   }
 
@@ -81,6 +91,6 @@ export class Confirmations {
     const message = [`Allow this call of ${printable(call.name)}? It may not be possible to undo.`, ...lines].join(
       "\n",
     );
-    return { method: "elicitation/create", params: { message, requestedSchema: { type: "object", properties: {} } } };
+    return { method: "elicitation/create", params: { message, requestedSchema: FORM } };
   }
 }

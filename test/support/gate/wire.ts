@@ -49,7 +49,7 @@ export async function openWire(
         credential,
         attributes: new Map(),
         toServer: (sent, open) => (wire.received.push(sent), resolve({ sent, open })),
-        toClient: (answer) => resolve({ answer: JSON.parse(answer) }),
+        toClient: (answer) => (wire.answers.push(JSON.parse(answer)), resolve({ answer: wire.answers.at(-1) })),
         drop: () => resolve({}),
       });
     });
@@ -74,6 +74,8 @@ export async function openWire(
     request,
     close,
     received: [],
+    /** The messages that the gate itself sent to the client. */
+    answers: [],
     ...newTrace(),
     call(
       name,
