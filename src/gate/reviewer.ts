@@ -3,7 +3,7 @@ import { printable } from "../base/text/printable.ts";
 import { errorCode } from "../base/util/errors.ts";
 import type { Logger } from "../sdk/components/context.ts";
 import { revealHeaders } from "../sdk/settings/headers.ts";
-import { readBounded } from "./bounded.ts";
+import { readUpTo } from "./bounded.ts";
 import type { Gate } from "./gate.ts";
 import type { Candidate } from "./proposal.ts";
 import type { ReviewerSettings } from "./settings.ts";
@@ -60,8 +60,8 @@ export class Reviewer {
         signal: request.signal,
       });
       if (!response.ok || !response.body) return this.#fail(`HTTP ${response.status}`);
-      const body = await readBounded(response.body, MAX_REPLY_BYTES);
-      const reply = Buffer.isBuffer(body) ? parseJson(new TextDecoder().decode(body)) : undefined;
+      const body = await readUpTo(response.body, MAX_REPLY_BYTES);
+      const reply = body && parseJson(new TextDecoder().decode(body));
       const { verdict, reason }: JsonObject = isJsonObject(reply) ? reply : {};
       const word = typeof verdict === "string" ? verdict.trim().toLowerCase() : "";
       if (word !== "allow" && word !== "block") return this.#fail('the reply has no "verdict" of "allow" or "block"');

@@ -1,5 +1,6 @@
 import { request as httpRequest } from "node:http";
 import { json } from "node:stream/consumers";
+import { brotliCompressSync, deflateSync, gzipSync } from "node:zlib";
 import { expect, test } from "@jest/globals";
 import { cleanUps, newTrace, startHttpGate } from "../support/gate/sdk.ts";
 import { data, ruleIn } from "../support/gate/wire.ts";
@@ -11,14 +12,26 @@ const STREAM = { "content-type": "text/event-stream" };
 const CHALLENGE =
   'Bearer error="insufficient_scope", scope="claims:write", error_description="ann@example.com may not"';
 
+const reply = (id) => JSON.stringify({ id, ...data({ a: 1 }) });
+const compressed = (response, encoding, body, headers = { "content-type": "application/json" }) =>
+  response.writeHead(200, { ...headers, "content-encoding": encoding }).end(body);
+
 async function setUp(config = {}) {
   const answers = {
     forbidden: (response) => response.writeHead(403, { "www-authenticate": CHALLENGE }).end("no"),
     cut: (response) => response.writeHead(200, STREAM).end(": hello\r\n\r\n"),
-    moved: (response) => response.writeHead(307, { location: "/elsewhere" }).end(),
+    moved: (response) => response.writeHead(307, { location: "http://127.0.0.1:1/mcp" }).end(),
     resumed: (response) => response.writeHead(200, STREAM).end("id: 1\ndata:\n\n"),
+    looping: (response) => response.writeHead(308, { location: "/mcp" }).end(),
+    slash: (response, id, { url }) =>
+      url === "/mcp/" ? answers.usual(response, id) : response.writeHead(307, { location: "/mcp/" }).end(),
+    gzip: (response, id) => compressed(response, "gzip", gzipSync(reply(id))),
+    deflate: (response, id) => compressed(response, "deflate", deflateSync(reply(id))),
+    br: (response, id) => compressed(response, "br", brotliCompressSync(`data: ${reply(id)}\n\n`), STREAM),
+    inflating: (response) => compressed(response, "gzip", gzipSync(" ".repeat(100_000))),
+    corrupt: (response) => compressed(response, "gzip", "plain"),
     usual: (response, id) =>
-      response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify({ id, ...data({ a: 1 }) })),
+      response.writeHead(200, { "content-type": "application/json" }).end(reply(id)),
   };
   const server = await startApi(async (request, response) => {
     if (request.method === "GET") {
@@ -26,7 +39,7 @@ async function setUp(config = {}) {
       return response.writeHead(200, STREAM).end(`id: 2\r\n${lines.map((line) => `data: ${line}\r\n`).join("")}\r\n`);
     }
     const { id, params } = await json(request);
-    (answers[params.name] ?? answers.usual)(response, id);
+    (answers[params.name] ?? answers.usual)(response, id, request);
   });
   const sink = await startSink();
   cleanUps.push(() => Promise.all([server.close(), sink.close()]));
@@ -92,9 +105,9 @@ test("statuses and headers pass, and spans hold the challenge but no credential"
   expect([verdicts[0].requiredScope, verdicts[5].failed]).toEqual(["claims:write", "transport"]);
 });
 
-test("bad requests are turned away before the server, and a resumed stream is still judged", async () => {
+test("bad requests are turned away before the server", async () => {
   const gateSettings = { max_message_size: "10KB", allowed_origins: "https://app.example" };
-  const { server, gate, post, call } = await setUp({ gate: gateSettings, tools: { resumed: { fields: ["b"] } } });
+  const { server, gate, post, call } = await setUp({ gate: gateSettings });
   const rebound = new Promise((resolve) => httpRequest(gate.url, { headers: { host: "evil.example" } }, resolve).end());
   const refused = [
     await post("{"),
@@ -121,9 +134,26 @@ test("bad requests are turned away before the server, and a resumed stream is st
     ).status,
   ).toBe(200);
 
-  const headers = { "mcp-session-id": "one" };
+});
+
+test("a redirect within the server is followed, and a compressed or resumed reply is judged", async () => {
+  const config = { gate: { max_message_size: "10KB" }, tools: { "*": { read_only: true, fields: ["b"] } } };
+  const { gate, call } = await setUp(config);
+  for (const name of ["slash", "gzip", "deflate", "br"]) {
+    const text = await (await call(name)).text();
+    expect([name, ruleIn(JSON.parse(text.replace(/^data:/, "")))]).toEqual([name, "mostly_incomplete"]);
+  }
+  const errorOf = async (name) => (await (await call(name)).json()).error.message;
+  expect(await errorOf("looping")).toContain("redirects");
+  expect(await errorOf("inflating")).toContain("too large");
+  expect(await errorOf("corrupt")).toContain("Z_DATA_ERROR");
+
+  for (const headers of [{ "mcp-session-id": "one" }, {}]) {
   expect(await (await call("resumed", headers)).text()).toBe("id: 1\ndata: \n\n");
   const events = await (await fetch(gate.url, { headers: { ...headers, "last-event-id": "1" } })).text();
   expect(events).toMatch(/^id: 2\n/);
   expect(ruleIn(JSON.parse(events.slice("id: 2".length).replaceAll("\ndata: ", "")))).toBe("mostly_incomplete");
+  }
+  // The modern revision has no resuming.
+  expect(await (await call("resumed", { "mcp-protocol-version": "2026-07-28" })).text()).toContain("closed the stream");
 });

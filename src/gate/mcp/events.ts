@@ -11,7 +11,8 @@ export function eventRelay(
   maxBytes: number,
   pass: (data: string | Oversized) => string | undefined,
   write: (text: string) => void,
-): { push: (chunk: Buffer) => void; hasIds: boolean } {
+  onId: (id: string) => void,
+): (chunk: Buffer) => void {
   const data = new BoundedBuffer(maxBytes);
   let oversized: Oversized | undefined;
   let fields: string[] = [];
@@ -36,7 +37,7 @@ export function eventRelay(
       const [field] = /^\uFEFF?data(?:: ?|$)/.exec(line.toString("utf8", 0, 9)) ?? [];
       if (field === undefined) {
         const text = `${line.toString()}\n`;
-        relay.hasIds ||= text.startsWith("id:");
+        if (text.startsWith("id:")) onId(text.slice("id:".length).trim());
         // A comment keeps the connection alive, so it cannot wait for the end of an event.
         if (text.startsWith(":")) write(text);
         else if (fields.length < MAX_FIELD_LINES) fields.push(text);
@@ -47,14 +48,10 @@ export function eventRelay(
       hasData = true;
     }
   });
-  const relay = {
-    hasIds: false,
-    /** Lines may end in CR, LF or both. */
-    push: (chunk: Buffer): void => {
-      const rest = endedInReturn && chunk[0] === 10 ? chunk.subarray(1) : chunk;
-      endedInReturn = chunk.at(-1) === 13;
-      lines.push(rest.includes(13) ? Buffer.from(rest.toString("latin1").replace(/\r\n?/g, "\n"), "latin1") : rest);
-    },
+  // Lines may end in CR, LF or both.
+  return (chunk) => {
+    const rest = endedInReturn && chunk[0] === 10 ? chunk.subarray(1) : chunk;
+    endedInReturn = chunk.at(-1) === 13;
+    lines.push(rest.includes(13) ? Buffer.from(rest.toString("latin1").replace(/\r\n?/g, "\n"), "latin1") : rest);
   };
-  return relay;
 }

@@ -1,43 +1,29 @@
 import { once } from "node:events";
-import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
-import type { Dispatcher } from "undici";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import { isJsonObject, parseJson, type Json, type JsonObject } from "../../base/json/json.ts";
 import type { Attributes, Value } from "../../base/model/common.ts";
 import { errorCode } from "../../base/util/errors.ts";
 import { REQUIRED_SCOPE } from "../../calls/evidence/error-tables.ts";
 import { addressOfUrl } from "../../platform/net/address.ts";
-import { credentialsOf } from "../../platform/net/proxy.ts";
-import type { Logger } from "../../sdk/components/context.ts";
 import { mediaType } from "../../sdk/settings/headers.ts";
-import { readBounded } from "../bounded.ts";
+import { readUpTo } from "../bounded.ts";
 import { credentialsIn } from "../credentials.ts";
 import { eventRelay, eventText } from "./events.ts";
 import { errorMessage, INTERNAL_ERROR } from "./messages.ts";
 import type { Channel, OpenRequest, Relay } from "./relay.ts";
+import { endToEnd, loginOf, queryOf, send, type Answer, type Upstream } from "./upstream.ts";
 
-export interface Upstream {
-  readonly url: URL;
-  readonly dispatcher: Dispatcher;
-  readonly maxBytes: number;
-  readonly hash: (text: string) => string;
-  readonly logger: Logger;
+export interface ExchangeEvents {
+  /** Told which session, if any, the server's answer names. */
+  readonly onSession?: (id: string | undefined) => void;
+  /** Told each id from which the client may resume the stream. */
+  readonly onEventId?: (id: string) => void;
 }
 
-const HOP_HEADERS =
-  /^(?:connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|host|content-length)$/;
+/** From this revision on, a broken stream cancels its request. */
+const FIRST_WITHOUT_RESUMING = "2026-07-28";
 const CHALLENGE_ERRORS = /\berror="?(invalid_request|invalid_token|insufficient_scope)\b/;
 const EVENT_STREAM = { "content-type": "text/event-stream", "cache-control": "no-cache", "x-accel-buffering": "no" };
-
-const endToEnd = (headers: IncomingHttpHeaders): IncomingHttpHeaders =>
-  Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_HEADERS.test(name)));
-
-const queryOf = (upstream: URL, request: IncomingMessage): string =>
-  [upstream.search.slice(1), /\?(.*)/.exec(request.url ?? "")?.[1]].filter(Boolean).join("&");
-
-function loginOf(upstream: URL): IncomingHttpHeaders {
-  const login = credentialsOf(upstream);
-  return login ? { authorization: `Basic ${Buffer.from(login).toString("base64")}` } : {};
-}
 
 /** The scheme, the error and the scope. A description or a URL may name a person or hold a token. */
 function sanitizedChallenge(challenge: string): string {
@@ -56,20 +42,18 @@ export class Exchange implements Channel {
   readonly #relay: Relay;
   readonly #request: IncomingMessage;
   readonly #response: ServerResponse;
-  /** Told which session, if any, the server's answer names. */
-  readonly #onSession: ((id: string | undefined) => void) | undefined;
-  readonly #hasSession: boolean;
+  readonly #events: ExchangeEvents;
   readonly #abort = new AbortController();
   #open: OpenRequest | undefined;
   /** The server numbered its events, so the client may collect the answer on another stream. */
-  #isResumable = () => false;
+  #isResumable = false;
 
   constructor(
     upstream: Upstream,
     relay: Relay,
     request: IncomingMessage,
     response: ServerResponse,
-    onSession?: (id: string | undefined) => void,
+    events: ExchangeEvents,
   ) {
     const { host, port } = addressOfUrl(upstream.url);
     const { traceparent, authorization, "x-api-key": apiKey, "mcp-session-id": session } = request.headers;
@@ -93,11 +77,10 @@ export class Exchange implements Channel {
     this.#relay = relay;
     this.#request = request;
     this.#response = response;
-    this.#onSession = onSession;
-    this.#hasSession = session !== undefined;
+    this.#events = events;
     response.once("close", () => {
       if (response.writableFinished) return;
-      if (this.#open && !this.#isResumable()) relay.end(this.#open, { type: "cancelled" });
+      if (this.#open && !this.#isResumable) relay.end(this.#open, { type: "cancelled" });
       this.#abort.abort();
     });
   }
@@ -111,7 +94,7 @@ export class Exchange implements Channel {
       if (this.#abort.signal.aborted) return;
       const code = errorCode(error);
       this.#upstream.logger.warn("the connection to the server failed", { code });
-      if (this.#isResumable()) this.#response.destroy();
+      if (this.#isResumable) this.#response.destroy();
       else this.#fail(code, `the connection to the server failed (${code})`);
     });
   }
@@ -150,55 +133,45 @@ export class Exchange implements Channel {
   }
 
   async #forward(body: string | undefined, open: OpenRequest | undefined): Promise<void> {
-    const { url, dispatcher } = this.#upstream;
-    const query = queryOf(url, this.#request);
-    const answer = await dispatcher.request({
-      origin: url.origin,
-      path: url.pathname + (query && `?${query}`),
-      method: this.#request.method ?? "GET",
-      headers: {
-        ...loginOf(url),
-        ...endToEnd(this.#request.headers),
-        "accept-encoding": "identity",
-      },
-      body,
-      signal: this.#abort.signal,
-    });
+    const answer = await send(this.#upstream, this.#request, body, this.#abort.signal);
     const { statusCode, headers } = answer;
     const { "mcp-session-id": session, "www-authenticate": challenge } = headers;
-    this.#onSession?.(session?.toString());
+    this.#events.onSession?.(session?.toString());
     const attributes = open?.span.attributes.set("http.response.status_code", BigInt(statusCode));
     if (challenge) attributes?.set("http.response.header.www-authenticate", [sanitizedChallenge(challenge.toString())]);
 
     if (statusCode >= 300 && statusCode < 400) {
       // A client that followed it would talk to the server directly.
-      await answer.body.dump();
+      answer.body.on("error", () => {}).destroy();
       return this.#fail(String(statusCode), "the server redirects. Give --upstream the URL that it redirects to");
     }
     const isStream = statusCode < 300 && mediaType(headers["content-type"]) === EVENT_STREAM["content-type"];
     await (isStream ? this.#relayStream(answer) : this.#relayBody(answer, open));
   }
 
-  async #relayStream({ statusCode, headers, body }: Dispatcher.ResponseData): Promise<void> {
+  async #relayStream({ statusCode, headers, body }: Answer): Promise<void> {
     const response = this.#response;
     if (!response.headersSent) response.writeHead(statusCode, { ...EVENT_STREAM, ...endToEnd(headers) }).flushHeaders();
     const pass = this.#relay.fromServer.bind(this.#relay);
-    const events = eventRelay(this.#upstream.maxBytes, pass, (text) => response.write(text));
-    this.#isResumable = () => this.#hasSession && events.hasIds;
+    const onId = (id: string): void => {
+      this.#isResumable = String(this.#request.headers["mcp-protocol-version"] ?? "") < FIRST_WITHOUT_RESUMING;
+      if (this.#open ? this.#isResumable : this.#request.method === "GET") this.#events.onEventId?.(id);
+    };
+    const push = eventRelay(this.#upstream.maxBytes, pass, (text) => response.write(text), onId);
     for await (const chunk of body as AsyncIterable<Buffer>) {
-      events.push(chunk);
+      push(chunk);
       if (response.writableNeedDrain) await once(response, "drain", { signal: this.#abort.signal });
     }
-    if (this.#isResumable()) response.end();
+    if (this.#isResumable) response.end();
     else this.#fail("connection_closed", "the server closed the stream before it answered");
   }
 
   async #relayBody(
-    { statusCode, headers, body }: Dispatcher.ResponseData,
+    { statusCode, headers, body }: Answer,
     open: OpenRequest | undefined,
   ): Promise<void> {
-    const bytes = await readBounded(body, this.#upstream.maxBytes);
-    if (!Buffer.isBuffer(bytes)) return this.#fail("connection_closed", "the server sent a message that is too large");
+    const bytes = await readUpTo(body, this.#upstream.maxBytes);
+    if (!bytes) return this.#fail("connection_closed", "the server sent a message that is too large");
     const text = bytes.toString().trim();
     let passed: string | Buffer | undefined = bytes;
     if (statusCode >= 400) {

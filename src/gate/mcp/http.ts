@@ -10,12 +10,14 @@ import { proxyFromEnvironment } from "../../platform/net/proxy.ts";
 import { readBounded } from "../bounded.ts";
 import type { Gate } from "../gate.ts";
 import { readClientMessage } from "./client-message.ts";
-import { Exchange, type Upstream } from "./http-exchange.ts";
+import { Exchange } from "./http-exchange.ts";
 import { errorMessage, INVALID_REQUEST, isId, META, objectAt } from "./messages.ts";
 import { Client } from "./peers.ts";
 import { Relay, Shared } from "./relay.ts";
+import type { Upstream } from "./upstream.ts";
 
 const MAX_CLIENTS = 1024;
+const MAX_EVENT_IDS = 16_384;
 const CONNECT_TIMEOUT_MS = 5000;
 const HEADER_MISMATCH = -32020;
 const OTHER_CHARSET = /charset(?!\s*=\s*"?utf-?8\b)/i;
@@ -67,14 +69,14 @@ export async function serveHttp(gate: Gate, url: URL, address: Address, stopped:
     memoMethod: () => new Relay(shared, new Client()),
   });
   const clients = new LRUCache<string, Client>({ max: MAX_CLIENTS, memoMethod: () => new Client() });
+  /** With no session, only the id of an event says which request a resumed stream answers. */
+  const resumable = new LRUCache<string, Relay>({ max: MAX_EVENT_IDS });
   const exchanges = new Set<Exchange>();
 
   /** With no session, ids are unique only within one POST, and a client is known by what its requests share. */
-  function sessionlessClient({ headers, socket }: IncomingMessage): Client {
-    return clients.memo(
-      gate.hash(JSON.stringify([socket.remoteAddress, headers.authorization, headers["user-agent"]])),
-    );
-  }
+  const clientKey = ({ headers, socket }: IncomingMessage): string =>
+    gate.hash(JSON.stringify([socket.remoteAddress, headers.authorization, headers["user-agent"]]));
+  const sessionlessClient = (request: IncomingMessage): Client => clients.memo(clientKey(request));
 
   async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const reject = (status: number, problem: string): void =>
@@ -83,14 +85,19 @@ export async function serveHttp(gate: Gate, url: URL, address: Address, stopped:
     if (request.url?.includes("/.well-known/")) return reject(404, "sign-in through the gate is not supported");
     const session = headerOf(request, "mcp-session-id");
     const ofSession = session === undefined ? undefined : sessions.memo(gate.hash(session));
-    const open = (relay: Relay, onHeaders?: (session: string | undefined) => void): Exchange => {
-      const exchange = new Exchange(upstream, relay, request, response, onHeaders);
+    const eventKey = (id: string): string => clientKey(request) + gate.hash(id);
+    const open = (relay: Relay, onSession?: (session: string | undefined) => void): Exchange => {
+      const onEventId = ofSession ? undefined : (id: string) => void resumable.set(eventKey(id), relay);
+      const exchange = new Exchange(upstream, relay, request, response, { onSession, onEventId });
       exchanges.add(exchange);
       response.once("close", () => exchanges.delete(exchange));
       return exchange;
     };
     const usualRelay = (): Relay => ofSession ?? new Relay(shared, sessionlessClient(request));
-    if (request.method !== "POST") return open(usualRelay()).toServer(undefined);
+    if (request.method !== "POST") {
+      const resumed = ofSession ?? resumable.get(eventKey(headerOf(request, "last-event-id") ?? ""));
+      return open(resumed ?? usualRelay()).toServer(undefined);
+    }
 
     // A server that honours another charset would read other text than the gate does.
     if (OTHER_CHARSET.test(request.headers["content-type"] ?? "")) return reject(415, "a message must be UTF-8");
@@ -125,7 +132,7 @@ export async function serveHttp(gate: Gate, url: URL, address: Address, stopped:
   listener.stopAccepting();
   await Promise.all(Array.from(exchanges, (exchange) => exchange.stop()));
   listener.close();
-  for (const relay of sessions.values()) relay.failAll("connection_closed", "the gate stopped");
+  for (const relay of [...sessions.values(), ...resumable.values()]) relay.failAll("connection_closed", "the gate stopped");
   shared.tasks.close();
   await dispatcher.destroy();
 }
