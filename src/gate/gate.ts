@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { stringifyJson, type Json } from "../base/json/json.ts";
+import { parseJson, stringifyJson, type Json } from "../base/json/json.ts";
 import type { StateFolder } from "../base/keys/state-folder.ts";
 import type { Attributes, Resource } from "../base/model/common.ts";
 import type { Span } from "../base/model/span.ts";
@@ -124,6 +124,17 @@ export class Gate {
 
   get exportsSpans(): boolean {
     return this.#sender !== undefined;
+  }
+
+  get scrubsResults(): boolean {
+    return this.config.settings.scrub_results && !this.config.settings.shadow;
+  }
+
+  /** Returns the same value if it holds no secret. */
+  scrubJson(value: Json, credentials: readonly string[]): Json {
+    const text = stringifyJson(value);
+    const scrubbed = this.scrub(text, credentials);
+    return scrubbed === text ? value : (parseJson(scrubbed) ?? scrubbed);
   }
 
   startSpan({ traceparent, connection }: Origin, attributes: Attributes, startMs: number): { span: Span; run: Run } {

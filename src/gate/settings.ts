@@ -62,6 +62,7 @@ export const gateSettings = z.strictObject({
     .prefault("32MiB")
     .describe("The largest message, in either direction."),
   allowed_origins: oneOrMore.default([]).describe("The web origins that may call `--listen`, by name or glob."),
+  scrub_results: z.boolean().default(false).describe("Mask secrets in results and errors before the model sees them."),
   capture_content: z.boolean().default(false).describe("Put arguments, results and error messages on spans, scrubbed."),
   export: z
     .union([z.literal(false), otlpHttpExporter.config], { error: "expected false, or the settings of otlp_http" })

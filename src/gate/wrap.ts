@@ -109,12 +109,16 @@ export async function createGate(options: ToolGateOptions = {}): Promise<ToolGat
           result = await tool(...parameters);
         } catch (error) {
           call.finish(failureOf(error));
+          if (gate.scrubsResults && error instanceof Error) Reflect.set(error, "message", gate.scrub(error.message, []));
           throw error;
         }
-        const { withheld, flag } = call.finish({ result: toJson(result) });
+        const json = toJson(result);
+        const { withheld, flag } = call.finish({ result: json });
         if (withheld) throw new GateRefusal(withheld);
         if (flag) options.onFlag?.({ tool: name, ...flag });
-        return result;
+        if (!gate.scrubsResults || json === undefined) return result;
+        const scrubbed = gate.scrubJson(json, []);
+        return scrubbed === json ? result : (scrubbed as Awaited<Result>);
       };
     },
   };

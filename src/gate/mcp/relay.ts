@@ -25,7 +25,7 @@ import {
   type Id,
 } from "./messages.ts";
 import { describeIdentity, Server, shortText, type Client, type ClientFacts } from "./peers.ts";
-import { withOutcome, withTraceparent } from "./rewrites.ts";
+import { withOutcome, withoutSecrets, withTraceparent } from "./rewrites.ts";
 import { Tasks } from "./tasks.ts";
 
 const MAX_OPEN_REQUESTS = 4096;
@@ -130,7 +130,8 @@ export class Relay {
     if (result === undefined && error === undefined) {
       if (typeof method !== "string") return this.#unreadable(text);
       if (!TASK_STATES.includes(method)) return text;
-      return withOutcome(text, ["params", "result"], this.#onTaskState(objectAt(message, "params")));
+      const outcome = this.#onTaskState(objectAt(message, "params"));
+      return withOutcome(this.#scrubbed(text, message, []), ["params", "result"], outcome);
     }
     const request = isId(id) ? this.#open.get(String(id)) : undefined;
     // A tool's result that comes late or twice has not been judged.
@@ -139,12 +140,13 @@ export class Relay {
     // A malformed reply may have both, and a lenient client would use its result.
     const reply: Reply = result !== undefined && (result !== null || !error) ? { result } : { rpcError: error ?? null };
     const outcome = this.end(request, reply);
+    const passed = this.#scrubbed(text, message, request.credentials);
     if (request.method === "tasks/result") {
-      return withOutcome(text, ["result"], this.#shared.tasks.onReply({ taskId: request.taskId ?? null }, reply));
+      return withOutcome(passed, ["result"], this.#shared.tasks.onReply({ taskId: request.taskId ?? null }, reply));
     }
-    if (!TASK_STATES.includes(request.method)) return withOutcome(text, ["result"], outcome);
+    if (!TASK_STATES.includes(request.method)) return withOutcome(passed, ["result"], outcome);
     const state = { taskId: request.taskId ?? null, ...objectAt(message, "result") };
-    return withOutcome(text, ["result", "result"], this.#onTaskState(state));
+    return withOutcome(passed, ["result", "result"], this.#onTaskState(state));
   }
 
   /** Ends a request, if it is still open. */
@@ -182,6 +184,11 @@ export class Relay {
 
   failAll(type: string, problem: string): string[] {
     return [...this.#open.values()].flatMap((request) => this.fail(request, type, problem) ?? []);
+  }
+
+  #scrubbed(text: string, message: JsonObject, credentials: readonly string[]): string {
+    const { gate } = this.#shared;
+    return gate.scrubsResults ? withoutSecrets(text, message, (value) => gate.scrubJson(value, credentials)) : text;
   }
 
   #onTaskState(state: JsonObject): Outcome {
