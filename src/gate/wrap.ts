@@ -109,7 +109,8 @@ export async function createGate(options: ToolGateOptions = {}): Promise<ToolGat
           result = await tool(...parameters);
         } catch (error) {
           call.finish(failureOf(error));
-          if (gate.scrubsResults && error instanceof Error) Reflect.set(error, "message", gate.scrub(error.message, []));
+          if (gate.scrubsResults && error instanceof Error)
+            Reflect.set(error, "message", gate.scrub(error.message, []));
           throw error;
         }
         const json = toJson(result);

@@ -30,8 +30,7 @@ async function setUp(config = {}) {
     br: (response, id) => compressed(response, "br", brotliCompressSync(`data: ${reply(id)}\n\n`), STREAM),
     inflating: (response) => compressed(response, "gzip", gzipSync(" ".repeat(100_000))),
     corrupt: (response) => compressed(response, "gzip", "plain"),
-    usual: (response, id) =>
-      response.writeHead(200, { "content-type": "application/json" }).end(reply(id)),
+    usual: (response, id) => response.writeHead(200, { "content-type": "application/json" }).end(reply(id)),
   };
   const server = await startApi(async (request, response) => {
     if (request.method === "GET") {
@@ -133,7 +132,6 @@ test("bad requests are turned away before the server", async () => {
       })
     ).status,
   ).toBe(200);
-
 });
 
 test("a redirect within the server is followed, and a compressed or resumed reply is judged", async () => {
@@ -149,10 +147,10 @@ test("a redirect within the server is followed, and a compressed or resumed repl
   expect(await errorOf("corrupt")).toContain("Z_DATA_ERROR");
 
   for (const headers of [{ "mcp-session-id": "one" }, {}]) {
-  expect(await (await call("resumed", headers)).text()).toBe("id: 1\ndata: \n\n");
-  const events = await (await fetch(gate.url, { headers: { ...headers, "last-event-id": "1" } })).text();
-  expect(events).toMatch(/^id: 2\n/);
-  expect(ruleIn(JSON.parse(events.slice("id: 2".length).replaceAll("\ndata: ", "")))).toBe("mostly_incomplete");
+    expect(await (await call("resumed", headers)).text()).toBe("id: 1\ndata: \n\n");
+    const events = await (await fetch(gate.url, { headers: { ...headers, "last-event-id": "1" } })).text();
+    expect(events).toMatch(/^id: 2\n/);
+    expect(ruleIn(JSON.parse(events.slice("id: 2".length).replaceAll("\ndata: ", "")))).toBe("mostly_incomplete");
   }
   // The modern revision has no resuming.
   expect(await (await call("resumed", { "mcp-protocol-version": "2026-07-28" })).text()).toContain("closed the stream");

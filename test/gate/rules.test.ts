@@ -96,7 +96,10 @@ describe("before a call", () => {
     const erase = async (path, more = {}) =>
       (await wire.request("tools/call", { name: "erase", arguments: { path }, _meta, ...more }, OK)).result;
     const { requestState } = await erase("a");
-    const yes = { requestState, inputResponses: { spanward_confirm: { action: "accept", content: { confirm: true } } } };
+    const yes = {
+      requestState,
+      inputResponses: { spanward_confirm: { action: "accept", content: { confirm: true } } },
+    };
     expect((await erase("b", yes)).resultType).toBe("input_required");
     expect(await erase("a", yes)).toEqual(OK.result);
     expect((await erase("a", yes)).resultType).toBe("input_required");

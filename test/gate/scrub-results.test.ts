@@ -12,7 +12,11 @@ test("secrets are masked in results, errors, resources and a task's result, and 
   const wire = await openWire(scrubbing);
   const image = { type: "image", mimeType: "image/png", data: Buffer.from(ENV_FILE).toString("base64") };
   const content = [{ type: "text", text: ENV_FILE }, image];
-  const { result } = await wire.call("read", {}, { result: { content, structuredContent: { password: SECRET, n: 1 } } });
+  const { result } = await wire.call(
+    "read",
+    {},
+    { result: { content, structuredContent: { password: SECRET, n: 1 } } },
+  );
   expect(result).toEqual({
     content: [{ type: "text", text: expect.stringMatching(/^HOST=db\nDB_PASSWORD=\[.+\]\n$/) }, image],
     structuredContent: { password: expect.stringMatching(/^\[.+\]$/), n: 1 },
@@ -22,7 +26,11 @@ test("secrets are masked in results, errors, resources and a task's result, and 
   const others = [
     await wire.call("read", {}, { error: { code: 1, message: ENV_FILE } }),
     await wire.request("resources/read", {}, { result: { contents: [{ uri: "file:///.env", text: ENV_FILE }] } }),
-    await wire.request("tasks/get", { taskId: "t" }, { result: { status: "completed", ...data({ password: SECRET }) } }),
+    await wire.request(
+      "tasks/get",
+      { taskId: "t" },
+      { result: { status: "completed", ...data({ password: SECRET }) } },
+    ),
   ].map((answer) => JSON.stringify(answer));
   for (const text of others) expect([/password/i.test(text), text.includes(SECRET)]).toEqual([true, false]);
 

@@ -2,6 +2,7 @@ import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { UserError } from "../../base/util/errors.ts";
 import { registerControls } from "./gate-controls.ts";
+import { registerWrap } from "./gate-wrap.ts";
 import { stopRequested } from "./signals.ts";
 
 interface Options {
@@ -61,5 +62,6 @@ export function register(program: Command): void {
     .option("--shadow", "only record what would have been done")
     .option("--state-dir <folder>", "where gates share their state (default: SPANWARD_STATE_DIR, or the platform's)")
     .action(serve);
+  registerWrap(gate);
   registerControls(gate);
 }

@@ -166,10 +166,7 @@ export class Exchange implements Channel {
     else this.#fail("connection_closed", "the server closed the stream before it answered");
   }
 
-  async #relayBody(
-    { statusCode, headers, body }: Answer,
-    open: OpenRequest | undefined,
-  ): Promise<void> {
+  async #relayBody({ statusCode, headers, body }: Answer, open: OpenRequest | undefined): Promise<void> {
     const bytes = await readUpTo(body, this.#upstream.maxBytes);
     if (!bytes) return this.#fail("connection_closed", "the server sent a message that is too large");
     const text = bytes.toString().trim();

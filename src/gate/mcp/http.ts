@@ -132,7 +132,8 @@ export async function serveHttp(gate: Gate, url: URL, address: Address, stopped:
   listener.stopAccepting();
   await Promise.all(Array.from(exchanges, (exchange) => exchange.stop()));
   listener.close();
-  for (const relay of [...sessions.values(), ...resumable.values()]) relay.failAll("connection_closed", "the gate stopped");
+  for (const relay of [...sessions.values(), ...resumable.values()])
+    relay.failAll("connection_closed", "the gate stopped");
   shared.tasks.close();
   await dispatcher.destroy();
 }

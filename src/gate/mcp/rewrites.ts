@@ -19,7 +19,11 @@ const READABLE_PATHS = [["result"], ["result", "result"], ["params", "result"]]
 
 /** An image, a sound or a file in base64, which a marker would make undecodable. */
 const isBinary = (block: Json): boolean =>
-  isJsonObject(block) && (block.type === "image" || block.type === "audio" || "blob" in block || isBinary(block.resource ?? block.content ?? null));
+  isJsonObject(block) &&
+  (block.type === "image" ||
+    block.type === "audio" ||
+    "blob" in block ||
+    isBinary(block.resource ?? block.content ?? null));
 
 /** `message` is the value of `text`. `scrub` returns the value that it was given where that holds no secret. */
 export function withoutSecrets(text: string, message: JsonObject, scrub: (value: Json) => Json): string {

@@ -1,7 +1,7 @@
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
+import spawn from "cross-spawn";
 import { errorCode, UserError } from "../../base/util/errors.ts";
 import { lineSplitter } from "../bounded.ts";
 import type { Gate } from "../gate.ts";
@@ -37,6 +37,7 @@ export async function serveStdio(
   const { stdin, stdout } = process;
   // The key opens everything in the state folder, and the server has no need of it.
   const { SPANWARD_KEY: _key, ...env } = process.env;
+  // On Windows, `npx` and its like are batch files, which Node's own `spawn` does not start.
   const server = spawn(command[0]!, command.slice(1), { stdio: ["pipe", "pipe", "inherit"], env });
   const exited = new Promise<void>((resolve) => server.once("exit", () => resolve()));
   server.stdin.on("error", () => {});

@@ -51,25 +51,21 @@ export function installKafka() {
   );
 }
 
-/** The optional client library, as a folder for `NODE_PATH`. */
-export function installKafkaClient() {
+/** The `node_modules` folder of a peer that a lock file pins. */
+function installNodeModules(peer: string) {
   const files = ["package.json", "package-lock.json"];
-  const folder = installed("kafka-client", files, (prefix) => {
-    for (const file of files) copyFileSync(interopFile("kafka-client", file), join(prefix, file));
-    run(
-      "kafka-client",
-      "npm",
-      "ci",
-      "--prefix",
-      prefix,
-      "--ignore-scripts",
-      "--no-audit",
-      "--no-fund",
-      "--loglevel=error",
-    );
+  const folder = installed(peer, files, (prefix) => {
+    for (const file of files) copyFileSync(interopFile(peer, file), join(prefix, file));
+    run(peer, "npm", "ci", "--prefix", prefix, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error");
   });
   return join(folder, "node_modules");
 }
+
+/** The optional client library, as a folder for `NODE_PATH`. */
+export const installKafkaClient = () => installNodeModules("kafka-client");
+
+/** The published MCP servers, and `mcp-remote`. */
+export const installMcpPeers = () => installNodeModules("mcp");
 
 export function installPython() {
   const folder = installed("python", ["requirements.txt"], (venv) => {
