@@ -43,7 +43,7 @@ export function profileOf(tool: ToolUse, contract: ToolContract): ToolProfile {
     key: toolKey(contract.server ?? tool.server, tool.name),
     writes: known(declaredWrites(tool, contract), "declared") ?? known(writesByName(tool.name), "inferred"),
     isId: (field) =>
-      contract.entity?.some((id) => fieldKey(id) === fieldKey(field))
+      contract.entity?.flat().some((id) => fieldKey(id) === fieldKey(field))
         ? { value: true, basis: "declared" }
         : { value: idKindOf(field) === "record", basis: "inferred" },
   };

@@ -68,7 +68,7 @@ export class Contradictions {
     const contracts = [...tools.entries.values()];
     this.#key = key;
     this.#hash = sipHash(key.derive("calibration memory"));
-    this.#declaredIds = new Set(contracts.flatMap(({ entity = [] }) => entity.map(keyOf)));
+    this.#declaredIds = new Set(contracts.flatMap(({ entity = [] }) => entity.flat().map(keyOf)));
     this.#comparesGenericNames = contracts.some(({ entity, fields }) => entity ?? fields);
   }
 
@@ -132,7 +132,7 @@ export class Contradictions {
   #identityOf(contract: ToolContract): Identity {
     let identity = this.#identities.get(contract);
     if (!identity) {
-      const entity = contract.entity?.length ? [...new Set(contract.entity.map(keyOf))] : undefined;
+      const entity = contract.entity?.length ? [...new Set(contract.entity.flat().map(keyOf))] : undefined;
       this.#identities.set(contract, (identity = { entity, declared: this.#declaredIds }));
     }
     return identity;

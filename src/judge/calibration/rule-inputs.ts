@@ -90,7 +90,7 @@ export class RuleInputs implements Record<keyof typeof RULE_VARIABLES, unknown> 
   get contract(): object {
     const { read_only = false, idempotent = false, irreversible = false, outbound = false } = this.#contract;
     const { writes = "", entity = [], fields = [] } = this.#contract;
-    return { read_only, idempotent, irreversible, outbound, writes, entity, fields };
+    return { read_only, idempotent, irreversible, outbound, writes, entity: entity.flat(), fields };
   }
 
   get layer(): object {

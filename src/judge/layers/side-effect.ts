@@ -3,7 +3,7 @@ import type { Call } from "../../calls/model/call.ts";
 import { idsIn } from "../../calls/model/identifiers.ts";
 import { ifDeclared, profileOf, type ToolUse } from "../../calls/profile/profile.ts";
 import type { LayerVerdict } from "../../sdk/attributes/layers.ts";
-import type { ToolContract } from "../../sdk/tools/contracts.ts";
+import { entitiesOf, type ToolContract } from "../../sdk/tools/contracts.ts";
 
 type Change = Pick<LayerVerdict, "sideEffect" | "writeKind" | "changeBasis">;
 
@@ -36,11 +36,12 @@ function fieldsOf(value: Json | undefined, names: readonly string[]): string[] |
 }
 
 /** The id of the record that a call wrote: by the contract's `entity`, or else the first id that it names. */
-export function writtenEntity(call: Call, { entity }: ToolContract, verdict: LayerVerdict): string | undefined {
+export function writtenEntity(call: Call, contract: ToolContract, verdict: LayerVerdict): string | undefined {
   if (verdict.sideEffect === "none" || (verdict.sideEffect === "unknown" && !verdict.writeKind)) return undefined;
   const result = call.ending === "returned" ? call.result : undefined;
   // A new record's id is in the result. An existing one's is in the arguments.
   const [first, second] = verdict.writeKind === "create" ? [result, call.arguments] : [call.arguments, result];
-  if (entity?.length) return (fieldsOf(first, entity) ?? fieldsOf(second, entity))?.join(" ");
+  const [entity] = entitiesOf(contract);
+  if (entity) return (fieldsOf(first, entity) ?? fieldsOf(second, entity))?.join(" ");
   return idsIn(first)[0] ?? idsIn(second)[0];
 }

@@ -140,7 +140,7 @@ function subjectHashOf(
 ): string | undefined {
   const values: string[] = [];
   for (const { key, text } of leaves)
-    if (roleOf(key) === "subject" || entity?.includes(key)) values.push(text.toLowerCase());
+    if (roleOf(key) === "subject" || entity?.flat().includes(key)) values.push(text.toLowerCase());
   return values.length === 0 ? undefined : hash(JSON.stringify(values.length > 1 ? values.sort() : values));
 }
 

@@ -1,10 +1,19 @@
-import type { Attributes, Value } from "../../base/model/common.ts";
+import type { Attributes } from "../../base/model/common.ts";
 import type { AttributeSpec, Shape } from "./attribute-spec.ts";
 
 const TIERS = ["proceed", "review", "block", "unscored"] as const;
 const BASES = ["declared", "learned", "inferred"] as const;
 const MEMORY_GAPS = ["lost", "overflowed"] as const;
+export const TOOL_CHANGES = [
+  "fields_dropped",
+  "text_result",
+  "stopped_agreeing",
+  "input_schema",
+  "output_schema",
+  "description",
+] as const;
 
+export type ToolChange = (typeof TOOL_CHANGES)[number];
 export type Basis = (typeof BASES)[number];
 
 /** How far a result can be trusted. It holds no content, and a score with no basis is absent. */
@@ -14,11 +23,20 @@ export interface Calibration {
   readonly ruleError?: string;
   readonly basis?: Basis;
   readonly completeness?: number;
+  readonly missingFields?: string[];
   readonly currency?: number;
+  readonly ageSeconds?: number;
+  readonly horizonSeconds?: number;
   readonly contradiction?: boolean;
   readonly conflictSpanId?: string;
   readonly conflictFields?: string[];
+  readonly conflictTool?: string;
+  readonly conflictOtherFields?: string[];
   readonly memory?: (typeof MEMORY_GAPS)[number];
+  readonly runsSeen?: number;
+  readonly change?: ToolChange;
+  readonly changeFields?: string[];
+  readonly changeSince?: string;
 }
 
 const spec = (name: string, shape: Shape, description: string): AttributeSpec => ({
@@ -27,35 +45,48 @@ const spec = (name: string, shape: Shape, description: string): AttributeSpec =>
   description,
 });
 
+const names = (name: string, description: string): AttributeSpec => ({
+  ...spec(name, "name", description),
+  list: true,
+});
+
 const FIELDS: Record<keyof Calibration, AttributeSpec> = {
   tier: spec("tier", TIERS, "What to do with the result. `unscored`: the call gave no answer, or none was recorded."),
   rule: spec("rule", "name", "The rule that gave `block` or `review`."),
   ruleError: spec("rule_error", "name", "Why that rule could not be evaluated, which gives `review`."),
-  basis: spec("basis", BASES, "`declared` where a contract, a hint or the rule alone decided, else `inferred`."),
-  completeness: spec("completeness", "double", "The share of requested fields that are present and not null."),
+  basis: spec(
+    "basis",
+    BASES,
+    "What the tier rests on: a contract, a hint or the rule alone; earlier results; or names.",
+  ),
+  completeness: spec("completeness", "double", "The share of expected fields that are present and not null."),
+  missingFields: names("missing_fields", "The expected fields that are absent or null, up to 16."),
   currency: spec("currency", "double", "1 − age ÷ horizon, clamped to 0…1."),
-  contradiction: spec("contradiction", "boolean", "The result disagrees with an earlier one in the trace."),
+  ageSeconds: spec("age_seconds", "double", "The age behind `currency`. Absent where the timestamp is unreadable."),
+  horizonSeconds: spec("horizon_seconds", "double", "The horizon behind `currency`."),
+  contradiction: spec(
+    "contradiction",
+    "boolean",
+    "The result disagrees with an earlier one. Absent where a comparison was skipped.",
+  ),
   conflictSpanId: spec("conflict_span_id", "span_id", "The call that it disagrees with."),
-  conflictFields: { ...spec("conflict_fields", "name", "The fields on which they disagree."), list: true },
+  conflictFields: names("conflict_fields", "The fields on which they disagree, as this result names them."),
+  conflictTool: spec("conflict_tool", "name", "The tool of the call that it disagrees with."),
+  conflictOtherFields: names("conflict_other_fields", "The same fields, in order, as the other result names them."),
   memory: spec("memory", MEMORY_GAPS, "Why the result could not be compared with everything before it."),
+  runsSeen: spec("runs_seen", "int", "While the tool is still being learned: how many of the 20 runs have been seen."),
+  change: spec("change", TOOL_CHANGES, "On the one call at which a change of the tool is accepted as lasting."),
+  changeFields: names("change_fields", "The fields that the change concerns."),
+  changeSince: spec("change_since", "time", "When the first call showed the change."),
 };
 
 export const CALIBRATION_ATTRIBUTES: readonly AttributeSpec[] = Object.values(FIELDS);
 
 /** Replaces the whole calibration: a field that the new one lacks is removed. */
 export function writeCalibration(attributes: Attributes, calibration: Calibration): void {
-  const write = ({ key }: AttributeSpec, value: Value | undefined): void => {
+  for (const [field, { key, shape }] of Object.entries(FIELDS)) {
+    const value = calibration[field as keyof Calibration];
     if (value === undefined) attributes.delete(key);
-    else attributes.set(key, value);
-  };
-  write(FIELDS.tier, calibration.tier);
-  write(FIELDS.rule, calibration.rule);
-  write(FIELDS.ruleError, calibration.ruleError);
-  write(FIELDS.basis, calibration.basis);
-  write(FIELDS.completeness, calibration.completeness);
-  write(FIELDS.currency, calibration.currency);
-  write(FIELDS.contradiction, calibration.contradiction);
-  write(FIELDS.conflictSpanId, calibration.conflictSpanId);
-  write(FIELDS.conflictFields, calibration.conflictFields);
-  write(FIELDS.memory, calibration.memory);
+    else attributes.set(key, shape === "int" ? BigInt(value as number) : value);
+  }
 }

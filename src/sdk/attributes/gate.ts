@@ -109,7 +109,7 @@ export function readGateCalibration(attributes: Attributes): Calibration | undef
       tier,
       rule: text("rule", /^[\w-]{1,64}$/),
       ruleError: text("rule_error", /^\w{1,64}$/),
-      basis: word<Basis>("basis", "declared", "inferred"),
+      basis: word<Basis>("basis", "declared", "learned", "inferred"),
       completeness: numberAt(attributes, key("completeness")),
       currency: numberAt(attributes, key("currency")),
       contradiction: typeof contradiction === "boolean" ? contradiction : undefined,

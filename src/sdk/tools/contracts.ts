@@ -22,7 +22,10 @@ export const toolContract = z
       .min(1)
       .describe("The argument by which the server knows a repeat. The gate requires it."),
     writes: z.enum(["create", "update", "delete", "send", "execute"]).describe("The kind of change the tool makes."),
-    entity: names.describe("The fields that say which record a result is about."),
+    entity: z
+      .union([names, z.array(names.min(1))])
+      .describe("The fields that say which record a result is about, or a list of them for each kind of record."),
+    may_change: names.describe("Fields that move by themselves, and never conflict."),
     fields: names.describe("The fields that the next step needs."),
     timestamp: z.string().min(1).describe("The field that says how old the data is."),
     horizon: duration.describe("The age at which the data is worthless."),
@@ -39,6 +42,12 @@ export const toolContract = z
   .partial();
 
 export type ToolContract = z.output<typeof toolContract>;
+
+/** The id fields of each kind of record that the contract names. The first is the tool's main kind. */
+export function entitiesOf({ entity = [] }: ToolContract): string[][] {
+  if (entity.length === 0) return [];
+  return Array.isArray(entity[0]) ? (entity as string[][]) : [entity as string[]];
+}
 
 export const toolsSection = z.record(z.string(), toolContract);
 
