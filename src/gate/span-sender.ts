@@ -5,6 +5,7 @@ import type { Environment } from "../base/util/environment.ts";
 import { errorCode, UserError } from "../base/util/errors.ts";
 import { otlpGrpcExporter } from "../io/exporters/otlp/grpc.ts";
 import { otlpHttpExporter } from "../io/exporters/otlp/http.ts";
+import { RetryingSender, type Try } from "../platform/net/retrying-sender.ts";
 import type { Logger } from "../sdk/components/context.ts";
 import { ExportError, type Exporter, type ExporterContext } from "../sdk/components/exporter.ts";
 import type { GateSettings } from "./settings.ts";
@@ -14,9 +15,11 @@ const FLUSH_MS = 1000;
 /** Spans that are encoded together share their resource and scope. Few enough that no call waits long behind them. */
 const SPANS_PER_GROUP = 16;
 const REQUEST_BYTES = 2 ** 20;
-const MAX_WAITING_BYTES = 2 ** 23;
+/** With the request that is being sent, 8 MiB. */
+const MAX_WAITING_BYTES = 7 * REQUEST_BYTES;
 /** MCP clients kill a server about four seconds after they close its input. */
 const CLOSING_MS = 3000;
+const BACKOFF = { initialMs: 1000, multiplier: 1.5, maxMs: 5000, jitter: 0.2 };
 
 /** The exporter that the config names, or else the one that OpenTelemetry's variables do. Undefined when it is off. */
 export function exporterFor(settings: GateSettings, env: Environment, context: ExporterContext): Exporter | undefined {
@@ -50,18 +53,25 @@ export function exporterFor(settings: GateSettings, env: Environment, context: E
 export class SpanSender {
   readonly #exporter: Exporter;
   readonly #logger: Logger;
-  readonly #abort = new AbortController();
+  readonly #sender: RetryingSender<Buffer>;
   readonly #timer = setInterval(() => this.#flush(), FLUSH_MS).unref();
   #group: Span[] = [];
   /** Each is an export request, and so is any run of them joined together. */
-  #waiting: Uint8Array[] = [];
+  readonly #waiting: Uint8Array[] = [];
   #bytes = 0;
-  #sending: Promise<void> | undefined;
+  /** How many of those go now. Later ones wait for the next flush, or a busy gate would send spans one by one. */
+  #due = 0;
   #isFailing = false;
 
   constructor(exporter: Exporter, logger: Logger) {
     this.#exporter = exporter;
     this.#logger = logger;
+    this.#sender = new RetryingSender({
+      next: () => (this.#due > 0 ? Buffer.concat(this.#take()) : undefined),
+      send: (body, attempt) => this.#send(body, attempt),
+      backoff: BACKOFF,
+      logger,
+    });
   }
 
   add(span: Span): void {
@@ -75,17 +85,14 @@ export class SpanSender {
 
   async close(): Promise<void> {
     clearInterval(this.#timer);
-    const deadline = setTimeout(() => this.#abort.abort(), CLOSING_MS);
-    await this.#sending;
     this.#flush();
-    await this.#sending;
-    clearTimeout(deadline);
+    await this.#sender.close(AbortSignal.timeout(CLOSING_MS));
     await this.#exporter.shutdown?.();
   }
 
   #closeGroup(): void {
     this.#encode();
-    if (this.#bytes >= REQUEST_BYTES && !this.#isFailing) this.#flush();
+    if (this.#bytes >= REQUEST_BYTES) this.#flush();
   }
 
   #encode(): void {
@@ -107,33 +114,28 @@ export class SpanSender {
     let bytes = 0;
     const last = this.#waiting.findIndex((span) => (bytes += span.length) >= REQUEST_BYTES);
     this.#bytes -= bytes;
-    return this.#waiting.splice(0, last === -1 ? Infinity : last + 1);
+    const taken = this.#waiting.splice(0, last === -1 ? Infinity : last + 1);
+    this.#due -= taken.length;
+    return taken;
   }
 
   #flush(): void {
     this.#encode();
-    this.#sending ??= this.#sendAll().finally(() => (this.#sending = undefined));
+    this.#due = this.#waiting.length;
+    this.#sender.wake();
   }
 
-  async #sendAll(): Promise<void> {
-    // Spans that come meanwhile wait for the next flush, or a busy gate would send them one by one.
-    for (let left = this.#waiting.length; left > 0 && this.#waiting.length > 0;) {
-      const spans = this.#take();
-      const body = Buffer.concat(spans);
-      left -= spans.length;
-      try {
-        const batch = () => decodeOwn("traces", body);
-        await this.#exporter.send({ signal: "traces", body, batch, abort: this.#abort.signal });
-        this.#isFailing = false;
-      } catch (error) {
-        const problem = error instanceof ExportError ? error.message : undefined;
-        if (!this.#isFailing) this.#logger.warn("spans cannot be exported; calls are not affected", { problem });
-        this.#isFailing = true;
-        if (error instanceof ExportError && error.kind !== "retry") continue;
-        this.#waiting = [...spans, ...this.#waiting];
-        this.#bytes += body.length;
-        return;
-      }
+  async #send(body: Buffer, { abort }: Try): Promise<boolean> {
+    try {
+      await this.#exporter.send({ signal: "traces", body, batch: () => decodeOwn("traces", body), abort });
+      this.#isFailing = false;
+      return true;
+    } catch (thrown) {
+      const { message: problem, isRetryable, retryAfterMs } = ExportError.from(thrown);
+      if (!this.#isFailing) this.#logger.warn("spans cannot be exported; calls are not affected", { problem });
+      this.#isFailing = true;
+      this.#sender.pause(retryAfterMs);
+      return !isRetryable;
     }
   }
 }

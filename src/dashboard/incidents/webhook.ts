@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { Agent, ProxyAgent, request, type Dispatcher } from "undici";
 import { errorCode } from "../../base/util/errors.ts";
 import { plural } from "../../judge/verdicts/run-line.ts";
 import { addressOfUrl } from "../../platform/net/address.ts";
 import { proxyFromEnvironment } from "../../platform/net/proxy.ts";
+import { retryAfterMs, RetryingSender, type Try } from "../../platform/net/retrying-sender.ts";
 import { ordinal, type SealedDatabase } from "../../platform/store/sealed-database.ts";
 import type { Context } from "../../sdk/components/context.ts";
 import { revealHeaders } from "../../sdk/settings/headers.ts";
@@ -38,9 +38,8 @@ export class Webhook {
   readonly #settings: WebhookSettings;
   readonly #context: Pick<Context, "clock" | "logger">;
   readonly #dispatcher: Dispatcher;
-  readonly #stop = new AbortController();
+  readonly #sender: RetryingSender<string>;
   #next: number;
-  #sending: Promise<void> | undefined;
 
   constructor(database: SealedDatabase, settings: WebhookSettings, context: Pick<Context, "clock" | "logger">) {
     this.#database = database;
@@ -51,6 +50,16 @@ export class Webhook {
     const url = new URL(settings.url.reveal());
     const uri = proxyFromEnvironment(url.protocol === "https:" ? "HTTPS_PROXY" : "HTTP_PROXY", addressOfUrl(url));
     this.#dispatcher = uri ? new ProxyAgent({ uri, proxyTunnel: false }) : new Agent();
+    const initialMs = settings.retry_interval;
+    this.#sender = new RetryingSender({
+      next() {
+        const [oldest] = database.keys(OUTBOX);
+        return oldest;
+      },
+      send: (key, attempt) => this.#send(key, attempt),
+      backoff: { initialMs, multiplier: 2, maxMs: Math.max(initialMs, MAX_INTERVAL_MS), jitter: 0 },
+      logger: context.logger,
+    });
   }
 
   /** Call it inside the transaction that stores the change, and `wake` after it. */
@@ -65,59 +74,49 @@ export class Webhook {
   }
 
   wake(): void {
-    this.#sending ??= this.#sendAll().catch((error: unknown) => {
-      this.#sending = undefined;
-      if (!this.#stop.signal.aborted) this.#context.logger.error("the webhook stopped", { error: errorCode(error) });
-    });
+    this.#sender.wake();
   }
 
+  /** What is unsent stays on disk, so nothing is waited for. */
   async close(): Promise<void> {
-    this.#stop.abort();
-    await this.#sending;
+    await this.#sender.close(AbortSignal.abort());
     await this.#dispatcher.destroy();
   }
 
-  async #sendAll(): Promise<void> {
-    const { retry_interval, give_up_after } = this.#settings;
-    for (let waitMs = 0; ;) {
-      await sleep(waitMs, undefined, { signal: this.#stop.signal });
-      const [key] = this.#database.keys(OUTBOX);
-      if (key === undefined) break;
-      const payload = this.#database.getJson<Payload>(key);
-      const failure = payload ? await this.#post(payload) : "damaged";
-      if (failure === undefined) {
-        this.#database.remove(key);
-      } else if (
-        FINAL_STATUSES.includes(Number(failure)) ||
-        this.#context.clock() - (payload?.atMs ?? 0) > give_up_after
-      ) {
-        this.#drop(key, failure);
-      } else {
-        this.#context.logger.warn("the webhook failed, and will be tried again", { failure });
-        waitMs = Math.max(retry_interval, Math.min(waitMs * 2, MAX_INTERVAL_MS));
-        continue;
-      }
-      waitMs = 0;
+  async #send(key: string, { abort }: Try): Promise<boolean> {
+    // A newer notice may have pushed it out during the wait.
+    if (!this.#database.has(key)) return true;
+    const payload = this.#database.getJson<Payload>(key);
+    const failure = payload ? await this.#post(payload, abort) : "damaged";
+    if (failure === undefined) {
+      this.#database.remove(key);
+      return true;
     }
-    this.#sending = undefined;
+    if (abort.aborted) return false;
+    const ageMs = this.#context.clock() - (payload?.atMs ?? 0);
+    const isFinal = FINAL_STATUSES.includes(Number(failure)) || ageMs > this.#settings.give_up_after;
+    if (isFinal) this.#drop(key, failure);
+    else this.#context.logger.warn("the webhook failed, and will be tried again", { failure });
+    return isFinal;
   }
 
   /** Returns the status or the error code of a failure. */
-  async #post(payload: Payload): Promise<string | undefined> {
+  async #post(payload: Payload, abort: AbortSignal): Promise<string | undefined> {
     const { url, headers, timeout } = this.#settings;
     try {
-      const { statusCode, body } = await request(url.reveal(), {
+      const reply = await request(url.reveal(), {
         method: "POST",
         headers: { ...revealHeaders(headers), "content-type": "application/json", "idempotency-key": payload.id },
         body: JSON.stringify(payload),
         dispatcher: this.#dispatcher,
-        signal: AbortSignal.any([this.#stop.signal, AbortSignal.timeout(timeout)]),
+        signal: AbortSignal.any([abort, AbortSignal.timeout(timeout)]),
         headersTimeout: timeout,
       });
-      body.on("error", () => {}).destroy();
-      return statusCode >= 200 && statusCode < 300 ? undefined : String(statusCode);
+      reply.body.on("error", () => {}).destroy();
+      if (reply.statusCode < 300) return undefined;
+      this.#sender.pause(retryAfterMs(reply.headers["retry-after"], this.#context.clock()));
+      return String(reply.statusCode);
     } catch (error) {
-      this.#stop.signal.throwIfAborted();
       return errorCode(error);
     }
   }

@@ -1,6 +1,7 @@
 import type { MasterKey } from "../../base/keys/key.ts";
 import type { Batch, Signal } from "../../base/model/batch.ts";
 import type { Receipt } from "../../base/otlp/request.ts";
+import { errorCode } from "../../base/util/errors.ts";
 import type { Context } from "./context.ts";
 import type { Definition, Lifecycle } from "./definition.ts";
 import type { Extension } from "./extension.ts";
@@ -17,11 +18,12 @@ export interface ExportRequest {
 
 /**
  * - `retry`: it may work later. Any other thrown error counts as this.
+ * - `throttled`: too fast, or perhaps too large. It is retried, and split if it keeps failing.
  * - `bad_batch`: malformed or too large. The runtime splits the batch to find the item at fault.
  * - `refused`: final for now, such as an expired key. The batch is parked.
  * - `unsupported_signal`: the destination takes no data of this signal. It is dropped and counted.
  */
-export type FailureKind = "retry" | "bad_batch" | "refused" | "unsupported_signal";
+export type FailureKind = "retry" | "throttled" | "bad_batch" | "refused" | "unsupported_signal";
 
 /** The message is logged and stored, so it names a status or a code and never repeats the destination's reply. */
 export class ExportError extends Error {
@@ -33,6 +35,14 @@ export class ExportError extends Error {
     super(message);
     this.kind = kind;
     this.retryAfterMs = retryAfterMs;
+  }
+
+  static from(thrown: unknown): ExportError {
+    return thrown instanceof ExportError ? thrown : new ExportError("retry", errorCode(thrown));
+  }
+
+  get isRetryable(): boolean {
+    return this.kind === "retry" || this.kind === "throttled";
   }
 }
 

@@ -8,6 +8,7 @@ import { errorCode, UserError } from "../../../base/util/errors.ts";
 import { addressOfUrl } from "../../../platform/net/address.ts";
 import { MEDIA_TYPES } from "../../../platform/net/otlp.ts";
 import { credentialsOf, proxyFromEnvironment } from "../../../platform/net/proxy.ts";
+import { retryAfterMs } from "../../../platform/net/retrying-sender.ts";
 import { ExportError, type ExporterContext, type ExportRequest } from "../../../sdk/components/exporter.ts";
 import { mediaType } from "../../../sdk/settings/headers.ts";
 import { compresses, MAX_RESPONSE_BYTES, requestHeaders, USER_AGENT, type Connection } from "./destination.ts";
@@ -50,13 +51,6 @@ function dispatcherFor(url: URL, settings: HttpExporterConfig, secure: SecureCon
   }
   // Plain HTTP is forwarded and not tunnelled, since most proxies allow CONNECT only to port 443.
   return async () => new (await import("undici")).ProxyAgent({ ...options, uri, requestTls: tls, proxyTunnel: false });
-}
-
-/** `Retry-After` holds whole seconds or a date. A wait of nothing is no hint, so the usual back-off applies. */
-function retryAfterMs(header: string | string[] | undefined, now: number): number | undefined {
-  const text = String(header).trim();
-  const delayMs = /^[a-z]/i.test(text) ? Date.parse(text) - now : Number.parseFloat(text) * 1000;
-  return Number.isFinite(delayMs) && delayMs > 0 ? delayMs : undefined;
 }
 
 async function readReply({ body, headers }: Dispatcher.ResponseData): Promise<Buffer> {
