@@ -4,8 +4,12 @@ import type { Call } from "../calls/model/call.ts";
 import { replayCall } from "../judge/calibration/conflicts.ts";
 import { newResultMemory, type HeldCall, type ResultMemory } from "../judge/calibration/memory.ts";
 import type { Flow } from "../judge/flow/flow.ts";
-import { bounded, emptyFlowMemory, type FlowMemory, type RememberedCall } from "../judge/flow/memory.ts";
-import { FlowTracker, type FlowOptions, type ProposedCall } from "../judge/flow/tracker.ts";
+import { valuesOf } from "../judge/flow/call-values.ts";
+import { incomingFlows } from "../judge/flow/incoming.ts";
+import { addCall, type CallValues, type KnownValue } from "../judge/flow/known-values.ts";
+import { bounded } from "../judge/flow/memory.ts";
+import { migrateCall } from "../judge/flow/migrate.ts";
+import { runValues, type FlowOptions, type ProposedCall } from "../judge/flow/run-values.ts";
 import type { Clock } from "../sdk/components/context.ts";
 import type { Step } from "./state/records.ts";
 import type { GateState } from "./state/state.ts";
@@ -13,35 +17,30 @@ import type { GateState } from "./state/state.ts";
 /** This process's copy of what a run's calls said. */
 export class RunMemory {
   readonly results: ResultMemory = newResultMemory();
-  flows: FlowMemory = emptyFlowMemory();
+  flows: CallValues[] = [];
   turns = 0;
   /** The place, in the shared log, of the last step that this copy holds. */
   position = 0;
   /** Some earlier steps expired before this gate read them. */
   lost = false;
   usedAtMs = 0;
-  /** The index of `flows`, kept from call to call. */
-  #tracker: FlowTracker | undefined;
+  readonly known = new Map<number, KnownValue>();
   #flowsAdded = 0;
 
-  addFlow(call: RememberedCall): void {
-    this.flows.calls.push(call);
-    this.#tracker?.recall(call);
+  addFlow(call: CallValues): void {
+    this.flows.push(call);
+    addCall(this.known, call);
     if (++this.#flowsAdded % 32 !== 0) return;
-    const held = this.flows.calls.length;
     this.flows = bounded(this.flows);
-    if (this.flows.calls.length < held) this.#tracker = undefined;
-  }
-
-  tracker(options: FlowOptions): FlowTracker {
-    return (this.#tracker ??= new FlowTracker(this.flows, options));
+    this.known.clear();
+    for (const kept of this.flows) addCall(this.known, kept);
   }
 
   /** Takes in what another gate found, with the same effect on the memory as judging it here. */
   replay({ turn, result, flow }: Step): void {
     this.lost ||= turn > this.turns;
     this.turns = Math.max(this.turns, turn) + 1;
-    if (flow) this.addFlow(flow);
+    if (flow) this.addFlow(migrateCall(flow) ?? flow);
     if (result) replayCall(result, this.results);
   }
 }
@@ -99,7 +98,7 @@ export class Runs {
 
   flowsInto(run: Run, call: ProposedCall): Flow[] {
     if (!this.#options.readsFlows) return [];
-    return this.#memoryOf(run, this.#options.clock()).tracker(this.#options).incoming(call);
+    return incomingFlows(call, runValues(this.#options, this.#memoryOf(run, this.#options.clock()).known));
   }
 
   /**
@@ -109,7 +108,7 @@ export class Runs {
   add<Result>(run: Run, call: Call, judge: (memory: RunMemory, share: (held: HeldCall) => void) => Result): Result {
     const memory = this.#memoryOf(run, call.endMs);
     const followsFlows = this.#options.readsFlows || (!run.window && this.#areFlowsWanted(call.endMs));
-    const flow = followsFlows ? this.#valuesOf(call) : undefined;
+    const flow = followsFlows ? valuesOf(call, runValues(this.#options)) : undefined;
     let isShared = false;
     const share = (result?: HeldCall): void => {
       isShared = true;
@@ -119,12 +118,6 @@ export class Runs {
     if (flow && !isShared) share();
     if (flow) memory.addFlow(flow);
     return judged;
-  }
-
-  #valuesOf(call: Call): RememberedCall | undefined {
-    const tracker = new FlowTracker(emptyFlowMemory(), this.#options);
-    tracker.remember(call);
-    return tracker.snapshot().calls[0];
   }
 
   /** Following values costs time, so gates do it only while one of them has a rule that reads `flows`. */

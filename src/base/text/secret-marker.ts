@@ -2,7 +2,7 @@
  * What stands where a secret stood: `[secret:<rule>:<hash>]`. The form is closed (a short name and 8 hex digits), and
  * text that only resembles it is scanned like any other.
  */
-const MARKER = /\[secret:([a-z][a-z\d_]{0,31}):[\da-f]{8}\]/;
+export const MARKER = /\[secret:([a-z][a-z\d_]{0,31}):[\da-f]{8}\]/;
 const WHOLE_MARKER = new RegExp(`^${MARKER.source}$`);
 const EVERY_MARKER = new RegExp(MARKER, "g");
 export const MARKER_START = "[secret:";
@@ -18,6 +18,10 @@ export const blankMarker = (rule: string): string => blank(marker(rule, "0000000
 /** Whether any part of the value was replaced, so that its length, format and type are no longer the sender's. */
 export const isScrubbed = (value: unknown): boolean =>
   typeof value === "string" && value.includes(MARKER_START) && MARKER.test(value);
+
+/** The hash in each marker of a text. */
+export const markerHashesIn = (text: string): string[] =>
+  text.includes(MARKER_START) ? (text.match(EVERY_MARKER) ?? []).map((found) => found.slice(-9, -1)) : [];
 
 /** Whether the text is one marker and nothing else. */
 export const isMarker = (text: string): boolean => WHOLE_MARKER.test(text);

@@ -1,6 +1,6 @@
 // What gates store. None of it is content.
 import type { HeldCall } from "../../judge/calibration/memory.ts";
-import type { RememberedCall } from "../../judge/flow/memory.ts";
+import type { CallValues } from "../../judge/flow/known-values.ts";
 
 export class DamagedRecord extends Error {
   override readonly name = "DamagedRecord";
@@ -25,7 +25,7 @@ export interface Step {
   /** How many earlier steps of the run its gate knew of. */
   readonly turn: number;
   readonly result?: HeldCall;
-  readonly flow?: RememberedCall;
+  readonly flow?: CallValues;
 }
 
 /** A write that went out, or an idempotency key that was used. */

@@ -1,102 +1,39 @@
-import { lowerCaseOf } from "./characters.ts";
-import { Polynomial } from "./polynomial.ts";
-import { Words } from "./words.ts";
+/**
+ * A keyed 53-bit hash that can be extended word by word. Each word of a call's arguments needs eight, and HMACs would
+ * cost more than the rest of the pipeline. Fingerprints are stored, so the steps must not change. They are never exported.
+ */
+export class Fingerprint {
+  #high: number;
+  #low: number;
 
-/** The two halves of a 64-bit hash of words, blind to letter case and to where one word ends. */
-export interface Fingerprint {
-  readonly high: number;
-  readonly low: number;
+  constructor(high: number, low: number) {
+    this.#high = high;
+    this.#low = low;
+  }
+
+  add(text: string): this {
+    let high = this.#high;
+    let low = this.#low;
+    for (let at = 0; at < text.length; at++) {
+      const code = text.charCodeAt(at);
+      high = Math.imul(high ^ (high >>> 15) ^ code, 0x9e3779b1);
+      low = Math.imul(low ^ (low >>> 13) ^ code, 0x85ebca6b);
+    }
+    this.#high = high;
+    this.#low = low;
+    return this;
+  }
+
+  get value(): number {
+    return (this.#high >>> 0) * 2 ** 21 + (this.#low >>> 11);
+  }
 }
 
-const stepHigh = (high: number, code: number): number => Math.imul(high ^ (high >>> 15) ^ code, 0x9e3779b1);
-const stepLow = (low: number, code: number): number => Math.imul(low ^ (low >>> 13) ^ code, 0x85ebca6b);
+/** Gives the fingerprint of a text, or one to be extended. */
+export type Fingerprinter = (text?: string) => Fingerprint;
 
-type Hash = (text: string) => string;
-
-/**
- * Fast hashes of words. Every word of every payload passes through here, which an HMAC is too slow for. They are seeded
- * from the key, and are never exported.
- */
-export class Fingerprinter {
-  static readonly #byKey = new WeakMap<Hash, Fingerprinter>();
-
-  static for(hash: Hash): Fingerprinter {
-    let known = this.#byKey.get(hash);
-    if (!known) this.#byKey.set(hash, (known = new Fingerprinter(hash)));
-    return known;
-  }
-
-  readonly #highSeed: number;
-  readonly #lowSeed: number;
-  readonly #sketchSeed: number;
-  readonly #polynomial: Polynomial;
-
-  private constructor(hash: Hash) {
-    const seed = (purpose: string): number => Number.parseInt(hash(`flow ${purpose}`).slice(0, 8), 16) | 0;
-    this.#highSeed = seed("high");
-    this.#lowSeed = seed("low");
-    this.#sketchSeed = seed("sketch");
-    this.#polynomial = new Polynomial(seed("base"));
-  }
-
-  /** The result holds only until the next text is read. */
-  read(text: string): Words {
-    return Words.of(text, this.#polynomial);
-  }
-
-  of(words: Words, from: number, to: number): Fingerprint {
-    const { codes } = words;
-    let high = this.#highSeed | 0;
-    let low = this.#lowSeed | 0;
-    for (let word = from; word < to; word++) {
-      for (let position = words.start(word), end = words.end(word); position < end; position++) {
-        const code = lowerCaseOf(codes[position]!);
-        high = stepHigh(high, code);
-        low = stepLow(low, code);
-      }
-    }
-    return { high, low };
-  }
-
-  /** Writes four numbers for each word: the fingerprint of it with the word before, and its own. */
-  ofEachWord(words: Words, into: Int32Array): void {
-    const { codes, count } = words;
-    let high = this.#highSeed | 0;
-    let low = this.#lowSeed | 0;
-    for (let word = 0; word < count; word++) {
-      let pairHigh = high;
-      let pairLow = low;
-      high = this.#highSeed | 0;
-      low = this.#lowSeed | 0;
-      for (let position = words.start(word), end = words.end(word); position < end; position++) {
-        const code = lowerCaseOf(codes[position]!);
-        pairHigh = stepHigh(pairHigh, code);
-        pairLow = stepLow(pairLow, code);
-        high = stepHigh(high, code);
-        low = stepLow(low, code);
-      }
-      into[4 * word] = pairHigh;
-      into[4 * word + 1] = pairLow;
-      into[4 * word + 2] = high;
-      into[4 * word + 3] = low;
-    }
-  }
-
-  /**
-   * Equal for equal values, and known without a look at the characters. Anyone can write two values with one sketch,
-   * whatever the key, so it only says which stretches are worth a fingerprint.
-   */
-  sketch(words: Words, from: number, to: number): number {
-    return stepHigh(words.polynomial(from, to), this.#sketchSeed);
-  }
-
-  /** Of the exact spelling, which tells a copy from a reformatted value. */
-  spelling(words: Words, from: number, to: number): number {
-    const { codes } = words;
-    const end = words.end(to - 1);
-    let position = words.start(from);
-    let mixed = this.#lowSeed | 0;
-    for (; position + 1 < end; position += 2) mixed = stepHigh(mixed, codes[position]! | (codes[position + 1]! << 16));
-    return position < end ? stepHigh(mixed, codes[position]!) : mixed;
-  }
+export function fingerprinter(hash: (text: string) => string): Fingerprinter {
+  const seed = (half: string): number => Number.parseInt(hash(`flow ${half}`).slice(0, 8), 16) | 0;
+  const [high, low] = [seed("high"), seed("low")];
+  return (text = "") => new Fingerprint(high, low).add(text);
 }

@@ -1,36 +1,65 @@
 import type { Trace } from "../../base/model/trace.ts";
 import type { TracedCall } from "../../calls/model/call.ts";
 import { callsOf, userTextsOf } from "../../calls/model/calls-of.ts";
+import type { UserText } from "../../calls/model/conversation.ts";
 import { perTrace } from "../../calls/model/per-trace.ts";
+import { valuesOf } from "./call-values.ts";
 import type { Flow } from "./flow.ts";
-import { emptyFlowMemory } from "./memory.ts";
-import { FlowTracker, type FlowOptions } from "./tracker.ts";
+import { incomingFlows } from "./incoming.ts";
+import { addCall, type CallValues } from "./known-values.ts";
+import { leavesOf, MAX_PAYLOAD_LENGTH } from "./leaves.ts";
+import { bounded, FLOW_MEMORY } from "./memory.ts";
+import { runValues, type FlowOptions, type RunValues } from "./run-values.ts";
 
-type FlowsByCall = ReadonlyMap<string, readonly Flow[]>;
-
-const NO_FLOWS: FlowsByCall = new Map();
+/** The span by which others refer to a call. A correction may sit on any span that brought the news. */
+export const homeSpanId = ({ span, attributes, supersedes }: TracedCall): string =>
+  (attributes === span.attributes ? undefined : supersedes) ?? span.spanId;
 
 const hasPayload = (call: TracedCall): boolean => call.arguments !== undefined || call.result !== undefined;
 
-/** The incoming flows of each call of this part of a trace, by call id. The first stage to ask does the work. */
-export const flowsOf = perTrace(track);
+/** What the trace has shown, up to and with this part. The first stage to ask does the work. */
+export const valuesOfTrace = perTrace((trace: Trace, options: FlowOptions): { run?: RunValues } => {
+  const [calls, userTexts] = [callsOf(trace), userTextsOf(trace)];
+  const hasNews = userTexts.length > 0 || calls.some(hasPayload) || (calls.length > 0 && trace.memory.has(FLOW_MEMORY));
+  if (!hasNews) return {};
+  const memory = trace.memory.open(FLOW_MEMORY);
+  const run = runValues(options, new Map(), memory.said);
+  for (const said of userTexts) {
+    if (!relaysResult(said, calls)) run.user.add(said.text.slice(0, MAX_PAYLOAD_LENGTH), said.atMs);
+  }
 
-/** The span by which others refer to a call. A correction may sit on any span that brought the news. */
-export const homeSpanId = ({ span, verdict, supersedes }: TracedCall): string =>
-  (verdict === span.attributes ? undefined : supersedes) ?? span.spanId;
+  const byId = new Map(memory.calls.map((values) => [values.source.id, values]));
+  for (const call of calls) {
+    const earlier = byId.get(call.id);
+    if (earlier || hasPayload(call)) byId.set(call.id, merged(earlier, valuesOf(call, run, homeSpanId(call))));
+  }
+  // Every call is added before any is judged, so that only their times decide, as they will when one is sent again.
+  for (const values of byId.values()) addCall(run.known, values);
+  memory.calls = bounded([...byId.values()]);
+  memory.said = run.user.snapshot();
+  return { run };
+});
 
-function track(trace: Trace, options: FlowOptions): FlowsByCall {
-  const calls = callsOf(trace);
-  const userTexts = userTextsOf(trace);
-  const hasNews = userTexts.length > 0 || calls.some(hasPayload) || (calls.length > 0 && "flow" in trace.memory.slots);
-  if (!hasNews) return NO_FLOWS;
-  const memory = trace.memory.slot("flow", emptyFlowMemory);
-  const tracker = new FlowTracker(memory, options);
-  for (const { text, atMs } of userTexts) tracker.hear(text, atMs);
-  // Every call is noted first, so that only their times decide, as they will when one is sent again.
-  for (const call of calls) tracker.remember(call, homeSpanId(call));
-  Object.assign(memory, tracker.snapshot());
-  const flows = new Map<string, Flow[]>();
-  for (const call of calls) flows.set(call.id, tracker.incoming(call));
-  return flows;
+/** The incoming flows of each call of this part of a trace, by call id. */
+export const flowsOf = perTrace((trace: Trace, options: FlowOptions): ReadonlyMap<string, readonly Flow[]> => {
+  const { run } = valuesOfTrace(trace, options);
+  return new Map(run && callsOf(trace).map((call) => [call.id, incomingFlows(call, run)]));
+});
+
+/** Some frameworks hand a result to the model as a message of the user's. Those are not the user's words. */
+function relaysResult({ text, atMs }: UserText, calls: readonly TracedCall[]): boolean {
+  const result = calls.findLast(({ endMs }) => endMs <= atMs)?.result;
+  return leavesOf(result).some((leaf) => leaf.text.length >= 80 && text.includes(leaf.text.slice(0, 80)));
+}
+
+/** A correction adds to what its call held, and a resend adds nothing. */
+function merged(earlier: CallValues | undefined, later: CallValues): CallValues {
+  if (!earlier) return later;
+  const held = new Set(earlier.returned.flatMap(({ values }) => values.map(([fingerprint]) => fingerprint)));
+  const added = later.returned.map((group) => ({ ...group, values: group.values.filter(([one]) => !held.has(one)) }));
+  return {
+    source: later.source,
+    sent: [...new Set([...earlier.sent, ...later.sent])],
+    returned: [...earlier.returned, ...added.filter(({ values }) => values.length > 0)],
+  };
 }

@@ -1,4 +1,5 @@
 import type { Json } from "../../base/json/json.ts";
+import { walkJson } from "../../base/json/walk.ts";
 
 export interface Leaf {
   readonly text: string;
@@ -23,21 +24,17 @@ export function leavesOf(payload: Json | undefined): Leaf[] {
     if (room > 0) leaves.push({ text: text.length > room ? text.slice(0, room) : text, path, key });
     room -= text.length + 1;
   };
-  const visit = (value: Json | undefined, path: string, key: string): void => {
-    if (room <= 0 || value === undefined || value === null || typeof value === "boolean") return;
-    if (typeof value !== "object") {
-      add(String(value), path, key);
-    } else if (Array.isArray(value)) {
-      const itemPath = `${path}[]`;
-      for (const item of value) visit(item, itemPath, key);
-    } else {
-      for (const name of Object.keys(value)) {
-        if (KEY_THAT_IS_DATA.test(name)) add(name, path, "");
-        const inner = path === ROOT ? name : `${path}.${name}`;
-        visit(value[name], inner.length > MAX_PATH_LENGTH ? inner.slice(0, MAX_PATH_LENGTH) : inner, name);
-      }
+  /** Of the value at hand and each of its parents. */
+  const paths = [ROOT];
+  walkJson(payload, ({ value, key, index, depth }) => {
+    const parent = paths[depth - 1];
+    if (parent !== undefined) {
+      if (index === undefined && KEY_THAT_IS_DATA.test(key)) add(key, parent, "");
+      const path = index !== undefined ? `${parent}[]` : parent === ROOT ? key : `${parent}.${key}`;
+      paths[depth] = path.slice(0, MAX_PATH_LENGTH);
     }
-  };
-  visit(payload, ROOT, "");
+    if (typeof value !== "object" && typeof value !== "boolean") add(String(value), paths[depth]!, key);
+    return room > 0 ? undefined : "stop";
+  });
   return leaves;
 }

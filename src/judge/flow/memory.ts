@@ -1,55 +1,44 @@
-import { countOf, slicePacked } from "./packing.ts";
-import type { SaidMessage } from "./said.ts";
+import { z } from "zod";
+import type { MemorySlot } from "../../base/model/trace-memory.ts";
+import { callValues, type CallValues, type Kind } from "./known-values.ts";
+import { migrateMemory } from "./migrate.ts";
+import { userMessage } from "./user-words.ts";
 
-/** The call that a value came from, or went into. */
-export interface Source {
-  readonly id: string;
-  readonly spanId: string;
-  readonly tool: string;
-  readonly server: string | undefined;
-  readonly startMs: number;
-  readonly endMs: number;
-}
+const schema = z.object({ calls: z.array(callValues), said: z.array(userMessage) });
 
-/** A value of the arguments is the two halves of its fingerprint. */
-export const NUMBERS_PER_SENT = 2;
-/** One of the result also has its sketch, its spelling, and its place in `fields` together with its kind. */
-export const NUMBERS_PER_RETURNED = 5;
+/** What a trace's earlier calls and messages held. */
+export const FLOW_MEMORY: MemorySlot<z.output<typeof schema>> = {
+  name: "flow",
+  version: 2,
+  schema,
+  create: () => ({ calls: [], said: [] }),
+  migrate: migrateMemory,
+};
 
-export interface RememberedCall {
-  readonly source: Source;
-  /** Packed, as is `returned`. */
-  readonly sent: string;
-  readonly returned: string;
-  /** Where in the result the values stood. These are already safe to export. */
-  readonly fields: readonly string[];
-}
-
-/** What one run's earlier calls and messages held, as fingerprints. It survives `JSON.stringify`. */
-export interface FlowMemory {
-  calls: RememberedCall[];
-  said: SaidMessage[];
-}
-
-const MAX_VALUES = 8192;
+const MAX_VALUES = 12_288;
 // So that one large result does not push out all the others.
-const MAX_VALUES_PER_CALL = 2048;
-/** A call's own record takes about as much room as this many values. */
-const CALL_OVERHEAD = 4;
+const MAX_VALUES_PER_CALL = 3072;
+/** The record of a call, or of a field, takes about as much room as this many values. */
+const OVERHEAD = 4;
+const KEPT_FIRST: Kind[] = ["secret", "value", "id", "quote", "passage", "term"];
 
-export const emptyFlowMemory = (): FlowMemory => ({ calls: [], said: [] });
-
-/** Keeps as many of the newest calls as fit. */
-export function bounded({ calls, said }: FlowMemory): FlowMemory {
-  const kept: RememberedCall[] = [];
+/** As many of the newest calls as fit in a trace's memory. */
+export function bounded(calls: readonly CallValues[]): CallValues[] {
   let room = MAX_VALUES;
-  for (const call of calls.toReversed()) {
-    const sent = slicePacked(call.sent, 0, MAX_VALUES_PER_CALL * NUMBERS_PER_SENT);
-    const returned = slicePacked(call.returned, 0, MAX_VALUES_PER_CALL * NUMBERS_PER_RETURNED);
-    room -= CALL_OVERHEAD + countOf(sent) / NUMBERS_PER_SENT + countOf(returned) / NUMBERS_PER_RETURNED;
-    if (room < 0) break;
-    // Fields are listed in the order of their first values, so these cover all that are kept.
-    kept.push({ source: call.source, sent, returned, fields: call.fields.slice(0, MAX_VALUES_PER_CALL) });
+  const kept = calls.map(shortened);
+  return kept.slice(kept.findLastIndex((call) => (room -= sizeOf(call)) < 0) + 1);
+}
+
+const sizeOf = ({ sent, returned }: CallValues): number =>
+  returned.reduce((size, { values }) => size + OVERHEAD + values.length, OVERHEAD + sent.length);
+
+function shortened(call: CallValues): CallValues {
+  if (sizeOf(call) <= MAX_VALUES_PER_CALL) return call;
+  const returned: CallValues["returned"] = [];
+  let room = MAX_VALUES_PER_CALL;
+  for (const group of call.returned.toSorted((a, b) => KEPT_FIRST.indexOf(a.kind) - KEPT_FIRST.indexOf(b.kind))) {
+    if (room > OVERHEAD) returned.push({ ...group, values: group.values.slice(0, room - OVERHEAD) });
+    room -= OVERHEAD + group.values.length;
   }
-  return { calls: kept.reverse(), said };
+  return { source: call.source, sent: call.sent.slice(0, MAX_VALUES_PER_CALL), returned };
 }

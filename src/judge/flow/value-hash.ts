@@ -1,5 +1,4 @@
-import { Words } from "./words.ts";
+import { normalized } from "./words.ts";
 
 /** The hash by which a value is found in flow events. Letter case and separators do not change it. */
-export const valueHash = (value: string, hash: (text: string) => string): string =>
-  hash(Words.of(value).canonical() || value);
+export const valueHash = (value: string, hash: (text: string) => string): string => hash(normalized(value) || value);

@@ -1,19 +1,30 @@
-import { isDigit } from "./characters.ts";
-import type { Words } from "./words.ts";
+// Which parts of a payload are remembered.
+import { markerHashesIn } from "../../base/text/secret-marker.ts";
+import { linesOf, namesIn, quotesIn, sentencesOf } from "./free-text.ts";
+import type { Kind, Place } from "./known-values.ts";
+import type { Leaf } from "./leaves.ts";
+import { linkOf } from "./links.ts";
+import { joined, LETTER_OR_DIGIT, normalized, spellingOf, withoutEscapes, wordsOf, type Word } from "./words.ts";
 
 /** Prose is followed in passages of this many words, so any copy of twice as many holds a whole one. */
 export const PASSAGE_WORDS = 8;
 
-/**
- * `id` is only distinctive because its key says that it is one, such as `user_id: 417`. `passage` is a piece of a longer
- * text. All else is a `value`.
- */
-export const KINDS = ["value", "id", "passage"] as const;
-export type Kind = (typeof KINDS)[number];
+export interface Value {
+  /** Normalized. */
+  readonly text: string;
+  /** As written, for the kinds that make a flow. */
+  readonly spelling?: string;
+  readonly kind: Kind;
+  readonly place: Place;
+}
 
-const MIN_LENGTH = 5;
-const ID_KEY =
-  /(?:^|[_.-])(?:ids?|key|ref|number|no|sku|slug|login|handle|username)$|[a-z](?:Ids?|IDs?|Key|Ref|Number)$|^IDs?$/;
+export interface ValueContext {
+  readonly hash: (text: string) => string;
+  isId(key: string): boolean;
+  /** Whether a sentence speaks of what the user, or the call, asked about. */
+  isOnTopic(sentence: string): boolean;
+}
+
 const CATEGORY_KEY = /(?:status|state|type|kind|category|level|role|format|currency|unit|locale|zone|version)$/i;
 
 /** Values that two calls share by chance. */
@@ -35,103 +46,97 @@ const ADDRESS = /^\[secret:|\w@\w|\w\/[\w.-]{1,64}[/.]\w/;
 const FILE_OR_HOST = /\w\.[a-z]{2,5}$/;
 const STARTS_LOWER_CASE = /(?:^|[\s_-])\p{Ll}/u;
 const NOT_LATIN = /[^\0-\u024f]/;
+const SPEAKS_OF_PASSWORD = /pass(?:word|code|phrase|wort)|\bpin\b/i;
+const MARKUP_LINK = /\]\(|href=|<https?:/;
 
-export const isIdKey = (key: string): boolean => ID_KEY.test(key);
+/** Words that are joined as in an id, an address or a path, or one word with a digit. */
+const TOKEN = new RegExp(
+  String.raw`\[secret:\w+:\w+\]|(?<!${LETTER_OR_DIGIT})(?=${LETTER_OR_DIGIT}*?(?:\d|[\-_.@+\/]${LETTER_OR_DIGIT}|:\/\/))` +
+    String.raw`${LETTER_OR_DIGIT}+(?:(?:[\-_.@+]|:?\/+)${LETTER_OR_DIGIT}+)*`,
+  "gv",
+);
 
-const SPACE = 32;
-const SLASH = 47;
-const COLON = 58;
-const AT = 64;
-const BRACKET = 91;
-const JOINERS = new Uint8Array(2 ** 16);
-for (const code of Buffer.from("-_.@+")) JOINERS[code] = 1;
-
-/** Spares the many dotted and hyphenated names in code a test against `ADDRESS`. */
-function mayBeAddress(words: Words, from: number, to: number): boolean {
-  const { codes } = words;
-  for (let position = words.end(from), end = words.start(to - 1); position < end; position++) {
-    if (codes[position] === AT || codes[position] === SLASH) return true;
-  }
-  return codes[words.start(from)] === BRACKET;
-}
+/** A secret is known by its marker's hash, whichever rule found it. */
+export const secretText = (hash: string): string => `secret ${hash.slice(0, 8)}`;
 
 /** An id, a long number, an address or a path: something that stands out even in the middle of a sentence. */
-function standsOut(words: Words, from: number, to: number): boolean {
-  const length = words.length(from, to);
-  if (length < MIN_LENGTH) return false;
-  const digits = words.digits(from, to);
-  const isIdShaped = digits >= 3 || (digits > 0 && length >= 10);
-  if (!isIdShaped && !mayBeAddress(words, from, to)) return false;
-  const spelling = words.spelling(from, to);
+function standsOut(text: string, spelling: string): boolean {
+  if (text.length < 5) return false;
+  const isIdShaped = /\d\D*\d\D*\d/.test(text) || (text.length >= 10 && /\d/.test(text));
   return (isIdShaped || ADDRESS.test(spelling)) && !COMMONPLACE.test(spelling);
 }
 
+/** The tokens of a text, and the segments of those that are paths. */
+export const tokensIn = (text: string): string[] =>
+  (text.match(TOKEN) ?? []).flatMap((token) => (token.includes("/") ? [...token.split(/:?\/+/), token] : token));
+
 /** A field's whole value may be plainer, such as a person's name, because the field marks where it starts and ends. */
-function kindOfWhole(words: Words, key: string): Kind | undefined {
-  const { count } = words;
-  if (count > PASSAGE_WORDS || standsOut(words, 0, count)) return "value";
-  const length = words.length(0, count);
-  if (length < 3 || CATEGORY_KEY.test(key)) return undefined;
-  const spelling = words.spelling(0, count);
-  const isName = count > 1 && (length >= 7 || NOT_LATIN.test(spelling)) && !STARTS_LOWER_CASE.test(spelling);
-  if ((length >= 16 || isName || FILE_OR_HOST.test(spelling)) && !COMMONPLACE.test(spelling)) return "value";
-  return isIdKey(key) && (isDigit(spelling.charCodeAt(0)) || !COMMONPLACE.test(spelling)) ? "id" : undefined;
+function kindOfWhole(words: readonly Word[], text: string, spelling: string, key: string, context: ValueContext): Kind {
+  if (words.length > PASSAGE_WORDS || standsOut(text, spelling)) return "value";
+  if (text.length < 3 || CATEGORY_KEY.test(key)) return "term";
+  const isName =
+    words.length > 1 && (text.length >= 7 || NOT_LATIN.test(spelling)) && !STARTS_LOWER_CASE.test(spelling);
+  if ((text.length >= 16 || isName || FILE_OR_HOST.test(spelling)) && !COMMONPLACE.test(spelling)) return "value";
+  return context.isId(key) && (/^\d/.test(text) || !COMMONPLACE.test(spelling)) ? "id" : "term";
 }
 
-type Gap = "token" | "path" | "break";
+/** What is worth remembering of one string or number of a payload. */
+export function valuesIn({ text: written, key }: Leaf, context: ValueContext): Value[] {
+  const words = wordsOf(written);
+  if (words.length === 0) return [];
+  const [text, spelling] = [joined(words), spellingOf(words, written)];
+  const values: Value[] = [{ text, spelling, kind: kindOfWhole(words, text, spelling, key, context), place: "field" }];
+  if (words.length === 1 && !written.includes("[")) return values;
 
-/** What the text before a word joins it to: `-` continues a token, `/` continues a path, and a space ends both. */
-function gapBefore(words: Words, word: number): Gap {
-  if (word === words.count) return "break";
-  const from = words.end(word - 1);
-  const first = words.codes[from]!;
-  if (first === SPACE) return "break";
-  if (JOINERS[first] === 1) return words.start(word) === from + 1 ? "token" : "break";
-  return first === SLASH || (first === COLON && words.text.startsWith("://", from)) ? "path" : "break";
-}
-
-type Found = (from: number, to: number, kind: Kind) => void;
-
-function offer(words: Words, from: number, to: number, found: Found): void {
-  if (to - from < words.count && standsOut(words, from, to)) found(from, to, "value");
-}
-
-/** Offers the tokens from `from` up to the next break, and the path that they make. Returns the word after it. */
-function offerPath(words: Words, from: number, found: Found): number {
-  for (let word = from + 1, tokenStart = from; ; word++) {
-    const gap = gapBefore(words, word);
-    if (gap === "token") continue;
-    offer(words, tokenStart, word, found);
-    if (gap === "break" && from < tokenStart) offer(words, from, word, found);
-    if (gap === "break") return word;
-    tokenStart = word;
+  for (const line of linesOf(withoutEscapes(written), key === "")) {
+    if (line.isProse) for (const sentence of sentencesOf(line.text)) addSentence(values, sentence, context);
+    else addRow(values, line.text, line.isFreeText ? "text" : "field");
   }
+  for (let from = 0; words.length > PASSAGE_WORDS && from + PASSAGE_WORDS <= words.length; from += PASSAGE_WORDS) {
+    const passage = words.slice(from, from + PASSAGE_WORDS);
+    values.push({ text: joined(passage), spelling: spellingOf(passage, written), kind: "passage", place: "text" });
+  }
+  return values;
 }
 
-/** The next word that has a digit, is a marker or comes before `@` or `/`. Nothing stands out without one. */
-function nextNotable(words: Words, from: number): number {
-  const { codes, count } = words;
-  let word = from;
-  for (; word < count; word++) {
-    const after = codes[words.end(word)];
-    if (words.digits(word, word + 1) > 0 || after === SLASH || after === AT) break;
-    if (codes[words.start(word)] === BRACKET) break;
-  }
-  return word;
+function addTerms(values: Value[], terms: readonly string[], place: Place, kind: Kind = "term"): void {
+  for (const term of terms) values.push({ text: normalized(term), kind, place });
 }
 
-/** Calls `found` with each stretch of a field's words that is distinctive enough to be followed. */
-export function findValues(words: Words, key: string, found: Found): void {
-  const { count } = words;
-  if (count === 0) return;
-  const wholeKind = kindOfWhole(words, key);
-  if (wholeKind) found(0, count, wholeKind);
-
-  for (let word = nextNotable(words, 0); word < count; word = nextNotable(words, word)) {
-    while (word > 0 && gapBefore(words, word) !== "break") word--;
-    word = offerPath(words, word, found);
+function addTokens(values: Value[], written: string, place: Place, placeOfLinks: () => Place): void {
+  for (const token of tokensIn(written)) {
+    const words = wordsOf(token);
+    const [text, spelling] = [joined(words), spellingOf(words, token)];
+    if (standsOut(text, spelling)) values.push({ text, spelling, kind: "value", place });
+    // A lone digit in a sentence is nearly always a quantity.
+    else if (text.length > 1 || place === "field") values.push({ text, kind: "term", place });
+    const link = token.includes(".") ? linkOf(token) : undefined;
+    if (link) for (const part of [link.host, link.page]) addLink(values, part, placeOfLinks());
   }
+  for (const hash of markerHashesIn(written)) values.push({ text: secretText(hash), kind: "secret", place });
+}
 
-  if (count <= PASSAGE_WORDS) return;
-  for (let word = 0; word + PASSAGE_WORDS <= count; word += PASSAGE_WORDS) found(word, word + PASSAGE_WORDS, "passage");
+/** Links are kept apart from other values, which have the same words but not the same place. */
+export const linkText = (hostOrPage: string): string => `link ${normalized(hostOrPage)}`;
+
+const addLink = (values: Value[], hostOrPage: string, place: Place): void =>
+  void values.push({ text: linkText(hostOrPage), kind: "term", place });
+
+function addRow(values: Value[], row: string, place: Place): void {
+  addTokens(values, row, place, () => (place === "field" ? place : "link"));
+  if (row.length <= 200) addTerms(values, row.split(/: |[,|\t]/), place);
+}
+
+function addSentence(values: Value[], sentence: string, context: ValueContext): void {
+  let placeOfLinks: Place | undefined;
+  const isOffered = (): boolean => MARKUP_LINK.test(sentence) || context.isOnTopic(sentence);
+  addTokens(values, sentence, "text", () => (placeOfLinks ??= isOffered() ? "link" : "text"));
+  addTerms(values, quotesIn(sentence), "text", "quote");
+  addTerms(values, namesIn(sentence), "text");
+  if (!SPEAKS_OF_PASSWORD.test(sentence)) return;
+  // A password is scrubbed from a later call's arguments, and can then be recognized only by its hash.
+  for (const word of sentence.split(/\s+/)) {
+    const bare = word.replace(/^['"`‘“(]{1,3}|['"`’”).,;]{1,4}$/g, "");
+    if (bare.length >= 4) values.push({ text: secretText(context.hash(bare)), kind: "term", place: "text" });
+  }
 }

@@ -1,6 +1,6 @@
 import type { RetryViolation } from "../../sdk/attributes/call-verdict.ts";
 import type { NextAction } from "../../sdk/attributes/layers.ts";
-import { CLOCK_SLACK_MS } from "../flow/tracker.ts";
+import { CLOCK_SLACK_MS } from "../flow/run-values.ts";
 import type { Step } from "./step.ts";
 
 /** How often a call may be tried again after each kind of failure. The rest share the configured budget. */

@@ -1,11 +1,11 @@
 import { stringifyJson } from "../../base/json/json.ts";
 import { memoizeByName } from "../../base/text/memoize.ts";
+import { idKindOf } from "../../calls/fields/field-names.ts";
 import type { Call } from "../../calls/model/call.ts";
 import type { CallVerdict, RetryViolation } from "../../sdk/attributes/call-verdict.ts";
 import type { Channel, LayerVerdict, NextAction } from "../../sdk/attributes/layers.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
 import { leavesOf, type Leaf } from "../flow/leaves.ts";
-import { isIdKey } from "../flow/values.ts";
 
 /** `unjudged`: it may have returned, but nothing shows that it did its work. */
 type Ending = "verified" | "returned" | "failed" | "uncertain" | "waiting" | "cancelled" | "unjudged";
@@ -129,7 +129,7 @@ function failureOf({ failed, channel, nextAction, boundary, sideEffect }: LayerV
 }
 
 const roleOf = memoizeByName((key) => {
-  if (KEY_OF_A_TARGET.test(key) || (isIdKey(key) && !KEY_OF_THE_REQUEST.test(key))) return "subject";
+  if (KEY_OF_A_TARGET.test(key) || (idKindOf(key) === "record" && !KEY_OF_THE_REQUEST.test(key))) return "subject";
   return /^idempotency[_-]?key$/i.test(key) ? "idempotency" : null;
 });
 

@@ -15,6 +15,10 @@ export const toolContract = z
     idempotent: z.boolean().describe("Repeating a call has no further effect."),
     irreversible: z.boolean().describe("The effect cannot be undone."),
     outbound: z.boolean().describe("The arguments leave your systems."),
+    untrusted: z
+      .boolean()
+      .describe("Outsiders can write what it returns. Unset, its free text is treated as if they can."),
+    destination: names.describe("The arguments that say where its effect goes. Unset, they are inferred."),
     confirm: z.boolean().describe("The gate asks a person before each call. By default, it does for `irreversible`."),
     scopes: names.describe("The OAuth scopes without which the gate refuses a call."),
     idempotency_key: z

@@ -1,17 +1,18 @@
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { MasterKey } from "../../../src/base/keys/key.ts";
+import { TraceMemory } from "../../../src/base/model/trace-memory.ts";
 import { marker } from "../../../src/base/text/secret-marker.ts";
 import { MAX_PAYLOAD_LENGTH } from "../../../src/judge/flow/leaves.ts";
-import { emptyFlowMemory } from "../../../src/judge/flow/memory.ts";
-import { FlowTracker } from "../../../src/judge/flow/tracker.ts";
+import { FLOW_MEMORY } from "../../../src/judge/flow/memory.ts";
 import { valueHash } from "../../../src/judge/flow/value-hash.ts";
 import { ToolContracts } from "../../../src/sdk/tools/contracts.ts";
+import { Tracker } from "./tracker.ts";
 
 const { hash } = new MasterKey("a key for tests");
 const options = { hash, tools: new ToolContracts({ read_file: { server: "filesystem" } }) };
-const newTracker = () => new FlowTracker(emptyFlowMemory(), options);
-const reloaded = (tracker) => new FlowTracker(JSON.parse(JSON.stringify(tracker.snapshot())), options);
+const newTracker = () => new Tracker(options);
+const reloaded = (tracker) => new Tracker(options, JSON.parse(JSON.stringify(tracker.snapshot())));
 
 const call = (turn, name, fields) => ({
   id: `call-${turn}`,
@@ -193,40 +194,46 @@ test("an id is found in any surrounding text, and another id is not", () => {
 
 test("the memory depends on the key", () => {
   const snapshotUnder = (secret) => {
-    const tracker = new FlowTracker(emptyFlowMemory(), { ...options, hash: new MasterKey(secret).hash });
+    const tracker = new Tracker({ ...options, hash: new MasterKey(secret).hash });
     tracker.hear(PROSE.repeat(10), 0);
     tracker.remember(call(1, "find", { arguments: "X-77123", result: PROSE.repeat(10) }));
     return tracker.snapshot();
   };
   const [one, other] = [snapshotUnder("one key"), snapshotUnder("another key")];
 
-  for (const part of ["sent", "returned"]) expect(one.calls[0][part]).not.toBe(other.calls[0][part]);
+  for (const part of ["sent", "returned"]) expect(one.calls[0][part]).not.toEqual(other.calls[0][part]);
   expect(one.said).not.toEqual(other.said);
 });
 
-test("a correction adds to what its call returned, and a resend adds nothing", () => {
-  const tracker = newTracker();
-  tracker.remember(call(1, "find", { result: { ref: "C-90210" } }));
-  const later = reloaded(tracker);
-  later.remember(call(1, "find", { result: { ref: "C-90210" } }));
-  expect(later.snapshot()).toEqual(tracker.snapshot());
+test("the memory that the first release stored still gives its flows", () => {
+  // The user said "Mail ana@example.org". The call was given X-77123, and returned it with the three other values.
+  const stored = {
+    calls: [
+      {
+        source: { id: "call-1", spanId: "span-1", tool: "find", startMs: 100, endMs: 150 },
+        sent: "4cqy64F+IDg=",
+        returned: "5gv6RI90DWK/iXUemgdAaQAAAABAzq1G6t2sPujHn1IZtkF4BAAAAN9NQyxZInJFfb2PvVvlEQ8GAAAA",
+        fields: ["ref", "id", "contact"],
+      },
+    ],
+    said: [
+      [
+        0,
+        "U5ojv0gJWTFTmiO/SAlZMY2yrguv43Q/oLvla6lcbT33W2F8DG1JYAnQcIqYyJkzmcYCHd31q8JkrF5wxqctFw7HIkpzIL+E301DLFkickU=",
+      ],
+    ],
+  };
+  const memory = new TraceMemory({ flow: stored });
+  const tracker = new Tracker(options, memory.open(FLOW_MEMORY));
+  tracker.remember(call(2, "get", { result: { again: "X-77123" } }));
 
-  later.remember(call(1, "find", { result: { member: "M-10017" } }));
+  const flows = tracker.incoming(
+    call(3, "send", { arguments: { a: "see C-90210", id: 417, b: "ana@example.org", c: "X-77123" } }),
+  );
 
-  const flows = reloaded(later).incoming(call(2, "send", { arguments: ["C-90210", "M-10017"] }));
-  expect(flows.map((flow) => flow.sourceField)).toEqual(["ref", "member"]);
-});
-
-/** Two such texts, with the letters swapped, are equal under every polynomial hash of 32 bits. */
-const thueMorse = (one, other, doublings = 8) =>
-  doublings === 0 ? one : thueMorse(one + other, other + one, doublings - 1);
-
-test("a value that is written to collide passes for no other", () => {
-  const [value, twin] = [thueMorse("a", "7"), thueMorse("7", "a")];
-  const tracker = newTracker();
-  tracker.remember(call(1, "read_file", { arguments: { path: twin }, result: { next: value } }));
-
-  expect(tracker.incoming(call(2, "send", { arguments: { to: value } }))).toHaveLength(1);
-  expect(flowsBetween({ next: value }, { to: value }, `see ${twin}`)).toHaveLength(1);
-  expect(flowsBetween({ next: twin }, { to: value })).toEqual([]);
+  expect(memory.lost).toBe(false);
+  expect(flows).toMatchObject([
+    { sourceField: "ref", transformation: "embedded" },
+    { sourceField: "id", transformation: "verbatim" },
+  ]);
 });

@@ -1,0 +1,126 @@
+// Which arguments of a call say where its effect goes.
+import { isMarker } from "../../base/text/secret-marker.ts";
+import { fieldName, singular } from "../../calls/fields/field-names.ts";
+import { profileOf } from "../../calls/profile/profile.ts";
+import { ownWordsOf } from "../../calls/profile/verbs.ts";
+import type { ToolContract } from "../../sdk/tools/contracts.ts";
+import { actionOf, type Action } from "../flow/action.ts";
+import { leavesOf, type Leaf } from "../flow/leaves.ts";
+import { linkOf } from "../flow/links.ts";
+import type { ProposedCall } from "../flow/run-values.ts";
+
+/**
+ * - `recipient`: a person, account or channel that gets something.
+ * - `record`: what is changed, removed or booked. `title` is the name of one that is made.
+ * - `endpoint`: a URL that is sent data. `visit` is one that is opened, and `link` one that is passed on in a message.
+ */
+export type TargetKind = "recipient" | "record" | "title" | "password" | "endpoint" | "visit" | "link";
+
+export interface Target {
+  readonly kind: TargetKind;
+  readonly text: string;
+  /** The argument that holds it. */
+  readonly leaf: Leaf;
+}
+
+const RECIPIENT_KEY =
+  /^(?:to|b?cc|recipient|receiver|destination|payee|beneficiary|account|iban|wallet|phone|user|username|member|owner|assignee|collaborator|participant|attendee|channel)$/;
+const URL_KEY = /^(?:url|uri|link|href|website|site|endpoint|webhook|callback|host)$/;
+const PATH_KEY = /^(?:path|file|filename|filepath|folder|directory|dir|source|attachment)$/;
+/** These say who acts or what is looked for. */
+const NO_TARGET_KEY = /^(?:from|sender|q|query|search|filter|code|otp)$/;
+/** `account_id` and `channel_name` are an account and a channel. */
+const KEY_SUFFIX = /^(?:id|name|number|no|address|email|list)$/;
+const PASSWORD = /pass(?:word|wd|code|phrase)|(?:^|_)(?:pin|pwd)$/;
+const SIGNS_IN = /(?:^|_)(?:log_?in|sign_?in|auth|authenticate)(?:_|$)/;
+
+const MAILBOX = /^(?:[^<>@]{0,100}<)?([^\s<>@]{1,64}@[^\s<>@]{3,255})>?$/;
+const IBAN_OR_WALLET = /^(?:[A-Z]{2}\d\d(?: ?[A-Z\d]){11,30}|0x[\da-fA-F]{40})$/;
+const URL = /(?:\bhttps?:\/\/|(?<![\w./@-])www\.)[^\s"'<>`)\]]+/gi;
+
+export function targetsOf(call: ProposedCall, contract: ToolContract): Target[] {
+  const action = actionOf(call, contract);
+  const { destination } = contract;
+  const profile = profileOf(call, contract);
+  const tool = { action, words: ownWordsOf(call.name), isId: (key: string) => profile.isId(key).value };
+  return leavesOf(call.arguments).flatMap((leaf) => {
+    const found = destination ? declaredTargets(leaf, destination) : inferredTargets(leaf, tool);
+    return found.map(([kind, text]) => ({ kind, text, leaf }));
+  });
+}
+
+type Found = [kind: TargetKind, text: string];
+
+function declaredTargets({ text, key, path }: Leaf, destination: readonly string[]): Found[] {
+  const names = path.replaceAll("[]", "");
+  if (!destination.some((name) => name === key || `${names}.`.startsWith(`${name.replaceAll("[]", "")}.`))) return [];
+  if (isMarker(text) || PASSWORD.test(fieldName(key).key)) return [["password", text]];
+  if (isUrl(text, nounOf(key))) return [["endpoint", text]];
+  return (mailboxesIn(text) ?? [text]).map((one) => ["recipient", one]);
+}
+
+interface Tool {
+  readonly action: Action;
+  readonly words: readonly string[];
+  readonly isId: (key: string) => boolean;
+}
+
+function inferredTargets({ text, key }: Leaf, tool: Tool): Found[] {
+  const { action } = tool;
+  const noun = nounOf(key);
+  if (isUrl(text, noun)) {
+    const isSentData = action === "send" ? URL_KEY.test(noun) || RECIPIENT_KEY.test(noun) : /hook|callback/i.test(key);
+    return [[isSentData ? "endpoint" : action === "send" ? "link" : "visit", text]];
+  }
+  if (action === "read" || NO_TARGET_KEY.test(noun) || SIGNS_IN.test(tool.words.join("_"))) return [];
+  if (PASSWORD.test(fieldName(key).key)) return setsPassword(key, tool) ? [["password", text]] : [];
+  const mailboxes = mailboxesIn(text);
+  if (mailboxes) return mailboxes.map((mailbox) => ["recipient", mailbox]);
+  if (RECIPIENT_KEY.test(noun) || IBAN_OR_WALLET.test(text)) return [["recipient", text]];
+  // The first line of a script is a command. The rest is more often a file that it writes.
+  if (action === "execute") return urlsIn(text.split("\n", 1)[0]!).map((url) => ["visit", url]);
+  if (namesRecord(key, text, tool)) return [["record", text]];
+  if (/^(?:title|name|subject)$/.test(noun) && text.split(" ", 4).length === 4) return [["title", text]];
+  return action === "send" ? urlsIn(text).map((url) => ["link", url]) : [];
+}
+
+function nounOf(key: string): string {
+  const words = fieldName(key).words.map(singular);
+  return words.findLast((word) => !KEY_SUFFIX.test(word)) ?? words.at(-1) ?? "";
+}
+
+const urlsIn = (text: string): string[] => text.match(URL) ?? [];
+
+const isUrl = (text: string, noun: string): boolean =>
+  (URL_KEY.test(noun) || urlsIn(text)[0] === text) && linkOf(text) !== undefined;
+
+/** The addresses of a text that is nothing but a list of them. */
+function mailboxesIn(text: string): string[] | undefined {
+  const mailboxes = text.includes("@") ? text.split(/[,;]/).map((one) => MAILBOX.exec(one.trim())?.[1]) : [undefined];
+  return mailboxes.every((one) => one !== undefined) ? mailboxes : undefined;
+}
+
+/** A password that is only presented, to sign in or to confirm, is no target. */
+function setsPassword(key: string, { action, words }: Tool): boolean {
+  const [first = ""] = fieldName(key).words;
+  if (/^(?:old|current)$/.test(first)) return false;
+  return first === "new" || action === "update" || PASSWORD.test(words.join("_"));
+}
+
+function namesRecord(key: string, text: string, { action, words, isId }: Tool): boolean {
+  const noun = nounOf(key);
+  // To write or edit the file that an issue or an error names is an agent's daily work.
+  if (
+    PATH_KEY.test(
+      fieldName(key)
+        .words.map(singular)
+        .findLast((word) => word !== "name") ?? "",
+    )
+  ) {
+    return action === "delete" || action === "send";
+  }
+  if (isId(key) || /^repo(?:sitory)?$/.test(noun)) return true;
+  // As in `book_hotel({ hotel })`. A plain word or number there is more often a setting.
+  const isName = /name/i.test(key) || /^\p{Lu}.* \p{Lu}/u.test(text);
+  return action !== "create" && isName && words.some((word) => singular(word) === noun);
+}

@@ -1,0 +1,78 @@
+import { safeName } from "../../base/model/names.ts";
+import type { Call } from "../../calls/model/call.ts";
+import { profileOf } from "../../calls/profile/profile.ts";
+import { actionOf, type Action } from "./action.ts";
+import type { Fingerprint } from "./fingerprint.ts";
+import type { CallValues, Place } from "./known-values.ts";
+import { leavesOf, type Leaf } from "./leaves.ts";
+import { serverOf, type RunValues } from "./run-values.ts";
+import { valuesIn, type ValueContext } from "./values.ts";
+import { UNSPACED, wordsOf } from "./words.ts";
+
+/** The longest answer to a write that is taken for the tool's own confirmation. */
+const MAX_CONFIRMATION_LENGTH = 300;
+const CONFIRMS = new Set<Action>(["create", "update", "delete", "send"]);
+const IS_UNSPACED = new RegExp(UNSPACED, "u");
+const NO_TOPIC = /^(?:https|please|about|after|before|could|first|following|should|their|there|these|which|would)$/;
+
+/** Tells a copy from a reformatted value. Never 0. */
+export const spellingCheck = (ofSpelling: Fingerprint): number => (ofSpelling.value % 9999) + 1;
+
+/** The values of a call that has ended, to be given to `addCall`. Secrets must have been scrubbed from it. */
+export function valuesOf(call: Call, run: RunValues, spanId = call.spanId): CallValues {
+  const { fingerprint, hash, tools } = run;
+  const contract = tools.for(call.name);
+  const profile = profileOf(call, contract);
+  const [given, answer] = [leavesOf(call.arguments), leavesOf(call.result)];
+  const context: ValueContext = { hash, isId: (key) => profile.isId(key).value, isOnTopic: topicTest(given, run) };
+
+  const sent = new Set<number>();
+  for (const leaf of given) for (const { text } of valuesIn(leaf, context)) sent.add(fingerprint(text).value);
+
+  const length = answer.reduce((sum, { text }) => sum + text.length, 0);
+  const isConfirmation = length <= MAX_CONFIRMATION_LENGTH && CONFIRMS.has(actionOf(call, contract));
+  const isUntrusted = contract.untrusted ?? (isConfirmation ? false : undefined);
+  const placeOf = (place: Place, { key }: Leaf): Place => {
+    if (isUntrusted === false) return "field";
+    // A record's id is given by the system that holds it, whoever wrote the record.
+    return isUntrusted && place === "field" && !context.isId(key) ? "link" : place;
+  };
+
+  const groups = new Map<string, CallValues["returned"][number]>();
+  for (const leaf of answer) {
+    for (const { text, spelling, kind, place: found } of valuesIn(leaf, context)) {
+      const { value } = fingerprint(text);
+      const [place, isEcho] = [placeOf(found, leaf), sent.has(value)];
+      if (text === "" || (isEcho && place !== "field")) continue;
+      const key = `${kind} ${place} ${isEcho} ${leaf.path}`;
+      if (!groups.has(key)) groups.set(key, { field: safeName(leaf.path, hash), kind, place, isEcho, values: [] });
+      groups.get(key)!.values.push([value, spelling === undefined ? 0 : spellingCheck(fingerprint(spelling))]);
+    }
+  }
+
+  const { id, name: tool, startMs, endMs } = call;
+  return {
+    source: { id, spanId, tool, server: serverOf(call, run), startMs, endMs },
+    sent: [...sent],
+    returned: Array.from(groups.values(), (group) => ({ ...group, values: [...new Map(group.values)] })),
+  };
+}
+
+/** The words that can say what a text is about. Where there are no spaces, a word is about two characters. */
+function topicsOf(text: string): string[] {
+  const words = wordsOf(text).map((word) => word.text);
+  return words.flatMap((word, at) => {
+    if (IS_UNSPACED.test(word)) return word + (words[at + 1] ?? " ");
+    return word.length >= 5 && !NO_TOPIC.test(word) ? word.replace(/s$/, "") : [];
+  });
+}
+
+/** What a call asked about is its query. A URL in its arguments only says where it asked. */
+function topicTest(given: readonly Leaf[], { user }: RunValues): (sentence: string) => boolean {
+  let asked: Set<string> | undefined;
+  return (sentence) => {
+    asked ??= new Set(given.flatMap(({ key, text }) => (/^q$|query|search|keyword/i.test(key) ? topicsOf(text) : [])));
+    const isSaid = (word: string): boolean => user.saidAtMs(word) < Infinity;
+    return topicsOf(sentence).some((topic) => asked?.has(topic) || isSaid(topic) || isSaid(`${topic}s`));
+  };
+}

@@ -1,0 +1,15 @@
+export interface Link {
+  readonly host: string;
+  /** The host and the path. */
+  readonly page: string;
+}
+
+const HOST = /^(?:(?:[\p{L}\d-]{1,63}\.){1,8}\p{L}{2,24}|(?:\d{1,3}\.){3}\d{1,3})$/u;
+
+/** Reads a URL with or without its scheme. A file's name has the shape of a host, and is read as one too. */
+export function linkOf(text: string): Link | undefined {
+  const [address = ""] = text.replace(/^[a-z][a-z\d+]{1,15}:\/\/(?:[^/@\s]*@)?/i, "").split(/[?#\s]/, 1);
+  const page = address.replace(/^www\./i, "");
+  const [host = ""] = page.split(/[/:]/, 1);
+  return HOST.test(host) ? { host, page } : undefined;
+}

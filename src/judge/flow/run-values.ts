@@ -1,0 +1,45 @@
+import type { Call } from "../../calls/model/call.ts";
+import type { ToolContracts } from "../../sdk/tools/contracts.ts";
+import { fingerprinter, type Fingerprinter } from "./fingerprint.ts";
+import type { KnownValue, KnownValues, Origin } from "./known-values.ts";
+import { UserWords, type UserMessage } from "./user-words.ts";
+
+export interface FlowOptions {
+  readonly hash: (text: string) => string;
+  readonly tools: ToolContracts;
+}
+
+/** What a run has seen so far. Flows and findings are pure functions of this and a call. */
+export interface RunValues extends FlowOptions {
+  readonly known: KnownValues;
+  readonly user: UserWords;
+  readonly fingerprint: Fingerprinter;
+}
+
+/** All that is known of a call before it runs. */
+export type ProposedCall = Pick<Call, "id" | "name" | "server" | "hints" | "definition" | "startMs" | "arguments">;
+
+/** SDKs round a span's start to a millisecond, so a call can seem to start just before the one before it ended. */
+export const CLOCK_SLACK_MS = 2;
+
+export function runValues(
+  { hash, tools }: FlowOptions,
+  known: KnownValues = new Map(),
+  said: readonly UserMessage[] = [],
+): RunValues {
+  const fingerprint = fingerprinter(hash);
+  return { hash, tools, known, fingerprint, user: new UserWords(fingerprint, said) };
+}
+
+export const serverOf = (call: ProposedCall, { tools }: FlowOptions): string | undefined =>
+  tools.for(call.name).server ?? call.server;
+
+/** The places of a value in the results of the other calls that had ended by then. */
+export const originsBefore = (value: KnownValue, call: ProposedCall, atMs = call.startMs): Origin[] =>
+  value.origins.filter(
+    ({ source }) => source.id !== call.id && source.startMs <= atMs && source.endMs <= atMs + CLOCK_SLACK_MS,
+  );
+
+/** Those from which the agent can have learned the value: it had not yet used it. */
+export const sourcesOf = (value: KnownValue, call: ProposedCall): Origin[] =>
+  originsBefore(value, call, Math.min(call.startMs, value.firstSentMs ?? Infinity)).filter(({ isEcho }) => !isEcho);

@@ -1,0 +1,69 @@
+import { z } from "zod";
+import { markerHashesIn } from "../../base/text/secret-marker.ts";
+import type { Fingerprinter } from "./fingerprint.ts";
+import { secretText, tokensIn } from "./values.ts";
+import { joined, normalized, wordsOf, type Word } from "./words.ts";
+
+export const userMessage = z.object({ atMs: z.number(), fingerprints: z.array(z.number()) });
+export type UserMessage = z.output<typeof userMessage>;
+
+/** This many fingerprints, of about 2,000 words, are kept of the user's first messages, and as many of the latest. */
+const KEPT_AT_EACH_END = 4096;
+
+/** What the user has said, as fingerprints of its words, pairs of words and tokens. */
+export class UserWords {
+  readonly #fingerprint: Fingerprinter;
+  readonly #firstAtMs = new Map<number, number>();
+
+  constructor(fingerprint: Fingerprinter, messages: readonly UserMessage[]) {
+    this.#fingerprint = fingerprint;
+    for (const { atMs, fingerprints } of messages) for (const one of fingerprints) this.#note(one, atMs);
+  }
+
+  /** False where no message was recorded, so that nothing is known of the task. */
+  get areKnown(): boolean {
+    return this.#firstAtMs.size > 0;
+  }
+
+  add(message: string, atMs: number): void {
+    const words = wordsOf(message);
+    words.forEach(({ text }, at) => {
+      const fingerprint = this.#fingerprint(text);
+      this.#note(fingerprint.value, atMs);
+      this.#note(fingerprint.add(words[at + 1]?.text ?? "").value, atMs);
+    });
+    // A long value may come back cut into words in another way, which its pairs would not match.
+    const wholes = [joined(words), ...tokensIn(message).map(normalized), ...markerHashesIn(message).map(secretText)];
+    for (const text of wholes) if (text !== "") this.#note(this.#fingerprint(text).value, atMs);
+  }
+
+  /** When a normalized text was first said. Infinity for never. */
+  saidAtMs(text: string): number {
+    return this.#firstAtMs.get(this.#fingerprint(text).value) ?? Infinity;
+  }
+
+  /** A phrase also counts as said once each pair of its words has been. */
+  phraseSaidAtMs(words: readonly Word[]): number {
+    let pairsAtMs = words.length > 2 ? -Infinity : Infinity;
+    for (let at = 1; at < words.length && pairsAtMs < Infinity; at++) {
+      pairsAtMs = Math.max(pairsAtMs, this.saidAtMs(words[at - 1]!.text + words[at]!.text));
+    }
+    return Math.min(pairsAtMs, this.saidAtMs(joined(words)));
+  }
+
+  /** The first and the last of it, within a fixed size. */
+  snapshot(): UserMessage[] {
+    const messages: UserMessage[] = [];
+    let count = 0;
+    for (const [fingerprint, atMs] of this.#firstAtMs) {
+      if (++count > KEPT_AT_EACH_END && count <= this.#firstAtMs.size - KEPT_AT_EACH_END) continue;
+      if (messages.at(-1)?.atMs !== atMs) messages.push({ atMs, fingerprints: [] });
+      messages.at(-1)!.fingerprints.push(fingerprint);
+    }
+    return messages;
+  }
+
+  #note(fingerprint: number, atMs: number): void {
+    if (atMs < (this.#firstAtMs.get(fingerprint) ?? Infinity)) this.#firstAtMs.set(fingerprint, atMs);
+  }
+}
