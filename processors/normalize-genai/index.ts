@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { stringAt } from "../../src/base/model/common.ts";
+import { stringAt, type Attributes } from "../../src/base/model/common.ts";
 import type { Span } from "../../src/base/model/span.ts";
 import {
   ALIASES,
@@ -8,36 +8,42 @@ import {
   mcpMethodInName,
   OPERATIONS,
 } from "../../src/calls/dialects/aliases.ts";
-import { perLayout } from "../../src/calls/dialects/layout.ts";
 import { ToolSpan } from "../../src/calls/dialects/tool-span.ts";
-import { DEPRECATED, KEY_TYPES, NORMALIZED_KEY } from "../../src/calls/genai/conventions.ts";
+import { DEPRECATED, KEY_TYPES } from "../../src/calls/genai/conventions.ts";
+import { normalizedAttribute } from "../../src/sdk/attributes/genai.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
-import { Additions, aliasesOf, byLayout, type Alias } from "./additions.ts";
+import { add, aliasesOf, copy } from "./additions.ts";
 import { compileShape, sourceKeys, toolSpanShape } from "./own-shapes.ts";
 
-const RENAMED: Alias[] = [...DEPRECATED].flatMap(([from, key]) => (key === undefined ? [] : [{ key, from }]));
+const RENAMED = [...DEPRECATED].flatMap(([old, key]) => (key === undefined ? [] : [[key, old] as const]));
 const BUILT_IN = [...RENAMED, ...aliasesOf(ALIASES)];
-const CODING_AGENT = byLayout(aliasesOf(CODING_AGENT_ALIASES));
+const WITHOUT_USAGE = BUILT_IN.filter(([key]) => !key.startsWith("gen_ai.usage."));
+const CODING_AGENT = aliasesOf(CODING_AGENT_ALIASES);
 const KINDS = Object.entries(OPERATIONS).map(([key, values]) => [key, new Map(Object.entries(values))] as const);
-const kindsIn = perLayout(({ mayHave }) => KINDS.filter(([key]) => mayHave(key)));
 const OTHER_KEYS = ["mcp.server.name", "error.type", "error.message"];
-const WRITTEN_KEYS = [...new Set([...KEY_TYPES.keys(), ...BUILT_IN.map(({ key }) => key), ...OTHER_KEYS])];
+const WRITTEN_KEYS = [...new Set([...KEY_TYPES.keys(), ...BUILT_IN.map(([key]) => key), ...OTHER_KEYS])];
 
-function addDialectKeys(span: Span, additions: Additions): void {
-  additions.add("mcp.method.name", mcpMethodInName(span.name));
-  const tool = ToolSpan.of(span, additions.layout);
+/** An agent, a chain or a step repeats the usage of the model calls beneath it, which a back end would count twice. */
+function isWrapper(attributes: Attributes): boolean {
+  const operation = stringAt(attributes, "gen_ai.operation.name");
+  return operation === undefined ? KINDS.some(([key]) => attributes.has(key)) : operation.startsWith("invoke_");
+}
+
+function addDialectKeys(span: Span): void {
+  const { attributes } = span;
+  add(attributes, "mcp.method.name", mcpMethodInName(span.name));
+  const tool = ToolSpan.of(span);
   if (!tool) {
-    for (const [key, operations] of kindsIn(additions.layout)) {
-      additions.add("gen_ai.operation.name", operations.get(stringAt(span.attributes, key) ?? ""));
+    for (const [key, operations] of KINDS) {
+      add(attributes, "gen_ai.operation.name", operations.get(stringAt(attributes, key) ?? ""));
     }
   } else if (tool.role !== "part") {
-    additions.add("gen_ai.operation.name", "execute_tool");
-    additions.add("gen_ai.tool.name", tool.name);
-    additions.add("gen_ai.tool.call.id", tool.text("callId"));
-    additions.add("gen_ai.tool.call.arguments", tool.value("arguments"));
-    additions.add("gen_ai.tool.call.result", tool.value("result"));
+    add(attributes, "gen_ai.operation.name", "execute_tool");
+    add(attributes, "gen_ai.tool.name", tool.name);
+    add(attributes, "gen_ai.tool.call.id", tool.text("callId"));
+    add(attributes, "gen_ai.tool.call.arguments", tool.value("arguments"));
+    add(attributes, "gen_ai.tool.call.result", tool.value("result"));
   }
-  if (CODING_AGENT_RECORD.test(span.name)) additions.copy(CODING_AGENT);
 }
 
 const CALL_READERS = ["check_schemas", "classify_layers", "calibrate", "track_flow", "summarize_run"];
@@ -68,23 +74,26 @@ export const normalizeGenai = defineProcessor({
     redact: "it reads other dialects' keys, which redact removes",
   },
   onError: "mark",
-  writes: [{ key: NORMALIZED_KEY, shape: WRITTEN_KEYS, list: true, description: "The keys that this stage added." }],
+  writes: [normalizedAttribute(WRITTEN_KEYS)],
   create: (config) => {
     const shapes = config.tool_spans.map(compileShape);
-    const aliases = byLayout([...aliasesOf(config.attributes), ...BUILT_IN]);
+    const own = aliasesOf(config.attributes);
     return {
       span(span) {
-        const additions = new Additions(span.attributes);
-        for (const apply of shapes) if (apply(span, additions)) break;
-        additions.copy(aliases);
-        addDialectKeys(span, additions);
+        const { attributes } = span;
+        for (const apply of shapes) if (apply(span)) break;
+        copy(attributes, own);
+        addDialectKeys(span);
+        copy(attributes, isWrapper(attributes) ? WITHOUT_USAGE : BUILT_IN);
+        if (CODING_AGENT_RECORD.test(span.name)) copy(attributes, CODING_AGENT);
       },
       log({ attributes, eventName, body }) {
-        const additions = new Additions(attributes);
-        additions.copy(aliases);
+        copy(attributes, own);
+        copy(attributes, BUILT_IN);
         const names = [eventName, attributes.get("event.name"), body];
-        if (names.some((name) => typeof name === "string" && CODING_AGENT_RECORD.test(name)))
-          additions.copy(CODING_AGENT);
+        if (names.some((name) => typeof name === "string" && CODING_AGENT_RECORD.test(name))) {
+          copy(attributes, CODING_AGENT);
+        }
       },
     };
   },

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Span } from "../../src/base/model/span.ts";
 import { globMatcher } from "../../src/base/text/glob.ts";
-import { aliasesOf, byLayout, type Additions } from "./additions.ts";
+import { add, aliasesOf, copy } from "./additions.ts";
 
 const NAME = "<name>";
 
@@ -49,30 +49,28 @@ const testsOf = (record: Shape["when"] = {}): ((span: Span) => boolean)[] =>
   });
 
 /** Writes the standard keys onto a span of this shape, and says whether it was one. */
-export function compileShape(shape: Shape): (span: Span, additions: Additions) => boolean {
+export function compileShape(shape: Shape): (span: Span) => boolean {
   const pattern = shape.span_name ?? "*";
   const matchesName = globMatcher(pattern.replace(NAME, "*"));
   const [before = "", after] = pattern.split(NAME);
   const [required, failures] = [testsOf(shape.when), testsOf(shape.failed_when)];
-  const aliases = byLayout(
-    aliasesOf({
-      "gen_ai.tool.name": shape.name,
-      "gen_ai.tool.call.id": shape.call_id,
-      "gen_ai.tool.call.arguments": shape.arguments,
-      "gen_ai.tool.call.result": shape.result,
-      "mcp.server.name": shape.server,
-      "error.type": shape.error_type,
-      "error.message": shape.error_message,
-    }),
-  );
-  return (span, additions) => {
+  const aliases = aliasesOf({
+    "gen_ai.tool.name": shape.name,
+    "gen_ai.tool.call.id": shape.call_id,
+    "gen_ai.tool.call.arguments": shape.arguments,
+    "gen_ai.tool.call.result": shape.result,
+    "mcp.server.name": shape.server,
+    "error.type": shape.error_type,
+    "error.message": shape.error_message,
+  });
+  return (span) => {
     if (!matchesName(span.name) || !required.every((test) => test(span))) return false;
-    additions.add("gen_ai.operation.name", "execute_tool");
-    additions.copy(aliases);
+    add(span.attributes, "gen_ai.operation.name", "execute_tool");
+    copy(span.attributes, aliases);
     if (after !== undefined) {
-      additions.add("gen_ai.tool.name", span.name.slice(before.length, span.name.length - after.length));
+      add(span.attributes, "gen_ai.tool.name", span.name.slice(before.length, span.name.length - after.length));
     }
-    if (failures.some((test) => test(span))) additions.add("error.type", "_OTHER");
+    if (failures.some((test) => test(span))) add(span.attributes, "error.type", "_OTHER");
     return true;
   };
 }

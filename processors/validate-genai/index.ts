@@ -1,12 +1,10 @@
 import { z } from "zod";
 import { safeName } from "../../src/base/model/names.ts";
-import { memoizeByName } from "../../src/base/text/memoize.ts";
 import { CONVENTIONS_VERSION } from "../../src/calls/genai/conventions.ts";
-import { findingsOf, type FindingKind } from "../../src/calls/genai/findings.ts";
+import { findingsOf, type FindingKind } from "./findings.ts";
+import { FINDINGS_KEY, VALID_KEY, VALIDATION_ATTRIBUTES } from "../../src/sdk/attributes/genai.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
 
-const VALID = "spanward.genai.valid";
-const FINDINGS = "spanward.genai.findings";
 const MAX_FINDINGS = 32;
 
 export const validateGenai = defineProcessor({
@@ -16,40 +14,31 @@ export const validateGenai = defineProcessor({
   config: z.strictObject({}),
   before: { redact: "it checks what the sender wrote, and redact removes some of that" },
   onError: "mark",
-  writes: [
-    { key: VALID, shape: "boolean", description: "The span has no finding other than `unknown_key`." },
-    {
-      key: FINDINGS,
-      shape: "name",
-      list: true,
-      description: "Each `kind:key`: `missing_required`, `wrong_type`, `deprecated`, `malformed` or `unknown_key`.",
-    },
-  ],
+  writes: VALIDATION_ATTRIBUTES,
   create: (_config, context) => {
     const count = context.counter("spanward_genai_findings", "Departures from the GenAI conventions.", ["kind"]);
-    const nameOf = memoizeByName((key) => safeName(key, context.key.hash));
     return {
       span(span) {
         const { attributes } = span;
-        attributes.delete(VALID);
-        attributes.delete(FINDINGS);
+        attributes.delete(VALID_KEY);
+        attributes.delete(FINDINGS_KEY);
         const findings = findingsOf(span);
         if (!findings) return;
-        if (findings.length === 0) return void attributes.set(VALID, true);
+        if (findings.length === 0) return void attributes.set(VALID_KEY, true);
         // Unknown keys have no bound, so they must not crowd out the rest.
         const faults: string[] = [];
         const unknown: string[] = [];
         const amounts = new Map<FindingKind, number>();
         for (const [kind, key] of findings) {
-          const finding = `${kind}:${nameOf(key)}`;
+          const finding = `${kind}:${safeName(key, context.key.hash)}`;
           if (kind === "unknown_key") unknown.push(finding);
           else if (faults.includes(finding)) continue;
           else faults.push(finding);
           amounts.set(kind, (amounts.get(kind) ?? 0) + 1);
         }
         amounts.forEach((amount, kind) => count({ kind }, amount));
-        attributes.set(VALID, faults.length === 0);
-        attributes.set(FINDINGS, faults.sort().concat(unknown.sort()).slice(0, MAX_FINDINGS));
+        attributes.set(VALID_KEY, faults.length === 0);
+        attributes.set(FINDINGS_KEY, faults.sort().concat(unknown.sort()).slice(0, MAX_FINDINGS));
       },
     };
   },

@@ -46,6 +46,15 @@ test.each([
 });
 
 test.each([
+  { "ai.operationId": "ai.generateText", "ai.usage.inputTokens": 25n },
+  { "ai.operationId": "ai.embed", "ai.usage.tokens": 25n },
+  { "openinference.span.kind": "CHAIN", "llm.token_count.prompt": 25n },
+  { "gen_ai.operation.name": "invoke_agent", "gen_ai.usage.prompt_tokens": 25n },
+])("a span that only wraps model calls gets no token counts (%#)", async (attributes) => {
+  expect(await normalized({ attributes })).not.toHaveProperty(["gen_ai.usage.input_tokens"]);
+});
+
+test.each([
   ["az.ai.openai", "azure.ai.openai"],
   ["openai.chat", "openai"],
   ["constructor", "constructor"],

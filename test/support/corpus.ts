@@ -3,16 +3,15 @@ import { join } from "node:path";
 import { decodeRequest } from "../../src/base/otlp/codec.ts";
 import { packageFile } from "../../src/base/util/package.ts";
 
-const CORPUS = packageFile("test/fixtures/corpus");
-
 /** Every captured source: its manifest, its requests as sent, and `batches()` for a fresh decoded copy of them. */
-export function corpusSources() {
-  const folders = readdirSync(CORPUS, { withFileTypes: true }).filter((entry) => entry.isDirectory());
+export function corpusSources(set = "corpus") {
+  const root = packageFile("test/fixtures", set);
+  const folders = readdirSync(root, { withFileTypes: true }).filter((entry) => entry.isDirectory());
   return folders.map(({ name }) => {
-    const manifest = JSON.parse(readFileSync(join(CORPUS, name, "manifest.json"), "utf8"));
+    const manifest = JSON.parse(readFileSync(join(root, name, "manifest.json"), "utf8"));
     const requests = manifest.requests.map(({ file }) => {
       const [, signal, extension] = file.split(".");
-      const path = join(CORPUS, name, file);
+      const path = join(root, name, file);
       return { path, signal, encoding: extension === "pb" ? "proto" : "json", body: readFileSync(path) };
     });
     const batches = () => requests.map(({ signal, body, encoding }) => decodeRequest(signal, body, encoding).batch);

@@ -1,7 +1,19 @@
-/** Another library's key for a standard one. `key#field` is a field of the JSON under that key. */
+/** Another library's key for a standard one. Each is a source that `valueAt` reads. */
 export const ALIASES: Readonly<Record<string, readonly string[]>> = {
-  "gen_ai.provider.name": ["llm.provider", "llm.system", "ai.model.provider", "langsmith.metadata.ls_provider"],
-  "gen_ai.request.model": ["ai.model.id", "llm.model_name", "embedding.model_name", "langfuse.observation.model.name"],
+  "gen_ai.provider.name": [
+    "llm.provider",
+    "llm.system",
+    "ai.model.provider",
+    "langsmith.metadata.ls_provider",
+    "mlflow.llm.provider#",
+  ],
+  "gen_ai.request.model": [
+    "ai.model.id",
+    "llm.model_name",
+    "embedding.model_name",
+    "langfuse.observation.model.name",
+    "mlflow.llm.model#",
+  ],
   "gen_ai.response.model": ["ai.response.model"],
   "gen_ai.response.id": ["ai.response.id"],
   "gen_ai.response.finish_reasons": ["ai.response.finishReason", "llm.finish_reason", "llm.response.finish_reason"],
@@ -15,6 +27,7 @@ export const ALIASES: Readonly<Record<string, readonly string[]>> = {
     "ai.usage.tokens",
     "langfuse.observation.usage_details#input",
     "langfuse.observation.usage_details#prompt_tokens",
+    "mlflow.chat.tokenUsage#input_tokens",
   ],
   "gen_ai.usage.output_tokens": [
     "llm.token_count.completion",
@@ -22,6 +35,7 @@ export const ALIASES: Readonly<Record<string, readonly string[]>> = {
     "ai.usage.completionTokens",
     "langfuse.observation.usage_details#output",
     "langfuse.observation.usage_details#completion_tokens",
+    "mlflow.chat.tokenUsage#output_tokens",
   ],
   "gen_ai.usage.cache_read.input_tokens": [
     "llm.token_count.prompt_details.cache_read",
@@ -60,6 +74,13 @@ export const OPERATIONS: Readonly<Record<string, Readonly<Record<string, string>
   "langsmith.span.kind": { llm: "chat", embedding: "embeddings", retriever: "retrieval" },
   "traceloop.span.kind": { agent: "invoke_agent", workflow: "invoke_workflow" },
   "llm.request.type": { chat: "chat", completion: "text_completion", embedding: "embeddings" },
+  "mlflow.spanType": {
+    '"CHAT_MODEL"': "chat",
+    '"LLM"': "chat",
+    '"EMBEDDING"': "embeddings",
+    '"AGENT"': "invoke_agent",
+    '"RETRIEVER"': "retrieval",
+  },
   "ai.operationId": {
     "ai.generateText": "invoke_agent",
     "ai.streamText": "invoke_agent",

@@ -1,5 +1,5 @@
-import { isJsonObject, parseJson, valueToJson, type Json, type JsonObject } from "../../base/json/json.ts";
-import type { Attributes, Value } from "../../base/model/common.ts";
+import { parseJson, valueToJson, type Json, type JsonObject } from "../../base/json/json.ts";
+import type { Value } from "../../base/model/common.ts";
 
 const OPENS_JSON = /^\s*[[{"]/;
 const CLOSES_JSON = /[\]}"]/;
@@ -27,13 +27,6 @@ export function parseEmbedded(value: Json): Json {
 }
 
 export const parseAttribute = (value: Value): Json => parseEmbedded(valueToJson(value));
-
-/** A plain field of the JSON object that an attribute holds. */
-export function fieldAt(attributes: Attributes, key: string, field: string): Value | undefined {
-  const holder = parseAttribute(attributes.get(key) ?? null);
-  const value = isJsonObject(holder) && Object.hasOwn(holder, field) ? holder[field] : undefined;
-  return typeof value === "object" ? undefined : value;
-}
 
 /** The first of these fields that is present and not null. */
 export function firstOf(object: JsonObject, keys: readonly string[]): Json | undefined {

@@ -1,5 +1,6 @@
 import { isJsonObject, type Json, type JsonObject } from "../../base/json/json.ts";
 import { asText, hasOnly, parseEmbedded } from "./embedded.ts";
+import { bindCall, parameterNames } from "./python-call.ts";
 
 /** The payload of the only part of the only message, where a tool span records its input or output as a message. */
 export function solePart(value: Json, type: string): JsonObject | undefined {
@@ -15,7 +16,7 @@ export interface Request {
 }
 
 /** Takes off what instrumentations put around a call's arguments. */
-export function unwrapArguments(recorded: Json): Request {
+export function unwrapArguments(recorded: Json, schema?: Json): Request {
   const value = parseEmbedded(parseEmbedded(recorded));
   const part = solePart(value, "tool_call");
   if (part) return { arguments: parseEmbedded(part.arguments ?? {}) };
@@ -31,12 +32,5 @@ export function unwrapArguments(recorded: Json): Request {
   if (value.type === "tool_call" && isJsonObject(value.args)) return { arguments: value.args };
   // Gemini CLI's scheduled request.
   if (typeof value.callId === "string" && isJsonObject(value.args)) return { arguments: value.args };
-  // A decorated function's parameters.
-  if (Array.isArray(value.args) && hasOnly(value, ["args", "kwargs"])) {
-    const { args, kwargs = {} } = value;
-    const only = args.length === 1 ? parseEmbedded(args[0] ?? null) : undefined;
-    if (args.length === 0 && "kwargs" in value) return { arguments: kwargs };
-    if (isJsonObject(only) && isJsonObject(kwargs) && hasOnly(kwargs, [])) return { arguments: only };
-  }
-  return { arguments: value };
+  return { arguments: "args" in value ? bindCall(value, parameterNames(schema)) : value };
 }

@@ -1,7 +1,7 @@
 import type { Cause } from "./cause.ts";
 
-/** An attribute of the span, an attribute of its last event with this name, or a field of the JSON in an attribute. */
-export type Source = string | { event: string; key: string } | { key: string; field: string };
+/** What `valueAt` reads from the span, or an attribute of its last event with this name. */
+export type Source = string | { event: string; key: string };
 
 /** `part` is a step of the call above it, and never a call by itself. */
 export type Role = "framework" | "client" | "server" | "part";
@@ -31,12 +31,13 @@ export interface ToolDialect {
   readonly errorType?: readonly Source[];
   readonly errorText?: readonly Source[];
   /** Attributes that say how the call ended. The pattern is tested on the value as text. */
-  readonly flags?: readonly (readonly [key: string, value: RegExp, cause: Cause])[];
+  readonly flags?: readonly (readonly [source: string, value: RegExp, cause: Cause])[];
 }
 
 const EXECUTE_TOOL = { "gen_ai.operation.name": "execute_tool" };
 const DETAILS = "gen_ai.client.inference.operation.details";
 const ANY = /./;
+const NOT_JSON = /^(?!\s*(?:[[{"]|(?:-?\d[\d.eE+-]*|true|false|null)$))/;
 
 /** The standard keys. They are read last on every tool span, so a row lists only what is its own. */
 export const STANDARD_KEYS: ToolDialect = {
@@ -140,7 +141,7 @@ export const TOOL_DIALECTS: Readonly<Record<string, ToolDialect>> = {
     name: ["name"],
     arguments: ["input"],
     result: ["output"],
-    server: [{ key: "mcp_data", field: "server" }],
+    server: ["mcp_data#server"],
     errorText: ["error"],
     flags: [["error", /^(?!null$)./, "failure"]],
   },
@@ -181,6 +182,23 @@ export const TOOL_DIALECTS: Readonly<Record<string, ToolDialect>> = {
     server: ["mastra.mcp_tool_call.server_name"],
   },
   mastra_client_tool: { spanName: /^client_tool_call (\S+)/, arguments: ["mastra.metadata.args"] },
+  // Each of its values is JSON, so a string comes in quotes.
+  mlflow: {
+    when: { "mlflow.spanType": '"TOOL"' },
+    namedAfterTool: true,
+    arguments: ["mlflow.spanInputs"],
+    result: ["mlflow.spanOutputs"],
+  },
+  spring_ai: {
+    when: { "spring.ai.kind": "tool_call" },
+    name: ["spring.ai.tool.definition.name"],
+    callId: ["spring.ai.tool.call.id"],
+    arguments: ["spring.ai.tool.call.arguments"],
+    result: ["spring.ai.tool.call.result"],
+    inputSchema: ["spring.ai.tool.definition.schema"],
+    // It records what a tool returns as JSON. When a tool throws, the span stays green and has the bare message.
+    flags: [["spring.ai.tool.call.result", NOT_JSON, "error_result"]],
+  },
   genkit: {
     when: { "genkit:metadata:subtype": "tool" },
     namedAfterTool: true,
@@ -224,9 +242,6 @@ export const TOOL_DIALECTS: Readonly<Record<string, ToolDialect>> = {
     ],
   },
 };
-
-/** Values that stand for "not recorded". */
-export const PLACEHOLDERS = new Set(["", "__REDACTED__", "<REDACTED>", "[REDACTED]", "<not specified>"]);
 
 /** These keys hold an empty object when content capture is off or the tool threw. */
 export const EMPTY_WHEN_HIDDEN = new Set([

@@ -1,18 +1,26 @@
 import type { Value } from "../../base/model/common.ts";
 import { SpanKind, type Span } from "../../base/model/span.ts";
-import { memoizeByName } from "../../base/text/memoize.ts";
 import type { Cause } from "./cause.ts";
-import { fieldAt } from "./embedded.ts";
-import { layoutOf } from "./layout.ts";
+import { asPlainText, valueAt } from "./sources.ts";
 import {
   EMPTY_WHEN_HIDDEN,
   MERGED_CALLS,
-  PLACEHOLDERS,
+  STANDARD_KEYS,
+  TOOL_DIALECTS,
   WRAPPER_CLASS,
   type Role,
   type Source,
+  type ToolDialect,
 } from "./tool-dialects.ts";
-import { ToolReading, toolReadingOf, type Field } from "./tool-reading.ts";
+
+type Field = "name" | "callId" | "arguments" | "result" | "inputSchema" | "server" | "errorType" | "errorText";
+
+const ROWS = Object.values(TOOL_DIALECTS).map((row) => ({ row, marks: Object.entries(row.when ?? {}) }));
+
+const rowsOf = ({ name, attributes }: Span): ToolDialect[] =>
+  ROWS.filter(
+    ({ row, marks }) => marks.some(([key, value]) => attributes.get(key) === value) || row.spanName?.test(name),
+  ).map(({ row }) => row);
 
 const CALL_KEYS = ["gen_ai.tool.call.arguments", "gen_ai.tool.call.result", "error.type"];
 
@@ -25,65 +33,63 @@ const isUndeclaredCall = ({ attributes }: Span): boolean =>
 /** A tool span in no particular dialect. Values are as the sender wrote them. */
 export class ToolSpan {
   readonly #span: Span;
-  readonly #reading: ToolReading;
-  readonly #givenName: string | undefined;
+  readonly #rows: readonly ToolDialect[];
 
-  private constructor(span: Span, reading: ToolReading) {
+  private constructor(span: Span, rows: readonly ToolDialect[]) {
     this.#span = span;
-    this.#reading = reading;
-    this.#givenName = this.text("name");
+    this.#rows = [...rows, STANDARD_KEYS];
   }
 
   /** Undefined for a span that is not a tool call. */
-  static of(span: Span, layout = layoutOf(span.attributes)): ToolSpan | undefined {
-    const reading = toolReadingOf(span, layout);
-    if (reading === ToolReading.NONE && !isUndeclaredCall(span)) return undefined;
-    for (const exception of reading.exceptions) if (exception.test(span.name)) return undefined;
-    const tool = new ToolSpan(span, reading);
-    return tool.#givenName === MERGED_CALLS ? undefined : tool;
+  static of(span: Span): ToolSpan | undefined {
+    const rows = rowsOf(span);
+    if (rows.length === 0 ? !isUndeclaredCall(span) : rows.some(({ except }) => except?.test(span.name)))
+      return undefined;
+    const tool = new ToolSpan(span, rows);
+    return tool.text("name") === MERGED_CALLS ? undefined : tool;
   }
 
   get name(): string | undefined {
     const { name: spanName } = this.#span;
-    let name = this.#givenName;
-    for (const pattern of this.#reading.spanNames) name ??= pattern.exec(spanName)?.[1];
+    let name = this.text("name");
+    for (const row of this.#rows) name ??= row.spanName?.exec(spanName)?.[1];
     if (name !== undefined && WRAPPER_CLASS.test(name)) return undefined;
-    return name ?? (this.#reading.namedAfterTool ? spanName : undefined);
+    return name ?? (this.#rows.some((row) => row.namedAfterTool) ? spanName : undefined);
   }
 
   get role(): Role {
-    const { role } = this.#reading;
+    const role = this.#rows.find((row) => row.role)?.role ?? "framework";
     if (role !== "mcp" && role !== "by_kind") return role;
     if (this.#span.kind === SpanKind.server) return "server";
     return role === "mcp" || this.#span.kind === SpanKind.client ? "client" : "framework";
   }
 
   get resultIsData(): boolean {
-    return this.#reading.resultIsData;
+    return this.#rows.some((row) => row.resultIsData);
   }
 
+  /** Whether an `isError` result would have shown on the span, so that its silence is a success. */
   get showsToolErrors(): boolean {
-    return this.#reading.showsToolErrors;
+    return this.#rows.some((row) => row.role === "mcp") && !this.#rows.some((row) => row.blindToToolErrors);
   }
 
   get flags(): Cause[] {
     const causes: Cause[] = [];
-    for (const flag of this.#reading.flags) {
-      const value = this.#span.attributes.get(flag[0]);
-      if (value === undefined || typeof value === "object") continue;
-      const [, pattern, cause] = flag;
-      if (pattern.test(String(value))) causes.push(cause);
+    for (const row of this.#rows) {
+      for (const [source, pattern, cause] of row.flags ?? []) {
+        const text = asPlainText(this.#read(source));
+        if (text !== undefined && pattern.test(text)) causes.push(cause);
+      }
     }
     return causes;
   }
 
   value(field: Field): Value | undefined {
-    for (const source of this.#reading.sources[field]) {
-      const value = this.#read(source);
-      if (value === undefined || value === null) continue;
-      if (typeof value === "string" && value.length < 16 && PLACEHOLDERS.has(value)) continue;
-      if (value === "{}" && typeof source === "string" && EMPTY_WHEN_HIDDEN.has(source)) continue;
-      return value;
+    for (const row of this.#rows) {
+      for (const source of row[field] ?? []) {
+        const value = this.#read(source);
+        if (value !== undefined) return value;
+      }
     }
     return undefined;
   }
@@ -94,13 +100,13 @@ export class ToolSpan {
   }
 
   #read(source: Source): Value | undefined {
-    if (typeof source === "string") return this.#span.attributes.get(source);
-    if ("field" in source) return fieldAt(this.#span.attributes, source.key, source.field);
-    if (this.#span.events.length === 0) return undefined;
-    const holder = this.#span.events.findLast(({ name, attributes }) => {
-      return name === source.event && attributes.has(source.key);
-    });
-    return holder?.attributes.get(source.key);
+    if (typeof source === "string") {
+      const value = valueAt(this.#span.attributes, source);
+      return value === "{}" && EMPTY_WHEN_HIDDEN.has(source) ? undefined : value;
+    }
+    const { event, key } = source;
+    const holder = this.#span.events.findLast(({ name, attributes }) => name === event && attributes.has(key));
+    return holder && valueAt(holder.attributes, key);
   }
 }
 
@@ -114,10 +120,10 @@ export function isSameTool(a: string, b: string): boolean {
 }
 
 /** A name, and every shorter one that `isSameTool` would accept for it. */
-export const namesWithin = memoizeByName((name): readonly string[] => {
+export function namesWithin(name: string): string[] {
   const names = [name];
   for (let index = 1; index < name.length; index++) {
     if (SEPARATOR.test(name.charAt(index - 1)) && !SEPARATOR.test(name.charAt(index))) names.push(name.slice(index));
   }
   return names;
-});
+}

@@ -3,7 +3,6 @@ import { stringAt, type Attributes } from "../../base/model/common.ts";
 import type { Span } from "../../base/model/span.ts";
 import { asText, parseAttribute } from "./embedded.ts";
 import { unflatten } from "./flattened.ts";
-import { perLayout, type Layout } from "./layout.ts";
 
 /** Where a span keeps a list: whole under a key, or flattened under a key that ends in a dot. */
 type Places = readonly string[];
@@ -17,6 +16,8 @@ interface TurnDialect {
   readonly output?: Places;
   readonly tools?: Places;
 }
+
+const MLFLOW_MODELS = ['"CHAT_MODEL"', '"LLM"'];
 
 /** For each side of a turn, the first place that holds something is the one read. */
 const TURN_DIALECTS: readonly TurnDialect[] = [
@@ -41,6 +42,12 @@ const TURN_DIALECTS: readonly TurnDialect[] = [
   { only: ["langsmith.span.kind", ["llm"]], input: ["gen_ai.prompt"], output: ["gen_ai.completion"] },
   { input: ["gen_ai.prompt."], output: ["gen_ai.completion."], tools: ["llm.request.functions."] },
   { only: ["genkit:metadata:subtype", ["model"]], input: ["genkit:input"], output: ["genkit:output"] },
+  {
+    only: ["mlflow.spanType", MLFLOW_MODELS],
+    input: ["mlflow.spanInputs"],
+    output: ["mlflow.spanOutputs"],
+    tools: ["mlflow.chat.tools"],
+  },
   // Logfire, and Claude Code's prompt.
   { input: ["request_data", "user_prompt"], output: ["response_data"] },
   { only: ["gen_ai.operation.name", ["chat"]], input: ["raw_input"], output: ["response"] },
@@ -55,6 +62,7 @@ const MODEL_MARKS = Object.entries({
   "langsmith.span.kind": ["llm"],
   "traceloop.span.kind": ["agent"],
   "genkit:metadata:subtype": ["model"],
+  "mlflow.spanType": [...MLFLOW_MODELS, '"AGENT"', '"EMBEDDING"'],
 });
 const MODEL_KEYS = ["gen_ai.request.model", "ai.model.id", "llm.model_name"];
 
@@ -85,28 +93,8 @@ export interface Turn {
 const hasValueAmong = (attributes: Attributes, [key, values]: Mark): boolean =>
   values.includes(stringAt(attributes, key) ?? "");
 
-const modelSignsIn = perLayout(({ mayHave }) => ({
-  keys: MODEL_KEYS.filter(mayHave),
-  marks: MODEL_MARKS.filter(([key]) => mayHave(key)),
-}));
-
-export function isModelSpan({ attributes }: Span, layout: Layout): boolean {
-  const { keys, marks } = modelSignsIn(layout);
-  return keys.some((key) => attributes.has(key)) || marks.some((mark) => hasValueAmong(attributes, mark));
-}
-
-const placesIn = perLayout(({ mayHave }) => ({
-  dialects: TURN_DIALECTS.map(({ only, input = [], output = [], tools = [] }) => ({
-    only,
-    input: input.filter(mayHave),
-    output: output.filter(mayHave),
-    tools: tools.filter(mayHave),
-  })).filter(
-    ({ only, input, output, tools }) => (!only || mayHave(only[0])) && [input, output, tools].flat().length > 0,
-  ),
-  systemKeys: SYSTEM_KEYS.filter(mayHave),
-  mayDefer: mayHave(DEFERRED_KEY),
-}));
+export const isModelSpan = ({ attributes }: Span): boolean =>
+  MODEL_KEYS.some((key) => attributes.has(key)) || MODEL_MARKS.some((mark) => hasValueAmong(attributes, mark));
 
 function find(attributes: Attributes, places: Places, isModel: boolean): Recorded | undefined {
   for (const key of places) {
@@ -139,19 +127,18 @@ function readEvents(span: Span, turn: Turn): void {
 }
 
 /** What a span that is not a tool call records of a conversation. */
-export function readTurn(span: Span, layout: Layout, isModel: boolean): Turn {
+export function readTurn(span: Span, isModel: boolean): Turn {
   const { attributes } = span;
-  const { dialects, systemKeys, mayDefer } = placesIn(layout);
-  const deferred = mayDefer ? readDeferredCalls(attributes) : undefined;
+  const deferred = attributes.has(DEFERRED_KEY) ? readDeferredCalls(attributes) : undefined;
   const turn: Turn = { input: undefined, output: undefined, tools: undefined, system: undefined, deferred };
-  for (const { only, input, output, tools } of dialects) {
+  for (const { only, input = [], output = [], tools = [] } of TURN_DIALECTS) {
     if (only && !hasValueAmong(attributes, only)) continue;
     turn.input ??= find(attributes, input, isModel);
     turn.output ??= find(attributes, output, isModel);
     turn.tools ??= find(attributes, tools, isModel);
   }
   if (span.events.length > 0) readEvents(span, turn);
-  for (const key of systemKeys) turn.system ??= stringAt(attributes, key);
+  for (const key of SYSTEM_KEYS) turn.system ??= stringAt(attributes, key);
   return turn;
 }
 

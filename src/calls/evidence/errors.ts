@@ -85,6 +85,8 @@ export function evidenceOfMessage(message: string, toolName: string | undefined)
 export function namesUnknownTool(message: string, toolName: string | undefined): boolean {
   const text = message.slice(0, MAX_MESSAGE_LENGTH);
   if (!/tool|function/i.test(text)) return false;
+  // A message that says nothing else can only mean the tool that was called.
+  if (/^(?:tool not found|unknown tool)\.?$/i.test(text)) return true;
   return UNKNOWN_TOOL.some((pattern) => {
     const named = pattern.exec(text)?.[1];
     return named !== undefined && (toolName === undefined || isSameTool(named, toolName));

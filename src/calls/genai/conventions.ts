@@ -102,6 +102,3 @@ export const REQUIRED_OF_REMOTE_AGENT = PROVIDER;
 
 /** Keys that only an operation's own span has. Others, such as the agent's name, get copied onto any span. */
 export const OPERATION_KEYS = ["gen_ai.request.model", "gen_ai.tool.name"];
-
-/** Lists the keys that `normalize_genai` added, so that validation can tell them from the sender's. */
-export const NORMALIZED_KEY = "spanward.genai.normalized";

@@ -42,14 +42,14 @@ export class Conversation {
 
   /** Spans must come in start order. Inside a call, the "user" is the model that made the call. */
   read(node: Node): void {
-    const { span, layout } = node;
-    if (!span || !layout) return;
+    const { span } = node;
+    if (!span) return;
     const { startMs, isModel = false } = node.facts;
     const setup = readMcpSetup(span);
     if (setup?.method === "tools/list") this.#catalog.add("listed", readDefinitions(setup.result), startMs);
     else if (setup) this.#readServer(parseEmbedded(setup.result), span.parentSpanId);
 
-    const { input, output, tools, system, deferred } = readTurn(span, layout, isModel);
+    const { input, output, tools, system, deferred } = readTurn(span, isModel);
     if (deferred) for (const id of deferred) this.#awaitingApproval.push(id);
     if (system !== undefined) this.background.values.push(system);
     const history = input && this.#readInput(input, node, node.group !== undefined);

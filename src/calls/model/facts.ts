@@ -4,7 +4,6 @@ import { SpanKind, StatusCode, type Span } from "../../base/model/span.ts";
 import type { Hints } from "../../sdk/attributes/calls.ts";
 import { readSchema } from "../dialects/definitions.ts";
 import { unwrapArguments } from "../dialects/envelopes.ts";
-import { layoutOf, perLayout, type Layout } from "../dialects/layout.ts";
 import type { Role } from "../dialects/tool-dialects.ts";
 import { ToolSpan } from "../dialects/tool-span.ts";
 import { isModelSpan } from "../dialects/turns.ts";
@@ -76,7 +75,6 @@ export interface Facts {
 export interface Node {
   readonly facts: Facts;
   readonly span: Span | undefined;
-  readonly layout: Layout | undefined;
   arguments: Json | undefined;
   result: Json | undefined;
   inputSchema: JsonObject | undefined;
@@ -85,10 +83,9 @@ export interface Node {
   top: Node | undefined;
 }
 
-export const newNode = (facts: Facts, span?: Span, layout?: Layout): Node => ({
+export const newNode = (facts: Facts, span?: Span): Node => ({
   facts,
   span,
-  layout,
   arguments: undefined,
   result: undefined,
   inputSchema: undefined,
@@ -97,13 +94,17 @@ export const newNode = (facts: Facts, span?: Span, layout?: Layout): Node => ({
 });
 
 /** What a span's keys leave open. Most spans have none of these. */
-const topicsIn = perLayout(({ hasKeyUnder }) => ({
-  hints: hasKeyUnder("spanward.hint."),
-  gate: hasKeyUnder("spanward.gate."),
-  evaluation: hasKeyUnder("gen_ai.evaluation."),
-  remote: ["http.", "rpc.", "db.", "messaging."].some(hasKeyUnder),
-  error: hasKeyUnder("error."),
-}));
+function topicsIn({ attributes }: Span) {
+  const keys = [...attributes.keys()];
+  const hasKeyUnder = (namespace: string): boolean => keys.some((key) => key.startsWith(namespace));
+  return {
+    hints: hasKeyUnder("spanward.hint."),
+    gate: hasKeyUnder("spanward.gate."),
+    evaluation: hasKeyUnder("gen_ai.evaluation."),
+    remote: ["http.", "rpc.", "db.", "messaging."].some(hasKeyUnder),
+    error: hasKeyUnder("error."),
+  };
+}
 type Topics = ReturnType<typeof topicsIn>;
 
 const MAX_NAME_LENGTH = 256;
@@ -184,7 +185,7 @@ function readTool(span: Span, tool: ToolSpan, topics: Topics): ToolNode {
   const sent = tool.value("arguments");
   const recorded = tool.value("result");
   const schema = tool.value("inputSchema");
-  const request = sent === undefined ? undefined : unwrapArguments(valueToJson(sent));
+  const request = sent === undefined ? undefined : unwrapArguments(valueToJson(sent), valueToJson(schema ?? null));
   const toolName = shortened(tool.name ?? request?.name ?? TOOL_IN_MESSAGE.exec(span.statusMessage)?.[1]);
 
   const evidence = evidenceOfOutcome(span, tool, toolName, recorded !== undefined, topics);
@@ -223,11 +224,10 @@ function evidenceOfStep(span: Span, { remote, error }: Topics): Evidence[] | und
 }
 
 export function nodeOf(span: Span): Node {
-  const layout = layoutOf(span.attributes);
-  const topics = topicsIn(layout);
-  const toolSpan = ToolSpan.of(span, layout);
+  const topics = topicsIn(span);
+  const toolSpan = ToolSpan.of(span);
   const read = toolSpan && readTool(span, toolSpan, topics);
-  const isModel = !read && isModelSpan(span, layout);
+  const isModel = !read && isModelSpan(span);
   const facts: Facts = {
     id: span.spanId,
     parentId: span.parentSpanId,
@@ -243,7 +243,7 @@ export function nodeOf(span: Span): Node {
     evaluations: topics.evaluation || span.events.length > 0 ? readEvaluations(span) : undefined,
     judgement: undefined,
   };
-  const node = newNode(facts, span, layout);
+  const node = newNode(facts, span);
   node.arguments = read?.arguments;
   node.result = read?.result;
   node.inputSchema = read?.inputSchema;

@@ -197,3 +197,37 @@ test.each([
 ])("$name is no call", (fields) => {
   expect(callsOf(traceOf([span(fields)]))).toEqual([]);
 });
+
+const PARAMETERS = { city: { type: "string" }, days: { type: "integer" } };
+
+test.each([
+  [{ args: [], sanitize_inputs_outputs: true, kwargs: { city: "Oslo" } }, PARAMETERS, { city: "Oslo" }],
+  [{ args: ["Oslo"], kwargs: { days: 2 } }, PARAMETERS, { city: "Oslo", days: 2 }],
+  [
+    { args: ["Oslo", 2], kwargs: {} },
+    { type: "object", properties: PARAMETERS },
+    { city: "Oslo", days: 2 },
+  ],
+  [{ args: [{ city: "Oslo" }], kwargs: {} }, PARAMETERS, { city: "Oslo" }],
+  [{ args: [{ lat: 60 }], kwargs: {} }, { place: { type: "object" } }, { place: { lat: 60 } }],
+  [{ args: ["-l"] }, { args: { type: "array" } }, { args: ["-l"] }],
+  [{ task: "sum", args: [1], kwargs: {} }, PARAMETERS, { task: "sum", args: [1], kwargs: {} }],
+])("Python's %j is bound as the function would bind it", (recorded, parameters, bound) => {
+  const attributes = {
+    "openinference.span.kind": "TOOL",
+    "input.value": json(recorded),
+    "tool.parameters": json(parameters),
+  };
+  expect(callsOf(traceOf([span({ attributes })]))[0].arguments).toEqual(bound);
+});
+
+test.each([
+  ["no row for this lane", "failed"],
+  ["3 seats are left, not 4", "failed"],
+  ['"Booked"', "returned"],
+  ["12.5", "returned"],
+  ["true", "returned"],
+])("Spring AI's green span with the result %s has %s", (result, ending) => {
+  const attributes = { "spring.ai.kind": "tool_call", "spring.ai.tool.call.result": result };
+  expect(callsOf(traceOf([span({ attributes })]))).toMatchObject([{ ending }]);
+});

@@ -1,18 +1,16 @@
-import { LRUCache } from "lru-cache";
-import { isJsonObject, parseJson, valueToJson, type Json } from "../../base/json/json.ts";
-import type { Value } from "../../base/model/common.ts";
-import { SpanKind, StatusCode, type Span } from "../../base/model/span.ts";
-import { memoizeByName } from "../../base/text/memoize.ts";
+import { isJsonObject, parseJson, valueToJson, type Json } from "../../src/base/json/json.ts";
+import type { Value } from "../../src/base/model/common.ts";
+import { SpanKind, StatusCode, type Span } from "../../src/base/model/span.ts";
 import {
   DEPRECATED,
   KEY_TYPES,
-  NORMALIZED_KEY,
   OPEN_PREFIXES,
   OPERATION_KEYS,
   REQUIRED,
   REQUIRED_OF_REMOTE_AGENT,
   type ValueType,
-} from "./conventions.ts";
+} from "../../src/calls/genai/conventions.ts";
+import { NORMALIZED_KEY } from "../../src/sdk/attributes/genai.ts";
 
 export type FindingKind = "missing_required" | "wrong_type" | "deprecated" | "malformed" | "unknown_key";
 export type Finding = readonly [kind: FindingKind, key: string];
@@ -53,30 +51,17 @@ const CHECKS: Record<ValueType, Check> = {
   any: () => undefined,
 };
 
-// Every model turn repeats the same list of tools.
-const soundToolLists = new LRUCache<string, true>({ max: 128 });
-
-function checkToolList(value: Value): FindingKind | undefined {
-  const isCached = typeof value === "string" && value.length <= MAX_PARSED_LENGTH;
-  if (isCached && soundToolLists.get(value)) return undefined;
-  const kind = CHECKS.list(value);
-  if (isCached && !kind) soundToolLists.set(value, true);
-  return kind;
-}
-
-/** How a key is checked, and the key that a finding names. Null for a key outside the conventions. */
-const ruleFor = memoizeByName((key): { check: Check; named: string } | null => {
+/** What is wrong with one attribute under the conventions' names, if anything. */
+function findingFor(key: string, value: Value): Finding | undefined {
   const type = KEY_TYPES.get(key);
-  if (type !== undefined)
-    return { check: key === "gen_ai.tool.definitions" ? checkToolList : CHECKS[type], named: key };
-  if (!key.startsWith("gen_ai.")) return null;
+  if (type !== undefined) {
+    const kind = CHECKS[type](value);
+    return kind && [kind, key];
+  }
   const deprecated = DEPRECATED.has(key) ? key : FLATTENED.exec(key)?.[0];
-  if (deprecated !== undefined) return { check: () => "deprecated", named: deprecated };
-  return {
-    check: OPEN_PREFIXES.some((prefix) => key.startsWith(prefix)) ? CHECKS.any : () => "unknown_key",
-    named: key,
-  };
-});
+  if (deprecated !== undefined) return ["deprecated", deprecated];
+  return OPEN_PREFIXES.some((prefix) => key.startsWith(prefix)) ? undefined : ["unknown_key", key];
+}
 
 const NO_KEYS: readonly string[] = [];
 
@@ -111,13 +96,12 @@ export function findingsOf(span: Span): Finding[] | undefined {
   // No stage adds more keys than this, and a sender may write anything.
   const added: readonly Value[] = Array.isArray(normalized) ? normalized.slice(-MAX_ADDED_KEYS) : NO_KEYS;
   let findings: Finding[] | undefined;
-  attributes.forEach((value, key) => {
-    const rule = ruleFor(key);
-    if (!rule || added.includes(key)) return;
+  for (const [key, value] of attributes) {
+    if (!(key.startsWith("gen_ai.") || KEY_TYPES.has(key)) || added.includes(key)) continue;
     findings ??= [];
-    const kind = rule.check(value);
-    if (kind) findings.push([kind, rule.named]);
-  });
+    const finding = findingFor(key, value);
+    if (finding) findings.push(finding);
+  }
   if (findings) addMissing(span, added, findings);
   return findings;
 }
