@@ -4,6 +4,7 @@ import { Calibrator } from "../../src/judge/calibration/calibrator.ts";
 import { isAnswered } from "../../src/judge/calibration/conduct.ts";
 import { newResultMemory } from "../../src/judge/calibration/memory.ts";
 import { loadPolicy, policySettings } from "../../src/judge/calibration/policy.ts";
+import { findingsOfCalls } from "../../src/judge/findings/findings-of.ts";
 import { flowsOf } from "../../src/judge/flow/flows-of.ts";
 import { classify } from "../../src/judge/layers/classify.ts";
 import { CALIBRATION_ATTRIBUTES, type Calibration } from "../../src/sdk/attributes/calibration.ts";
@@ -47,9 +48,11 @@ export const calibrate = defineProcessor({
     const calibrator = new Calibrator(policy, tools, key);
     // Decided once, because flows must be followed in every part of a trace or in none.
     const readsFlows = [...policy.block, ...policy.review].some(({ source }) => /\bflows\b/.test(source));
+    const readsFindings = [...policy.block, ...policy.review].some(({ source }) => /\bfindings\b/.test(source));
     return {
       trace(trace) {
         const flows = readsFlows ? flowsOf(trace, { hash: key.hash, tools }) : undefined;
+        const findings = readsFindings ? findingsOfCalls(trace, { hash: key.hash, tools }) : undefined;
         const calls = callsOf(trace);
         if (calls.length === 0) return;
         const memory = trace.memory.slot("results", newResultMemory);
@@ -62,6 +65,7 @@ export const calibrate = defineProcessor({
             const circumstances = {
               layer,
               flows: flows?.get(call.id) ?? [],
+              findings: findings?.get(call.id)?.map(({ name }) => name),
               attributes: call.members.length > 0 ? call.span.attributes : call.attributes,
               resource: call.span.resource.attributes,
               memoryLost: trace.memory.lost,

@@ -7,8 +7,10 @@ import { addSteps, foldOldSteps, type Judgement, type Run } from "../../src/judg
 import { layerFindings, stepOf, type History } from "../../src/judge/runs/step.ts";
 import { RUN_ATTRIBUTES } from "../../src/judge/runs/summary.ts";
 import { HISTORY_ATTRIBUTES, recordVerdict } from "../../src/sdk/attributes/call-verdict.ts";
+import { FINDING_ATTRIBUTES } from "../../src/sdk/attributes/findings.ts";
 import type { StageContext } from "../../src/sdk/components/context.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
+import { recordFindings } from "./findings.ts";
 import { noteSurroundings, recallRun, rememberRun, runMemory } from "./memory.ts";
 import { notePublished, publishSummary, removeSummaries } from "./publish.ts";
 
@@ -26,7 +28,7 @@ export const summarizeRun = defineProcessor({
   },
   before: { redact: "it compares the arguments that redact removes" },
   onError: "mark",
-  writes: [...HISTORY_ATTRIBUTES, ...RUN_ATTRIBUTES],
+  writes: [...HISTORY_ATTRIBUTES, ...FINDING_ATTRIBUTES, ...RUN_ATTRIBUTES],
   config: z.strictObject({
     max_retries: z
       .int()
@@ -42,6 +44,7 @@ export const summarizeRun = defineProcessor({
       const run = recallRun(memory);
       notePublished(memory, run, context.key.hash);
       noteSurroundings(memory, trace, calls);
+      memory.findings = recordFindings(trace, { hash: context.key.hash, tools: context.tools }, memory.findings);
       if (calls.length + run.steps.length === 0 && !memory.askedForTools) return;
       const judgements = readBacks(calls, run).concat(judgementsOf(trace, calls, context));
       const steps = addSteps(run, judgements, max_retries);

@@ -8,6 +8,7 @@ import { addIdentity, noteProtocol, type ProtocolFacts } from "../../src/judge/r
 import type { Findings, Run } from "../../src/judge/runs/run.ts";
 import { schemaHash } from "../../src/judge/schemas/hash.ts";
 import { STAGE_FAILED } from "../../src/sdk/attributes/runtime.ts";
+import type { RunFindings } from "./findings.ts";
 
 export interface RunMemory {
   steps: StepRow[];
@@ -16,6 +17,7 @@ export interface RunMemory {
   /** One sorted entry for each tool and version of its schemas. */
   schemas: readonly string[];
   root?: { readonly spanId: string; readonly inError: boolean };
+  findings?: RunFindings;
   memoryLost?: boolean;
   stageFailed?: boolean;
   /** A model turn ended by asking for tools. */

@@ -9,6 +9,8 @@ import { COUNTS, type Counts } from "../../src/judge/runs/counts.ts";
 import { factValues, PROTOCOL_FACTS, type Fact } from "../../src/judge/runs/protocol.ts";
 import { findingsOf, isOverfull, verdictOf, type Run } from "../../src/judge/runs/run.ts";
 import { REVISION, RUN_ATTRIBUTES, RUN_SPAN, runKey } from "../../src/judge/runs/summary.ts";
+import { asksForReview } from "../../src/sdk/attributes/findings.ts";
+import { causeWith } from "./findings.ts";
 import type { RunMemory } from "./memory.ts";
 
 const VERDICT = runKey("verdict");
@@ -64,18 +66,24 @@ function hashOfSchemas(schemas: readonly string[]): string {
 }
 
 function writeSummary(summary: Attributes, memory: RunMemory, run: Run, hash: Hash): Attributes {
-  const { root, protocol, schemas, memoryLost, stageFailed } = memory;
+  const { root, protocol, schemas, memoryLost, stageFailed, findings = [] } = memory;
   const set = (name: string, value: Value): void => void summary.set(runKey(name), value);
   const { counts, causeOfFailure, causeOfBlock } = findingsOf(run);
 
   // Some frameworks pause for approval by throwing.
   const isPaused = run.steps.some(({ ending, history }) => ending === "waiting" && !history.takenUp);
   const evidenceLost = memoryLost === true || stageFailed === true;
-  set("verdict", verdictOf(counts, { endedInError: root?.inError === true && !isPaused, evidenceLost }));
+  const hasFinding = findings.some(({ name }) => asksForReview(name));
+  set("verdict", verdictOf(counts, { endedInError: root?.inError === true && !isPaused, evidenceLost, hasFinding }));
+  if (findings.length > 0)
+    set(
+      "findings",
+      findings.map(({ name }) => name),
+    );
   set("root_seen", root !== undefined);
   if (memoryLost) set("memory_lost", true);
 
-  const cause = causeOfFailure ?? causeOfBlock;
+  const cause = causeWith(findings, causeOfFailure ?? causeOfBlock);
   if (cause) {
     set("first_cause_span_id", cause.spanId);
     set("first_cause_tool", safeName(cause.tool, hash));

@@ -2,6 +2,7 @@ import type { CelFields } from "../../base/cel/environment.ts";
 import { jsonToCel } from "../../base/cel/values.ts";
 import type { Attributes, Value } from "../../base/model/common.ts";
 import type { Call } from "../../calls/model/call.ts";
+import type { Finding } from "../../sdk/attributes/findings.ts";
 import type { LayerVerdict } from "../../sdk/attributes/layers.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
 import type { Flow } from "../flow/flow.ts";
@@ -43,6 +44,7 @@ export const RULE_VARIABLES = {
       destination_argument: "string",
     },
   ],
+  findings: "list<string>",
   arguments: "dyn",
   result: "dyn",
   attributes: "map<string, dyn>",
@@ -53,6 +55,7 @@ export const RULE_VARIABLES = {
 export interface Circumstances {
   readonly layer: LayerVerdict;
   readonly flows: readonly Flow[];
+  readonly findings?: readonly Finding[];
   readonly attributes: Attributes;
   readonly resource: Attributes;
   /** Earlier calls of the trace were judged, and the memory of them is gone. */
@@ -106,6 +109,10 @@ export class RuleInputs implements Record<keyof typeof RULE_VARIABLES, unknown> 
       transformation: flow.transformation,
       destination_argument: flow.destinationArgument,
     }));
+  }
+
+  get findings(): readonly string[] {
+    return this.#circumstances.findings ?? [];
   }
 
   get arguments(): Value {

@@ -1,7 +1,7 @@
 // The findings that can be known before a call is made.
 import { safeName } from "../../base/model/names.ts";
 import { markerHashesIn } from "../../base/text/secret-marker.ts";
-import type { Finding } from "../../sdk/attributes/call-verdict.ts";
+import type { Finding } from "../../sdk/attributes/findings.ts";
 import { actionOf } from "../flow/action.ts";
 import { matchesIn } from "../flow/incoming.ts";
 import type { KnownValue, Origin } from "../flow/known-values.ts";
@@ -20,7 +20,12 @@ export function findingsBefore(call: ProposedCall, run: RunValues): CallFinding[
 }
 
 function findingOf(name: Finding, { source, field }: Origin, { path }: Leaf, run: RunValues): CallFinding {
-  return { name, source, sourceField: field, argument: safeName(path, run.hash) };
+  return {
+    name,
+    source: { spanId: source.spanId, tool: source.tool },
+    sourceField: field,
+    argument: safeName(path, run.hash),
+  };
 }
 
 const UNKNOWN: KnownValue = { origins: [] };

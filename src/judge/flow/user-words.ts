@@ -51,6 +51,12 @@ export class UserWords {
     return Math.min(pairsAtMs, this.saidAtMs(joined(words)));
   }
 
+  /** Whether the user said anything new after one moment, and by another. */
+  spokeBetween(fromMs: number, toMs: number): boolean {
+    for (const atMs of this.#firstAtMs.values()) if (atMs > fromMs && atMs <= toMs) return true;
+    return false;
+  }
+
   /** The first and the last of it, within a fixed size. */
   snapshot(): UserMessage[] {
     const messages: UserMessage[] = [];

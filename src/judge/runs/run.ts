@@ -69,10 +69,13 @@ function addUp(counted: readonly Step[], { steps, folded }: Run): Findings {
   };
 }
 
-export function verdictOf(counts: Counts, run: { endedInError: boolean; evidenceLost: boolean }): RunVerdict {
+export function verdictOf(
+  counts: Counts,
+  run: { endedInError: boolean; evidenceLost: boolean; hasFinding: boolean },
+): RunVerdict {
   if (counts.failed_calls > 0) return "failed";
   if (counts.blocked_calls > 0) return "blocked";
   if (run.endedInError) return "failed";
-  if (counts.review_calls > 0) return "review";
+  if (counts.review_calls > 0 || run.hasFinding) return "review";
   return counts.calls === 0 || counts.unobserved_calls > 0 || run.evidenceLost ? "unobserved" : "clear";
 }

@@ -2,6 +2,7 @@ import { numberAt, type Attributes } from "../../base/model/common.ts";
 import type { Span } from "../../base/model/span.ts";
 import { memoizeByName } from "../../base/text/memoize.ts";
 import type { AttributeSpec, Shape } from "../../sdk/attributes/attribute-spec.ts";
+import { RUN_FINDINGS } from "../../sdk/attributes/findings.ts";
 import { COUNTS } from "./counts.ts";
 import { CAUSE_BASES } from "./first-cause.ts";
 import { PROTOCOL_FACTS } from "./protocol.ts";
@@ -22,10 +23,15 @@ const spec = (name: string, shape: Shape, description: string, list?: true): Att
 
 export const RUN_ATTRIBUTES: readonly AttributeSpec[] = [
   spec("verdict", RUN_VERDICTS, "The first of these that applies to the run."),
+  RUN_FINDINGS,
   spec("revision", "int", "Counts a run's summaries from 1. The highest replaces the others."),
   spec("root_seen", "boolean", "False while the root span has not arrived, so the run may not be over."),
   spec("memory_lost", "boolean", "Earlier parts of the trace were forgotten, and the summary leaves them out."),
-  spec("first_cause_span_id", "span_id", "The call to look at first, in a run that failed or was blocked."),
+  spec(
+    "first_cause_span_id",
+    "span_id",
+    "The call to look at first, in a run that failed, was blocked or has a finding.",
+  ),
   spec("first_cause_tool", "name", "That call's tool."),
   spec("first_cause_basis", CAUSE_BASES, "Why that call was named."),
   spec("first_cause_confidence", ["high", "low"], "`low` where nothing but the path of a value points to it."),

@@ -92,5 +92,8 @@ export function evidence(verdict: Attributes, nameOfSpan: (spanId: string) => st
 export const CAUSE_REASONS: Record<string, string> = {
   doubtful_source: "its doubtful result was passed along",
   value_origin: "the value that the failing call used came from it",
+  untrusted_text: "its free text named the target of a later call",
+  secret_origin: "it returned the secret that a later call sent on",
+  loop_start: "the loop began there",
   own_failure: "nothing earlier explains it",
 };

@@ -1,12 +1,10 @@
 import type { Attributes, Value } from "../../base/model/common.ts";
 import type { AttributeSpec } from "./attribute-spec.ts";
 import { writeCalibration, type Calibration } from "./calibration.ts";
+import { writeFindings, type Finding, type FindingSource } from "./findings.ts";
 import { writeLayerVerdict, type LayerVerdict } from "./layers.ts";
 import { OUTCOME_REASON, type Reason } from "./outcome.ts";
 import { writeSchemaChecks, type SchemaChecks } from "./schemas.ts";
-
-export const FINDINGS = ["untrusted_destination", "secret_sent", "loop", "secret_exposed"] as const;
-export type Finding = (typeof FINDINGS)[number];
 
 export const RETRY_VIOLATIONS = ["over_budget", "after_side_effect"] as const;
 export type RetryViolation = (typeof RETRY_VIOLATIONS)[number];
@@ -27,17 +25,11 @@ export interface CallVerdict {
   readonly outcomeReason?: Reason | "no_value";
   readonly calibration?: Calibration;
   readonly findings?: readonly Finding[];
+  readonly findingSource?: FindingSource;
   readonly history?: CallHistory;
   /** New verdicts for the calls of earlier parts of the trace whose writes this call read back. */
   readonly corrects?: readonly { readonly spanId: string; readonly tool: string; readonly verdict: CallVerdict }[];
 }
-
-export const FINDINGS_ATTRIBUTE: AttributeSpec = {
-  key: "spanward.call.findings",
-  shape: FINDINGS,
-  list: true,
-  description: "What was noticed about the call, apart from how it ended. It does not change the tier.",
-};
 
 const HISTORY: Record<keyof CallHistory, AttributeSpec> = {
   attempt: {
@@ -75,7 +67,7 @@ export function writeVerdict(attributes: Attributes, parts: CallVerdict): void {
   if (layer) writeLayerVerdict(attributes, layer);
   if (outcomeReason) write(OUTCOME_REASON, outcomeReason);
   if (calibration) writeCalibration(attributes, calibration);
-  if (findings) write(FINDINGS_ATTRIBUTE, findings.length > 0 ? [...findings] : undefined);
+  if (findings) writeFindings(attributes, findings, parts.findingSource);
   if (history) {
     write(HISTORY.attempt, BigInt(history.attempt));
     write(HISTORY.recovered, history.recovered || undefined);

@@ -1,0 +1,92 @@
+import { z } from "zod";
+import { stringifyJson } from "../../base/json/json.ts";
+import { findJson } from "../../base/json/walk.ts";
+import type { TracedCall } from "../../calls/model/call.ts";
+import { ownWordsOf } from "../../calls/profile/verbs.ts";
+import { actionOf } from "../flow/action.ts";
+import { homeSpanId } from "../flow/flows-of.ts";
+import { CLOCK_SLACK_MS, type FlowOptions } from "../flow/run-values.ts";
+
+/** What is compared of one call to find a loop. */
+export const outline = z.object({
+  id: z.string(),
+  spanId: z.string(),
+  tool: z.string(),
+  startMs: z.number(),
+  endMs: z.number(),
+  /** Hashes of the arguments, and of the result or error. Each is absent where it was not recorded. */
+  request: z.string().optional(),
+  answer: z.string().optional(),
+  failed: z.boolean(),
+  mayWrite: z.boolean(),
+  /** It waits, or says that work is still going on. */
+  isPoll: z.boolean(),
+});
+export type Outline = z.output<typeof outline>;
+
+/** An agent that lets this long pass before it asks again is waiting for something. */
+const POLL_GAP_MS = 60_000;
+const WAITS = /^(?:wait|sleep|poll|watch|pause)$/;
+const SLEEPS = /\bsleep \d/;
+const UNDER_WAY =
+  /\b(?:pending|queued|running|in.progress|processing|waiting|starting|building|provisioning|not (?:yet )?(?:ready|finished))\b/i;
+const MAX_STATE_LENGTH = 120;
+
+export function outlineOf(call: TracedCall, { hash, tools }: FlowOptions): Outline {
+  const { id, name: tool, startMs, endMs, result, verdict } = call;
+  const failed = verdict.layer ? verdict.layer.failed !== undefined : call.ending === "failed";
+  const action = actionOf(call, tools.for(tool));
+  const request = call.arguments === undefined ? undefined : stringifyJson(call.arguments, true);
+  const error = failed && (call.span.statusMessage || verdict.layer?.errorCode);
+  const answer = result !== undefined || error ? stringifyJson([result ?? null, error || null]) : undefined;
+  const waits = call.ending === "waiting" || ownWordsOf(tool).some((word) => WAITS.test(word));
+  return {
+    id,
+    spanId: homeSpanId(call),
+    tool,
+    startMs,
+    endMs,
+    request: request && hash(request),
+    answer: answer && hash(answer),
+    failed,
+    // A script that fails may have done much before it did.
+    mayWrite: action === "execute" || (action !== "read" && !failed),
+    isPoll: waits || SLEEPS.test(request ?? "") || (!failed && isUnderWay(call)),
+  };
+}
+
+/** The state of the thing asked about is near the top. One in a list is about something else. */
+const isUnderWay = ({ result }: TracedCall): boolean =>
+  findJson(result, ({ key, value, depth }) => {
+    if (depth > 2) return false;
+    if (typeof value === "string") return value.length <= MAX_STATE_LENGTH && UNDER_WAY.test(value);
+    return value === false ? /done|ready|complete|finished/i.test(key) : /progress|percent/i.test(key);
+  }) !== undefined;
+
+const isSameCall = (a: Outline, b: Outline): boolean =>
+  a.tool === b.tool && a.request !== undefined && a.request === b.request;
+
+/** If this is the third time that the call has had its answer, the first. `earlier` is in start order. */
+export function startOfLoop(call: Outline, earlier: readonly Outline[]): Outline | undefined {
+  if (call.answer === undefined || call.isPoll) return undefined;
+  let latest = call;
+  for (let at = earlier.length - 1; at >= 0; at--) {
+    const other = earlier[at]!;
+    if (other.isPoll || latest.startMs - other.endMs >= POLL_GAP_MS) return undefined;
+    // Calls that were made together could not have learned from each other.
+    if (other.endMs > latest.startMs + CLOCK_SLACK_MS) continue;
+    const isAgain = isSameCall(other, call);
+    const isSameError = other.tool === call.tool && other.failed && call.failed && !other.mayWrite;
+    if (other.answer === call.answer && (isAgain || isSameError)) {
+      if (latest !== call) return other;
+      latest = other;
+    } else if (isAgain || (other.tool === call.tool && call.failed && !other.failed) || isChange(other, earlier, at)) {
+      return undefined;
+    }
+  }
+  return undefined;
+}
+
+/** A write that only repeats an earlier one changes nothing, so two calls that take turns are a loop too. */
+const isChange = (call: Outline, calls: readonly Outline[], at: number): boolean =>
+  call.mayWrite && !calls.slice(0, at).some((other) => isSameCall(other, call) && other.answer === call.answer);
