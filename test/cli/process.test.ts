@@ -56,7 +56,8 @@ describe("a capture", () => {
   });
 
   test.each([
-    [`${LINES[0]}\n\n{"private`, /capture:3: .*not valid JSON, or is cut off/],
+    [`${LINES[0]}\n\n{"private"}`, /capture:3: .*not valid JSON/],
+    ['{"private', /capture:1: .*cut off/],
     ["private,words\n1,2\n", /capture:1: .*not valid JSON/],
     ['{"private":[]}', /capture:1: this JSON is not OTLP/],
     [Buffer.from(`\ufeff${LINES[0]}`, "utf16le"), /UTF-16/],
@@ -68,6 +69,43 @@ describe("a capture", () => {
 
     expect([error.name, error.message]).toEqual(["UserError", expect.stringMatching(cause)]);
     expect(error.message).not.toContain("private");
+  });
+
+  test("loses only the line that a crash cut, wherever it was cut", async () => {
+    const line = encodeJson(traces(span({ name: 'a "}{" \\ name' })));
+    const cuts = Array.from({ length: line.length - 1 }, (_, index) => line.slice(0, index + 1));
+    // Enough of it that the reader's chunks end at many places too.
+    const text = cuts.map((cut) => `${cut}\n${line}\n`).join("").repeat(4);
+    const { lines, warnings } = await read(tempFile("capture", text + cuts[20]));
+
+    expect(lines).toEqual(Array(4 * cuts.length).fill(line));
+    expect(warnings.map((warning) => /:(\d+): skipping/.exec(warning)[1])).toEqual(
+      Array.from({ length: 4 * cuts.length + 1 }, (_, index) => `${2 * index + 1}`),
+    );
+  });
+
+  test("whose lines are broken inside a request is not taken for cut", async () => {
+    const wrapped = LINES[0].replace('{"resource":', '\n{"resource":');
+
+    expect([wrapped.includes("\n"), await read(tempFile("capture", wrapped))]).toEqual([true, { lines: [LINES[0]], warnings: [] }]);
+  });
+
+  test("in protobuf loses only a last request that is cut", async () => {
+    const content = Buffer.concat([framed(BATCHES[0]), framed(BATCHES[0]).subarray(0, 40)]);
+
+    expect(await read(tempFile("capture", content))).toEqual({ lines: [LINES[0]], warnings: [expect.stringContaining("cut off")] });
+  });
+
+  test("with a cut line is explained, and fails a check", async () => {
+    const line = encodeJson(traces(toolSpan("lookup")));
+    const file = tempFile("capture", `${line.slice(0, 50)}\n${line}\n`);
+    const [explained, checked] = await Promise.all([
+      spanward(["explain", file]),
+      spanward(["check", file, "--rules", tempFile("rules.cel", "true")]),
+    ]);
+
+    expect(explained).toMatchObject({ code: 0, stdout: expect.stringContaining("lookup"), stderr: expect.stringContaining(":1: skipping") });
+    expect(checked).toMatchObject({ code: 1, stderr: expect.stringContaining("evidence may be missing") });
   });
 
   test("that is empty draws a warning", async () => {

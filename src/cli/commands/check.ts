@@ -35,7 +35,7 @@ async function check(files: string[], options: CheckOptions): Promise<void> {
   // No payload is printed, so rules may see the arguments. A run that was sampled out would go unchecked.
   const config = withoutStages(await configOf(options), ["redact", "sample"]);
   const spans: Span[] = [];
-  await runCaptures(files, config, options, {
+  await runCaptures(files, config, { ...options, mustBeWhole: true }, {
     output(batch) {
       if (batch.signal === "traces") for (const span of batch.items) spans.push(span);
     },

@@ -14,6 +14,7 @@ export interface CaptureCommandOptions {
   stateDir?: string;
   exporter?: string;
   signal?: Signal;
+  mustBeWhole?: boolean;
 }
 
 export const readsCaptures = (command: Command): Command =>
@@ -55,7 +56,7 @@ export async function runCaptures(
   const skipped = new Set(SIGNALS.filter((signal) => !config.pipelines.some((pipeline) => pipeline.signal === signal)));
   await run.engine.start();
   try {
-    const reading = { signal: options.signal, warn, onBytesRead: (bytes: number) => progress.add(bytes) };
+    const reading = { ...options, warn, onBytesRead: (bytes: number) => progress.add(bytes) };
     for await (const batch of readCaptures(files.length > 0 ? files : ["-"], reading)) {
       if (batch.items.length > 0 && skipped.delete(batch.signal))
         warn(`skipping ${batch.signal}: no pipeline takes them`);

@@ -16,11 +16,15 @@ const LENGTH_PREFIX_BYTES = 4;
 /** Every OTLP request in protobuf starts with the tag of field 1. */
 const FIRST_TAG = 0x0a;
 
+const CUT_OFF = Symbol("cut off");
+
 type Chunks = AsyncIterable<Buffer>;
 
 export interface CaptureOptions {
   /** For protobuf, which does not name its signal. */
   readonly signal?: Signal | undefined;
+  /** Whether a request that is cut off, as by a crash, is an error. By default it is skipped with a warning. */
+  readonly mustBeWhole?: boolean | undefined;
   readonly warn: (message: string) => void;
   readonly onBytesRead?: ((bytes: number) => void) | undefined;
 }
@@ -30,14 +34,21 @@ export async function* readCaptures(files: readonly string[], options: CaptureOp
   for (const file of files) {
     const name = file === "-" ? "standard input" : file;
     const place = { where: name };
-    let requests = 0;
+    let [requests, cutOff] = [0, 0];
     try {
       const source = file === "-" ? process.stdin : createReadStream(file, { highWaterMark: 2 ** 18 });
-      for await (const { batch, message } of requestsIn(counted(source, options), options.signal, place)) {
+      for await (const request of requestsIn(counted(source, options), options.signal, place)) {
+        if (request === CUT_OFF) {
+          if (options.mustBeWhole) throw new Refusal("malformed", "a request is cut off, so evidence may be missing");
+          cutOff++;
+          options.warn(`${place.where}: skipping a request that is cut off`);
+          continue;
+        }
         requests++;
-        if (message) options.warn(`${place.where}: ${message}`);
-        yield batch;
+        if (request.message) options.warn(`${place.where}: ${request.message}`);
+        yield request.batch;
       }
+      if (requests === 0 && cutOff > 0) throw new Refusal("malformed", "it holds only what is cut off");
     } catch (error) {
       if (error instanceof Refusal) throw new UserError(`${place.where}: ${error.message}`);
       const code = errorCode(error);
@@ -60,15 +71,14 @@ async function* requestsIn(
   source: Chunks,
   signal: Signal | undefined,
   place: { where: string },
-): AsyncGenerator<Decoded> {
+): AsyncGenerator<Decoded | typeof CUT_OFF> {
   let [head, chunks] = await peek(source);
   if (head[0] === 0x1f && head[1] === 0x8b) [head, chunks] = await peek(pipeline(chunks, createGunzip(), () => {}));
   const name = place.where;
   if (!/[\0-\x08\x0e-\x1f]/.test(head.toString("latin1"))) {
     for await (const { line, bytes } of jsonDocuments(chunks, MAX_REQUEST_BYTES)) {
       place.where = `${name}:${line}`;
-      checkSize(bytes.length);
-      yield decodeJson(bytes);
+      yield bytes ? decodeJson(bytes) : CUT_OFF;
     }
   } else if (head[0] === FIRST_TAG) {
     const pieces: Buffer[] = [];
@@ -79,7 +89,7 @@ async function* requestsIn(
     }
     yield decodeProto(Buffer.concat(pieces), signal);
   } else if (head[LENGTH_PREFIX_BYTES] === FIRST_TAG && head.readUInt32BE() <= MAX_REQUEST_BYTES) {
-    for await (const frame of frames(chunks)) yield decodeProto(frame, signal);
+    for await (const frame of frames(chunks)) yield frame === CUT_OFF ? frame : decodeProto(frame, signal);
   } else {
     throw new Refusal("malformed", "this is neither OTLP protobuf nor OTLP/JSON in UTF-8 (it may be UTF-16)");
   }
@@ -102,7 +112,7 @@ async function peek(source: Chunks): Promise<[head: Buffer, chunks: Chunks]> {
 }
 
 /** What the `file` exporter writes as `proto`: each request after its length. */
-async function* frames(chunks: Chunks): Chunks {
+async function* frames(chunks: Chunks): AsyncGenerator<Buffer | typeof CUT_OFF> {
   let pieces: Buffer[] = [];
   let [buffered, needed] = [0, LENGTH_PREFIX_BYTES];
   for await (const chunk of chunks) {
@@ -119,7 +129,7 @@ async function* frames(chunks: Chunks): Chunks {
       [buffered, needed] = [buffered - needed, LENGTH_PREFIX_BYTES];
     }
   }
-  if (buffered > 0) throw new Refusal("malformed", "the last request is cut off");
+  if (buffered > 0) yield CUT_OFF;
 }
 
 function checkSize(bytes: number): void {
@@ -128,6 +138,7 @@ function checkSize(bytes: number): void {
 }
 
 function decodeJson(bytes: Buffer): Decoded {
+  checkSize(bytes.length);
   const json = parseJsonBody(bytes);
   const signal = isJsonObject(json) && Object.keys(json).length > 0 ? signalOfJson(json) : "traces";
   if (signal) return decodeParsedJson(signal, json);
