@@ -1,5 +1,5 @@
-import { readFileSync } from "node:fs";
 import { parse as parsePath } from "node:path";
+import { isNotUtf8, readText } from "../text/read-text.ts";
 import { errorCode } from "../util/errors.ts";
 import { compileCondition, RuleError, type Condition } from "./compile.ts";
 import { environmentsFor, type CelFields } from "./environment.ts";
@@ -18,7 +18,7 @@ const CONTINUES = /^(?:[\s|&?:.,)\]}<>=+*/%-]|!=|in\b)/;
 
 /** Every rule in a file, compiled; none if it holds only comments. Throws `RuleError`. */
 export function readRuleFile(file: string, variables: CelFields): Rule[] {
-  const text = readText(file);
+  const text = textOf(file);
   // A failed copy or download leaves such a file, and it would let everything pass.
   if (text.trim() === "") throw new RuleError(`${file}: the rule file is empty`, "Write a rule, or a comment, in it.");
   const rules = splitRules(text, variables);
@@ -30,13 +30,13 @@ export function readRuleFile(file: string, variables: CelFields): Rule[] {
   });
 }
 
-function readText(file: string): string {
+function textOf(file: string): string {
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
+    return readText(file);
   } catch (error) {
-    const code = errorCode(error);
-    if (code.includes("ENCODING")) throw new RuleError(`${file}: the file is not UTF-8`, "Save it as UTF-8.");
-    throw new RuleError(`${file}: the rule file cannot be read (${code})`, "Check the path and its permissions.");
+    if (isNotUtf8(error)) throw new RuleError(`${file}: the file is not UTF-8`, "Save it as UTF-8.");
+    const problem = `${file}: the rule file cannot be read (${errorCode(error)})`;
+    throw new RuleError(problem, "Check the path and its permissions.");
   }
 }
 

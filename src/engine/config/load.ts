@@ -1,7 +1,7 @@
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { isJsonObject } from "../../base/json/json.ts";
-import { readText } from "../../base/text/read-text.ts";
+import { isNotUtf8, readText } from "../../base/text/read-text.ts";
 import { suggest } from "../../base/text/suggest.ts";
 import type { Environment } from "../../base/util/environment.ts";
 import { errorCode, UserError } from "../../base/util/errors.ts";
@@ -41,6 +41,7 @@ export function readConfigFile(file: string): string {
   try {
     return readText(file);
   } catch (error) {
+    if (isNotUtf8(error)) throw new UserError(`${file}: the file is not UTF-8. Save it as UTF-8.`);
     throw new UserError(`${file}: cannot read the config file (${errorCode(error)})`);
   }
 }

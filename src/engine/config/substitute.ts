@@ -1,6 +1,6 @@
 import { parse } from "yaml";
 import { isJsonObject } from "../../base/json/json.ts";
-import { readText } from "../../base/text/read-text.ts";
+import { isNotUtf8, readText } from "../../base/text/read-text.ts";
 import type { Environment } from "../../base/util/environment.ts";
 import { errorCode } from "../../base/util/errors.ts";
 import type { Problem } from "../../sdk/components/definition.ts";
@@ -50,6 +50,7 @@ export class Substitution {
         // Editors end a file with a line break, which is no part of a token.
         return readText(file).trimEnd();
       } catch (error) {
+        if (isNotUtf8(error)) return fail(`${file} is not UTF-8`, "Save it as UTF-8.");
         return fail(`cannot read ${file} (${errorCode(error)})`, "The path is relative to the working directory.");
       }
     }

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "@jest/globals";
 import { registry } from "../../../src/cli/registry/registry.ts";
-import { parseConfig } from "../../../src/engine/config/load.ts";
+import { loadConfig, parseConfig } from "../../../src/engine/config/load.ts";
 import { configFile, spanward, tempFile } from "../../support/cli.ts";
 import { loadTestConfig } from "../../support/pipeline.ts";
 
@@ -233,6 +233,16 @@ describe("defaults", () => {
   test("--export to our own receiver is refused", async () => {
     await expect(load("", ["http://localhost:4318"])).rejects.toThrow(/own receiver|receiver otlp/);
   });
+});
+
+test("a config, or a file that it includes, is refused in Windows-1252, and read in UTF-8", async () => {
+  const load = (content) => loadConfig(tempFile("config.yaml", content), { registry, env: {} });
+  const text = "tools: { Zürich: { read_only: true } }";
+  const included = tempFile("name", Buffer.from("Zürich", "latin1"));
+
+  await expect(load(Buffer.from(text, "latin1"))).rejects.toThrow("the file is not UTF-8. Save it as UTF-8.");
+  await expect(load(`tools: { a: { server: "\${file:${included}}" } }`)).rejects.toThrow("name is not UTF-8");
+  expect((await load(text)).tools.entries.has("Zürich")).toBe(true);
 });
 
 describe("spanward validate", () => {
