@@ -75,7 +75,10 @@ describe("a capture", () => {
     const line = encodeJson(traces(span({ name: 'a "}{" \\ name' })));
     const cuts = Array.from({ length: line.length - 1 }, (_, index) => line.slice(0, index + 1));
     // Enough of it that the reader's chunks end at many places too.
-    const text = cuts.map((cut) => `${cut}\n${line}\n`).join("").repeat(4);
+    const text = cuts
+      .map((cut) => `${cut}\n${line}\n`)
+      .join("")
+      .repeat(4);
     const { lines, warnings } = await read(tempFile("capture", text + cuts[20]));
 
     expect(lines).toEqual(Array(4 * cuts.length).fill(line));
@@ -87,13 +90,19 @@ describe("a capture", () => {
   test("whose lines are broken inside a request is not taken for cut", async () => {
     const wrapped = LINES[0].replace('{"resource":', '\n{"resource":');
 
-    expect([wrapped.includes("\n"), await read(tempFile("capture", wrapped))]).toEqual([true, { lines: [LINES[0]], warnings: [] }]);
+    expect([wrapped.includes("\n"), await read(tempFile("capture", wrapped))]).toEqual([
+      true,
+      { lines: [LINES[0]], warnings: [] },
+    ]);
   });
 
   test("in protobuf loses only a last request that is cut", async () => {
     const content = Buffer.concat([framed(BATCHES[0]), framed(BATCHES[0]).subarray(0, 40)]);
 
-    expect(await read(tempFile("capture", content))).toEqual({ lines: [LINES[0]], warnings: [expect.stringContaining("cut off")] });
+    expect(await read(tempFile("capture", content))).toEqual({
+      lines: [LINES[0]],
+      warnings: [expect.stringContaining("cut off")],
+    });
   });
 
   test("with a cut line is explained, and fails a check", async () => {
@@ -104,7 +113,11 @@ describe("a capture", () => {
       spanward(["check", file, "--rules", tempFile("rules.cel", "true")]),
     ]);
 
-    expect(explained).toMatchObject({ code: 0, stdout: expect.stringContaining("lookup"), stderr: expect.stringContaining(":1: skipping") });
+    expect(explained).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining("lookup"),
+      stderr: expect.stringContaining(":1: skipping"),
+    });
     expect(checked).toMatchObject({ code: 1, stderr: expect.stringContaining("evidence may be missing") });
   });
 

@@ -1,8 +1,16 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, linkSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  linkSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
-import { readText } from "../text/read-text.ts";
+import { dirname, isAbsolute, join, resolve } from "node:path";
 import type { Environment } from "../util/environment.ts";
 import { errorCode, UserError } from "../util/errors.ts";
 import { MasterKey } from "./key.ts";
@@ -14,28 +22,59 @@ export interface StateFolder {
   readonly key: MasterKey;
   /** `key`, then the folder's own key if `SPANWARD_KEY` has taken over from it: older data still opens. */
   readonly keys: readonly MasterKey[];
+  readonly warning?: string | undefined;
 }
 
-function platformStateDir(env: Environment): string {
-  if (process.platform === "win32") return env.LOCALAPPDATA || join(homedir(), "AppData", "Local");
-  if (process.platform === "darwin") return join(homedir(), "Library", "Application Support");
-  return env.XDG_STATE_HOME || join(homedir(), ".local", "state");
+type Location = Pick<StateFolder, "dir" | "warning">;
+
+function inHome(...path: string[]): string {
+  try {
+    if (isAbsolute(homedir())) return join(homedir(), ...path, "spanward");
+  } catch {
+    // A container's user may have no entry in /etc/passwd.
+  }
+  throw new UserError("there is no home folder for the state folder. Give --state-dir, or set SPANWARD_STATE_DIR.");
+}
+
+/** MCP clients pass few variables on to a gate, so the default depends on none but those that name the home folder. */
+function defaultLocation({ LOCALAPPDATA, XDG_STATE_HOME }: Environment): Location {
+  if (process.platform === "win32")
+    return { dir: LOCALAPPDATA ? join(LOCALAPPDATA, "spanward") : inHome("AppData", "Local") };
+  if (process.platform === "darwin") return { dir: inHome("Library", "Application Support") };
+  const earlier = XDG_STATE_HOME && resolve(XDG_STATE_HOME, "spanward");
+  return earlier && existsSync(earlier) ? linkedFromHome(earlier) : { dir: inHome(".local", "state") };
+}
+
+/** Version 0.1.0 followed XDG_STATE_HOME. Its folder stays in use, and a link leads gates there. */
+function linkedFromHome(dir: string): Location {
+  try {
+    const link = inHome(".local", "state");
+    mkdirSync(dirname(link), { recursive: true, mode: 0o700 });
+    if (!existsSync(link)) symlinkSync(dir, link);
+    if (realpathSync(link) === realpathSync(dir)) return { dir };
+    const problem = `gates that an MCP client starts use ${link}, and this command uses ${dir}`;
+    return { dir, warning: `${problem}. Move away the one that you do not need.` };
+  } catch {
+    // With no home folder to write in, no gate has a folder there either.
+    return { dir };
+  }
 }
 
 /** Creates the folder and its key on first use. Any number of processes may do so at once. */
 export function openStateFolder(option: string | undefined, env: Environment): StateFolder {
-  const dir = resolve(option || env.SPANWARD_STATE_DIR || join(platformStateDir(env), "spanward"));
+  const named = option || env.SPANWARD_STATE_DIR;
+  const { dir, warning }: Location = named ? { dir: resolve(named) } : defaultLocation(env);
   const keyFile = join(dir, "key");
   const keys = env.SPANWARD_KEY ? [checkedKey(env.SPANWARD_KEY, "SPANWARD_KEY")] : [];
   try {
     mkdirSync(dir, { recursive: true, mode: 0o700 });
     if (keys.length === 0 && !existsSync(keyFile)) createKeyFile(keyFile);
-    if (existsSync(keyFile)) keys.push(checkedKey(readText(keyFile), keyFile));
+    if (existsSync(keyFile)) keys.push(checkedKey(readFileSync(keyFile, "utf8"), keyFile));
   } catch (error) {
     if (error instanceof UserError) throw error;
     throw new UserError(`cannot use the state folder ${dir} (${errorCode(error)}). Choose another with --state-dir.`);
   }
-  return { dir, key: keys[0]!, keys };
+  return { dir, key: keys[0]!, keys, warning };
 }
 
 function checkedKey(text: string, origin: string): MasterKey {

@@ -35,11 +35,16 @@ async function check(files: string[], options: CheckOptions): Promise<void> {
   // No payload is printed, so rules may see the arguments. A run that was sampled out would go unchecked.
   const config = withoutStages(await configOf(options), ["redact", "sample"]);
   const spans: Span[] = [];
-  await runCaptures(files, config, { ...options, mustBeWhole: true }, {
-    output(batch) {
-      if (batch.signal === "traces") for (const span of batch.items) spans.push(span);
+  await runCaptures(
+    files,
+    config,
+    { ...options, mustBeWhole: true },
+    {
+      output(batch) {
+        if (batch.signal === "traces") for (const span of batch.items) spans.push(span);
+      },
     },
-  });
+  );
   const runs = finishedRuns(spans).filter(isAgentRun);
   if (runs.length === 0) {
     throw new UserError("there is no run to check: no trace has a tool call, a model call or an eval.case_id");

@@ -20,6 +20,7 @@ async function withState(options: Options, act: (state: GateState) => string[] |
   const { openGateState } = await import("../../gate/state/state.ts");
   const logger = createLogger({ level: "warn", encoding: "console", clock: Date.now, write });
   const folder = openStateFolder(options.stateDir, process.env);
+  if (folder.warning) logger.warn(folder.warning);
   const state = await openGateState({ folder, clock: Date.now, logger });
   try {
     process.stdout.write(`${(await act(state)).join("\n")}\n`);

@@ -6,6 +6,7 @@ import { UserError } from "../../base/util/errors.ts";
 import type { Config } from "../../engine/config/config.ts";
 import { loadConfig } from "../../engine/config/load.ts";
 import { createLogger } from "../../platform/telemetry/logger.ts";
+import { writeOrSkip } from "../../platform/telemetry/output.ts";
 import type { Logger } from "../../sdk/components/context.ts";
 import { registry } from "../registry/registry.ts";
 
@@ -21,7 +22,11 @@ export const configOption = (): Option =>
 export const stateDirOption = (): Option =>
   new Option("--state-dir <folder>", "where the key and queues live (default: SPANWARD_STATE_DIR, or the platform's)");
 
-export const stateFolder = ({ stateDir }: { stateDir?: string }): StateFolder => openStateFolder(stateDir, process.env);
+export function stateFolder({ stateDir }: { stateDir?: string }): StateFolder {
+  const state = openStateFolder(stateDir, process.env);
+  if (state.warning) warn(state.warning);
+  return state;
+}
 
 export function warn(message: string): void {
   process.stderr.write(`warning: ${printable(message, 2000)}\n`);
@@ -35,5 +40,5 @@ export async function configOf(options: { config?: string; export?: string[] }):
 
 export function loggerOf(config: Config): Logger {
   const { level, encoding = process.stderr.isTTY ? "console" : "json" } = config.service.telemetry.logs;
-  return createLogger({ level, encoding, clock: Date.now, write: (line) => process.stderr.write(line) });
+  return createLogger({ level, encoding, clock: Date.now, write: (line) => writeOrSkip(process.stderr, line) });
 }

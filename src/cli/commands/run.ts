@@ -5,6 +5,7 @@ import { lockFolder } from "../../platform/store/folder-lock.ts";
 import { Journal } from "../../platform/store/journal.ts";
 import { MemoryStore } from "../../platform/store/store.ts";
 import { SelfMetrics } from "../../platform/telemetry/metrics.ts";
+import { stopBlockingOnOutput } from "../../platform/telemetry/output.ts";
 import { boundGarbage } from "./heap.ts";
 import { noteOnDataLeftOnDisk } from "./left-on-disk.ts";
 import { configOf, configOption, loggerOf, stateDirOption, stateFolder } from "./options.ts";
@@ -18,15 +19,18 @@ interface Options {
 
 /** Past `shutdown_timeout`, for the last commits and for closing the store. */
 const SHUTDOWN_GRACE_MS = 5000;
+/** For the last lines of output, which nobody may be reading. */
+const EXIT_GRACE_MS = 1000;
 
 async function run(options: Options): Promise<void> {
+  stopBlockingOnOutput();
   const config = await configOf(options);
   const state = stateFolder(options);
   const logger = loggerOf(config);
   const lock = await lockFolder(state.dir);
   let journal: Journal | undefined;
   let service: Service | undefined;
-  let hasStopped = false;
+  let giveUpTimer: NodeJS.Timeout | undefined;
   try {
     const store =
       config.service.storage === "memory"
@@ -44,19 +48,19 @@ async function run(options: Options): Promise<void> {
     logger.info("stopping");
     // A stage or a write that never returns must not keep the process, or the folder's lock, for ever.
     const giveUp = (): void => {
-      if (hasStopped) process.exit();
       const fate = store.inMemory ? "is lost, because storage is memory" : "stays on disk for the next start";
       logger.error(`a stage or an exporter did not stop in time; undelivered data ${fate}`);
       // An ordinary exit would wait for a thread that is stuck in a system call.
       process.kill(process.pid, "SIGKILL");
       process.exit(1);
     };
-    setTimeout(giveUp, config.service.shutdown_timeout + SHUTDOWN_GRACE_MS).unref();
+    giveUpTimer = setTimeout(giveUp, config.service.shutdown_timeout + SHUTDOWN_GRACE_MS).unref();
   } finally {
     if ((await service?.shutdown()) === false) process.exitCode = 1;
     await journal?.close();
     lock.release();
-    hasStopped = true;
+    clearTimeout(giveUpTimer);
+    setTimeout(() => process.exit(), EXIT_GRACE_MS).unref();
   }
 }
 

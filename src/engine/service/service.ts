@@ -124,9 +124,11 @@ export class Service {
 
     const items = undeliveredIn(accountsOf(journal, this.queues));
     if (items === 0 || !wasRunning) return true;
-    if (journal.store.inMemory) logger.error("stopped; undelivered data is lost, because storage is memory", { items });
+    const { store } = journal;
+    const cause = store.inMemory ? "storage is memory" : store.isGone?.() && "the store's file was deleted";
+    if (cause) logger.error(`stopped; undelivered data is lost, because ${cause}`, { items });
     else logger.info("stopped; undelivered data stays on disk for the next start", { items });
-    return !journal.store.inMemory;
+    return !cause;
   }
 
   runQueueCommand(command: QueueCommand): Promise<QueueReport> {

@@ -4,6 +4,7 @@ import { encodeJson } from "../../base/otlp/codec.ts";
 import { printable } from "../../base/text/printable.ts";
 import { runLines } from "../../judge/verdicts/run-line.ts";
 import { ITEM_NAMES } from "../../platform/telemetry/metrics.ts";
+import { writeOrSkip } from "../../platform/telemetry/output.ts";
 import { defineExporter } from "../../sdk/components/exporter.ts";
 import { wordInAnyCase } from "../../sdk/settings/values.ts";
 
@@ -23,6 +24,18 @@ const LINES = {
   runs: (batch: Batch) => (batch.signal === "traces" ? runLines(batch.items) : []),
 };
 
+/** A reader that has gone is no reason to keep data, or to hold up shutdown. */
+function writeAndWait(text: string, abort: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const done = (): void => {
+      abort.removeEventListener("abort", done);
+      resolve();
+    };
+    abort.addEventListener("abort", done);
+    process.stdout.write(text, done);
+  });
+}
+
 export const debugExporter = defineExporter({
   type: "debug",
   description: "Prints to standard output.",
@@ -36,16 +49,14 @@ export const debugExporter = defineExporter({
     use_internal_logger: z.boolean().optional().describe(IGNORED),
   }),
   create: ({ verbosity }) => ({
-    send: ({ batch, abort }) =>
-      new Promise<void>((resolve) => {
-        const text = LINES[verbosity](batch()).map((line) => `${line}\n`);
-        // A reader that has gone is no reason to keep data, or to hold up shutdown.
-        const done = (): void => {
-          abort.removeEventListener("abort", done);
-          resolve();
-        };
-        abort.addEventListener("abort", done);
-        process.stdout.write(text.join(""), done);
-      }),
+    async send({ batch, abort }) {
+      const data = batch();
+      const text = LINES[verbosity](data)
+        .map((line) => `${line}\n`)
+        .join("");
+      // Whole OTLP in a pipe is another program's input, so it waits in the queue. All else is only for people to watch.
+      if (verbosity === "detailed" && !process.stdout.isTTY) return writeAndWait(text, abort);
+      return { rejected: writeOrSkip(process.stdout, text) ? 0 : countItems(data) };
+    },
   }),
 });

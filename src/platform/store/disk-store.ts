@@ -92,6 +92,7 @@ class DiskStore implements Store {
   readonly #logger: Logger;
   readonly #setAside = new Set<string>();
   #path: string;
+  #inode: number;
   #database: Database;
   #bytesRead = 0;
   #mappedAt = performance.now();
@@ -104,6 +105,7 @@ class DiskStore implements Store {
   constructor(database: Database, path: string, sealer: Sealer, logger: Logger) {
     this.#database = database;
     this.#path = path;
+    this.#inode = statSync(path).ino;
     this.#sealer = sealer;
     this.#logger = logger;
   }
@@ -161,6 +163,10 @@ class DiskStore implements Store {
     return this.#disk().freeBytes < failed.freeBytes + failed.bytes;
   }
 
+  isGone(): boolean {
+    return !existsSync(this.#path) || statSync(this.#path).ino !== this.#inode;
+  }
+
   isUntidy(liveBytes: number, isClosing: boolean): boolean {
     if (this.#staleSince === undefined || liveBytes > MAX_REWRITE_BYTES) return false;
     if (this.#disk().freeBytes < 2 * liveBytes + MIN_REWRITE_ROOM_BYTES) return false;
@@ -178,6 +184,7 @@ class DiskStore implements Store {
       );
       this.#database = openDatabase(path);
       this.#path = path;
+      this.#inode = statSync(path).ino;
       this.#staleSince = undefined;
       await old.close();
     } catch (error) {

@@ -2,9 +2,8 @@
 // the holder to act for them.
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { openSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { connect, createServer, type Server, type Socket } from "node:net";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -17,11 +16,14 @@ const TURN_POLL_MS = 20;
 /** For a holder that neither answers nor leaves. */
 const MAX_WAIT_MS = 30_000;
 
+/** Every process must reach the same socket, so the path depends on nothing in the environment, such as TMPDIR. */
 function socketPath(dir: string): string {
   const inside = join(realpathSync(dir), "run.sock");
   const name = `spanward-${createHash("sha256").update(inside).digest("hex").slice(0, 24)}`;
   if (process.platform === "win32") return `\\\\.\\pipe\\${name}`;
-  return Buffer.byteLength(inside) <= MAX_SOCKET_PATH_BYTES ? inside : join(tmpdir(), name);
+  if (Buffer.byteLength(inside) <= MAX_SOCKET_PATH_BYTES) return inside;
+  // On Linux an open folder has a short name, for as long as it stays open. That also holds where /tmp is private.
+  return process.platform === "linux" ? `/proc/self/fd/${openSync(dir, "r")}/run.sock` : join("/tmp", name);
 }
 
 async function dial(path: string): Promise<Socket | undefined> {

@@ -12,6 +12,8 @@ export interface Store {
   commit(writes: readonly Write[]): Promise<void>;
   /** Whether the store can take `moreBytes` and still make the writes that deleting needs. */
   hasRoom(liveBytes: number, moreBytes: number): boolean;
+  /** Whether its file was deleted or replaced while it was open, so that nothing in it outlives this process. */
+  isGone?(): boolean;
   /** Whether it is time to get rid of what deleted records left behind. */
   isUntidy?(liveBytes: number, isClosing: boolean): boolean;
   /** Never beside a commit. */
