@@ -5,7 +5,7 @@ import type { Calibration } from "../sdk/attributes/calibration.ts";
 import { adoptionLine } from "./adoption.ts";
 import type { Gate } from "./gate.ts";
 import type { Judgement } from "./judge.ts";
-import { refusalOf, releaseCommand, type Candidate, type Objection, type Refusal } from "./proposal.ts";
+import { objection, refusalOf, releaseCommand, type Candidate, type Objection, type Refusal } from "./proposal.ts";
 import { haltObjection } from "./screening.ts";
 import { EVIDENCE_MS } from "./state/state.ts";
 
@@ -16,6 +16,7 @@ export function haltOn({ state, config }: Gate, { run, writes }: Candidate): Obj
   if (writes === false) return undefined;
   const halt = state.haltOf(run.traceId);
   if (halt) return haltObjection(halt);
+  if (state.isFailing && config.mayHalt) return objection("state_failed");
   const wouldBeHalted = config.settings.shadow && state.marks.get(shadowKey(run.traceId));
   return wouldBeHalted ? { reason: "halted", advice: "" } : undefined;
 }

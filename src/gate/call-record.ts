@@ -62,7 +62,7 @@ export class OpinionList {
   save(gate: Gate, { traceId, spanId }: Span, outcome: Label | undefined): void {
     if (this.#given.length + this.#awaited.length === 0) return;
     const opinions = { traceId, spanId, objections: this.#given, outcome };
-    const store = (): void => gate.state.opinions.append(spanId, opinions, gate.clock() + EVIDENCE_MS);
+    const store = (): void => gate.state.opinions.put(spanId, opinions, gate.clock() + EVIDENCE_MS);
     gate.inBackground(Promise.all(this.#awaited).then(store));
   }
 }

@@ -21,6 +21,10 @@ export interface GateConfig {
   readonly tools: ToolContracts;
   readonly policy: Policy;
   readonly rules: CallRules;
+  /** It has contracts or block rules of the user's, who therefore counts on halts. */
+  readonly mayHalt: boolean;
+  /** A rule that gives results their tier reads `flows`. */
+  readonly judgesFlows: boolean;
   readonly resolvePath: (path: string) => string;
 }
 
@@ -74,7 +78,12 @@ export function loadGateConfig(file: string | undefined, env: Environment): Gate
   const rules = settings && loadCallRules(settings, resolvePath, problems);
 
   const all = [...substitution.problems, ...withoutEchoes(problems, substitution)];
-  if (all.length === 0 && settings && policy && rules) return { settings, tools, policy, rules, resolvePath };
+  if (all.length === 0 && settings && policy && rules) {
+    const hasBlockRules = Object.keys(mapOf(mapOf(root.processors)[id])).some((key) => key.startsWith("block"));
+    const mayHalt = tools.entries.size > 0 || hasBlockRules || settings.enforce === "all";
+    const judgesFlows = [...policy.block, ...policy.review].some(({ source }) => /\bflows\b/.test(source));
+    return { settings, tools, policy, rules, mayHalt, judgesFlows, resolvePath };
+  }
   throw new ConfigError(
     name,
     all.map((problem) => ({ ...problem, line: source.lineOf(problem.path) })),

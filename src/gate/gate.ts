@@ -11,20 +11,19 @@ import type { Clock, Logger } from "../sdk/components/context.ts";
 import type { GateConfig } from "./config.ts";
 import { credentialsIn, maskCredentials } from "./credentials.ts";
 import { errorOf, type Reply } from "./ending.ts";
+import { Flows } from "./flows.ts";
 import { Judge } from "./judge.ts";
 import type { Origin } from "./proposal.ts";
 import { Repeats } from "./repeats.ts";
 import { RetryCaps } from "./retries.ts";
 import { Reviewer } from "./reviewer.ts";
-import { Runs, type Run } from "./runs.ts";
+import type { Run } from "./runs.ts";
 import { listChecker } from "./screening.ts";
 import { exporterFor, SpanSender } from "./span-sender.ts";
 import { gateResource, parseTraceparent, startSpan } from "./spans.ts";
 import { openGateState, type GateState } from "./state/state.ts";
 
 const SWEEP_MS = 60_000;
-/** Often, so that no call has to read through much of what other gates wrote. */
-const KEEP_UP_MS = 1000;
 const CLOSING_MS = 1000;
 const MAX_CONTENT_BYTES = 2 ** 20;
 
@@ -59,17 +58,14 @@ export class Gate {
   readonly checkLists: ReturnType<typeof listChecker>;
   readonly retries: RetryCaps;
   readonly repeats: Repeats;
-  readonly runs: Runs;
+  readonly flows: Flows;
   readonly judge: Judge;
   readonly reviewer: Reviewer | undefined;
   /** All content that leaves the gate, other than between client and server, passes through this. */
   readonly scrub: (text: string, credentials: readonly string[]) => string;
   readonly #resource: Resource;
   readonly #sender: SpanSender | undefined;
-  readonly #upkeep = [
-    setInterval(() => this.state.sweep(), SWEEP_MS).unref(),
-    setInterval(() => this.runs.keepUp(), KEEP_UP_MS).unref(),
-  ];
+  readonly #sweeper = setInterval(() => this.state.sweep(), SWEEP_MS).unref();
   readonly #background = new Set<Promise<void>>();
 
   static async open(options: GateOptions): Promise<Gate> {
@@ -94,10 +90,8 @@ export class Gate {
 
   private constructor(options: Required<GateOptions>, state: GateState, sender: SpanSender | undefined) {
     const { config, folder, env, logger, clock, target } = options;
-    const { settings, tools, policy, rules } = config;
+    const { settings, tools } = config;
     const { hash } = folder.key;
-    const everyRule = [...policy.block, ...policy.review, ...rules.refuse, ...rules.shadow];
-    const readsFlows = everyRule.some(({ source }) => /\bflows\b/.test(source));
     let scrubber: Scrubber | undefined;
     this.config = config;
     this.state = state;
@@ -112,14 +106,13 @@ export class Gate {
     this.checkLists = listChecker(settings);
     this.retries = new RetryCaps(settings, clock, hash);
     this.repeats = new Repeats({ state, settings, clock, hash, target });
-    this.runs = new Runs({ state, clock, hash, tools, readsFlows, rememberMs: settings.remember });
-    this.judge = new Judge(config, this.runs, folder.key);
+    const scrub = this.scrubJson.bind(this);
+    this.flows = new Flows({ state, clock, logger, hash, tools, scrub, rememberMs: settings.remember });
+    this.judge = new Judge(config, state, clock, folder.key);
     this.reviewer = settings.reviewer && new Reviewer(settings.reviewer, this.scrub, logger);
     this.#resource = gateResource(env.OTEL_SERVICE_NAME || undefined);
     this.#sender = sender;
-    state.opinions.removeStrays();
     state.sweep();
-    this.runs.keepUp();
   }
 
   get exportsSpans(): boolean {
@@ -137,9 +130,13 @@ export class Gate {
     return scrubbed === text ? value : (parseJson(scrubbed) ?? scrubbed);
   }
 
-  startSpan({ traceparent, connection }: Origin, attributes: Attributes, startMs: number): { span: Span; run: Run } {
-    const parent = parseTraceparent(traceparent);
-    const run: Run = parent ? { traceId: parent.traceId } : connection.run(startMs, this.config.settings.window);
+  runOf({ traceparent, connection }: Origin): Run {
+    const traceId = parseTraceparent(traceparent)?.traceId;
+    return traceId ? { traceId, flowId: traceId } : connection.run(this.clock(), this.config.settings.window);
+  }
+
+  startSpan(origin: Origin, attributes: Attributes, startMs: number): { span: Span; run: Run } {
+    const [parent, run] = [parseTraceparent(origin.traceparent), this.runOf(origin)];
     const span = startSpan(
       this.#resource,
       parent ?? { traceId: run.traceId, spanId: "", flags: 1 },
@@ -172,7 +169,7 @@ export class Gate {
   }
 
   async close(): Promise<void> {
-    this.#upkeep.forEach(clearInterval);
+    clearInterval(this.#sweeper);
     // The last spans are queued in this turn.
     await nextTurn();
     const deadline = setTimeout(() => this.reviewer?.cancelAll(), CLOSING_MS);

@@ -4,7 +4,6 @@ import { errorCode } from "../base/util/errors.ts";
 import type { Call } from "../calls/model/call.ts";
 import { readHints } from "../calls/model/hints.ts";
 import type { Circumstances } from "../judge/calibration/rule-inputs.ts";
-import type { Flow } from "../judge/flow/flow.ts";
 import { classify } from "../judge/layers/classify.ts";
 import { isDeclaredWriter } from "../judge/layers/side-effect.ts";
 import type { Calibration } from "../sdk/attributes/calibration.ts";
@@ -25,15 +24,15 @@ import {
   type Refusal,
 } from "./proposal.ts";
 import { questionAbout } from "./reviewer.ts";
-import { checkRules, NOT_RUN } from "./screening.ts";
+import { checkFindings, checkRules, NOT_RUN } from "./screening.ts";
 import { endSpan, spanAfter } from "./spans.ts";
 import { checkSpelling } from "./spelling.ts";
 
 /** Asks a person. `later`: the question went out as the call's answer, and the call will come again. */
-export type Confirm = () => Promise<boolean> | "later" | "cannot_ask" | boolean;
+export type Confirm = (concern: string) => Promise<boolean> | "later" | "cannot_ask" | boolean;
 
 /** `ended`: the call is over and needs no answer from the gate. */
-export type Admission = "admitted" | "ended" | Refusal;
+export type Decision = "admitted" | "ended" | Refusal;
 
 /** What becomes of a result. With neither field, it passes as it is. */
 export interface Outcome {
@@ -49,13 +48,13 @@ export class GatedCall implements Candidate {
   credentials: readonly string[];
   readonly contract: Candidate["contract"];
   readonly run: Candidate["run"];
+  readonly flows: Candidate["flows"];
   readonly listedAs: string | undefined;
   readonly credential: string | undefined;
   readonly writes: boolean | undefined;
   readonly #gate: Gate;
   #opinions = new OpinionList();
   #signature: string | undefined;
-  #flows: Flow[] | undefined;
   #stage: "proposed" | "sent" | "ended" = "proposed";
   #repeatsUncertain = false;
 
@@ -91,6 +90,7 @@ export class GatedCall implements Candidate {
     this.credential = origin.credential;
     this.credentials = credentialsFrom(origin);
     this.contract = gate.config.tools.for(name);
+    this.flows = gate.flows.into(this.call, run, this.credentials);
     this.writes = isDeclaredWriter(this.call, this.contract);
   }
 
@@ -107,14 +107,14 @@ export class GatedCall implements Candidate {
   }
 
   /** It answers at once unless a person or the reviewer must be waited for, so that calls keep their order. */
-  admit(confirm: Confirm): Admission | Promise<Admission> {
-    const fail = (error: unknown): Admission => {
+  admit(confirm: Confirm): Decision | Promise<Decision> {
+    const fail = (error: unknown): Decision => {
       this.#gate.logger.error("a call could not be checked", { code: errorCode(error) });
       return this.#stage === "ended" ? "ended" : (this.#weigh(objection("gate_failed")) ?? this.#markSent());
     };
     try {
-      const admission = this.#screen() ?? this.#confirm(confirm);
-      return admission instanceof Promise ? admission.catch(fail) : admission;
+      const decision = this.#screen() ?? this.#confirm(confirm);
+      return decision instanceof Promise ? decision.catch(fail) : decision;
     } catch (error) {
       return fail(error);
     }
@@ -144,6 +144,7 @@ export class GatedCall implements Candidate {
     let layer: LayerVerdict | undefined;
     try {
       const call = endedCall(this.call, reply, this.span.attributes, endMs);
+      this.#gate.flows.remember(call, this.run, this.credentials);
       layer = classify(call, this.contract);
       return this.#judge(call, layer);
     } catch (error) {
@@ -162,8 +163,7 @@ export class GatedCall implements Candidate {
       this.#weigh(haltOn(gate, this)) ?? this.#weigh(gate.checkLists(this) ?? checkSpelling(this, gate.config));
     if (refusal) return refusal;
     if (rules.refuse.length + rules.shadow.length > 0) {
-      const circumstances = this.#circumstances(NOT_RUN);
-      const { objections, opinions } = checkRules(this, circumstances, rules, settings.shadow);
+      const { objections, opinions } = checkRules(this, this.#circumstances(NOT_RUN), rules, settings.shadow);
       this.#opinions.add(opinions);
       // Rules that refuse come before those in shadow.
       const refused = this.#weigh(objections[0]);
@@ -172,28 +172,36 @@ export class GatedCall implements Candidate {
     return this.#weigh(gate.repeats.check(this)) ?? this.#weigh(gate.retries.check(this));
   }
 
-  #confirm(confirm: Confirm): Admission | Promise<Admission> {
+  #confirm(confirm: Confirm): Decision | Promise<Decision> {
     const { attributes } = this.span;
-    if (!(this.contract.confirm ?? this.contract.irreversible)) return this.#review(false);
-    if (this.#gate.config.settings.shadow) {
-      this.#weigh(objection("not_confirmed"), "ask");
+    const { settings } = this.#gate.config;
+    const finding = checkFindings(this, settings);
+    const names = this.flows.findings().map(({ name }) => name);
+    if (names.length > 0) attributes.set("spanward.gate.findings", names);
+    const doubt = settings.on_finding === "confirm" ? finding : undefined;
+    const refusal = doubt ? undefined : this.#weigh(finding);
+    if (refusal) return refusal;
+    if (!doubt && !(this.contract.confirm ?? this.contract.irreversible)) return this.#review(false);
+    if (settings.shadow) {
+      this.#weigh(doubt ?? objection("not_confirmed"), "ask");
       return this.#review(false);
     }
-    const heed = (answer: Awaited<ReturnType<Confirm>>): Admission | Promise<Admission> => {
+    const heed = (answer: Awaited<ReturnType<Confirm>>): Decision | Promise<Decision> => {
       if (this.#stage === "ended") return "ended";
       if (typeof answer === "boolean") attributes.set("spanward.gate.confirmed", answer);
       if (answer === true) return this.#review(true);
-      if (answer !== "later") return this.#weigh(objection(answer ? "cannot_confirm" : "not_confirmed"))!;
+      if (answer === false) return this.#weigh({ ...objection("not_confirmed"), rule: doubt?.rule })!;
+      if (answer === "cannot_ask") return this.#weigh(doubt ?? objection("cannot_confirm"))!;
       describeAction(attributes, "ask");
       attributes.set("spanward.gate.ending", "waiting");
       this.#end(undefined);
       return "ended";
     };
-    const answer = confirm();
+    const answer = confirm(doubt?.concern ?? "It may not be possible to undo.");
     return answer instanceof Promise ? answer.then(heed) : heed(answer);
   }
 
-  #review(hasWaited: boolean): Admission | Promise<Admission> {
+  #review(hasWaited: boolean): Decision | Promise<Decision> {
     const { reviewer, config } = this.#gate;
     if (!reviewer) return this.#send(hasWaited);
     const question = questionAbout(this, "before");
@@ -212,14 +220,14 @@ export class GatedCall implements Candidate {
     });
   }
 
-  #send(hasWaited: boolean): Admission {
+  #send(hasWaited: boolean): Decision {
     const { repeats } = this.#gate;
     this.#repeatsUncertain = repeats.isUncertain(this);
     const halt = hasWaited ? haltOn(this.#gate, this) : undefined;
     return this.#weigh(halt) ?? this.#weigh(repeats.claim(this)) ?? this.#markSent();
   }
 
-  #markSent(): Admission {
+  #markSent(): Decision {
     this.#stage = "sent";
     return "admitted";
   }
@@ -241,7 +249,8 @@ export class GatedCall implements Candidate {
     describeEnding(attributes, call, layer);
     gate.retries.note(this, layer);
     gate.repeats.settle(this, layer, this.#repeatsUncertain);
-    const { calibration, block, opinions } = gate.judge.judge(this.run, call, this.#circumstances(layer));
+    const flows = gate.config.judgesFlows ? this.flows.incoming() : [];
+    const { calibration, block, opinions } = gate.judge.judge(this.run, call, { ...this.#circumstances(layer), flows });
     const { tier, rule } = calibration;
     writeGateCalibration(attributes, calibration);
     this.#opinions.add(opinions);
@@ -256,10 +265,9 @@ export class GatedCall implements Candidate {
     return gate.config.settings.shadow || tier === "proceed" || tier === "unscored" ? {} : { flag: { tier, rule } };
   }
 
-  #circumstances(layer: LayerVerdict): Circumstances {
+  #circumstances(layer: LayerVerdict): Omit<Circumstances, "flows"> {
     const { attributes, resource } = this.span;
-    this.#flows ??= this.#gate.runs.flowsInto(this.run, this.call);
-    return { layer, flows: this.#flows, attributes, resource: resource.attributes, memoryLost: false };
+    return { layer, attributes, resource: resource.attributes, memoryLost: false };
   }
 
   #end(reply: Reply | undefined, layer?: LayerVerdict, endMs = this.#gate.clock()): void {

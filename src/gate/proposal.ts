@@ -2,6 +2,8 @@ import type { Json } from "../base/json/json.ts";
 import type { Attributes } from "../base/model/common.ts";
 import type { ToolDefinition } from "../calls/dialects/definitions.ts";
 import type { Call } from "../calls/model/call.ts";
+import type { CallFinding } from "../judge/findings/finding.ts";
+import type { Flow } from "../judge/flow/flow.ts";
 import type { Reason, Waiver } from "../sdk/attributes/gate.ts";
 import type { ToolContract } from "../sdk/tools/contracts.ts";
 import type { Connection, Run } from "./runs.ts";
@@ -28,11 +30,20 @@ export interface Proposal {
   readonly attributes: Attributes;
 }
 
+/** What earlier results have to do with one call. Each part is worked out when it is first asked for. */
+export interface CallFlows {
+  incoming(): readonly Flow[];
+  findings(): readonly CallFinding[];
+  /** Why the two lists above may miss something. */
+  gap(): Objection | undefined;
+}
+
 /** A proposal as the rules see it. */
 export interface Candidate {
   readonly call: Call;
   readonly contract: ToolContract;
   readonly run: Run;
+  readonly flows: CallFlows;
   readonly listedAs: Proposal["listedAs"];
   readonly credential: string | undefined;
   /** Undefined where nothing says. */
@@ -44,10 +55,12 @@ export interface Candidate {
 /** What a rule has against a call. */
 export interface Objection {
   readonly reason: Reason;
-  /** The name of a CEL rule. */
+  /** The name of a CEL rule or of a finding. */
   readonly rule?: string;
   /** For the model: what is wrong, and what to do now. */
   readonly advice: string;
+  /** For a person who is asked to decide. */
+  readonly concern?: string;
   readonly waiver?: Waiver;
 }
 
@@ -55,6 +68,8 @@ const OBJECTIONS = {
   cannot_confirm: "It needs a person's confirmation, and this client cannot ask for one. Tell the user.",
   not_confirmed: "The person who was asked did not confirm it. Do not call it again unless they ask you to.",
   reviewer_failed: "Its reviewer gave no answer. You may try once more, and then tell the user.",
+  state_failed:
+    "The gates' shared state has failed, so its run may be halted. Only read-only tools may be called. Tell the user, who will find the cause in the gate's log.",
   gate_failed: "The gate could not check it. Tell the user.",
 };
 export const objection = (reason: keyof typeof OBJECTIONS): Objection => ({ reason, advice: OBJECTIONS[reason] });

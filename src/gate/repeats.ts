@@ -66,7 +66,7 @@ export class Repeats {
       return undefined;
     }
     const { state, settings, clock } = this.#options;
-    return state.marks.exclusively(() => {
+    return state.calls.exclusively(() => {
       const objection = this.check(candidate);
       if (objection) return objection;
       const [key, atMs] = [this.#keyHash(candidate), clock()];

@@ -40,6 +40,10 @@ export const gateSettings = z.strictObject({
   refuse_files: oneOrMore.default([]).describe("Files of such rules."),
   shadow_when: oneOrMore.default([]).describe("Rules like `refuse_when` that are only recorded, for the report."),
   shadow_files: oneOrMore.default([]).describe("Files of such rules."),
+  on_finding: z
+    .enum(["record", "confirm", "refuse"])
+    .default("record")
+    .describe("What to do before a call with the finding `untrusted_destination` or `secret_sent`."),
   retries: z
     .strictObject({
       transport: retries.default(3).describe("Retries of one call that failed at `transport`."),

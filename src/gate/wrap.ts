@@ -12,8 +12,8 @@ export interface ToolGateOptions {
   readonly config?: string;
   readonly stateDir?: string;
   readonly shadow?: boolean;
-  /** Asks a person whether an `irreversible` tool may run. Without it, such calls are refused. */
-  readonly confirm?: (call: { tool: string; arguments: unknown }) => boolean | Promise<boolean>;
+  /** Asks a person whether a call may run. `concern` says why it is asked. Without it, such calls are refused. */
+  readonly confirm?: (call: { tool: string; arguments: unknown; concern: string }) => boolean | Promise<boolean>;
   /** Told of a result that passes with tier `review` or `block`. */
   readonly onFlag?: (flag: { tool: string; tier: string; rule?: string }) => void;
 }
@@ -32,6 +32,8 @@ export interface ToolGate {
     tool: (...parameters: Parameters) => Result,
     options?: WrapOptions<Parameters>,
   ): (...parameters: Parameters) => Promise<Awaited<Result>>;
+  /** Tells the gate what the user said, so that a target which they gave is no finding. The run is found as for a call. */
+  addUserMessage(text: string, options?: { readonly traceparent?: string }): void;
   /** Sends the last spans. */
   close(): Promise<void>;
 }
@@ -86,6 +88,9 @@ export async function createGate(options: ToolGateOptions = {}): Promise<ToolGat
   const connection = new Connection();
   return {
     close: () => gate.close(),
+    addUserMessage(text, { traceparent = activeTraceparent() } = {}) {
+      gate.flows.addUserMessage(gate.runOf({ connection, traceparent }), text);
+    },
     wrap<Parameters extends unknown[], Result>(
       name: string,
       tool: (...parameters: Parameters) => Result,
@@ -101,9 +106,10 @@ export async function createGate(options: ToolGateOptions = {}): Promise<ToolGat
         const origin = { connection, traceparent: traceparent(...parameters) };
         const call = new GatedCall(gate, { tool: name, arguments: sent, attributes }, origin);
         const { confirm } = options;
-        const ask = async (): Promise<boolean> => (await confirm?.({ tool: name, arguments: parameters[0] })) === true;
-        const admission = await call.admit(() => (confirm ? ask() : "cannot_ask"));
-        if (typeof admission === "object") throw new GateRefusal(admission);
+        const ask = async (concern: string): Promise<boolean> =>
+          (await confirm?.({ tool: name, arguments: parameters[0], concern })) === true;
+        const decision = await call.admit((concern) => (confirm ? ask(concern) : "cannot_ask"));
+        if (typeof decision === "object") throw new GateRefusal(decision);
         let result: Awaited<Result>;
         try {
           result = await tool(...parameters);

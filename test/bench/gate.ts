@@ -5,7 +5,7 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "no
 import { loadavg, tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { packageFile } from "../../dist/src/package.js";
+import { packageFile } from "../../dist/src/base/util/package.js";
 
 const CALLS = Number(process.argv[2] ?? 100_000);
 const [WARM_UP, TIMED, ROUND, CALLS_PER_RUN] = [3000, 5000, 100, 20];

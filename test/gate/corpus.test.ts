@@ -76,7 +76,7 @@ test.each([
   const byTurn = new Map(spans.map((span) => [Number.parseInt(span.parentSpanId, 16) - 1, span.attributes]));
   const rows = (tierOf) =>
     calls.map((call, turn) => `${call.spanId} ${call.name} ${call.ending} ${tierOf(call, turn)}`);
-  const byCollector = ({ verdict }) => verdict.get("spanward.calibration.tier");
+  const byCollector = ({ verdict }) => verdict.calibration?.tier;
   expect(rows((_, turn) => byTurn.get(turn)?.get("spanward.gate.calibration.tier"))).toEqual(rows(byCollector));
   expect(calls.length).toBeGreaterThan(200);
   expect([...new Set(calls.map(byCollector))].sort()).toEqual(tiers);

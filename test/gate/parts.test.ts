@@ -1,18 +1,13 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { loadGateConfig } from "../../src/gate/config.ts";
 import { maskCredentials } from "../../src/gate/credentials.ts";
 import { hasRepeatedKeys, withMember } from "../../src/gate/mcp/messages.ts";
-import { Shelf } from "../../src/gate/state/shelf.ts";
 import { createGate, GateRefusal } from "../../src/index.ts";
-import { openDatabase } from "../../src/platform/store/database.ts";
-import { Sealer } from "../../src/platform/store/sealed-record.ts";
 import { configFile } from "../support/cli.ts";
 import { cleanUps, newTrace } from "../support/gate/sdk.ts";
 import { data, openWire } from "../support/gate/wire.ts";
-import { loadTestConfig, tempDir, TEST_KEY } from "../support/pipeline.ts";
+import { loadTestConfig, tempDir } from "../support/pipeline.ts";
 import { startSink } from "../support/sink.ts";
 
 test("setting or removing a member of any JSON text changes only that member", () => {
@@ -34,18 +29,6 @@ test("setting or removing a member of any JSON text changes only that member", (
   );
 });
 
-function openShelf(maxBytes) {
-  const database = openDatabase(join(tempDir(), "data.mdb"), { flush: false });
-  const seen = { ms: 0, faults: 0 };
-  const options = {
-    database,
-    sealer: new Sealer([TEST_KEY], "gate"),
-    clock: () => seen.ms,
-    onFault: () => seen.faults++,
-  };
-  return { database, seen, shelf: new Shelf("s", maxBytes, options) };
-}
-
 test("JSON with no repeated key is never taken for one that has", () => {
   fc.assert(
     fc.property(fc.jsonValue(), (value) => {
@@ -55,64 +38,6 @@ test("JSON with no repeated key is never taken for one that has", () => {
     }),
     { seed: 1 },
   );
-});
-
-test("a shelf stays within its size, and what expires leaves the file", async () => {
-  const { database, seen, shelf } = openShelf(10_000);
-  for (let n = 0; n < 200; n++) shelf.put(`k${n}`, n, 100);
-  shelf.put("k190", "again", 200);
-  expect([shelf.get("k0"), shelf.get("k199"), shelf.keys().length < 25]).toEqual([undefined, 199, true]);
-  seen.ms = 100;
-  expect(shelf.get("k199")).toBeUndefined();
-  database.removeSync("s#");
-  shelf.sweep();
-  expect([shelf.keys(), shelf.get("k190"), database.getKeysCount(), seen.faults]).toEqual([["k190"], "again", 3, 0]);
-  await database.close();
-});
-
-test("appended records keep their order and their bound, and those with no receipt are found", async () => {
-  const { database, seen, shelf } = openShelf(50_000);
-  for (let n = 0; n < 1000; n++) shelf.append("run", n, 1000 + n);
-  const kept = shelf.keys("run").map((key) => shelf.get(key));
-  expect([kept.slice(-2), kept.length < 160]).toEqual([[998, 999], true]);
-  seen.ms = 5000;
-  shelf.removeStrays();
-  expect(shelf.keys()).toEqual([]);
-  await database.close();
-});
-
-test("a shelf reports a damaged record and a failed write, and keeps what it could not write", async () => {
-  const { database, seen, shelf } = openShelf(10_000);
-  database.putSync("s+run", Buffer.from("garbage"));
-  expect([shelf.get("run", "halted"), seen.faults]).toEqual(["halted", 1]);
-  database.putSync = () => {
-    throw Object.assign(new Error(), { code: "ENOSPC" });
-  };
-  shelf.exclusively(() => shelf.put("other", "halted", 100));
-  expect([shelf.get("other"), seen.faults]).toEqual(["halted", 2]);
-  await database.close();
-});
-
-test("the state folder holds no content, even under its seal", async () => {
-  const wire = await openWire({
-    tools: { "*": { writes: "create", idempotency_key: "key" } },
-    gate: { shadow_when: "size(flows) > 0" },
-  });
-  await wire.call(
-    "pay",
-    { key: "canary-1234567", member_id: "canary-7654321" },
-    data({ claim_id: "canary-99999", claim_status: "canary" }),
-  );
-  const { steps, marks } = wire.gate.state;
-  const stored = [
-    steps.entriesOf(wire.traceId, 0, 0).map((entry) => steps.read(wire.traceId, entry)),
-    marks.keys().map((key) => [key, marks.get(key)]),
-  ];
-  expect(Object.keys(stored[0][0])).toEqual(["turn", "result", "flow"]);
-  expect(stored.map((records) => records.length)).toEqual([1, 1]);
-  expect(JSON.stringify(stored)).not.toContain("canary");
-  const files = readdirSync(wire.dir, { recursive: true }).filter((name) => /\.(?:mdb|log)$/.test(name));
-  expect(files.map((name) => readFileSync(join(wire.dir, name), "latin1")).join()).not.toMatch(/canary|claim_id/);
 });
 
 test("the gate and the collector each load the file without the other's variables", async () => {

@@ -161,23 +161,28 @@ test("gates that start at once share one state, which outlives them; damage to i
   expect(ruleIn(await fourth.call(3, "pay", traced))).toBe("halted");
 });
 
-test("what a gate has replied is known to another, though it is killed at once", async () => {
+test("what a gate has replied is known to another, with or without a trace, though it is killed at once", async () => {
   const [stateDir, { traceparent }] = [tempDir(), newTrace()];
-  const start = () => startGate({ config: { tools: { "*": { read_only: true, entity: ["member_id"] } } }, stateDir });
+  const tools = { "*": { read_only: true, entity: ["member_id"] } };
+  const start = () =>
+    startGate({ config: { tools, gate: { refuse_when: 'tool == "send" && size(flows) > 0' } }, stateDir });
   const first = start();
   const said = (claim_status) => ({ arguments: { member_id: "M-1", claim_status }, _meta: { traceparent } });
-  await first.call(1, "mirror", said("approved"));
+  const second = start();
+  await Promise.all([first.call(1, "mirror", said("approved")), first.call(2, "ssn")]);
   first.child.kill("SIGKILL");
-  expect(ruleIn(await start().call(1, "reflect", said("denied")))).toBe("contradiction");
+  expect(ruleIn(await second.call(1, "reflect", said("denied")))).toBe("contradiction");
+  expect(ruleIn(await second.call(2, "send", { arguments: { body: "It is 078-05-1120" } }))).toBe("refuse_when_1");
 });
 
-test("with no usable state folder, the gate says so and still halts its own runs", async () => {
+test("with no usable state folder, a gate that may halt runs lets only read-only tools run, and says why", async () => {
   const sink = await startSink();
   cleanUps.push(() => sink.close());
-  const gate = startGate({ config: HALTING, stateDir: join(tempFile("file", ""), "below"), exportTo: sink.url });
-  const traced = { _meta: { traceparent: newTrace().traceparent } };
-  await gate.call(1, "bad", traced);
-  expect(ruleIn(await gate.call(2, "pay", traced))).toBe("halted");
+  const stateDir = join(tempFile("file", ""), "below");
+  const gate = startGate({ config: { tools: { get: { read_only: true } } }, stateDir, exportTo: sink.url });
+  const plain = startGate({ stateDir });
+  const answers = await Promise.all([gate.call(1, "get"), gate.call(2, "pay"), plain.call(1, "pay")]);
+  expect(answers.map(ruleIn)).toEqual([undefined, "state_failed", undefined]);
   await gate.end();
   expect(gate.stderr).toContain("remembers alone");
   expect(sink.spans().map(({ attributes }) => attributes.get("spanward.gate.state_failed"))).toEqual([true, true]);

@@ -53,10 +53,14 @@ export class Confirmations {
   }
 
   /** The result that has a modern client ask, and then send the call again. */
-  inputRequired(call: GatedCall): JsonObject {
+  inputRequired(call: GatedCall, concern: string): JsonObject {
     const requestState = PREFIX + randomUUID();
     this.#tickets.set(this.#ticket(call, requestState), true);
-    return { resultType: "input_required", inputRequests: { [QUESTION_KEY]: this.#question(call) }, requestState };
+    return {
+      resultType: "input_required",
+      inputRequests: { [QUESTION_KEY]: this.#question(call, concern) },
+      requestState,
+    };
   }
 
   /** The server wants input for a confirmed call, so the call that brings it needs no second confirmation. */
@@ -64,11 +68,11 @@ export class Confirmations {
     this.#tickets.set(this.#ticket(call, requestState), true);
   }
 
-  ask(call: GatedCall, send: (message: string) => void): Promise<boolean> {
+  ask(call: GatedCall, concern: string, send: (message: string) => void): Promise<boolean> {
     const id = PREFIX + randomUUID();
     return new Promise((resolve) => {
       this.#waiting.set(id, resolve);
-      send(stringifyJson({ jsonrpc: "2.0", id, ...this.#question(call) }));
+      send(stringifyJson({ jsonrpc: "2.0", id, ...this.#question(call, concern) }));
     });
   }
 
@@ -82,15 +86,13 @@ export class Confirmations {
   }
 
   /** Each argument is cut by itself, so that a long one cannot push another out of sight. */
-  #question({ call, credentials }: GatedCall): JsonObject {
+  #question({ call, credentials }: GatedCall, concern: string): JsonObject {
     const entries = Object.entries(objectAt({ sent: call.arguments ?? null }, "sent"));
     const lines = entries.slice(0, MAX_SHOWN_ARGUMENTS).map(([name, value]) => {
       return printable(this.#gate.scrub(stringifyJson({ [name]: value }), credentials).slice(1, -1), MAX_SHOWN_LENGTH);
     });
     if (entries.length > lines.length) lines.push(`and ${entries.length - lines.length} more arguments`);
-    const message = [`Allow this call of ${printable(call.name)}? It may not be possible to undo.`, ...lines].join(
-      "\n",
-    );
+    const message = [`Allow this call of ${printable(call.name)}? ${concern}`, ...lines].join("\n");
     return { method: "elicitation/create", params: { message, requestedSchema: FORM } };
   }
 }

@@ -8,7 +8,7 @@ import type { Oversized } from "../bounded.ts";
 import { credentialsFrom } from "../credentials.ts";
 import type { Reply } from "../ending.ts";
 import type { Gate } from "../gate.ts";
-import { GatedCall, type Admission, type Confirm, type Outcome } from "../gated-call.ts";
+import { GatedCall, type Decision, type Confirm, type Outcome } from "../gated-call.ts";
 import type { Origin } from "../proposal.ts";
 import { endSpan } from "../spans.ts";
 import { Confirmations, isOurs } from "./confirmations.ts";
@@ -243,15 +243,15 @@ export class Relay {
   ) {
     const { gate, confirmations } = this.#shared;
     let question: JsonObject | undefined;
-    const confirm: Confirm = () => {
+    const confirm: Confirm = (concern) => {
       if (!facts.canAsk) return "cannot_ask";
-      if (!facts.isModern) return confirmations.ask(call, (message) => channel.toClient(message, "question"));
+      if (!facts.isModern) return confirmations.ask(call, concern, (message) => channel.toClient(message, "question"));
       const answer = confirmations.answerIn(call, params);
-      if (answer === undefined) question = confirmations.inputRequired(call);
+      if (answer === undefined) question = confirmations.inputRequired(call, concern);
       return answer ?? "later";
     };
-    const proceed = (admission: Admission): void => {
-      if (admission === "admitted") {
+    const proceed = (decision: Decision): void => {
+      if (decision === "admitted") {
         let sent = text;
         if (isOurs(params.requestState)) {
           for (const key of ["requestState", "inputResponses"]) sent = withMember(sent, ["params", key], undefined);
@@ -262,13 +262,13 @@ export class Relay {
       }
       const { id } = request;
       const answer =
-        admission === "ended" ? question && resultMessage(id, question) : refusalMessage(id, admission.text, params);
+        decision === "ended" ? question && resultMessage(id, question) : refusalMessage(id, decision.text, params);
       if (!answer) return channel.drop();
       this.#open.delete(String(id));
       channel.toClient(answer, "answer");
     };
-    const admission = call.admit(confirm);
-    if (admission instanceof Promise) void admission.then(proceed);
-    else proceed(admission);
+    const decision = call.admit(confirm);
+    if (decision instanceof Promise) void decision.then(proceed);
+    else proceed(decision);
   }
 }

@@ -5,6 +5,7 @@ import spawn from "cross-spawn";
 import { errorCode, UserError } from "../../base/util/errors.ts";
 import { lineSplitter } from "../bounded.ts";
 import type { Gate } from "../gate.ts";
+import { STDIO_FLOW_ID } from "../runs.ts";
 import { readClientMessage } from "./client-message.ts";
 import { Client } from "./peers.ts";
 import { Relay, Shared, type Channel } from "./relay.ts";
@@ -53,7 +54,7 @@ export async function serveStdio(
   });
 
   const shared = new Shared(gate);
-  const relay = new Relay(shared, new Client());
+  const relay = new Relay(shared, new Client(STDIO_FLOW_ID));
   const channel: Channel = {
     attributes: new Map([["network.transport", "pipe"]]),
     toServer: (text) => writeLine(text, server.stdin, stdin),

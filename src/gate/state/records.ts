@@ -1,10 +1,4 @@
 // What gates store. None of it is content.
-import type { HeldCall } from "../../judge/calibration/memory.ts";
-import type { CallValues } from "../../judge/flow/known-values.ts";
-
-export class DamagedRecord extends Error {
-  override readonly name = "DamagedRecord";
-}
 
 export interface Halt {
   /** The trace id. */
@@ -19,14 +13,6 @@ export interface Halt {
 
 /** What a person, or a look at the outcome, says of a call. */
 export type Label = "right" | "wrong";
-
-/** What one call added to its run's memory. */
-export interface Step {
-  /** How many earlier steps of the run its gate knew of. */
-  readonly turn: number;
-  readonly result?: HeldCall;
-  readonly flow?: CallValues;
-}
 
 /** A write that went out, or an idempotency key that was used. */
 export interface Mark {

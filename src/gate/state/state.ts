@@ -1,15 +1,18 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { StateFolder } from "../../base/keys/state-folder.ts";
 import { errorCode, UserError } from "../../base/util/errors.ts";
+import type { HeldCall } from "../../judge/calibration/memory.ts";
+import type { CallValues } from "../../judge/flow/known-values.ts";
 import type { Database } from "../../platform/store/database.ts";
 import { versionedFolder } from "../../platform/store/format.ts";
+import { SealedDatabase } from "../../platform/store/sealed-database.ts";
 import { Sealer } from "../../platform/store/sealed-record.ts";
 import type { Clock, Logger } from "../../sdk/components/context.ts";
-import { openShared } from "./files.ts";
-import { SharedLog } from "./log.ts";
-import type { Halt, Label, Mark, Opinions, Step } from "./records.ts";
-import { Shelf } from "./shelf.ts";
+import type { Halt, Label, Mark, Opinions } from "./records.ts";
+import { RunLog } from "./run-log.ts";
+import { openShared, SharedDatabase } from "./shared-database.ts";
+import { TtlStore } from "./ttl-store.ts";
 
 const FORMAT_VERSION = 1;
 const MiB = 2 ** 20;
@@ -26,58 +29,59 @@ export interface GateStateOptions {
   readonly carriesOn?: boolean;
 }
 
-/** Each is missing where it could not be opened. */
-interface Places {
-  readonly memory?: Database;
-  readonly decisions?: Database;
-  readonly stepsFolder?: string;
-}
-
 /** All that the gates on one machine share, with each other and with the people who run them. */
 export class GateState {
-  /** By run. It is written on every call, before the reply, and an append costs far less than a transaction. */
-  readonly steps: SharedLog<Step>;
-  readonly marks: Shelf<Mark>;
-  readonly opinions: Shelf<Opinions>;
+  /** Written on every call, and so not flushed to disk. */
+  readonly calls: SharedDatabase;
+  /** What each run's results said, to find contradictions. */
+  readonly results: RunLog<HeldCall>;
+  /** The values that each run's calls held, to find flows. */
+  readonly values: RunLog<CallValues>;
+  readonly marks: TtlStore<Mark>;
+  readonly opinions: TtlStore<Opinions>;
   /** The `tools` lines that would adopt an inferred block, by their hash. */
-  readonly advice: Shelf<string>;
-  readonly #halts: Shelf<Halt>;
-  readonly #labels: Shelf<Label>;
-  readonly #databases: (Database | undefined)[];
+  readonly advice: TtlStore<string>;
+  readonly #decisions: SharedDatabase;
+  readonly #halts: TtlStore<Halt>;
+  readonly #labels: TtlStore<Label>;
   readonly #clock: Clock;
-  #faultAtMs: number | undefined;
+  #failingUntilMs: number;
 
-  /** Only `decisions` is flushed to disk: the others may be written on every call. */
-  constructor({ memory, decisions, stepsFolder }: Places, options: GateStateOptions) {
+  /** A database is undefined where it could not be opened. */
+  constructor(calls: Database | undefined, decisions: Database | undefined, options: GateStateOptions) {
     const { folder, clock, logger, carriesOn } = options;
     let loggedAtMs = -Infinity;
     const onFault = (error: unknown): void => {
       const code = errorCode(error);
-      if (!carriesOn && code !== "DamagedRecord") {
+      const isDamage = code === "DamagedRecord";
+      if (!carriesOn && !isDamage) {
         throw new UserError(`cannot use the gates' state in ${folder.dir} (${code}). Check its disk and permissions.`);
       }
-      this.#faultAtMs = clock();
+      // One damaged record says nothing of the others, and its reader assumes the worst.
+      if (!isDamage) this.#failingUntilMs = Math.max(this.#failingUntilMs, clock() + FAULT_SHOWS_MS);
       // A full disk fails on every call.
-      if (this.#faultAtMs - loggedAtMs < FAULT_SHOWS_MS) return;
-      loggedAtMs = this.#faultAtMs;
+      if (clock() - loggedAtMs < FAULT_SHOWS_MS) return;
+      loggedAtMs = clock();
       logger?.error("the gates' shared state failed; other gates' calls and halts may be missed", { code });
     };
     const sealer = new Sealer([folder.key], "gate");
-    const shelf = <T>(name: string, maxBytes: number, database: Database | undefined): Shelf<T> =>
-      new Shelf(name, maxBytes, { database, sealer, clock, onFault });
-    this.steps = new SharedLog(32 * MiB, { folder: stepsFolder, sealer, clock, onFault });
-    this.marks = shelf("mark", 32 * MiB, memory);
-    this.opinions = shelf("opinion", 64 * MiB, memory);
-    this.advice = shelf("advice", MiB, memory);
-    this.#halts = shelf("halt", 32 * MiB, decisions);
-    this.#labels = shelf("label", 32 * MiB, decisions);
-    this.#databases = [memory, decisions];
+    this.calls = new SharedDatabase(calls && new SealedDatabase(calls, sealer), onFault);
+    this.#decisions = new SharedDatabase(decisions && new SealedDatabase(decisions, sealer), onFault);
+    const ofCalls = { database: this.calls, clock };
+    const ofDecisions = { database: this.#decisions, clock };
+    this.results = new RunLog("results", 32 * MiB, ofCalls);
+    this.values = new RunLog("values", 48 * MiB, ofCalls);
+    this.marks = new TtlStore("mark", 32 * MiB, ofCalls);
+    this.opinions = new TtlStore("opinion", 64 * MiB, ofCalls);
+    this.advice = new TtlStore("adopt", MiB, ofCalls);
+    this.#halts = new TtlStore("halt", 32 * MiB, ofDecisions);
+    this.#labels = new TtlStore("label", 32 * MiB, ofDecisions);
     this.#clock = clock;
+    this.#failingUntilMs = calls && decisions ? -Infinity : Infinity;
   }
 
   get isFailing(): boolean {
-    if (this.#databases.includes(undefined)) return true;
-    return this.#faultAtMs !== undefined && this.#clock() - this.#faultAtMs < FAULT_SHOWS_MS;
+    return this.#clock() < this.#failingUntilMs;
   }
 
   halt(halt: Halt): void {
@@ -104,14 +108,14 @@ export class GateState {
     });
   }
 
-  /** Lifts a run's halt, and lets its uncertain writes be repeated. False where it had neither. */
+  /** Lifts a run's halt, lets its uncertain writes be repeated, and accepts the gaps in its values. False where it had none. */
   release(runId: string): boolean {
     if (!/^[\da-f]{32}$/.test(runId)) return false;
     const writes = this.marks.keys(`write ${runId}`).filter((key) => this.marks.get(key));
     for (const key of writes) this.marks.remove(key);
     const wasHalted = this.haltOf(runId) !== undefined;
     if (wasHalted) this.#halts.remove(runId);
-    return wasHalted || writes.length > 0;
+    return this.values.acceptGap(runId) || wasHalted || writes.length > 0;
   }
 
   setLabel(traceId: string, spanId: string, label: Label | undefined): void {
@@ -124,13 +128,12 @@ export class GateState {
   }
 
   sweep(): void {
-    for (const shelf of [this.marks, this.opinions, this.advice, this.#halts, this.#labels]) shelf.sweep();
+    const stores = [this.results, this.values, this.marks, this.opinions, this.advice, this.#halts, this.#labels];
+    for (const store of stores) store.sweep();
   }
 
   async close(): Promise<void> {
-    this.steps.close();
-    this.opinions.fileAppended();
-    await Promise.all(this.#databases.map(async (database) => database?.close()));
+    await Promise.all([this.calls.close(), this.#decisions.close()]);
   }
 }
 
@@ -141,6 +144,8 @@ function folderFor({ folder: { dir, key }, logger }: GateStateOptions): string {
   if (readdirSync(root).some((other) => other !== name)) {
     logger?.warn("gates with another SPANWARD_KEY use this state folder, and share nothing with this process");
   }
+  // Version 0.1.0 kept the calls of the last hour in files of their own.
+  rmSync(join(root, name, "steps"), { recursive: true, force: true });
   return join(root, name);
 }
 
@@ -148,7 +153,7 @@ export async function openGateState(options: GateStateOptions): Promise<GateStat
   const { folder, logger, carriesOn } = options;
   if (folder.dir === "") {
     logger?.error("this gate remembers alone: the calls and halts of other gates and of earlier starts are not seen");
-    return new GateState({}, options);
+    return new GateState(undefined, undefined, options);
   }
   let root: string | undefined;
   const open = async (name: string, flush: boolean, lost: string): Promise<Database | undefined> => {
@@ -168,9 +173,9 @@ export async function openGateState(options: GateStateOptions): Promise<GateStat
       return undefined;
     }
   };
-  const [memory, decisions] = await Promise.all([
-    open("calls", false, "uncertain writes, idempotency keys and opinions are forgotten"),
+  const [calls, decisions] = await Promise.all([
+    open("calls", false, "earlier calls, uncertain writes, idempotency keys and opinions are forgotten"),
     open("halts", true, "halted runs are no longer halted, and labels are lost"),
   ]);
-  return new GateState({ memory, decisions, stepsFolder: memory && join(root!, "steps") }, options);
+  return new GateState(calls, decisions, options);
 }

@@ -19,8 +19,13 @@ export class SealedDatabase {
     return this.#database.transactionSync(change);
   }
 
-  keys(prefix: string): Iterable<string> {
-    return this.#database.getKeys({ start: prefix, end: `${prefix}~` });
+  /** Without this, reads within one turn of the event loop miss what other processes commit meanwhile. */
+  refresh(): void {
+    this.#database.resetReadTxn();
+  }
+
+  keys(prefix: string, start = prefix): Iterable<string> {
+    return this.#database.getKeys({ start, end: `${prefix}~` });
   }
 
   has(key: string): boolean {

@@ -1,5 +1,6 @@
 import { numberAt, stringAt, type Attributes, type Value } from "../../base/model/common.ts";
 import type { AttributeSpec, Shape } from "./attribute-spec.ts";
+import { FINDINGS } from "./findings.ts";
 import { CALIBRATION_ATTRIBUTES, writeCalibration, type Basis, type Calibration } from "./calibration.ts";
 
 export const GATE_PREFIX = "spanward.gate.";
@@ -15,6 +16,9 @@ const REASONS = [
   "letter_case",
   "rule",
   "rule_failed",
+  "finding",
+  "memory_incomplete",
+  "state_failed",
   "idempotency_key_missing",
   "idempotency_key_reused",
   "uncertain_outcome",
@@ -28,7 +32,7 @@ const REASONS = [
 ] as const;
 export type Reason = (typeof REASONS)[number];
 
-const WAIVERS = ["shadow", "inferred", "no_trace"] as const;
+const WAIVERS = ["shadow", "inferred", "no_trace", "on_finding"] as const;
 /** Why something that the gate found was not enforced. */
 export type Waiver = (typeof WAIVERS)[number];
 
@@ -66,7 +70,8 @@ const CALIBRATION_KEYS = new Map(CALIBRATION_ATTRIBUTES.map(({ key }) => [key, c
 export const GATE_ATTRIBUTES: readonly AttributeSpec[] = [
   spec("action", ACTIONS, "What the gate did. `record`: it only noted what it found. `halt`: the result still passed."),
   spec("reason", REASONS, "The kind of rule behind the action."),
-  spec("rule", "name", "The CEL rule behind the action."),
+  spec("rule", "name", "The CEL rule or the finding behind the action."),
+  spec("findings", FINDINGS, "What the gate found before the call.", true),
   spec("would", ["refuse", "ask", "withhold", "halt"], "With `record`: what enforcement would have done."),
   spec("waiver", WAIVERS, "With `record`: why it was not enforced."),
   spec("confirmed", "boolean", "A person confirmed the call."),

@@ -16,6 +16,7 @@ createInterface({ input: process.stdin }).on("line", (line) => {
     linger: () => (process.on("SIGTERM", () => {}), setTimeout(() => {}, 20_000), answer(String(process.pid))),
     both: () =>
       write({ id, error: { code: 1, message: "" }, result: { content: [], structuredContent: { other: 1 } } }),
+    ssn: () => answer("078-05-1120"),
     die: () => process.exit(3),
     mirror: () => answer(JSON.stringify(params.arguments)),
     reflect: () => tools.mirror(),

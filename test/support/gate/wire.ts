@@ -5,6 +5,7 @@ import { Gate } from "../../../src/gate/gate.ts";
 import { readClientMessage } from "../../../src/gate/mcp/client-message.ts";
 import { Client } from "../../../src/gate/mcp/peers.ts";
 import { Relay, Shared } from "../../../src/gate/mcp/relay.ts";
+import { STDIO_FLOW_ID } from "../../../src/gate/runs.ts";
 import { createLogger } from "../../../src/platform/telemetry/logger.ts";
 import { START_MS } from "../builders.ts";
 import { configFile } from "../cli.ts";
@@ -34,7 +35,7 @@ export async function openWire(
     clock,
   });
   const shared = new Shared(gate);
-  const relay = new Relay(shared, new Client());
+  const relay = new Relay(shared, new Client(STDIO_FLOW_ID));
   let closing;
   const close = () => (closing ??= gate.close().then(() => sink.close()));
   cleanUps.push(close);
