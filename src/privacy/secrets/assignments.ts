@@ -1,151 +1,196 @@
-import { codeAt } from "../../base/text/code-at.ts";
 import type { Finding } from "./finding.ts";
-import { findInNamedValue, isTooShort } from "./named-value.ts";
-import { MAX_NAME_LENGTH, senseOfParameter, SOME_CREDENTIAL, type Sense } from "./names.ts";
+import { lineAfter } from "./lines.ts";
+import { findInNamedValue } from "./named-value.ts";
+import { MAX_NAME_LENGTH, needing, senseOfParameter, SOME_CREDENTIAL, type Sense, type SenseOf } from "./names.ts";
+import { findBesideLabel, findInBlock } from "./records.ts";
 import { looksRandom } from "./values.ts";
+import { findInQuoted, findInWritten, NEAR, read, withoutClosers } from "./written-value.ts";
 
-export type SenseOf = (name: string) => Sense | undefined;
-
-const NAME_CHARACTERS = Uint8Array.from({ length: 128 }, (_, code) => Number(/[\w.-]/.test(String.fromCharCode(code))));
-const isInName = (text: string, index: number) => {
-  const code = index >= 0 && index < text.length ? codeAt(text, index) : 0;
-  return code < 128 && NAME_CHARACTERS[code] === 1;
-};
+const NAME_REST = /[\w.-]*/y;
+const NAME_HEAD = new RegExp(`(?<=([\\w.-]{0,${MAX_NAME_LENGTH}}))`, "y");
+/** A diff's mark and grep's `file-12-` are made of the characters of names. */
+const MARGIN = /^.{0,96}-\d{1,7}-(?=[A-Za-z_])|^-(?=[A-Z])/;
+const UNSPACED_SCRIPT = "[\\u0e00-\\u0e7f\\u3000-\\ud7ff]";
+const ENDS_UNSPACED = new RegExp(`(?<=${UNSPACED_SCRIPT})`, "y");
 
 const QUOTE = "[\"'`]";
-/** What may stand between a name and its value. The groups are the link in a list, of an XML element, and in prose. */
+/** What may stand right before a quote: a string's prefix, or a wrapper such as `SecretStr(`. */
+const STRING = `(?:(?:[bfruL@[]|(?:\\w{0,16}Str(?:ing)?(?:::from)?|Field|Some)\\((?:default=)?)(?=["']))?`;
+const TYPE = `(?:\\??: ?| )[&*]?(?:'static )?[A-Za-z][\\w.<>[\\]|? ]{0,40}?|\\[\\d{0,4}\\]`;
+const ASSIGN = `(?:${QUOTE}?\\]|${QUOTE}|\\*\\*)?[ \\t\\xa0]{0,40}(?:=>|(?:[:?]|\\?\\?|\\|\\|)=|=(?!=)|:(?!:)|[：＝])(?:\\*\\*(?= |$))?[ \\t]{0,40}`;
+/** White space, or a line break and an indent with any margin before it. */
+const GAP = "(?:\\s{0,40}|\\r?\\n[^\\n\"'`]{0,160}  )";
+
+/** What may stand between a name and its value. */
 const LINK = new RegExp(
   [
-    `(?:${QUOTE}?,?\\s{1,40}${QUOTE}?value${QUOTE}? ?[:=] ?)`,
-    ": [|>][+-]?\\r?\\n {1,40}(?![ -])",
-    `(?:${QUOTE}?\\]|${QUOTE}|\\*\\*)?[ \\t]{0,40}(?::[ ]?(?:str|string) ?=|=>|:=|=(?!=)|:(?!:)|：)(?:\\*\\* )?[ \\t]{0,40}(?:\\[(?=["']))?(?:[bfr](?=["']))?`,
-    `(${QUOTE},\\s{0,40}b?(?=${QUOTE}))`,
-    "(>)",
-    "( {1,40}\\| | (?:is:? )?)",
+    `(?<typed>(?:${TYPE}) ?= ?${STRING}(?=${QUOTE})(?<!\\w \\w+=))`,
+    `(?<filled>${QUOTE}[^()\\n]{0,24}\\)\\.(?:fill|type|pressSequentially|send_?[kK]eys)\\((?=${QUOTE}))`,
+    `(?<assigned>${ASSIGN}${STRING})`,
+    `(?<listed>${QUOTE},${GAP}b?(?=${QUOTE}))`,
+    "(?<element>>)",
+    `(?<block>"? \\{(?=\\r?\\n)|(?=\\r?\\n))`,
+    "(?<spaced> )",
   ].join("|"),
+  "my",
+);
+
+const IS = "(?: ?:| (?:is|ist|lautet|est|es|é|è|är|er|это|[-–—])(?: ?:|(?=\\s)))";
+/** Words that say whose password it is. After the last of these, the value would be that of the word. */
+const OWNER = "(?:[^\\n:=.,;]|\\.\\w){1,48}?(?<!user|name|account|host)";
+/** What prose and tables put between a name and its value. English says whose it is with "for", other languages in many ways. */
+const STATEMENT = new RegExp(
+  `(?: {1,40}\\||(?: (?:for|of) ${OWNER}| \\([^()\\n]{1,40}\\))${IS}|(?= [^:])${IS}) {0,8}`,
   "y",
 );
-const QUOTED = /"(?:[^"\\\n]|\\.){0,8192}|'(?:[^'\\\n]|\\.){0,8192}|`[^`\n]{0,8192}/y;
-const SCHEME = "(?:(?:[Bb]earer|BEARER|[Bb]asic|[Tt]oken|Bot|Api-?[Kk]ey|Key|Negotiate|NTLM|DPoP|SSWS|Splunk) )?";
-const BARE = new RegExp(`${SCHEME}[^\\s"'\`]*`, "y");
-const BARE_PARAMETER = /[^\s"'`&#<>\\]*/y;
-const BARE_COOKIES = /[^\r\n"'`\\]*/y;
-const COOKIE_NAME = /[\w.-]{1,128}=/y;
-const ELEMENT_TEXT = /[^<\n]{0,8192}(?=<\/)/y;
-/** Where a bare value runs into the next pair, an escaped line break or markup. */
-const BARE_END = /[;,&][A-Za-z_][\w .-]{0,40}[=:]|\\[nrt\\]|\\$|<\/|<br/;
-const NEAR = 256;
-const CLOSERS = ",;.)]}:>";
-/** A variable, property, call or type. */
-const EXPRESSION = /^[!(&*@]{0,2}[A-Za-z_$][\w$]*(?:\??\.[A-Za-z_$#]|[([<])|^[([{/!|>]/;
-const IDENTIFIER = /^[A-Za-z_$][A-Za-z_$-]*(?:8|16|32|64|256)?(?:Array)?$|^-?\d{1,3}$|^0x[\da-f]{1,8}$/i;
-const TYPE_NAME = /^[A-Z][A-Za-z]{2,16}\d{1,3}(?:[A-Z][a-z]{3,16}){1,4}$/;
-const MINIFIED = /^[\w$]{1,2}[)}][=;{]/;
-const LINE_END = /\r?\n|$/y;
+const TRANSLATED_STATEMENT = new RegExp(
+  `${IS} ?| ${OWNER}${IS} ?|(?<=${UNSPACED_SCRIPT})(?:[是为為は는은][:：]?)? ?`,
+  "y",
+);
 
-function read(pattern: RegExp, text: string, at: number): string {
-  pattern.lastIndex = at;
-  return pattern.test(text) ? text.slice(at, pattern.lastIndex) : "";
+const OPERAND = "(?:[\\w$.]|\\?\\.|::|\\([^()\\n]{0,80}\\)|\\[[^[\\]\\n]{0,80}\\]){1,80}";
+const OR = `\\s{0,24}(?:\\|\\||\\?\\?|\\?:|(?<!["'] )\\bor )`;
+const OR_ELSE =
+  "\\.(?:unwrap_or\\w{0,5}|orElse|getOrElse|default)\\((?:\\|_?\\| )?| ?\\| ?default[( ]|, ?(?:default(?:Value)?|fallback) ?[=:] ?|, (?<=(?:coalesce|try|Or)\\(.{1,80})|(?<=\\)) \\{ ";
+/** Up to the string that code falls back on: `env.PASSWORD || "…"`, `password = getenv("PW", "…")`. */
+const FALLBACK = new RegExp(
+  `(?:(?:${QUOTE}[)\\]]{0,2}!?|\\?\\.\\w{1,16}\\(\\)|${ASSIGN}${OPERAND})?(?:(?:${OR}\\s{0,24}${OPERAND}){0,3}${OR}${GAP}|${OR_ELSE})|` +
+    `${ASSIGN}(?:[\\w.]{0,40}(?:[eE]nv|\\.get|\\.fetch|Property|config)\\(${QUOTE}[\\w.-]{1,64}${QUOTE}, ?(?:default=)?|"[^"\\n]{0,256}" -> ))` +
+    `${STRING}(?=${QUOTE}[^"'\`\\n]{0,256}${QUOTE}(?! ?[=!]=| in ))`,
+  "y",
+);
+const AFTER_LABEL =
+  /(?<=\b(?:name|key|type|id|ParameterKey)["']?[ \t]{0,16}(?:[:=>]|=>)[ \t]{0,16}["']?(?:[\w/-]{0,64}[/[])?|variable ")/iy;
+const AFTER_CALL = /(?<=\w\(\s{0,40}["'])/y;
+/** What is left of a line whose value starts on the next. */
+const OPENS_BLOCK = /(?:([|>][+-]?|<<[-~]?\w+)|[({\\])?[ \t]{0,40}\r?\n/y;
+const PARAMETER = /[^\s"'`&#<>\\]*/y;
+const COOKIES = /(?=[\w.-]{1,128}=)[^\r\n"'`\\]*/y;
+const ELEMENT_TEXT = /[^<\n]{0,8192}(?=<\/)/y;
+
+interface Name {
+  readonly text: string;
+  readonly start: number;
+  readonly end: number;
 }
 
-function endsLine(text: string, at: number): boolean {
-  LINE_END.lastIndex = at;
-  return LINE_END.test(text);
+function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
+  pattern.lastIndex = at;
+  return pattern.exec(text);
 }
 
 /**
- * Reads `name = value`, in the syntax of shells, headers, URLs, YAML, XML, flags and source code, around a credential
- * word seen at `at`. Returns how far it read.
+ * Finds the value of the name around a credential word, in the syntax of shells, headers, URLs, YAML, XML, flags, source
+ * code and prose. `wordEnd` is `at` for an English word, and else where the word ends. Returns how far it read.
  */
-export function findAssignment(text: string, at: number, senseOf: SenseOf, found: Finding[]): number {
-  let nameEnd = at;
-  while (isInName(text, nameEnd)) nameEnd++;
-  LINK.lastIndex = nameEnd;
-  const link = LINK.exec(text);
-  if (!link) return nameEnd;
-  const valueStart = nameEnd + link[0].length;
-  let nameStart = at;
-  while (at - nameStart < MAX_NAME_LENGTH && isInName(text, nameStart - 1)) nameStart--;
+export function findAssignment(text: string, at: number, wordEnd: number, senseOf: SenseOf, found: Finding[]): number {
+  const isTranslated = wordEnd > at;
+  const end =
+    isTranslated && matchAt(ENDS_UNSPACED, text, wordEnd) ? wordEnd : wordEnd + read(NAME_REST, text, wordEnd).length;
+  const written = text.slice(at - matchAt(NAME_HEAD, text, at)![1]!.length, end).replace(MARGIN, "");
+  const start = end - written.length;
+  const name = { text: written, start, end };
 
-  const { 1: list, 2: element, 3: space } = link;
-  const name = text.slice(nameStart, nameEnd);
-  const isFlag = name.startsWith("--");
-  const before = nameStart > 0 ? text[nameStart - 1] : "";
-  if ((space === " " && !isFlag && !name.includes("_")) || (element && before !== "<")) return nameEnd;
-  const isParameter = link[0] === "=" && (before === "?" || before === "&" || text.startsWith("&amp;", nameStart - 5));
-  const isFirstParameter = link[0] === "=" && nameStart === 0;
-  let sense =
-    (isParameter || isFirstParameter ? senseOfParameter(name) : undefined) ??
-    senseOf(before === " " && /^(?:key|token)$/i.test(name) ? withWordBefore(text, nameStart, nameEnd) : name);
-  if (!sense || sense.needs === "opaque") return nameEnd;
-  // With only a space or a comma between them, the two may be unrelated, unless the name is plainly a setting's.
-  const isSetting = sense.needs === "any" && name.includes("_");
-  if (!isFlag && !isSetting && (list || space === " ")) sense = SOME_CREDENTIAL;
-  else if (!isFlag && (list || space) && sense.needs === "any") sense = { rule: sense.rule, needs: "token" };
+  const link = matchAt(LINK, text, end);
+  const fallback = read(FALLBACK, text, end);
+  const statement =
+    matchAt(STATEMENT, text, end) ??
+    (isTranslated && !link?.groups!.assigned ? matchAt(TRANSLATED_STATEMENT, text, end) : null);
+  const isLabel = matchAt(AFTER_LABEL, text, start);
+  // Most credential words are just words in a sentence.
+  const isLinked = link && !(link.groups!.spaced && !/^--|_/.test(name.text));
+  if (!isLinked && !fallback && !statement && !isLabel) return end;
+  const sense = senseAt(text, name, senseOf);
+  if (!sense || sense.needs === "opaque") return end;
 
-  const quoted = read(QUOTED, text, valueStart);
-  if (quoted) {
-    // In `"password: " + typed`, the quote closes a string.
-    if (!/^.(?:\s|[,;)\]}](?:\s|$|["']))/.test(quoted)) findInNamedValue(quoted.slice(1), sense, valueStart + 1, found);
-    return valueStart;
+  if (fallback) findInQuoted(text, end + fallback.length, sense, found);
+  if (isLabel) findBesideLabel(text, start, sense, found);
+  const stated = statement ? findFrom(text, name, end + statement[0].length, needing("token", sense), found) : 0;
+  const length = Math.max(stated, isLinked ? findAfterLink(text, name, link, sense, found) : 0);
+  // A value may hold the next name, as in `auth: password: x`, but reading a long one again would be quadratic.
+  return length > NEAR ? end + length : end;
+}
+
+const isParameter = (text: string, { start, end }: Name): boolean =>
+  text[end] === "=" && (/[?&]/.test(text.charAt(start - 1)) || text.startsWith("&amp;", start - 5));
+
+function senseAt(text: string, name: Name, senseOf: SenseOf): Sense | undefined {
+  const { start, end } = name;
+  const own = isParameter(text, name) || (start === 0 && text[end] === "=") ? senseOfParameter(name.text) : undefined;
+  // "API key" and "page token" are names of two words.
+  const wordBefore = /^(?:key|token)$/i.test(name.text) && /[\w.-]+ $/.exec(text.slice(Math.max(0, start - 16), start));
+  return own ?? senseOf(wordBefore ? wordBefore[0] + name.text : name.text);
+}
+
+/** Adds the value at `at` or, where the line ends there, on the next. */
+function findFrom(text: string, name: Name, at: number, sense: Sense, found: Finding[]): number {
+  if (matchAt(OPENS_BLOCK, text, at)) findInBlock(text, name.start, sense, sense, found);
+  return findInWritten(text, at, sense, "loose", found);
+}
+
+/** Returns the length of a value that has no quotes. */
+function findAfterLink(text: string, name: Name, link: RegExpExecArray, sense: Sense, found: Finding[]): number {
+  const { assigned, listed, element, block, spaced } = link.groups!;
+  const at = name.end + link[0].length;
+  const before = text.charAt(name.start - 1);
+  const isFlag = name.text.startsWith("--");
+  const isSetting = sense.needs === "any" && name.text.includes("_");
+  const findUpTo = (pattern: RegExp) => {
+    const value = read(pattern, text, at);
+    findInNamedValue(withoutClosers(value), sense, at, found);
+    return value.length;
+  };
+
+  if (element) return before === "<" ? findUpTo(ELEMENT_TEXT) : 0;
+  const opening = listed || spaced ? null : matchAt(OPENS_BLOCK, text, at);
+  if (opening) {
+    // A page's text has "Password" on one line and the password on the next, with no sign between them.
+    const isHeading = block === "";
+    const isPlain = opening[1] !== undefined || assigned?.endsWith(" =");
+    if (!isHeading) findInBlock(text, name.start, sense, isPlain ? sense : needing("token", sense), found);
+    else if (/password|api_key/.test(sense.rule) && before !== "/")
+      findInBlock(text, name.start, SOME_CREDENTIAL, needing("mixed", sense), found);
+    return 0;
   }
-  const isCookieList = sense.needs === "cookie" && read(COOKIE_NAME, text, valueStart) !== "";
-  if (element || isCookieList || isParameter) {
-    const value = read(element ? ELEMENT_TEXT : isParameter ? BARE_PARAMETER : BARE_COOKIES, text, valueStart);
-    findInNamedValue(withoutClosers(value), sense, valueStart, found);
-    return resumeAt(nameEnd, valueStart, value);
+  if (listed && !isFlag) {
+    // The second argument of `getenv("DB_PASSWORD", …)` is a value. In a list, the next item may be one more name.
+    const isSibling = /^[a-z]/.test(name.text) && /^.[a-z_]*password/.test(lineAfter(text, at));
+    const isArgument = isSetting && !isSibling && matchAt(AFTER_CALL, text, name.start);
+    findInQuoted(text, at, isArgument ? sense : needing("mixed", sense), found);
+    return 0;
   }
+  // With only a space between them, the two may be unrelated, unless the name is plainly a setting's.
+  if (spaced && !isFlag)
+    return findInWritten(text, at, isSetting ? needing("token", sense) : SOME_CREDENTIAL, "loose", found);
 
-  const value = readBare(text, valueStart);
-  if (isTooShort(value, sense)) return nameEnd;
-  const isTight = link[0] === "=" || (isFlag && !/^[-<[A-Z]+$|^-/.test(value));
-  const isVariable = isTight && /^[A-Z\d_]+$/.test(name) && !value.includes("(");
-  if (
-    isVariable ||
-    (!/^(?:this|self)\./.test(name) && isLiteral(value, isTight, endsLine(text, valueStart + value.length)))
-  )
-    findInNamedValue(value, sense, valueStart, found);
-  return resumeAt(nameEnd, valueStart, value);
+  if (findInQuoted(text, at, sense, found)) return 0;
+  if (isParameter(text, name)) return findUpTo(PARAMETER);
+  if (sense.needs === "cookie" && read(COOKIES, text, at)) return findUpTo(COOKIES);
+  if (text.startsWith("${", name.start - 2)) {
+    // A default, as in `${PASSWORD:-…}`. After `:?` comes a message.
+    const [whole = "", value = ""] = /^:[-=]?(?![?+])([^}]*)(?=\})/.exec(lineAfter(text, name.end)) ?? [];
+    findInNamedValue(value, sense, name.end + whole.length - value.length, found);
+    return 0;
+  }
+  if (/^(?:this|self)\./.test(name.text) || (assigned?.startsWith(":") && isOutput(text, name, at))) return 0;
+  const isTight = assigned === "=" || (isFlag && !/^(?:[<[A-Z]+(?![^\s\]>,])|-)/.test(lineAfter(text, at)));
+  return findInWritten(
+    text,
+    at,
+    sense,
+    !isTight ? "loose" : /^[A-Z\d_]+$/.test(name.text) ? "variable" : "tight",
+    found,
+  );
 }
 
-/** A value may hold the next name, as in `auth: password: x`, but reading a long one again would be quadratic. */
-const resumeAt = (nameEnd: number, valueStart: number, value: string) =>
-  value.length > NEAR ? valueStart + value.length : nameEnd;
-
-/** "API key" and "page token" are names of two words. */
-function withWordBefore(text: string, nameStart: number, nameEnd: number): string {
-  let start = nameStart - 1;
-  while (nameStart - start < 16 && isInName(text, start - 1)) start--;
-  return text.slice(start, nameEnd);
-}
-
-function readBare(text: string, at: number): string {
-  // Most values end early; reading on to the next space for each pair of a long list would be quadratic.
-  const near = read(BARE, text.slice(at, at + NEAR), 0);
-  const value = near.length < NEAR || BARE_END.test(near) ? near : read(BARE, text, at);
-  const end = value.search(BARE_END);
-  return withoutClosers(end === -1 ? value : value.slice(0, end));
-}
-
-function withoutClosers(value: string): string {
-  let end = value.length;
-  while (end > 0 && CLOSERS.includes(value[end - 1]!)) end--;
-  return value.slice(0, end);
-}
-
-/** Tells an unquoted value from source code and prose. `isTight` is for `name=value`, which those seldom write. */
-function isLiteral(value: string, isTight: boolean, isLastOnLine: boolean): boolean {
-  if (value.length >= 16 && !value.includes("(") && looksRandom(value)) return true;
-  const namesCredential = /key|token|secret|password|auth|^_/i.test(value);
-  if (EXPRESSION.test(value))
-    return (
-      /\d/.test(value) &&
-      !/[([{<]/.test(value) &&
-      (!namesCredential || value.startsWith("!")) &&
-      (isTight || isLastOnLine)
-    );
-  if (TYPE_NAME.test(value) || MINIFIED.test(value)) return false;
-  if (!IDENTIFIER.test(value)) return true;
-  if (namesCredential && /[a-z][A-Z]|_/.test(value)) return false;
-  return isTight || (isLastOnLine && /^[a-z-]{6,}$/.test(value));
+/** Whether a name and a colon are a test's verdict (`PASS: test_a1`) or grep's margin (`/etc/passwd:1:`). */
+function isOutput(text: string, name: Name, at: number): boolean {
+  const rest = lineAfter(text, at).trimEnd();
+  if (text[name.start - 1] === "/") return /^\d+:/.test(rest);
+  if (name.text.toLowerCase() !== "pass") return false;
+  if (/\b(?:user(?:name)?|login|email) ?[:=]/i.test(text.slice(Math.max(0, name.start - 96), name.start))) return false;
+  return (
+    /[\s/:]|test/i.test(rest) ||
+    !(name.text === "pass" || (rest.length >= 12 && looksRandom(rest)) || /\w[!@#$%&*]/.test(rest))
+  );
 }

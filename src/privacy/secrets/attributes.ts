@@ -50,7 +50,7 @@ export class AttributeScrubber {
 
   /** For text whose key says nothing against it. */
   #unnamed(text: string, key: Key, sense: Sense | undefined): string {
-    if (text === key.quietValue || this.#scrubber.isQuiet(text)) return (key.quietValue = text);
+    if (this.#scrubber.isQuiet(text)) return text;
     return key.role === "definitions" && !sense ? this.repeats.definitions(text) : this.repeats.search(text, sense);
   }
 
@@ -74,12 +74,12 @@ export class AttributeScrubber {
     const { name, role } = key;
     if (role !== "value" && role !== "flattened value") return senseOfMember(key, parent);
     const prefix = role === "value" ? "" : name.slice(0, -"value".length);
-    for (const labelKey of LABEL_KEYS) {
+    const senses = LABEL_KEYS.flatMap((labelKey) => {
       const label = siblings.get(prefix + labelKey);
-      const sense = typeof label === "string" ? this.#scrubber.keyOf(label).sense : undefined;
-      if (sense) return senseOfValue(name, sense);
-    }
-    return senseOfMember(key, parent);
+      return (typeof label === "string" && this.#scrubber.keyOf(label).sense) || [];
+    });
+    const sense = senses.find(isTelling) ?? senses[0];
+    return sense ? senseOfValue(name, sense) : senseOfMember(key, parent);
   }
 }
 

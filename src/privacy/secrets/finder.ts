@@ -1,20 +1,23 @@
 import { endOfJsonString } from "../../base/json/json.ts";
 import { codeAt } from "../../base/text/code-at.ts";
 import { memoizeByName } from "../../base/text/memoize.ts";
-import { findAssignment, type SenseOf } from "./assignments.ts";
-import { findKubernetesData, findPrivateKey, findPrivateKeyTail } from "./blocks.ts";
+import { findAssignment } from "./assignments.ts";
 import { decodeRun, endOfEncoded } from "./encoded.ts";
 import { ANY_ESCAPE, ESCAPE_LITERALS, followsEscapeSign, placeInEscaped, unescape } from "./escapes.ts";
 import { addShifted, findingAt, mergeOverlaps, type Finding } from "./finding.ts";
 import { FORMATS } from "./formats.ts";
 import { JsonSearch, type LeafSearch } from "./json.ts";
+import { findKubernetesData } from "./kubernetes.ts";
 import { findInNamedValue } from "./named-value.ts";
-import { CURSOR, isTelling, NAME_LITERALS, NAME_STEMS, type Sense } from "./names.ts";
+import { CURSOR, isTelling, NAME_LITERALS, NAME_STEMS, type Sense, type SenseOf } from "./names.ts";
 import { findAfterScheme, findByNearbyWords, NEARBY_LITERALS, noteWord, type Surroundings } from "./nearby.ts";
 import { Prefilter, type Check, type Literal } from "./prefilter.ts";
+import { findPrivateKey, findPrivateKeyTail } from "./private-keys.ts";
+import { findInTextbox } from "./records.ts";
 import { SETTINGS } from "./settings.ts";
 import { ShapeMatcher } from "./shape.ts";
 import { ROLE_LITERALS, roleOf, type Key, type ListReader } from "./structure.ts";
+import { TRANSLATED_LITERALS } from "./translations.ts";
 
 /** A rule with no literal to look for first. It reads every text and every integer. */
 export type PatternRule = (text: string, found: Finding[]) => void;
@@ -51,7 +54,6 @@ export class Finder implements LeafSearch {
     name,
     sense: this.#options.senseOf(name),
     role: roleOf(name),
-    quietValue: "",
     isClean: this.isQuiet(name) || (PLAIN_KEY.test(name) && this.#isCleanProse(name)),
   }));
   readonly #tellingSenseOf: SenseOf = (name) => (this.isQuiet(name) ? undefined : this.senseOf(name));
@@ -77,7 +79,13 @@ export class Finder implements LeafSearch {
       if (shape.prefixes.length === 0) this.#unprefixed.push(matcher);
       on(shape.prefixes, (text, at, found) => matcher.match(text, at, found), true);
     }
-    on([...NAME_LITERALS, ...options.nameLiterals], (text, at, found) => findAssignment(text, at, this.senseOf, found));
+    on([...NAME_LITERALS, ...options.nameLiterals], (text, at, found) =>
+      findAssignment(text, at, at, this.senseOf, found),
+    );
+    const afterWord: Check<Search> = (text, start, end, { found }) =>
+      findAssignment(text, start, end, this.senseOf, found);
+    for (const text of TRANSLATED_LITERALS) literals.push({ text, check: afterWord });
+    on(["textbox"], (text, at, found) => findInTextbox(text, at, this.senseOf, found), true);
     for (const text of NEARBY_LITERALS) literals.push({ text, check: noteWord });
     on(["bearer ", "bearer+", "basic "], findAfterScheme);
     on(["-----BEGIN "], findPrivateKey);

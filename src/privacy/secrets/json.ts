@@ -1,10 +1,10 @@
 import { endOfJsonString, MAX_JSON_DEPTH } from "../../base/json/json.ts";
 import { codeAt } from "../../base/text/code-at.ts";
 import { blankMarker } from "../../base/text/secret-marker.ts";
-import type { SenseOf } from "./assignments.ts";
+import { findKeyLine, isKeyOpenAfter } from "./private-keys.ts";
 import { JSON_ESCAPE, placeInEscaped, unescape } from "./escapes.ts";
 import { addShifted, mergeOverlaps, replaced, type Finding } from "./finding.ts";
-import { ANY_SECRET, isTelling, type Sense } from "./names.ts";
+import { ANY_SECRET, isTelling, type Sense, type SenseOf } from "./names.ts";
 import { ListReader, senseOfMember, senseOfValue, type Key } from "./structure.ts";
 
 /** How the strings and numbers inside JSON are searched. */
@@ -72,6 +72,8 @@ export class JsonSearch {
   readonly #depth: number;
   readonly #found: Finding[];
   #isKubernetesSecret: boolean | undefined;
+  /** Between the first and last lines of a private key that comes as a string for each line. */
+  #isInPrivateKey = false;
 
   constructor(text: string, leaves: LeafSearch, depth: number, found: Finding[]) {
     this.#text = text;
@@ -97,6 +99,8 @@ export class JsonSearch {
           if (!frame.isObject) {
             this.#search(index, end, this.#senseOf(frame), (frame.list ??= new ListReader()));
           } else if (frame.keyAt === -1) {
+            // `{"x-api-key", "…"}` is a pair in several languages.
+            if (codeAt(text, end) === COMMA) return index;
             frame.keyAt = memberStart = index;
             if (quietEnd === -1) frame.key = this.#readKey(index, end);
           } else if (quietEnd === -1 || !isUnnamed(frame)) {
@@ -181,7 +185,7 @@ export class JsonSearch {
 
   #label(frame: Frame, name: string): void {
     const label = this.#leaves.senseOf(name);
-    if (!label) return;
+    if (!label || (isTelling(frame.label) && !isTelling(label))) return;
     frame.label = label;
     if (frame.valueAt === -1) return;
     // The value was judged under another sense.
@@ -202,9 +206,12 @@ export class JsonSearch {
   #search(open: number, end: number, sense: Sense | undefined, list?: ListReader, standsAlone = false): string {
     const raw = this.#between(open, end);
     const content = raw.includes("\\") ? contentOf(raw) : raw;
-    const inner = list
+    const keyLine = this.#isInPrivateKey ? findKeyLine(content) : undefined;
+    this.#isInPrivateKey = isKeyOpenAfter(content, this.#isInPrivateKey);
+    let inner = list
       ? this.#leaves.inListItem(content, sense, list, this.#depth + 1)
       : this.#leaves.inText(content, sense, this.#depth + 1);
+    if (keyLine) inner = [keyLine, ...(inner ?? [])];
     if (!inner) return content;
     const merged = mergeOverlaps(inner);
     const isFinal = standsAlone && this.#isSettled(content, merged, sense);

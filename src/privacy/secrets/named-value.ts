@@ -1,32 +1,49 @@
 import type { Finding } from "./finding.ts";
 import type { Sense } from "./names.ts";
 import { MIN_RUN } from "./prefilter.ts";
+import { inEnglish } from "./translations.ts";
 import { isBasicCredential, isPlaceholder, isPublicId, isUuid, looksRandom } from "./values.ts";
 
 const SCHEME = /^\s*(?:(?:bearer|basic|token|bot|api-?key|key|negotiate|ntlm|dpop|ssws|splunk)[ +]+)?/i;
-/** A message about a credential. Words such as "the" and "is" say nothing, as passphrases have them too. */
+/** Words such as "the" and "is" say nothing, as passphrases have them too. */
 const SENTENCE =
   /(?:^|\s)(?:must|should|your|enter|not|required|optional|invalid|incorrect|characters|password|passphrase|key|token|secret)(?:[\s.:,]|$)/i;
 const COOKIE_PAIR = /(?:^|;)\s?([^\s=;]{1,128})=("?)([^\s;"]*)/g;
 const COOKIE_ATTRIBUTE = /^(?:path|domain|expires|max-age|samesite|priority|version)$/i;
-/** Several words, an error code such as `ERR_HTTP2_STREAM`, or the path of a file. */
-const NOT_A_TOKEN = /[^!-~]|^[A-Z]{1,16}(?:_[A-Z\d]{1,12}){1,8}$|\/[\w-]{1,64}\.[a-z]{2,4}$/;
+/** Several words, an error code such as `ERR_HTTP2_STREAM`, the path of a file, a host and port, a date, a version or a prompt. */
+const NOT_A_TOKEN =
+  /[^!-~\xc0-\u024f]|^[A-Z]{1,16}(?:_[A-Z\d]{1,12}){1,8}$|\/[\w-]{1,64}\.[a-z]{2,4}$|^[a-z][a-z\d.-]{0,64}:\d{2,5}$|^\d{4}-\d\d-\d\dT|^v\d+\.\d+\.\d|~\$$/;
+/** Words with at most one digit, as in `address_line1` and `x-b3-traceid`, or a file's name. */
+const FIELD_OR_FILE = /^[A-Za-z_.-]*\d?[A-Za-z_.-]*(?:\(\d+\))?$|^[\w-]+\.[a-z]{2,4}$/;
 /** A scheme of any name, such as Digest, before something that is not a plain word. */
 const OTHER_SCHEME = /^[A-Za-z][\w-]{0,32} (?=\S{0,64}[\d=])/;
+/** Words whose digits are part of them. */
+const NUMBERED_WORD = /(?:base|sha|utf|int|md|oauth|ipv)-?(?:\d|16|32|64|128|256|512)(?!\d)/g;
 const MIN_TOKEN_LENGTH = 8;
+
+const withoutNumberedWords = (value: string) => value.slice(0, 256).replace(NUMBERED_WORD, "x");
 
 const isToken = (value: string) =>
   value.length >= MIN_TOKEN_LENGTH &&
   !NOT_A_TOKEN.test(value) &&
-  ((/\d/.test(value) && /[a-z]/i.test(value)) ||
+  ((/\d/.test(withoutNumberedWords(value)) && /[a-z]/i.test(value)) ||
     (value.length >= 16 && (looksRandom(value) || /^[a-z]*$/.test(value))) ||
     isBasicCredential(value));
 
 export const isRandomRun = (value: string): boolean =>
   value.length >= MIN_RUN && looksRandom(value) && /^[\w+/=.~-]*$/.test(value) && !isUuid(value) && !isPublicId(value);
 
+/** A message about a credential, or its label in another language. */
+function isMessage(value: string): boolean {
+  if (value.includes(" ") && SENTENCE.test(value)) return true;
+  const lower = value.slice(0, 256).toLowerCase();
+  return !/\d/.test(lower) && /^[a-z]+$|[^!-~]/.test(lower) && /(?<![a-z])_[a-z_]+_(?![a-z])/.test(inEnglish(lower));
+}
+
 function meets(value: string, needs: Sense["needs"]): boolean {
-  if (needs === "any") return value.length >= 3 && !(value.includes(" ") && SENTENCE.test(value));
+  if (needs === "any") return value.length >= 3 && !isMessage(value);
+  if (needs === "mixed")
+    return isRandomRun(value) || (isToken(value) && !isUuid(value) && !FIELD_OR_FILE.test(withoutNumberedWords(value)));
   return needs === "random" ? isRandomRun(value) : isToken(value);
 }
 

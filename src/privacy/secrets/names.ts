@@ -1,12 +1,21 @@
+import { inEnglish } from "./translations.ts";
+
 /** What a name says about the value that goes with it. */
 export interface Sense {
   readonly rule: string;
   /**
-   * The least that the value must be to count: `any` literal, a `token` (letters with digits), or a long `random`
-   * run. A `cookie` is a list of pairs. An `opaque` name vouches for its value, as that of a page cursor does.
+   * The least that the value must be to count: `any` literal, a `token` (letters with digits), a token too `mixed` to be
+   * a field's or a file's name, or a long `random` run. A `cookie` is a list of pairs. An `opaque` name vouches for its
+   * value, as that of a page cursor does.
    */
-  readonly needs: "any" | "token" | "random" | "cookie" | "opaque";
+  readonly needs: "any" | "token" | "mixed" | "random" | "cookie" | "opaque";
 }
+
+export type SenseOf = (name: string) => Sense | undefined;
+
+/** Asks more of a value that is less plainly tied to its name. */
+export const needing = (needs: "token" | "mixed", sense: Sense): Sense =>
+  sense.needs === "any" || sense.needs === "token" ? { rule: sense.rule, needs } : sense;
 
 const OPAQUE: Sense = { rule: "", needs: "opaque" };
 export const CURSOR: Sense = { ...OPAQUE };
@@ -18,11 +27,11 @@ export const isTelling = (sense: Sense | undefined): boolean => sense !== undefi
 
 /** In running text, an assignment is looked for around each of these. */
 export const NAME_LITERALS =
-  `key token secret pass pwd auth credential cookie sig code= _pat jwt bearer appid= jsessionid code_verifier
+  `key token secret pass pwd auth credential cookie sig code= _pat _pw jwt bearer appid= jsessionid code_verifier
   client_assertion honeycomb-team`.split(/\s+/);
 
 /** Every name that `NAMES` takes for a credential holds one of these or of `NAME_LITERALS`, however it joins its words. */
-export const NAME_STEMS = ["pat", "verifier", "assertion", "honeycomb"];
+export const NAME_STEMS = ["pat", "pw", "verifier", "assertion", "honeycomb"];
 
 const endsWith = (words: string) => new RegExp(`(?:^|_)(?:${words.trim().split(/\s+/).join("|")})$`);
 
@@ -42,7 +51,7 @@ const NAMES: readonly (readonly [RegExp, Sense])[] = [
     endsWith("(?:message|dedupe?|deduplication|lookup|group|entity|evaluated|trace|correlation|websocket)_?key"),
     OPAQUE,
   ],
-  [/(?:password|passwd|passphrase)(?:_confirm(?:ation)?)?$|(?:^|_)pwd$/, PASSWORD],
+  [/(?:password|passwd|passphrase)(?:_confirm(?:ation)?)?$|(?:^|_)pwd$|[a-z]_pw$/, PASSWORD],
   [
     endsWith("(?:db|database|smtp|mail|email|user|admin|root|default|redis|mysql|pg|ftp|ssh|proxy|auth)_?pass"),
     PASSWORD,
@@ -58,7 +67,7 @@ const NAMES: readonly (readonly [RegExp, Sense])[] = [
   [endsWith("cookies?"), { rule: "cookie", needs: "cookie" }],
   [endsWith("(?:amz|goog)_(?:signature|credential)"), { rule: "signature", needs: "any" }],
   [/token$/, { rule: "token", needs: "token" }],
-  [/^_?(?:auth|pass)$/, { rule: "credential", needs: "token" }],
+  [/^_*(?:auth|pass)$/, { rule: "credential", needs: "token" }],
   [
     endsWith("(?:basic|proxy|http|redis|x)_auth credentials? secrets passwords passcode api_?keys"),
     { rule: "credential", needs: "token" },
@@ -94,19 +103,24 @@ export const senseOfParameter = (name: string): Sense | undefined => PARAMETERS.
 export const MAX_NAME_LENGTH = 96;
 
 /** Endings that say which one it is or where it is typed, and not what it is: `DB_PASSWORD_PROD`, "Password field". */
-const QUALIFIER = /_(?:prod|production|dev|staging|test|new|old|raw|plain|plaintext|(?<!token_)value)$/;
+const QUALIFIER = /_(?:prod|production|dev|staging|test|new|old|raw|plain|plaintext|required|again|(?<!token_)value)$/;
 const FORM_CONTROL = /(?: (?:textbox|input|field|box)){1,2}$/i;
 
 export function senseOfName(name: string): Sense | undefined {
-  const snake = name
+  const lower = name
     .slice(-MAX_NAME_LENGTH)
     .replace(FORM_CONTROL, "")
     .replace(/([a-z\d])(?=[A-Z])|([A-Z])(?=[A-Z][a-z])/g, "$1$2_")
-    .toLowerCase()
+    .toLowerCase();
+  const english = inEnglish(lower);
+  const snake = english
+    .replace(/[^\0-\x7f\P{L}]+/gu, "x")
     .replace(/[^a-z\d]+/g, "_")
     .replace(/[_\d]+$/, "")
     .replace(QUALIFIER, "");
-  return NAMES.find(([pattern]) => pattern.test(snake))?.[1];
+  const sense = NAMES.find(([pattern]) => pattern.test(snake))?.[1];
+  // Many languages say whose password it is after the word, as in `senha_banco`.
+  return sense === SOME_CREDENTIAL && english !== lower ? { rule: sense.rule, needs: "mixed" } : sense;
 }
 
 export const NAME_RULES = [...NAMES.map(([, sense]) => sense), ...PARAMETERS.values()]

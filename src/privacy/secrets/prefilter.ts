@@ -14,9 +14,9 @@ export interface Literal<Context> {
 
 const QUOTE = 0x22;
 const ASCII = 128;
-/** Stands for every character outside ASCII. */
-const OTHER = ASCII - 1;
-const RUN_MASK = Int8Array.from({ length: ASCII }, (_, code) => (/[\w+/-]/.test(String.fromCharCode(code)) ? -1 : 0));
+/** Characters outside ASCII share the upper half by their low bits, so a hit on them may be false. */
+const COLUMNS = 256;
+const RUN_MASK = Int8Array.from({ length: COLUMNS }, (_, code) => (/[\w+/-]/.test(String.fromCharCode(code)) ? -1 : 0));
 
 /** Reading a character from a string costs as much as all the rest, so text is copied here a piece at a time. */
 const PIECE_LENGTH = 8192;
@@ -28,6 +28,19 @@ interface Hit<Context> {
   readonly check: Check<Context>;
   readonly start: number;
   readonly end: number;
+}
+
+function columnOf(character: string): number {
+  const code = character.charCodeAt(0);
+  return code < ASCII ? character.toLowerCase().charCodeAt(0) : ASCII | (code & 0x7f);
+}
+
+/** The table folds the case of ASCII letters only, so other words go in as lower case, capitalized and upper case. */
+function inEachCase<Context>(literal: Literal<Context>): Literal<Context>[] {
+  const lower = literal.text.toLowerCase();
+  const spellings = [literal.text, lower, lower.charAt(0).toUpperCase() + lower.slice(1), lower.toUpperCase()];
+  const distinct = new Map(spellings.reverse().map((text) => [text.split("").map(columnOf).join(), text]));
+  return [...distinct.values()].map((text) => ({ ...literal, text }));
 }
 
 /** For a literal that ends there in some letter case. */
@@ -49,10 +62,10 @@ export class Prefilter<Context> {
 
   constructor(literals: readonly Literal<Context>[], onRun: Check<Context>) {
     this.#onRun = onRun;
-    const children = [new Map<string, number>()];
-    for (const { text, isExact, check } of literals) {
+    const children = [new Map<number, number>()];
+    for (const { text, isExact, check } of literals.flatMap(inEachCase)) {
       let node = 0;
-      for (const character of text.replace(/[^\0-\x7f]/g, String.fromCharCode(OTHER)).toLowerCase()) {
+      for (const character of text.split("").map(columnOf)) {
         if (!children[node]!.has(character)) {
           children[node]!.set(character, children.length);
           children.push(new Map());
@@ -63,16 +76,16 @@ export class Prefilter<Context> {
       this.#endings[node]!.push({ text, isExact, check });
     }
 
-    const next = new Int16Array(children.length * ASCII);
+    const next = new Int16Array(children.length * COLUMNS);
     const queue = [{ node: 0, fallback: 0 }];
     for (const { node, fallback } of queue) {
-      next.copyWithin(node * ASCII, fallback * ASCII, (fallback + 1) * ASCII);
+      next.copyWithin(node * COLUMNS, fallback * COLUMNS, (fallback + 1) * COLUMNS);
       for (const [character, child] of children[node]!) {
-        const childFallback = Math.abs(next[node * ASCII + character.charCodeAt(0)]!);
+        const childFallback = Math.abs(next[node * COLUMNS + character]!);
         const endings = this.#endings[child]!;
         endings.push(...this.#endings[childFallback]!);
-        for (const spelling of [character, character.toUpperCase()]) {
-          next[node * ASCII + spelling.charCodeAt(0)] = endings.length > 0 ? -child : child;
+        for (const spelling of [character, character >= 0x61 && character <= 0x7a ? character - 0x20 : character]) {
+          next[node * COLUMNS + spelling] = endings.length > 0 ? -child : child;
         }
         queue.push({ node: child, fallback: childFallback });
       }
@@ -91,9 +104,9 @@ export class Prefilter<Context> {
     let run = 0;
     for (let index = start; index < end; index++) {
       let code = String.prototype.charCodeAt.call(text, index);
-      if (code > OTHER) code = OTHER;
+      if (code >= ASCII) code = ASCII | (code & 0x7f);
       run = (run + 1) & masks[code]!;
-      state = next[(state << 7) | code]!;
+      state = next[(state << 8) | code]!;
       if (state < 0) {
         state = -state;
         for (const literal of this.#endings[state]!) if (endsAt(literal, text, index + 1)) return -1;
@@ -156,18 +169,17 @@ export class Prefilter<Context> {
     const codes = PIECE_CODES;
     const masks = RUN_MASK;
     const minRun = MIN_RUN | 0;
-    const other = OTHER | 0;
     let state = this.#state | 0;
     let run = this.#run | 0;
     let index = start | 0;
     while (index < end && state >= 0) {
       let code = codes.getUint16(index << 1, true);
-      if (code > other) code = other;
+      if (code > 0x7f) code = 0x80 | (code & 0x7f);
       // A mask, since a branch at the end of every word would be mispredicted.
       const mask = masks[code]!;
       if (run >= minRun && mask === 0) break;
       run = (run + 1) & mask;
-      state = next[(state << 7) | code]!;
+      state = next[(state << 8) | code]!;
       index++;
     }
     this.#state = state;

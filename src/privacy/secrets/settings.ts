@@ -79,9 +79,18 @@ export const SETTINGS: readonly Shape[] = [
     kept: "[ \\t]{1,8}",
     body: `[^\\s"\\\\]+(?=[ \\t]*(?:$|[\\r\\n"\\\\]|machine |login |account ))`,
   },
+  // The same with a margin before each line.
+  {
+    rule: "netrc",
+    after: "\\bmachine [\\w-]{1,63}\\.\\S{1,128}\\r?\\n(?:.{0,200}\\r?\\n)?.{0,160}[^a-z\\s][ \\t]{0,16}",
+    prefixes: ["password"],
+    kept: "[ \\t]{1,8}",
+    body: `[^\\s"\\\\]+(?=[ \\t]*(?:$|[\\r\\n]))`,
+  },
   {
     rule: "pgpass",
-    after: "(?:^|[\\s\"'])(?:[\\w.-]{1,128}|\\*):(?:\\d{3,4}(?=\\d)|(?=\\*))",
+    after:
+      "(?:^|[\\s\"'+→]|(?:^|\\n)\\d{1,6}:|\\.[a-z]{2,8}:(?:\\d{1,6}:)?)(?:[\\w.-]{1,128}|\\*):(?:\\d{3,4}(?=\\d)|(?=\\*))",
     prefixes: ["0:", "1:", "2:", "3:", "4:", "5:", "6:", "7:", "8:", "9:", "*:"],
     kept: `${PGPASS_NAME}:${PGPASS_NAME}:`,
     body: `(?![*:]{2})[^\\s"']+`,

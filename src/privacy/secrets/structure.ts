@@ -1,11 +1,22 @@
-import type { SenseOf } from "./assignments.ts";
-import { SOME_CREDENTIAL, type Sense } from "./names.ts";
+import { needing, SOME_CREDENTIAL, type Sense, type SenseOf } from "./names.ts";
 
 // What the members of a map or list say about each other, alike for JSON and for attribute values.
 
 /** In `{name: "API_KEY", value: "…"}`, the key whose value is the real name. */
-export const LABEL_KEYS = ["name", "key", "Name", "Key", "header", "ParameterKey", "selector", "element"];
-const VALUE_KEYS = ["value", "Value", "values", "stringValue", "ParameterValue", "S", "text"];
+export const LABEL_KEYS = [
+  "name",
+  "key",
+  "Name",
+  "Key",
+  "header",
+  "ParameterKey",
+  "selector",
+  "element",
+  "label",
+  "field",
+  "type",
+];
+const VALUE_KEYS = ["value", "Value", "values", "stringValue", "ParameterValue", "S", "text", "default"];
 
 const DATA_KEYS = ["data", "stringData"];
 /** Attributes that describe an agent's tools, and so come again with each of its calls to a model. */
@@ -22,8 +33,6 @@ export interface Key {
   readonly role: "label" | "value" | "flattened value" | "data" | "definitions" | undefined;
   /** The key itself is sure to hold no secret. */
   readonly isClean: boolean;
-  /** The latest quiet value of an attribute with this key. Names of operations, models and tools come again and again. */
-  quietValue: string;
 }
 
 export function roleOf(key: string): Key["role"] {
@@ -34,8 +43,7 @@ export function roleOf(key: string): Key["role"] {
 }
 
 /** What a label says of its value. A browser tool's `text` is what it types, but a message has a `name` and `text` too. */
-export const senseOfValue = (key: string, label: Sense): Sense =>
-  key === "text" && label.needs === "any" ? { rule: label.rule, needs: "token" } : label;
+export const senseOfValue = (key: string, label: Sense): Sense => (key === "text" ? needing("token", label) : label);
 
 /** The sense of a map's member. `parent` is that of the map itself, and `label` that of its `name` member. */
 export function senseOfMember({ name, sense: own, role }: Key, parent?: Sense, label?: Sense): Sense | undefined {
@@ -57,7 +65,7 @@ export class ListReader {
   sense(senseOf: SenseOf): Sense | undefined {
     const sense = this.#previous === "" ? undefined : senseOf(this.#previous);
     if (!sense || sense.needs === "opaque" || /[\s=]/.test(this.#previous)) return undefined;
-    return this.#previous.startsWith("-") || sense.needs === "cookie" ? sense : SOME_CREDENTIAL;
+    return this.#previous.startsWith("-") ? sense : needing("mixed", sense);
   }
 
   /** Takes the next string. Where that is a flag or follows one, returns the command line that leads up to it. */

@@ -12,6 +12,7 @@ const PUBLIC_PREFIX =
 const REFERENCES = [
   /\$\{[\w.:-]+\}|^\$\{|^\$\(|^\$[A-Z_][A-Z\d_]*$|^\$[a-z_][A-Za-z_:]*$|^\$\d$/, // shell and template variables
   /^[#%]?\{\{?\s?[\w.:|\s[\]'"()-]*\}?\}?$|^%\(?\w*\)?[sdv%]$/, // format strings
+  /^(?:str|string|bytes) ?\| ?\w+$|^Optional\[\w+\]$/, // a type in quotes
   /^[~^]?\d{1,3}\.\d{1,3}\.\d{1,3}$/, // the version of a package named so
   /^<[^<>]*>$|^<[A-Za-z _.-]*$|^\[[A-Za-z _-]*\]?$|^\([a-z ]*\)$/, // <your key>, [REDACTED]
   /^(?:process\.env|os\.environ|import\.meta|env|secrets|var)[.:[]|^(?:op|vault|file|https?):\/\/|^arn:/,
@@ -27,6 +28,7 @@ const PATH = /^(?:~|\.{1,2}|[A-Z]:)[/\\]|^\/(?:[a-z_.][\w.-]*|Users)(?:\/[\w .@-
 /** Values that say what a credential is, or what state it is in. */
 const STAND_INS = new Set(
   `true false null nil none undefined unset empty yes no on off string str number int boolean bool object any unknown
+   integer bigint varchar bytes byte float double text symbol buffer nullable plaintext
    void never required optional missing invalid expired revoked valid incorrect wrong denied redacted masked hidden
    removed filtered omitted placeholder example todo n/a password passwd pass pwd secret token key apikey api_key
    api-key value bearer basic include omit same-origin default enabled disabled not invalid_token invalid_grant
@@ -37,6 +39,8 @@ const STAND_INS = new Set(
 export function isPlaceholder(value: string): boolean {
   if (value.length > SAMPLE) return /^(?:\**|\x7f*)$/.test(value);
   if (PATH.test(value) && !looksRandom(value)) return true;
+  // Brackets make a placeholder of words only.
+  if (/^[<{][^\s_{]*\d[^\s_]*[>}]$/.test(value) && (looksRandom(value) || /[!#@*]/.test(value))) return false;
   return STAND_INS.has(value.toLowerCase()) || REFERENCES.some((pattern) => pattern.test(value));
 }
 

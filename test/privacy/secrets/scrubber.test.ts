@@ -74,7 +74,7 @@ test.each([
   ],
   ['{"a":"{\\"password\\":123456}"}', '{"a":"{\\"password\\":\\"<password>\\"}"}'],
   [`{"secrets":{"db":"${RANDOM}","id":"${RANDOM}"}}`, `{"secrets":{"db":"<credential>","id":"${RANDOM}"}}`],
-  [`[["x-api-key","${RANDOM}"]]`, '[["x-api-key","<credential>"]]'],
+  [`[["x-api-key","${RANDOM}"]]`, '[["x-api-key","<api_key>"]]'],
   ['{"githubPat":"hunter2024"}', '{"githubPat":"<credential>"}'],
   ['{"codeVerifier":"hunter2024"}', '{"codeVerifier":"<credential>"}'],
   [`${RANDOM} is not a valid token`, "<credential> is not a valid token"],
