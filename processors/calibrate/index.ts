@@ -53,7 +53,7 @@ export const calibrate = defineProcessor({
       trace(trace) {
         const flows = readsFlows ? flowsOf(trace, { hash: key.hash, tools }) : undefined;
         const findings = readsFindings ? findingsOfCalls(trace, { hash: key.hash, tools }) : undefined;
-        const calls = callsOf(trace);
+        const calls = callsOf(trace, tools);
         if (calls.length === 0) return;
         const memory = trace.memory.slot("results", newResultMemory);
         const given = new EarlierCalibrations(trace.memory);

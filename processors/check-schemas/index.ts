@@ -90,7 +90,7 @@ export const checkSchemas = defineProcessor({
     const history = new SchemaHistory();
     return {
       trace(trace) {
-        for (const call of callsOf(trace)) checkCall(call, history, context);
+        for (const call of callsOf(trace, context.tools)) checkCall(call, history, context);
       },
     };
   },

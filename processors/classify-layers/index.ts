@@ -53,7 +53,7 @@ export const classifyLayers = defineProcessor({
   writes: [...LAYER_ATTRIBUTES, ...CALL_ATTRIBUTES],
   create: (_config, context) => ({
     trace(trace) {
-      const calls = callsOf(trace);
+      const calls = callsOf(trace, context.tools);
       if (calls.length === 0) return;
       const earlier = new EarlierVerdicts(trace.memory);
       for (const call of calls) {

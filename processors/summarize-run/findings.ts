@@ -26,7 +26,7 @@ const BASES: Partial<Record<Finding, FirstCause["basis"]>> = {
 export function recordFindings(trace: Trace, options: FlowOptions, earlier: RunFindings = []): RunFindings {
   const all = [...earlier];
   const byCall = findingsOfCalls(trace, options);
-  for (const call of callsOf(trace)) {
+  for (const call of callsOf(trace, options.tools)) {
     const findings = byCall.get(call.id) ?? [];
     const { source, sourceField: field, argument } = findings[0] ?? {};
     const findingSource = source && {

@@ -39,7 +39,7 @@ export const summarizeRun = defineProcessor({
   create: ({ max_retries }, context) => ({
     trace(trace) {
       removeSummaries(trace);
-      const calls = callsOf(trace);
+      const calls = callsOf(trace, context.tools);
       const memory = runMemory(trace);
       const run = recallRun(memory);
       notePublished(memory, run, context.key.hash);

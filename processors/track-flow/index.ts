@@ -29,7 +29,7 @@ export const trackFlow = defineProcessor({
       for (const span of trace.spans) {
         if (span.events.length > 0) span.events = span.events.filter((event) => event.name !== FLOW_EVENT);
       }
-      for (const call of callsOf(trace)) {
+      for (const call of callsOf(trace, tools)) {
         const incoming = flows.get(call.id);
         if (incoming) record(call, incoming, max_events);
       }

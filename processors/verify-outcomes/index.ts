@@ -63,7 +63,7 @@ export const verifyOutcomes = defineProcessor({
       start: () => destinations.open(),
       shutdown: () => destinations.close(),
       async trace(trace) {
-        const calls = callsOf(trace).flatMap((call) => {
+        const calls = callsOf(trace, tools).flatMap((call) => {
           const verdict = call.verdict.layer;
           return verdict ? [{ call, verdict }] : [];
         });

@@ -1,10 +1,12 @@
 import { isJsonObject, type Json } from "../base/json/json.ts";
 import type { Attributes } from "../base/model/common.ts";
 import type { Call } from "../calls/model/call.ts";
+import { readAnswer } from "../calls/evidence/answer.ts";
+import { evidenceOfMessage, evidenceOfRpcCode, evidenceOfType } from "../calls/evidence/errors.ts";
 import type { Evidence } from "../calls/evidence/evidence.ts";
 import { settle } from "../calls/evidence/ending.ts";
 import { evidenceOfHttp } from "../calls/model/requests.ts";
-import { readAnswer, evidenceOfRpcCode, evidenceOfType, evidenceOfMessage } from "../calls/evidence/errors.ts";
+import type { ToolContract } from "../sdk/tools/contracts.ts";
 
 /** How a request ended. */
 export type Reply =
@@ -28,7 +30,7 @@ export function errorOf(reply: Reply): { type: string; message: string } | undef
 }
 
 /** Reads a reply with the functions that read a span, so that the collector comes to the same call. */
-export function endedCall(sent: Call, reply: Reply, attributes: Attributes, endMs: number): Call {
+export function endedCall(sent: Call, contract: ToolContract, reply: Reply, attributes: Attributes, endMs: number): Call {
   const { id, spanId, name, server, definition, startMs, hints, writes, evaluations } = sent;
   const gathered: Evidence[] = evidenceOfHttp(attributes);
   if (attributes.has("mcp.method.name")) gathered.push({ cause: "mcp_client" });
@@ -40,7 +42,7 @@ export function endedCall(sent: Call, reply: Reply, attributes: Attributes, endM
       ...evidenceOfMessage(message, name),
     );
   } else if (reply.result !== undefined) {
-    const answer = readAnswer(reply.result, { toolName: name });
+    const answer = readAnswer(reply.result, { toolName: name, arguments: sent.arguments, contract });
     result = answer.result;
     for (const item of answer.evidence) gathered.push(item);
   }

@@ -143,7 +143,7 @@ export class GatedCall implements Candidate {
     const endMs = this.#gate.clock();
     let layer: LayerVerdict | undefined;
     try {
-      const call = endedCall(this.call, reply, this.span.attributes, endMs);
+      const call = endedCall(this.call, this.contract, reply, this.span.attributes, endMs);
       this.#gate.flows.remember(call, this.run, this.credentials);
       layer = classify(call, this.contract);
       return this.#judge(call, layer);

@@ -1,9 +1,12 @@
-/** What one evidence says. Those before `waiting` tell how far the call got, and the rest why it stopped. */
+/** What one piece of evidence says. Those before `waiting` tell how far the call got, and the rest why it stopped. */
 export type Cause =
   | "mcp_client"
   | "http_answered"
   | "server_reached"
   | "returned"
+  | "exited"
+  | "passed_by_contract"
+  | "error_or_data"
   | "not_offered"
   | "offered"
   | "message"
@@ -21,7 +24,11 @@ export type Cause =
   | "unknown_tool"
   | "invalid_arguments"
   | "invalid_output"
+  | "missing_argument"
   | "not_found"
+  | "command_failed"
+  | "failed_when"
+  | "returned_error"
   | "tool_error"
   | "error_result"
   | "handler_error"

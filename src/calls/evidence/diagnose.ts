@@ -1,11 +1,13 @@
 import type { Cause } from "../dialects/cause.ts";
-import type { Ending, Evidence } from "./evidence.ts";
+import { hasCause, isStop, type Ending, type Evidence } from "./evidence.ts";
 import { isRemote } from "./ending.ts";
 import { BARE_FAILURE, RULES, type Rule } from "./failure-rules.ts";
-import { hasCause, isStop } from "./errors.ts";
 
 export interface Diagnosis {
   readonly rule: Rule;
+  /** What the rule looked for. */
+  readonly found: Evidence | undefined;
+  /** That, or the code that came with it. */
   readonly item: Evidence | undefined;
   readonly code: string | undefined;
 }
@@ -20,7 +22,7 @@ const CODE_CARRIERS: Partial<Record<Cause, Cause>> = {
   insufficient_scope: "http_status",
 };
 
-/** A code beats words, a known kind of failure beats a bare one, and a evidence with a code beats one without. */
+/** A code beats words, a known kind of failure beats a bare one, and evidence with a code beats one without. */
 const weightOf = (item: Evidence): number =>
   (item.inText ? 0 : 2) + (item.downstream && isRemote(item) ? 4 : 0) + (item.code === undefined ? 0 : 1);
 
@@ -47,11 +49,13 @@ export function diagnose({
   for (const rule of RULES) {
     const found = strongest(evidence, (item) => fits(rule, item));
     if (!found || rule.unless?.some((cause) => hasCause(evidence, cause))) continue;
+    // An exit code is no error code, and has an attribute of its own.
+    if (rule.cause === "command_failed") return { rule, found, item: found, code: undefined };
     const carrier = rule.cause && CODE_CARRIERS[rule.cause];
     const carried = carrier && strongest(evidence, (item) => item.cause === carrier && !item.downstream);
     const item = carried && weightOf(carried) >= weightOf(found) ? carried : found;
-    return { rule, item, code: item.code ?? carried?.code };
+    return { rule, found, item, code: item.code ?? carried?.code };
   }
   const item = strongest(evidence, (each) => isStop(each) || each.code !== undefined);
-  return { rule: BARE_FAILURE, item, code: item?.code };
+  return { rule: BARE_FAILURE, found: item, item, code: item?.code };
 }

@@ -1,7 +1,6 @@
 import type { Cause } from "../dialects/cause.ts";
 import { CLIENT_RPC_CODES } from "./error-tables.ts";
-import { altered, asDownstream, type Ending, type Evidence } from "./evidence.ts";
-import { hasCause, isStop } from "./errors.ts";
+import { asDownstream, hasCause, isStop, type Ending, type Evidence } from "./evidence.ts";
 
 /** Failures on the way to something. Once the server has answered, they can only be about what it called. */
 const REMOTE = new Set<Cause>([
@@ -14,11 +13,18 @@ const REMOTE = new Set<Cause>([
   "insufficient_scope",
 ]);
 
+/** Statuses that stop a request before any handler sees it. */
+export const DOOR_STATUSES = new Set(["401", "403", "429", "502", "503", "504"]);
+
+/** The tool answered, and its answer was an error. */
+const RESULT_ERRORS: readonly Cause[] = ["tool_error", "error_result", "returned_error"];
+
 export const isRemote = (item: Evidence): boolean => REMOTE.has(item.cause);
 
 /** Whether the error is the MCP server's own answer. */
 export function isServersError(evidence: readonly Evidence[]): boolean {
   if (evidence.some(({ cause }) => cause === "tool_error" || cause === "handler_error")) return true;
+  if (hasCause(evidence, "returned_error") && hasCause(evidence, "server_reached")) return true;
   if (hasCause(evidence, "status_withheld")) return false;
   return evidence.some(({ cause, code, inText, suspected }) => {
     if (suspected) return false;
@@ -30,7 +36,8 @@ const isOwnStop = (item: Evidence): boolean => isStop(item) && !item.downstream;
 
 function endingOf(evidence: readonly Evidence[]): Ending {
   const stops = evidence.filter(isOwnStop);
-  if (stops.length === 0) return hasCause(evidence, "returned") ? "returned" : "unknown";
+  if (stops.length === 0) return hasCause(evidence, "returned") && !hasCause(evidence, "error_or_data") ? "returned" : "unknown";
+  if (hasCause(stops, "failed_when")) return "failed";
   // A tool's own error may speak of approvals and cancellations in its business.
   const isToolsError = isServersError(stops);
   const says = (cause: Cause): boolean => stops.some((item) => item.cause === cause && !(item.inText && isToolsError));
@@ -42,20 +49,33 @@ function endingOf(evidence: readonly Evidence[]): Ending {
 
 function readBareCode(item: Evidence): Evidence {
   const cause = item.cause === "rpc_error" ? CLIENT_RPC_CODES.get(item.code) : undefined;
-  return cause === undefined ? item : altered(item, "cause", cause);
+  return cause === undefined ? item : { ...item, cause };
 }
 
-/** Weighs all evidence of one call: how it ended, and which of them count. */
+/** `failed_when` speaks of a result. It outweighs that result's flag, but not an exception or a failed request. */
+const isPassedByContract = (evidence: readonly Evidence[]): boolean =>
+  hasCause(evidence, "passed_by_contract") &&
+  (!evidence.some(isOwnStop) || RESULT_ERRORS.some((cause) => hasCause(evidence, cause)));
+
+/** Weighs all the evidence of one call: how it ended, and which of it counts. */
 export function settle(gathered: readonly Evidence[]): { ending: Ending; evidence: Evidence[] } {
-  if (!gathered.some(isStop)) {
-    const evidence = gathered.filter((item) => !item.suspected);
-    return { ending: hasCause(evidence, "returned") ? "returned" : "unknown", evidence };
+  if (isPassedByContract(gathered)) {
+    const progress = gathered.filter((item) => !item.suspected && !isStop(item) && item.cause !== "error_or_data");
+    const exits = gathered.filter(({ cause }) => cause === "command_failed");
+    return { ending: "returned", evidence: [...progress, ...exits.map(({ code }): Evidence => ({ cause: "exited", code })), { cause: "returned" }] };
   }
   let evidence = gathered.some(isOwnStop)
-    ? gathered.map((item) => (item.suspected ? altered(item, "suspected", undefined) : item))
+    ? gathered.map((item) => (item.suspected ? { ...item, suspected: undefined } : item))
     : gathered.filter((item) => !item.suspected);
   if (!hasCause(evidence, "message")) evidence = evidence.map(readBareCode);
-  if (isServersError(evidence))
-    evidence = evidence.map((item) => (item.inText && isRemote(item) ? asDownstream(item) : item));
-  return { ending: endingOf(evidence), evidence };
+  const isFromServer = isServersError(evidence);
+  const isInResult = RESULT_ERRORS.some((cause) => hasCause(evidence, cause));
+  const isMcp = hasCause(evidence, "mcp_client");
+  const isBeyond = (item: Evidence): boolean => {
+    if (isFromServer && isRemote(item)) return !!item.inText || (isInResult && item.cause === "http_status");
+    // With no MCP request in sight, a status such as 404 or 500 is the answer of an API that the tool called.
+    return !isMcp && item.cause === "http_status" && !!item.code && !DOOR_STATUSES.has(item.code);
+  };
+  const ending = endingOf(isFromServer ? evidence.filter((item) => !isBeyond(item)) : evidence);
+  return { ending, evidence: evidence.map((item) => (isBeyond(item) ? asDownstream(item) : item)) };
 }

@@ -8,13 +8,15 @@ export const ERROR_TYPES: readonly (readonly [RegExp, Cause])[] = [
   [/^(?:Connect(?:Timeout)?(?:Error|Exception)?|ConnectionRefused(?:Error)?|UnknownHostException)$/, "unreachable"],
   [/^(?:ClientConnector\w*Error|NewConnectionError|NameResolutionError|NOT_CONNECTED)$/, "unreachable"],
   [/^(?:connection_?refused|(?:dns|tls|ssl)_?(?:error|failure)|(?:Host|Network)_?Unreachable|EPROTO)$/i, "unreachable"],
-  [/^(?:ERR_(?:TLS|SSL)_\w+|\w*CERT_\w+|UNABLE_TO_VERIFY_\w+|SSL\w*(?:Error|Exception))$/, "unreachable"],
+  [/^(?:ERR_(?:TLS|SSL|CERT)_\w+|SSL\w*(?:Error|Exception)|\w*SELF_SIGNED_CERT\w*)$/, "unreachable"],
+  [/^CERT_(?:HAS_EXPIRED|NOT_YET_VALID|UNTRUSTED|REVOKED|SIGNATURE_FAILURE)$/, "unreachable"],
+  [/^UNABLE_TO_(?:VERIFY_LEAF_SIGNATURE|GET_ISSUER_CERT(?:_LOCALLY)?)$/, "unreachable"],
   [
     /^(?:ECONN(?:RESET|ABORTED)|EPIPE|ETIMEDOUT|UND_ERR_(?:SOCKET|CLOSED)|connection_(?:closed|reset|lost)|Socket(?:Error|Exception))$/i,
     "connection_lost",
   ],
   [
-    /^(?:ConnectionReset|BrokenPipe|RemoteProtocol|ServerDisconnected|(?:Broken|Closed)Resource)Error$/,
+    /^(?:ConnectionReset|ConnectionClosed|BrokenPipe|RemoteProtocol|ServerDisconnected|(?:Broken|Closed)Resource)Error$/,
     "connection_lost",
   ],
   [/^(?:(?:API)?Connection|Network|Transport|Proxy)_?(?:Error|Exception|Failure|Failed)$/i, "network"],
@@ -23,7 +25,8 @@ export const ERROR_TYPES: readonly (readonly [RegExp, Cause])[] = [
     "network",
   ],
   [/^(?:RESOURCE_EXHAUSTED|OpError|ReadError|EndOfStream)$/, "network"],
-  [/time_?d?_?out|^DEADLINE_EXCEEDED$/i, "timeout"],
+  [/(?:^|_)timed?_?out(?:_?(?:error|exception))?$|^DEADLINE_EXCEEDED$/i, "timeout"],
+  [/Timed?[Oo]ut(?:Error|Exception|Expired)?$/, "timeout"],
   [
     /^(?:Unauthorized(?:Error)?|Authentication_?Error|CLIENT_HTTP_AUTHENTICATION|invalid_token|UNAUTHENTICATED)$/i,
     "invalid_token",
@@ -64,7 +67,7 @@ export const CLIENT_RPC_CODES = new Map<string | undefined, Cause>([
 export const CONTROL_FLOW = /^(?:[\w.]+\.)?(?:ParentCommand|GraphBubbleUp)\b/;
 
 const REASONS =
-  "Bad Request|Unauthorized|Forbidden|Not Found|Conflict|Unprocessable|Too Many Requests|Internal Server Error|" +
+  "Bad Request|Unauthorized|Forbidden|Not Found|Conflict|Unprocessable|Validation Failed|Payment Required|Method Not Allowed|Gone|Too Many Requests|Internal Server Error|" +
   "Bad Gateway|Service (?:Temporarily )?Unavailable|Gateway Time-?out|(?:Client|Server) Error";
 
 /** Words in the message of a call that failed. The code is the group of that name, or the one the words stand for. */
@@ -78,18 +81,23 @@ export const PHRASES: readonly (readonly [words: RegExp, cause: Cause, code?: st
     /\b(?:TLS|SSL)(?: handshake| error|: )|\bx509: |unable to (?:verify the first|get local issuer) cert/i,
     "unreachable",
   ],
+  // Windows words these in the user's language, but keeps their numbers.
+  [/\b(?:WinError|Errno|os error|Exception \(|WSA\w+)\W{0,2}(?<code>1006[15]|10051|11001)\b|actively refused/i, "unreachable"],
+  [/\b(?:WinError|Errno|os error|Exception \(|WSA\w+)\W{0,2}(?<code>1005[34]|10060)\b|forcibly closed/i, "connection_lost"],
+  [/\bserver (?:process )?(?:has )?(?:exited|died|crashed|terminated)\b/i, "connection_lost"],
   [/\b(?<code>ECONNRESET|EPIPE|ETIMEDOUT)\b/, "connection_lost"],
   [/socket hang up|connection (?:was )?(?:reset|closed|lost|aborted)|other side closed/i, "connection_lost"],
   [/server disconnected|broken pipe|peer closed connection|\btransport (?:is |was )?closed/i, "connection_lost"],
   [/\bfetch failed\b|\bnetwork ?error\b|\bconnection error\b/i, "network"],
   [/^Not connected\.?$|\b(?:failed|unable) to connect to (?:\S+ port \d|(?:the )?(?:MCP )?server)/i, "network"],
   [
-    /\btimed out\b|^timeout\.?$|\btimeout (?:of|after|exceeded|expired)|due to (?:\w+ )?timeout|deadline exceeded/i,
+    /\btimed out\b|^timeout\.?$|\btimeout (?:of|after|exceeded|expired)|\b(?:connection|request|read) timeout|due to (?:\w+ )?timeout|deadline exceeded/i,
     "timeout",
   ],
   [/\b(?:HTTP(?:\/[\d.]+)?(?: error)?|status(?:[ _]?code)?|error code)\W{1,4}(?<code>[45]\d\d)\b/i, "http_status"],
   [new RegExp(String.raw`\b(?<code>[45]\d\d)\W{1,3}(?:${REASONS})`, "i"), "http_status"],
   [/(?:^(?=\d{3}$)|\b(?:responded|replied) with )(?<code>[45]\d\d)\b/i, "http_status"],
+  [/(?:\bAPI (?:error|returned)|\brequest failed(?: with)?|Error\(|Exception\(|https?:\/\/\S{1,256}:)\W{0,3}(?<code>[45]\d\d)\b(?![./]\w)/i, "http_status"],
   [/^Too Many Requests\b/i, "http_status", "429"],
   [/^Bad Gateway\b/i, "http_status", "502"],
   [/^Service (?:Temporarily )?Unavailable\b/i, "http_status", "503"],
@@ -114,6 +122,7 @@ export const PHRASES: readonly (readonly [words: RegExp, cause: Cause, code?: st
     "invalid_arguments",
   ],
   [/\d validation errors?\b|did not match expected schema|tool validation failed/i, "invalid_arguments"],
+  [/\b(?:is (?:a )?required|field required|missing required)\b|"Required"/i, "missing_argument"],
   [/\bnot found\b|\bno such\b|\bdoes not exist\b|\bunknown (?!error)\w+/i, "not_found"],
   [/\bMCP tool \S+ on server \S+ returned an error: /, "tool_error"],
   [/^Error executing tool \S+: /, "error_result"],
@@ -143,6 +152,12 @@ export const UNKNOWN_TOOL: readonly RegExp[] = [
   /\bTool not found\W{1,8}data\W{1,8}tool_name\W{1,8}([\w.:/-]{1,128})/,
 ];
 
+/** The same, where the message names no tool. */
+export const NO_SUCH_TOOL = /\bno tool (?:with|by) (?:that|this|the) name|\bno tool (?:named|called) |(?:^|: )(?:tool not found|unknown tool|no such tool)\.?$/i;
+
+/** How languages report a command that failed. A server that exited is no such command. */
+export const EXIT_CODE = /(?<!server(?: process)? )\bexit(?:ed with(?: non-zero)?(?: exit)?)?[ _](?:code|status):? (-?[1-9]\d{0,9})\b/i;
+
 /** LangChain's answer to a call that it never ran. It can be all that a trace shows of the call. */
 export const REFUSED_BY_FRAMEWORK = /^Error: ([\w.:/-]{1,128}) is not a valid tool\b/;
 
@@ -156,5 +171,5 @@ export const REQUIRED_SCOPE = /\b(?:(?:required_)?scope\\?"?[=:] ?|scope: requir
 export const SDK_ERROR_OPENING =
   /^(?:MCP error -32\d{3}: |(?:Input|Output) validation error: |Error (?:executing|calling) tool \S+: |Unknown tool: |An error occurred while running the tool\.|Tool '\S+' timed out after |Tool execution was not approved\.|The tool call was denied\.)/;
 
-/** How errors tend to open, and so may a log line that a tool fetched. The group is the error's class. */
-export const ERROR_OPENING = /^(?:(?:[a-z_]\w{0,40}\.){0,6}(\w{0,60}(?:Error|Exception|Interrupt))(?::|\()|Error\b)/;
+/** The class that a message opens with. */
+export const ERROR_CLASS = /^(?:Error: )?(?:[a-z_]\w{0,40}\.){0,6}(\w{1,60}(?:Error|Exception|Interrupt))(?::|\(| - )/;

@@ -20,6 +20,7 @@ export interface Rule {
 
 /** The first rule that finds its evidence decides. Those that name a cause look at the call itself, not downstream. */
 export const RULES: readonly Rule[] = [
+  { name: "exit_code", cause: "command_failed", layer: "execution" },
   { name: "unreachable", cause: "unreachable", layer: "transport", ran: "no" },
   { name: "http_unavailable", cause: "http_status", codes: ["429", "503"], layer: "transport", ran: "no" },
   { name: "http_gateway", cause: "http_status", codes: ["502", "504"], layer: "transport", ran: "maybe" },
@@ -70,9 +71,11 @@ export const RULES: readonly Rule[] = [
   { name: "timeout", cause: "timeout", layer: "execution", ran: "cut_off" },
   { name: "rpc_error", cause: "rpc_error", unless: ["tool_error", "status_withheld"], layer: "protocol" },
   { name: "invalid_arguments", cause: "invalid_arguments", layer: "execution", ran: "no" },
+  { name: "failed_when", cause: "failed_when", layer: "execution" },
   { name: "tool_error", cause: "tool_error", layer: "execution" },
   { name: "handler_error", cause: "handler_error", layer: "execution" },
   { name: "http_error", cause: "http_status", layer: "undetermined" },
+  { name: "returned_error", cause: "returned_error", layer: "execution" },
   { name: "error_result", cause: "error_result", unless: ["cause_withheld", "status_withheld"], layer: "execution" },
   {
     name: "exception",

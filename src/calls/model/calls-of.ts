@@ -1,6 +1,7 @@
 import { parseJson } from "../../base/json/json.ts";
 import { isRoot } from "../../base/model/span.ts";
 import type { Trace } from "../../base/model/trace.ts";
+import { ToolContracts } from "../../sdk/tools/contracts.ts";
 import type { ToolDefinition } from "../dialects/definitions.ts";
 import type { TracedCall } from "./call.ts";
 import { Catalog, type RememberedDefinitions } from "./catalog.ts";
@@ -27,17 +28,17 @@ interface Reading {
 const readingOf = perTrace(read);
 
 /** The logical calls that get a verdict in this part of the trace, in start order. */
-export const callsOf = (trace: Trace): readonly TracedCall[] => readingOf(trace).calls;
+export const callsOf = (trace: Trace, tools = new ToolContracts()): readonly TracedCall[] => readingOf(trace, tools).calls;
 
 /** Each distinct thing that the user said, as far as this part of the trace shows. No tool result is among them. */
-export const userTextsOf = (trace: Trace): readonly UserText[] => readingOf(trace).userTexts;
+export const userTextsOf = (trace: Trace, tools = new ToolContracts()): readonly UserText[] => readingOf(trace, tools).userTexts;
 
 /** The latest definition of every tool that was offered or listed in the trace, by name. */
-export const definitionsOf = (trace: Trace): ReadonlyMap<string, ToolDefinition> => readingOf(trace).catalog.all();
+export const definitionsOf = (trace: Trace, tools = new ToolContracts()): ReadonlyMap<string, ToolDefinition> => readingOf(trace, tools).catalog.all();
 
 /** The spans of this part, and what is remembered of the earlier ones. */
-function nodesOf(trace: Trace, remembered: readonly Facts[]): Node[] {
-  const nodes = trace.spans.map(nodeOf);
+function nodesOf(trace: Trace, remembered: readonly Facts[], tools: ToolContracts): Node[] {
+  const nodes = trace.spans.map((span) => nodeOf(span, tools));
   if (remembered.length > 0) {
     const earlier = new Map(remembered.map((facts) => [facts.id, facts]));
     for (const { facts } of nodes) {
@@ -53,12 +54,12 @@ function nodesOf(trace: Trace, remembered: readonly Facts[]): Node[] {
 const isWorthRemembering = ({ facts, group, top }: Node): boolean =>
   group !== undefined || (!facts.isModel && top?.facts.parentId !== "");
 
-function read(trace: Trace): Reading {
+function read(trace: Trace, tools: ToolContracts): Reading {
   const memory = callMemory(trace.memory);
   const hasEarlierParts = trace.memory.lost || memory.spans.length + memory.exchanges.length > 0;
   const forgottenUntilMs = trace.memory.lost ? Infinity : (memory.forgottenUntilMs ?? -Infinity);
   memory.hasSeenRoot ||= trace.spans.some(isRoot);
-  const nodes = nodesOf(trace, memory.spans.map(unpackFacts));
+  const nodes = nodesOf(trace, memory.spans.map(unpackFacts), tools);
   const groups = groupCalls(nodes);
 
   const exchanges = new Exchanges(memory.exchanges.map(unpackExchange));
@@ -67,7 +68,7 @@ function read(trace: Trace): Reading {
   for (const node of nodes) if (!node.facts.tool) conversation.read(node);
   conversation.finish();
 
-  const around = { catalog, serversUnder: conversation.serversUnder };
+  const around = { tools, catalog, serversUnder: conversation.serversUnder };
   const { exchangeOf, spanless } = joinExchanges(groups, exchanges.all);
   const drafts = shownHere(spanless, nodes, memory.hasSeenRoot).map((shown) => draftOfExchange(shown, around));
   for (const group of groups) {

@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { isJsonObject, type Json, type JsonObject } from "../../base/json/json.ts";
 import { SpanKind } from "../../base/model/span.ts";
 import type { Hints } from "../../sdk/attributes/calls.ts";
+import type { ToolContracts } from "../../sdk/tools/contracts.ts";
 import type { ToolDefinition } from "../dialects/definitions.ts";
 import type { Call, Evaluation } from "./call.ts";
 import type { Catalog } from "./catalog.ts";
@@ -10,8 +11,8 @@ import type { Exchange } from "./exchanges.ts";
 import type { Node } from "./facts.ts";
 import { seenThroughGate } from "./gate-facts.ts";
 import { toolFact, type Group } from "./groups.ts";
-import { distinctEvidence, seenOn, evidenceOf, type Evidence } from "../evidence/evidence.ts";
-import { hasCause, isStop, readAnswer, type Answer } from "../evidence/errors.ts";
+import { readAnswer, type Answer } from "../evidence/answer.ts";
+import { distinctEvidence, hasCause, isStop, type Evidence } from "../evidence/evidence.ts";
 import type { Shown } from "./spanless.ts";
 
 /** A call before it is known whether, and where, it gets a verdict. */
@@ -24,6 +25,7 @@ export interface Draft {
 }
 
 export interface Surroundings {
+  readonly tools: ToolContracts;
   readonly catalog: Catalog;
   readonly serversUnder: ReadonlyMap<string, ReadonlySet<string>> | undefined;
 }
@@ -32,24 +34,24 @@ const NO_NAME = "unknown";
 const NO_HINTS: Hints = {};
 
 /** What the model was told. It is read only where the call's own spans leave a doubt, and then once. */
-function readRelayed(exchange: Exchange, name: string, own: readonly Evidence[]): Answer | undefined {
+function readRelayed(exchange: Exchange, name: string, own: readonly Evidence[], { tools }: Surroundings): Answer | undefined {
   const { response, answeredOn, facts } = exchange;
   if (!response) return undefined;
   const failed = own.some(isStop);
-  const answer = readAnswer(response.value, { toolName: name, failed: failed || response.isError, relayed: true });
+  const answer = readAnswer(response.value, { toolName: name, arguments: exchange.arguments, contract: tools.for(name), failed: failed || response.isError, relayed: true });
   const evidence: Evidence[] =
-    response.isError && !failed ? [evidenceOf("error_result"), ...answer.evidence] : answer.evidence;
+    response.isError && !failed ? [{ cause: "error_result" }, ...answer.evidence] : answer.evidence;
   // That a span failed is known already. The words that a framework then tells the model are often a stock phrase.
   const telling = evidence.filter(
     ({ cause, code }) => !failed || (cause !== "failure" && (cause !== "exception" || code)),
   );
-  facts.evidence = distinctEvidence(telling).map((item) => seenOn(item, answeredOn?.facts.id));
+  facts.evidence = distinctEvidence(telling).map((item) => ({ ...item, spanId: answeredOn?.facts.id }));
   return answer;
 }
 
 function addOffer(evidence: Evidence[], exchange: Exchange | undefined): Evidence[] {
   const isOffered = exchange?.facts.isOffered;
-  if (isOffered !== undefined) evidence.push(evidenceOf(isOffered ? "offered" : "not_offered"));
+  if (isOffered !== undefined) evidence.push({ cause: isOffered ? "offered" : "not_offered" });
   return evidence;
 }
 
@@ -104,10 +106,10 @@ export function draftOfGroup(group: Group, exchange: Exchange | undefined, aroun
   const { tools: witnesses, gate, isOverruled } = seenThroughGate(tools);
   const own = ownEvidence(witnesses);
   const result = witnesses.find(({ node }) => node.result !== undefined)?.node.result;
-  const isSettled = result !== undefined && hasCause(own, "returned") && !own.some(isStop);
+  const isSettled = result !== undefined && (hasCause(own, "error_or_data") || hasCause(own, "returned")) && !own.some(isStop);
   const isFlagged = exchange?.response?.isError && exchange.facts.id === toolFact(group, "callId");
   const told = isOverruled ? undefined : exchange;
-  const relayed = told && (!isSettled || isFlagged) ? readRelayed(told, name, own) : undefined;
+  const relayed = told && (!isSettled || isFlagged) ? readRelayed(told, name, own, around) : undefined;
   const gathered = gatherEvidence(group, addOffer(own, exchange), told?.facts.evidence);
   const inputSchema = tools.find(({ node }) => node.inputSchema)?.node.inputSchema;
   const listed = around.catalog.at(name, facts.startMs);
@@ -138,7 +140,7 @@ export function draftOfGroup(group: Group, exchange: Exchange | undefined, aroun
 
 export function draftOfExchange({ exchange, on: shownOn }: Shown, around: Surroundings): Draft {
   const { key, name = NO_NAME, proposedMs, answeredMs } = exchange.facts;
-  const relayed = readRelayed(exchange, name, []);
+  const relayed = readRelayed(exchange, name, [], around);
   const isAnswered = answeredMs !== undefined;
   const gathered = gatherEvidence(undefined, addOffer([], exchange), exchange.facts.evidence);
   const startMs = Math.min(exchange.proposedOn?.facts.endMs ?? proposedMs ?? Infinity, answeredMs ?? Infinity);
@@ -151,12 +153,10 @@ export function draftOfExchange({ exchange, on: shownOn }: Shown, around: Surrou
     endMs: answeredMs ?? startMs,
     arguments: exchange.arguments,
     proposedArguments: exchange.arguments,
-    receivedArguments: undefined,
     result: relayed?.result,
     hints: NO_HINTS,
     definition: around.catalog.at(name, startMs),
     evaluations: [],
-    gate: undefined,
     ending: !isAnswered && gathered.ending === "unknown" ? "unanswered" : gathered.ending,
     evidence: gathered.evidence,
     writes: gathered.writes,

@@ -2,6 +2,7 @@ import { valueToJson, type Json, type JsonObject } from "../../base/json/json.ts
 import { stringAt } from "../../base/model/common.ts";
 import { SpanKind, StatusCode, type Span } from "../../base/model/span.ts";
 import type { Hints } from "../../sdk/attributes/calls.ts";
+import type { ToolContracts } from "../../sdk/tools/contracts.ts";
 import { readSchema } from "../dialects/definitions.ts";
 import { unwrapArguments } from "../dialects/envelopes.ts";
 import type { Role } from "../dialects/tool-dialects.ts";
@@ -23,15 +24,9 @@ import {
   TO_BACKEND,
   type Request,
 } from "./requests.ts";
-import { distinctEvidence, evidenceOf, wordedEvidence, type Evidence } from "../evidence/evidence.ts";
-import {
-  isStop,
-  readAnswer,
-  evidenceOfRpcCode,
-  evidenceOfType,
-  evidenceOfMessage,
-  type Answer,
-} from "../evidence/errors.ts";
+import { readAnswer, type Answer, type AnswerContext } from "../evidence/answer.ts";
+import { evidenceOfMessage, evidenceOfRpcCode, evidenceOfType } from "../evidence/errors.ts";
+import { distinctEvidence, hasCause, isStop, type Evidence } from "../evidence/evidence.ts";
 
 /** The verdict that a call was last given. */
 export interface Judgement {
@@ -135,9 +130,9 @@ export function errorsOf(span: Span, tool?: ToolSpan): Errors {
 
 function evidenceOfErrors({ types, messages }: Errors, toolName?: string): Evidence[] {
   const evidence: Evidence[] = types.map(evidenceOfType);
-  evidence.push(evidenceOf("failure"));
+  evidence.push({ cause: "failure" });
   for (const message of messages) evidence.push(...evidenceOfMessage(message, toolName));
-  if (messages.length > 0) evidence.push(wordedEvidence("exception"));
+  if (messages.length > 0) evidence.push({ cause: "exception", inText: true });
   return evidence;
 }
 
@@ -157,7 +152,7 @@ function evidenceOfOutcome(
   { remote }: Topics,
 ): Evidence[] {
   const evidence: Evidence[] = [];
-  for (const cause of tool.flags) evidence.push(evidenceOf(cause));
+  for (const cause of tool.flags) evidence.push({ cause });
   const rpcCode = remote ? rpcStatusOf(span.attributes) : undefined;
   if (rpcCode !== undefined && /^-?[1-9]\d{0,9}$/.test(rpcCode)) evidence.push(evidenceOfRpcCode(rpcCode));
   const http = remote ? evidenceOfHttp(span.attributes) : [];
@@ -173,14 +168,13 @@ function evidenceOfOutcome(
   return flagged.concat(http, evidenceOfErrors(errors, toolName));
 }
 
-function answerOf(tool: ToolSpan, recorded: Json, toolName: string | undefined, failed: boolean): Answer {
-  if (tool.resultIsData) return { result: readData(recorded), evidence: [evidenceOf("returned")] };
-  return readAnswer(recorded, { toolName, failed });
+function answerOf(tool: ToolSpan, recorded: Json, context: AnswerContext): Answer {
+  return tool.resultIsData ? { result: readData(recorded), evidence: [{ cause: "returned" }] } : readAnswer(recorded, context);
 }
 
 type ToolNode = Pick<Node, "arguments" | "result" | "inputSchema"> & Pick<Facts, "tool" | "evidence">;
 
-function readTool(span: Span, tool: ToolSpan, topics: Topics): ToolNode {
+function readTool(span: Span, tool: ToolSpan, topics: Topics, tools: ToolContracts): ToolNode {
   const { role } = tool;
   const sent = tool.value("arguments");
   const recorded = tool.value("result");
@@ -189,13 +183,16 @@ function readTool(span: Span, tool: ToolSpan, topics: Topics): ToolNode {
   const toolName = shortened(tool.name ?? request?.name ?? TOOL_IN_MESSAGE.exec(span.statusMessage)?.[1]);
 
   const evidence = evidenceOfOutcome(span, tool, toolName, recorded !== undefined, topics);
+  const isMarked = evidence.some(isStop);
+  const context = { toolName, arguments: request?.arguments, contract: tools.for(toolName ?? ""), failed: isMarked };
   const answer =
-    recorded === undefined ? undefined : answerOf(tool, valueToJson(recorded), toolName, evidence.some(isStop));
+    recorded === undefined ? undefined : answerOf(tool, valueToJson(recorded), context);
   const gate = topics.gate ? readGateSpan(span) : undefined;
   if (answer) for (const item of answer.evidence) evidence.push(item);
   if (gate) evidence.push(...gate.evidence);
-  if (tool.showsToolErrors && !evidence.some(isStop))
-    evidence.push(evidenceOf("returned"), evidenceOf("server_reached"));
+  const hasAnswered = !isMarked && (!evidence.some(isStop) || hasCause(evidence, "returned_error"));
+  if (tool.showsToolErrors && hasAnswered)
+    evidence.push({ cause: "returned" }, { cause: "server_reached" });
 
   return {
     arguments: request?.arguments,
@@ -223,10 +220,10 @@ function evidenceOfStep(span: Span, { remote, error }: Topics): Evidence[] | und
   return evidence.length > 0 ? distinctEvidence(evidence) : undefined;
 }
 
-export function nodeOf(span: Span): Node {
+export function nodeOf(span: Span, tools: ToolContracts): Node {
   const topics = topicsIn(span);
   const toolSpan = ToolSpan.of(span);
-  const read = toolSpan && readTool(span, toolSpan, topics);
+  const read = toolSpan && readTool(span, toolSpan, topics, tools);
   const isModel = !read && isModelSpan(span);
   const facts: Facts = {
     id: span.spanId,

@@ -11,7 +11,7 @@ import {
 } from "../../sdk/attributes/gate.ts";
 import type { ToolDefinition } from "../dialects/definitions.ts";
 import type { Member } from "./groups.ts";
-import { evidenceOf, type Evidence } from "../evidence/evidence.ts";
+import type { Evidence } from "../evidence/evidence.ts";
 
 export interface GateFacts {
   readonly spanId: string;
@@ -32,7 +32,7 @@ export function readGateSpan({ attributes, spanId }: Span): { facts: GateFacts; 
     action === "refuse" ? "declined" : ENDINGS.find((one) => one === attributes.get("spanward.gate.ending"));
   return {
     facts: { spanId, action, calibration: readGateCalibration(attributes), annotations },
-    evidence: cause ? [evidenceOf(cause)] : [],
+    evidence: cause ? [{ cause }] : [],
   };
 }
 

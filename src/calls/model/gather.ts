@@ -1,19 +1,9 @@
 import type { Cause } from "../dialects/cause.ts";
 import type { Write } from "./call.ts";
-import { isRemote, isServersError, settle } from "../evidence/ending.ts";
+import { DOOR_STATUSES, isRemote, isServersError, settle } from "../evidence/ending.ts";
 import type { Facts } from "./facts.ts";
 import { byStart, CLOCK_SLACK_MS, type Group, type Member } from "./groups.ts";
-import {
-  asDownstream,
-  asSuspected,
-  NO_EVIDENCE,
-  seenOn,
-  evidenceOf,
-  wordedEvidence,
-  type Ending,
-  type Evidence,
-} from "../evidence/evidence.ts";
-import { hasCause, isStop } from "../evidence/errors.ts";
+import { asDownstream, asSuspected, hasCause, isStop, type Ending, type Evidence } from "../evidence/evidence.ts";
 
 export interface Gathered {
   readonly ending: Ending;
@@ -21,8 +11,6 @@ export interface Gathered {
   readonly writes: readonly Write[];
 }
 
-/** Statuses that stop a request before any handler sees it. */
-const DOOR_STATUSES = new Set(["401", "403", "429", "502", "503", "504"]);
 /** A server span can show these of its own request. */
 const SERVERS_OWN = new Set<Cause>(["http_status", "invalid_token", "insufficient_scope"]);
 /** These can still happen after a response has begun. */
@@ -32,10 +20,9 @@ const DECLINED_EXTRAS = new Set(["400", "404", "405"]);
 /** These say that a request failed, and not how. */
 const VAGUE = new Set<Cause>(["exception", "failure", "cancelled", "message"]);
 
-const NO_WRITES: readonly Write[] = [];
 
 const hasFailed = ({ evidence }: Facts): boolean => evidence?.some(isStop) ?? false;
-const evidenceAt = ({ evidence = NO_EVIDENCE, id }: Facts): Evidence[] => evidence.map((item) => seenOn(item, id));
+const evidenceAt = ({ evidence = [], id }: Facts): Evidence[] => evidence.map((item) => ({ ...item, spanId: id }));
 
 /** The members that tell how the call ended: those of its last MCP request, and those of none. */
 export function lastAttempt(members: readonly Member[], group: Group): readonly Member[] {
@@ -49,16 +36,16 @@ export function ownEvidence(tools: readonly Member[]): Evidence[] {
   const evidence: Evidence[] = [];
   for (const { node, isInServer } of tools) {
     const { id, tool } = node.facts;
-    for (const each of node.facts.evidence ?? NO_EVIDENCE) {
-      const item = seenOn(each, id);
+    for (const each of node.facts.evidence ?? []) {
+      const item = { ...each, spanId: id };
       evidence.push(item);
       if (!isInServer) continue;
       const isOwn = !item.inText && SERVERS_OWN.has(item.cause) && tool?.role === "server";
       if (item.cause === "exception") item.cause = "handler_error";
       else if (isRemote(item) && !isOwn) item.downstream = true;
     }
-    if (tool?.role === "client") evidence.push(evidenceOf("mcp_client", undefined, id));
-    if (isInServer) evidence.push(evidenceOf("server_reached", undefined, id));
+    if (tool?.role === "client") evidence.push({ cause: "mcp_client", spanId: id });
+    if (isInServer) evidence.push({ cause: "server_reached", spanId: id });
   }
   return evidence;
 }
@@ -82,7 +69,7 @@ function evidenceOfOwnRequest(facts: Facts): Evidence[] {
   const evidence = evidenceAt(facts);
   const telling = evidence.filter(({ cause }) => !VAGUE.has(cause));
   if (telling.length > 0 || facts.request?.aside || hasCause(evidence, "cancelled")) return telling;
-  return [evidenceOf("network", evidence.find(({ code }) => code)?.code, facts.id)];
+  return [{ cause: "network", code: evidence.find(({ code }) => code)?.code, spanId: facts.id }];
 }
 
 /** What the requests beneath the call say. A failed one counts only if the call failed too: it may have coped. */
@@ -100,7 +87,7 @@ function evidenceOfRequests(members: readonly Member[], own: readonly Evidence[]
   const isMcp = toMcp.length > 0 || hasCause(own, "mcp_client");
 
   const evidence: Evidence[] = [];
-  if (toMcp[0]) evidence.push(evidenceOf("mcp_client", undefined, toMcp[0].id));
+  if (toMcp[0]) evidence.push({ cause: "mcp_client", spanId: toMcp[0].id });
   const failures = lastFailures(direct);
   for (const item of failures.flatMap(evidenceOfOwnRequest)) {
     const isAtDoor =
@@ -110,9 +97,9 @@ function evidenceOfRequests(members: readonly Member[], own: readonly Evidence[]
     evidence.push(asSuspected(isMcp || isAtDoor ? item : asDownstream(item)));
   }
   const answered = direct.findLast(
-    (facts) => !facts.request?.aside && hasCause(facts.evidence ?? NO_EVIDENCE, "http_answered"),
+    (facts) => !facts.request?.aside && hasCause(facts.evidence ?? [], "http_answered"),
   );
-  if (answered && failures.length === 0) evidence.push(evidenceOf("http_answered", undefined, answered.id));
+  if (answered && failures.length === 0) evidence.push({ cause: "http_answered", spanId: answered.id });
 
   const beyond: Facts[] = [];
   for (const { node, isInServer } of members) {
@@ -149,19 +136,18 @@ function unmarkedFailure(
   requests: readonly Evidence[],
   hasResult: boolean,
 ): Evidence | undefined {
-  const worded = own.find(({ suspected }) => suspected);
   // A result that reads like an error may be data, so it needs a failed request to back it.
-  if (hasResult) return worded && requests.find(({ suspected }) => suspected);
+  if (hasResult) return own.some(({ suspected }) => suspected) ? requests.find(({ suspected }) => suspected) : undefined;
   // A tool may cope with a failed request of its own, but not with the failure of the MCP request that is the call.
   const isMcp = hasCause(own, "mcp_client") || hasCause(requests, "mcp_client");
-  return worded ?? (isMcp ? requests.find(({ suspected, downstream }) => suspected && !downstream) : undefined);
+  return isMcp ? requests.find(({ suspected, downstream }) => suspected && !downstream) : undefined;
 }
 
 /** Joins what the call's own spans say, what the model was told, and what the requests beneath it show. */
-export function gatherEvidence(group: Group | undefined, own: readonly Evidence[], relayed = NO_EVIDENCE): Gathered {
-  let evidence = relayed.length === 0 ? own.slice() : own.concat(relayed);
+export function gatherEvidence(group: Group | undefined, own: readonly Evidence[], relayed: readonly Evidence[] = []): Gathered {
+  let evidence = own.concat(relayed);
   const hasRequests = group?.members.some(({ node }) => node.facts.request);
-  const requests = group && hasRequests ? evidenceOfRequests(lastAttempt(group.members, group), evidence) : NO_EVIDENCE;
+  const requests = group && hasRequests ? evidenceOfRequests(lastAttempt(group.members, group), evidence) : [];
   const hasResult = group?.tools.some(({ node }) => node.facts.tool?.hasResult) ?? false;
 
   if (hasCause(requests, "http_answered") && hasCause(requests, "mcp_client")) {
@@ -172,9 +158,9 @@ export function gatherEvidence(group: Group | undefined, own: readonly Evidence[
     evidence.some(isStop) || hasCause(evidence, "returned")
       ? undefined
       : unmarkedFailure(evidence, requests, hasResult);
-  if (unmarked) evidence.push(wordedEvidence("failure", undefined, unmarked.spanId));
+  if (unmarked) evidence.push({ cause: "failure", spanId: unmarked.spanId, inText: true });
   for (const item of requests) evidence.push(item);
   const settled = settle(evidence);
-  const writes = group && hasRequests ? writesOf(group.members) : NO_WRITES;
+  const writes = group && hasRequests ? writesOf(group.members) : [];
   return { ending: settled.ending, evidence: settled.evidence, writes };
 }

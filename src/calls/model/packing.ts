@@ -4,7 +4,7 @@ import { trimmed, type Gap } from "../../base/json/rows.ts";
 import type { Cause } from "../dialects/cause.ts";
 import type { ExchangeFacts } from "./exchanges.ts";
 import type { Facts, Judgement, ToolFacts } from "./facts.ts";
-import { seenOn, evidenceOf, type Evidence } from "../evidence/evidence.ts";
+import type { Evidence } from "../evidence/evidence.ts";
 
 type ToolRow = [
   role: ToolFacts["role"],
@@ -43,12 +43,12 @@ export type ExchangeRow = [
 ];
 
 const packEvidence = (item: Evidence): Cause | Evidence =>
-  (item.code ?? item.scope ?? item.inText ?? item.suspected ?? item.downstream ?? item.spanId) === undefined
+  (item.code ?? item.reason ?? item.scope ?? item.inText ?? item.suspected ?? item.downstream ?? item.spanId) === undefined
     ? item.cause
     : item;
 
 const unpackEvidence = (item: Cause | Evidence): Evidence =>
-  typeof item === "string" ? evidenceOf(item) : seenOn(item, item.spanId);
+  typeof item === "string" ? { cause: item } : item;
 
 export function packFacts(facts: Facts): FactsRow {
   const { id, tool, judgement, isEntry, isModel, request, hints, evaluations } = facts;

@@ -4,8 +4,8 @@ import type { WriteKind } from "../../sdk/attributes/layers.ts";
 import { mcpMethodInName } from "../dialects/aliases.ts";
 import type { Write } from "./call.ts";
 import { REQUIRED_SCOPE } from "../evidence/error-tables.ts";
-import { altered, evidenceOf, type Evidence } from "../evidence/evidence.ts";
 import { evidenceOfType } from "../evidence/errors.ts";
+import type { Evidence } from "../evidence/evidence.ts";
 
 /** A span in which one program asks something of another. */
 export interface Request {
@@ -73,15 +73,15 @@ export function addressOf(attributes: Attributes): string | undefined {
 export function evidenceOfHttp(attributes: Attributes): Evidence[] {
   const code = httpStatusOf(attributes);
   if (code === undefined || !/^[1-5]\d\d$/.test(code)) return [];
-  if (code < "400") return [evidenceOf("http_answered")];
-  const evidence: Evidence[] = [evidenceOf("http_status", code)];
+  if (code < "400") return [{ cause: "http_answered" }];
+  const evidence: Evidence[] = [{ cause: "http_status", code }];
   const challenge = textAt(
     attributes,
     "http.response.header.www-authenticate",
     "http.response.header.www_authenticate",
   );
   if (code === "403" && challenge?.includes("insufficient_scope")) {
-    evidence.push(altered(evidenceOf("insufficient_scope", code), "scope", REQUIRED_SCOPE.exec(challenge)?.[1]));
+    evidence.push({ cause: "insufficient_scope", code, scope: REQUIRED_SCOPE.exec(challenge)?.[1] });
   }
   return evidence;
 }
@@ -91,7 +91,7 @@ export function evidenceOfBackend(attributes: Attributes): Evidence[] {
   const status = rpcStatusOf(attributes);
   if (status === undefined || /^(?:0|ok)$/i.test(status)) return [];
   const name = GRPC_STATUSES.get(status) ?? status.toUpperCase();
-  return [name === "NOT_FOUND" ? evidenceOf("not_found", name) : evidenceOfType(name)];
+  return [name === "NOT_FOUND" ? { cause: "not_found", code: name, reason: "not_found" } : evidenceOfType(name)];
 }
 
 function httpRequest({ attributes }: Span, method: string): Request {

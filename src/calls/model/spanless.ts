@@ -2,8 +2,8 @@ import { stringAt } from "../../base/model/common.ts";
 import { isRoot, StatusCode } from "../../base/model/span.ts";
 import type { Exchange } from "./exchanges.ts";
 import { errorsOf, type Node } from "./facts.ts";
-import { evidenceOf, wordedEvidence, type Evidence } from "../evidence/evidence.ts";
-import { hasCause, isStop, namesUnknownTool } from "../evidence/errors.ts";
+import { namesUnknownTool } from "../evidence/errors.ts";
+import { hasCause, isStop, type Evidence } from "../evidence/evidence.ts";
 
 const MAX_MESSAGES = 16;
 const REMOTE_PARENT = 0x200;
@@ -11,10 +11,12 @@ const REMOTE_PARENT = 0x200;
 /** What the rest of a run says of a proposal that has neither a span nor a response. */
 class Aftermath {
   readonly #messages = new Map<string, string>();
+  readonly #byId: ReadonlyMap<string, Node>;
   readonly #pause: Node | undefined;
 
   /** `outside` are the spans of this part that belong to no call. */
-  constructor(outside: readonly Node[]) {
+  constructor(outside: readonly Node[], byId: ReadonlyMap<string, Node>) {
+    this.#byId = byId;
     for (const { span } of outside.toReversed()) {
       if (span?.statusCode !== StatusCode.error || this.#messages.size >= MAX_MESSAGES) continue;
       // Logfire keeps an error under a bare key.
@@ -25,14 +27,18 @@ class Aftermath {
     this.#pause = outside.findLast(({ facts }) => hasCause(facts.evidence ?? [], "waiting"));
   }
 
-  evidenceOf({ facts: { name, proposedMs = 0, isOffered, awaitsApproval } }: Exchange): Evidence[] {
-    if (awaitsApproval) return [evidenceOf("waiting")];
+  evidenceOf({ facts: { name, proposedMs = 0, isOffered, awaitsApproval }, proposedOn }: Exchange): Evidence[] {
+    if (awaitsApproval) return [{ cause: "waiting" }];
     for (const [message, spanId] of this.#messages) {
-      if (namesUnknownTool(message, name)) return [wordedEvidence("unknown_tool", undefined, spanId)];
+      if (namesUnknownTool(message, name)) return [{ cause: "unknown_tool", spanId, inText: true }];
     }
     if (this.#pause && this.#pause.facts.endMs >= proposedMs)
-      return [evidenceOf("waiting", undefined, this.#pause.facts.id)];
-    return isOffered === false ? [wordedEvidence("unknown_tool")] : [];
+      return [{ cause: "waiting", spanId: this.#pause.facts.id }];
+    if (isOffered === false) return [{ cause: "unknown_tool", inText: true }];
+    // A step holds one model turn and the calls that it asked for. If it failed with no tool span, it failed on those.
+    const step = this.#byId.get(proposedOn?.facts.parentId ?? "")?.facts;
+    if (!step || step.parentId === "" || step.isEntry || proposedOn?.facts.evidence?.some(isStop)) return [];
+    return (step.evidence ?? []).map((item) => ({ ...item, spanId: step.id }));
   }
 }
 
@@ -52,7 +58,7 @@ export function shownHere(spanless: readonly Exchange[], nodes: readonly Node[],
   const outside = nodes.filter((node) => node.span && !node.group);
   const byId = new Map(outside.map((node) => [node.facts.id, node]));
   const root = outside.find(({ span }) => span && isRoot(span));
-  const others = new Aftermath(outside);
+  const others = new Aftermath(outside, byId);
   return spanless.flatMap((exchange): Shown[] => {
     const { answeredOn, proposedOn, facts } = exchange;
     if (facts.answeredMs !== undefined) {

@@ -8,7 +8,7 @@ const MAX_YAML_LENGTH = 128 * 1024;
 
 const OPENS_JSON = /^[[{"]/;
 const CLOSES_JSON = /[\]}"]/;
-const OPENS_PYTHON = /^(?:[[{(]|[A-Za-z_][\w.]{0,128}(?:=|\(\w+=))/;
+const OPENS_PYTHON = /^(?:[[{(]|[A-Za-z_][\w.]{0,128}(?:=|(?<!Error|Exception)\(\w+=))/;
 const OPENS_YAML = /^(?:---\r?\n)?(?:(?:- )?[a-z_][\w.-]{0,128}:\s|- \S+\r?\n- )/;
 
 function parse(text: string): Json | undefined {

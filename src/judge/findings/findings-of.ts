@@ -33,7 +33,7 @@ export const hadSecret = ({ attributes }: Span): boolean => attributes.has("span
 
 /** The findings of each call of this part of a trace, by call id. The first stage to ask does the work. */
 export const findingsOfCalls = perTrace((trace: Trace, options: FlowOptions): ReadonlyMap<string, CallFinding[]> => {
-  const calls = callsOf(trace);
+  const calls = callsOf(trace, options.tools);
   if (calls.length === 0) return new Map();
   const { run } = valuesOfTrace(trace, options);
   const { recent, found } = trace.memory.open(FINDINGS_MEMORY);

@@ -19,7 +19,7 @@ const hasPayload = (call: TracedCall): boolean => call.arguments !== undefined |
 
 /** What the trace has shown, up to and with this part. The first stage to ask does the work. */
 export const valuesOfTrace = perTrace((trace: Trace, options: FlowOptions): { run?: RunValues } => {
-  const [calls, userTexts] = [callsOf(trace), userTextsOf(trace)];
+  const [calls, userTexts] = [callsOf(trace, options.tools), userTextsOf(trace, options.tools)];
   const hasNews = userTexts.length > 0 || calls.some(hasPayload) || (calls.length > 0 && trace.memory.has(FLOW_MEMORY));
   if (!hasNews) return {};
   const memory = trace.memory.open(FLOW_MEMORY);
@@ -43,7 +43,7 @@ export const valuesOfTrace = perTrace((trace: Trace, options: FlowOptions): { ru
 /** The incoming flows of each call of this part of a trace, by call id. */
 export const flowsOf = perTrace((trace: Trace, options: FlowOptions): ReadonlyMap<string, readonly Flow[]> => {
   const { run } = valuesOfTrace(trace, options);
-  return new Map(run && callsOf(trace).map((call) => [call.id, incomingFlows(call, run)]));
+  return new Map(run && callsOf(trace, options.tools).map((call) => [call.id, incomingFlows(call, run)]));
 });
 
 /** Some frameworks hand a result to the model as a message of the user's. Those are not the user's words. */

@@ -4,8 +4,8 @@ import { isScrubbed } from "../../base/text/secret-marker.ts";
 import type { Call } from "../../calls/model/call.ts";
 import type { Diagnosis } from "../../calls/evidence/diagnose.ts";
 import { isRemote } from "../../calls/evidence/ending.ts";
-import { hasCause } from "../../calls/evidence/errors.ts";
-import type { Boundary } from "../../sdk/attributes/layers.ts";
+import { hasCause } from "../../calls/evidence/evidence.ts";
+import type { Boundary, ErrorReason } from "../../sdk/attributes/layers.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
 import { checkArguments } from "../schemas/check-call.ts";
 
@@ -42,11 +42,12 @@ function blameArguments(call: Call, contract: ToolContract): Boundary | "valid" 
 }
 
 /** Whose fault a failure was: it compares what the model proposed, what was sent, and what came back from where. */
-export function boundaryOf(call: Call, contract: ToolContract, { rule, item, code }: Diagnosis): Boundary {
+export function boundaryOf(call: Call, contract: ToolContract, { rule, item, code }: Diagnosis, reason: ErrorReason): Boundary {
   const { evidence } = call;
   if (rule.layer === "transport" || rule.layer === "authorization" || rule.layer === "undetermined") {
     return "undetermined";
   }
+  if (rule.name === "exit_code") return "undetermined";
   if (rule.name === "unknown_tool") {
     if (hasCause(evidence, "not_offered")) return "model";
     return hasCause(evidence, "offered") || call.definition ? "server" : "undetermined";
@@ -56,7 +57,7 @@ export function boundaryOf(call: Call, contract: ToolContract, { rule, item, cod
   if (rule.name === "rpc_bad_request" && code !== "-32602") return "client";
 
   const isDownstream = rule.name === "downstream_error";
-  const isNotFound = evidence.some((each) => each.cause === "not_found" || each.code === "404");
+  const isNotFound = reason === "not_found";
   const isRefusal = isDownstream && item && isRemote(item) ? REFUSALS.has(code ?? "") : isNotFound;
   if (isDownstream && !isRefusal) return "downstream";
 
@@ -65,8 +66,8 @@ export function boundaryOf(call: Call, contract: ToolContract, { rule, item, cod
   const isAboutArguments = ABOUT_ARGUMENTS.has(rule.name);
   if (call.hasInventedId && (isNotFound || isRefusal)) return "model";
   if (isDownstream) return "downstream";
-  if (isAboutArguments) return blame === "valid" ? "server" : call.hasInventedId ? "model" : "undetermined";
-  // A record that is not there may be anyone's mistake, and a refusal may be about an id that was made up.
-  const isThrown = rule.name === "exception" || rule.name === "rpc_error" || hasCause(evidence, "handler_error");
-  return isNotFound || (call.hasInventedId && !isThrown) ? "undetermined" : "server";
+  // The server wants a field that its own schema does not ask for. A value that it rejects may be anyone's mistake.
+  if (isAboutArguments && blame === "valid") return hasCause(evidence, "missing_argument") ? "server" : "undetermined";
+  if (isAboutArguments) return call.hasInventedId ? "model" : "undetermined";
+  return reason === "internal" || (reason === "unknown" && hasCause(evidence, "handler_error")) ? "server" : "undetermined";
 }

@@ -2,17 +2,30 @@ import { isJsonObject, type Json } from "../../base/json/json.ts";
 import type { Call } from "../../calls/model/call.ts";
 import { idsIn } from "../../calls/model/identifiers.ts";
 import { ifDeclared, profileOf, type ToolUse } from "../../calls/profile/profile.ts";
+import { verbOf } from "../../calls/profile/verbs.ts";
 import type { LayerVerdict } from "../../sdk/attributes/layers.ts";
 import { entitiesOf, type ToolContract } from "../../sdk/tools/contracts.ts";
 
-type Change = Pick<LayerVerdict, "sideEffect" | "writeKind" | "changeBasis">;
+type Effect = Pick<LayerVerdict, "sideEffect" | "writeKind" | "changeBasis">;
 
 /** Whether the tool changes things. Undefined where only a guess says so. */
 export const isDeclaredWriter = (call: ToolUse, contract: ToolContract): boolean | undefined =>
   ifDeclared(profileOf(call, contract).writes);
 
+const PROGRAM_ARGUMENT = /^(?:commands?|cmd|code|script|sql|query|statement|tool(?:_?name)?)$/i;
+
+/** Whether the call was meant to change something. A tool that runs any command or query is often only asked to look. */
+export function isWrite(call: Call, contract: ToolContract): boolean {
+  if (contract.irreversible || contract.outbound || (contract.writes && contract.writes !== "execute")) return true;
+  const runsProgram =
+    contract.writes === "execute" ||
+    /^(?:run|exec|execute|eval|evaluate|call|invoke)$/.test(verbOf(call.name) ?? "") ||
+    (isJsonObject(call.arguments) && Object.keys(call.arguments).some((key) => PROGRAM_ARGUMENT.test(key)));
+  return !runsProgram && profileOf(call, contract).writes?.value === true;
+}
+
 /** `progress` is how far the tool got: it never started, it finished, or it stopped at some point between. */
-export function changeOf(call: Call, contract: ToolContract, progress: "none" | "some" | "all" | "unknown"): Change {
+export function changeOf(call: Call, contract: ToolContract, progress: "none" | "some" | "all" | "unknown"): Effect {
   const writes = isDeclaredWriter(call, contract);
   // The user's word covers a reader's audit log. A server's word about itself does not outweigh a write that was seen.
   const seen = contract.read_only ? [] : call.writes;

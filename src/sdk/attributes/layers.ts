@@ -1,4 +1,4 @@
-import { stringAt, type Attributes } from "../../base/model/common.ts";
+import type { Attributes } from "../../base/model/common.ts";
 import type { AttributeSpec, Shape } from "./attribute-spec.ts";
 
 /** In the order in which they are tested. */
@@ -25,6 +25,22 @@ const NEXT_ACTIONS = [
   "reconcile_before_retry",
 ] as const;
 
+export const ERROR_REASONS = [
+  "not_found",
+  "invalid_argument",
+  "unauthenticated",
+  "permission_denied",
+  "rate_limited",
+  "conflict",
+  "refused",
+  "command_failed",
+  "unavailable",
+  "timeout",
+  "internal",
+  "unknown",
+] as const;
+
+export type ErrorReason = (typeof ERROR_REASONS)[number];
 export type CallState = (typeof STATES)[number];
 export type LayerStatus = (typeof LAYER_STATUSES)[number];
 export type Confidence = (typeof CONFIDENCES)[number];
@@ -44,6 +60,10 @@ export interface LayerVerdict {
   readonly evidenceSpanId?: string;
   readonly confidence?: Confidence;
   readonly errorCode?: string;
+  readonly reason?: ErrorReason;
+  /** The failure is an ordinary answer of the tool. */
+  readonly expected?: boolean;
+  readonly exitCode?: number;
   readonly channel?: Channel;
   readonly boundary?: Boundary;
   readonly nextAction?: NextAction;
@@ -70,6 +90,9 @@ const FIELDS: Record<Field, AttributeSpec> = {
   evidenceSpanId: spec("spanward.layer.evidence_span_id", "span_id", "The span that holds the deciding evidence."),
   confidence: spec("spanward.layer.confidence", CONFIDENCES, "`high` on a code, `low` on message text."),
   errorCode: spec("spanward.error.code", "name", "The error's code or class, never its message."),
+  reason: spec("spanward.error.reason", ERROR_REASONS, "Why the call failed. `refused` is by a business rule."),
+  expected: spec("spanward.error.expected", "boolean", "The failure is an ordinary answer, such as a missing file."),
+  exitCode: spec("spanward.call.exit_code", "int", "The exit code of the command that the tool ran."),
   channel: spec("spanward.error.channel", CHANNELS, "`protocol` for a JSON-RPC error, `tool` for `isError`."),
   boundary: spec("spanward.error.boundary", BOUNDARIES, "Whose fault the failure was."),
   nextAction: spec("spanward.next_action", NEXT_ACTIONS, "What to do about the failure."),
@@ -96,7 +119,7 @@ export function writeLayerVerdict(attributes: Attributes, verdict: LayerVerdict)
   const replaces = attributes.has(FIELDS.state.key);
   for (const { field, key } of FIELD_KEYS) {
     const value = verdict[field];
-    if (value !== undefined) attributes.set(key, value);
+    if (value !== undefined) attributes.set(key, typeof value === "number" ? BigInt(value) : value);
     else if (replaces) attributes.delete(key);
   }
   for (const { layer, key } of LAYER_KEYS) attributes.set(key, verdict.layers[layer]);
@@ -105,15 +128,19 @@ export function writeLayerVerdict(attributes: Attributes, verdict: LayerVerdict)
 const among = <Word extends string>(words: readonly Word[], value: unknown): Word | undefined =>
   words.includes(value as Word) ? (value as Word) : undefined;
 
+const fits = (shape: Shape, value: unknown): boolean =>
+  typeof value === "string" && shape !== "int" && (typeof shape === "string" || shape.includes(value));
+
 /** Undefined where no layer verdict was written. A value outside its enum is read as absent. */
 export function readLayerVerdict(attributes: Attributes): LayerVerdict | undefined {
   if (!among(STATES, attributes.get(FIELDS.state.key))) return undefined;
   const layers = {} as Record<Layer, LayerStatus>;
   for (const { layer, key } of LAYER_KEYS) layers[layer] = among(LAYER_STATUSES, attributes.get(key)) ?? "unobserved";
-  const verdict: Partial<Record<Field, string>> & Pick<LayerVerdict, "layers"> = { layers };
+  const verdict: Partial<Record<Field, unknown>> & Pick<LayerVerdict, "layers"> = { layers };
   for (const { field, key, shape } of FIELD_KEYS) {
-    const value = stringAt(attributes, key);
-    if (value !== undefined && (typeof shape === "string" || shape.includes(value))) verdict[field] = value;
+    const value = attributes.get(key);
+    if (shape === "int" && typeof value === "bigint") verdict[field] = Number(value);
+    else if (shape === "boolean" ? typeof value === "boolean" : fits(shape, value)) verdict[field] = value;
   }
   return verdict as LayerVerdict;
 }

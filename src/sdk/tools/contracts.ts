@@ -1,7 +1,9 @@
 import { z } from "zod";
 import { globMatcher } from "../../base/text/glob.ts";
 import { memoizeByName } from "../../base/text/memoize.ts";
+import { ERROR_REASONS } from "../attributes/layers.ts";
 import { duration } from "../settings/values.ts";
+import { failedWhen } from "./failed-when.ts";
 import { jsonSchema } from "./json-schema.ts";
 import { verifySettings } from "./verify-settings.ts";
 
@@ -33,6 +35,10 @@ export const toolContract = z
     fields: names.describe("The fields that the next step needs."),
     timestamp: z.string().min(1).describe("The field that says how old the data is."),
     horizon: duration.describe("The age at which the data is worthless."),
+    failed_when: failedWhen.describe("CEL on `result`. True fails the call and false passes it, whatever its shape."),
+    expected_errors: z
+      .array(z.enum(ERROR_REASONS))
+      .describe("The reasons that are an ordinary answer of this tool. They do not mark the run."),
     input_schema: jsonSchema.describe("JSON Schema of the arguments."),
     output_schema: jsonSchema.describe("JSON Schema of the result."),
     verify: verifySettings.describe("How `verify_outcomes` checks that a call did what its result says."),

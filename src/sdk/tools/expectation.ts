@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { compileCondition, RuleError, RuleFailure } from "../../base/cel/compile.ts";
+import type { CelFields } from "../../base/cel/environment.ts";
 import { jsonToCel } from "../../base/cel/values.ts";
 import { isJsonObject, stringifyJson, type Json } from "../../base/json/json.ts";
 import { isScrubbed } from "../../base/text/secret-marker.ts";
@@ -7,14 +8,18 @@ import type { CallValues } from "./template.ts";
 
 const VARIABLES = { status: "int", body: "dyn", arguments: "dyn", result: "dyn" };
 
-export const expectation = z.string().superRefine((source, context) => {
-  try {
-    compileCondition(source, VARIABLES);
-  } catch (error) {
-    if (!(error instanceof RuleError)) throw error;
-    context.addIssue({ code: "custom", message: error.message });
-  }
-});
+/** A setting that holds a CEL condition on these variables. */
+export const condition = (variables: CelFields) =>
+  z.string().superRefine((source, context) => {
+    try {
+      compileCondition(source, variables);
+    } catch (error) {
+      if (!(error instanceof RuleError)) throw error;
+      context.addIssue({ code: "custom", message: error.message });
+    }
+  });
+
+export const expectation = condition(VARIABLES);
 
 /** Undefined where the expression could not be evaluated. */
 export type Expectation = (status: number, body: Json, call: CallValues) => boolean | undefined;

@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { nodeOf } from "../../../src/calls/model/facts.ts";
 import { packExchange, packFacts, unpackExchange, unpackFacts } from "../../../src/calls/model/packing.ts";
 import { packStep, unpackStep } from "../../../src/judge/runs/packing.ts";
+import { ToolContracts } from "../../../src/sdk/tools/contracts.ts";
 import { corpusSources } from "../../support/corpus.ts";
 
 const stored = (row) => JSON.parse(JSON.stringify(row));
@@ -18,7 +19,7 @@ test("the facts of every captured span come back from storage", () => {
   const all = spans.map((span, index) => {
     const firstSpanId = index % 2 === 0 ? span.spanId : "earlier";
     const judged = { callId: span.spanId, spanId: span.spanId, firstSpanId, basis: "returned" };
-    return { ...nodeOf(span).facts, judgement: index % 3 === 0 ? undefined : judged };
+    return { ...nodeOf(span, new ToolContracts()).facts, judgement: index % 3 === 0 ? undefined : judged };
   });
 
   expect(all.length).toBeGreaterThan(1000);

@@ -1,0 +1,96 @@
+import { stringifyJson, type Json } from "../../base/json/json.ts";
+import type { ToolContract } from "../../sdk/tools/contracts.ts";
+import { failsContract } from "../../sdk/tools/failed-when.ts";
+import type { Cause } from "../dialects/cause.ts";
+import { asText } from "../dialects/embedded.ts";
+import { profileOf } from "../profile/profile.ts";
+import { unwrapResult, type Flag, type Unwrapped } from "../results/envelopes.ts";
+import { readShape } from "../results/read-shape.ts";
+import type { Shape } from "../results/shape.ts";
+import { SDK_ERROR_OPENING } from "./error-tables.ts";
+import { evidenceOfMessage, evidenceOfRpcCode, namesUnknownTool } from "./errors.ts";
+import { asSuspected, type Evidence } from "./evidence.ts";
+
+export interface Answer {
+  readonly result: Json | undefined;
+  readonly server?: string;
+  readonly toolName?: string;
+  readonly evidence: Evidence[];
+}
+
+export interface AnswerContext {
+  readonly toolName: string | undefined;
+  readonly arguments: Json | undefined;
+  readonly contract: ToolContract;
+  /** Something else says that the call failed, so the result is its error. */
+  readonly failed?: boolean;
+  /** It is what the model was told, where errors and results alike are text. */
+  readonly relayed?: boolean;
+}
+
+const FLAG_CAUSES: Partial<Record<Flag, Cause>> = {
+  tool_error: "tool_error",
+  error_result: "error_result",
+  thrown: "failure",
+};
+
+/** Reads a tool's result, in any envelope. */
+export function readAnswer(recorded: Json, context: AnswerContext): Answer {
+  const unwrapped = unwrapResult(recorded);
+  const { value, server, name } = unwrapped;
+  return { result: value, server, toolName: name, evidence: evidenceOfAnswer(unwrapped, context) };
+}
+
+const textOf = (value: Json | undefined): string => asText(value) ?? (value ? stringifyJson(value) : "");
+
+function evidenceOfAnswer(unwrapped: Unwrapped, context: AnswerContext): Evidence[] {
+  const { value, flag } = unwrapped;
+  if (flag === "waiting" || flag === "declined") return [{ cause: flag }];
+  const { toolName: name = "", contract } = context;
+  const writes = profileOf({ name, server: undefined, hints: {}, definition: undefined }, contract).writes?.value;
+  const shape = value === undefined ? undefined : readShape(value, name, { arguments: context.arguments, writes });
+  const fails = flag === "thrown" || value === undefined ? undefined : failsContract(contract, value);
+
+  const evidence = evidenceOfFailure(unwrapped, shape, context) ?? evidenceOfReturn(unwrapped, fails ? { ...shape, says: "failed" } : shape, context);
+  if (fails !== undefined) evidence.push({ cause: fails ? "failed_when" : "passed_by_contract" });
+  if (flag === "ok") evidence.push({ cause: "server_reached" });
+  return evidence;
+}
+
+/** A command's output is not searched for causes: what it printed is about its own work. */
+function evidenceOfError(value: Json | undefined, shape: Shape | undefined, toolName: string | undefined): Evidence[] {
+  if (shape?.exitCode) return [{ cause: "command_failed", code: `${shape.exitCode}`, inText: typeof value === "string" }];
+  const evidence = evidenceOfMessage(shape?.message || textOf(value), toolName);
+  if (shape?.httpStatus) evidence.unshift({ cause: "http_status", code: `${shape.httpStatus}` });
+  return evidence;
+}
+
+/** Undefined unless a flag, the span or an SDK's own wording says that the result is an error. */
+function evidenceOfFailure(
+  { value, flag, rpcCode }: Unwrapped,
+  shape: Shape | undefined,
+  { toolName, failed, relayed }: AnswerContext,
+): Evidence[] | undefined {
+  const cause = flag && FLAG_CAUSES[flag];
+  const text = asText(value) ?? "";
+  const isWorded = SDK_ERROR_OPENING.test(text) || (relayed && !!toolName && namesUnknownTool(text, toolName));
+  if (flag === "ok" || !(cause || failed || isWorded)) return undefined;
+  const evidence: Evidence[] = [{ cause: cause ?? "failure", inText: !cause }, ...evidenceOfError(value, shape, toolName)];
+  if (rpcCode !== undefined) evidence.push(evidenceOfRpcCode(rpcCode));
+  // A message with nothing else to it is an ordinary exception, unless it came as a result.
+  const isOrdinary = !!value && (cause === undefined || cause === "failure");
+  if (isOrdinary && (relayed || !failed)) evidence.push({ cause: "exception", inText: true });
+  return evidence;
+}
+
+function evidenceOfReturn({ value, flag }: Unwrapped, shape: Shape | undefined, { toolName, relayed }: AnswerContext): Evidence[] {
+  const returnedError: Evidence = { cause: "returned_error", inText: true };
+  if (shape?.says === "failed") return [returnedError, ...evidenceOfError(value, shape, toolName)];
+  if (shape?.says === "unclear") return [{ cause: "error_or_data" }, asSuspected(returnedError)];
+  if (shape?.exitCode === 0) return [{ cause: "returned" }, { cause: "exited", code: "0" }];
+  if (flag === "ok") return [{ cause: "returned" }];
+  // Frameworks record a null for a call that they never ran, too.
+  if (value === undefined || value === null || value === "null") return [];
+  // Text whose flag was dropped may be an error in words that we do not know.
+  return typeof value === "string" && value !== "" && (relayed || flag === "flag_lost") ? [] : [{ cause: "returned" }];
+}

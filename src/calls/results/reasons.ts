@@ -1,0 +1,85 @@
+import type { ErrorReason } from "../../sdk/attributes/layers.ts";
+
+const anyOf = (...patterns: string[]): RegExp => new RegExp(patterns.join("|"));
+
+const CREDENTIAL = String.raw`(?:api ?key|(?:access|auth|bearer|api) token|credentials?)`;
+
+/** The first row that matches decides. Rows are tested on lower-case words. */
+const WORDING: readonly (readonly [ErrorReason, RegExp])[] = [
+  ["rate_limited", /\brate ?limit|too many requests|\bthrottl|\bquota\b|resource exhausted|too (?:quickly|frequent)|限流|频繁/],
+  [
+    "unauthenticated",
+    anyOf(
+      String.raw`\bunauthori[sz]ed|\bunauthenticated|\bauthentication\b|\bnot (?:authed|authenticated|logged in|signed in)`,
+      String.raw`\b(?:invalid|missing|expired|bad|incorrect|no) (?:\w+ )?${CREDENTIAL}|\binvalid (?:token|auth|grant)\b`,
+      String.raw`\b(?:${CREDENTIAL}|token) (?:\w+ ){0,3}(?:expired|revoked|invalid|missing|required|not (?:set|found|valid|configured|provided))`,
+    ),
+  ],
+  [
+    "permission_denied",
+    /\bpermission|\bforbidden|\baccess (?:is )?denied|\bnot (?:authori[sz]ed|permitted)|\bauthorization exception|\b(?:eacces|eperm)\b|\b(?:insufficient|missing) (?:scope|privilege)|权限/,
+  ],
+  ["timeout", /\btimed out|\btimeout(?: (?:error|exception|expired|exceeded|after|of|to)\b|\W*$)|deadline exceeded|超时/],
+  [
+    "internal",
+    anyOf(
+      String.raw`\binternal (?:server )?error|\b(?:attribute|reference|name|import|index|zero division|unbound local|recursion|module not found) error`,
+      String.raw`\bnull (?:pointer|reference)|cannot read propert|is not a function|none type|\bpanic\b|segmentation fault`,
+      String.raw`out of memory|no space left|disk (?:is )?full|\bfailed to (?:launch|initiali[sz]e)`,
+    ),
+  ],
+  ["unavailable", /\b(?:service|server|temporarily) (?:is )?(?:unavailable|down)|\boverloaded|try again later|bad gateway|\b(?:cannot|could not|unable to|failed to) connect/],
+  [
+    "not_found",
+    anyOf(
+      String.raw`\bnot ?found|\bno such\b|\b(?:does|do)(?: not|n't) exist|\bno (?:\w+ ){1,4}found|\bno (?:results?|match)`,
+      String.raw`\b(?:could not|couldn't|cannot|can't|unable to) (?:find|locate)|did not (?:resolve|match any)|\benoent\b|\bunknown (?!error)\w`,
+      "不存在|未找到|找不到|見つかり|nicht gefunden|no encontrad|não encontrad|introuvable|non trovat|не найден",
+    ),
+  ],
+  ["conflict", /\balready\b|\bduplicate|\bconflict|\beexist\b|unique constraint|\b(?:is |dead)locked|已存在/],
+  [
+    "invalid_argument",
+    /\binvalid|\bvalidation|\brequired\b|\bmust\b|\bshould\b|\bexpected\b|\bsyntax|\bmalformed|\bmissing\b|\bunsupported|\bnot (?:a )?valid|out of range|bad request|illegal argument|\b(?:eisdir|enotdir|einval)\b|无效|参数/,
+  ],
+  [
+    "refused",
+    /\bnot (?:enough|allowed|available|eligible)|\binsufficient|\bcannot be\b|\b(?:declined|refused|rejected|denied|expired)\b|sold out|out of stock|\bexceed|\btoo (?:many|large|long|late)/,
+  ],
+];
+
+/** An error says what went wrong at its start. */
+const MAX_LENGTH = 500;
+/** What an error quotes is the caller's text, and may hold any word. */
+const QUOTED = /https?:\/\/\S+|(?<=\s)(?:'[^'\n]*'|`[^`\n]*`|\/\S+)/g;
+
+/** The reason that an error's message, class or code gives in words. `FileNotFoundError` reads as `file not found`. */
+export function reasonInWords(text: string): ErrorReason | undefined {
+  const opening = text.slice(0, MAX_LENGTH);
+  for (const part of [opening.replace(QUOTED, "…"), opening]) {
+    const words = part.replace(/(?<=[a-z])(?=[A-Z])|_/g, " ").toLowerCase();
+    const found = WORDING.find(([, pattern]) => pattern.test(words));
+    if (found) return found[0];
+  }
+  return undefined;
+}
+
+const STATUSES: Record<string, ErrorReason> = {
+  401: "unauthenticated",
+  402: "refused",
+  403: "permission_denied",
+  404: "not_found",
+  408: "timeout",
+  409: "conflict",
+  410: "not_found",
+  412: "conflict",
+  423: "conflict",
+  429: "rate_limited",
+  502: "unavailable",
+  503: "unavailable",
+  504: "timeout",
+  529: "unavailable",
+};
+
+export const reasonOfStatus = (status: string): ErrorReason =>
+  STATUSES[status] ?? (status < "500" ? "invalid_argument" : "internal");

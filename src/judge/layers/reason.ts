@@ -1,0 +1,56 @@
+import type { Cause } from "../../calls/dialects/cause.ts";
+import type { Diagnosis } from "../../calls/evidence/diagnose.ts";
+import { hasCause, type Evidence } from "../../calls/evidence/evidence.ts";
+import type { Call } from "../../calls/model/call.ts";
+import { reasonOfStatus } from "../../calls/results/reasons.ts";
+import type { ErrorReason, SideEffect } from "../../sdk/attributes/layers.ts";
+import type { ToolContract } from "../../sdk/tools/contracts.ts";
+import { isWrite } from "./side-effect.ts";
+
+const CAUSE_REASONS: Partial<Record<Cause, ErrorReason>> = {
+  command_failed: "command_failed",
+  unreachable: "unavailable",
+  connection_lost: "unavailable",
+  timeout: "timeout",
+  invalid_token: "unauthenticated",
+  insufficient_scope: "permission_denied",
+  unknown_tool: "not_found",
+  invalid_arguments: "invalid_argument",
+  invalid_output: "internal",
+};
+
+const RPC_REASONS: Record<string, ErrorReason> = {
+  "-32700": "invalid_argument",
+  "-32600": "invalid_argument",
+  "-32601": "not_found",
+  "-32602": "invalid_argument",
+  "-32603": "internal",
+};
+
+function reasonOfCode({ cause, code, reason }: Evidence): ErrorReason | undefined {
+  if (cause === "http_status" && code) return reasonOfStatus(code);
+  // A rate limit is one kind of trouble on the network.
+  return cause === "network" ? (reason ?? "unavailable") : CAUSE_REASONS[cause];
+}
+
+/** Why a call failed: by the evidence that decided its layer, or else by its error's words. */
+export function reasonOf({ evidence }: Call, { found, code }: Diagnosis): ErrorReason {
+  return (
+    (found && reasonOfCode(found)) ??
+    evidence.find(({ reason }) => reason)?.reason ??
+    RPC_REASONS[code ?? ""] ??
+    // JavaScript and Python raise this of a mistake in the tool's own code.
+    (evidence.some((item) => item.code === "TypeError") ? "internal" : "unknown")
+  );
+}
+
+/** What an agent gets when it probes: a missing file, a rejected query, a failing test. */
+const ORDINARY = new Set<ErrorReason>(["not_found", "invalid_argument", "command_failed", "conflict", "refused"]);
+
+/** Whether a failure is an ordinary answer of its tool, and no fault. A write that failed is one only by contract. */
+export function isExpected(call: Call, contract: ToolContract, reason: ErrorReason, effect: SideEffect | undefined): boolean {
+  if (effect === "partial" || effect === "committed") return false;
+  if (contract.expected_errors?.includes(reason)) return true;
+  // A missing tool is a fault, though a missing record is not.
+  return ORDINARY.has(reason) && !isWrite(call, contract) && !hasCause(call.evidence, "unknown_tool");
+}
