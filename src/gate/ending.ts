@@ -30,7 +30,13 @@ export function errorOf(reply: Reply): { type: string; message: string } | undef
 }
 
 /** Reads a reply with the functions that read a span, so that the collector comes to the same call. */
-export function endedCall(sent: Call, contract: ToolContract, reply: Reply, attributes: Attributes, endMs: number): Call {
+export function endedCall(
+  sent: Call,
+  contract: ToolContract,
+  reply: Reply,
+  attributes: Attributes,
+  endMs: number,
+): Call {
   const { id, spanId, name, server, definition, startMs, hints, writes, evaluations } = sent;
   const gathered: Evidence[] = evidenceOfHttp(attributes);
   if (attributes.has("mcp.method.name")) gathered.push({ cause: "mcp_client" });

@@ -51,7 +51,9 @@ function evidenceOfAnswer(unwrapped: Unwrapped, context: AnswerContext): Evidenc
   const shape = value === undefined ? undefined : readShape(value, name, { arguments: context.arguments, writes });
   const fails = flag === "thrown" || value === undefined ? undefined : failsContract(contract, value);
 
-  const evidence = evidenceOfFailure(unwrapped, shape, context) ?? evidenceOfReturn(unwrapped, fails ? { ...shape, says: "failed" } : shape, context);
+  const evidence =
+    evidenceOfFailure(unwrapped, shape, context) ??
+    evidenceOfReturn(unwrapped, fails ? { ...shape, says: "failed" } : shape, context);
   if (fails !== undefined) evidence.push({ cause: fails ? "failed_when" : "passed_by_contract" });
   if (flag === "ok") evidence.push({ cause: "server_reached" });
   return evidence;
@@ -59,7 +61,8 @@ function evidenceOfAnswer(unwrapped: Unwrapped, context: AnswerContext): Evidenc
 
 /** A command's output is not searched for causes: what it printed is about its own work. */
 function evidenceOfError(value: Json | undefined, shape: Shape | undefined, toolName: string | undefined): Evidence[] {
-  if (shape?.exitCode) return [{ cause: "command_failed", code: `${shape.exitCode}`, inText: typeof value === "string" }];
+  if (shape?.exitCode)
+    return [{ cause: "command_failed", code: `${shape.exitCode}`, inText: typeof value === "string" }];
   const evidence = evidenceOfMessage(shape?.message || textOf(value), toolName);
   if (shape?.httpStatus) evidence.unshift({ cause: "http_status", code: `${shape.httpStatus}` });
   return evidence;
@@ -75,7 +78,10 @@ function evidenceOfFailure(
   const text = asText(value) ?? "";
   const isWorded = SDK_ERROR_OPENING.test(text) || (relayed && !!toolName && namesUnknownTool(text, toolName));
   if (flag === "ok" || !(cause || failed || isWorded)) return undefined;
-  const evidence: Evidence[] = [{ cause: cause ?? "failure", inText: !cause }, ...evidenceOfError(value, shape, toolName)];
+  const evidence: Evidence[] = [
+    { cause: cause ?? "failure", inText: !cause },
+    ...evidenceOfError(value, shape, toolName),
+  ];
   if (rpcCode !== undefined) evidence.push(evidenceOfRpcCode(rpcCode));
   // A message with nothing else to it is an ordinary exception, unless it came as a result.
   const isOrdinary = !!value && (cause === undefined || cause === "failure");
@@ -83,7 +89,11 @@ function evidenceOfFailure(
   return evidence;
 }
 
-function evidenceOfReturn({ value, flag }: Unwrapped, shape: Shape | undefined, { toolName, relayed }: AnswerContext): Evidence[] {
+function evidenceOfReturn(
+  { value, flag }: Unwrapped,
+  shape: Shape | undefined,
+  { toolName, relayed }: AnswerContext,
+): Evidence[] {
   const returnedError: Evidence = { cause: "returned_error", inText: true };
   if (shape?.says === "failed") return [returnedError, ...evidenceOfError(value, shape, toolName)];
   if (shape?.says === "unclear") return [{ cause: "error_or_data" }, asSuspected(returnedError)];

@@ -36,7 +36,8 @@ const isOwnStop = (item: Evidence): boolean => isStop(item) && !item.downstream;
 
 function endingOf(evidence: readonly Evidence[]): Ending {
   const stops = evidence.filter(isOwnStop);
-  if (stops.length === 0) return hasCause(evidence, "returned") && !hasCause(evidence, "error_or_data") ? "returned" : "unknown";
+  if (stops.length === 0)
+    return hasCause(evidence, "returned") && !hasCause(evidence, "error_or_data") ? "returned" : "unknown";
   if (hasCause(stops, "failed_when")) return "failed";
   // A tool's own error may speak of approvals and cancellations in its business.
   const isToolsError = isServersError(stops);
@@ -62,7 +63,10 @@ export function settle(gathered: readonly Evidence[]): { ending: Ending; evidenc
   if (isPassedByContract(gathered)) {
     const progress = gathered.filter((item) => !item.suspected && !isStop(item) && item.cause !== "error_or_data");
     const exits = gathered.filter(({ cause }) => cause === "command_failed");
-    return { ending: "returned", evidence: [...progress, ...exits.map(({ code }): Evidence => ({ cause: "exited", code })), { cause: "returned" }] };
+    return {
+      ending: "returned",
+      evidence: [...progress, ...exits.map(({ code }): Evidence => ({ cause: "exited", code })), { cause: "returned" }],
+    };
   }
   let evidence = gathered.some(isOwnStop)
     ? gathered.map((item) => (item.suspected ? { ...item, suspected: undefined } : item))

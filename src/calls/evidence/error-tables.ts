@@ -82,8 +82,14 @@ export const PHRASES: readonly (readonly [words: RegExp, cause: Cause, code?: st
     "unreachable",
   ],
   // Windows words these in the user's language, but keeps their numbers.
-  [/\b(?:WinError|Errno|os error|Exception \(|WSA\w+)\W{0,2}(?<code>1006[15]|10051|11001)\b|actively refused/i, "unreachable"],
-  [/\b(?:WinError|Errno|os error|Exception \(|WSA\w+)\W{0,2}(?<code>1005[34]|10060)\b|forcibly closed/i, "connection_lost"],
+  [
+    /\b(?:WinError|Errno|os error|Exception \(|WSA\w+)\W{0,2}(?<code>1006[15]|10051|11001)\b|actively refused/i,
+    "unreachable",
+  ],
+  [
+    /\b(?:WinError|Errno|os error|Exception \(|WSA\w+)\W{0,2}(?<code>1005[34]|10060)\b|forcibly closed/i,
+    "connection_lost",
+  ],
   [/\bserver (?:process )?(?:has )?(?:exited|died|crashed|terminated)\b/i, "connection_lost"],
   [/\b(?<code>ECONNRESET|EPIPE|ETIMEDOUT)\b/, "connection_lost"],
   [/socket hang up|connection (?:was )?(?:reset|closed|lost|aborted)|other side closed/i, "connection_lost"],
@@ -97,7 +103,10 @@ export const PHRASES: readonly (readonly [words: RegExp, cause: Cause, code?: st
   [/\b(?:HTTP(?:\/[\d.]+)?(?: error)?|status(?:[ _]?code)?|error code)\W{1,4}(?<code>[45]\d\d)\b/i, "http_status"],
   [new RegExp(String.raw`\b(?<code>[45]\d\d)\W{1,3}(?:${REASONS})`, "i"), "http_status"],
   [/(?:^(?=\d{3}$)|\b(?:responded|replied) with )(?<code>[45]\d\d)\b/i, "http_status"],
-  [/(?:\bAPI (?:error|returned)|\brequest failed(?: with)?|Error\(|Exception\(|https?:\/\/\S{1,256}:)\W{0,3}(?<code>[45]\d\d)\b(?![./]\w)/i, "http_status"],
+  [
+    /(?:\bAPI (?:error|returned)|\brequest failed(?: with)?|Error\(|Exception\(|https?:\/\/\S{1,256}:)\W{0,3}(?<code>[45]\d\d)\b(?![./]\w)/i,
+    "http_status",
+  ],
   [/^Too Many Requests\b/i, "http_status", "429"],
   [/^Bad Gateway\b/i, "http_status", "502"],
   [/^Service (?:Temporarily )?Unavailable\b/i, "http_status", "503"],
@@ -153,10 +162,12 @@ export const UNKNOWN_TOOL: readonly RegExp[] = [
 ];
 
 /** The same, where the message names no tool. */
-export const NO_SUCH_TOOL = /\bno tool (?:with|by) (?:that|this|the) name|\bno tool (?:named|called) |(?:^|: )(?:tool not found|unknown tool|no such tool)\.?$/i;
+export const NO_SUCH_TOOL =
+  /\bno tool (?:with|by) (?:that|this|the) name|\bno tool (?:named|called) |(?:^|: )(?:tool not found|unknown tool|no such tool)\.?$/i;
 
 /** How languages report a command that failed. A server that exited is no such command. */
-export const EXIT_CODE = /(?<!server(?: process)? )\bexit(?:ed with(?: non-zero)?(?: exit)?)?[ _](?:code|status):? (-?[1-9]\d{0,9})\b/i;
+export const EXIT_CODE =
+  /(?<!server(?: process)? )\bexit(?:ed with(?: non-zero)?(?: exit)?)?[ _](?:code|status):? (-?[1-9]\d{0,9})\b/i;
 
 /** LangChain's answer to a call that it never ran. It can be all that a trace shows of the call. */
 export const REFUSED_BY_FRAMEWORK = /^Error: ([\w.:/-]{1,128}) is not a valid tool\b/;

@@ -3,7 +3,16 @@ import { isIdentifier } from "../../base/model/names.ts";
 import type { Cause } from "../dialects/cause.ts";
 import { isSameTool } from "../dialects/tool-span.ts";
 import { reasonInWords } from "../results/reasons.ts";
-import { ERROR_CLASS, ERROR_TYPES, EXIT_CODE, NO_SUCH_TOOL, PHRASES, REQUIRED_SCOPE, UNKNOWN_TOOL, URL_ELICITATION_CODE } from "./error-tables.ts";
+import {
+  ERROR_CLASS,
+  ERROR_TYPES,
+  EXIT_CODE,
+  NO_SUCH_TOOL,
+  PHRASES,
+  REQUIRED_SCOPE,
+  UNKNOWN_TOOL,
+  URL_ELICITATION_CODE,
+} from "./error-tables.ts";
 import type { Evidence } from "./evidence.ts";
 
 /** A message says what went wrong at its start. What follows is a stack trace or a quoted payload. */
@@ -53,15 +62,14 @@ export function evidenceOfMessage(message: string, toolName: string | undefined)
     const scope = cause === "insufficient_scope" ? REQUIRED_SCOPE.exec(said)?.[1] : undefined;
     evidence.push({ cause: cause === "rpc_error" ? causeOfRpcCode(code) : cause, code, scope, inText: true });
   }
-  if (NO_SUCH_TOOL.test(said) || namesUnknownTool(said, toolName)) evidence.push({ cause: "unknown_tool", inText: true });
+  if (namesUnknownTool(said, toolName)) evidence.push({ cause: "unknown_tool", inText: true });
   return evidence;
 }
 
 export function namesUnknownTool(message: string, toolName: string | undefined): boolean {
   const text = message.slice(0, MAX_MESSAGE_LENGTH);
   if (!/tool|function/i.test(text)) return false;
-  // A message that says nothing else can only mean the tool that was called.
-  if (/^(?:tool not found|unknown tool)\.?$/i.test(text)) return true;
+  if (NO_SUCH_TOOL.test(text)) return true;
   return UNKNOWN_TOOL.some((pattern) => {
     const named = pattern.exec(text)?.[1];
     return named !== undefined && (toolName === undefined || isSameTool(named, toolName));

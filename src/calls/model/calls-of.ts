@@ -28,13 +28,16 @@ interface Reading {
 const readingOf = perTrace(read);
 
 /** The logical calls that get a verdict in this part of the trace, in start order. */
-export const callsOf = (trace: Trace, tools = new ToolContracts()): readonly TracedCall[] => readingOf(trace, tools).calls;
+export const callsOf = (trace: Trace, tools = new ToolContracts()): readonly TracedCall[] =>
+  readingOf(trace, tools).calls;
 
 /** Each distinct thing that the user said, as far as this part of the trace shows. No tool result is among them. */
-export const userTextsOf = (trace: Trace, tools = new ToolContracts()): readonly UserText[] => readingOf(trace, tools).userTexts;
+export const userTextsOf = (trace: Trace, tools = new ToolContracts()): readonly UserText[] =>
+  readingOf(trace, tools).userTexts;
 
 /** The latest definition of every tool that was offered or listed in the trace, by name. */
-export const definitionsOf = (trace: Trace, tools = new ToolContracts()): ReadonlyMap<string, ToolDefinition> => readingOf(trace, tools).catalog.all();
+export const definitionsOf = (trace: Trace, tools = new ToolContracts()): ReadonlyMap<string, ToolDefinition> =>
+  readingOf(trace, tools).catalog.all();
 
 /** The spans of this part, and what is remembered of the earlier ones. */
 function nodesOf(trace: Trace, remembered: readonly Facts[], tools: ToolContracts): Node[] {

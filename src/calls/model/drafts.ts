@@ -34,11 +34,22 @@ const NO_NAME = "unknown";
 const NO_HINTS: Hints = {};
 
 /** What the model was told. It is read only where the call's own spans leave a doubt, and then once. */
-function readRelayed(exchange: Exchange, name: string, own: readonly Evidence[], { tools }: Surroundings): Answer | undefined {
+function readRelayed(
+  exchange: Exchange,
+  name: string,
+  own: readonly Evidence[],
+  { tools }: Surroundings,
+): Answer | undefined {
   const { response, answeredOn, facts } = exchange;
   if (!response) return undefined;
   const failed = own.some(isStop);
-  const answer = readAnswer(response.value, { toolName: name, arguments: exchange.arguments, contract: tools.for(name), failed: failed || response.isError, relayed: true });
+  const answer = readAnswer(response.value, {
+    toolName: name,
+    arguments: exchange.arguments,
+    contract: tools.for(name),
+    failed: failed || response.isError,
+    relayed: true,
+  });
   const evidence: Evidence[] =
     response.isError && !failed ? [{ cause: "error_result" }, ...answer.evidence] : answer.evidence;
   // That a span failed is known already. The words that a framework then tells the model are often a stock phrase.
@@ -106,7 +117,8 @@ export function draftOfGroup(group: Group, exchange: Exchange | undefined, aroun
   const { tools: witnesses, gate, isOverruled } = seenThroughGate(tools);
   const own = ownEvidence(witnesses);
   const result = witnesses.find(({ node }) => node.result !== undefined)?.node.result;
-  const isSettled = result !== undefined && (hasCause(own, "error_or_data") || hasCause(own, "returned")) && !own.some(isStop);
+  const isSettled =
+    result !== undefined && (hasCause(own, "error_or_data") || hasCause(own, "returned")) && !own.some(isStop);
   const isFlagged = exchange?.response?.isError && exchange.facts.id === toolFact(group, "callId");
   const told = isOverruled ? undefined : exchange;
   const relayed = told && (!isSettled || isFlagged) ? readRelayed(told, name, own, around) : undefined;

@@ -169,7 +169,9 @@ function evidenceOfOutcome(
 }
 
 function answerOf(tool: ToolSpan, recorded: Json, context: AnswerContext): Answer {
-  return tool.resultIsData ? { result: readData(recorded), evidence: [{ cause: "returned" }] } : readAnswer(recorded, context);
+  return tool.resultIsData
+    ? { result: readData(recorded), evidence: [{ cause: "returned" }] }
+    : readAnswer(recorded, context);
 }
 
 type ToolNode = Pick<Node, "arguments" | "result" | "inputSchema"> & Pick<Facts, "tool" | "evidence">;
@@ -185,14 +187,12 @@ function readTool(span: Span, tool: ToolSpan, topics: Topics, tools: ToolContrac
   const evidence = evidenceOfOutcome(span, tool, toolName, recorded !== undefined, topics);
   const isMarked = evidence.some(isStop);
   const context = { toolName, arguments: request?.arguments, contract: tools.for(toolName ?? ""), failed: isMarked };
-  const answer =
-    recorded === undefined ? undefined : answerOf(tool, valueToJson(recorded), context);
+  const answer = recorded === undefined ? undefined : answerOf(tool, valueToJson(recorded), context);
   const gate = topics.gate ? readGateSpan(span) : undefined;
   if (answer) for (const item of answer.evidence) evidence.push(item);
   if (gate) evidence.push(...gate.evidence);
   const hasAnswered = !isMarked && (!evidence.some(isStop) || hasCause(evidence, "returned_error"));
-  if (tool.showsToolErrors && hasAnswered)
-    evidence.push({ cause: "returned" }, { cause: "server_reached" });
+  if (tool.showsToolErrors && hasAnswered) evidence.push({ cause: "returned" }, { cause: "server_reached" });
 
   return {
     arguments: request?.arguments,

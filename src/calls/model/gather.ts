@@ -20,7 +20,6 @@ const DECLINED_EXTRAS = new Set(["400", "404", "405"]);
 /** These say that a request failed, and not how. */
 const VAGUE = new Set<Cause>(["exception", "failure", "cancelled", "message"]);
 
-
 const hasFailed = ({ evidence }: Facts): boolean => evidence?.some(isStop) ?? false;
 const evidenceAt = ({ evidence = [], id }: Facts): Evidence[] => evidence.map((item) => ({ ...item, spanId: id }));
 
@@ -96,9 +95,7 @@ function evidenceOfRequests(members: readonly Member[], own: readonly Evidence[]
       (item.cause !== "http_status" || DOOR_STATUSES.has(item.code ?? ""));
     evidence.push(asSuspected(isMcp || isAtDoor ? item : asDownstream(item)));
   }
-  const answered = direct.findLast(
-    (facts) => !facts.request?.aside && hasCause(facts.evidence ?? [], "http_answered"),
-  );
+  const answered = direct.findLast((facts) => !facts.request?.aside && hasCause(facts.evidence ?? [], "http_answered"));
   if (answered && failures.length === 0) evidence.push({ cause: "http_answered", spanId: answered.id });
 
   const beyond: Facts[] = [];
@@ -137,14 +134,19 @@ function unmarkedFailure(
   hasResult: boolean,
 ): Evidence | undefined {
   // A result that reads like an error may be data, so it needs a failed request to back it.
-  if (hasResult) return own.some(({ suspected }) => suspected) ? requests.find(({ suspected }) => suspected) : undefined;
+  if (hasResult)
+    return own.some(({ suspected }) => suspected) ? requests.find(({ suspected }) => suspected) : undefined;
   // A tool may cope with a failed request of its own, but not with the failure of the MCP request that is the call.
   const isMcp = hasCause(own, "mcp_client") || hasCause(requests, "mcp_client");
   return isMcp ? requests.find(({ suspected, downstream }) => suspected && !downstream) : undefined;
 }
 
 /** Joins what the call's own spans say, what the model was told, and what the requests beneath it show. */
-export function gatherEvidence(group: Group | undefined, own: readonly Evidence[], relayed: readonly Evidence[] = []): Gathered {
+export function gatherEvidence(
+  group: Group | undefined,
+  own: readonly Evidence[],
+  relayed: readonly Evidence[] = [],
+): Gathered {
   let evidence = own.concat(relayed);
   const hasRequests = group?.members.some(({ node }) => node.facts.request);
   const requests = group && hasRequests ? evidenceOfRequests(lastAttempt(group.members, group), evidence) : [];

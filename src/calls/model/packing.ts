@@ -43,12 +43,12 @@ export type ExchangeRow = [
 ];
 
 const packEvidence = (item: Evidence): Cause | Evidence =>
-  (item.code ?? item.reason ?? item.scope ?? item.inText ?? item.suspected ?? item.downstream ?? item.spanId) === undefined
+  (item.code ?? item.reason ?? item.scope ?? item.inText ?? item.suspected ?? item.downstream ?? item.spanId) ===
+  undefined
     ? item.cause
     : item;
 
-const unpackEvidence = (item: Cause | Evidence): Evidence =>
-  typeof item === "string" ? { cause: item } : item;
+const unpackEvidence = (item: Cause | Evidence): Evidence => (typeof item === "string" ? { cause: item } : item);
 
 export function packFacts(facts: Facts): FactsRow {
   const { id, tool, judgement, isEntry, isModel, request, hints, evaluations } = facts;

@@ -24,14 +24,20 @@ const ERROR = names("error errors err errormessage errormsg errmsg exception fat
 const MESSAGE = names("message msg detail reason errordescription failuremessage failurereason description title");
 /** What an error says of itself, or of the request. Any other field with a value is the tool's data. */
 const ABOUT_ERROR = new Set([
-  ...[...HTTP_STATUS, ...SUCCESS, ...STATUS, ...ERROR, ...MESSAGE],
+  ...[HTTP_STATUS, SUCCESS, STATUS, ERROR, MESSAGE].flat(),
   ...names("code details hint suggestion suggestions help documentationurl instance extensions meta metadata"),
   ...names("stack stacktrace traceback timestamp retryable retryafter requestid traceid tool"),
 ]);
 /** A record has a life of its own, which these show. */
 const RECORD_TIME = /^(?:created|updated|started|finished|completed|ended|checked)(?:at|on|time)?$/;
 /** Reasons for which the lookup failed, and not the thing that was looked up. */
-const LOOKUP_REASONS = new Set(["not_found", "invalid_argument", "unauthenticated", "permission_denied", "rate_limited"]);
+const LOOKUP_REASONS = new Set([
+  "not_found",
+  "invalid_argument",
+  "unauthenticated",
+  "permission_denied",
+  "rate_limited",
+]);
 
 const MAX_FIELDS = 48;
 const MAX_ITEMS = 64;
@@ -43,7 +49,9 @@ function isEmpty(value: Json | undefined): boolean {
 }
 
 const asInteger = (value: Json | undefined): number | undefined =>
-  (typeof value === "number" || typeof value === "string") && /^-?\d{1,10}$/.test(`${value}`) ? Number(value) : undefined;
+  (typeof value === "number" || typeof value === "string") && /^-?\d{1,10}$/.test(`${value}`)
+    ? Number(value)
+    : undefined;
 
 /** An object's fields, whichever way it spells their names. */
 class Fields {
@@ -73,7 +81,9 @@ class Fields {
   /** The fields that hold data: not empty, not about an error, and not an argument said back. */
   data({ arguments: sent }: Asked): [name: string, value: Json][] {
     const echoes = isJsonObject(sent) ? Object.values(sent) : [];
-    return [...this.byName].filter(([name, value]) => !ABOUT_ERROR.has(name) && !echoes.includes(value) && !isEmpty(value));
+    return [...this.byName].filter(
+      ([name, value]) => !ABOUT_ERROR.has(name) && !echoes.includes(value) && !isEmpty(value),
+    );
   }
 }
 
@@ -94,7 +104,7 @@ function httpStatusOf(fields: Fields, asked: Asked): number | undefined {
   const status = fields.integer([
     ...HTTP_STATUS,
     ...(isResponse || hasMessage || fields.has(BODY) ? ["status"] : []),
-    ...(isResponse && hasMessage ? ["code"] : []),
+    ...(isResponse && hasMessage ? ["code", "errorcode"] : []),
   ]);
   return status !== undefined && status >= 100 && status < 600 ? status : undefined;
 }
@@ -107,24 +117,29 @@ function messageOf(fields: Fields): string {
 /** An object that says that it failed: by a flag, by its status, or by holding an error. */
 function errorObject(fields: Fields, asked: Asked): Shape | undefined {
   const isFlagged = fields.values(SUCCESS).includes(false);
-  const status = fields.values(STATUS).find((word) => typeof word === "string" && /^(?:error|fail(?:ed|ure)?)$/i.test(word));
+  const status = fields
+    .values(STATUS)
+    .find((word) => typeof word === "string" && /^(?:error|fail(?:ed|ure)?)$/i.test(word));
   // A number under `error` or `errors` is a measure or a count.
   const hasError = ERROR.some((name) => {
     const value = fields.byName.get(name);
     return !isEmpty(value) && (typeof value !== "number" || name.endsWith("code"));
   });
-  if (!isFlagged && !status && !hasError) return undefined;
+  // A validator that lists errors has done its work.
+  if (!isFlagged && !status && (!hasError || fields.has(["valid", "isvalid"]))) return undefined;
 
   const message = messageOf(fields);
   const failed: Shape = { says: "failed", message, isState: !!status && !/error/i.test(status as string) };
   const data = fields.data(asked);
   if (fields.isRecord && !asked.writes) {
-    if (fields.hasTimes || failed.isState) return asked.writes === false || fields.hasTimes ? undefined : { says: "unclear" };
+    if (fields.hasTimes || failed.isState)
+      return asked.writes === false || fields.hasTimes ? undefined : { says: "unclear" };
     const isOwn = LOOKUP_REASONS.has(reasonInWords(message) ?? "") || (isFlagged && message !== "");
     if (isOwn && (isFlagged || status || data.length === 0)) return failed;
     return isFlagged || data.length === 0 ? { says: "unclear" } : undefined;
   }
-  if (isFlagged || status) return message !== "" || asked.writes ? failed : isFlagged && data.length === 0 ? failed : { says: "unclear" };
+  if (isFlagged || status)
+    return message !== "" || asked.writes ? failed : isFlagged && data.length === 0 ? failed : { says: "unclear" };
   const [first] = fields.byName.keys();
   if (data.length === 0 || first === "error") return failed;
   // GraphQL answers with data and errors side by side. Elsewhere a list of errors beside data is a report.
@@ -134,7 +149,8 @@ function errorObject(fields: Fields, asked: Asked): Shape | undefined {
 /** An object that holds nothing but a message, such as `{"detail": "Not Found"}`, or a code and a message. */
 function bareMessage(fields: Fields): Shape | undefined {
   const code = fields.byName.get("code");
-  if (typeof code === "string" && fields.has(MESSAGE) && reasonInWords(code)) return { says: "failed", message: messageOf(fields) };
+  if (typeof code === "string" && fields.has(MESSAGE) && reasonInWords(code))
+    return { says: "failed", message: messageOf(fields) };
   const [text] = fields.values(["message", "msg", "detail", "result"]);
   return typeof text === "string" && !fields.has(["title"]) ? errorInText(text) : undefined;
 }
@@ -143,11 +159,17 @@ function shapeOfObject(object: JsonObject, asked: Asked, depth: number): Shape |
   if (Object.keys(object).length > MAX_FIELDS) return undefined;
   const fields = new Fields(object);
   // The record of a job or a request holds its exit code or status too.
-  const isAbout = fields.isRecord && !asked.writes && !fields.has([...STREAMS, "headers"]) && (asked.writes === false || fields.hasTimes);
+  const isAbout =
+    fields.isRecord &&
+    !asked.writes &&
+    !fields.has([...STREAMS, "headers"]) &&
+    (asked.writes === false || fields.hasTimes);
 
   const exitCode = exitCodeOf(fields);
   if (exitCode !== undefined) return isAbout ? undefined : exited(exitCode);
-  const httpStatus = httpStatusOf(fields, asked);
+  const [inError] = fields.values(["error"]);
+  const httpStatus =
+    httpStatusOf(fields, asked) ?? (isJsonObject(inError) ? httpStatusOf(new Fields(inError), asked) : undefined);
   if (httpStatus !== undefined && httpStatus >= 400 && !(isAbout && fields.data(asked).length > 0)) {
     return { says: "failed", httpStatus, message: messageOf(fields) };
   }
@@ -163,7 +185,8 @@ function shapeOfObject(object: JsonObject, asked: Asked, depth: number): Shape |
   if (other) return undefined;
   const [name, value] = only;
   const isWrapper = [...BODY, "output"].includes(name);
-  const inner = typeof value === "object" || (isWrapper && !isSuccess) ? shapeOfData(readData(value), asked, depth + 1) : undefined;
+  const inner =
+    typeof value === "object" || (isWrapper && !isSuccess) ? shapeOfData(readData(value), asked, depth + 1) : undefined;
   return isWrapper || !inner?.isState ? inner : undefined;
 }
 
@@ -174,9 +197,13 @@ function shapeOfList(items: readonly Json[], asked: Asked, depth: number): Shape
   const isResult = (item: Json): boolean => {
     const fields = isJsonObject(item) ? new Fields(item) : undefined;
     if (!fields) return items.length === 1 && depth === 0;
-    return fields.has([...SUCCESS, ...STREAMS]) || (!fields.isRecord && fields.data(asked).every(([name]) => name === "text"));
+    return (
+      fields.has([...SUCCESS, ...STREAMS]) ||
+      (!fields.isRecord && fields.data(asked).every(([name]) => name === "text"))
+    );
   };
-  const shapeOfItem = (item: Json): Shape | undefined => (isResult(item) ? shapeOfData(item, asked, depth + 1) : undefined);
+  const shapeOfItem = (item: Json): Shape | undefined =>
+    isResult(item) ? shapeOfData(item, asked, depth + 1) : undefined;
   const hasFailed = (shape: Shape | undefined): boolean => shape?.says === "failed" && !shape.isState;
   return items.every((item) => hasFailed(shapeOfItem(item))) ? shapeOfItem(first) : undefined;
 }

@@ -9,7 +9,8 @@ const CONTENT = /^(?:cat|tail|head|grep|files?|logs?|errors|exceptions?|stacktra
 const REPORTS = /^(?:status|state|health|check|validate|verify|lint|jobs?|builds?|tests?)$/;
 const PATH_ARGUMENT = /^(?:file_?)?(?:path|name)$|^file$/i;
 /** How the reading of a file or a log itself goes wrong. */
-const OWN_TROUBLE = /\b(?:file|path|director|log group|read(?:ing)?\b|ENOENT|EACCES|EISDIR)|^\W*(?:error [a-z]+ing|failed to (?:get|fetch|retrieve|list|search|query|open))/i;
+const OWN_TROUBLE =
+  /\b(?:file|path|director|log group|read(?:ing)?\b|ENOENT|EACCES|EISDIR)|^\W*(?:error [a-z]+ing|failed to (?:get|fetch|retrieve|list|search|query|open))/i;
 
 function returnsContent(words: readonly string[], { arguments: sent, writes }: Asked): boolean {
   if (writes) return false;
@@ -21,13 +22,19 @@ function returnsContent(words: readonly string[], { arguments: sent, writes }: A
 function isAboutCall(message: string, sent: Json | undefined): boolean {
   const [line = ""] = message.slice(0, 500).split("\n", 1);
   const paths = isJsonObject(sent) ? Object.entries(sent).filter(([key]) => PATH_ARGUMENT.test(key)) : [];
-  return OWN_TROUBLE.test(line) || paths.some(([, path]) => typeof path === "string" && path.length > 2 && line.includes(path));
+  return (
+    OWN_TROUBLE.test(line) ||
+    paths.some(([, path]) => typeof path === "string" && path.length > 2 && line.includes(path))
+  );
 }
 
 /** What a result's shape says of the call that returned it. Undefined for plain data. */
 export function readShape(result: Json, toolName: string | undefined, asked: Asked): Shape | undefined {
   const shape = shapeOfData(result, asked);
   if (shape?.says !== "failed") return shape;
+  // A tool that gives back what it was given, as a final answer does, says nothing of its own.
+  if (isJsonObject(asked.arguments) && Object.values(asked.arguments).includes(result)) return undefined;
+  if (shape.exitCode !== undefined && typeof result !== "string") return shape;
   const words = ownWordsOf(toolName ?? "");
   const mayBeContent = returnsContent(words, asked) && !isAboutCall(shape.message ?? "", asked.arguments);
   const mayBeReport = shape.isState && !asked.writes && words.some((word) => REPORTS.test(word));

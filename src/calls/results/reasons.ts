@@ -6,7 +6,10 @@ const CREDENTIAL = String.raw`(?:api ?key|(?:access|auth|bearer|api) token|crede
 
 /** The first row that matches decides. Rows are tested on lower-case words. */
 const WORDING: readonly (readonly [ErrorReason, RegExp])[] = [
-  ["rate_limited", /\brate ?limit|too many requests|\bthrottl|\bquota\b|resource exhausted|too (?:quickly|frequent)|限流|频繁/],
+  [
+    "rate_limited",
+    /\brate ?limit|too many requests|\bthrottl|\bquota\b|resource exhausted|too (?:quickly|frequent)|限流|频繁/,
+  ],
   [
     "unauthenticated",
     anyOf(
@@ -19,7 +22,10 @@ const WORDING: readonly (readonly [ErrorReason, RegExp])[] = [
     "permission_denied",
     /\bpermission|\bforbidden|\baccess (?:is )?denied|\bnot (?:authori[sz]ed|permitted)|\bauthorization exception|\b(?:eacces|eperm)\b|\b(?:insufficient|missing) (?:scope|privilege)|权限/,
   ],
-  ["timeout", /\btimed out|\btimeout(?: (?:error|exception|expired|exceeded|after|of|to)\b|\W*$)|deadline exceeded|超时/],
+  [
+    "timeout",
+    /\btimed out|\btimeout(?: (?:error|exception|expired|exceeded|after|of|to)\b|\W*$)|deadline exceeded|超时/,
+  ],
   [
     "internal",
     anyOf(
@@ -28,7 +34,10 @@ const WORDING: readonly (readonly [ErrorReason, RegExp])[] = [
       String.raw`out of memory|no space left|disk (?:is )?full|\bfailed to (?:launch|initiali[sz]e)`,
     ),
   ],
-  ["unavailable", /\b(?:service|server|temporarily) (?:is )?(?:unavailable|down)|\boverloaded|try again later|bad gateway|\b(?:cannot|could not|unable to|failed to) connect/],
+  [
+    "unavailable",
+    /\b(?:service|server|temporarily) (?:is )?(?:unavailable|down)|\boverloaded|try again later|bad gateway|\b(?:cannot|could not|unable to|failed to) connect/,
+  ],
   [
     "not_found",
     anyOf(

@@ -29,7 +29,8 @@ export function exitCodeInText(text: string): number | undefined {
 const STATUS_LINE = /^(?:HTTP\/[\d.]+ |<Response \[|(?:HTTP )?status(?:[ _]code)?: ?)([1-5]\d\d)\b/i;
 const HTML_TITLE = /^<(?:!doctype html|html)[^]{0,400}?<title>([^<]{1,100})/i;
 /** Markdown, emoji and labels that stand before an error's first word. */
-const DECORATION = /^(?:[\s#*>"'([\p{Extended_Pictographic}✗✘]|\ufe0f|(?:title|result|observation): |sorry, |oops[,!] ){0,12}/iu;
+const DECORATION =
+  /^(?:[\s#*>"'([\p{Extended_Pictographic}✗✘]|\ufe0f|(?:title|result|observation): |sorry, |oops[,!] ){0,12}/iu;
 
 /** A few words that name what failed, as in "Database error". These words make it a measure or a title instead. */
 const SUBJECT = String.raw`(?:(?!(?:no|not|none|zero|without|last|fix\w*|standard|mean|relative|absolute|squared?|percent\w*|of|and) )[a-z][\w-]{0,30} ){0,3}`;
@@ -57,7 +58,7 @@ const ERROR_NAMES = opensWith(
 /** These open an error, and also a true answer to "how did it go?" or "is this valid?". */
 const STATE_WORDS = opensWith(
   "i",
-  String.raw`${SUBJECT}(?:failed|error|timed out)\**(?:[:.!]|$| (?:with|to|because|for|due|after|-) )`,
+  String.raw`${SUBJECT}(?:(?:failed|timed out)\**(?:[:.!]|$| (?:with|to|because|for|due|after|-) )|error\.?$)`,
   String.raw`(?:i |we )?(?:unable to|could not|couldn't|cannot) (?!wait|be\b)`,
   String.raw`(?:(?:access|permission) denied|unauthori[sz]ed|forbidden|bad request|too many requests|rate limit(?:ed| exceeded| reached)|service unavailable|connection refused)(?:[:.,!]|$| [-(]| for | to )`,
   String.raw`(?:HTTP )?[45]\d\d\W{1,3}(?:bad|unauth|forbid|not |too many|internal|service|gateway|client error|server error)|HTTP [45]\d\d\b`,
@@ -67,7 +68,10 @@ const STATE_WORDS = opensWith(
 
 /** The line that would open an error: the first, or the only one under a heading such as "Contents of page:". */
 function openingLines(text: string): string[] {
-  const lines = text.slice(0, MAX_ERROR_LENGTH).replace(DECORATION, "").split(/\s*\n\s*/, 3);
+  const lines = text
+    .slice(0, MAX_ERROR_LENGTH)
+    .replace(DECORATION, "")
+    .split(/\s*\n\s*/, 3);
   const isHeaded = lines.length === 2 && lines[0]?.endsWith(":");
   return lines.slice(0, isHeaded ? 2 : 1).map((line) => line.slice(0, MAX_STATE_LENGTH));
 }

@@ -42,7 +42,12 @@ function blameArguments(call: Call, contract: ToolContract): Boundary | "valid" 
 }
 
 /** Whose fault a failure was: it compares what the model proposed, what was sent, and what came back from where. */
-export function boundaryOf(call: Call, contract: ToolContract, { rule, item, code }: Diagnosis, reason: ErrorReason): Boundary {
+export function boundaryOf(
+  call: Call,
+  contract: ToolContract,
+  { rule, item, code }: Diagnosis,
+  reason: ErrorReason,
+): Boundary {
   const { evidence } = call;
   if (rule.layer === "transport" || rule.layer === "authorization" || rule.layer === "undetermined") {
     return "undetermined";
@@ -69,5 +74,7 @@ export function boundaryOf(call: Call, contract: ToolContract, { rule, item, cod
   // The server wants a field that its own schema does not ask for. A value that it rejects may be anyone's mistake.
   if (isAboutArguments && blame === "valid") return hasCause(evidence, "missing_argument") ? "server" : "undetermined";
   if (isAboutArguments) return call.hasInventedId ? "model" : "undetermined";
-  return reason === "internal" || (reason === "unknown" && hasCause(evidence, "handler_error")) ? "server" : "undetermined";
+  return reason === "internal" || (reason === "unknown" && hasCause(evidence, "handler_error"))
+    ? "server"
+    : "undetermined";
 }

@@ -40,7 +40,10 @@ function layersPassed(evidence: readonly Evidence[]): Layers {
 function layersAtFailure(evidence: readonly Evidence[], failed: Layer | "undetermined"): Layers {
   const passed = layersPassed(evidence);
   if (failed === "execution")
-    return { ...(hasCause(evidence, "error_result") || hasCause(evidence, "returned_error") ? REACHED : passed), execution: "failed" };
+    return {
+      ...(hasCause(evidence, "error_result") || hasCause(evidence, "returned_error") ? REACHED : passed),
+      execution: "failed",
+    };
   const wasAnswered =
     failed === "authorization" || hasCause(evidence, "http_status") || hasCause(evidence, "rpc_error");
   const transport = wasAnswered && failed !== "undetermined" ? "passed" : passed.transport;
@@ -90,9 +93,11 @@ function judgeFailure(call: Call, contract: ToolContract, diagnosis: Diagnosis):
 
   const usualAction = rule.action ?? (rule.layer === "undetermined" ? undefined : LAYER_ACTIONS[rule.layer]);
   // A tool's name may add caution. Only its contract or a fact may take it away.
-  const mayHaveRun = change.sideEffect !== "none" && (rule.ran === "no" || item?.inText || hasCause(evidence, "returned_error"));
+  const mayHaveRun =
+    change.sideEffect !== "none" && (rule.ran === "no" || item?.inText || hasCause(evidence, "returned_error"));
   const isWriter = profileOf(call, contract).writes?.value;
-  const wouldRepeatWrite = change.sideEffect === "partial" || (mayHaveRun && (usualAction === "retry_bounded" || isWriter));
+  const wouldRepeatWrite =
+    change.sideEffect === "partial" || (mayHaveRun && (usualAction === "retry_bounded" || isWriter));
   const mustReconcile = isUncertain || (wouldRepeatWrite && RETRIES.has(usualAction));
   const nextAction = mustReconcile && !isRepeatable ? "reconcile_before_retry" : usualAction;
   const reason = reasonOf(call, diagnosis);

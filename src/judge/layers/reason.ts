@@ -48,7 +48,12 @@ export function reasonOf({ evidence }: Call, { found, code }: Diagnosis): ErrorR
 const ORDINARY = new Set<ErrorReason>(["not_found", "invalid_argument", "command_failed", "conflict", "refused"]);
 
 /** Whether a failure is an ordinary answer of its tool, and no fault. A write that failed is one only by contract. */
-export function isExpected(call: Call, contract: ToolContract, reason: ErrorReason, effect: SideEffect | undefined): boolean {
+export function isExpected(
+  call: Call,
+  contract: ToolContract,
+  reason: ErrorReason,
+  effect: SideEffect | undefined,
+): boolean {
   if (effect === "partial" || effect === "committed") return false;
   if (contract.expected_errors?.includes(reason)) return true;
   // A missing tool is a fault, though a missing record is not.

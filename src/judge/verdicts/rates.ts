@@ -11,7 +11,11 @@ export function hasResultEnvelope(verdict: Attributes): boolean {
   const failed = verdict.get("spanward.layer.failed");
   const rule = verdict.get("spanward.layer.rule");
   if (failed === undefined) return state === "verified" || state === "unverified" || rule === "outcome_uncertain";
-  return failed === "outcome" || verdict.get("spanward.error.channel") === "tool" || ["output_schema", "returned_error", "failed_when"].includes(rule as string);
+  return (
+    failed === "outcome" ||
+    verdict.get("spanward.error.channel") === "tool" ||
+    ["output_schema", "returned_error", "failed_when"].includes(rule as string)
+  );
 }
 
 /** Whether the destination showed that the call did what its result says. */

@@ -69,7 +69,11 @@ test.each([
   ["a rejected value", "undetermined", { error: "Invalid arguments: no such currency" }],
   ["a path outside the allowed folders", "undetermined", { error: "Access denied - path outside allowed directories" }],
   ["a business rule", "undetermined", { error: "A delivered order cannot be refunded" }],
-  ["a status of the server's own request", "downstream", { error: "POST https://bank.test/pay: 422 Validation Failed" }],
+  [
+    "a status of the server's own request",
+    "downstream",
+    { error: "POST https://bank.test/pay: 422 Validation Failed" },
+  ],
   ["an invented id that a downstream API refuses", "model", { ...INVENTED, error: "Failed", beneath: answers(404) }],
   ["an invented id during an outage", "downstream", { ...INVENTED, error: "Failed", beneath: answers(500) }],
   ["a real id that a downstream API refuses", "downstream", { error: "Failed", beneath: answers(422) }],

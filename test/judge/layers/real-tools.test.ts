@@ -15,7 +15,8 @@ async function labelledCalls(source) {
   const byTrace = spansByTrace(spans);
   return JSON.parse(read("json").toString()).traces.flatMap(({ traceId, scenario, toolCalls }) =>
     toolCalls.map((label) => {
-      const isIt = ({ spanId, tool, isEvent }) => (label.spanId ? !isEvent && spanId === label.spanId : tool === label.tool);
+      const isIt = ({ spanId, tool, isEvent }) =>
+        label.spanId ? !isEvent && spanId === label.spanId : tool === label.tool;
       const verdict = verdictsIn(byTrace.get(traceId)).find(isIt);
       const layer = verdict && (verdict.failed ?? "none");
       const isRight = (label.acceptableLayers ?? [label.layer]).includes(layer);
@@ -26,7 +27,8 @@ async function labelledCalls(source) {
 
 describe.each(["strands-py", "smolagents", "mlflow"])("published tools under %s", (source) => {
   const calls = labelledCalls(source);
-  const missed = async (holds) => (await calls).filter((call) => !call.isRight && holds(call)).map(({ where }) => where);
+  const missed = async (holds) =>
+    (await calls).filter((call) => !call.isRight && holds(call)).map(({ where }) => where);
 
   test("every call with evidence gets its layer", async () => {
     expect((await calls).length).toBeGreaterThan(60);

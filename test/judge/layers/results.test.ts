@@ -96,8 +96,9 @@ test.each([
   ["stats", "Error: none"],
   ["ask", "The exit code 1 means that it failed"],
   ["shell", "3 passed, 0 failed"],
+  ["answer", "Failed to find it"],
 ])("%s returning %j has passed", (tool, result) => {
-  expect(returning(result, tool).layers.execution).toBe("passed");
+  expect(returning(result, tool, { text: "Failed to find it" }).layers.execution).toBe("passed");
 });
 
 test.each([
@@ -123,8 +124,13 @@ test("`failed_when` outweighs the shape and the flag of a result, but not an exc
   expect(judged({ state: "OK", error: "a warning", success: false }).layers.execution).toBe("passed");
   expect(judged(mcpResult({ state: "OK" }, true)).layers.execution).toBe("passed");
   expect(judged("Error: down").rule).toBe("returned_error");
-  expect(verdictOf(toolSpan("lookup", { result: { state: "OK" }, ...thrown("KeyError", "x") }), contract).state).toBe("failed");
-  expect(returning({ exit_code: 1, stdout: "" }, "grep", {}, { failed_when: "result.exit_code > 1" })).toMatchObject({ state: "unverified", exitCode: 1 });
+  expect(verdictOf(toolSpan("lookup", { result: { state: "OK" }, ...thrown("KeyError", "x") }), contract).state).toBe(
+    "failed",
+  );
+  expect(returning({ exit_code: 1, stdout: "" }, "grep", {}, { failed_when: "result.exit_code > 1" })).toMatchObject({
+    state: "unverified",
+    exitCode: 1,
+  });
   expect(toolContract.safeParse({ failed_when: "reslt.x" }).success).toBe(false);
 });
 
@@ -139,12 +145,48 @@ test.each([
 });
 
 test.each([
-  ["words of a tool", toolSpan("charge", thrown("RuntimeError", "Charged, but the receipt failed: HTTP 503")), {}, "unknown", "reconcile_before_retry"],
-  ["words of a tool with a reader's name", toolSpan("get_x", thrown("Error", "HTTP 503")), {}, "unknown", "reconcile_before_retry"],
-  ["a returned status", toolSpan("pay_x", { result: { status_code: 401 } }), { irreversible: true }, "unknown", "reconcile_before_retry"],
-  ["a validation error", toolSpan("charge", thrown("Error", "1 validation error for Receipt")), {}, "unknown", "inspect_tool"],
-  ["words of a declared reader", toolSpan("x", thrown("Error", "HTTP 503")), { read_only: true }, "none", "retry_bounded"],
-  ["an MCP client's own words", mcpSpan("client", "charge", thrown("Error", "connection refused")), {}, "none", "retry_bounded"],
+  [
+    "words of a tool",
+    toolSpan("charge", thrown("RuntimeError", "Charged, but the receipt failed: HTTP 503")),
+    {},
+    "unknown",
+    "reconcile_before_retry",
+  ],
+  [
+    "words of a tool with a reader's name",
+    toolSpan("get_x", thrown("Error", "HTTP 503")),
+    {},
+    "unknown",
+    "reconcile_before_retry",
+  ],
+  [
+    "a returned status",
+    toolSpan("pay_x", { result: { status_code: 401 } }),
+    { irreversible: true },
+    "unknown",
+    "reconcile_before_retry",
+  ],
+  [
+    "a validation error",
+    toolSpan("charge", thrown("Error", "1 validation error for Receipt")),
+    {},
+    "unknown",
+    "inspect_tool",
+  ],
+  [
+    "words of a declared reader",
+    toolSpan("x", thrown("Error", "HTTP 503")),
+    { read_only: true },
+    "none",
+    "retry_bounded",
+  ],
+  [
+    "an MCP client's own words",
+    mcpSpan("client", "charge", thrown("Error", "connection refused")),
+    {},
+    "none",
+    "retry_bounded",
+  ],
 ])("only a fact rules out a side effect: %s", (_what, span, contract, sideEffect, nextAction) => {
   expect(verdictOf(span, contract)).toMatchObject({ sideEffect, nextAction });
 });
