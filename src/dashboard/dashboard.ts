@@ -1,6 +1,7 @@
 import type { Batch } from "../base/model/batch.ts";
 import { errorCode } from "../base/util/errors.ts";
 import type { GateState } from "../gate/state/state.ts";
+import { DiskSpace, PAGE_SLACK } from "../platform/store/disk-space.ts";
 import type { SealedDatabase } from "../platform/store/sealed-database.ts";
 import type { ExtensionContext } from "../sdk/components/extension.ts";
 import { Incidents } from "./incidents/incidents.ts";
@@ -18,6 +19,7 @@ export class Dashboard {
   readonly database: SealedDatabase;
   readonly runs: RunStore;
   readonly incidents: Incidents;
+  readonly #space: DiskSpace;
   readonly #webhook: Webhook | undefined;
   readonly #ticker: NodeJS.Timeout;
   #gate: Promise<GateState> | undefined;
@@ -35,11 +37,13 @@ export class Dashboard {
     context: ExtensionContext,
     webhook?: Webhook,
   ) {
-    const { retention: retentionMs, max_size: maxBytes, incidents } = settings;
+    const { retention: retentionMs, max_size, incidents } = settings;
     const timing = { stuckAfterMs: incidents.stuck_after, graceMs: incidents.grace, retentionMs };
     this.context = context;
     this.settings = settings;
     this.database = store;
+    this.#space = new DiskSpace(store, context.logger);
+    const maxBytes = (): number => Math.min(max_size, this.#space.expendableBytes);
     this.runs = new RunStore(store, { retentionMs, maxBytes }, context.clock);
     this.incidents = new Incidents(store, timing, context.clock, webhook);
     this.#webhook = webhook;
@@ -69,6 +73,7 @@ export class Dashboard {
   tick(): void {
     this.#write(() => this.runs.expire());
     this.#write(() => this.incidents.tick());
+    void this.#space.compactIfDue(this.runs.size.bytes / PAGE_SLACK, Infinity);
   }
 
   async close(): Promise<void> {

@@ -43,7 +43,7 @@ export const dashboardSettings = z.strictObject({
   max_size: byteSize
     .refine((bytes) => bytes >= 2 ** 20, "too small. Use at least 1MiB.")
     .prefault("1GiB")
-    .describe("Past this, the oldest runs are deleted."),
+    .describe("Past this, or past a third of the free disk, the oldest runs are deleted."),
   links: z
     .record(z.string().min(1), traceLink)
     .default({})

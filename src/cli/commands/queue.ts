@@ -7,6 +7,7 @@ import { UserError } from "../../base/util/errors.ts";
 import { Queues } from "../../engine/delivery/queue.ts";
 import type { HeldAccount } from "../../engine/service/held-spans.ts";
 import { runQueueCommand, total, type QueueCommand, type QueueReport } from "../../engine/service/queue-commands.ts";
+import { diskUsage, type DiskUsage } from "../../platform/store/disk-usage.ts";
 import { askLockHolder, lockFolder } from "../../platform/store/folder-lock.ts";
 import { Journal } from "../../platform/store/journal.ts";
 import { createLogger } from "../../platform/telemetry/logger.ts";
@@ -72,6 +73,12 @@ function statusLines({ pipelines, destinations, held }: QueueReport): string[] {
   ];
 }
 
+const diskLines = ({ traceMemory }: QueueReport, { folders, freeBytes }: DiskUsage): string[] => [
+  "",
+  ...tableLines([["on disk", "bytes"], ...Object.entries(folders), ["free", freeBytes]]),
+  `The store includes ${traceMemory.bytes} bytes of memory for ${traceMemory.traces} traces.`,
+];
+
 async function act(action: QueueCommand["action"], options: Options): Promise<void> {
   const { exporter, waiting, pipeline } = options;
   if (waiting && exporter === undefined)
@@ -88,13 +95,14 @@ async function act(action: QueueCommand["action"], options: Options): Promise<vo
   if (pipeline !== undefined && report.affected === 0 && !holding.includes(pipeline)) {
     throw new UserError(`--pipeline names no pipeline that holds spans. ${suggest(pipeline, holding)}`);
   }
+  const disk = diskUsage(state.dir);
   const lines = {
-    status: statusLines(report),
+    status: [...statusLines(report), ...diskLines(report, disk)],
     retry: [`Put ${report.affected} parked items back in line${fromHolder ? "" : " for the next start"}.`],
     purge: [`Dropped ${report.affected} items.`],
   }[action];
   if (report.note) lines.push(report.note);
-  process.stdout.write(`${options.json ? JSON.stringify(report) : lines.join("\n")}\n`);
+  process.stdout.write(`${options.json ? JSON.stringify({ ...report, disk }) : lines.join("\n")}\n`);
 }
 
 export function register(program: Command): void {
@@ -108,7 +116,7 @@ export function register(program: Command): void {
       .option("--json", "print the accounts as JSON")
       .addOption(stateDirOption())
       .action((options: Options) => act(action, options));
-  subcommand("status", "account for every item: held, waiting, parked, delivered or dropped");
+  subcommand("status", "account for every item: held, waiting, parked, delivered or dropped; and show what is on disk");
   subcommand("retry", "send parked data again").option("--exporter <id>", "only this destination");
   subcommand("purge", "drop parked data, or held spans that are stuck")
     .option("--exporter <id>", "only this destination")

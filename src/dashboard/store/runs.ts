@@ -6,6 +6,7 @@ import { spansByTrace } from "../../base/model/trace.ts";
 import { decodeOwn } from "../../base/otlp/codec.ts";
 import { groupBy } from "../../base/util/group-by.ts";
 import { finishedRuns, type FinishedRun } from "../../judge/verdicts/finished-run.ts";
+import { PAGE_SLACK } from "../../platform/store/disk-space.ts";
 import { ordinal, type SealedDatabase } from "../../platform/store/sealed-database.ts";
 import type { Clock } from "../../sdk/components/context.ts";
 import { doubtsOf, rowOf } from "../views/describe-run.ts";
@@ -25,8 +26,6 @@ const OVERHEAD_BYTES = 160;
 const ROWS_PER_BLOCK = 16;
 /** A pack is freed whole, so it must be a small share of the store. */
 const MIN_PACKS = 16;
-/** LMDB's pages are about half full. */
-const PAGE_SLACK = 2;
 
 interface StoredRun {
   readonly row: RunRow;
@@ -68,7 +67,8 @@ interface Changes {
 
 export interface Limits {
   readonly retentionMs: number;
-  readonly maxBytes: number;
+  /** It falls when the disk fills. */
+  readonly maxBytes: () => number;
 }
 
 const packKey = (lastRun: number): string => `pack/${ordinal(lastRun)}`;
@@ -110,15 +110,15 @@ export class RunStore {
       for (const [traceId, earlier] of this.#find(parts.keys(), changes.rows)) {
         this.#merge(traceId, earlier, parts.get(traceId)!, changes);
       }
-      while (this.size.traces > 1 && this.#state.bytes > this.#limits.maxBytes) this.#removeOldest(changes);
+      while (this.#isOverfull) this.#removeOldest(changes);
     });
   }
 
-  /** Deletes a bounded number of the runs that are past their time. */
+  /** Deletes a bounded number of the runs that are past their time, or that no longer fit. */
   expire(): void {
     const cutoffMs = this.#clock() - this.#limits.retentionMs;
     const isDue = (rows: Lines): boolean =>
-      this.size.traces > 0 && (runIn(rows, this.#state.first)?.arrivedMs ?? 0) < cutoffMs;
+      this.#isOverfull || (this.size.traces > 0 && (runIn(rows, this.#state.first)?.arrivedMs ?? 0) < cutoffMs);
     if (!isDue(this.#rows())) return;
     this.#change((changes) => {
       for (let count = 0; count < MAX_EXPIRIES && isDue(changes.rows); count++) this.#removeOldest(changes);
@@ -139,6 +139,10 @@ export class RunStore {
       const run = runIn(rows, number);
       if (run) yield { ...run, number };
     }
+  }
+
+  get #isOverfull(): boolean {
+    return this.size.traces > 1 && this.#state.bytes > this.#limits.maxBytes();
   }
 
   #change(change: (changes: Changes) => void): void {
@@ -188,7 +192,7 @@ export class RunStore {
 
   /** The new runs that look complete, if they are most of the request. */
   #packable(parts: ReadonlyMap<string, Span[]>, spans: number, requestBytes: number): [string, Span[]][] {
-    if (requestBytes > Math.min(MAX_BYTES, this.#limits.maxBytes / MIN_PACKS)) return [];
+    if (requestBytes > Math.min(MAX_BYTES, this.#limits.maxBytes() / MIN_PACKS)) return [];
     const whole = [...parts].filter(
       ([traceId, part]) => part.some(isRoot) && needsNoMerging(part) && !this.#database.has(traceKey(traceId)),
     );

@@ -111,7 +111,7 @@ export class Releaser {
 
   async #sweep(): Promise<void> {
     for (const { memories, policy } of this.#holds) {
-      await memories.sweep(this.#clock() - policy.rememberMs, this.#maxMemoryBytes / this.#holds.length);
+      await memories.sweep(this.#clock() - policy.rememberMs, this.#maxMemoryBytes, 1 / this.#holds.length);
     }
     for (const { memories, table } of this.#formerHolds) await memories.fade(this.#clock(), table.entries.size > 0);
   }

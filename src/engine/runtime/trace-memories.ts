@@ -2,7 +2,7 @@ import { TraceMemory } from "../../base/model/trace-memory.ts";
 import { Transaction, type Entry, type Journal, type Table } from "../../platform/store/journal.ts";
 import type { ReleasedPart } from "./work.ts";
 
-/** The most that trace memory takes in the store, beside its share of the memory budget. */
+/** The most that trace memory takes in the store, however much disk is free. */
 const MAX_STORED_BYTES = 2 ** 30;
 /** How many traces are known to have been forgotten, so that a late part can say that its history is missing. */
 const MAX_FORGOTTEN_TRACES = 100_000;
@@ -31,6 +31,17 @@ export function namesWithMemories({ tables }: Journal): Set<string> {
       if (table.startsWith(prefix)) names.add(table.slice(prefix.length));
   }
   return names;
+}
+
+/** How many traces are remembered, in all holds, and what that takes in the store. */
+export function traceMemoryUsage({ tables }: Journal): { traces: number; bytes: number } {
+  const usage = { traces: 0, bytes: 0 };
+  for (const { name, entries, bytes } of tables.values()) {
+    if (!name.startsWith(MEMORY_PREFIX)) continue;
+    usage.traces += entries.size;
+    usage.bytes += bytes;
+  }
+  return usage;
 }
 
 /** The memory of each trace that one hold has released, kept until it expires or its room is needed. */
@@ -83,10 +94,11 @@ export class TraceMemories {
     };
   }
 
-  /** Forgets what was saved before `expiredBeforeMs`, then the oldest until the rest fits. */
-  async sweep(expiredBeforeMs: number, maxResidentBytes: number): Promise<void> {
+  /** Forgets what was saved before `expiredBeforeMs`, then the oldest until the rest fits in its share of memory and disk. */
+  async sweep(expiredBeforeMs: number, maxResidentBytes: number, share: number): Promise<void> {
     const { entries, bytes } = this.#table;
-    const fullness = Math.max(this.residentBytes / maxResidentBytes, bytes / MAX_STORED_BYTES);
+    const maxStoredBytes = Math.max(1, Math.min(MAX_STORED_BYTES, this.#journal.store.expendableBytes) * share);
+    const fullness = Math.max(this.residentBytes / (maxResidentBytes * share), bytes / maxStoredBytes);
     const excess = fullness > 1 ? entries.size - entries.size / fullness : 0;
     const swept: Entry<MemoryMeta>[] = [];
     for (const entry of entries) {
@@ -116,7 +128,7 @@ export class TraceMemories {
    */
   async fade(nowMs: number, holdsSpans: boolean): Promise<void> {
     const [oldest] = this.#table.entries;
-    if (oldest) return this.sweep(nowMs - oldest.meta[3], Infinity);
+    if (oldest) return this.sweep(nowMs - oldest.meta[3], Infinity, 1);
     if (holdsSpans || this.#forgottenTable.entries.size === 0) return;
     const transaction = new Transaction();
     for (const entry of this.#forgottenTable.entries) transaction.remove(this.#forgottenTable, entry);

@@ -4,6 +4,7 @@ import type { Journal } from "../../platform/store/journal.ts";
 import { PIPELINES, readAccounts } from "../delivery/accounts.ts";
 import { itemsIn, RECEIVER_PREFIX, type Queues } from "../delivery/queue.ts";
 import type { Hold } from "../runtime/hold.ts";
+import { traceMemoryUsage } from "../runtime/trace-memories.ts";
 import { heldAccounts, purgeHeld, type HeldAccount } from "./held-spans.ts";
 
 export interface QueueCommand {
@@ -49,6 +50,7 @@ export interface QueueReport extends Accounts {
   /** The items that `retry` or `purge` acted on. */
   readonly affected: number;
   readonly held: HeldAccount[];
+  readonly traceMemory: { traces: number; bytes: number };
   /** What the accounts leave out. */
   readonly note?: string | undefined;
 }
@@ -69,7 +71,12 @@ export async function runQueueCommand(
 ): Promise<QueueReport> {
   const { pipeline } = command;
   const affected = await (pipeline === undefined ? actOnQueues(command, queues) : purgeHeld(pipeline, journal, holds));
-  return { affected, ...accountsOf(journal, queues), held: heldAccounts(journal, holds) };
+  return {
+    affected,
+    ...accountsOf(journal, queues),
+    held: heldAccounts(journal, holds),
+    traceMemory: traceMemoryUsage(journal),
+  };
 }
 
 async function actOnQueues(command: QueueCommand, queues: Queues): Promise<number> {

@@ -1,6 +1,5 @@
 import { setMaxListeners } from "node:events";
 import type { Signal } from "../../base/model/batch.ts";
-import { errorCode } from "../../base/util/errors.ts";
 import type { Listener } from "../../platform/net/listen.ts";
 import type { Listening } from "../../sdk/components/definition.ts";
 import type { Extension, ServiceStatus } from "../../sdk/components/extension.ts";
@@ -159,9 +158,9 @@ export class Service {
   }
 
   #tick(): void {
-    const { journal, logger } = this.#surroundings;
+    const { journal } = this.#surroundings;
     this.#engine.releaser.tick();
-    journal.tidy().catch((error: unknown) => logger.warn("could not compact the store", { error: errorCode(error) }));
+    void journal.store.compactIfDue(journal.liveBytes);
   }
 
   #warnOfStrandedData(): void {

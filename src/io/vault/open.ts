@@ -30,13 +30,14 @@ export async function openVault({ stateDir, keys, clock, create }: VaultLocation
     throw new UserError(`${stateDir} has no vault. Add the vault exporter, or use --state-dir.`);
   if (existsSync(path) && !(await isSound(path))) throw damaged;
 
-  const raw = openDatabase(path);
   const sealer = new Sealer(keys, "vault");
-  const database = new SealedDatabase(raw, sealer);
-  const state = raw.getBinary(STATE_KEY);
-  if (raw.getKeysCount({ limit: 1 }) > 0 && !database.get(STATE_KEY)) {
-    await raw.close();
-    if (!state || !sealer.needsAnotherKey(state)) throw damaged;
+  const database = new SealedDatabase(openDatabase(path), sealer);
+  const [anyKey] = database.keys();
+  if (anyKey !== undefined && !database.get(STATE_KEY)) {
+    const state = database.peekSealed(STATE_KEY);
+    const needsAnotherKey = state && sealer.needsAnotherKey(state);
+    await database.close();
+    if (!needsAnotherKey) throw damaged;
     throw new UserError(
       `the vault in ${folder} was encrypted with another key. Set SPANWARD_KEY as the collector has it.`,
     );

@@ -1,7 +1,6 @@
-// The store is one numbered file. Replacing it means writing the next number, so a crash leaves a whole one either way.
-import { closeSync, fsyncSync, openSync, readdirSync, renameSync, rmSync } from "node:fs";
+// A folder of numbered data files, of which only the highest is in use.
+import { closeSync, fsyncSync, openSync, readdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { openDatabase, type Database } from "./database.ts";
 
 const DATA_FILE = /^data-(\d+)\.mdb/;
 
@@ -21,21 +20,6 @@ export function removeOtherDataFiles(current: string): void {
     const path = join(folder, name);
     if (DATA_FILE.test(name) && path !== current && path !== `${current}-lock`) rmSync(path, { force: true });
   }
-}
-
-/** Writes the file that follows `current`, and returns its path. */
-export async function writeNextDataFile(current: string, fill: (database: Database) => Promise<void>): Promise<string> {
-  removeOtherDataFiles(current);
-  const next = current.replace(/\d+(?=\.mdb$)/, (number) => String(Number(number) + 1));
-  const draft = openDatabase(`${next}.draft`);
-  try {
-    await fill(draft);
-  } finally {
-    await draft.close();
-  }
-  renameSync(`${next}.draft`, next);
-  syncFolder(dirname(next));
-  return next;
 }
 
 /** Makes a new file's name as durable as its content. Windows neither needs nor allows this. */

@@ -7,11 +7,11 @@ import { packageFile } from "../../base/util/package.ts";
 const PROBE_TIMEOUT_MS = 300_000;
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
 
-export type Database = RootDatabase<Buffer, string>;
+export type Database = RootDatabase<Buffer, string> & { readonly path: string };
 
 /** An LMDB file of binary values. With `flush`, a commit resolves only once it is on disk. */
-export const openDatabase = (path: string, { flush = true } = {}): Database =>
-  open<Buffer, string>({
+export function openDatabase(path: string, { flush = true } = {}): Database {
+  const options = {
     path,
     noSubdir: true,
     encoding: "binary",
@@ -19,7 +19,9 @@ export const openDatabase = (path: string, { flush = true } = {}): Database =>
     noSync: !flush,
     eventTurnBatching: false,
     permissionsMode: 0o600,
-  } as Parameters<typeof open>[0] & { path: string });
+  } as const;
+  return Object.assign(open<Buffer, string>(options), { path });
+}
 
 /** A value without a copy, good until the next read. */
 export function peek(database: Database, key: string): Buffer | undefined {
@@ -28,10 +30,15 @@ export function peek(database: Database, key: string): Buffer | undefined {
   return shared && Buffer.from(shared.buffer, shared.byteOffset, shared.length);
 }
 
-/** Runs the puts and removes in `write` as one transaction, off the main thread. */
-export async function commitBatch(database: Database, write: () => void): Promise<void> {
+/** One transaction, off the main thread. A key with no value is removed. */
+export async function commitBatch(
+  database: Database,
+  writes: readonly (readonly [string, Buffer | undefined])[],
+): Promise<void> {
   try {
-    await database.batch(write);
+    await database.batch(() => {
+      for (const [key, value] of writes) void (value ? database.put(key, value) : database.remove(key));
+    });
   } catch (error) {
     // The cause comes as a second rejected promise, which would end the process if nobody took it.
     await (error as { commitError?: Promise<unknown> }).commitError;

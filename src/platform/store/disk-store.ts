@@ -1,29 +1,24 @@
-import { existsSync, mkdirSync, renameSync, statfsSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, linkSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { setImmediate } from "node:timers/promises";
 import { getSystemErrorName } from "node:util";
 import type { StateFolder } from "../../base/keys/state-folder.ts";
 import { errorCode, UserError } from "../../base/util/errors.ts";
 import type { Logger } from "../../sdk/components/context.ts";
-import { currentDataFile, removeOtherDataFiles, syncFolder, writeNextDataFile } from "./data-files.ts";
-import { commitBatch, isSound, openDatabase, peek, type Database } from "./database.ts";
+import { currentDataFile, removeOtherDataFiles, syncFolder } from "./data-files.ts";
+import { isSound, openDatabase } from "./database.ts";
+import { DiskSpace } from "./disk-space.ts";
 import { versionedFolder } from "./format.ts";
 import { MANIFEST_KEY } from "./journal.ts";
 import { salvage } from "./salvage.ts";
+import { SealedDatabase } from "./sealed-database.ts";
 import { keyIdOf, Sealer } from "./sealed-record.ts";
 import type { Store, Write } from "./store.ts";
 
 const FORMAT_VERSION = 1;
-/** LMDB needs free pages even to delete, so it must never be left with none. */
-const DISK_RESERVE_BYTES = 2 ** 25;
-const DISK_CHECK_MS = 100;
-/** The file is written anew only while that is quick. */
-const MAX_REWRITE_BYTES = 2 ** 26;
-const MIN_REWRITE_ROOM_BYTES = 2 ** 20;
-const REWRITE_AFTER_MS = 600_000;
-/** After a backlog has drained, its disk space is given back sooner. */
-const SHRINK_AFTER_MS = 10_000;
-const MAX_SLACK_BYTES = 2 ** 28;
+/** Deleted content is promised to be gone within ten minutes, which leaves one for the compaction itself. */
+const MAX_STALE_MS = 540_000;
+/** A shutdown compacts only while that is quick. */
+const MAX_COMPACTED_AT_CLOSE_BYTES = 2 ** 26;
 const FAILED_WRITE_RETRY_MS = 30_000;
 const REMAP_AFTER_BYTES = 2 ** 25;
 /** Deleting maps pages too, and the system maps each page's neighbours with it, so bytes read are not the whole count. */
@@ -34,13 +29,16 @@ export async function openDiskStore(state: StateFolder, logger: Logger): Promise
   const folder = versionedFolder(state.dir, "store", FORMAT_VERSION);
   const sealer = new Sealer(state.keys, "store");
   try {
-    let path = currentDataFile(folder);
-    if (existsSync(path) && !(await isSound(path))) path = await rebuild(path, sealer, logger);
+    const path = currentDataFile(folder);
+    const existed = existsSync(path);
     removeOtherDataFiles(path);
-    const database = openDatabase(path);
+    if (existed && !(await isSound(path))) await rebuild(path, sealer, logger);
+    const database = new SealedDatabase(openDatabase(path), sealer);
+    // The last run may have left deleted records in the file.
+    if (existed) database.staleSince = performance.now();
     syncFolder(folder);
     await checkKey(database, sealer, folder);
-    return new DiskStore(database, path, sealer, logger);
+    return new DiskStore(database, logger);
   } catch (error) {
     if (error instanceof UserError) throw error;
     throw new UserError(`cannot open the store in ${folder} (${errorCode(error)}). Check its disk and permissions.`);
@@ -52,28 +50,29 @@ function damagedPath(folder: string, name: string): string {
   return join(folder, "damaged", `${Date.now()}-${name}`);
 }
 
-async function rebuild(path: string, sealer: Sealer, logger: Logger): Promise<string> {
-  let records = 0;
-  const next = await writeNextDataFile(path, async (database) => {
-    records = await salvage(path, database, sealer);
-  });
+async function rebuild(path: string, sealer: Sealer, logger: Logger): Promise<void> {
+  const draft = new SealedDatabase(openDatabase(`${path}.draft`), sealer);
+  const records = await salvage(path, draft, sealer).finally(() => draft.close());
   const setAside = damagedPath(dirname(path), basename(path));
-  renameSync(path, setAside);
+  // A link and then a rename, so that a crash at any point leaves a file to start from.
+  linkSync(path, setAside);
+  renameSync(draft.path, path);
+  removeOtherDataFiles(path);
   logger.error("the store was damaged; its intact records were saved and the file was set aside", {
     records,
     setAside,
   });
-  return next;
 }
 
-async function checkKey(database: Database, sealer: Sealer, folder: string): Promise<void> {
-  const undelivered = [...database.getKeys()].filter((key) => /^(?:held|queue|parked) /.test(key));
+async function checkKey(database: SealedDatabase, sealer: Sealer, folder: string): Promise<void> {
+  const keys = [...database.keys()];
+  const undelivered = keys.filter((key) => /^(?:held|queue|parked) /.test(key));
   const unknownKeys = new Set<number>();
   for (const name of [MANIFEST_KEY, ...undelivered]) {
-    const record = peek(database, name);
+    const record = database.peekSealed(name);
     if (!record || !sealer.needsAnotherKey(record)) continue;
     // With nothing left to deliver, a new key only costs the trace memory, whose hashes it could not match anyway.
-    if (undelivered.length === 0) return database.clearSync();
+    if (undelivered.length === 0) return database.commit(keys.map((key) => [key]));
     // A key that only one record names may be damage to that record, which must not prevent a start.
     if (unknownKeys.has(keyIdOf(record))) {
       await database.close();
@@ -88,70 +87,73 @@ async function checkKey(database: Database, sealer: Sealer, folder: string): Pro
 
 class DiskStore implements Store {
   readonly inMemory = false;
-  readonly #sealer: Sealer;
+  readonly #database: SealedDatabase;
+  readonly #space: DiskSpace;
   readonly #logger: Logger;
   readonly #setAside = new Set<string>();
-  #path: string;
-  #inode: number;
-  #database: Database;
   #bytesRead = 0;
   #mappedAt = performance.now();
-  /** When a record was first deleted from this file. */
-  #staleSince: number | undefined;
-  #lastLook = { at: -Infinity, freeBytes: 0, fileBytes: 0 };
   /** The last commit, if the disk refused it. */
   #failed: { error: Error; bytes: number; freeBytes: number; at: number } | undefined;
 
-  constructor(database: Database, path: string, sealer: Sealer, logger: Logger) {
+  constructor(database: SealedDatabase, logger: Logger) {
     this.#database = database;
-    this.#path = path;
-    this.#inode = statSync(path).ino;
-    this.#sealer = sealer;
+    this.#space = new DiskSpace(database, logger);
     this.#logger = logger;
   }
 
+  get expendableBytes(): number {
+    return this.#space.expendableBytes;
+  }
+
   keys(): Iterable<string> {
-    return this.#database.getKeys();
+    return this.#database.keys();
   }
 
   get(key: string): Uint8Array | undefined {
-    const record = peek(this.#database, key);
-    if (!record) return undefined;
-    this.#bytesRead += record.length;
-    const body = this.#sealer.open(key, record);
-    if (!body && !this.#setAside.has(key)) this.#keepDamaged(key, record);
+    const body = this.#database.get(key);
+    this.#bytesRead += body?.length ?? 0;
+    if (!body) this.#setAsideIfDamaged(key);
     return body;
   }
 
   async commit(writes: readonly Write[]): Promise<void> {
     const bytes = writes.reduce((total, [, value]) => total + (value?.length ?? 0), 0);
     if (this.#failed && this.#wouldFailAgain(bytes)) throw this.#failed.error;
-    const isRemapDue = this.#bytesRead > REMAP_AFTER_BYTES || performance.now() - this.#mappedAt > REMAP_AFTER_MS;
-    if (isRemapDue && this.#disk().fileBytes > REMAP_AFTER_BYTES) await this.#remap();
-    const sealed = writes.map(([key, value]) => [key, value && this.#sealer.seal(key, value)] as const);
-    const database = this.#database;
+    await this.#remapIfDue();
     try {
-      await commitBatch(database, () => {
-        for (const [key, record] of sealed) void (record ? database.put(key, record) : database.remove(key));
-      });
+      await this.#database.commit(writes);
+      this.#failed = undefined;
     } catch (thrown) {
       const { code } = thrown as { code?: unknown };
       if (typeof code !== "number" || code <= 0) throw thrown;
       const error = Object.assign(new Error("the store could not be written"), { code: getSystemErrorName(-code) });
-      this.#failed = { error, bytes, freeBytes: this.#disk().freeBytes, at: performance.now() };
+      this.#failed = { error, bytes, freeBytes: this.#space.usage.freeBytes, at: performance.now() };
       throw error;
     }
-    this.#failed = undefined;
-    database.resetReadTxn();
-    if (writes.some(([, value]) => !value)) this.#staleSince ??= performance.now();
   }
 
-  /** Every page that was read counts as resident memory for as long as the file stays mapped. */
-  async #remap(): Promise<void> {
-    // With no write under way, closing takes only microtasks. In a turn of its own, no read can come in between.
-    await setImmediate();
+  hasRoom(liveBytes: number, moreBytes: number): boolean {
+    return this.#space.hasRoom(liveBytes, moreBytes);
+  }
+
+  isGone(): boolean {
+    return this.#space.isGone();
+  }
+
+  compactIfDue(liveBytes: number): Promise<void> {
+    return this.#space.compactIfDue(liveBytes, MAX_STALE_MS);
+  }
+
+  async close(liveBytes: number): Promise<void> {
+    if (liveBytes <= MAX_COMPACTED_AT_CLOSE_BYTES) await this.#space.compactIfDue(liveBytes, 0);
     await this.#database.close();
-    this.#database = openDatabase(this.#path);
+  }
+
+  async #remapIfDue(): Promise<void> {
+    const isDue = this.#bytesRead > REMAP_AFTER_BYTES || performance.now() - this.#mappedAt > REMAP_AFTER_MS;
+    if (!isDue || this.#space.usage.fileBytes <= REMAP_AFTER_BYTES) return;
+    await this.#database.remap();
     this.#bytesRead = 0;
     this.#mappedAt = performance.now();
   }
@@ -160,68 +162,16 @@ class DiskStore implements Store {
   #wouldFailAgain(bytes: number): boolean {
     const failed = this.#failed!;
     if (bytes < failed.bytes * 0.9 || performance.now() - failed.at > FAILED_WRITE_RETRY_MS) return false;
-    return this.#disk().freeBytes < failed.freeBytes + failed.bytes;
+    return this.#space.usage.freeBytes < failed.freeBytes + failed.bytes;
   }
 
-  isGone(): boolean {
-    return !existsSync(this.#path) || statSync(this.#path).ino !== this.#inode;
-  }
-
-  isUntidy(liveBytes: number, isClosing: boolean): boolean {
-    if (this.#staleSince === undefined || liveBytes > MAX_REWRITE_BYTES) return false;
-    if (this.#disk().freeBytes < 2 * liveBytes + MIN_REWRITE_ROOM_BYTES) return false;
-    const staleMs = performance.now() - this.#staleSince;
-    return isClosing || staleMs > (this.#disk().fileBytes > MAX_SLACK_BYTES ? SHRINK_AFTER_MS : REWRITE_AFTER_MS);
-  }
-
-  /** LMDB neither shrinks its file nor clears what was deleted, so the live records move to a new one. */
-  async tidy(): Promise<void> {
-    const old = this.#database;
-    this.#staleSince = performance.now();
-    try {
-      const path = await writeNextDataFile(this.#path, (fresh) =>
-        commitBatch(fresh, () => old.getRange().forEach(({ key, value }) => void fresh.put(key, value))),
-      );
-      this.#database = openDatabase(path);
-      this.#path = path;
-      this.#inode = statSync(path).ino;
-      this.#staleSince = undefined;
-      await old.close();
-    } catch (error) {
-      this.#logger.warn("could not compact the store", { error: errorCode(error) });
-    }
-    removeOtherDataFiles(this.#path);
-  }
-
-  hasRoom(liveBytes: number, moreBytes: number): boolean {
-    const { freeBytes, fileBytes } = this.#disk();
-    // The file's free pages are used again. Twice the live data is allowed for the way it scatters them.
-    return freeBytes + Math.max(0, fileBytes - 2 * liveBytes) > DISK_RESERVE_BYTES + moreBytes;
-  }
-
-  #disk(): { freeBytes: number; fileBytes: number } {
-    if (performance.now() - this.#lastLook.at <= DISK_CHECK_MS) return this.#lastLook;
-    try {
-      const { bavail, bsize } = statfsSync(this.#path);
-      this.#lastLook = { at: performance.now(), freeBytes: bavail * bsize, fileBytes: statSync(this.#path).size };
-    } catch (error) {
-      // What is written to a deleted file would not outlive this process, so it counts as having no room.
-      this.#lastLook = { at: performance.now(), freeBytes: 0, fileBytes: 0 };
-      const message = "the store's file is gone or cannot be read, so senders are refused; restart spanward";
-      this.#logger.error(message, { file: this.#path, error: errorCode(error) });
-    }
-    return this.#lastLook;
-  }
-
-  close(): Promise<void> {
-    return this.#database.close();
-  }
-
-  #keepDamaged(key: string, record: Buffer): void {
+  #setAsideIfDamaged(key: string): void {
+    const record = this.#database.peekSealed(key);
+    if (!record || this.#setAside.has(key)) return;
     this.#setAside.add(key);
     let setAside: string | undefined;
     try {
-      setAside = damagedPath(dirname(this.#path), `record-${this.#setAside.size}`);
+      setAside = damagedPath(dirname(this.#database.path), `record-${this.#setAside.size}`);
       writeFileSync(setAside, record, { mode: 0o600 });
     } catch (error) {
       setAside = `nowhere (${errorCode(error)})`;

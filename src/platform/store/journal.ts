@@ -1,4 +1,4 @@
-import type { Store, Write } from "./store.ts";
+import { ordinal, type Store, type Write } from "./store.ts";
 
 export const MANIFEST_KEY = "ledger";
 /** What one entry costs in the index that is kept in memory. */
@@ -83,7 +83,6 @@ export class Journal {
   #sequence = 0;
   #counts: Record<string, number> = {};
   #waiting: Waiting[] = [];
-  #mustTidy = false;
   #flushing: Promise<void> | undefined;
 
   constructor(store: Store) {
@@ -135,17 +134,9 @@ export class Journal {
     });
   }
 
-  /** Lets the store clean up, between two commits, if it is time. */
-  async tidy(): Promise<void> {
-    if (this.#mustTidy || !this.store.isUntidy?.(this.liveBytes, false)) return;
-    this.#mustTidy = true;
-    await this.commit(new Transaction());
-  }
-
   async close(): Promise<void> {
     await this.#flushing;
-    if (this.store.isUntidy?.(this.liveBytes, true)) await this.store.tidy?.();
-    await this.store.close();
+    await this.store.close(this.liveBytes);
   }
 
   async #flushAll(): Promise<void> {
@@ -153,7 +144,6 @@ export class Journal {
       const group = this.#waiting;
       this.#waiting = [];
       try {
-        if (this.#mustTidy) await this.store.tidy?.().finally(() => (this.#mustTidy = false));
         await this.#flush(group.map(({ transaction }) => transaction));
         for (const { resolve } of group) resolve();
       } catch (error) {
@@ -189,7 +179,7 @@ export class Journal {
 
   #entryFor({ table, meta, body }: Put): Entry<unknown> {
     const sequence = this.#sequence++;
-    const key = [table.name, sequence.toString(16).padStart(12, "0"), body.length, JSON.stringify(meta)].join("\t");
+    const key = [table.name, ordinal(sequence), body.length, JSON.stringify(meta)].join("\t");
     return { key, sequence, bytes: body.length, meta };
   }
 

@@ -1,19 +1,14 @@
 // Rebuilds a store from the records that can still be found in a damaged file, without trusting its index.
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
-import { commitBatch, type Database } from "./database.ts";
 import { MANIFEST_KEY, parseKey, type Manifest } from "./journal.ts";
+import type { SealedDatabase } from "./sealed-database.ts";
 import { HEADER_BYTES, MAGIC, recordLength, recordName, type Sealer } from "./sealed-record.ts";
+import type { Write } from "./store.ts";
 
 const WINDOW_BYTES = 2 ** 24;
 const MAX_RECORD_BYTES = 2 ** 30;
 
-interface Found {
-  name: string;
-  record: Buffer;
-  body: Buffer;
-}
-
-function* intactRecords(path: string, sealer: Sealer): Generator<Found> {
+function* intactRecords(path: string, sealer: Sealer): Generator<[name: string, body: Buffer]> {
   const file = openSync(path, "r");
   try {
     const { size } = fstatSync(file);
@@ -33,7 +28,7 @@ function* intactRecords(path: string, sealer: Sealer): Generator<Found> {
         const record = read(start + at, length);
         const name = recordName(record);
         const body = name === undefined ? undefined : sealer.open(name, record);
-        if (name !== undefined && body) yield { name, record, body };
+        if (name !== undefined && body) yield [name, body];
       }
     }
   } finally {
@@ -42,29 +37,28 @@ function* intactRecords(path: string, sealer: Sealer): Generator<Found> {
 }
 
 /** Returns how many records were saved. A few may have been delivered already, and will be sent again. */
-export async function salvage(damagedPath: string, database: Database, sealer: Sealer): Promise<number> {
-  let newest: { manifest: Manifest; record: Buffer } | undefined;
-  for (const { name, record, body } of intactRecords(damagedPath, sealer)) {
+export async function salvage(damagedPath: string, database: SealedDatabase, sealer: Sealer): Promise<number> {
+  let newest: Manifest | undefined;
+  for (const [name, body] of intactRecords(damagedPath, sealer)) {
     const manifest = name === MANIFEST_KEY ? (JSON.parse(body.toString()) as Manifest) : undefined;
-    if (manifest && manifest.sequence > (newest?.manifest.sequence ?? -1)) newest = { manifest, record };
+    if (manifest && manifest.sequence > (newest?.sequence ?? -1)) newest = manifest;
   }
+  if (newest) database.putJson(MANIFEST_KEY, newest);
 
   const saved = new Set<string>();
-  let pending: [string, Buffer][] = newest ? [[MANIFEST_KEY, newest.record]] : [];
+  const pending: Write[] = [];
   let pendingBytes = 0;
-  const flush = async (): Promise<void> => {
-    await commitBatch(database, () => pending.forEach(([name, record]) => void database.put(name, record)));
-    [pending, pendingBytes] = [[], 0];
-  };
-  for (const { name, record } of intactRecords(damagedPath, sealer)) {
+  for (const [name, body] of intactRecords(damagedPath, sealer)) {
     if (name === MANIFEST_KEY || saved.has(name)) continue;
     const { table, entry } = parseKey(name);
     // Deleted records stay in the file until their pages are used again.
-    if (entry.sequence < (newest?.manifest.floors[table] ?? 0)) continue;
+    if (entry.sequence < (newest?.floors[table] ?? 0)) continue;
     saved.add(name);
-    pending.push([name, record]);
-    if ((pendingBytes += record.length) > WINDOW_BYTES) await flush();
+    pending.push([name, body]);
+    if ((pendingBytes += body.length) <= WINDOW_BYTES) continue;
+    await database.commit(pending.splice(0));
+    pendingBytes = 0;
   }
-  await flush();
+  await database.commit(pending);
   return saved.size;
 }

@@ -1,15 +1,41 @@
-import type { Database } from "./database.ts";
+import { renameSync, rmSync } from "node:fs";
+import { dirname } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import { mutex } from "../../base/util/mutex.ts";
+import { syncFolder } from "./data-files.ts";
+import { commitBatch, openDatabase, peek, type Database } from "./database.ts";
 import type { Sealer } from "./sealed-record.ts";
+import type { Write } from "./store.ts";
 
-/** For keys that sort by number. */
-export const ordinal = (number: number): string => number.toString(16).padStart(12, "0");
+/** How much `compact` copies before it lets other work go on. */
+const SLICE_BYTES = 2 ** 22;
+const SLICE_RECORDS = 2000;
 
-/** A database whose values are all sealed. Several processes may have it open; writers take turns. */
+export { ordinal } from "./store.ts";
+
+function removeDatabase(path: string): void {
+  for (const file of [path, `${path}-lock`]) rmSync(file, { force: true });
+}
+
+/**
+ * Ordered keys with encrypted values, in one LMDB file. All that spanward stores is in one of these. Several processes
+ * may have it open, and their writes take turns.
+ */
 export class SealedDatabase {
-  readonly #database: Database;
+  readonly path: string;
+  /** When a record was first removed since the last compaction, by `performance.now`. Its bytes may still be in the file. */
+  staleSince: number | undefined;
   readonly #sealer: Sealer;
+  /** Keeps `commit` apart from closing the file. */
+  readonly #exclusively = mutex();
+  #database: Database;
+  /** The keys that were written since a running compaction began. */
+  #written: Set<string> | undefined;
+  #compaction: Promise<unknown> | undefined;
+  #isClosing = false;
 
   constructor(database: Database, sealer: Sealer) {
+    this.path = database.path;
     this.#database = database;
     this.#sealer = sealer;
   }
@@ -19,13 +45,23 @@ export class SealedDatabase {
     return this.#database.transactionSync(change);
   }
 
+  /** A transaction that is flushed off the main thread. */
+  commit(writes: readonly Write[]): Promise<void> {
+    return this.#exclusively(async () => {
+      const sealed = writes.map(([key, body]) => [key, body && this.#sealer.seal(key, body)] as const);
+      await commitBatch(this.#database, sealed);
+      this.refresh();
+      for (const [key, body] of writes) this.#noteWrite(key, !body);
+    });
+  }
+
   /** Without this, reads within one turn of the event loop miss what other processes commit meanwhile. */
   refresh(): void {
     this.#database.resetReadTxn();
   }
 
-  keys(prefix: string, start = prefix): Iterable<string> {
-    return this.#database.getKeys({ start, end: `${prefix}~` });
+  keys(prefix = "", start = prefix): Iterable<string> {
+    return this.#database.getKeys(start ? { start, end: `${prefix}~` } : {});
   }
 
   has(key: string): boolean {
@@ -34,7 +70,7 @@ export class SealedDatabase {
 
   /** Undefined when the value is missing, or is not as it was written. */
   get(key: string): Buffer | undefined {
-    const record = this.#database.getBinary(key);
+    const record = this.peekSealed(key);
     return record && this.#sealer.open(key, record);
   }
 
@@ -43,8 +79,14 @@ export class SealedDatabase {
     return body && (JSON.parse(body.toString()) as T);
   }
 
+  /** The record as it is stored, for finding out why `get` cannot open it. It is good until the next read. */
+  peekSealed(key: string): Buffer | undefined {
+    return peek(this.#database, key);
+  }
+
   put(key: string, body: Uint8Array): void {
     this.#database.putSync(key, this.#sealer.seal(key, body));
+    this.#noteWrite(key, false);
   }
 
   putJson(key: string, value: unknown): void {
@@ -53,9 +95,94 @@ export class SealedDatabase {
 
   remove(key: string): void {
     this.#database.removeSync(key);
+    this.#noteWrite(key, true);
   }
 
-  close(): Promise<void> {
-    return this.#database.close();
+  /** Every page that was read counts as resident memory for as long as the file stays mapped. */
+  remap(): Promise<void> {
+    return this.#reopen();
+  }
+
+  /**
+   * LMDB neither shrinks its file nor clears what was removed, so this moves the live records to a new one. Reads and
+   * writes go on meanwhile. No other process may have the file open.
+   */
+  async compact(): Promise<void> {
+    await (this.#compaction ??= this.#compact().finally(() => (this.#compaction = undefined)));
+  }
+
+  /** A compaction that is under way is given up. */
+  async close(): Promise<void> {
+    this.#isClosing = true;
+    await this.#compaction?.catch(() => {});
+    await this.#database.close();
+  }
+
+  #noteWrite(key: string, isRemoval: boolean): void {
+    this.#written?.add(key);
+    if (isRemoval) this.staleSince ??= performance.now();
+  }
+
+  async #compact(): Promise<void> {
+    const draftPath = `${this.path}.draft`;
+    removeDatabase(draftPath);
+    const draft = openDatabase(draftPath);
+    const written = (this.#written = new Set<string>());
+    this.staleSince = undefined;
+    try {
+      for (const slice of this.#slices([...this.keys()])) {
+        await commitBatch(draft, slice);
+        if (this.#isClosing) return;
+        await this.remap();
+      }
+      await this.#reopen(async () => {
+        // Synchronous up to the closing, so that no write is left out.
+        draft.transactionSync(() => {
+          for (const key of written) {
+            const record = this.#database.getBinary(key);
+            if (record) draft.putSync(key, record);
+            else draft.removeSync(key);
+          }
+        });
+        await Promise.all([draft.close(), this.#database.close()]);
+        renameSync(draftPath, this.path);
+        syncFolder(dirname(this.path));
+      });
+    } catch (error) {
+      this.staleSince ??= performance.now();
+      throw error;
+    } finally {
+      this.#written = undefined;
+      await draft.close();
+      removeDatabase(draftPath);
+    }
+  }
+
+  /** These keys' records, still sealed. Each slice is read only when it is asked for. */
+  *#slices(keys: Iterable<string>): Generator<[string, Buffer | undefined][]> {
+    let slice: [string, Buffer | undefined][] = [];
+    let bytes = 0;
+    for (const key of keys) {
+      const record = this.#database.getBinary(key);
+      slice.push([key, record]);
+      bytes += record?.length ?? 0;
+      if (bytes < SLICE_BYTES && slice.length < SLICE_RECORDS) continue;
+      yield slice;
+      [slice, bytes] = [[], 0];
+    }
+    yield slice;
+  }
+
+  #reopen(replaceFile?: () => Promise<void>): Promise<void> {
+    return this.#exclusively(async () => {
+      // With no write under way, closing takes only microtasks. In a turn of its own, no read can come in between.
+      await setImmediate();
+      try {
+        await replaceFile?.();
+      } finally {
+        await this.#database.close();
+        this.#database = openDatabase(this.path);
+      }
+    });
   }
 }

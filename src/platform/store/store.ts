@@ -1,7 +1,10 @@
+/** For keys that sort by number. */
+export const ordinal = (number: number): string => number.toString(16).padStart(12, "0");
+
 /** A key with no value deletes it. */
 export type Write = readonly [key: string, value?: Uint8Array];
 
-/** Ordered keys and values that change a batch at a time. */
+/** What a journal is kept in: a SealedDatabase, or memory. */
 export interface Store {
   readonly inMemory: boolean;
   /** At start-up, in order. */
@@ -14,15 +17,16 @@ export interface Store {
   hasRoom(liveBytes: number, moreBytes: number): boolean;
   /** Whether its file was deleted or replaced while it was open, so that nothing in it outlives this process. */
   isGone?(): boolean;
-  /** Whether it is time to get rid of what deleted records left behind. */
-  isUntidy?(liveBytes: number, isClosing: boolean): boolean;
-  /** Never beside a commit. */
-  tidy?(): Promise<void>;
-  close(): Promise<void>;
+  /** The disk that may go to data that we can do without. */
+  readonly expendableBytes: number;
+  /** Gets rid of what deleted records left behind, if it is time. Commits go on meanwhile, and it never rejects. */
+  compactIfDue(liveBytes: number): Promise<void>;
+  close(liveBytes: number): Promise<void>;
 }
 
 export class MemoryStore implements Store {
   readonly inMemory = true;
+  readonly expendableBytes = Infinity;
   readonly #values = new Map<string, Uint8Array>();
 
   keys(): Iterable<string> {
@@ -43,6 +47,8 @@ export class MemoryStore implements Store {
   hasRoom(): boolean {
     return true;
   }
+
+  async compactIfDue(): Promise<void> {}
 
   async close(): Promise<void> {}
 }

@@ -1,0 +1,71 @@
+import { randomBytes } from "node:crypto";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import { expect, test } from "@jest/globals";
+import { openDatabase } from "../../../src/platform/store/database.ts";
+import { SealedDatabase } from "../../../src/platform/store/sealed-database.ts";
+import { Sealer } from "../../../src/platform/store/sealed-record.ts";
+import { seededRandom } from "../../support/fuzz.ts";
+import { tempDir, TEST_KEY } from "../../support/pipeline.ts";
+
+const open = (path = join(tempDir(), "data.mdb")) =>
+  new SealedDatabase(openDatabase(path), new Sealer([TEST_KEY], "test"));
+const contents = (database) =>
+  new Map([...database.keys()].map((key) => [key, database.get(key).toString("hex", 0, 8)]));
+
+/** 200 records of 64 KB, which a compaction copies in several slices. */
+async function filled() {
+  const database = open();
+  await database.commit(Array.from({ length: 200 }, (_, index) => [`key ${index}`, randomBytes(2 ** 16)]));
+  return database;
+}
+
+test("compacting shrinks the file, and leaves nothing of a removed record in it", async () => {
+  const database = await filled();
+  const sealed = Buffer.from(database.peekSealed("key 0")).subarray(100, 200);
+  await database.commit([...database.keys()].filter((key) => key !== "key 7").map((key) => [key]));
+  expect(readFileSync(database.path).includes(sealed)).toBe(true);
+
+  await database.compact();
+
+  expect(readFileSync(database.path).includes(sealed)).toBe(false);
+  expect(statSync(database.path).size).toBeLessThan(2 ** 18);
+  expect([[...database.keys()], database.staleSince]).toEqual([["key 7"], undefined]);
+  await database.close();
+});
+
+test.each([
+  ["commits", (database, key, body) => database.commit([[key, body]])],
+  ["transactions", (database, key, body) => setImmediate(body ? database.put(key, body) : database.remove(key))],
+])("%s that are made during a compaction all hold", async (_, write) => {
+  const database = await filled();
+  const expected = contents(database);
+  const random = seededRandom(1);
+  let isDone = false;
+  let writes = 0;
+  const compaction = database.compact().finally(() => (isDone = true));
+  for (; !isDone; writes++) {
+    const [key, body] = [`key ${random(250)}`, writes % 2 ? randomBytes(100) : undefined];
+    await write(database, key, body);
+    if (body) expected.set(key, body.toString("hex", 0, 8));
+    else expected.delete(key);
+  }
+  await compaction;
+  await database.close();
+
+  const reopened = open(database.path);
+  expect(writes).toBeGreaterThan(2);
+  expect(contents(reopened)).toEqual(expected);
+  await reopened.close();
+});
+
+test("closing gives up a compaction, and leaves the file whole and no draft", async () => {
+  const database = await filled();
+  await Promise.all([database.compact(), database.close()]);
+
+  expect(readdirSync(dirname(database.path))).toEqual(["data.mdb", "data.mdb-lock"]);
+  const reopened = open(database.path);
+  expect(contents(reopened).size).toBe(200);
+  await reopened.close();
+});
