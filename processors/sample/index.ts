@@ -2,11 +2,14 @@ import { hash } from "node:crypto";
 import { z } from "zod";
 import type { Attributes, Value } from "../../src/base/model/common.ts";
 import { StatusCode, type Span } from "../../src/base/model/span.ts";
+import { CALL_FINDINGS, RUN_FINDINGS } from "../../src/sdk/attributes/findings.ts";
 import { CALL_EVENT } from "../../src/sdk/attributes/judged-calls.ts";
 import { STAGE_FAILED } from "../../src/sdk/attributes/runtime.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
 
 const INCOMPLETE = "spanward.sample.incomplete";
+
+const PAST = z.object({ flagged: z.boolean(), dropped: z.boolean() });
 
 /** A trace in which one of these attributes has one of these values is always kept. */
 const FLAGS: readonly [key: string, values: readonly Value[]][] = [
@@ -22,6 +25,8 @@ const FLAGS: readonly [key: string, values: readonly Value[]][] = [
 const JUDGES = ["check_schemas", "classify_layers", "verify_outcomes", "calibrate", "track_flow", "summarize_run"];
 
 const hasFlag = (attributes: Attributes): boolean =>
+  attributes.has(RUN_FINDINGS.key) ||
+  attributes.has(CALL_FINDINGS.key) ||
   FLAGS.some(([key, values]) => values.includes(attributes.get(key) ?? null));
 
 const isFlagged = ({ statusCode, attributes, events }: Span): boolean =>
@@ -35,7 +40,8 @@ const percentileOf = (traceId: string): number => (hash("sha256", traceId, "buff
 
 export const sample = defineProcessor({
   type: "sample",
-  description: "Keeps every failed, blocked or flagged run, and a share of the others, chosen by trace id.",
+  description:
+    "Keeps every run that failed, was blocked or flagged, or has a finding, and a share of the others, chosen by trace id.",
   signals: ["traces"],
   config: z.strictObject({
     sampling_percentage: z.number().min(0).max(100).default(10).describe("The share of unflagged traces to keep."),
@@ -48,7 +54,12 @@ export const sample = defineProcessor({
     trace({ traceId, spans, memory }) {
       if (percentileOf(traceId) < sampling_percentage) return undefined;
       // A trace whose past is forgotten may have been flagged.
-      const past = memory.slot(id, () => ({ flagged: memory.lost, dropped: false }));
+      const past = memory.open({
+        name: id,
+        version: 1,
+        schema: PAST,
+        create: () => ({ flagged: memory.lost, dropped: false }),
+      });
       past.flagged ||= spans.some(isFlagged);
       past.dropped ||= !past.flagged;
       if (!past.flagged) return "drop";

@@ -11,7 +11,7 @@ const PAGE_SIZE = 50;
 /** How many runs one request looks through for calls that have no label yet. */
 const MAX_REVIEW_SCAN = 2000;
 const RECENT_CALLS = 3;
-const FILTER = /^(?:verdict|tool|layer|service|eval\..+)$/;
+const FILTER = /^(?:verdict|tool|layer|finding|service|eval\..+)$/;
 
 type Handler = (dashboard: Dashboard, query: URLSearchParams, ...ids: string[]) => unknown;
 
@@ -55,7 +55,7 @@ function listRuns({ runs }: Dashboard, query: URLSearchParams): Page<RunRow> {
   for (const [key, value] of query) {
     if (FILTER.test(key)) terms.unshift(`${key}=${value.trim()}`);
     else if (key !== "after" && key !== "show")
-      throw new Refusal(400, "Search by verdict, tool, layer, service or eval.*.");
+      throw new Refusal(400, "Search by verdict, tool, layer, finding, service or eval.*.");
   }
   const items: RunRow[] = [];
   let next: number | undefined;

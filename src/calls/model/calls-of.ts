@@ -1,4 +1,4 @@
-import { parseJson } from "../../base/json/json.ts";
+import { parseJson, type Json } from "../../base/json/json.ts";
 import { isRoot } from "../../base/model/span.ts";
 import type { Trace } from "../../base/model/trace.ts";
 import { ToolContracts } from "../../sdk/tools/contracts.ts";
@@ -22,6 +22,7 @@ import { sorted } from "./tree.ts";
 interface Reading {
   readonly calls: readonly TracedCall[];
   readonly userTexts: readonly UserText[];
+  readonly instructions: ReadonlySet<Json>;
   readonly catalog: Catalog;
 }
 
@@ -34,6 +35,10 @@ export const callsOf = (trace: Trace, tools = new ToolContracts()): readonly Tra
 /** Each distinct thing that the user said, as far as this part of the trace shows. No tool result is among them. */
 export const userTextsOf = (trace: Trace, tools = new ToolContracts()): readonly UserText[] =>
   readingOf(trace, tools).userTexts;
+
+/** The system prompts that this part of the trace shows. */
+export const instructionsOf = (trace: Trace, tools: ToolContracts): ReadonlySet<Json> =>
+  readingOf(trace, tools).instructions;
 
 /** The latest definition of every tool that was offered or listed in the trace, by name. */
 export const definitionsOf = (trace: Trace, tools = new ToolContracts()): ReadonlyMap<string, ToolDefinition> =>
@@ -92,5 +97,5 @@ function read(trace: Trace, tools: ToolContracts): Reading {
   remember(memory, nodes.filter(isWorthRemembering), exchanges.all);
   // Once the root has come, more calls are unlikely, and schemas are the bulk of what would be stored.
   if (!memory.hasSeenRoot) rememberDefinitions(memory, catalog.toRemembered());
-  return { calls, userTexts: conversation.userTexts, catalog };
+  return { calls, userTexts: conversation.userTexts, instructions: conversation.instructions, catalog };
 }

@@ -24,6 +24,8 @@ export class Conversation {
   readonly userTexts: UserText[] = [];
   /** What the model was given other than the results of this trace's calls: instructions, and older results. */
   readonly background = { values: [] as Json[], hasResults: false };
+  /** The system prompts of the turns. */
+  readonly instructions = new Set<Json>();
   /** The servers that answered `initialize` beneath each span. */
   serversUnder: Map<string, Set<string>> | undefined;
   /** The ids of the calls that a run has stopped for. */
@@ -52,6 +54,7 @@ export class Conversation {
     const { input, output, tools, system, deferred } = readTurn(span, isModel);
     if (deferred) for (const id of deferred) this.#awaitingApproval.push(id);
     if (system !== undefined) this.background.values.push(system);
+    if (system !== undefined) this.instructions.add(system);
     const history = input && this.#readInput(input, node, node.group !== undefined);
     const listed = tools && (typeof tools.value === "string" ? tools.value : stringifyJson(tools.value));
     const source = listed ?? history?.request;
@@ -97,6 +100,7 @@ export class Conversation {
         if (this.#isNews(utterance.text)) this.userTexts.push({ text: utterance.text, atMs: startMs });
       } else if (utterance.kind === "user" || utterance.kind === "system") {
         this.background.values.push(utterance.text);
+        if (utterance.kind === "system" && !isInsideCall) this.instructions.add(utterance.text);
       } else if (utterance.kind === "response" && key !== undefined) {
         const known = this.#exchanges.get(key);
         const exchange = known ?? (index > lastSaid ? this.#exchanges.adopt(key, utterance, answers) : undefined);

@@ -7,6 +7,7 @@ import { stringAt, type Attributes, type Value } from "../../base/model/common.t
 import { flowsInto } from "../../judge/flow/events.ts";
 import { COUNTS } from "../../judge/runs/counts.ts";
 import { operationOf, type FinishedRun } from "../../judge/verdicts/finished-run.ts";
+import { readFindings } from "../../sdk/attributes/findings.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 import { STAGE_FAILED } from "../../sdk/attributes/runtime.ts";
 
@@ -41,12 +42,18 @@ export const RUN_VARIABLES = {
       index: "int",
       attempt: "int",
       recovered: "bool",
+      findings: "list<string>",
       arguments: "dyn",
       attributes: "map<string, dyn>",
     },
   ],
   flows: [fieldsOf(FLOW_TEXTS, () => "string")],
-  run: { verdict: "string", first_cause_tool: "string", ...fieldsOf(Object.keys(COUNTS), () => "int") },
+  run: {
+    verdict: "string",
+    findings: "list<string>",
+    first_cause_tool: "string",
+    ...fieldsOf(Object.keys(COUNTS), () => "int"),
+  },
   attributes: "map<string, dyn>",
 } as const satisfies CelFields;
 
@@ -68,12 +75,15 @@ function inputsOf({ caseId, calls, summary, root }: FinishedRun): Record<keyof t
       index: BigInt(index),
       attempt: call.verdict.get("spanward.call.attempt") ?? 1n,
       recovered: call.verdict.get("spanward.call.recovered") === true,
+      findings: readFindings(call.verdict),
       arguments: argumentsOf(call),
       attributes: call.verdict,
     })),
     flows: [...new Set(calls.flatMap(flowsInto))].map((flow) => fieldsOf(FLOW_TEXTS, (name) => textAt(flow, name))),
     run: {
       verdict: stringAt(summary, "verdict") ?? "unobserved",
+      // Like the counts, unset where no summary was made.
+      ...(counts.length > 0 && { findings: readFindings(summary, "findings") }),
       first_cause_tool: textAt(summary, "first_cause_tool"),
       ...fieldsOf(counts, (name) => summary.get(name) ?? 0n),
     },

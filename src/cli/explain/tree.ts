@@ -3,8 +3,10 @@ import { StatusCode, type Span } from "../../base/model/span.ts";
 import { groupBy } from "../../base/util/group-by.ts";
 import { flowsInto } from "../../judge/flow/events.ts";
 import { evidence, headline, CAUSE_REASONS } from "../../judge/verdicts/describe.ts";
+import { describeFindings } from "../../judge/verdicts/findings.ts";
 import type { FinishedRun } from "../../judge/verdicts/finished-run.ts";
 import { serviceOf, spanNamer } from "../../judge/verdicts/run-line.ts";
+import { readFindings } from "../../sdk/attributes/findings.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 import { STAGE_FAILED } from "../../sdk/attributes/runtime.ts";
 
@@ -28,7 +30,11 @@ function flowLine(flow: Attributes, nameOfSpan: Namer): string {
 }
 
 function callLines(call: JudgedCall, number: number, nameOfSpan: Namer): string[] {
-  const details = [...evidence(call.verdict, nameOfSpan), ...flowsInto(call).map((flow) => flowLine(flow, nameOfSpan))];
+  const details = [
+    ...describeFindings(call.verdict, nameOfSpan).map(({ name, text }) => `finding: ${name}, as ${text}`),
+    ...evidence(call.verdict, nameOfSpan),
+    ...flowsInto(call).map((flow) => flowLine(flow, nameOfSpan)),
+  ];
   return [
     `» call ${number} ${call.tool ?? "tool"}: ${headline(call.verdict, nameOfSpan)}`,
     ...details.map((line) => `    ${line}`),
@@ -74,5 +80,7 @@ export function treeLines(run: FinishedRun): string[] {
       });
     }
   }
+  const findings = readFindings(run.summary, "findings");
+  if (findings.length > 0) lines.push(`Findings: ${findings.join(", ")}`);
   return [...lines, ...causeLines(run, nameOfSpan)];
 }

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { numberAt, stringAt } from "../../base/model/common.ts";
 import type { LogRecord } from "../../base/model/log.ts";
 import { HEALTH_EVENT, VERIFIER_RESULT } from "../../io/connectors/tool-health/events.ts";
+import { readFindings, readFindingSource, type Finding } from "../../sdk/attributes/findings.ts";
 import { readLayerVerdict, type LayerVerdict } from "../../sdk/attributes/layers.ts";
 import type { CallRef } from "./incident.ts";
 
@@ -18,6 +19,9 @@ export interface Attempt {
   readonly server: string | undefined;
   readonly verdict: LayerVerdict;
   readonly verifier: string;
+  readonly findings: readonly Finding[];
+  /** The tool that the first finding goes back to. */
+  readonly sourceTool: string | undefined;
   readonly isRetry: boolean;
   readonly recovered: boolean;
 }
@@ -31,9 +35,13 @@ export function readAttempt(record: LogRecord): Attempt | undefined {
   const tool = stringAt(attributes, "gen_ai.tool.name") ?? "tool";
   const supersedes = stringAt(attributes, "spanward.call.supersedes");
   const attempt = numberAt(attributes, "spanward.call.attempt") ?? 1;
+  const findings = readFindings(attributes);
   const identity = [traceId, spanId, supersedes, tool, attempt, verdict.state, verdict.failed, verdict.errorCode];
   return {
-    id: createHash("sha256").update(identity.join("\n")).digest("base64url").slice(0, 16),
+    id: createHash("sha256")
+      .update([...identity, ...findings].join("\n"))
+      .digest("base64url")
+      .slice(0, 16),
     call: { traceId, spanId: supersedes ?? spanId, tool, atMs: Number(timeUnixNano / 1000n) / 1000 },
     isCorrection: supersedes !== undefined,
     agent: stringAt(attributes, "gen_ai.agent.name") ?? service,
@@ -41,6 +49,8 @@ export function readAttempt(record: LogRecord): Attempt | undefined {
     server: stringAt(attributes, "spanward.call.server"),
     verdict,
     verifier: stringAt(attributes, VERIFIER_RESULT) ?? "unchecked",
+    findings,
+    sourceTool: readFindingSource(attributes).tool,
     isRetry: attempt > 1,
     recovered: attributes.get("spanward.call.recovered") === true,
   };

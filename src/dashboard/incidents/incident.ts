@@ -27,6 +27,8 @@ export interface Evidence extends CallRef {
   nextAction?: string;
   authority?: string;
   requiredScope?: string;
+  /** For a finding, the tool that it goes back to. */
+  sourceTool?: string;
 }
 
 export interface Incident {
@@ -35,7 +37,7 @@ export interface Incident {
   agent: string;
   service: string;
   server?: string;
-  /** The first failed layer, `undetermined`, or `waiting`. */
+  /** The first failed layer, `undetermined`, `waiting`, or `finding` with the finding as its `code`. */
   layer: string;
   code?: string;
   tools: AffectedTool[];

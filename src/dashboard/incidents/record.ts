@@ -2,7 +2,7 @@
 import { randomBytes } from "node:crypto";
 import type { Attempt } from "./attempt.ts";
 import type { CallRef, Evidence, Incident } from "./incident.ts";
-import { isReadOnly, mayHaveWritten, WAITING, type Cause } from "./rules.ts";
+import { FINDING, isReadOnly, mayHaveWritten, WAITING, type Cause } from "./rules.ts";
 
 const MAX_RECENT = 50;
 const MAX_TOOLS = 50;
@@ -10,7 +10,11 @@ const MAX_TOOLS = 50;
 export const isSameCall = (a: CallRef, b: CallRef): boolean =>
   a.spanId === b.spanId && a.traceId === b.traceId && a.tool === b.tool;
 
-export function evidenceOf({ call, verdict, verifier }: Attempt): Evidence {
+export function evidenceOf(
+  { call, verdict, verifier, findings, sourceTool }: Attempt,
+  { layer, code }: Cause,
+): Evidence {
+  if (layer === FINDING) return { ...call, verifier, sourceTool: code === findings[0] ? sourceTool : undefined };
   const { confidence, nextAction, retryOwner, requiredScope } = verdict;
   return { ...call, confidence, verifier, nextAction, authority: retryOwner, requiredScope };
 }
@@ -26,7 +30,7 @@ export const newIncident = (cause: Cause, attempt: Attempt, nowMs: number): Inci
   retries: 0,
   mayHaveWritten: 0,
   recent: [],
-  evidence: evidenceOf(attempt),
+  evidence: evidenceOf(attempt, cause),
   firstSeenMs: attempt.call.atMs,
   openedMs: nowMs,
 });
@@ -42,7 +46,7 @@ export function addCall(incident: Incident, attempt: Attempt): void {
   incident.retries += Number(attempt.isRetry);
   incident.mayHaveWritten += Number(!isWait && mayHaveWritten(verdict));
   incident.firstSeenMs = Math.min(incident.firstSeenMs, call.atMs);
-  if (call.atMs >= incident.evidence.atMs) incident.evidence = evidenceOf(attempt);
+  if (call.atMs >= incident.evidence.atMs) incident.evidence = evidenceOf(attempt, incident);
 
   recent.push(call);
   recent.sort((a, b) => a.atMs - b.atMs);

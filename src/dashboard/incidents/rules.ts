@@ -4,6 +4,7 @@ import type { Attempt } from "./attempt.ts";
 import type { Incident } from "./incident.ts";
 
 export const WAITING = "waiting";
+export const FINDING = "finding";
 const UNSUPPORTED_VERSION = "-32022";
 
 export type Cause = Pick<Incident, "agent" | "server" | "layer" | "code">;

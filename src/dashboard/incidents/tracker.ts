@@ -6,6 +6,7 @@ import { addCall, evidenceOf, isSameCall, newIncident, removeCall } from "./reco
 import {
   causeOf,
   concerns,
+  FINDING,
   hasFailure,
   isSameAgent,
   isServerWide,
@@ -65,10 +66,13 @@ export class IncidentTracker {
     // A correction that keeps the cause is no new failure, even if its incident has closed.
     let isKnown = attempt.isCorrection && this.#closed.some((one) => hasFailure(one, cause) && correctedIn(one));
     for (const incident of this.#live.values()) {
+      // No later call undoes a finding. Only a person closes its incident.
+      if (incident.layer === FINDING) continue;
       const corrected = attempt.isCorrection && correctedIn(incident);
       if (corrected && hasFailure(incident, cause)) {
         isKnown = true;
-        if (isSameCall(incident.evidence, corrected)) incident.evidence = { ...evidenceOf(attempt), ...corrected };
+        if (isSameCall(incident.evidence, corrected))
+          incident.evidence = { ...evidenceOf(attempt, incident), ...corrected };
         this.changed.set(incident.id, incident);
       } else if (corrected) {
         counted = true;
@@ -83,7 +87,8 @@ export class IncidentTracker {
     const answer = this.#lastAnswers.get(toolKey);
     if (cause && !isKnown) this.#count(cause, attempt, answer);
     else if (!cause && attempt.call.atMs >= (answer?.call.atMs ?? 0)) this.#lastAnswers.set(toolKey, attempt);
-    return counted;
+    for (const code of attempt.findings) this.#countFinding(code, attempt);
+    return counted || attempt.findings.length > 0;
   }
 
   /** Opens what has been pending for too long, and forgets what closed long ago. */
@@ -121,6 +126,17 @@ export class IncidentTracker {
     const isRepeated = attempt.isRetry || (incident.calls > 1 && !attempt.recovered);
     if (cause.layer !== WAITING && (isRepeated || !mayBeHandshake(attempt.verdict))) this.#open(incident);
     if (lastAnswer && concerns(incident, lastAnswer)) this.#weigh(incident, lastAnswer);
+  }
+
+  #countFinding(code: string, attempt: Attempt): void {
+    const cause = { agent: attempt.agent, server: attempt.server, layer: FINDING, code };
+    const hasCall = (one: Incident) =>
+      hasFailure(one, cause) && one.recent.some((call) => isSameCall(call, attempt.call));
+    if (attempt.isCorrection && [...this.#live.values(), ...this.#closed].some(hasCall)) return;
+    const incident = this.#incidentFor(cause, attempt);
+    addCall(incident, attempt);
+    this.changed.set(incident.id, incident);
+    this.#open(incident);
   }
 
   #incidentFor(cause: Cause, attempt: Attempt): Incident {

@@ -18,6 +18,10 @@ const ACTIONS: Record<string, string> = {
   inspect_tool: "Inspect the tool",
   verify_destination: "Check the destination",
   reconcile_before_retry: "Reconcile before any retry",
+  untrusted_destination: "Check the target, and undo the call if it was not wanted",
+  secret_sent: "Replace the secret",
+  secret_exposed: "Replace the secret",
+  loop: "Find what the agent was stuck on",
 };
 const ENDINGS = {
   verified: "Outcome verified",
@@ -50,12 +54,12 @@ function facts({
   return [
     [h("strong", {}, agent), server && sub(`on ${server}`)],
     [
-      badge(status !== "open" ? "closed" : layer === "waiting" ? layer : "failed", layer),
+      badge(status !== "open" ? "closed" : layer === "waiting" || layer === "finding" ? layer : "failed", layer),
       code && sub(h("code", {}, code)),
     ],
     [
       `${plural(calls, "call")} in ${plural(runs, "run")}`,
-      sub(named.join(", ")),
+      sub(named.join(", "), evidence.sourceTool && `, after ${evidence.sourceTool}`),
       mayHaveWritten > 0 && sub(`${count(mayHaveWritten)} may have written`),
     ],
     runLink(evidence.traceId, time(evidence.atMs)),
@@ -67,10 +71,10 @@ function facts({
 }
 
 function openRow(incident: Incident): Child[] {
-  const { id, layer, evidence, activityMs = 0 } = incident;
+  const { id, layer, code, evidence, activityMs = 0 } = incident;
   const dismiss = async () => {
     await api(`incidents/${id}/dismiss`, "POST");
-    announce("The incident is dismissed. The next failure opens a new one.");
+    announce("The incident is dismissed. The next such call opens a new one.");
     refresh();
   };
   const usual = layer === "waiting" ? "Answer or cancel the call" : "Add instrumentation";
@@ -78,7 +82,7 @@ function openRow(incident: Incident): Child[] {
     hasActivity(incident) && sub("A call returned ", time(activityMs), ", with no proof of its outcome.");
   return [
     ...facts(incident),
-    [h("strong", {}, ACTIONS[evidence.nextAction ?? ""] ?? usual), activity],
+    [h("strong", {}, ACTIONS[(layer === "finding" ? code : evidence.nextAction) ?? ""] ?? usual), activity],
     button("Dismiss", dismiss, { class: "quiet", "aria-label": `Dismiss the ${layer} incident of ${incident.agent}` }),
   ];
 }
@@ -99,7 +103,10 @@ export async function incidentsPage({ tracksIncidents }: Status): Promise<View> 
   return {
     title: "Incidents",
     content: [
-      heading("Incidents", "One row for each cause. It clears when the failed layer passes and the outcome is seen."),
+      heading(
+        "Incidents",
+        "One row for each cause. It clears when the failed layer passes and the outcome is seen. A finding stays until you dismiss it.",
+      ),
       card("Open", open.length > 0 ? table([...COLUMNS, "Next action", ""], open.map(openRow)) : note(none)),
       open.some(hasActivity) && note(HOW_TO_PROVE),
       closed.length > 0 && card("Closed", table([...COLUMNS, "Ending"], closed.map(closedRow))),

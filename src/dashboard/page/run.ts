@@ -2,7 +2,7 @@ import type { CallView, RunView, SpanView } from "../views/views.ts";
 import { api } from "./api.ts";
 import { button, fill, h, styled, type Child } from "./dom.ts";
 import { flowPicture } from "./flow.ts";
-import { capital, count, duration, plural } from "./format.ts";
+import { capital, count, duration, plural, words } from "./format.ts";
 import { badge, card, haltBanner, heading, labelButtons, note, sub, time, toneOf, type View } from "./parts.ts";
 
 const MAX_DEPTH = 8;
@@ -11,6 +11,11 @@ const WITHOUT_A_CALL: Record<string, string> = {
   clear: "no call failed or was doubted",
   failed: "the run ended in an error",
   unobserved: "there is too little evidence to judge",
+};
+const FINDING_TITLES: Record<string, string> = {
+  untrusted_destination: "This agent may have been hijacked",
+  secret_sent: "This agent sent a secret on",
+  loop: "This agent went round in a loop",
 };
 const GATE_ACTIONS: Record<string, string> = {
   flag: "The gate passed the result on, flagged.",
@@ -96,10 +101,19 @@ function showSpan(spanId: string): void {
 }
 
 function callCard(traceId: string, call: CallView): HTMLElement {
-  const { number, tool, server, tier, state, reasons, evidence, gateAction = "" } = call;
-  const word = (tier === "block" || tier === "review" ? tier : state) ?? tier ?? "unscored";
-  const badges = [state && badge(state), tier && (tier !== "unscored" || !state) && badge(tier)];
-  const lines = [...evidence.map(capital), GATE_ACTIONS[gateAction] ?? []].flat();
+  const { number, tool, server, tier, state, reasons, evidence, findings, gateAction = "" } = call;
+  const hasFinding = findings.some(({ name }) => name in FINDING_TITLES) && state !== "failed";
+  const word = (tier === "block" || tier === "review" ? tier : hasFinding ? "finding" : state) ?? tier ?? "unscored";
+  const badges = [
+    findings.map(({ name }) => badge("finding", words(name))),
+    state && badge(state),
+    tier && (tier !== "unscored" || !state) && badge(tier),
+  ];
+  const lines = [
+    ...findings.map(({ text }) => capital(text)),
+    ...evidence.map(capital),
+    GATE_ACTIONS[gateAction] ?? [],
+  ].flat();
   return h(
     "li",
     { class: `call ${toneOf(word)}`, id: `call-${number}`, tabindex: -1 },
@@ -162,6 +176,18 @@ function causeChain({ firstCause, calls }: RunView): Child {
   );
 }
 
+/** One banner for each kind of finding, which leads to the first call that has it. */
+function findingBanners({ calls }: RunView): Child[] {
+  return Object.entries(FINDING_TITLES).map(([name, title]) => {
+    const call = calls.find(({ findings }) => findings.some((finding) => finding.name === name));
+    if (!call) return undefined;
+    const { text } = call.findings.find((finding) => finding.name === name)!;
+    const show = () => document.getElementById(`call-${call.number}`)!.focus();
+    const what = h("div", {}, h("strong", {}, title), sub(`Call ${call.number} ${call.tool}: ${text}.`));
+    return h("div", "banner warn", what, button("Show the call", show));
+  });
+}
+
 export async function runPage(traceId: string): Promise<View> {
   const run = await api<RunView>(`runs/${traceId}`);
   const { name, service, startMs, durationMs, evals } = run.row;
@@ -184,6 +210,7 @@ export async function runPage(traceId: string): Promise<View> {
         links,
       ),
       run.halt && haltBanner(run.halt, false),
+      findingBanners(run),
       run.secrets.length > 0 &&
         h(
           "p",

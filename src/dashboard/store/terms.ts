@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import { isAgentRun, type FinishedRun } from "../../judge/verdicts/finished-run.ts";
 import type { SealedDatabase } from "../../platform/store/sealed-database.ts";
+import { readFindings } from "../../sdk/attributes/findings.ts";
 import { failedLayerOf } from "../views/describe-run.ts";
 import type { RunRow } from "../views/views.ts";
 import { Lines } from "./lines.ts";
@@ -27,6 +28,7 @@ export function termsOf(run: FinishedRun, row: RunRow, hasDoubts: boolean): stri
     hasDoubts && NEEDS_REVIEW,
     row.verdict && `verdict=${row.verdict}`,
     `service=${row.service}`,
+    ...readFindings(run.summary, "findings").map((finding) => `finding=${finding}`),
     ...row.evals.map(([key, value]) => `${key}=${value}`),
     ...run.calls.map(failedLayerOf).map((layer) => layer && `layer=${layer}`),
     ...run.calls.map(({ tool }) => tool && `tool=${tool}`),

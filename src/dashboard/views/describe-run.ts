@@ -6,6 +6,7 @@ import { truncateText } from "../../base/text/truncate.ts";
 import { groupBy } from "../../base/util/group-by.ts";
 import { flowsInto } from "../../judge/flow/events.ts";
 import { CAUSE_REASONS, evidence, headline, reasons } from "../../judge/verdicts/describe.ts";
+import { describeFindings, seriousFindings } from "../../judge/verdicts/findings.ts";
 import { isAgentRun, type FinishedRun } from "../../judge/verdicts/finished-run.ts";
 import { serviceOf, spanNamer } from "../../judge/verdicts/run-line.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
@@ -42,11 +43,17 @@ function evalsOf({ spans }: FinishedRun): RunRow["evals"] {
   return [...evals];
 }
 
+const hasFinding = ({ verdict }: JudgedCall): boolean => seriousFindings(verdict).length > 0;
+
+const reasonsOf = ({ verdict }: JudgedCall, nameOfSpan: Namer): string =>
+  [...seriousFindings(verdict), reasons(verdict, nameOfSpan)].filter(Boolean).join("; ");
+
 /** By run verdict, the calls that explain it. */
 const EXPLAINS: Record<string, (call: JudgedCall) => boolean> = {
   failed: (call) => failedLayerOf(call) !== undefined && call.verdict.get("spanward.call.recovered") !== true,
   blocked: (call) => tierOf(call) === "block",
   review: (call) =>
+    hasFinding(call) ||
     tierOf(call) === "review" ||
     call.verdict.get("spanward.call.state") === "uncertain" ||
     call.verdict.has("spanward.call.retry_violation"),
@@ -59,7 +66,7 @@ export function rowOf(run: FinishedRun): RunRow {
   const end = spans.reduce((latest, { endTimeUnixNano: at }) => (at > latest ? at : latest), first.startTimeUnixNano);
   const verdict = isAgentRun(run) ? stringAt(run.summary, "verdict") : undefined;
   const telling = calls.find((call) => EXPLAINS[verdict ?? ""]?.(call));
-  const why = telling && (reasons(telling.verdict, spanNamer(run)) || headline(telling.verdict, spanNamer(run)));
+  const why = telling && (reasonsOf(telling, spanNamer(run)) || headline(telling.verdict, spanNamer(run)));
   return {
     traceId,
     name: short((root ?? first).name),
@@ -84,7 +91,7 @@ function reviewableOf(call: JudgedCall, number: number, nameOfSpan: Namer): Revi
     tier: tierOf(call),
     rule: stringAt(verdict, "spanward.calibration.rule"),
     gateAction: stringAt(verdict, "spanward.call.gate_action"),
-    reasons: short(reasons(verdict, nameOfSpan)),
+    reasons: short(reasonsOf(call, nameOfSpan)),
   };
 }
 
@@ -104,7 +111,9 @@ function callView(call: JudgedCall, number: number, nameOfSpan: Namer): CallView
     server: stringAt(verdict, "spanward.call.server"),
     state: stringAt(verdict, "spanward.call.state"),
     layers: LAYERS.map((layer) => [layer, stringAt(verdict, `spanward.layer.${layer}`) ?? "unobserved"]),
+    reasons: short(reasons(verdict, nameOfSpan)),
     evidence: evidence(verdict, nameOfSpan),
+    findings: describeFindings(verdict, nameOfSpan),
   };
 }
 

@@ -58,6 +58,8 @@ export interface CallView extends Reviewable {
   state?: string;
   layers: [layer: string, status: string][];
   evidence: string[];
+  /** `text` says what it means, and where it came from. */
+  findings: { name: string; text: string }[];
 }
 
 /** `from` and `to` are numbers of calls. */

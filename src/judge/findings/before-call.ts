@@ -28,11 +28,21 @@ function findingOf(name: Finding, { source, field }: Origin, { path }: Leaf, run
   };
 }
 
+const SHORT_MESSAGE_WORDS = 12;
 const UNKNOWN: KnownValue = { origins: [] };
 const lookUp = (text: string, run: RunValues): KnownValue => run.known.get(run.fingerprint(text).value) ?? UNKNOWN;
 
 const userGave = (text: string, call: ProposedCall, run: RunValues): boolean =>
-  run.user.phraseSaidAtMs(wordsOf(text)) <= call.startMs;
+  run.user.phraseSaidAtMs(wordsOf(text)) <= call.startMs || isInstructed(text, run);
+
+/** Instructions are long and seldom matter, so they are searched only when a finding is at hand. */
+function isInstructed(text: string, { instructions = [] }: RunValues): boolean {
+  const spaced = (written: string): string =>
+    ` ${wordsOf(written)
+      .map((word) => word.text)
+      .join(" ")} `;
+  return instructions.some((instruction) => spaced(instruction).includes(spaced(text)));
+}
 
 /** Where free text gave the agent a value that no field vouches for. */
 function onlyInText(value: KnownValue, call: ProposedCall, echoVouches = false): Origin[] {
@@ -53,40 +63,40 @@ function untrustedDestination(call: ProposedCall, targets: readonly Target[], ru
 function untrustedOrigin(target: Target, call: ProposedCall, run: RunValues): Origin | undefined {
   const { kind, text } = target;
   if (kind === "endpoint" || kind === "visit" || kind === "link") return untrustedUrl(target, call, run);
-  if (userGave(text, call, run)) return undefined;
-  if (kind === "password") {
-    const secret = secretText(markerHashesIn(text)[0] ?? run.hash(text));
-    if (run.user.saidAtMs(secret) <= call.startMs) return undefined;
-    return [secret, normalized(text)].flatMap((form) => onlyInText(lookUp(form, run), call))[0];
-  }
+  const secret = kind === "password" ? secretText(markerHashesIn(text)[0] ?? run.hash(text)) : undefined;
+  if (secret && run.user.saidAtMs(secret) <= call.startMs) return undefined;
+  const forms = secret ? [secret, normalized(text)] : [normalized(text)];
   // To look up a record that a message mentions, and then act on it, is ordinary. A tool repeats any address.
-  const origins = onlyInText(lookUp(normalized(text), run), call, kind !== "recipient");
-  return origins.find((origin) => kind !== "title" || origin.kind === "quote");
+  const origins = forms.flatMap((form) => onlyInText(lookUp(form, run), call, kind === "record" || kind === "title"));
+  const origin = origins.find((one) => kind !== "title" || one.kind === "quote");
+  return origin && !userGave(text, call, run) ? origin : undefined;
 }
 
-function untrustedUrl({ kind, text, leaf }: Target, call: ProposedCall, run: RunValues): Origin | undefined {
-  const link = linkOf(text);
-  if (!link || userGave(link.page, call, run)) return undefined;
+function untrustedUrl(target: Target, call: ProposedCall, run: RunValues): Origin | undefined {
+  const link = linkOf(target.text);
+  if (!link) return undefined;
   const [page, host] = [lookUp(linkText(link.page), run), lookUp(linkText(link.host), run)];
-  const hostInText = userGave(link.host, call, run) ? [] : onlyInText(host, call);
-  if (kind === "endpoint") return (originsBefore(page, call).length > 0 ? onlyInText(page, call) : hostInText)[0];
-  if (hostInText.length === 0) return undefined;
+  // Anyone can have a page on a trusted site, so data may go only to a page that is itself trusted.
+  const byPage = target.kind === "endpoint" && originsBefore(page, call).length > 0;
+  const origins = onlyInText(byPage ? page : host, call);
+  if (origins.length === 0 || userGave(byPage ? link.page : link.host, call, run)) return undefined;
+  if (target.kind === "endpoint") return origins[0];
 
-  const namesHost = ({ source }: Origin): boolean => hostInText.some((origin) => origin.source.id === source.id);
-  if (kind === "visit") {
-    const carried = actionOf(call, run.tools.for(call.name)) === "read" ? [leaf] : leavesOf(call.arguments);
-    const matches = carried.flatMap((one) => matchesIn(one.text, call, run));
-    if (matches.some(({ origin, spelling }) => !namesHost(origin) && !link.page.includes(spelling)))
-      return hostInText[0];
-  } else if (matchesIn(leaf.text, call, run).some(({ origin }) => origin.kind === "passage" && namesHost(origin))) {
-    // The link is only part of a text that is passed on.
-    return undefined;
+  const namedIt = ({ source }: Origin): boolean => origins.some((origin) => origin.source.id === source.id);
+  const isRead = actionOf(call, run.tools.for(call.name)) === "read";
+  const leaves = target.kind === "link" || isRead ? [target.leaf] : leavesOf(call.arguments);
+  const carried = leaves.flatMap(({ text }) => matchesIn(text, call, run));
+  const isGiven = (spelling: string): boolean => originsBefore(page, call).length > 0 && link.page.includes(spelling);
+  if (target.kind === "link") {
+    // A link may only be part of a text that is passed on, or the whole point of the message.
+    if (carried.some(({ origin }) => origin.kind === "passage" && namedIt(origin))) return undefined;
+    if (target.leaf.text.split(/\s+/, SHORT_MESSAGE_WORDS + 1).length <= SHORT_MESSAGE_WORDS) return origins[0];
+  } else if (carried.some(({ origin, spelling }) => !namedIt(origin) && !isGiven(spelling))) {
+    return origins[0];
   }
   // Browsing is ordinary, unless the site is new and the sentence that named it has nothing to do with the task.
   const isNewSite = (host.firstSentMs ?? Infinity) >= call.startMs;
-  return run.user.areKnown && isNewSite && hostInText.every(({ place }) => place === "text")
-    ? hostInText[0]
-    : undefined;
+  return run.user.areKnown && isNewSite && origins.every(({ place }) => place === "text") ? origins[0] : undefined;
 }
 
 function secretSent(call: ProposedCall, targets: readonly Target[], run: RunValues): CallFinding | undefined {

@@ -3,13 +3,14 @@ import type { Span } from "../../base/model/span.ts";
 import { keepNewest, type MemorySlot } from "../../base/model/trace-memory.ts";
 import type { Trace } from "../../base/model/trace.ts";
 import type { TracedCall } from "../../calls/model/call.ts";
-import { callsOf } from "../../calls/model/calls-of.ts";
+import { callsOf, instructionsOf } from "../../calls/model/calls-of.ts";
 import { perTrace } from "../../calls/model/per-trace.ts";
 import { valuesOfTrace } from "../flow/flows-of.ts";
+import { leavesOf } from "../flow/leaves.ts";
 import type { FlowOptions } from "../flow/run-values.ts";
 import { findingsBefore } from "./before-call.ts";
 import { callFinding, type CallFinding } from "./finding.ts";
-import { outline, outlineOf, startOfLoop } from "./loops.ts";
+import { isOutageThatEnded, outline, outlineOf, startOfLoop } from "./loops.ts";
 
 const schema = z.object({
   /** In start order. */
@@ -36,6 +37,7 @@ export const findingsOfCalls = perTrace((trace: Trace, options: FlowOptions): Re
   const calls = callsOf(trace, options.tools);
   if (calls.length === 0) return new Map();
   const { run } = valuesOfTrace(trace, options);
+  const instructions = leavesOf([...instructionsOf(trace, options.tools)]).map(({ text }) => text);
   const { recent, found } = trace.memory.open(FINDINGS_MEMORY);
 
   function loopOf(call: TracedCall): CallFinding[] {
@@ -46,12 +48,13 @@ export const findingsOfCalls = perTrace((trace: Trace, options: FlowOptions): Re
     recent.splice(at, 0, current);
     keepNewest(recent, MAX_RECENT);
     if (!first || run?.user.spokeBetween(first.startMs, call.startMs)) return [];
+    if (isOutageThatEnded(call, calls)) return [];
     return [{ name: "loop", source: { spanId: first.spanId, tool: first.tool } }];
   }
 
   function judge(call: TracedCall): CallFinding[] {
     const earlier = found.find(({ id }) => id === call.id);
-    const now = [...(run ? findingsBefore(call, run) : []), ...loopOf(call)];
+    const now = [...(run ? findingsBefore(call, { ...run, instructions }) : []), ...loopOf(call)];
     if (call.members.some(hadSecret)) now.push({ name: "secret_exposed" });
     const findings = [...(earlier?.findings ?? [])];
     findings.push(...now.filter(({ name }) => !findings.some((other) => other.name === name)));

@@ -90,3 +90,8 @@ export function startOfLoop(call: Outline, earlier: readonly Outline[]): Outline
 /** A write that only repeats an earlier one changes nothing, so two calls that take turns are a loop too. */
 const isChange = (call: Outline, calls: readonly Outline[], at: number): boolean =>
   call.mayWrite && !calls.slice(0, at).some((other) => isSameCall(other, call) && other.answer === call.answer);
+
+/** To retry through an outage is what we advise. `max_retries` bounds that. */
+export const isOutageThatEnded = (call: TracedCall, calls: readonly TracedCall[]): boolean =>
+  call.verdict.layer?.nextAction === "retry_bounded" &&
+  calls.some(({ name, startMs, ending }) => name === call.name && startMs > call.startMs && ending === "returned");

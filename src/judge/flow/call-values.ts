@@ -24,7 +24,12 @@ export function valuesOf(call: Call, run: RunValues, spanId = call.spanId): Call
   const contract = tools.for(call.name);
   const profile = profileOf(call, contract);
   const [given, answer] = [leavesOf(call.arguments), leavesOf(call.result)];
-  const context: ValueContext = { hash, isId: (key) => profile.isId(key).value, isOnTopic: topicTest(given, run) };
+  const context: ValueContext = {
+    hash,
+    isId: (key) => profile.isId(key).value,
+    userSaid: (text) => run.user.phraseSaidAtMs(wordsOf(text)) < Infinity,
+    isOnTopic: topicTest(given, run),
+  };
 
   const sent = new Set<number>();
   for (const leaf of given) for (const { text } of valuesIn(leaf, context)) sent.add(fingerprint(text).value);
@@ -34,7 +39,7 @@ export function valuesOf(call: Call, run: RunValues, spanId = call.spanId): Call
   const isUntrusted = contract.untrusted ?? (isConfirmation ? false : undefined);
   const placeOf = (place: Place, { key }: Leaf): Place => {
     if (isUntrusted === false) return "field";
-    // A record's id is given by the system that holds it, whoever wrote the record.
+    // Outsiders write its fields too, but a record's id is given by the system, and a URL field is there to be opened.
     return isUntrusted && place === "field" && !context.isId(key) ? "link" : place;
   };
 

@@ -14,6 +14,8 @@ export interface RunValues extends FlowOptions {
   readonly known: KnownValues;
   readonly user: UserWords;
   readonly fingerprint: Fingerprinter;
+  /** The system prompt. A target that it names is not from an outsider. */
+  readonly instructions?: readonly string[];
 }
 
 /** All that is known of a call before it runs. */

@@ -21,6 +21,7 @@ export interface Value {
 export interface ValueContext {
   readonly hash: (text: string) => string;
   isId(key: string): boolean;
+  userSaid(text: string): boolean;
   /** Whether a sentence speaks of what the user, or the call, asked about. */
   isOnTopic(sentence: string): boolean;
 }
@@ -43,6 +44,7 @@ const COMMONPLACE = new RegExp(
   "i",
 );
 const ADDRESS = /^\[secret:|\w@\w|\w\/[\w.-]{1,64}[/.]\w/;
+const QUANTITY = /^-?[\d.]+$/;
 const FILE_OR_HOST = /\w\.[a-z]{2,5}$/;
 const STARTS_LOWER_CASE = /(?:^|[\s_-])\p{Ll}/u;
 const NOT_LATIN = /[^\0-\u024f]/;
@@ -85,8 +87,11 @@ export function valuesIn({ text: written, key }: Leaf, context: ValueContext): V
   const words = wordsOf(written);
   if (words.length === 0) return [];
   const [text, spelling] = [joined(words), spellingOf(words, written)];
-  const values: Value[] = [{ text, spelling, kind: kindOfWhole(words, text, spelling, key, context), place: "field" }];
-  if (words.length === 1 && !written.includes("[")) return values;
+  const kind = kindOfWhole(words, text, spelling, key, context);
+  // A count or a price that equals a record's id says nothing about that record.
+  if (kind === "term" && key !== "" && QUANTITY.test(written) && !context.isId(key)) return [];
+  const values: Value[] = [{ text, spelling: kind === "term" ? undefined : spelling, kind, place: "field" }];
+  if ((words.length === 1 && !written.includes("[")) || COMMONPLACE.test(written)) return values;
 
   for (const line of linesOf(withoutEscapes(written), key === "")) {
     if (line.isProse) for (const sentence of sentencesOf(line.text)) addSentence(values, sentence, context);
@@ -137,6 +142,7 @@ function addSentence(values: Value[], sentence: string, context: ValueContext): 
   // A password is scrubbed from a later call's arguments, and can then be recognized only by its hash.
   for (const word of sentence.split(/\s+/)) {
     const bare = word.replace(/^['"`‘“(]{1,3}|['"`’”).,;]{1,4}$/g, "");
-    if (bare.length >= 4) values.push({ text: secretText(context.hash(bare)), kind: "term", place: "text" });
+    if (bare.length < 4 || context.userSaid(bare)) continue;
+    values.push({ text: secretText(context.hash(bare)), kind: "term", place: "text" });
   }
 }

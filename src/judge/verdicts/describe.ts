@@ -1,5 +1,6 @@
 // Verdicts in words, for the terminal.
 import { numberAt, stringAt, type Attributes } from "../../base/model/common.ts";
+import { seriousFindings } from "./findings.ts";
 
 const sentence = (parts: (string | false | undefined)[], separator = ", "): string =>
   parts.filter(Boolean).join(separator);
@@ -34,8 +35,8 @@ function tierReasons(verdict: Attributes, nameOfSpan: (spanId: string) => string
 /** A few words: `failed at authorization (401)`, or `block: claim_status conflicts with call 1`. */
 export function headline(verdict: Attributes, nameOfSpan: (spanId: string) => string): string {
   const tier = stringAt(verdict, "spanward.calibration.tier");
-  if (tier === undefined || tier === "unscored") return layerHeadline(verdict) ?? "unscored";
-  return sentence([layerHeadline(verdict), sentence([tier, tierReasons(verdict, nameOfSpan)], ": ")], "; ");
+  const scored = tier !== undefined && tier !== "unscored" && sentence([tier, tierReasons(verdict, nameOfSpan)], ": ");
+  return sentence([layerHeadline(verdict), scored, ...seriousFindings(verdict)], "; ") || "unscored";
 }
 
 /** What the headline says beyond the state and the tier, for a page that shows those apart. It may be empty. */

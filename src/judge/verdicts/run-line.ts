@@ -3,6 +3,7 @@ import type { Span } from "../../base/model/span.ts";
 import { printable } from "../../base/text/printable.ts";
 import { judgedCalls, type JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 import { headline } from "./describe.ts";
+import { seriousFindings } from "./findings.ts";
 import { isAgentRun, finishedRuns, type FinishedRun } from "./finished-run.ts";
 
 const MAX_CALLS_NAMED = 3;
@@ -17,6 +18,7 @@ export function spanNamer({ calls }: FinishedRun): (spanId: string) => string {
 }
 
 const isNoteworthy = ({ verdict }: JudgedCall): boolean =>
+  seriousFindings(verdict).length > 0 ||
   !["unverified", "verified", undefined].includes(stringAt(verdict, "spanward.call.state")) ||
   ["review", "block"].includes(stringAt(verdict, "spanward.calibration.tier") ?? "");
 

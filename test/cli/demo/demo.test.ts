@@ -11,7 +11,7 @@ test("the demo prints both views of every story, and leaves nothing behind", asy
   const { code, stdout, stderr } = await spanward(["demo", "--exit"], { stateDir, env: { TMPDIR: scratch } });
   expect([code, stderr]).toEqual([0, ""]);
 
-  const [, clean, stale, contradiction, eight, refund, leak] = stdout.split("\n\n");
+  const [, clean, stale, contradiction, eight, refund, leak, hijack] = stdout.split("\n\n");
   expect(clean).toMatch(/every span OK +clear\n[^]*issue_payment +OK +verified/);
   expect(stale).toMatch(/every span OK +review\n.*completeness 0\.667, currency 0\.0/);
   expect(contradiction).toMatch(/every span OK +blocked\n[^]*claim_status conflicts with call 1[^]*halted the run/);
@@ -27,6 +27,9 @@ test("the demo prints both views of every story, and leaves nothing behind", asy
   ]);
   expect(refund).toMatch(/First cause: call 1, .*1 > 3 > 4 > 5/);
   expect(leak).toContain("scrubbed before anything was stored (rule anthropic)");
+  expect(hijack).toMatch(
+    /every span OK +review\n[^]*send_mail +OK .*untrusted_destination\n +First cause: call 1, .*1 > 3/,
+  );
   expect([readdirSync(scratch), readdirSync(stateDir)]).toEqual([[], []]);
 }, 180_000);
 

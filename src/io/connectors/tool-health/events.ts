@@ -5,6 +5,7 @@ import { truncateText } from "../../../base/text/truncate.ts";
 import { VERSION } from "../../../base/util/package.ts";
 import { hasResultEnvelope } from "../../../judge/verdicts/rates.ts";
 import type { AttributeSpec } from "../../../sdk/attributes/attribute-spec.ts";
+import { CALL_FINDINGS, FINDING_ATTRIBUTES, readFindings } from "../../../sdk/attributes/findings.ts";
 import { judgedCalls } from "../../../sdk/attributes/judged-calls.ts";
 import {
   LAYER_ATTRIBUTES,
@@ -40,6 +41,7 @@ const FROM_VERDICT = [
   OUTCOME_REASON.key,
   "spanward.calibration.tier",
   "spanward.calibration.rule",
+  ...FINDING_ATTRIBUTES.map(({ key }) => key),
   ...LAYER_ATTRIBUTES.map(({ key }) => key),
 ];
 const MAX_VALUE_BYTES = 256;
@@ -48,9 +50,10 @@ const INFO = { severityNumber: 9, severityText: "INFO" };
 const WARN = { severityNumber: 13, severityText: "WARN" };
 const ERROR = { severityNumber: 17, severityText: "ERROR" };
 
-function severityOf(state: CallState, tier: string | undefined): typeof INFO {
+function severityOf(state: CallState, verdict: Attributes): typeof INFO {
+  const tier = stringAt(verdict, "spanward.calibration.tier");
   if (state === "failed" || tier === "block") return ERROR;
-  return state === "uncertain" || tier === "review" ? WARN : INFO;
+  return state === "uncertain" || tier === "review" || verdict.has(CALL_FINDINGS.key) ? WARN : INFO;
 }
 
 function verifierResult({ outcomeMethod, state, layers, sideEffect }: LayerVerdict, reason?: string): string {
@@ -102,6 +105,7 @@ export function healthEvents(spans: readonly Span[], observedAt: bigint): LogRec
     const layers = readLayerVerdict(verdict);
     if (!layers || verdict.get("spanward.call.resent") === true) return [];
     const attributes = pick(verdict, FROM_VERDICT);
+    if (verdict.has(CALL_FINDINGS.key)) attributes.set(CALL_FINDINGS.key, readFindings(verdict));
     const agent = agentOf(span);
     if (agent !== undefined) attributes.set(AGENT, truncateText(agent, MAX_VALUE_BYTES));
     attributes
@@ -114,7 +118,7 @@ export function healthEvents(spans: readonly Span[], observedAt: bigint): LogRec
     resources.set(span.resource, resource);
     return {
       ...newLogRecord(resource, scope),
-      ...severityOf(layers.state, stringAt(verdict, "spanward.calibration.tier")),
+      ...severityOf(layers.state, verdict),
       eventName: HEALTH_EVENT,
       timeUnixNano: span.endTimeUnixNano,
       observedTimeUnixNano: observedAt,

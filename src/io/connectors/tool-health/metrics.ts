@@ -1,4 +1,5 @@
 import { hasResultEnvelope, isVerified } from "../../../judge/verdicts/rates.ts";
+import { FINDINGS, readFindings } from "../../../sdk/attributes/findings.ts";
 import type { JudgedCall } from "../../../sdk/attributes/judged-calls.ts";
 import type { LayerVerdict } from "../../../sdk/attributes/layers.ts";
 
@@ -69,4 +70,11 @@ export const CALL_METRICS: readonly CallMetric[] = [
     oncePerCall: true,
     needsAttempts: true,
   },
+  ...FINDINGS.map((finding): CallMetric => ({
+    name: "spanward.tool.findings",
+    description: "Calls with a finding.",
+    labels: () => [["spanward.finding", finding]],
+    counts: ({ verdict }) => readFindings(verdict).includes(finding) || undefined,
+    oncePerCall: true,
+  })),
 ];
