@@ -28,6 +28,12 @@ export class Input extends protobuf.BufferReader {
     return start;
   }
 
+  /** A length-prefixed field. */
+  text(encoding: "utf8" | "hex"): string {
+    const start = this.take(this.varint());
+    return this.data.toString(encoding, start, this.pos);
+  }
+
   /** Confines the reader to the length-prefixed message that starts here. Returns the `len` to put back afterwards. */
   enter(): number {
     const outerLimit = this.len;

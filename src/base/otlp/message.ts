@@ -1,6 +1,4 @@
 import type { Decoding } from "./decoding.ts";
-import type { Input } from "./input.ts";
-import type { Output } from "./output.ts";
 import { Wire, type Scalar } from "./scalars.ts";
 
 /** A model object, as the table-driven codecs see it. */
@@ -27,12 +25,6 @@ export interface Field {
   readonly layout: Layout;
 }
 
-/** A quicker way than the table for part of a message's protobuf. Each method returns false where the table must serve. */
-export interface Shortcut<T> {
-  read(input: Input, tag: number, target: T, decoding: Decoding): boolean;
-  write(output: Output, source: T): boolean;
-}
-
 export interface Message {
   readonly fields: readonly Field[];
   /** By tag, so a known number with another wire type is skipped like an unknown field. */
@@ -43,7 +35,6 @@ export interface Message {
   check: ((target: Target, decoding: Decoding) => void) | undefined;
   /** Set on the messages that OTLP counts. A bad one is rejected alone, under this name. */
   readonly itemName: string | undefined;
-  readonly shortcut: Shortcut<Target> | undefined;
 }
 
 export type Row = [number: number, jsonName: string, layout: Layout, key?: string];
@@ -52,7 +43,6 @@ interface Options<T> {
   create?: () => T;
   check?: (target: T, decoding: Decoding) => void;
   itemName?: string;
-  shortcut?: Shortcut<T>;
 }
 
 export const tagOf = (number: number, wire: number): number => (number << 3) | wire;
@@ -74,7 +64,6 @@ export function message<T extends object>(rows: Row[], options: Options<T> = {})
     create: (options.create ?? (() => ({}))) as () => Target,
     check: options.check as Message["check"],
     itemName: options.itemName,
-    shortcut: options.shortcut as Message["shortcut"],
   };
 }
 

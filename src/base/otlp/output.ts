@@ -10,7 +10,7 @@ const MAX_VARINT_BYTES = 10;
 const widthOf = (value: number): number => (value < 0x80 ? 1 : Math.ceil((32 - Math.clz32(value)) / 7));
 const hexDigit = (code: number): number => (code & 0xf) + (code >> 6) * 9;
 
-/** A protobuf writer. That of protobufjs takes no bigint, and reads each long string three times. */
+/** A protobuf writer. The one in protobufjs takes no bigint, and reads each long string three times. */
 export class Output {
   data = Buffer.allocUnsafeSlow(2 ** 16);
   words = new DataView(this.data.buffer);
@@ -107,10 +107,11 @@ export class Output {
     this.varint(length).pos += length;
   }
 
-  /** A copy of what was written. The writer starts again. */
+  /** A copy of what was written. The writer starts again, and keeps none of it. */
   finish(): Buffer {
     const body = Buffer.allocUnsafe(this.pos);
     this.data.copy(body, 0, 0, this.pos);
+    this.data.fill(0, 0, this.pos);
     this.pos = 0;
     return body;
   }

@@ -1,12 +1,10 @@
 // AnyValue and KeyValue in protobuf. They are most of every request, so they do not go through the tables.
 import type { Attributes, Value } from "../model/common.ts";
-import { lengthOf } from "../text/code-at.ts";
-import { interned } from "../text/interned.ts";
 import type { Decoding } from "./decoding.ts";
 import type { Input } from "./input.ts";
+import { readKey } from "./key-cache.ts";
 import { tagOf } from "./message.ts";
 import type { Output } from "./output.ts";
-import { recentKeys, recentTexts } from "./recent.ts";
 import { bytes, int64, Wire } from "./scalars.ts";
 
 const STRING = tagOf(1, Wire.delimited);
@@ -30,7 +28,8 @@ export function readAttribute(input: Input, into: Attributes, decoding: Decoding
   decoding.addValues(1);
   while (input.pos < input.len) {
     const tag = input.varint();
-    if (tag === KEY) key = recentKeys.read(input);
+    // The keys of a map inside a value are content, which is not cached.
+    if (tag === KEY) key = depth === 0 ? readKey(input) : input.text("utf8");
     else if (tag === VALUE) value = readValue(input, decoding, depth);
     else input.skipField(tag);
   }
@@ -43,7 +42,7 @@ export function readValue(input: Input, decoding: Decoding, depth: number): Valu
   let value: Value = null;
   while (input.pos < input.len) {
     const tag = input.varint();
-    if (tag === STRING) value = recentTexts.read(input);
+    if (tag === STRING) value = input.text("utf8");
     else if (tag === INT) value = int64.read(input);
     else if (tag === BOOL) value = input.bool();
     else if (tag === DOUBLE) value = input.double();
@@ -76,14 +75,14 @@ function readContainer(input: Input, into: Value[] | Attributes, decoding: Decod
 
 export function writeAttributes(output: Output, tag: number, attributes: Attributes): void {
   attributes.forEach((value, key) => {
-    const mark = output.varint(tag).open(lengthOf(key) + likelyBytes(value) + FRAMING_BYTES);
-    writeKey(output, key);
+    const mark = output.varint(tag).open(key.length + likelyBytes(value) + FRAMING_BYTES);
+    output.varint(KEY).string(key);
     writeValue(output, VALUE, value);
     output.close(mark);
   });
 }
 
-const likelyBytes = (value: Value): number => (typeof value === "string" ? lengthOf(value) : 0);
+const likelyBytes = (value: Value): number => (typeof value === "string" ? value.length : 0);
 
 export function writeValue(output: Output, tag: number, value: Value): void {
   const mark = output.varint(tag).open(likelyBytes(value) + 2);
@@ -101,29 +100,4 @@ function writeContainer(output: Output, container: Value[] | Attributes): void {
   if (Array.isArray(container)) for (const element of container) writeValue(output, ELEMENT, element);
   else writeAttributes(output, ELEMENT, container);
   output.close(mark);
-}
-
-const MAX_KNOWN_KEYS = 4096;
-const MAX_KNOWN_KEY_LENGTH = 100;
-/** The key fields that were written before: the number of bytes, then the bytes four at a time. */
-const knownKeys = new Map<string, number[]>();
-
-function writeKey(output: Output, key: string): void {
-  const known = knownKeys.get(key);
-  if (!known) return writeNewKey(output, key);
-  output.reserve(4 * known.length);
-  const { words, pos } = output;
-  for (let index = 1; index < known.length; index++) words.setInt32(pos + 4 * index - 4, known[index]!, true);
-  output.pos += known[0]!;
-}
-
-function writeNewKey(output: Output, key: string): void {
-  const start = output.pos;
-  output.varint(KEY).string(key);
-  if (key.length > MAX_KNOWN_KEY_LENGTH) return;
-  output.reserve(4);
-  const known = [output.pos - start];
-  for (let at = start; at < output.pos; at += 4) known.push(output.words.getInt32(at, true));
-  if (knownKeys.size >= MAX_KNOWN_KEYS) knownKeys.clear();
-  knownKeys.set(interned(key), known);
 }

@@ -10,10 +10,8 @@ const LIKELY_ITEM_BYTES = 1000;
 
 /** Reads up to the input's limit. Unknown fields are dropped: bytes that no stage has seen must not travel on. */
 export function readFields(input: Input, message: Message, target: Target, decoding: Decoding): void {
-  const { shortcut } = message;
   while (input.pos < input.len) {
     const tag = input.varint();
-    if (shortcut?.read(input, tag, target, decoding)) continue;
     const field = message.byTag[tag];
     if (field) readField(input, tag, field, target, decoding);
     else input.skipField(tag);
@@ -84,7 +82,6 @@ function readScalars(input: Input, tag: number, scalar: Scalar, into: unknown[],
 }
 
 export function writeFields(output: Output, message: Message, source: Target): void {
-  if (message.shortcut?.write(output, source)) return;
   for (const { number, key, layout } of message.fields) {
     const value = source[key];
     const tag = tagOf(number, Wire.delimited);

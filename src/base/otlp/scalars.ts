@@ -1,6 +1,5 @@
 import type { Input } from "./input.ts";
 import type { Output } from "./output.ts";
-import { recentIds, recentTexts } from "./recent.ts";
 
 export const Wire = { varint: 0, fixed64: 1, delimited: 2, fixed32: 5 } as const;
 
@@ -94,7 +93,7 @@ export const string: Scalar<string> = {
   wire: Wire.delimited,
   expected: "a string",
   zero: "",
-  read: (input) => recentTexts.read(input),
+  read: (input) => input.text("utf8"),
   write: (output, value) => output.string(value),
   fromJson: (json) => (typeof json === "string" ? json.toWellFormed() : undefined),
   toJson: (value) => value.toWellFormed(),
@@ -147,7 +146,7 @@ export const id: Scalar<string> = {
   wire: Wire.delimited,
   expected: "a hex string",
   zero: "",
-  read: (input) => recentIds.read(input),
+  read: (input) => input.text("hex"),
   write: (output, value) => output.hex(value),
   fromJson(json) {
     if (typeof json !== "string") return undefined;

@@ -8,7 +8,6 @@ import type { RequestEnvelope, ResourceEnvelope, ScopeEnvelope } from "./envelop
 import { checkSpanIds, clearBadReference } from "./ids.ts";
 import { message, type Layout, type Message, type Row } from "./message.ts";
 import * as scalars from "./scalars.ts";
-import { spanShortcut } from "./span-shortcut.ts";
 
 const one = (scalar: scalars.Scalar): Layout => ({ kind: "scalar", scalar });
 const many = (scalar: scalars.Scalar): Layout => ({ kind: "scalars", scalar });
@@ -79,7 +78,7 @@ const span = message(
     [15, "status", { kind: "inline", message: status }],
     [16, "flags", fixed32],
   ],
-  { create: () => newSpan(NO_RESOURCE, NO_SCOPE), check: checkSpanIds, itemName: "span", shortcut: spanShortcut },
+  { create: () => newSpan(NO_RESOURCE, NO_SCOPE), check: checkSpanIds, itemName: "span" },
 );
 
 const severity = scalars.enumeration("SEVERITY_NUMBER_", [

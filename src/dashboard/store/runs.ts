@@ -14,7 +14,6 @@ import type { Reviewable, RunRow } from "../views/views.ts";
 import { Lines } from "./lines.ts";
 import { MAX_BYTES, mergeSpans, needsNoMerging } from "./merge.ts";
 import { STATE_KEY } from "./open.ts";
-import { spansOfTraces } from "./some-traces.ts";
 import { TallyChanges, tallyOf, type Tally } from "./tallies.ts";
 import { lineOf, runsWith, termLines, termsOf } from "./terms.ts";
 
@@ -75,6 +74,7 @@ const packKey = (lastRun: number): string => `pack/${ordinal(lastRun)}`;
 const traceKey = (traceId: string): string => `trace/${traceId}`;
 
 const deflate = (encoded: Uint8Array): Buffer => deflateRawSync(encoded, { level: 1 });
+const inflateSpans = (deflated: Buffer): Span[] => decodeOwn("traces", inflateRawSync(deflated)).items as Span[];
 
 function runIn(rows: Lines, number: number): StoredRun | undefined {
   const line = rows.get(number);
@@ -177,15 +177,14 @@ export class RunStore {
       }
       const number = record.readUIntBE(0, NUMBER_BYTES);
       const own = record.subarray(NUMBER_BYTES + 1);
-      const spans = own.length > 0 ? (decodeOwn("traces", inflateRawSync(own)).items as Span[]) : [];
+      const spans = own.length > 0 ? inflateSpans(own) : [];
       const found = { number, stored: runIn(rows, number), spans, isCut: record[NUMBER_BYTES] === 1 };
       if (own.length === 0 && found.stored?.pack) packed.push({ traceId, lastRun: found.stored.pack.lastRun, found });
       else yield [traceId, found];
     }
     for (const [lastRun, runs] of groupBy(packed, (run) => run.lastRun)) {
       const pack = this.#database.get(packKey(lastRun));
-      const wanted = new Set(runs.map(({ traceId }) => traceId));
-      const spans = spansByTrace(pack ? spansOfTraces(inflateRawSync(pack), wanted) : []);
+      const spans = spansByTrace(pack ? inflateSpans(pack) : []);
       for (const { traceId, found } of runs) yield [traceId, { ...found, spans: spans.get(traceId) ?? [] }];
     }
   }

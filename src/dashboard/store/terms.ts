@@ -1,6 +1,5 @@
 // What each run can be found by. One record holds the terms of many runs, so that a search of them all opens few.
-import { createHash } from "node:crypto";
-import { LRUCache } from "lru-cache";
+import { hash } from "node:crypto";
 import { isAgentRun, type FinishedRun } from "../../judge/verdicts/finished-run.ts";
 import type { SealedDatabase } from "../../platform/store/sealed-database.ts";
 import { readFindings } from "../../sdk/attributes/findings.ts";
@@ -14,11 +13,7 @@ const MAX_TERMS = 500;
 export const AGENT_RUN = "agent run";
 export const NEEDS_REVIEW = "needs review";
 
-const hashes = new LRUCache<string, string>({
-  max: 2000,
-  memoMethod: (term) => `.${createHash("sha256").update(term).digest("base64url").slice(0, 8)}`,
-});
-const hashOf = (term: string): string => hashes.memo(term.toLowerCase());
+const hashOf = (term: string): string => `.${hash("sha256", term.toLowerCase(), "base64url").slice(0, 8)}`;
 
 export const termLines = (database: SealedDatabase): Lines => new Lines(database, "terms/", RUNS_PER_BLOCK);
 
@@ -46,7 +41,7 @@ export function* runsWith(
   last: number,
 ): Generator<number> {
   const wanted = terms.map(hashOf);
-  const hasAll = (text: string): boolean => wanted.every((hash) => text.includes(hash));
+  const hasAll = (text: string): boolean => wanted.every((hashed) => text.includes(hashed));
   const stored = termLines(database);
   for (let block = stored.blockOf(last); block >= stored.blockOf(first); block--) {
     const text = stored.textOf(block);

@@ -1,24 +1,24 @@
 import { execFileSync } from "node:child_process";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "@jest/globals";
+import { encodeProto } from "../../../src/base/otlp/codec.ts";
 import { packageFile } from "../../../src/base/util/package.ts";
+import { span, traces } from "../../support/builders.ts";
 
-const built = (path) => JSON.stringify(pathToFileURL(packageFile(`dist/src/${path}`)));
-
-test("a key that was cut from a payload does not keep the payload in memory", () => {
+test("once a request is gone, the codec holds its attribute keys and none of its content", () => {
+  const attributes = { "app.known_key": "private-value", map: { "private-key": ["private-element"] } };
+  const request = encodeProto(traces(span({ name: "private-name", attributes })));
   const script = `
-    import { newResource, newScope } from ${built("base/model/common.js")};
-    import { newSpan } from ${built("base/model/span.js")};
-    import { encodeProto } from ${built("base/otlp/codec.js")};
-    const liveBytes = () => (gc(), process.memoryUsage().heapUsed);
-    const before = liveBytes();
-    for (let index = 0; index < 40; index++) {
-      const span = newSpan(newResource(), newScope("test"));
-      span.attributes.set(Buffer.alloc(500_000, "key" + index).toString().slice(0, 40), true);
-      encodeProto({ signal: "traces", items: [span] });
-    }
-    console.log(liveBytes() - before);`;
-  const grownBytes = execFileSync(process.execPath, ["--expose-gc", "--input-type=module", "--eval", script]);
+    import { readFileSync } from "node:fs";
+    import { getHeapSnapshot } from "node:v8";
+    import { decodeRequest, encodeProto } from "${pathToFileURL(packageFile("dist/src/base/otlp/codec.js"))}";
+    (() => void encodeProto(decodeRequest("traces", readFileSync(0), "proto").batch))();
+    getHeapSnapshot().pipe(process.stdout);`;
 
-  expect(parseInt(grownBytes.toString())).toBeLessThan(5_000_000);
+  const heap = execFileSync(process.execPath, ["--input-type=module", "--eval", script], {
+    input: request,
+    maxBuffer: 2 ** 28,
+  });
+
+  expect(heap.toString().match(/app\.known_key|private-(?:value|key|element|name)\b/g)).toEqual(["app.known_key"]);
 });
