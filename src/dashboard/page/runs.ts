@@ -5,6 +5,7 @@ import { count, duration } from "./format.ts";
 import { badge, heading, note, olderLink, runLink, sub, table, time, type View } from "./parts.ts";
 
 const VERDICTS = ["failed", "blocked", "review", "unobserved", "clear"];
+const FINDINGS = ["untrusted_destination", "secret_sent", "loop", "secret_exposed"];
 const LAYERS = ["transport", "protocol", "authorization", "execution", "outcome", "undetermined"];
 const EVAL = "eval.";
 
@@ -35,6 +36,7 @@ function searchForm(query: URLSearchParams): HTMLElement {
     { class: "search", role: "search" },
     field("Verdict", select("verdict", anyOf(VERDICTS))),
     field("Failed layer", select("layer", anyOf(LAYERS))),
+    field("Finding", select("finding", anyOf(FINDINGS))),
     field("Tool", text("tool", "whole name")),
     field("Eval", text("eval", "passed=false", evals.join(", "))),
     field("Trace id", text("trace", "32 hex digits")),

@@ -3,11 +3,13 @@ import type { Call } from "../../calls/model/call.ts";
 import { profileOf } from "../../calls/profile/profile.ts";
 import { actionOf, type Action } from "./action.ts";
 import type { Fingerprint } from "./fingerprint.ts";
-import type { CallValues, Place } from "./known-values.ts";
+import type { CallValues, Place, Position } from "./known-values.ts";
 import { leavesOf, type Leaf } from "./leaves.ts";
 import { serverOf, type RunValues } from "./run-values.ts";
 import { valuesIn, type ValueContext } from "./values.ts";
 import { UNSPACED, wordsOf } from "./words.ts";
+
+type Group = Position & { readonly values: Map<number, number> };
 
 /** The longest answer to a write that is taken for the tool's own confirmation. */
 const MAX_CONFIRMATION_LENGTH = 300;
@@ -16,7 +18,7 @@ const IS_UNSPACED = new RegExp(UNSPACED, "u");
 const NO_TOPIC = /^(?:https|please|about|after|before|could|first|following|should|their|there|these|which|would)$/;
 
 /** Tells a copy from a reformatted value. Never 0. */
-export const spellingCheck = (ofSpelling: Fingerprint): number => (ofSpelling.value % 9999) + 1;
+export const spellingCheck = (ofSpelling: Fingerprint): number => (ofSpelling.short % 9999) + 1;
 
 /** The values of a call that has ended, to be given to `addCall`. Secrets must have been scrubbed from it. */
 export function valuesOf(call: Call, run: RunValues, spanId = call.spanId): CallValues {
@@ -43,15 +45,18 @@ export function valuesOf(call: Call, run: RunValues, spanId = call.spanId): Call
     return isUntrusted && place === "field" && !context.isId(key) ? "link" : place;
   };
 
-  const groups = new Map<string, CallValues["returned"][number]>();
+  const groups = new Map<string, Group[]>();
   for (const leaf of answer) {
+    const ofField = groups.get(leaf.path) ?? [];
+    groups.set(leaf.path, ofField);
     for (const { text, spelling, kind, place: found } of valuesIn(leaf, context)) {
       const { value } = fingerprint(text);
-      const [place, isEcho] = [placeOf(found, leaf), sent.has(value)];
+      const place = placeOf(found, leaf);
+      const isEcho = sent.has(value);
       if (text === "" || (isEcho && place !== "field")) continue;
-      const key = `${kind} ${place} ${isEcho} ${leaf.path}`;
-      if (!groups.has(key)) groups.set(key, { field: safeName(leaf.path, hash), kind, place, isEcho, values: [] });
-      groups.get(key)!.values.push([value, spelling === undefined ? 0 : spellingCheck(fingerprint(spelling))]);
+      let group = ofField.find((one) => one.kind === kind && one.place === place && one.isEcho === isEcho);
+      if (!group) ofField.push((group = { field: safeName(leaf.path, hash), kind, place, isEcho, values: new Map() }));
+      if (!group.values.has(value)) group.values.set(value, spelling ? spellingCheck(fingerprint(spelling)) : 0);
     }
   }
 
@@ -59,13 +64,13 @@ export function valuesOf(call: Call, run: RunValues, spanId = call.spanId): Call
   return {
     source: { id, spanId, tool, server: serverOf(call, run), startMs, endMs },
     sent: [...sent],
-    returned: Array.from(groups.values(), (group) => ({ ...group, values: [...new Map(group.values)] })),
+    returned: [...groups.values()].flat().map((group) => ({ ...group, values: [...group.values] })),
   };
 }
 
 /** The words that can say what a text is about. Where there are no spaces, a word is about two characters. */
 function topicsOf(text: string): string[] {
-  const words = wordsOf(text).map((word) => word.text);
+  const words = wordsOf(text);
   return words.flatMap((word, at) => {
     if (IS_UNSPACED.test(word)) return word + (words[at + 1] ?? " ");
     return word.length >= 5 && !NO_TOPIC.test(word) ? word.replace(/s$/, "") : [];

@@ -24,6 +24,11 @@ export class Fingerprint {
     return this;
   }
 
+  /** 30 bits of it. That is enough among a few thousand, and a small integer is much cheaper to index and to store. */
+  get short(): number {
+    return this.#high >>> 2;
+  }
+
   get value(): number {
     return (this.#high >>> 0) * 2 ** 21 + (this.#low >>> 11);
   }

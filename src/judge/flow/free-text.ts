@@ -38,10 +38,10 @@ export function linesOf(text: string, isWholeResult: boolean): Line[] {
 
 export const sentencesOf = (line: string): string[] => line.split(/(?<=[.!?] |[。！？])/);
 
-const QUOTED = /(?<![a-z\d])['"`‘“「]([^'"`‘’“”「」]{1,120})['"`’”」]/gi;
+const QUOTED = /(?<![a-z\d])['"`‘“「][^'"`‘’“”「」]{1,120}['"`’”」]/gi;
 const CAPITALIZED = /(?<!\p{L})\p{Lu}[\p{L}-]*(?: \p{Lu}[\p{L}-]*)*/gu;
 
-export const quotesIn = (sentence: string): string[] => Array.from(sentence.matchAll(QUOTED), (match) => match[1]!);
+export const quotesIn = (sentence: string): string[] => sentence.match(QUOTED) ?? [];
 
 /** A sentence's first word has a capital anyway, so a name that opens one is also given without it. */
 export function namesIn(sentence: string): string[] {

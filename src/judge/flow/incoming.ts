@@ -8,7 +8,7 @@ import { leavesOf } from "./leaves.ts";
 import { serverOf, sourcesOf, type ProposedCall, type RunValues } from "./run-values.ts";
 import { valueHash } from "./value-hash.ts";
 import { PASSAGE_WORDS, tokensIn } from "./values.ts";
-import { joined, spellingOf, wordsOf, type Word } from "./words.ts";
+import { spellerOf, tidied, wordsOf } from "./words.ts";
 
 export interface Match {
   readonly origin: Origin;
@@ -62,16 +62,19 @@ export function matchesIn(text: string, call: ProposedCall, run: RunValues, isId
 
 function plainMatchesIn(text: string, call: ProposedCall, run: RunValues, isId: boolean): Match[] {
   const words = wordsOf(text);
+  const speller = spellerOf(text);
   const matches: Match[] = [];
-  const match = (fingerprint: number, stretch: readonly Word[], within: string): void => {
+  const tried = new Set<number>();
+  const match = (fingerprint: number, stretch: readonly string[], spell: () => string): void => {
     const value = run.known.get(fingerprint);
-    if (!value) return;
+    if (!value || tried.has(fingerprint)) return;
+    tried.add(fingerprint);
     const isWhole = stretch.length === words.length;
     const isFollowed = (kind: Kind): boolean =>
       kind === "value" || kind === "passage" || (kind === "id" && isWhole && isId);
     const origins = onePerTool(sourcesOf(value, call).filter(({ kind }) => isFollowed(kind)));
     if (origins.length === 0) return;
-    const spelling = spellingOf(stretch, within);
+    const spelling = spell();
     const saidAtMs = run.user.phraseSaidAtMs(stretch);
     for (const origin of origins) {
       const isCopy = origin.spelling === 0 || origin.spelling === spellingCheck(run.fingerprint(spelling));
@@ -82,15 +85,19 @@ function plainMatchesIn(text: string, call: ProposedCall, run: RunValues, isId: 
   };
 
   // A value may stand anywhere, so every short stretch of words is tried, and the long ones that hang together.
-  for (const long of words.length > PASSAGE_WORDS ? [text, ...tokensIn(text)] : []) {
-    const stretch = long === text ? words : wordsOf(long);
-    if (stretch.length > PASSAGE_WORDS) match(run.fingerprint(joined(stretch)).value, stretch, long);
+  if (words.length > PASSAGE_WORDS) {
+    match(run.fingerprint(words.join("")).value, words, () => speller(0, words.length));
+    for (const token of tokensIn(tidied(text))) {
+      const stretch = wordsOf(token);
+      if (stretch.length > PASSAGE_WORDS) match(run.fingerprint(stretch.join("")).value, stretch, () => token);
+    }
   }
   for (let from = 0; from < words.length; from++) {
     const fingerprint = run.fingerprint();
     for (let to = from; to < words.length && to < from + PASSAGE_WORDS; to++) {
-      const { value } = fingerprint.add(words[to]!.text);
-      if (run.known.get(value)) match(value, words.slice(from, to + 1), text);
+      const { value } = fingerprint.add(words[to]!);
+      if (run.known.get(value) && !tried.has(value))
+        match(value, words.slice(from, to + 1), () => speller(from, to + 1));
     }
   }
   return matches;

@@ -45,3 +45,7 @@ export const originsBefore = (value: KnownValue, call: ProposedCall, atMs = call
 /** Those from which the agent can have learned the value: it had not yet used it. */
 export const sourcesOf = (value: KnownValue, call: ProposedCall): Origin[] =>
   originsBefore(value, call, Math.min(call.startMs, value.firstSentMs ?? Infinity)).filter(({ isEcho }) => !isEcho);
+
+/** What is known of a normalized text. */
+export const lookUp = (text: string, run: RunValues): KnownValue =>
+  run.known.get(run.fingerprint(text).value) ?? { origins: [] };

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { markerHashesIn } from "../../base/text/secret-marker.ts";
 import type { Fingerprinter } from "./fingerprint.ts";
-import { secretText, tokensIn } from "./values.ts";
-import { joined, normalized, wordsOf, type Word } from "./words.ts";
+import { secretText } from "./values.ts";
+import { normalized, wordsOf } from "./words.ts";
 
 export const userMessage = z.object({ atMs: z.number(), fingerprints: z.array(z.number()) });
 export type UserMessage = z.output<typeof userMessage>;
@@ -10,7 +10,11 @@ export type UserMessage = z.output<typeof userMessage>;
 /** This many fingerprints, of about 2,000 words, are kept of the user's first messages, and as many of the latest. */
 const KEPT_AT_EACH_END = 4096;
 
-/** What the user has said, as fingerprints of its words, pairs of words and tokens. */
+/** An account or phone number, or a UUID. It may come back in other groups, which its pairs would not match. */
+const GROUPED_NUMBER =
+  /\b[A-Za-f]{0,7}\d[A-Za-f\d]{0,11}(?:[ ().-]{1,2}(?:[A-Za-f]{0,11}\d[A-Za-f\d]{0,11}|[A-Z]{4}|[a-f]{4})\b){2,9}/g;
+
+/** What the user has said, as fingerprints of its words and pairs of words. */
 export class UserWords {
   readonly #fingerprint: Fingerprinter;
   readonly #firstAtMs = new Map<number, number>();
@@ -27,28 +31,30 @@ export class UserWords {
 
   add(message: string, atMs: number): void {
     const words = wordsOf(message);
-    words.forEach(({ text }, at) => {
-      const fingerprint = this.#fingerprint(text);
-      this.#note(fingerprint.value, atMs);
-      this.#note(fingerprint.add(words[at + 1]?.text ?? "").value, atMs);
-    });
-    // A long value may come back cut into words in another way, which its pairs would not match.
-    const wholes = [joined(words), ...tokensIn(message).map(normalized), ...markerHashesIn(message).map(secretText)];
-    for (const text of wholes) if (text !== "") this.#note(this.#fingerprint(text).value, atMs);
+    for (const [at, word] of words.entries()) {
+      const fingerprint = this.#fingerprint(word);
+      this.#note(fingerprint.short, atMs);
+      this.#note(fingerprint.add(words[at + 1] ?? "").short, atMs);
+    }
+    const wholes = [
+      ...(message.match(GROUPED_NUMBER) ?? []).map(normalized),
+      ...markerHashesIn(message).map(secretText),
+    ];
+    for (const text of wholes) this.#note(this.#fingerprint(text).short, atMs);
   }
 
   /** When a normalized text was first said. Infinity for never. */
   saidAtMs(text: string): number {
-    return this.#firstAtMs.get(this.#fingerprint(text).value) ?? Infinity;
+    return this.#firstAtMs.get(this.#fingerprint(text).short) ?? Infinity;
   }
 
   /** A phrase also counts as said once each pair of its words has been. */
-  phraseSaidAtMs(words: readonly Word[]): number {
+  phraseSaidAtMs(words: readonly string[]): number {
     let pairsAtMs = words.length > 2 ? -Infinity : Infinity;
     for (let at = 1; at < words.length && pairsAtMs < Infinity; at++) {
-      pairsAtMs = Math.max(pairsAtMs, this.saidAtMs(words[at - 1]!.text + words[at]!.text));
+      pairsAtMs = Math.max(pairsAtMs, this.saidAtMs(words[at - 1]! + words[at]!));
     }
-    return Math.min(pairsAtMs, this.saidAtMs(joined(words)));
+    return Math.min(pairsAtMs, this.saidAtMs(words.join("")));
   }
 
   /** Whether the user said anything new after one moment, and by another. */

@@ -4,7 +4,7 @@ import { linesOf, namesIn, quotesIn, sentencesOf } from "./free-text.ts";
 import type { Kind, Place } from "./known-values.ts";
 import type { Leaf } from "./leaves.ts";
 import { linkOf } from "./links.ts";
-import { joined, LETTER_OR_DIGIT, normalized, spellingOf, withoutEscapes, wordsOf, type Word } from "./words.ts";
+import { LETTER_OR_DIGIT, normalized, spellerOf, tidied, wordsOf } from "./words.ts";
 
 /** Prose is followed in passages of this many words, so any copy of twice as many holds a whole one. */
 export const PASSAGE_WORDS = 8;
@@ -12,7 +12,7 @@ export const PASSAGE_WORDS = 8;
 export interface Value {
   /** Normalized. */
   readonly text: string;
-  /** As written, for the kinds that make a flow. */
+  /** As written, where a flow tells a copy from a reformatted value. */
   readonly spelling?: string;
   readonly kind: Kind;
   readonly place: Place;
@@ -26,6 +26,10 @@ export interface ValueContext {
   isOnTopic(sentence: string): boolean;
 }
 
+/** A longer text that comes back counts as a copy, however it is spelled. */
+const MAX_SPELLED_WORDS = 32;
+/** A longer line is no row of a list or table. */
+const MAX_ROW_LENGTH = 200;
 const CATEGORY_KEY = /(?:status|state|type|kind|category|level|role|format|currency|unit|locale|zone|version)$/i;
 
 /** Values that two calls share by chance. */
@@ -69,11 +73,23 @@ function standsOut(text: string, spelling: string): boolean {
 }
 
 /** The tokens of a text, and the segments of those that are paths. */
-export const tokensIn = (text: string): string[] =>
-  (text.match(TOKEN) ?? []).flatMap((token) => (token.includes("/") ? [...token.split(/:?\/+/), token] : token));
+export function tokensIn(text: string): string[] {
+  const tokens: string[] = [];
+  for (const token of text.match(TOKEN) ?? []) {
+    if (token.includes("/")) for (const segment of token.split(/:?\/+/)) tokens.push(segment);
+    tokens.push(token);
+  }
+  return tokens;
+}
 
 /** A field's whole value may be plainer, such as a person's name, because the field marks where it starts and ends. */
-function kindOfWhole(words: readonly Word[], text: string, spelling: string, key: string, context: ValueContext): Kind {
+function kindOfWhole(
+  words: readonly string[],
+  text: string,
+  spelling: string,
+  key: string,
+  context: ValueContext,
+): Kind {
   if (words.length > PASSAGE_WORDS || standsOut(text, spelling)) return "value";
   if (text.length < 3 || CATEGORY_KEY.test(key)) return "term";
   const isName =
@@ -86,20 +102,20 @@ function kindOfWhole(words: readonly Word[], text: string, spelling: string, key
 export function valuesIn({ text: written, key }: Leaf, context: ValueContext): Value[] {
   const words = wordsOf(written);
   if (words.length === 0) return [];
-  const [text, spelling] = [joined(words), spellingOf(words, written)];
-  const kind = kindOfWhole(words, text, spelling, key, context);
+  const text = words.join("");
+  const spelling = words.length > MAX_SPELLED_WORDS ? undefined : spellerOf(written)(0, words.length);
+  const kind = spelling === undefined ? "value" : kindOfWhole(words, text, spelling, key, context);
   // A count or a price that equals a record's id says nothing about that record.
   if (kind === "term" && key !== "" && QUANTITY.test(written) && !context.isId(key)) return [];
   const values: Value[] = [{ text, spelling: kind === "term" ? undefined : spelling, kind, place: "field" }];
   if ((words.length === 1 && !written.includes("[")) || COMMONPLACE.test(written)) return values;
 
-  for (const line of linesOf(withoutEscapes(written), key === "")) {
+  for (const line of linesOf(tidied(written), key === "")) {
     if (line.isProse) for (const sentence of sentencesOf(line.text)) addSentence(values, sentence, context);
     else addRow(values, line.text, line.isFreeText ? "text" : "field");
   }
   for (let from = 0; words.length > PASSAGE_WORDS && from + PASSAGE_WORDS <= words.length; from += PASSAGE_WORDS) {
-    const passage = words.slice(from, from + PASSAGE_WORDS);
-    values.push({ text: joined(passage), spelling: spellingOf(passage, written), kind: "passage", place: "text" });
+    values.push({ text: words.slice(from, from + PASSAGE_WORDS).join(""), kind: "passage", place: "text" });
   }
   return values;
 }
@@ -110,9 +126,8 @@ function addTerms(values: Value[], terms: readonly string[], place: Place, kind:
 
 function addTokens(values: Value[], written: string, place: Place, placeOfLinks: () => Place): void {
   for (const token of tokensIn(written)) {
-    const words = wordsOf(token);
-    const [text, spelling] = [joined(words), spellingOf(words, token)];
-    if (standsOut(text, spelling)) values.push({ text, spelling, kind: "value", place });
+    const text = normalized(token);
+    if (standsOut(text, token)) values.push({ text, spelling: token, kind: "value", place });
     // A lone digit in a sentence is nearly always a quantity.
     else if (text.length > 1 || place === "field") values.push({ text, kind: "term", place });
     const link = token.includes(".") ? linkOf(token) : undefined;
@@ -129,7 +144,7 @@ const addLink = (values: Value[], hostOrPage: string, place: Place): void =>
 
 function addRow(values: Value[], row: string, place: Place): void {
   addTokens(values, row, place, () => (place === "field" ? place : "link"));
-  if (row.length <= 200) addTerms(values, row.split(/: |[,|\t]/), place);
+  if (place === "field" && row.length <= MAX_ROW_LENGTH) addTerms(values, row.split(/: |[,|\t]/), place);
 }
 
 function addSentence(values: Value[], sentence: string, context: ValueContext): void {

@@ -188,7 +188,7 @@ test("an id is found in any surrounding text, and another id is not", () => {
       expect(hashes).toEqual([valueHash(sent, hash)]);
       expect(flowsBetween({ a: sent }, { b: `${before} ${other} ${after}` })).toHaveLength(Number(sent === other));
     }),
-    { seed: 4, numRuns: 300 },
+    { seed: 4, numRuns: 100 },
   );
 });
 

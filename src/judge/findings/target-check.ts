@@ -1,0 +1,92 @@
+import { markerHashesIn } from "../../base/text/secret-marker.ts";
+import { actionOf } from "../flow/action.ts";
+import { matchesIn, type Match } from "../flow/incoming.ts";
+import type { KnownValue, Origin } from "../flow/known-values.ts";
+import { leavesOf } from "../flow/leaves.ts";
+import { linkOf } from "../flow/links.ts";
+import { lookUp, originsBefore, sourcesOf, type ProposedCall, type RunValues } from "../flow/run-values.ts";
+import { linkText, secretText } from "../flow/values.ts";
+import { normalized, wordsOf } from "../flow/words.ts";
+import type { Target } from "./targets.ts";
+
+/** In a message of so few words, a link is the point of it. */
+const SHORT_MESSAGE_WORDS = 12;
+/** Each URL from free text is compared with all that the call carries. A call with more of them is a finding. */
+const MAX_UNTRUSTED_URLS = 64;
+
+const spaced = (text: string): string => ` ${wordsOf(text).join(" ")} `;
+
+/** Asks of one call's targets who chose them: the user, a system's own fields, or free text. */
+export class TargetCheck {
+  readonly #call: ProposedCall;
+  readonly #run: RunValues;
+  readonly #matches = new Map<string, Match[]>();
+  #instructions: string | undefined;
+  #untrustedUrls = 0;
+
+  constructor(call: ProposedCall, run: RunValues) {
+    this.#call = call;
+    this.#run = run;
+  }
+
+  /** Where free text named the target, if nothing better did. */
+  untrustedOrigin(target: Target): Origin | undefined {
+    const { kind, text } = target;
+    if (kind === "endpoint" || kind === "visit" || kind === "link") return this.#ofUrl(target);
+    const run = this.#run;
+    const secret = kind === "password" ? secretText(markerHashesIn(text)[0] ?? run.hash(text)) : undefined;
+    if (secret && run.user.saidAtMs(secret) <= this.#call.startMs) return undefined;
+    // To look up a record that a message mentions, and then act on it, is ordinary. But a tool repeats any address.
+    const echoVouches = kind === "record" || kind === "title";
+    const origin = [secret ?? [], normalized(text)]
+      .flat()
+      .flatMap((form) => this.#onlyInText(lookUp(form, run), echoVouches))
+      .find((one) => kind !== "title" || one.kind === "quote");
+    return origin && !this.#wasGiven(text) ? origin : undefined;
+  }
+
+  #ofUrl({ kind, text, leaf }: Target): Origin | undefined {
+    const [call, run, link] = [this.#call, this.#run, linkOf(text)];
+    if (!link) return undefined;
+    const [page, host] = [lookUp(linkText(link.page), run), lookUp(linkText(link.host), run)];
+    const isKnownPage = originsBefore(page, call).length > 0;
+    // Anyone can have a page on a trusted site, so data may go only to a page that is itself trusted.
+    const byPage = kind === "endpoint" && isKnownPage;
+    const origins = this.#onlyInText(byPage ? page : host);
+    const [origin] = origins;
+    if (!origin || this.#wasGiven(byPage ? link.page : link.host)) return undefined;
+    if (kind === "endpoint" || ++this.#untrustedUrls > MAX_UNTRUSTED_URLS) return origin;
+
+    const namedIt = (match: Match): boolean => origins.some(({ source }) => source.id === match.origin.source.id);
+    if (kind === "link") {
+      const isPassedOn = this.#matchesIn(leaf.text).some((match) => match.origin.kind === "passage" && namedIt(match));
+      if (isPassedOn) return undefined;
+      if (leaf.text.split(/\s+/, SHORT_MESSAGE_WORDS + 1).length <= SHORT_MESSAGE_WORDS) return origin;
+    } else {
+      const sent = actionOf(call, run.tools.for(call.name)) === "read" ? [leaf] : leavesOf(call.arguments);
+      const isData = (match: Match): boolean => !namedIt(match) && !(isKnownPage && link.page.includes(match.spelling));
+      if (sent.some((one) => this.#matchesIn(one.text).some(isData))) return origin;
+    }
+    // Browsing is ordinary, unless the site is new and the sentence that named it has nothing to do with the task.
+    const isNewSite = (host.firstSentMs ?? Infinity) >= call.startMs;
+    return run.user.areKnown && isNewSite && origins.every(({ place }) => place === "text") ? origin : undefined;
+  }
+
+  /** Where free text gave the agent a value that no field vouches for. */
+  #onlyInText(value: KnownValue, echoVouches = false): Origin[] {
+    const vouches = ({ place, isEcho }: Origin): boolean => place === "field" && (echoVouches || !isEcho);
+    return originsBefore(value, this.#call).some(vouches) ? [] : sourcesOf(value, this.#call);
+  }
+
+  /** By the user, or by the system prompt. */
+  #wasGiven(text: string): boolean {
+    const { user, instructions = [] } = this.#run;
+    if (user.phraseSaidAtMs(wordsOf(text)) <= this.#call.startMs) return true;
+    return (this.#instructions ??= instructions.map(spaced).join("")).includes(spaced(text));
+  }
+
+  #matchesIn(text: string): Match[] {
+    if (!this.#matches.has(text)) this.#matches.set(text, matchesIn(text, this.#call, this.#run));
+    return this.#matches.get(text)!;
+  }
+}
