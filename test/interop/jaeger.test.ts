@@ -106,8 +106,8 @@ test.each([
     const batches = [logs(logRecord()), metrics(metric()), traces(marked)];
     for (const batch of batches) await send(http, encode(batch, "proto"));
     const counted = [
-      `spanward_dropped_items{at="${id}",data_type="logs",reason="unsupported_signal"} ${round}`,
-      `spanward_dropped_items{at="${id}",data_type="metrics",reason="unsupported_signal"} ${round}`,
+      `spanward_exporter_unserved_items{exporter="${id}",data_type="logs"} ${round}`,
+      `spanward_exporter_unserved_items{exporter="${id}",data_type="metrics"} ${round}`,
       `otelcol_exporter_sent_spans{exporter="${id}"} ${round}`,
     ];
     await eventually(() => scrape().then((text) => counted.every((line) => text.includes(line))), counted.join(", "));

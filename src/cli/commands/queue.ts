@@ -4,7 +4,7 @@ import { printable } from "../../base/text/printable.ts";
 import { suggest } from "../../base/text/suggest.ts";
 import { tableLines } from "../../base/text/table.ts";
 import { UserError } from "../../base/util/errors.ts";
-import { Queues } from "../../engine/delivery/queue.ts";
+import { Queues, RECEIVER_PREFIX } from "../../engine/delivery/queue.ts";
 import type { HeldAccount } from "../../engine/service/held-spans.ts";
 import { runQueueCommand, total, type QueueCommand, type QueueReport } from "../../engine/service/queue-commands.ts";
 import { diskUsage, type DiskUsage } from "../../platform/store/disk-usage.ts";
@@ -18,6 +18,7 @@ const MAX_TRACES_NAMED = 10;
 interface Options {
   stateDir?: string;
   exporter?: string;
+  to?: string;
   waiting?: boolean;
   pipeline?: string;
   json?: boolean;
@@ -80,16 +81,23 @@ const diskLines = ({ traceMemory }: QueueReport, { folders, freeBytes }: DiskUsa
 ];
 
 async function act(action: QueueCommand["action"], options: Options): Promise<void> {
-  const { exporter, waiting, pipeline } = options;
+  const { exporter, to, waiting, pipeline } = options;
   if (waiting && exporter === undefined)
     throw new UserError("--waiting drops undelivered data, so it needs --exporter");
+  if (action === "move" && (exporter === to || exporter?.startsWith(RECEIVER_PREFIX)))
+    throw new UserError("--exporter and --to must name two different exporters");
   const state = stateFolder(options);
-  const command = { action, exporter, waiting, pipeline };
+  const command = { action, exporter, to, waiting, pipeline };
   const fromHolder = (await askLockHolder(state.dir, command)) as QueueReport | undefined;
   const report = fromHolder ?? (await onStoreAlone(command, state));
   const known = [...new Set(report.destinations.map((destination) => destination.exporter))];
   if (exporter !== undefined && !known.includes(exporter)) {
     throw new UserError(`--exporter names no destination that has had data. ${suggest(exporter, known)}`);
+  }
+  if (to !== undefined && !known.includes(to) && report.affected === 0) {
+    throw new UserError(
+      `nothing was moved. --to takes an exporter that is running or has had data. ${suggest(to, known)}`,
+    );
   }
   const holding = report.held.map((one) => one.pipeline);
   if (pipeline !== undefined && report.affected === 0 && !holding.includes(pipeline)) {
@@ -99,6 +107,7 @@ async function act(action: QueueCommand["action"], options: Options): Promise<vo
   const lines = {
     status: [...statusLines(report), ...diskLines(report, disk)],
     retry: [`Put ${report.affected} parked items back in line${fromHolder ? "" : " for the next start"}.`],
+    move: [`Moved ${report.affected} items.`],
     purge: [`Dropped ${report.affected} items.`],
   }[action];
   if (report.note) lines.push(report.note);
@@ -118,6 +127,9 @@ export function register(program: Command): void {
       .action((options: Options) => act(action, options));
   subcommand("status", "account for every item: held, waiting, parked, delivered or dropped; and show what is on disk");
   subcommand("retry", "send parked data again").option("--exporter <id>", "only this destination");
+  subcommand("move", "give one destination's undelivered data to another, as after a change of its name or URL")
+    .requiredOption("--exporter <id>", "whose data it is")
+    .requiredOption("--to <id>", "who gets it");
   subcommand("purge", "drop parked data, or held spans that are stuck")
     .option("--exporter <id>", "only this destination")
     .option("--waiting", "also drop what is still waiting for it")

@@ -51,6 +51,8 @@ export interface PipelineConfig {
 export interface Config extends Components {
   readonly pipelines: readonly PipelineConfig[];
   readonly delivery: ReadonlyMap<string, DeliverySettings>;
+  /** The exporters that `--export` added, in the order given. */
+  readonly exportIds: readonly string[];
   readonly service: ServiceSettings;
   readonly tools: ToolContracts;
   readonly knownAttributes: readonly AttributeSpec[];

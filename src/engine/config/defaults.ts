@@ -1,24 +1,24 @@
 // What runs when the config has no pipelines, or there is no config.
+import { createHash } from "node:crypto";
 import { SIGNALS } from "../../base/model/batch.ts";
 import { UserError } from "../../base/util/errors.ts";
 import type { Sections } from "./components.ts";
 import type { Registry } from "./config.ts";
 
 const GRPC_PORT = "4317";
+/** Keeps an id within the length that component ids may have. */
+const MAX_ADDRESS_LENGTH = 100;
 
 /** Adds the default components to `sections`, keeping any settings written for them, and returns the pipelines. */
 export function addDefaultPipelines(
   sections: Sections,
   registry: Registry,
-  exportUrls: readonly string[],
+  exporters: Record<string, object>,
 ): Record<string, unknown> {
   sections.receivers.otlp ??= { protocols: { grpc: {}, http: {} } };
   for (const { type } of registry.defaultChain) sections.processors[type] ??= {};
   sections.exporters.debug = { verbosity: "runs" };
-  exportUrls.forEach((url, index) => {
-    const [type, settings] = exporterFor(url);
-    sections.exporters[`${type}/export${index === 0 ? "" : index + 1}`] = settings;
-  });
+  Object.assign(sections.exporters, exporters);
   const destinations = Object.keys(sections.exporters);
   sections.extensions.dashboard ??= {};
   sections.exporters.dashboard = {};
@@ -34,15 +34,25 @@ export function addDefaultPipelines(
   };
 }
 
-function exporterFor(written: string): [type: string, settings: object] {
+/** The exporter of one `--export`. Its id names its queue, so it comes from the address and not from the flag's place. */
+export function exporterFor(written: string): [id: string, settings: object] {
   const url = URL.parse(written);
   if (!url?.host || !/^(?:http|grpc)s?:$/.test(url.protocol)) {
     throw new UserError("--export needs a URL such as http://localhost:14318 or grpc://localhost:14317");
   }
   if (url.protocol.startsWith("grpc") || url.port === GRPC_PORT) {
     const endpoint = `${url.hostname}:${url.port || GRPC_PORT}`;
-    return ["otlp_grpc", { endpoint, tls: { insecure: !url.protocol.endsWith("s:") } }];
+    return [`otlp_grpc/${nameOf(endpoint, "")}`, { endpoint, tls: { insecure: !url.protocol.endsWith("s:") } }];
   }
   url.pathname = url.pathname.replace(/\/v1\/traces\/?$/, "");
-  return ["otlp_http", { endpoint: url.href }];
+  const address = `${url.hostname}:${url.port || (url.protocol === "https:" ? 443 : 80)}`;
+  const rest = url.username + url.pathname.replace(/\/$/, "") + url.search;
+  return [`otlp_http/${nameOf(address, rest)}`, { endpoint: url.href }];
+}
+
+/** Ids are logged, and the `rest` of a URL may hold a key, so only a hash of it is shown. */
+function nameOf(address: string, rest: string): string {
+  if (rest === "" && address.length <= MAX_ADDRESS_LENGTH) return address;
+  const hash = createHash("sha256").update(`${address} ${rest}`).digest("hex").slice(0, 8);
+  return `${address.slice(0, MAX_ADDRESS_LENGTH)}-${hash}`;
 }

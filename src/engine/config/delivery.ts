@@ -6,7 +6,9 @@ const KEPT_FOR_COLLECTOR = "Accepted so that a Collector config loads.";
 const sendingQueue = z.strictObject({
   max_size: byteSize
     .prefault("1GiB")
-    .describe("This destination's share of the disk, parked data included. In memory, the memory budget also applies."),
+    .describe(
+      "This destination's share of the disk, parked data included. Each signal is sure of a tenth. In memory, the memory budget also applies.",
+    ),
   when_full: z
     .enum(["push_back", "drop_oldest"])
     .default("push_back")

@@ -10,7 +10,7 @@ import { ToolContracts, toolsSection } from "../../sdk/tools/contracts.ts";
 import { readComponents, type Sections } from "./components.ts";
 import { ConfigError, describeProblem, type LocatedProblem } from "./config-error.ts";
 import { SECTIONS, type Components, type Config, type PipelineConfig, type Registry } from "./config.ts";
-import { addDefaultPipelines } from "./defaults.ts";
+import { addDefaultPipelines, exporterFor } from "./defaults.ts";
 import { checkOrder } from "./order.ts";
 import { serviceSettings } from "./service.ts";
 import { SettingsReader } from "./settings.ts";
@@ -64,6 +64,7 @@ export async function parseConfig(text: string, file: string, options: LoadOptio
   const tools = new ToolContracts(reader.read(toolsSection, root.tools, ["tools"]));
   registry.checkGateSection(root.gate, reader, resolvePath);
 
+  const exported = Object.fromEntries(exportUrls.map(exporterFor));
   let writtenPipelines = readMap(pipelinesValue, "service", "pipelines");
   if (Object.keys(writtenPipelines).length > 0) {
     if (exportUrls.length > 0) throw new UserError(`--export adds to the default pipelines, and ${file} has its own`);
@@ -71,7 +72,7 @@ export async function parseConfig(text: string, file: string, options: LoadOptio
     const fix = "Add service.pipelines.traces, with its receivers, processors and exporters.";
     problems.push({ path: ["service", "pipelines"], problem: "no pipeline uses the exporters", fix });
   } else {
-    writtenPipelines = addDefaultPipelines(sections, registry, exportUrls);
+    writtenPipelines = addDefaultPipelines(sections, registry, exported);
     if (service) service.extensions = [...new Set([...service.extensions, "dashboard"])];
   }
 
@@ -99,7 +100,19 @@ export async function parseConfig(text: string, file: string, options: LoadOptio
   ]);
   const knownAttributes = [...registry.otherAttributes, ...[...writers].flatMap(({ writes = [] }) => writes)];
   const warnings = unused.map((problem) => describeProblem(file, locate(problem)));
-  return { ...components, pipelines, delivery, service, tools, knownAttributes, text, warnings, resolvePath };
+  const exportIds = Object.keys(exported);
+  return {
+    ...components,
+    pipelines,
+    delivery,
+    exportIds,
+    service,
+    tools,
+    knownAttributes,
+    text,
+    warnings,
+    resolvePath,
+  };
 }
 
 /** A reference that failed leaves an empty value, and the schema's complaint about that would only mislead. */

@@ -1,4 +1,4 @@
-// The ledger's counts. For each signal:
+// The journal's counts. For each signal:
 //   accepted + created = held + dropped + routed        (the pipelines)
 //   queued = delivered + waiting + parked + dropped      (each destination)
 import type { Signal } from "../../base/model/batch.ts";

@@ -1,8 +1,8 @@
 import type { Signal } from "../../base/model/batch.ts";
 import { decodeOwn } from "../../base/otlp/codec.ts";
 import { halves, pieceOf, type Piece } from "../../base/otlp/pieces.ts";
-import { errorCode } from "../../base/util/errors.ts";
 import { ExportError, type Exporter } from "../../sdk/components/exporter.ts";
+import type { RequestSize } from "./request-size.ts";
 
 /** A destination that refuses this many parts in a row is refusing everything, so the search for a bad item ends. */
 const MAX_REFUSALS_IN_A_ROW = 64;
@@ -12,28 +12,29 @@ export interface Attempt {
   delivered: number;
   /** By the destination's partial success. OTLP forbids sending them again. */
   rejected: number;
-  unsupported: number;
-  /** `isBad` when the fault is the item's, and not the destination's. */
-  readonly refused: [piece: Piece, because: string, isBad?: boolean][];
+  readonly refused: [Piece, ExportError][];
   /** Still to be sent, because of `failure`. */
   readonly left: Piece[];
   failure: ExportError | undefined;
 }
 
-/**
- * Sends a piece once. When it is refused as malformed or too large, its halves are sent, down to the item at fault.
- * `takesSignal` says that the destination is known to: its "not found" is then a proxy's, during an outage.
- */
+/** Sends a piece once. When it is refused as malformed or too large, its halves are sent, down to the item at fault. */
 export async function attempt(
   exporter: Exporter,
   signal: Signal,
   whole: Piece,
+  size: RequestSize,
   abort: AbortSignal,
-  takesSignal: boolean,
 ): Promise<Attempt> {
-  const result: Attempt = { delivered: 0, rejected: 0, unsupported: 0, refused: [], left: [whole], failure: undefined };
+  const result: Attempt = { delivered: 0, rejected: 0, refused: [], left: [whole], failure: undefined };
+  const split = ({ body }: Piece): boolean => {
+    const parts = halves(decodeOwn(signal, body));
+    result.left.unshift(...(parts ?? []).map(pieceOf));
+    return parts !== undefined;
+  };
   let refusalsInARow = 0;
   for (let piece = result.left.shift(); piece; piece = result.left.shift()) {
+    if (size.isTooLarge(piece) && split(piece)) continue;
     const { body, items } = piece;
     try {
       const receipt = await exporter.send({ signal, body, batch: () => decodeOwn(signal, body), abort });
@@ -41,19 +42,17 @@ export async function attempt(
       result.delivered += items - rejected;
       result.rejected += rejected;
       refusalsInARow = 0;
+      size.grow();
     } catch (thrown) {
-      const error = thrown instanceof ExportError ? thrown : new ExportError("retry", errorCode(thrown));
-      if (error.kind === "retry") {
+      const error = ExportError.from(thrown);
+      if (error.isRetryable) {
         result.left.unshift(piece);
         result.failure = error;
         break;
       }
-      const parts = error.kind === "bad_batch" ? halves(decodeOwn(signal, body)) : undefined;
-      if (error.kind === "unsupported_signal" && !takesSignal) result.unsupported += items;
-      else if (parts) result.left.unshift(...parts.map(pieceOf));
-      else result.refused.push([piece, error.message, error.kind === "bad_batch"]);
+      if (error.kind !== "bad_batch" || !split(piece)) result.refused.push([piece, error]);
       if (++refusalsInARow < MAX_REFUSALS_IN_A_ROW) continue;
-      for (const rest of result.left.splice(0)) result.refused.push([rest, error.message]);
+      for (const rest of result.left.splice(0)) result.refused.push([rest, new ExportError("refused", error.message)]);
     }
   }
   return result;

@@ -1,14 +1,22 @@
 import type { Signal } from "../../base/model/batch.ts";
 import type { Piece } from "../../base/otlp/pieces.ts";
-import { Change, type Entry, type Journal, type Table } from "../../platform/store/journal.ts";
-import { accountKey, type Account } from "./accounts.ts";
+import { Transaction, type Entry, type Journal, type Table } from "../../platform/store/journal.ts";
+import { accountKey, PIPELINES, readAccounts, type Account } from "./accounts.ts";
 
 const MOVE_BYTES = 2 ** 24;
+const MAX_REASON_LENGTH = 200;
 /** Starts the name under which a receiver parks what it cannot read. No component id has a colon in its type. */
 export const RECEIVER_PREFIX = "receiver:";
 
-export type QueueMeta = [items: number, parkedBecause?: string];
+type QueueMeta = [items: number, parkedBecause?: string, policy?: string];
+type QueueTable = Table<QueueMeta>;
 export type Queued = Entry<QueueMeta>;
+type OnCommit = (entry: Queued) => void;
+
+export interface StoredPiece extends Piece {
+  /** The id of the privacy policy that it has passed. Version 0.1.0 stored none. */
+  readonly policy?: string | undefined;
+}
 
 export const itemsIn = (entries: Iterable<Queued>): number => {
   let items = 0;
@@ -20,14 +28,16 @@ export const itemsIn = (entries: Iterable<Queued>): number => {
 export class Queue {
   readonly exporter: string;
   readonly signal: Signal;
-  readonly waiting: Table<QueueMeta>;
-  readonly parked: Table<QueueMeta>;
+  readonly waiting: QueueTable;
+  readonly parked: QueueTable;
+  /** The newest of what was refused because the destination does not serve this signal. */
+  readonly unserved: QueueTable;
   /** Entries that are being sent or removed. Nobody else may touch them, or they would be counted twice. */
   readonly busy = new Set<Queued>();
   /** Called when entries have joined `waiting`. */
   onArrival: () => void = () => {};
-  /** What an attempt of this process has left undelivered, with the sequence number that it first had. */
-  readonly #owed = new Map<Queued, number>();
+  /** Entries that this process rewrote and has still to deliver, with the sequence number that their data first had. */
+  readonly #firstSequences = new Map<Queued, number>();
   readonly #journal: Journal;
 
   constructor(journal: Journal, exporter: string, signal: Signal) {
@@ -36,77 +46,109 @@ export class Queue {
     this.signal = signal;
     this.waiting = journal.table(`queue ${exporter} ${signal}`);
     this.parked = journal.table(`parked ${exporter} ${signal}`);
+    this.unserved = journal.table(`unserved ${exporter} ${signal}`);
   }
 
-  count(change: Change, account: Account, items: number): void {
-    change.count(accountKey(this.exporter, this.signal, account), items);
+  get tables(): QueueTable[] {
+    return [this.waiting, this.parked, this.unserved];
   }
 
-  /** All that was queued before this sequence number has been delivered, dropped, or parked for a fault of its own. */
+  /** All that was queued before this sequence number has been delivered, dropped, or set aside for good. */
   get oldestSequence(): number {
     let oldest = this.waiting.entries.values().next().value?.sequence ?? Infinity;
-    for (const first of this.#owed.values()) oldest = Math.min(oldest, first);
+    for (const first of this.#firstSequences.values()) oldest = Math.min(oldest, first);
     return oldest;
   }
 
-  /** The `committed` for a new entry that carries on what is undelivered of these. */
-  owing(from: readonly Queued[]): (entry: Queued) => void {
-    const first = from.reduce((min, entry) => Math.min(min, this.#owed.get(entry) ?? entry.sequence), Infinity);
-    return (entry) => this.#owed.set(entry, first);
+  count(transaction: Transaction, account: Account, items: number): void {
+    transaction.count(accountKey(this.exporter, this.signal, account), items);
   }
 
-  takeOut(change: Change, table: Table<QueueMeta>, entry: Queued): void {
-    change.remove(table, entry);
-    if (this.#owed.has(entry)) change.afterCommit(() => this.#owed.delete(entry));
+  /** For a new entry with data from these: it keeps their place in `oldestSequence`. */
+  successorOf(entries: readonly Queued[]): OnCommit {
+    const first = entries.reduce((min, one) => Math.min(min, this.#firstSequences.get(one) ?? one.sequence), Infinity);
+    return (entry) => this.#firstSequences.set(entry, first);
   }
 
-  append(change: Change, { body, items }: Piece, committed?: (entry: Queued) => void): void {
-    change.put(this.waiting, [items], body, committed);
-    change.afterCommit(() => this.onArrival());
+  append(transaction: Transaction, piece: StoredPiece, onCommit?: OnCommit): void {
+    this.put(transaction, this.waiting, piece, "", onCommit);
   }
 
-  park(change: Change, { body, items }: Piece, because: string, committed?: (entry: Queued) => void): void {
-    change.put(this.parked, [items, because.slice(0, 200)], body, committed);
+  park(transaction: Transaction, piece: StoredPiece, because: string, onCommit?: OnCommit): void {
+    this.put(transaction, this.parked, piece, because, onCommit);
   }
 
-  /** Undefined for a damaged record, which the change then counts as dropped. */
-  read(change: Change, entry: Queued): Piece | undefined {
-    const body = this.#journal.store.get(entry.key);
-    if (!body) this.count(change, "dropped:damaged", entry.meta[0]);
-    return body && { body, items: entry.meta[0] };
+  put(transaction: Transaction, table: QueueTable, piece: StoredPiece, because: string, onCommit?: OnCommit): void {
+    const { items, policy = "", body } = piece;
+    transaction.put(table, [items, because.slice(0, MAX_REASON_LENGTH), policy], body, onCommit);
+    if (table === this.waiting) transaction.afterCommit(() => this.onArrival());
   }
 
-  /** Puts all parked data back in line. Returns the number of items. */
-  async retryParked(): Promise<number> {
-    const entries = [...this.parked.entries];
+  takeOut(transaction: Transaction, table: QueueTable, entry: Queued): void {
+    transaction.remove(table, entry);
+    if (this.#firstSequences.has(entry)) transaction.afterCommit(() => this.#firstSequences.delete(entry));
+  }
+
+  /** Undefined for a damaged record, which the transaction then counts as dropped. */
+  read(transaction: Transaction, { key, meta: [items, , policy] }: Queued): StoredPiece | undefined {
+    const body = this.#journal.store.get(key);
+    if (!body) this.count(transaction, "dropped:damaged", items);
+    return body && { body, items, policy: policy || undefined };
+  }
+
+  /** Puts parked or unserved data back in line. Returns the number of items. */
+  retry(table: QueueTable): Promise<number> {
+    return this.#rewrite(table, (transaction, piece, entry) =>
+      this.append(transaction, piece, this.successorOf([entry])),
+    );
+  }
+
+  /** Hands everything over to another destination. What is parked stays parked. Returns the number of items. */
+  async moveTo(other: Queue): Promise<number> {
     let moved = 0;
-    while (entries.length > 0) {
-      let bytes = 0;
-      const end = entries.findIndex((entry) => (bytes += entry.bytes) > MOVE_BYTES) + 1 || entries.length;
-      moved += await this.#remove(this.parked, entries.splice(0, end), (change, entry) => {
-        const piece = this.read(change, entry);
-        if (piece) this.append(change, piece, this.owing([entry]));
+    for (const [index, table] of this.tables.entries()) {
+      moved += await this.#rewrite(table, (transaction, piece, { meta }) => {
+        other.put(transaction, other.tables[index]!, piece, meta[1] ?? "");
+        other.count(transaction, "queued", piece.items);
+        this.count(transaction, "queued", -piece.items);
       });
     }
     return moved;
   }
 
   /** Returns the number of items. */
-  drop(table: Table<QueueMeta>, entries: readonly Queued[], reason: string): Promise<number> {
-    return this.#remove(table, entries, (change, { meta }) => this.count(change, `dropped:${reason}`, meta[0]));
+  drop(table: QueueTable, entries: readonly Queued[], reason: string): Promise<number> {
+    return this.#remove(table, entries, (transaction, { meta }) =>
+      this.count(transaction, `dropped:${reason}`, meta[0]),
+    );
   }
 
-  async #remove(table: Table<QueueMeta>, wanted: readonly Queued[], each: (change: Change, entry: Queued) => void) {
+  /** Takes out all of a table, a few megabytes at a time, and lets `put` store each piece elsewhere. */
+  async #rewrite(table: QueueTable, put: (transaction: Transaction, piece: StoredPiece, entry: Queued) => void) {
+    const entries = [...table.entries];
+    let items = 0;
+    while (entries.length > 0) {
+      let bytes = 0;
+      const end = entries.findIndex((entry) => (bytes += entry.bytes) > MOVE_BYTES) + 1 || entries.length;
+      items += await this.#remove(table, entries.splice(0, end), (transaction, entry) => {
+        const piece = this.read(transaction, entry);
+        if (piece) put(transaction, piece, entry);
+      });
+    }
+    return items;
+  }
+
+  async #remove(table: QueueTable, wanted: readonly Queued[], each: (transaction: Transaction, entry: Queued) => void) {
     const entries = wanted.filter((entry) => table.entries.has(entry) && !this.busy.has(entry));
     if (entries.length === 0) return 0;
-    const change = new Change();
+    const transaction = new Transaction();
     for (const entry of entries) {
       this.busy.add(entry);
-      this.takeOut(change, table, entry);
-      each(change, entry);
+      this.takeOut(transaction, table, entry);
+      each(transaction, entry);
     }
     try {
-      await this.#journal.commit(change);
+      await this.#journal.commit(transaction);
     } finally {
       for (const entry of entries) this.busy.delete(entry);
     }
@@ -123,8 +165,9 @@ export class Queues {
     this.#journal = journal;
     for (const name of journal.tables.keys()) {
       const [kind, exporter, signal] = name.split(" ");
-      if (kind === "queue" || kind === "parked") this.for(exporter!, signal as Signal);
+      if (kind === "queue" || kind === "parked" || kind === "unserved") this.for(exporter!, signal as Signal);
     }
+    for (const { owner, signal } of readAccounts(journal.counts)) if (owner !== PIPELINES) this.for(owner, signal);
   }
 
   get all(): Queue[] {
@@ -135,5 +178,12 @@ export class Queues {
     let queue = this.#byName.get(`${exporter} ${signal}`);
     if (!queue) this.#byName.set(`${exporter} ${signal}`, (queue = new Queue(this.#journal, exporter, signal)));
     return queue;
+  }
+
+  /** Gives one exporter's data to another. Returns the number of items. */
+  async move(from: string, to: string): Promise<number> {
+    let items = 0;
+    for (const queue of this.all) if (queue.exporter === from) items += await queue.moveTo(this.for(to, queue.signal));
+    return items;
   }
 }

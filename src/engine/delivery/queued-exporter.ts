@@ -1,31 +1,45 @@
-import { countItems, SIGNALS, type Batch } from "../../base/model/batch.ts";
+import { countItems, SIGNALS, type Batch, type Signal } from "../../base/model/batch.ts";
 import { decodeOwn } from "../../base/otlp/codec.ts";
 import { limitAttributes } from "../../base/otlp/limit-attributes.ts";
 import { pieceOf, piecesWithin } from "../../base/otlp/pieces.ts";
 import { errorCode } from "../../base/util/errors.ts";
-import type { Change, Journal } from "../../platform/store/journal.ts";
-import type { Logger } from "../../sdk/components/context.ts";
+import type { Transaction, Journal } from "../../platform/store/journal.ts";
+import type { Clock, Logger } from "../../sdk/components/context.ts";
 import type { Exporter } from "../../sdk/components/exporter.ts";
 import type { DeliverySettings } from "../config/delivery.ts";
 import { itemsIn, type Queue, type Queued, type Queues } from "./queue.ts";
-import { Sender } from "./sender.ts";
+import { Sender, type PrivacyPolicy } from "./sender.ts";
 
 /** Just under the 4 MiB that a gRPC server takes by default. */
 const DEFAULT_REQUEST_BYTES = 4_000_000;
 /** A local exporter works on this thread, so it gets a backlog in short turns. */
 const LOCAL_MERGE_BYTES = 2 ** 18;
+/** A full queue still takes a signal that holds less than this share of it, so that one signal cannot stop another. */
+const SHARE_OF_EACH_SIGNAL = 0.1;
+const MAX_UNSERVED_BYTES = 2 ** 24;
 
-export interface QueuedExporterOptions {
+/** Where a pipeline ends. It reads the batch and keeps no reference to it. */
+export interface Destination {
+  /** `encoded` is shared by all destinations of the pipeline. */
+  take(batch: Batch, encoded: () => Uint8Array, transaction: Transaction): void;
+}
+
+interface QueuedExporterOptions {
   readonly id: string;
   readonly exporter: Exporter;
   readonly local: boolean;
   readonly settings: DeliverySettings;
   /** A lower bound on the queue than the config's, where queues live in memory. */
   readonly maxBytes: () => number;
+  readonly policyFor: (signal: Signal) => PrivacyPolicy;
   readonly queues: Queues;
   readonly journal: Journal;
   readonly logger: Logger;
+  readonly clock: Clock;
 }
+
+/** How far past the two limits of `sending_queue` some queues are. Negative while there is room. */
+type Excess = { bytes: number; units: number };
 
 /** One exporter with its queues, their limit, and the senders that empty them. */
 export class QueuedExporter implements Destination {
@@ -46,8 +60,10 @@ export class QueuedExporter implements Destination {
     const consumers = local ? 1 : settings.sending_queue.num_consumers;
     const mergeBytes = settings.max_request_bytes ?? (local ? LOCAL_MERGE_BYTES : DEFAULT_REQUEST_BYTES);
     const retry = settings.retry_on_failure;
+    const maxUnservedBytes = (): number => Math.min(this.capacityBytes / 4, MAX_UNSERVED_BYTES);
+    const shared = { ...options, exporter, retry, consumers, mergeBytes, maxUnservedBytes };
     this.#senders = this.queues.map(
-      (queue) => new Sender({ ...options, queue, exporter, retry, consumers, mergeBytes }),
+      (queue) => new Sender({ ...shared, queue, policy: options.policyFor(queue.signal) }),
     );
   }
 
@@ -59,21 +75,24 @@ export class QueuedExporter implements Destination {
     return Math.min(this.#options.settings.sending_queue.max_size, this.#options.maxBytes());
   }
 
-  /** Whether senders must wait for this destination. */
-  get pushesBack(): boolean {
+  /** Whether senders of this signal must wait for this destination. */
+  pushesBack(signal: Signal): boolean {
     if (this.#options.settings.sending_queue.when_full !== "push_back") return false;
-    const { bytes, units } = this.#excess();
-    return bytes >= 0 || units >= 0;
+    const own = this.#options.queues.for(this.id, signal);
+    const isPast = ({ bytes, units }: Excess): boolean => bytes >= 0 || units >= 0;
+    return isPast(this.#excess(this.queues)) && isPast(this.#excess([own], SHARE_OF_EACH_SIGNAL));
   }
 
-  take(batch: Batch, encoded: () => Uint8Array, change: Change): void {
+  take(batch: Batch, encoded: () => Uint8Array, transaction: Transaction): void {
     const { max_attribute_bytes: maxValueBytes, sending_queue } = this.#options.settings;
     const queue = this.#options.queues.for(this.id, batch.signal);
     const own = maxValueBytes ? limitAttributes(decodeOwn(batch.signal, encoded()), maxValueBytes) : batch;
     const whole = own === batch ? { body: encoded(), items: countItems(batch) } : pieceOf(own);
-    for (const piece of piecesWithin(own, whole, this.#maxRequestBytes)) queue.append(change, piece);
-    queue.count(change, "queued", whole.items);
-    if (sending_queue.when_full === "drop_oldest") change.afterCommit(() => void this.#trim());
+    const policy = this.#senders[this.queues.indexOf(queue)]!.policyId;
+    for (const piece of piecesWithin(own, whole, this.#maxRequestBytes))
+      queue.append(transaction, { ...piece, policy });
+    queue.count(transaction, "queued", whole.items);
+    if (sending_queue.when_full === "drop_oldest") transaction.afterCommit(() => void this.#trim());
   }
 
   async start(): Promise<void> {
@@ -89,11 +108,11 @@ export class QueuedExporter implements Destination {
     await this.#options.exporter.shutdown?.();
   }
 
-  /** How far past its two limits the destination is. Negative while there is room. */
-  #excess(): { bytes: number; units: number } {
+  /** Unserved data has a share of its own, and does not count. */
+  #excess(queues: readonly Queue[], share = 1): Excess {
     const { queue_size, sizer } = this.#options.settings.sending_queue;
-    let [bytes, units] = [-this.capacityBytes, -(queue_size ?? Infinity)];
-    for (const { waiting, parked } of this.queues) {
+    let [bytes, units] = [-share * this.capacityBytes, -share * (queue_size ?? Infinity)];
+    for (const { waiting, parked } of queues) {
       bytes += waiting.bytes + parked.bytes;
       if (queue_size === undefined) continue;
       units +=
@@ -114,27 +133,29 @@ export class QueuedExporter implements Destination {
   }
 
   async #dropOldest(): Promise<number> {
-    let { bytes, units } = this.#excess();
+    let { bytes, units } = this.#excess(this.queues);
     const { sizer } = this.#options.settings.sending_queue;
-    const lines = this.queues.flatMap((queue) =>
+    const cursors = this.queues.flatMap((queue) =>
       [queue.waiting, queue.parked].map((table) => {
         const rest = table.entries.values();
         return { queue, table, rest, head: rest.next().value, chosen: [] as Queued[] };
       }),
     );
     while (bytes > 0 || units > 0) {
-      const [line] = lines
+      const [oldest] = cursors
         .filter(({ head, table, queue }) => head && (bytes > 0 || table === queue.waiting))
         .sort((a, b) => a.head!.sequence - b.head!.sequence);
-      if (!line?.head) break;
+      if (!oldest?.head) break;
       // One that is being sent counts as gone too, or newer data would be dropped in its place.
-      line.chosen.push(line.head);
-      bytes -= line.head.bytes;
-      if (line.table === line.queue.waiting)
-        units -= { requests: 1, bytes: line.head.bytes, items: line.head.meta[0] }[sizer];
-      line.head = line.rest.next().value;
+      oldest.chosen.push(oldest.head);
+      bytes -= oldest.head.bytes;
+      if (oldest.table === oldest.queue.waiting)
+        units -= { requests: 1, bytes: oldest.head.bytes, items: oldest.head.meta[0] }[sizer];
+      oldest.head = oldest.rest.next().value;
     }
-    const counts = await Promise.all(lines.map(({ queue, table, chosen }) => queue.drop(table, chosen, "queue_full")));
+    const counts = await Promise.all(
+      cursors.map(({ queue, table, chosen }) => queue.drop(table, chosen, "queue_full")),
+    );
     const items = counts.reduce((total, count) => total + count);
     if (items > 0) this.#options.logger.warn("the queue is full; dropped its oldest data", { items });
     return items;
@@ -151,10 +172,4 @@ function oneAtATime(exporter: Exporter): Exporter {
       return sent;
     },
   };
-}
-
-/** Where a pipeline ends. It reads the batch and keeps no reference to it. */
-export interface Destination {
-  /** `encoded` is shared by all destinations of the pipeline. */
-  take(batch: Batch, encoded: () => Uint8Array, change: Change): void;
 }

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { StateFolder } from "../../base/keys/state-folder.ts";
-import { countItems, type Batch } from "../../base/model/batch.ts";
+import { countItems, type Batch, type Signal } from "../../base/model/batch.ts";
 import { UserError } from "../../base/util/errors.ts";
 import type { Journal } from "../../platform/store/journal.ts";
 import { loggerFor } from "../../platform/telemetry/logger.ts";
@@ -9,7 +9,7 @@ import type { AttributeSpec } from "../../sdk/attributes/attribute-spec.ts";
 import { RUNTIME_ATTRIBUTES } from "../../sdk/attributes/runtime.ts";
 import type { Change, Clock, Context, Logger } from "../../sdk/components/context.ts";
 import type { Lifecycle } from "../../sdk/components/definition.ts";
-import { SECTIONS, type Config, type PipelineConfig } from "../config/config.ts";
+import { SECTIONS, typeOf, type Config, type PipelineConfig } from "../config/config.ts";
 import { upstreamOf } from "../config/order.ts";
 import { feeds } from "../config/wiring.ts";
 import type { Destination } from "../delivery/queued-exporter.ts";
@@ -17,6 +17,7 @@ import { formerHolds } from "./former-holds.ts";
 import { Hold } from "./hold.ts";
 import { forgeryRemover } from "./own-attributes.ts";
 import { fanOut, Pipeline } from "./pipeline.ts";
+import { settingsDigest } from "./privacy-policy.ts";
 import { Releaser } from "./releaser.ts";
 import { RunningStage } from "./running-stage.ts";
 import { Work } from "./work.ts";
@@ -113,9 +114,18 @@ export class Engine {
     return true;
   }
 
+  /** One stage of a pipeline, to run on data of any signal. */
+  stageIn(pipeline: PipelineConfig, id: string, signal: Signal): RunningStage {
+    const { stage } = this.#pipelines.get(pipeline)!.stages[pipeline.processors.indexOf(id)]!.running;
+    const { definition } = this.#surroundings.config.processors.get(id)!;
+    return new RunningStage(definition, stage, signal, contextFor(id, this.#surroundings));
+  }
+
   #addStages(pipeline: Pipeline, described: PipelineConfig, before: Set<string>, written: AttributeSpec[]): void {
     const { config, journal, clock, observe } = this.#surroundings;
     const passed = new Set(before);
+    // Spans that were held under a looser tier must pass `redact` again.
+    const versionOf = (id: string): string => (typeOf(id) === "redact" ? settingsDigest([id], config) : id);
     let isHeld = described.receivers.every((id) => config.connectors.has(id)) && before.size > 0;
     for (const id of described.processors) {
       const { definition, settings } = config.processors.get(id)!;
@@ -141,7 +151,7 @@ export class Engine {
           logger: context.logger,
           maxTraceBytes: () => this.memoryBudget / 8,
           stages: createHash("sha256")
-            .update(pipeline.stages.map(({ running }) => running.id).join())
+            .update(pipeline.stages.map(({ running }) => versionOf(running.id)).join())
             .digest("hex")
             .slice(0, 8),
           catchUp: (spans, work) => pipeline.catchUp(spans, work, nextStage),

@@ -22,8 +22,8 @@ const RETRY_AFTER_MS = 1000;
 
 interface Route {
   readonly pipelines: readonly PipelineConfig[];
-  /** Every destination that data on this route can reach. */
-  readonly exporters: readonly QueuedExporter[];
+  /** Those, and every pipeline that they feed. */
+  readonly reached: readonly PipelineConfig[];
 }
 
 /** Takes a request whole or refuses it whole, so that a sender's retry never duplicates data at a healthy destination. */
@@ -55,8 +55,8 @@ export class Admission {
   get usedBytes(): number {
     let bytes = this.#inFlightBytes + this.#heldBytes;
     for (const { memories } of this.#engine.holds) bytes += memories.residentBytes;
-    for (const { waiting, parked } of this.#exporters.flatMap(({ queues }) => queues)) {
-      bytes += this.#journal.residentBytes(waiting) + this.#journal.residentBytes(parked);
+    for (const { tables } of this.#exporters.flatMap(({ queues }) => queues)) {
+      for (const table of tables) bytes += this.#journal.residentBytes(table);
     }
     return bytes;
   }
@@ -67,10 +67,10 @@ export class Admission {
     return this.#engine.holds.reduce((total, hold) => total + bytesOf(hold), 0);
   }
 
-  /** Why new data for these destinations would be refused now. */
-  obstacle(exporters = this.#exporters): string | undefined {
+  /** Why new data that passes these pipelines would be refused now. */
+  obstacle(reached: readonly PipelineConfig[]): string | undefined {
     if (this.#closed) return "spanward is shutting down";
-    const full = exporters.find(({ pushesBack }) => pushesBack);
+    const full = this.#fullExporter(reached);
     if (full) return `the queue of ${full.id} is full`;
     const budget = this.#engine.memoryBudget;
     // Half is kept for requests in flight and for releasing what is held.
@@ -92,10 +92,13 @@ export class Admission {
   }
 
   checkpointing(receiver: string, signal: Signal, queues: Queues): Checkpointing {
-    const { exporters } = this.#routeOf(receiver, signal);
+    const { reached } = this.#routeOf(receiver, signal);
     return checkpointingOf({
       holds: this.#engine.holds,
-      exporters,
+      queues: reached.flatMap((pipeline) =>
+        pipeline.exporters.filter((id) => this.#config.exporters.has(id)).map((id) => queues.for(id, pipeline.signal)),
+      ),
+      isQueueFull: () => this.#fullExporter(reached) !== undefined,
       unreadable: queues.for(RECEIVER_PREFIX + receiver, signal),
       journal: this.#journal,
     });
@@ -120,8 +123,13 @@ export class Admission {
     for (const from of reached) {
       for (const to of config.pipelines) if (from.exporters.some((id) => feeds(from, to, id, config))) reached.add(to);
     }
-    const ids = new Set([...reached].flatMap((pipeline) => pipeline.exporters));
-    return { pipelines, exporters: this.#exporters.filter(({ id }) => ids.has(id)) };
+    return { pipelines, reached: [...reached] };
+  }
+
+  #fullExporter(reached: readonly PipelineConfig[]): QueuedExporter | undefined {
+    return this.#exporters.find((exporter) =>
+      reached.some(({ exporters, signal }) => exporters.includes(exporter.id) && exporter.pushesBack(signal)),
+    );
   }
 
   #open(route: Route, signal: Signal, labels: { receiver: string; transport: string }): Ticket {
@@ -135,7 +143,7 @@ export class Admission {
       return new Refusal(reason, message, reason === "overloaded" ? RETRY_AFTER_MS : undefined);
     };
     const checkRoom = (): void => {
-      const obstacle = this.obstacle(route.exporters);
+      const obstacle = this.obstacle(route.reached);
       if (obstacle) throw refuse("overloaded", obstacle);
     };
     const count = (outcome: string, help: string, items: number): void => {

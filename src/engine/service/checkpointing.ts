@@ -1,6 +1,5 @@
 import { Transaction, type Journal } from "../../platform/store/journal.ts";
 import type { Checkpointing, SourceOffset } from "../../sdk/components/checkpointing.ts";
-import type { QueuedExporter } from "../delivery/queued-exporter.ts";
 import type { Queue } from "../delivery/queue.ts";
 import type { Hold } from "../runtime/hold.ts";
 
@@ -10,14 +9,20 @@ const MAX_PARKED_BYTES = 2 ** 26;
 
 export interface CheckpointingOptions {
   readonly holds: readonly Hold[];
-  /** Every destination that the receiver's data can reach. */
-  readonly exporters: readonly QueuedExporter[];
+  /** Every queue that the receiver's data can reach. */
+  readonly queues: readonly Queue[];
+  readonly isQueueFull: () => boolean;
   readonly unreadable: Queue;
   readonly journal: Journal;
 }
 
-export function checkpointingOf({ holds, exporters, unreadable, journal }: CheckpointingOptions): Checkpointing {
-  const queues = exporters.flatMap((exporter) => exporter.queues);
+export function checkpointingOf({
+  holds,
+  queues,
+  isQueueFull,
+  unreadable,
+  journal,
+}: CheckpointingOptions): Checkpointing {
   return {
     progressOf(partition) {
       const held = new Map<string, SourceOffset>();
@@ -34,7 +39,7 @@ export function checkpointingOf({ holds, exporters, unreadable, journal }: Check
       const mark = journal.nextSequence;
       return { held, continued, isReleasing, isDelivered: () => queues.every((queue) => queue.oldestSequence >= mark) };
     },
-    releasingMakesRoom: () => !exporters.some(({ pushesBack }) => pushesBack),
+    releasingMakesRoom: () => !isQueueFull(),
     async park(body, because) {
       const transaction = new Transaction();
       unreadable.park(transaction, { body, items: 1 }, because);

@@ -5,7 +5,7 @@ import { listen, type Listener } from "../../platform/net/listen.ts";
 import { ITEM_NAMES, type Sample, type SelfMetrics } from "../../platform/telemetry/metrics.ts";
 import type { ServiceSettings } from "../config/service.ts";
 import type { QueuedExporter } from "../delivery/queued-exporter.ts";
-import { total, type Accounts } from "./queue-commands.ts";
+import { parkedIn, total, type Accounts } from "./queue-commands.ts";
 
 export interface Observed {
   readonly exporters: readonly QueuedExporter[];
@@ -49,7 +49,8 @@ export function observeService(metrics: SelfMetrics, service: Observed): void {
   };
   perQueue("otelcol_exporter_queue_size", "Bytes waiting or parked.", (one) => one.bytes);
   perQueue("spanward_exporter_waiting_items", "Items waiting.", (one) => one.waiting);
-  perQueue("spanward_exporter_parked_items", "Items that the destination refused.", (one) => total(one.parked));
+  perQueue("spanward_exporter_parked_items", "Items that the destination refused.", parkedIn);
+  perQueue("spanward_exporter_unserved_items", "Items of a signal that it does not serve.", (one) => one.unserved);
   metrics.observe("gauge", "otelcol_exporter_queue_capacity", "The queue's limit in bytes.", ["exporter"], () =>
     service.exporters.map(({ id, capacityBytes }) => [{ exporter: id }, capacityBytes]),
   );

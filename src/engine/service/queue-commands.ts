@@ -8,9 +8,11 @@ import { traceMemoryUsage } from "../runtime/trace-memories.ts";
 import { heldAccounts, purgeHeld, type HeldAccount } from "./held-spans.ts";
 
 export interface QueueCommand {
-  readonly action: "status" | "retry" | "purge";
+  readonly action: "status" | "retry" | "purge" | "move";
   /** Every destination by default. */
   readonly exporter?: string | undefined;
+  /** The destination that `move` gives the data to. */
+  readonly to?: string | undefined;
   /** Purge what is waiting too. */
   readonly waiting?: boolean | undefined;
   /** Purge this pipeline's held spans, and no queue. */
@@ -37,6 +39,8 @@ export interface DestinationAccount {
   delivered: number;
   waiting: number;
   parked: Reasons;
+  /** How many of the parked are of a signal that the destination does not serve. */
+  unserved: number;
   dropped: Reasons;
   bytes: number;
 }
@@ -47,7 +51,7 @@ export interface Accounts {
 }
 
 export interface QueueReport extends Accounts {
-  /** The items that `retry` or `purge` acted on. */
+  /** The items that `retry`, `purge` or `move` acted on. */
   readonly affected: number;
   readonly held: HeldAccount[];
   readonly traceMemory: { traces: number; bytes: number };
@@ -57,8 +61,11 @@ export interface QueueReport extends Accounts {
 
 export const total = (reasons: Reasons): number => Object.values(reasons).reduce((sum, items) => sum + items, 0);
 
+/** The parked items that need somebody to act. */
+export const parkedIn = ({ parked, unserved }: DestinationAccount): number => total(parked) - unserved;
+
 export function undeliveredIn({ pipelines, destinations }: Accounts): number {
-  const left = [...pipelines.map(({ held }) => held), ...destinations.map((one) => one.waiting + total(one.parked))];
+  const left = [...pipelines.map(({ held }) => held), ...destinations.map((one) => one.waiting + parkedIn(one))];
   return left.reduce((sum, items) => sum + items, 0);
 }
 
@@ -79,15 +86,20 @@ export async function runQueueCommand(
   };
 }
 
+const isDestination = (id: string | undefined, queues: Queues): id is string =>
+  queues.all.some(({ exporter }) => exporter === id && !exporter.startsWith(RECEIVER_PREFIX));
+
 async function actOnQueues(command: QueueCommand, queues: Queues): Promise<number> {
+  if (command.action === "move")
+    return isDestination(command.to, queues) ? queues.move(command.exporter!, command.to) : 0;
   let affected = 0;
   for (const queue of queues.all) {
     if (command.exporter !== undefined && command.exporter !== queue.exporter) continue;
     // What a receiver could not read has no line to go back to.
     if (command.action === "retry" && !queue.exporter.startsWith(RECEIVER_PREFIX))
-      affected += await queue.retryParked();
+      affected += (await queue.retry(queue.parked)) + (await queue.retry(queue.unserved));
     if (command.action !== "purge") continue;
-    for (const table of command.waiting ? [queue.parked, queue.waiting] : [queue.parked]) {
+    for (const table of command.waiting ? queue.tables : [queue.parked, queue.unserved]) {
       affected += await queue.drop(table, [...table.entries], "purged");
     }
   }
@@ -107,8 +119,8 @@ export function accountsOf(journal: Journal, queues: Queues): Accounts {
     else row.counts[account] = amount;
   }
   // Data must show even where damage has taken its counts.
-  for (const { exporter, signal, waiting, parked } of queues.all) {
-    if (waiting.entries.size + parked.entries.size > 0) rowOf(exporter, signal);
+  for (const { exporter, signal, tables } of queues.all) {
+    if (tables.some(({ entries }) => entries.size > 0)) rowOf(exporter, signal);
   }
   const heldSpans = heldAccounts(journal).reduce((sum, { spans }) => sum + spans, 0);
   if (heldSpans > 0) rowOf(PIPELINES, "traces");
@@ -129,9 +141,11 @@ export function accountsOf(journal: Journal, queues: Queues): Accounts {
     }
     const queue = queues.for(owner, signal);
     const parked: Reasons = {};
-    for (const { meta } of queue.parked.entries) parked[meta[1] ?? ""] = (parked[meta[1] ?? ""] ?? 0) + meta[0];
+    for (const { meta } of [...queue.parked.entries, ...queue.unserved.entries])
+      parked[meta[1] ?? ""] = (parked[meta[1] ?? ""] ?? 0) + meta[0];
     const [waiting, bytes] = [itemsIn(queue.waiting.entries), queue.waiting.bytes + queue.parked.bytes];
-    destinations.push({ exporter: owner, signal, queued, delivered, waiting, parked, dropped, bytes });
+    const unserved = itemsIn(queue.unserved.entries);
+    destinations.push({ exporter: owner, signal, queued, delivered, waiting, parked, unserved, dropped, bytes });
   }
   return { pipelines, destinations };
 }

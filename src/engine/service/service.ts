@@ -1,17 +1,21 @@
 import { setMaxListeners } from "node:events";
 import type { Signal } from "../../base/model/batch.ts";
+import { errorCode } from "../../base/util/errors.ts";
 import type { Listener } from "../../platform/net/listen.ts";
 import type { Listening } from "../../sdk/components/definition.ts";
 import type { Extension, ServiceStatus } from "../../sdk/components/extension.ts";
 import type { Receiver } from "../../sdk/components/receiver.ts";
 import { QueuedExporter } from "../delivery/queued-exporter.ts";
+import { adoptNumberedQueues } from "../delivery/numbered-queues.ts";
 import { itemsIn, Queues } from "../delivery/queue.ts";
 import { contextFor, Engine, type Surroundings } from "../runtime/engine.ts";
+import { privacyPolicy } from "../runtime/privacy-policy.ts";
 import { Admission } from "./admission.ts";
 import { heldAccounts } from "./held-spans.ts";
 import { observeService, serveMetrics } from "./metrics.ts";
 import {
   accountsOf,
+  parkedIn,
   runQueueCommand,
   total,
   undeliveredIn,
@@ -55,9 +59,18 @@ export class Service {
     for (const { id, definition, settings } of config.exporters.values()) {
       const context = { ...contextFor(id, surroundings), keys: surroundings.state.keys, extension };
       const exporter = definition.create(settings, context);
+      const { logger, clock } = context;
+      const policyFor = (signal: Signal) =>
+        privacyPolicy({
+          exporter: id,
+          signal,
+          config,
+          logger,
+          stageIn: (...at) => this.#engine.stageIn(...at, signal),
+        });
       const delivery = { settings: config.delivery.get(id)!, local: definition.local ?? false, queues: this.queues };
       this.#exporters.push(
-        new QueuedExporter({ id, exporter, ...delivery, maxBytes, journal, logger: context.logger }),
+        new QueuedExporter({ id, exporter, ...delivery, maxBytes, policyFor, journal, logger, clock }),
       );
     }
     this.#engine = new Engine(surroundings, (id) => this.#exporters.find((exporter) => exporter.id === id));
@@ -93,6 +106,9 @@ export class Service {
     await serveMetrics(metrics, config.service, this.#metricListeners);
     for (const exporter of this.#exporters) await exporter.start();
     await this.#engine.start();
+    await adoptNumberedQueues(this.queues, config.exportIds).catch((error: unknown) =>
+      logger.error("could not move the queues of an earlier release", { error: errorCode(error) }),
+    );
     for (const receiver of this.#receivers.values()) await receiver.start?.();
     for (const exporter of this.#exporters) exporter.startSending();
     this.#ticker = setInterval(() => this.#tick(), TICK_MS);
@@ -115,8 +131,10 @@ export class Service {
     await Promise.all(Array.from(this.#receivers.values(), async (receiver) => receiver.shutdown?.()));
     await this.#admission.close();
     if (wasRunning) await this.#engine.releaser.flush(timeout.signal);
-    await this.#engine.shutdown();
+    await this.#engine.releaser.idle();
     await Promise.all(this.#exporters.map((exporter) => exporter.shutdown(timeout.signal)));
+    // Only now, since queued data may have to pass a stage again.
+    await this.#engine.shutdown();
     clearTimeout(timer);
     for (const listener of this.#metricListeners) listener.close();
     for (const extension of this.#extensions.values()) await extension.shutdown?.();
@@ -136,10 +154,14 @@ export class Service {
 
   status(): ServiceStatus {
     const { destinations } = accountsOf(this.#surroundings.journal, this.queues);
+    const { pipelines } = this.#surroundings.config;
+    // A probe that failed over a full queue of logs would turn traces away too.
+    const traces = pipelines.filter(({ signal }) => signal === "traces");
+    const main = traces.length > 0 ? traces : pipelines;
     return {
       running: this.#ticker !== undefined,
       refusing:
-        this.#admission.obstacle() ?? Array.from(this.#receivers.values(), (one) => one.obstacle?.()).find(Boolean),
+        this.#admission.obstacle(main) ?? Array.from(this.#receivers.values(), (one) => one.obstacle?.()).find(Boolean),
       receivers: addressesOf([...this.#receivers]),
       destinations: this.#exporters.map(({ id, failure }) => {
         const sum = (read: (account: (typeof destinations)[number]) => number): number =>
@@ -150,7 +172,7 @@ export class Service {
           delivered: sum((one) => one.delivered),
           waiting: sum((one) => one.waiting),
           waitingBytes: sum((one) => one.bytes),
-          parked: sum((one) => total(one.parked)),
+          parked: sum(parkedIn),
           dropped: sum((one) => total(one.dropped)),
         };
       }),
@@ -169,7 +191,7 @@ export class Service {
       const about = { component: exporter, signal };
       if (!config.exporters.has(exporter) && waiting.entries.size > 0) {
         const message =
-          "data waits for an exporter that is not in the config; put it back, or see spanward queue purge";
+          "data waits for an exporter that is not in the config; put it back, or see spanward queue move and purge";
         logger.warn(message, { ...about, items: itemsIn(waiting.entries) });
       }
       if (parked.entries.size > 0)

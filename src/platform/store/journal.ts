@@ -68,8 +68,6 @@ export class Transaction {
   }
 }
 
-export { Transaction as Change };
-
 interface Waiting {
   transaction: Transaction;
   resolve: () => void;

@@ -21,7 +21,7 @@ export interface ExportRequest {
  * - `throttled`: too fast, or perhaps too large. It is retried, and split if it keeps failing.
  * - `bad_batch`: malformed or too large. The runtime splits the batch to find the item at fault.
  * - `refused`: final for now, such as an expired key. The batch is parked.
- * - `unsupported_signal`: the destination takes no data of this signal. It is dropped and counted.
+ * - `unsupported_signal`: the destination takes no data of this signal. Only the newest of it is kept.
  */
 export type FailureKind = "retry" | "throttled" | "bad_batch" | "refused" | "unsupported_signal";
 

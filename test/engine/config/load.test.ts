@@ -225,10 +225,21 @@ describe("defaults", () => {
   });
 
   test.each([
-    ["http://127.0.0.1:14318", "otlp_http/export"],
-    ["grpc://127.0.0.1:14317", "otlp_grpc/export"],
-    ["https://traces.example:4317", "otlp_grpc/export"],
+    ["http://127.0.0.1:14318", "otlp_http/127.0.0.1:14318"],
+    ["HTTPS://Traces.example/v1/traces/", "otlp_http/traces.example:443"],
+    ["grpc://127.0.0.1:14317", "otlp_grpc/127.0.0.1:14317"],
+    ["https://traces.example:4317", "otlp_grpc/traces.example:4317"],
   ])("--export %s adds %s", async (url, id) => expect((await load("", [url])).exporters.has(id)).toBe(true));
+
+  test("an --export's id differs by user, path and query, shows none of them, and outlasts a new password", async () => {
+    const urls = ["a:old@x.test", "a:new@x.test", "b:new@x.test", "x.test/hunter2", "x.test/?key=hunter2"];
+    const { exportIds } = await load(
+      "",
+      urls.map((url) => `https://${url}`),
+    );
+
+    expect(exportIds).toEqual(Array(4).fill(expect.stringMatching(/^otlp_http\/x\.test:443-[\da-f]{8}$/)));
+  });
 
   test("--export to our own receiver is refused", async () => {
     await expect(load("", ["http://localhost:4318"])).rejects.toThrow(/own receiver|receiver otlp/);

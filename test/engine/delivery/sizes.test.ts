@@ -1,18 +1,18 @@
 import { expect, test } from "@jest/globals";
 import { metric, metrics, span, traces } from "../../support/builders.ts";
-import { serve } from "../../support/cli.ts";
 import { httpTo, relayConfig, sinkForTest } from "../../support/collector.ts";
+import { startCollector } from "../../support/in-process.ts";
 
 test("max_attribute_bytes cuts for that destination alone, keeping JSON, UTF-8 and both ends", async () => {
   const [limited, whole] = [await sinkForTest(), await sinkForTest()];
-  const server = await serve(
+  const collector = await startCollector(
     relayConfig({ otlp_http: httpTo(limited, { max_attribute_bytes: 2048 }), "otlp_http/whole": httpTo(whole) }),
   );
   const messages = JSON.stringify([{ role: "user", parts: [{ type: "text", content: "naïve 日本語 ".repeat(600) }] }]);
   const stack = `Traceback\n${"  at frame\n".repeat(1000)}ValueError: the cause`;
   const events = [{ name: "exception", attributes: { "exception.stacktrace": stack } }];
-  await server.post(traces(span({ attributes: { "gen_ai.input.messages": messages, short: "as it was" }, events })));
-  await server.stop();
+  await collector.post(traces(span({ attributes: { "gen_ai.input.messages": messages, short: "as it was" }, events })));
+  await collector.stop();
 
   const [
     {
@@ -40,12 +40,14 @@ test("max_attribute_bytes cuts for that destination alone, keeping JSON, UTF-8 a
 
 test("a span larger than a request is cut and marked, and its neighbours are untouched", async () => {
   const sink = await sinkForTest();
-  const server = await serve(relayConfig({ otlp_grpc: { endpoint: sink.grpcEndpoint, tls: { insecure: true } } }));
+  const collector = await startCollector(
+    relayConfig({ otlp_grpc: { endpoint: sink.grpcEndpoint, tls: { insecure: true } } }),
+  );
   const sizes = [10, 5 * 2 ** 20, 10];
-  await server.post(
+  await collector.post(
     traces(sizes.map((size, index) => span({ name: `${index}`, attributes: { text: "x".repeat(size) } }))),
   );
-  await server.stop();
+  await collector.stop();
 
   const arrived = sink.spans().sort((a, b) => a.name - b.name);
   expect(arrived.map(({ attributes }) => attributes.get("spanward.truncated.text"))).toEqual([
@@ -57,10 +59,10 @@ test("a span larger than a request is cut and marked, and its neighbours are unt
 
 test("a metric larger than a request is split by its points", async () => {
   const sink = await sinkForTest();
-  const server = await serve(relayConfig({ otlp_http: httpTo(sink, { max_request_bytes: "4KiB" }) }));
+  const collector = await startCollector(relayConfig({ otlp_http: httpTo(sink, { max_request_bytes: "4KiB" }) }));
   const points = Array.from({ length: 500 }, (_, index) => ({ value: index, attributes: { series: `s${index}` } }));
-  await server.post(metrics(metric({ points })));
-  await server.stop();
+  await collector.post(metrics(metric({ points })));
+  await collector.stop();
 
   expect(Math.max(...sink.requests.map(({ body }) => body.length))).toBeLessThanOrEqual(4096);
   expect(

@@ -1,25 +1,35 @@
-import { describe, expect, test } from "@jest/globals";
+import { cpSync, rmSync } from "node:fs";
+import { beforeAll, describe, expect, test } from "@jest/globals";
 import { packageFile } from "../../../src/base/util/package.ts";
 import { span, spanIdOf, traceIdOf, traces } from "../../support/builders.ts";
 import { serve, spanward, tempFile } from "../../support/cli.ts";
 import { httpTo, queueCommand, relayConfig, sinkForTest, unfinishedSpans } from "../../support/collector.ts";
+import { startCollector } from "../../support/in-process.ts";
+import { tempDir } from "../../support/pipeline.ts";
 import { eventually } from "../../support/sink.ts";
 
 const queue = ({ stateDir }, ...args) => spanward(["queue", ...args], { stateDir });
 const holding = () => relayConfig({ nop: {} }, { processors: { group_by_trace: {} } });
 
-async function killedWhileHolding(spans) {
-  const server = await serve(holding());
-  await server.post(traces(unfinishedSpans(spans)));
-  await server.stop("SIGKILL");
-  return server;
+let killed;
+beforeAll(async () => {
+  killed = await serve(holding());
+  await killed.post(traces(unfinishedSpans(3)));
+  await killed.stop("SIGKILL");
+});
+
+/** A copy of the folder of a collector that was killed while it held three spans. */
+function killedWhileHolding() {
+  const stateDir = tempDir();
+  cpSync(killed.stateDir, stateDir, { recursive: true, filter: (path) => !path.endsWith(".sock") });
+  return { stateDir };
 }
 
 describe("held spans", () => {
   test("of a pipeline that was renamed are listed and purged, and the new pipeline keeps its own", async () => {
     const config = holding();
     config.service.pipelines = { "traces/new": config.service.pipelines.traces };
-    const server = await serve(config, { stateDir: (await killedWhileHolding(3)).stateDir });
+    const server = await serve(config, { stateDir: killedWhileHolding().stateDir });
     await server.post(traces(unfinishedSpans(2)));
 
     expect(server.stderr).toContain("spanward queue purge --pipeline");
@@ -36,7 +46,7 @@ describe("held spans", () => {
   });
 
   test("are listed and purged with no collector running, and a wrong id is named", async () => {
-    const stopped = await killedWhileHolding(3);
+    const stopped = killedWhileHolding();
 
     expect((await queue(stopped, "status")).stdout).toContain("traces: 3 held\n");
     expect(await queue(stopped, "purge", "--pipeline", "trace")).toMatchObject({
@@ -78,24 +88,22 @@ describe("storage: memory", () => {
   const inMemory = relayConfig({ nop: {} }, { service: { storage: "memory" } });
 
   test("says what an earlier run left on disk, keeps it, and is silent once it is delivered", async () => {
-    const { stateDir } = await killedWhileHolding(3);
+    const { stateDir } = killedWhileHolding();
     const server = await serve(inMemory, { stateDir });
     const said = [server.stderr, (await queue(server, "status")).stdout];
     await server.stop();
     for (const text of said) expect(text).toContain("left 3 undelivered items on disk");
 
-    await (await serve(holding(), { stateDir })).stop();
-    expect((await queueCommand(server, "status")).destinations).toMatchObject([{ delivered: 3 }]);
+    expect(await (await startCollector(holding(), { stateDir })).stop()).toMatchObject([{ delivered: 3 }]);
     const again = await serve(inMemory, { stateDir });
     await again.stop();
     expect(again.stderr).not.toContain("on disk");
   });
 
   test("starts although that data is under another key", async () => {
-    const first = await serve(holding(), { env: { SPANWARD_KEY: "the first key of this folder" } });
-    await first.post(traces(unfinishedSpans(3)));
-    await first.stop("SIGKILL");
-    const server = await serve(inMemory, { stateDir: first.stateDir });
+    const { stateDir } = killedWhileHolding();
+    rmSync(`${stateDir}/key`);
+    const server = await serve(inMemory, { stateDir });
 
     expect(await server.stop()).toBe(0);
     expect(server.stderr).toContain("encrypted with another key");

@@ -1,18 +1,19 @@
 import { describe, expect, test } from "@jest/globals";
 import { logRecord, logs } from "../../support/builders.ts";
-import { serve, tempFile } from "../../support/cli.ts";
-import { httpTo, queueCommand, QUICK_RETRIES, relayConfig, sinkForTest } from "../../support/collector.ts";
+import { httpTo, QUICK_RETRIES, relayConfig, sinkForTest } from "../../support/collector.ts";
+import { startCollector } from "../../support/in-process.ts";
 import { eventually } from "../../support/sink.ts";
 
 const NOT_FOUND = { status: 404 };
 const likeJaeger = ({ signal }) => (signal === "traces" ? {} : NOT_FOUND);
 
 /** Starts a collector, gives it one log record, stops it, and returns that record's account. */
-async function afterOneLog(exporters, stateDir = undefined, env = {}) {
-  const server = await serve(relayConfig(exporters), { stateDir, env });
-  await server.post(logs(logRecord()));
-  await server.stop();
-  return { ...(await queueCommand(server, "status")).destinations[0], stateDir: server.stateDir };
+async function afterOneLog(exporters, stateDir = undefined, uptimeMs = 0) {
+  let nowMs = 0;
+  const collector = await startCollector(relayConfig(exporters), { stateDir, clock: () => nowMs });
+  nowMs += uptimeMs;
+  await collector.post(logs(logRecord()));
+  return { ...(await collector.stop())[0], stateDir: collector.stateDir };
 }
 
 describe.each([
@@ -21,15 +22,15 @@ describe.each([
 ])("over %s, logs that are not found", (_name, exportersTo) => {
   test("are parked while traces are not found either, and arrive after a retry", async () => {
     const sink = await sinkForTest(() => NOT_FOUND);
-    const server = await serve(relayConfig(exportersTo(sink)));
+    const collector = await startCollector(relayConfig(exportersTo(sink)));
     const sent = logRecord();
-    await server.post(logs(sent));
-    await eventually(() => server.stderr.includes("Check the endpoint"));
+    await collector.post(logs(sent));
+    await eventually(() => collector.logged("parked")[0]?.reason.includes("Check the endpoint"));
     sink.answer = undefined;
-    await eventually(async () => (await queueCommand(server, "retry")).affected === 1);
+    await eventually(async () => (await collector.queue("retry")).affected === 1);
 
     expect(await sink.waitFor(1, "logs")).toEqual([sent]);
-    await server.stop();
+    await collector.stop();
   });
 
   test("arrive when the proxy is up a moment later", async () => {
@@ -39,17 +40,17 @@ describe.each([
   });
 });
 
-test("logs are dropped where the path for traces is served, even if it dislikes an empty request", async () => {
+test("logs are unserved where the path for traces is served, even if it dislikes an empty request", async () => {
   const sink = await sinkForTest(({ signal }) => (signal === "traces" ? { status: 400 } : NOT_FOUND));
 
-  expect((await afterOneLog({ otlp_http: httpTo(sink) })).dropped).toEqual({ unsupported_signal: 1 });
+  expect((await afterOneLog({ otlp_http: httpTo(sink) })).unserved).toBe(1);
 });
 
 test("traces that go to a URL of their own do not vouch for a mistyped endpoint", async () => {
   const [mistyped, jaeger] = [await sinkForTest(() => NOT_FOUND), await sinkForTest(likeJaeger)];
   const account = await afterOneLog({ otlp_http: httpTo(mistyped, { traces_endpoint: `${jaeger.url}/v1/traces` }) });
 
-  expect([Object.values(account.parked), account.dropped]).toEqual([[1], {}]);
+  expect([Object.values(account.parked), account.unserved]).toEqual([[1], 0]);
 });
 
 test("just after a restart, a destination that used to take logs is not mistaken for one that takes none", async () => {
@@ -59,19 +60,15 @@ test("just after a restart, a destination that used to take logs is not mistaken
   sink.answer = likeJaeger;
   const account = await afterOneLog(exporters, stateDir);
 
-  expect([account.delivered, Object.values(account.parked), account.dropped]).toEqual([1, [1], {}]);
+  expect([account.delivered, Object.values(account.parked), account.unserved]).toEqual([1, [1], 0]);
 });
 
-test("one that has become Jaeger for good has its logs dropped a while later, and from then on", async () => {
+test("one that has become Jaeger for good has its logs count as unserved a while later, and from then on", async () => {
   const sink = await sinkForTest();
   const exporters = { otlp_http: httpTo(sink) };
   const { stateDir } = await afterOneLog(exporters);
   sink.answer = likeJaeger;
-  const anHourIn = tempFile(
-    "uptime.cjs",
-    "const now = performance.now.bind(performance); performance.now = () => now() + 3_600_000;",
-  );
-  await afterOneLog(exporters, stateDir, { NODE_OPTIONS: `--require "${anHourIn}"` });
+  await afterOneLog(exporters, stateDir, 3_600_000);
 
-  expect(await afterOneLog(exporters, stateDir)).toMatchObject({ parked: {}, dropped: { unsupported_signal: 2 } });
+  expect(await afterOneLog(exporters, stateDir)).toMatchObject({ delivered: 1, unserved: 2 });
 });

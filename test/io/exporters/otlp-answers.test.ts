@@ -31,9 +31,12 @@ test.each(
 });
 
 test.each(
-  Object.entries({ retry: [1, 4, 10, 11, 14, 15], bad_batch: [3, 8], refused: [2, 5, 6, 7, 9, 12, 13, 16] }).flatMap(
-    ([kind, codes]) => codes.map((grpcCode) => ({ grpcCode, kind })),
-  ),
+  Object.entries({
+    retry: [1, 4, 10, 11, 14, 15],
+    throttled: [8],
+    bad_batch: [3],
+    refused: [2, 5, 6, 7, 9, 12, 13, 16],
+  }).flatMap(([kind, codes]) => codes.map((grpcCode) => ({ grpcCode, kind }))),
 )("gRPC code $grpcCode is $kind", async ({ grpcCode, kind }) => {
   expect((await failure(overGrpc, { grpcCode })).kind).toBe(kind);
 });
@@ -43,6 +46,21 @@ test("a request over a gRPC server's size limit is a bad batch", async () => {
   const large = traces(span({ name: "a".repeat(5 * 2 ** 20) }));
 
   await expect(exporter.send(exportRequest(large))).rejects.toMatchObject({ kind: "bad_batch" });
+});
+
+test.each([
+  ["grpc: received message after decompression larger than max (5268750 vs. 4194304)", "bad_batch"],
+  ["gRPC message exceeds maximum size 4194304: 5000000", "bad_batch"],
+  ["RATE_LIMITED: batch size (900 bytes) exceeds ingestion limit (local: 100 bytes/s)", "bad_batch"],
+  ["the request holds more than 250000 items; send smaller batches", "bad_batch"],
+  [
+    "RATE_LIMITED: ingestion rate limit (local: 100 bytes/s, burst: 200 bytes) exceeded while adding 90 bytes",
+    "throttled",
+  ],
+  ["Request rate is too large", "throttled"],
+  ["queue size exceeded", "throttled"],
+])("RESOURCE_EXHAUSTED that says %j is %s", async (body, kind) => {
+  expect((await failure(overGrpc, { grpcCode: 8, body })).kind).toBe(kind);
 });
 
 test.each([14, 8])("gRPC code %d with RetryInfo is retried after that delay", async (grpcCode) => {

@@ -12,9 +12,11 @@ const HTTP_RULES: Record<number, Rule> = {
   401: CHECK_CREDENTIALS,
   403: CHECK_CREDENTIALS,
   404: NOT_SERVED,
+  405: NOT_SERVED,
   413: ["bad_batch"],
   415: ["refused", "Try the other encoding, or compression: none."],
   429: ["retry"],
+  501: NOT_SERVED,
   502: ["retry"],
   503: ["retry"],
   504: ["retry"],
@@ -26,7 +28,6 @@ const GRPC_RULES: Record<string, Rule> = {
   INVALID_ARGUMENT: ["bad_batch"],
   DEADLINE_EXCEEDED: ["retry"],
   PERMISSION_DENIED: CHECK_CREDENTIALS,
-  RESOURCE_EXHAUSTED: ["bad_batch"],
   ABORTED: ["retry"],
   OUT_OF_RANGE: ["retry"],
   UNIMPLEMENTED: NOT_SERVED,
@@ -46,9 +47,19 @@ function answered(answer: string, rule: Rule | undefined, mustBeServed: boolean,
 export const httpFailure = (status: number, mustBeServed: boolean, retryAfterMs: number | undefined): ExportError =>
   answered(`HTTP ${status}`, status >= 300 && status < 400 ? REDIRECT : HTTP_RULES[status], mustBeServed, retryAfterMs);
 
-export function grpcFailure(code: string, signal: Signal, retryAfterMs: number | undefined): ExportError {
-  const throttled = code === "RESOURCE_EXHAUSTED" && retryAfterMs !== undefined;
-  return answered(`gRPC ${code}`, throttled ? ["retry"] : GRPC_RULES[code], signal === "traces", retryAfterMs);
+/** How the gRPC libraries of Go, C, Java and Node, Tempo and spanward itself say that one request is too large. */
+const TOO_LARGE = /larger than|(?<!rate |rate is )too.large|message exceeds|batch size .{0,40}exceeds|send smaller/i;
+
+/** RESOURCE_EXHAUSTED stands for both "too large" and "too fast". Only the first is final, so it must be said. */
+function exhausted(details: string, retryAfterMs: number | undefined): Rule {
+  if (retryAfterMs !== undefined) return ["retry"];
+  return TOO_LARGE.test(details) ? ["bad_batch"] : ["throttled"];
+}
+
+/** `details` is only matched, never repeated. */
+export function grpcFailure(code: string, details: string, signal: Signal, retryAfterMs?: number): ExportError {
+  const rule = code === "RESOURCE_EXHAUSTED" ? exhausted(details, retryAfterMs) : GRPC_RULES[code];
+  return answered(`gRPC ${code}`, rule, signal === "traces", retryAfterMs);
 }
 
 export const oversizedReply = () => new ExportError("refused", "The destination's reply is larger than 4 MiB.");

@@ -81,7 +81,7 @@ function toExportError({ code, details, metadata }: grpc.ServiceError, signal: S
   // A server that refuses our request may use the same words, but its answer comes with headers.
   if (details.startsWith("Received message") && metadata.get("content-type").length === 0) return oversizedReply();
   const [status] = metadata.get(STATUS_TRAILER);
-  return grpcFailure(name, signal, status === undefined ? undefined : retryDelayMs(Buffer.from(status)));
+  return grpcFailure(name, details, signal, status === undefined ? undefined : retryDelayMs(Buffer.from(status)));
 }
 
 export function connectGrpc(

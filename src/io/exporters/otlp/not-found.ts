@@ -11,8 +11,8 @@ const NO_SPANS: Omit<ExportRequest, "abort"> = {
 const isKind = (error: unknown, kind: FailureKind): boolean => error instanceof ExportError && error.kind === kind;
 
 /**
- * Jaeger answers logs with "not found". So does a mistyped path, or a proxy that is starting, and those must not have
- * them dropped. That answer therefore stands only when it comes again after the same address has taken an empty request
+ * Jaeger answers logs with "not found". So does a mistyped path, or a proxy that is starting, and those must lose
+ * none of them. That answer therefore stands only when it comes again after the same address has taken an empty request
  * for traces, which goes through `witness`.
  */
 export function doubtingNotFound(connection: Connection, witness = connection): Connection {

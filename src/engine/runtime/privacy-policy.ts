@@ -1,0 +1,79 @@
+// Queued data outlives the config that let it through. When the tier is lowered, it is redacted again before it leaves.
+import { createHash } from "node:crypto";
+import type { Batch, Signal } from "../../base/model/batch.ts";
+import { decodeOwn } from "../../base/otlp/codec.ts";
+import { pieceOf } from "../../base/otlp/pieces.ts";
+import { TIER } from "../../sdk/attributes/redaction.ts";
+import type { Logger } from "../../sdk/components/context.ts";
+import { typeOf, type Config, type PipelineConfig } from "../config/config.ts";
+import { feeds } from "../config/wiring.ts";
+import type { PrivacyPolicy } from "../delivery/sender.ts";
+import type { RunningStage } from "./running-stage.ts";
+import { Work } from "./work.ts";
+
+const PRIVACY_STAGES = ["scrub_secrets", "redact"];
+/** From the strictest to the loosest. */
+const TIERS: unknown[] = ["metadata", "structured", "full"];
+
+/** Changes with anything that decides what these stages let through. */
+export function settingsDigest(ids: readonly string[], config: Config): string {
+  const settings = ids.map((id) => config.processors.get(id)!.settings);
+  const kept = [...config.tools.entries].flatMap(([tool, { keep }]) => (keep ? [tool, keep] : []));
+  return createHash("sha256")
+    .update(JSON.stringify([settings, kept]))
+    .digest("hex")
+    .slice(0, 8);
+}
+
+/** The pipelines that pass data of this signal on to the exporter, earliest first. */
+function pipelinesTo(exporter: string, signal: Signal, config: Config): PipelineConfig[] {
+  const ends = config.pipelines.filter(({ exporters }) => exporters.includes(exporter));
+  const own = ends.filter((pipeline) => pipeline.signal === signal);
+  // The backlog of a pipeline that was removed is held to the exporter's other pipelines.
+  const found = new Set(own.length > 0 ? own : ends);
+  for (const to of found) {
+    // What a connector makes, such as metrics from spans, was never redacted itself.
+    const forwarders = to.receivers.filter((id) => !config.connectors.get(id)?.definition.produces);
+    for (const from of config.pipelines) if (forwarders.some((id) => feeds(from, to, id, config))) found.add(from);
+  }
+  return [...found].toReversed();
+}
+
+/** Spans and log records say which tier they have passed. With no mark, that may be `full`. */
+const loosestTierIn = ({ items }: Batch): number =>
+  items.reduce((loosest, item) => {
+    const mark = "attributes" in item ? item.attributes.get(TIER) : undefined;
+    return Math.max(loosest, TIERS.indexOf(TIERS.includes(mark) ? mark : "full"));
+  }, 0);
+
+interface PolicyOptions {
+  readonly exporter: string;
+  readonly signal: Signal;
+  readonly config: Config;
+  readonly logger: Logger;
+  /** One of a pipeline's stages, set up for `signal`. */
+  stageIn(pipeline: PipelineConfig, id: string): RunningStage;
+}
+
+/** Where several paths lead to the exporter, a queued piece does not say which it took, so it passes the stages of all. */
+export function privacyPolicy(options: PolicyOptions): PrivacyPolicy {
+  const { exporter, signal, config, logger } = options;
+  const stages = pipelinesTo(exporter, signal, config).flatMap((pipeline) =>
+    pipeline.processors.filter((id) => PRIVACY_STAGES.includes(typeOf(id))).map((id) => ({ pipeline, id })),
+  );
+  const ids = stages.map(({ id }) => id);
+  const tiers = ids.map((id) => (config.processors.get(id)!.settings as { tier?: string }).tier ?? "full");
+  const strictest = Math.min(...tiers.map((tier) => TIERS.indexOf(tier)));
+  return {
+    id: settingsDigest(ids, config),
+    async apply(piece) {
+      if (stages.length === 0) return piece;
+      let batch = decodeOwn(signal, piece.body);
+      // Version 0.1.0 did not store the settings, so its data is left as it is unless the tier has gone down.
+      if (piece.policy === undefined && loosestTierIn(batch) <= strictest) return piece;
+      logger.info("queued data is scrubbed and redacted again, under the settings of now", { signal });
+      for (const { pipeline, id } of stages) batch = await options.stageIn(pipeline, id).runItems(batch, new Work());
+      return pieceOf(batch);
+    },
+  };
+}

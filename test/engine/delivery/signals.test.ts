@@ -1,0 +1,67 @@
+import { describe, expect, test } from "@jest/globals";
+import { logRecord, logs, span, traces } from "../../support/builders.ts";
+import { httpTo, relayConfig, sinkForTest } from "../../support/collector.ts";
+import { startCollector } from "../../support/in-process.ts";
+import { eventually } from "../../support/sink.ts";
+
+const bigLog = (index) => logs(logRecord({ body: `${index}`.padEnd(10_000) }));
+
+async function withLogsAnswered(status) {
+  const sink = await sinkForTest(({ signal }) => (signal === "logs" ? { status } : {}));
+  const config = relayConfig({ otlp_http: httpTo(sink, { sending_queue: { max_size: "100KB" } }) });
+  return [sink, await startCollector(config)];
+}
+
+describe("logs that the destination does not serve", () => {
+  test.each([404, 405, 501])("(%d) keep a share of their own, refuse nobody, and go once it does", async (status) => {
+    const [sink, collector] = await withLogsAnswered(status);
+    for (let index = 0; index < 12; index++) {
+      expect((await collector.post(bigLog(index))).status).toBe(200);
+      await eventually(async () => (await collector.account("logs")).waiting === 0);
+    }
+    await eventually(async () => (await collector.account("logs")).unserved === 2);
+
+    expect(await collector.account("logs")).toMatchObject({ bytes: 0, dropped: { unsupported_signal: 10 } });
+    expect((await collector.post(traces(span()))).status).toBe(200);
+    expect([collector.logged("takes no logs").length, collector.logged("parked").length]).toEqual([1, 0]);
+    expect(collector.service.status().destinations).toMatchObject([{ parked: 0 }]);
+
+    sink.answer = undefined;
+    await collector.post(bigLog(12));
+    expect((await sink.waitFor(3, "logs")).map(({ body }) => Number(body))).toEqual([12, 10, 11]);
+  });
+
+  test("outlast a restart, and are sent by a retry", async () => {
+    const [sink, first] = await withLogsAnswered(404);
+    await first.post(bigLog(0));
+    await first.stop();
+    sink.answer = undefined;
+    const second = await startCollector(relayConfig({ otlp_http: httpTo(sink) }), first);
+
+    expect((await second.queue("retry")).affected).toBe(1);
+    expect(await sink.waitFor(1, "logs")).toHaveLength(1);
+  });
+});
+
+test.each([401, 503])("a queue full of logs that get %d loses none, and refuses logs alone", async (status) => {
+  const [sink, collector] = await withLogsAnswered(status);
+  const statuses = [];
+  for (let index = 0; index < 12; index++) statuses.push((await collector.post(bigLog(index))).status);
+
+  expect(statuses).toEqual([...Array(10).fill(200), 503, 503]);
+  expect((await collector.post(traces(span()))).status).toBe(200);
+  expect([await sink.waitFor(1), collector.service.status().refusing]).toEqual([[expect.anything()], undefined]);
+  expect((await collector.account("logs")).dropped).toEqual({});
+});
+
+test("parked traces are never dropped to make room", async () => {
+  const sink = await sinkForTest(() => ({ status: 405 }));
+  const collector = await startCollector(
+    relayConfig({ otlp_http: httpTo(sink, { sending_queue: { max_size: "5KB" } }) }),
+  );
+  await collector.post(traces(span({ name: "x".repeat(10_000) })));
+  await eventually(() => collector.logged("parked").length > 0);
+
+  expect((await collector.post(traces(span()))).status).toBe(503);
+  expect(await collector.account()).toMatchObject({ queued: 1, unserved: 0, dropped: {} });
+});

@@ -1,0 +1,49 @@
+// The real service, store and sockets in this process, which is many times quicker than starting the program.
+import { afterEach } from "@jest/globals";
+import { stringify } from "yaml";
+import { openStateFolder } from "../../src/base/keys/state-folder.ts";
+import { encodeProto } from "../../src/base/otlp/codec.ts";
+import { registry } from "../../src/cli/registry/registry.ts";
+import { parseConfig } from "../../src/engine/config/load.ts";
+import { Service } from "../../src/engine/service/service.ts";
+import { openDiskStore } from "../../src/platform/store/disk-store.ts";
+import { Journal } from "../../src/platform/store/journal.ts";
+import { SelfMetrics } from "../../src/platform/telemetry/metrics.ts";
+import { tempDir } from "./pipeline.ts";
+import { httpRequest } from "./senders.ts";
+
+const running = new Set();
+afterEach(() => Promise.all(Array.from(running, (collector) => collector.stop())));
+
+export async function startCollector(config, { stateDir = tempDir(), exportUrls = [], clock = Date.now } = {}) {
+  const lines = [];
+  const log = (msg, fields) => lines.push({ msg, ...fields });
+  const logger = { debug: log, info: log, warn: log, error: log };
+  const state = openStateFolder(stateDir, {});
+  const journal = new Journal(await openDiskStore(state, logger));
+  const parsed = await parseConfig(stringify(config), "config.yaml", { registry, env: {}, exportUrls });
+  const service = new Service({ config: parsed, state, journal, logger, metrics: new SelfMetrics(), clock });
+  await service.start();
+  const queue = (action, options = {}) => service.runQueueCommand({ action, ...options });
+  const collector = {
+    stateDir,
+    service,
+    journal,
+    queue,
+    logged: (text) => lines.filter(({ msg }) => msg.includes(text)),
+    post: (batch) =>
+      httpRequest(`http://${service.status().receivers["otlp.http"]}/v1/${batch.signal}`, encodeProto(batch)),
+    /** Of the first destination that has had this signal. */
+    account: async (signal = "traces") => (await queue("status")).destinations.find((one) => one.signal === signal),
+    /** Resolves with the last account of each destination. */
+    async stop() {
+      running.delete(collector);
+      await service.shutdown();
+      const { destinations } = await queue("status");
+      await journal.close();
+      return destinations;
+    },
+  };
+  running.add(collector);
+  return collector;
+}
