@@ -30,6 +30,9 @@ processors:
 # Jaeger and Tempo both listen on 4317 too. On one machine, give them other ports:
 #   docker run -p 127.0.0.1:14317:4317 -p 127.0.0.1:16686:16686 jaegertracing/jaeger
 # and publish Tempo's 4317 as 24317.
+connectors:
+  log_calls:
+
 exporters:
   otlp_grpc/jaeger:
     endpoint: ${env:JAEGER_ENDPOINT:-localhost:14317}
@@ -58,7 +61,7 @@ tools:
 service:
   pipelines:
     traces:
-      receivers: [otlp]
+      receivers: [otlp, log_calls]
       processors:
         - scrub_secrets
         - normalize_genai
@@ -78,6 +81,10 @@ service:
       receivers: [otlp]
       processors: [scrub_secrets, redact]
       exporters: [nop]
+    # Coding agents send their tool calls as log records.
+    logs/calls:
+      receivers: [otlp]
+      exporters: [log_calls]
     metrics:
       receivers: [otlp]
       processors: [scrub_secrets, redact]

@@ -15,6 +15,9 @@ receivers:
 processors:
   scrub_secrets: # but no redact: workers need the content, so the topics hold it
 
+connectors:
+  log_calls:
+
 exporters:
   kafka:
     brokers: ${env:KAFKA_BROKERS:-localhost:9092}
@@ -27,13 +30,17 @@ exporters:
 service:
   pipelines:
     traces:
-      receivers: [otlp]
+      receivers: [otlp, log_calls]
       processors: [scrub_secrets]
       exporters: [kafka]
     logs:
       receivers: [otlp]
       processors: [scrub_secrets]
       exporters: [kafka]
+    # Coding agents send their tool calls as log records.
+    logs/calls:
+      receivers: [otlp]
+      exporters: [log_calls]
     metrics:
       receivers: [otlp]
       processors: [scrub_secrets]

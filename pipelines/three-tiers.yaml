@@ -28,6 +28,7 @@ processors:
 
 connectors:
   forward:
+  log_calls:
 
 exporters:
   otlp_grpc/jaeger:
@@ -48,7 +49,7 @@ exporters:
 service:
   pipelines:
     traces:
-      receivers: [otlp]
+      receivers: [otlp, log_calls]
       processors:
         - scrub_secrets
         - normalize_genai
@@ -78,6 +79,10 @@ service:
       receivers: [otlp]
       processors: [scrub_secrets, redact/full]
       exporters: [vault]
+    # Coding agents send their tool calls as log records.
+    logs/calls:
+      receivers: [otlp]
+      exporters: [log_calls]
     metrics:
       receivers: [otlp]
       processors: [scrub_secrets, redact/metadata]

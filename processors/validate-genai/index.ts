@@ -3,6 +3,7 @@ import { safeName } from "../../src/base/model/names.ts";
 import { CONVENTIONS_VERSION } from "../../src/calls/genai/conventions.ts";
 import { findingsOf, type FindingKind } from "./findings.ts";
 import { FINDINGS_KEY, VALID_KEY, VALIDATION_ATTRIBUTES } from "../../src/sdk/attributes/genai.ts";
+import { logKindOf } from "../../src/sdk/attributes/log-calls.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
 
 const MAX_FINDINGS = 32;
@@ -22,7 +23,8 @@ export const validateGenai = defineProcessor({
         const { attributes } = span;
         attributes.delete(VALID_KEY);
         attributes.delete(FINDINGS_KEY);
-        const findings = findingsOf(span);
+        // A span that was made from a log record is not the sender's.
+        const findings = logKindOf(span) ? undefined : findingsOf(span);
         if (!findings) return;
         if (findings.length === 0) return void attributes.set(VALID_KEY, true);
         // Unknown keys have no bound, so they must not crowd out the rest.

@@ -89,6 +89,12 @@ export async function openPipeline({
       await run.engine.releaser.idle();
     },
     finish: () => run.finish(),
+    /** The bytes of held spans and of trace memory, but for the ids of the traces that were forgotten. */
+    storedBytes: () =>
+      [...run.journal.tables].reduce(
+        (total, [name, { bytes }]) => total + (name.startsWith("forgotten") ? 0 : bytes),
+        0,
+      ),
     counts: () => run.journal.counts,
     selfMetrics: async () => (await run.metrics.scrape()).metrics(),
   };

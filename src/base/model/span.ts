@@ -72,4 +72,13 @@ export const newLink = (): SpanLink => ({
   droppedAttributesCount: 0,
 });
 
-export const isRoot = (span: Span): boolean => span.parentSpanId === "";
+export const RUN_ID = "spanward.run.id";
+
+/** A run is one trace, unless its spans name the trace of the run's root. */
+export function runIdOf({ attributes, traceId }: Pick<Span, "attributes" | "traceId">): string {
+  const id = attributes.get(RUN_ID);
+  return typeof id === "string" && /^[0-9a-f]{32}$/.test(id) ? id : traceId;
+}
+
+/** The root of a run. In a run of several traces, the other traces' roots are not. */
+export const isRoot = (span: Span): boolean => span.parentSpanId === "" && runIdOf(span) === span.traceId;

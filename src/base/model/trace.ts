@@ -1,9 +1,10 @@
 import { groupBy } from "../util/group-by.ts";
-import type { Span } from "./span.ts";
+import { runIdOf, type Span } from "./span.ts";
 import type { TraceMemory } from "./trace-memory.ts";
 
 /** The spans of one trace that `group_by_trace` releases together. A long run is released in several parts. */
 export interface Trace {
+  /** Where a run is several traces, that of its root. */
   readonly traceId: string;
   /** No span id twice, ordered by start time and then by id, so that arrival order never shows. A stage may append. */
   readonly spans: Span[];
@@ -17,7 +18,8 @@ export function bySpanStart(a: Span, b: Span): number {
   return a.spanId < b.spanId ? -1 : Number(a.spanId > b.spanId);
 }
 
-export const spansByTrace = (spans: Iterable<Span>): Map<string, Span[]> => groupBy(spans, (span) => span.traceId);
+/** By the trace id of their run. */
+export const spansByTrace = (spans: Iterable<Span>): Map<string, Span[]> => groupBy(spans, runIdOf);
 
 /** As `flatMap`, which is many times slower. */
 export function spansOfAll(parts: readonly { readonly spans: readonly Span[] }[]): Span[] {

@@ -1,3 +1,5 @@
+import { LOG_OUTCOME } from "../../sdk/attributes/log-calls.ts";
+import { geminiOutput } from "./agent-output.ts";
 import type { Cause } from "./cause.ts";
 
 /** What `valueAt` reads from the span, or an attribute of its last event with this name. */
@@ -20,8 +22,10 @@ export interface ToolDialect {
   readonly role?: Role | "mcp" | "by_kind";
   /** The span stays green on an `isError` result, though it is an MCP span. */
   readonly blindToToolErrors?: true;
-  /** A result is recorded only on success, and never in an envelope. */
-  readonly resultIsData?: true;
+  /** A result is recorded only on success, and never in an envelope. A pair limits that to some tools. */
+  readonly resultIsData?: true | readonly [source: string, value: RegExp];
+  /** Takes off the text that the sender puts around a result. */
+  readonly unwrapResult?: (text: string) => string;
   readonly name?: readonly Source[];
   readonly callId?: readonly Source[];
   readonly arguments?: readonly Source[];
@@ -36,6 +40,8 @@ export interface ToolDialect {
 
 const EXECUTE_TOOL = { "gen_ai.operation.name": "execute_tool" };
 const DETAILS = "gen_ai.client.inference.operation.details";
+const GEMINI_CALL = "gen_ai.output.messages";
+const GEMINI_RESPONSE = `${GEMINI_CALL}#response.responseParts.0.functionResponse.response`;
 const ANY = /./;
 const NOT_JSON = /^(?!\s*(?:[[{"]|(?:-?\d[\d.eE+-]*|true|false|null)$))/;
 
@@ -48,7 +54,14 @@ export const STANDARD_KEYS: ToolDialect = {
   server: ["mcp.server.name"],
   errorType: ["error.type"],
   errorText: ["error.message", "rpc.jsonrpc.error_message"],
-  flags: [["logfire.level_num", /^(?:1[7-9]|2\d)$/, "failure"]],
+  flags: [
+    ["logfire.level_num", /^(?:1[7-9]|2\d)$/, "failure"],
+    [LOG_OUTCOME, /^refused$/, "declined"],
+    [LOG_OUTCOME, /^unknown_tool$/, "unknown_tool"],
+    [LOG_OUTCOME, /^failed$/, "error_result"],
+    [LOG_OUTCOME, /^succeeded$/, "returned"],
+    [LOG_OUTCOME, /^waiting$/, "waiting"],
+  ],
 };
 
 export const TOOL_DIALECTS: Readonly<Record<string, ToolDialect>> = {
@@ -211,6 +224,7 @@ export const TOOL_DIALECTS: Readonly<Record<string, ToolDialect>> = {
     name: ["tool_name"],
     callId: ["tool_use_id"],
     arguments: ["tool_input", "tool_parameters"],
+    server: ["anthropic.mcp.server.name"],
     // What a command printed or a file held may read like any error.
     resultIsData: true,
     result: [
@@ -227,18 +241,26 @@ export const TOOL_DIALECTS: Readonly<Record<string, ToolDialect>> = {
       ["success", /^false$/, "failure"],
       ["success", /^true$/, "returned"],
       ["decision", /^reject$/, "declined"],
+      ["decision", /^(?!accept$|reject$)/, "waiting"],
     ],
   },
+  opencode: { spanName: /^Tool\.execute$/, name: ["tool.name"], callId: ["tool.call_id"] },
   gemini_cli: {
     when: { "gen_ai.operation.name": "tool_call" },
     callId: ["gen_ai.tool.call_id"],
     arguments: ["gen_ai.input.messages"],
-    result: ["gen_ai.output.messages"],
-    errorType: ["error_type"],
-    errorText: ["error"],
+    // The span stays green when a tool fails. Only the finished call, which is its output, says so.
+    result: [`${GEMINI_RESPONSE}.output`],
+    unwrapResult: geminiOutput,
+    resultIsData: [`${GEMINI_CALL}#tool.kind`, /^(?:read|search|edit)$/],
+    server: [`${GEMINI_CALL}#tool.serverName`],
+    errorType: [`${GEMINI_CALL}#response.errorType`],
+    errorText: [`${GEMINI_RESPONSE}.error`],
+    // Long output is cut short, and is then no JSON.
     flags: [
-      ["success", /^false$/, "failure"],
-      ["decision", /^reject$/, "declined"],
+      [GEMINI_CALL, /^\{"status":"error"/, "error_result"],
+      [GEMINI_CALL, /^\{"status":"cancelled"/, "cancelled"],
+      [GEMINI_CALL, /^\{"status":"awaiting_approval"/, "waiting"],
     ],
   },
 };

@@ -1,5 +1,6 @@
 import type { Value } from "../../base/model/common.ts";
 import { SpanKind, type Span } from "../../base/model/span.ts";
+import { SAME_CALL } from "../../sdk/attributes/log-calls.ts";
 import type { Cause } from "./cause.ts";
 import { asPlainText, valueAt } from "./sources.ts";
 import {
@@ -43,8 +44,8 @@ export class ToolSpan {
   /** Undefined for a span that is not a tool call. */
   static of(span: Span): ToolSpan | undefined {
     const rows = rowsOf(span);
-    if (rows.length === 0 ? !isUndeclaredCall(span) : rows.some(({ except }) => except?.test(span.name)))
-      return undefined;
+    if (rows.length === 0 && !isUndeclaredCall(span) && !span.attributes.has(SAME_CALL)) return undefined;
+    if (rows.some(({ except }) => except?.test(span.name))) return undefined;
     const tool = new ToolSpan(span, rows);
     return tool.text("name") === MERGED_CALLS ? undefined : tool;
   }
@@ -58,6 +59,7 @@ export class ToolSpan {
   }
 
   get role(): Role {
+    if (this.#span.attributes.has(SAME_CALL)) return "part";
     const role = this.#rows.find((row) => row.role)?.role ?? "framework";
     if (role !== "mcp" && role !== "by_kind") return role;
     if (this.#span.kind === SpanKind.server) return "server";
@@ -65,7 +67,7 @@ export class ToolSpan {
   }
 
   get resultIsData(): boolean {
-    return this.#rows.some((row) => row.resultIsData);
+    return this.#rows.some(({ resultIsData: when }) => when === true || (when && this.#matches(...when)));
   }
 
   /** Whether an `isError` result would have shown on the span, so that its silence is a success. */
@@ -76,10 +78,7 @@ export class ToolSpan {
   get flags(): Cause[] {
     const causes: Cause[] = [];
     for (const row of this.#rows) {
-      for (const [source, pattern, cause] of row.flags ?? []) {
-        const text = asPlainText(this.#read(source));
-        if (text !== undefined && pattern.test(text)) causes.push(cause);
-      }
+      for (const [source, pattern, cause] of row.flags ?? []) if (this.#matches(source, pattern)) causes.push(cause);
     }
     return causes;
   }
@@ -88,7 +87,8 @@ export class ToolSpan {
     for (const row of this.#rows) {
       for (const source of row[field] ?? []) {
         const value = this.#read(source);
-        if (value !== undefined) return value;
+        if (value === undefined) continue;
+        return field === "result" && typeof value === "string" && row.unwrapResult ? row.unwrapResult(value) : value;
       }
     }
     return undefined;
@@ -97,6 +97,11 @@ export class ToolSpan {
   text(field: Field): string | undefined {
     const value = this.value(field);
     return typeof value === "string" || typeof value === "bigint" ? String(value) : undefined;
+  }
+
+  #matches(source: string, pattern: RegExp): boolean {
+    const text = asPlainText(this.#read(source));
+    return text !== undefined && pattern.test(text);
   }
 
   #read(source: Source): Value | undefined {

@@ -72,7 +72,9 @@ export class Exchanges {
     // Some frameworks add an id to the model's proposal, or strip it before the next turn.
     const name = proposal?.name ?? response.name ?? "";
     const open = this.#unanswered.front(name, ({ facts }) => facts.answeredMs !== undefined);
-    if (!open || (open.facts.id !== undefined && response.id !== undefined)) {
+    // Gemini CLI puts the tool's name before the id, and strips that.
+    const ids = [undefined, response.id && `${name}__${response.id}`];
+    if (!open || (response.id !== undefined && !ids.includes(open.facts.id))) {
       return this.#create(key, proposal ?? response);
     }
     this.#byKey?.set(key, open);

@@ -35,6 +35,9 @@ export function ownEvidence(tools: readonly Member[]): Evidence[] {
   const evidence: Evidence[] = [];
   for (const { node, isInServer } of tools) {
     const { id, tool } = node.facts;
+    // A step that waited, and that another followed, waits no more.
+    if (tool?.role === "part" && node !== tools.at(-1)?.node && hasCause(node.facts.evidence ?? [], "waiting"))
+      continue;
     for (const each of node.facts.evidence ?? []) {
       const item = { ...each, spanId: id };
       evidence.push(item);

@@ -11,7 +11,7 @@ const opensWith = (flags: string, ...patterns: string[]): RegExp => new RegExp(`
 
 /** `<returncode>1</returncode>`, `Exit code: 1`, `[The command completed with exit code 1.]`, `exit status 1`. */
 const EXIT_LINE =
-  /^\W{0,4}(?:(?:error: )?(?:the )?(?:command|process|script|program|execution)[a-z :(]{1,24}?)?(?:exit(?:ed with)?[ _]?(?:code|status)|exited with|return[ _]?code)[">:= ]{1,4}(-?\d{1,10})(?![\w%]|\.\d)(?: ?[^\w\s]|\s*$)/i;
+  /^\W{0,4}(?:(?:error: )?(?:the )?(?:command|process|script|program|execution)[a-z :(]{1,24}?)?(?:exit(?:ed with(?: exit)?)?[ _]?(?:code|status)|exited with|return[ _]?code)[">:= ]{1,4}(-?\d{1,10})(?![\w%]|\.\d)(?: ?[^\w\s]|\s*$)/i;
 const OUTPUT_HEADING = /^\W?(?:output|stdout)[:>]/i;
 
 /** The wrapper's own lines come before the output's heading, or else first or last. The output may hold any line. */

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "commander";
-import type { Span } from "../../base/model/span.ts";
+import { runIdOf, type Span } from "../../base/model/span.ts";
 import { printable } from "../../base/text/printable.ts";
 import { errorCode, UserError } from "../../base/util/errors.ts";
 import { finishedRuns, isAgentRun, type FinishedRun } from "../../judge/verdicts/finished-run.ts";
@@ -37,7 +37,7 @@ async function bundle(files: string[], options: BundleOptions): Promise<void> {
   await runCaptures(files, config, options, {
     output(batch) {
       if (batch.signal !== "traces") return;
-      for (const span of batch.items) if (traceId === undefined || span.traceId === traceId) spans.push(span);
+      for (const span of batch.items) if (traceId === undefined || runIdOf(span) === traceId) spans.push(span);
     },
   });
   const run = traceId === undefined ? onlyRun(spans) : finishedRuns(spans)[0];

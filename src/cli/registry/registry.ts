@@ -5,6 +5,7 @@ import { checkSchemas } from "../../../processors/check-schemas/index.ts";
 import { classifyLayers } from "../../../processors/classify-layers/index.ts";
 import { filter } from "../../../processors/filter/index.ts";
 import { groupByTrace } from "../../../processors/group-by-trace/index.ts";
+import { logCalls } from "../../../processors/log-calls/index.ts";
 import { memoryLimiter } from "../../../processors/memory-limiter/index.ts";
 import { normalizeGenai } from "../../../processors/normalize-genai/index.ts";
 import { redact } from "../../../processors/redact/index.ts";
@@ -61,7 +62,7 @@ export const registry: Registry = {
     vaultExporter,
     dashboardExporter,
   ],
-  connectors: [forward, toolHealth],
+  connectors: [forward, logCalls, toolHealth],
   extensions: [healthCheck, bearerTokenAuth, dashboardExtension],
   otherAttributes: [...HINT_ATTRIBUTES, ...GATE_ATTRIBUTES],
   defaultChain,

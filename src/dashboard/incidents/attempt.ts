@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { numberAt, stringAt } from "../../base/model/common.ts";
 import type { LogRecord } from "../../base/model/log.ts";
+import { runIdOf } from "../../base/model/span.ts";
 import { HEALTH_EVENT, VERIFIER_RESULT } from "../../io/connectors/tool-health/events.ts";
 import { readFindings, readFindingSource, type Finding } from "../../sdk/attributes/findings.ts";
 import { readLayerVerdict, type LayerVerdict } from "../../sdk/attributes/layers.ts";
@@ -28,7 +29,8 @@ export interface Attempt {
 
 /** Undefined for any other log record. */
 export function readAttempt(record: LogRecord): Attempt | undefined {
-  const { attributes, traceId, spanId, timeUnixNano } = record;
+  const { attributes, spanId, timeUnixNano } = record;
+  const traceId = runIdOf(record);
   const verdict = record.eventName === HEALTH_EVENT ? readLayerVerdict(attributes) : undefined;
   if (!verdict) return undefined;
   const service = stringAt(record.resource.attributes, "service.name") ?? "unknown service";

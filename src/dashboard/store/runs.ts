@@ -193,7 +193,11 @@ export class RunStore {
   #packable(parts: ReadonlyMap<string, Span[]>, spans: number, requestBytes: number): [string, Span[]][] {
     if (requestBytes > Math.min(MAX_BYTES, this.#limits.maxBytes() / MIN_PACKS)) return [];
     const whole = [...parts].filter(
-      ([traceId, part]) => part.some(isRoot) && needsNoMerging(part) && !this.#database.has(traceKey(traceId)),
+      ([traceId, part]) =>
+        part.some(isRoot) &&
+        part.every((span) => span.traceId === traceId) &&
+        needsNoMerging(part) &&
+        !this.#database.has(traceKey(traceId)),
     );
     return whole.reduce((total, [, part]) => total + part.length, 0) >= spans / 2 ? whole : [];
   }

@@ -23,13 +23,16 @@ export function addDefaultPipelines(
   sections.extensions.dashboard ??= {};
   sections.exporters.dashboard = {};
   sections.connectors.tool_health = {};
+  sections.connectors.log_calls ??= {};
   const pipelines = SIGNALS.map((signal) => {
     const chain = registry.defaultChain.filter(({ signals = SIGNALS }) => signals.includes(signal));
     const exporters = signal === "traces" ? [...destinations, "dashboard", "tool_health"] : destinations;
-    return [signal, { receivers: ["otlp"], processors: chain.map(({ type }) => type), exporters }];
+    const receivers = signal === "traces" ? ["otlp", "log_calls"] : ["otlp"];
+    return [signal, { receivers, processors: chain.map(({ type }) => type), exporters }];
   });
   return {
     ...Object.fromEntries(pipelines),
+    "logs/calls": { receivers: ["otlp"], exporters: ["log_calls"] },
     "logs/incidents": { receivers: ["tool_health"], exporters: ["dashboard"] },
   };
 }

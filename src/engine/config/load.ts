@@ -68,7 +68,7 @@ export async function parseConfig(text: string, file: string, options: LoadOptio
   let writtenPipelines = readMap(pipelinesValue, "service", "pipelines");
   if (Object.keys(writtenPipelines).length > 0) {
     if (exportUrls.length > 0) throw new UserError(`--export adds to the default pipelines, and ${file} has its own`);
-  } else if (Object.keys({ ...sections.exporters, ...sections.connectors }).length > 0) {
+  } else if (Object.keys({ ...sections.exporters, ...sections.connectors }).some((id) => id !== "log_calls")) {
     const fix = "Add service.pipelines.traces, with its receivers, processors and exporters.";
     problems.push({ path: ["service", "pipelines"], problem: "no pipeline uses the exporters", fix });
   } else {

@@ -9,6 +9,7 @@ export type HeldMeta = [
   isReplayable: boolean,
   stages: string,
   startMs: number,
+  mayLackRoot?: boolean,
 ];
 
 /** The spans of one trace that came in one request. */
@@ -87,8 +88,7 @@ export class HeldIndex {
     trace.settling = false;
     trace.dueAtMs = Infinity;
     for (const fragment of trace.fragments) this.#schedule(trace, fragment);
-    // Each partial release decodes all that is held, so a steady stream of spans must not cause one every tick.
-    if (!trace.settling) trace.dueAtMs = Math.max(trace.dueAtMs, nowMs + this.#policy.maxWaitMs / 20);
+    if (!trace.settling) trace.dueAtMs = Math.max(trace.dueAtMs, this.#nextLookMs(trace, nowMs));
   }
 
   /** For when the clock has been set back: no wait lasts longer from now than it would for a new arrival. */
@@ -101,12 +101,23 @@ export class HeldIndex {
     }
   }
 
+  /** Each partial release decodes all that is held, so a steady stream of spans must not cause one every tick. */
+  #nextLookMs({ fragments }: HeldTrace, nowMs: number): number {
+    let settledAtMs = 0;
+    for (const { entry, arrivedAtMs } of fragments) {
+      if (entry.meta[6]) settledAtMs = Math.max(settledAtMs, arrivedAtMs + this.#policy.settleMs);
+    }
+    return settledAtMs > nowMs ? settledAtMs : nowMs + this.#policy.maxWaitMs / 20;
+  }
+
   #schedule(trace: HeldTrace, { entry, arrivedAtMs }: Fragment): void {
     if (!trace.settling && (entry.meta[2] || this.#rootSeen(trace.traceId))) {
       trace.settling = true;
       trace.dueAtMs = arrivedAtMs + this.#policy.settleMs;
     } else if (!trace.settling) {
-      trace.dueAtMs = Math.min(trace.dueAtMs, arrivedAtMs + this.#policy.maxWaitMs);
+      // Where no root may come, the spans themselves are looked at to see whether their run is over.
+      const waitMs = Math.min(this.#policy.maxWaitMs, entry.meta[6] ? this.#policy.settleMs : Infinity);
+      trace.dueAtMs = Math.min(trace.dueAtMs, arrivedAtMs + waitMs);
     }
     if (trace.bytes > this.#maxTraceBytes()) trace.dueAtMs = 0;
   }

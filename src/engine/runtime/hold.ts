@@ -1,8 +1,10 @@
 import { isRoot, type Span } from "../../base/model/span.ts";
-import { spansByTrace, spansOfAll } from "../../base/model/trace.ts";
+import { spansOfAll } from "../../base/model/trace.ts";
 import { decodeOwn, encodeProto } from "../../base/otlp/codec.ts";
 import { errorCode } from "../../base/util/errors.ts";
+import { groupBy } from "../../base/util/group-by.ts";
 import type { Transaction, Journal, Table } from "../../platform/store/journal.ts";
+import { groupKeyOf, mayLackRoot } from "../../sdk/attributes/log-calls.ts";
 import type { Clock, Logger } from "../../sdk/components/context.ts";
 import type { SourceOffset } from "../../sdk/components/checkpointing.ts";
 import type { HoldPolicy } from "../../sdk/components/processor.ts";
@@ -16,9 +18,14 @@ import { Work } from "./work.ts";
 
 export const HELD_TABLE_PREFIX = "held ";
 
+/** No pipeline has this id. */
+const POLICY_MEMORY = "";
 const FAULT_RETRY_MS = 60_000;
 /** This much goes through all the stages before more is decoded, so that its objects die young. */
 const SLICE_BYTES = 2 ** 17;
+
+/** The root of one of a session's many traces does not end the wait. */
+const isGroupRoot = (span: Span): boolean => isRoot(span) && span.traceId === groupKeyOf(span);
 
 export interface HoldOptions {
   readonly name: string;
@@ -36,7 +43,7 @@ export interface HoldOptions {
   readonly resume: (spans: Span[], work: Work) => Promise<void>;
 }
 
-/** Keeps spans in the store until their trace is complete. */
+/** Keeps spans in the store until their trace is complete. A session whose runs are not traces is held as one trace. */
 export class Hold {
   readonly policy: HoldPolicy;
   readonly table: Table<HeldMeta>;
@@ -57,7 +64,7 @@ export class Hold {
   }
 
   async add(spans: readonly Span[], work: Work): Promise<void> {
-    for (const [traceId, members] of spansByTrace(spans)) {
+    for (const [traceId, members] of groupBy(spans, groupKeyOf)) {
       this.#put(members, work.transaction, work.sources?.get(traceId));
       if (work.shouldYield) await work.yield();
     }
@@ -137,7 +144,7 @@ export class Hold {
     const { clock, catchUp, resume } = this.#options;
     await work.waitToBegin();
     const origins = new SharedOrigins();
-    const parts = traces.map((trace) => this.#take(trace, whole, work, origins));
+    const parts = traces.flatMap((trace) => this.#take(trace, whole, work, origins));
     if (work.shouldYield) await work.yield();
     // A stage that has moved ahead of the hold since, such as `redact`, must not be skipped.
     for (const part of parts) if (part.isBehind) part.spans = await catchUp(part.spans, work);
@@ -153,13 +160,13 @@ export class Hold {
     const spansOf = this.#read(trace, work);
     const isBehind = [...trace.fragments].some(({ entry }) => entry.meta[4] !== stages);
     const everything = whole || isBehind || trace.settling || trace.bytes > maxTraceBytes();
-    const leaving = everything ? undefined : this.#overdue(spansOf);
+    const leaving = everything ? undefined : this.#due(spansOf);
     const spans: Span[] = [];
     const taken: Fragment[] = [];
-    let staying = 0;
+    const staying: Span[] = [];
     for (const [fragment, members] of spansOf) {
       const rest = members.filter((span) => leaving?.has(span) === false);
-      staying += rest.length;
+      for (const span of rest) staying.push(span);
       if (rest.length === fragment.entry.meta[1]) continue;
       for (const span of members) if (leaving?.has(span) !== false) spans.push(span);
       taken.push(fragment);
@@ -168,17 +175,35 @@ export class Hold {
     }
     // Spans that are behind get changed on their own, their resources included.
     if (!isBehind) origins.share(spans);
-    const hasRoot = spans.some(isRoot);
-    const source = earliestOffset(taken);
-    if (source) (work.sources ??= new Map()).set(trace.traceId, source);
-    const isIncomplete = source !== undefined && this.#lacksParts(trace.traceId, spans, source);
-    const recalled = this.memories.recall(trace.traceId, staying === 0, isIncomplete);
-    work.parts.set(trace.traceId, recalled);
     work.transaction.afterCommit(() => {
       trace.faultAtMs = undefined;
       this.index.remove(trace, taken, clock());
     });
-    return { traceId: trace.traceId, spans, recalled, hasRoot, isBehind };
+    const parts = this.#partsOf(trace.traceId, spans, staying, earliestOffset(taken), work);
+    return parts.map((part) => ({ ...part, isBehind }));
+  }
+
+  /** What leaves, by run, each with its memory. A session has a memory of its own, and so a part with no spans. */
+  #partsOf(key: string, leaving: Span[], staying: Span[], source: SourceOffset | undefined, work: Work) {
+    if (leaving.length === 0) return [];
+    const isIncomplete = source !== undefined && this.#lacksParts(key, leaving, source);
+    const own = {
+      traceId: key,
+      spans: [],
+      hasRoot: leaving.some(isGroupRoot),
+      recalled: this.memories.recall(key, isIncomplete),
+    };
+    const memory = own.recalled.memoryFor(POLICY_MEMORY);
+    const runs = this.policy.runsOf({ key, leaving, staying, memory, isKnown: this.memories.has(key) });
+    const added = spansOfAll(runs).length - leaving.length;
+    if (added !== 0) work.count("traces", added > 0 ? "created" : "dropped:merged", Math.abs(added));
+    const parts = runs.map(({ runId, spans, isLastPart }) => {
+      const recalled = runId === key ? own.recalled : this.memories.recall(runId, isIncomplete);
+      work.parts.set(runId, { isLastPart, memoryFor: recalled.memoryFor });
+      if (source) (work.sources ??= new Map()).set(runId, source);
+      return { ...own, traceId: runId, spans, recalled };
+    });
+    return parts.some(({ traceId }) => traceId !== key) ? [own, ...parts] : parts;
   }
 
   #lacksParts(traceId: string, spans: readonly Span[], { hasEarlierParts, partition }: SourceOffset): boolean {
@@ -201,26 +226,31 @@ export class Hold {
     return spansOf;
   }
 
-  #overdue(spansOf: ReadonlyMap<Fragment, Span[]>): Set<Span> {
-    const cutoffMs = this.#options.clock() - this.policy.maxWaitMs;
-    const overdue = new Set([...spansOf].flatMap(([{ arrivedAtMs }, spans]) => (arrivedAtMs <= cutoffMs ? spans : [])));
+  /** The spans that have waited too long or whose run is over, with those that must not be parted from them. */
+  #due(spansOf: ReadonlyMap<Fragment, Span[]>): Set<Span> {
+    const nowMs = this.#options.clock();
+    const olderThan = (waitMs: number): Set<Span> =>
+      new Set([...spansOf].flatMap(([{ arrivedAtMs }, spans]) => (arrivedAtMs <= nowMs - waitMs ? spans : [])));
+    const [due, settled] = [olderThan(this.policy.maxWaitMs), olderThan(this.policy.settleMs)];
     const all = [...spansOf.values()].flat();
-    if (overdue.size === all.length) return overdue;
-    const groups = this.policy.inseparable(all).filter((group) => group.some((span) => overdue.has(span)));
-    for (const span of groups.flat()) overdue.add(span);
-    return overdue;
+    for (const span of this.policy.ended(all, (each) => settled.has(each))) due.add(span);
+    if (due.size === 0 || due.size === all.length) return due;
+    const groups = this.policy.inseparable(all).filter((group) => group.some((span) => due.has(span)));
+    for (const span of groups.flat()) due.add(span);
+    return due;
   }
 
   #put(spans: Span[], transaction: Transaction, source: SourceOffset | undefined, arrivedAtMs?: number): void {
     const start = spans.reduce((first, span) => (span.startTimeUnixNano < first.startTimeUnixNano ? span : first));
     const startMs = Number(start.startTimeUnixNano) / 1e6;
     const meta: HeldMeta = [
-      spans[0]!.traceId,
+      groupKeyOf(spans[0]!),
       spans.length,
-      spans.some(isRoot),
+      spans.some(isGroupRoot),
       Boolean(source),
       this.#options.stages,
       startMs,
+      spans.some(mayLackRoot),
     ];
     transaction.put(this.table, meta, encodeProto({ signal: "traces", items: spans }), (entry) =>
       this.index.add({ entry, arrivedAtMs: arrivedAtMs ?? this.#options.clock(), source }),

@@ -19,7 +19,7 @@ interface Stored {
   pipelines: Record<string, Record<string, unknown>>;
 }
 
-export interface Recalled extends ReleasedPart {
+export interface Recalled extends Pick<ReleasedPart, "memoryFor"> {
   save(transaction: Transaction, nowMs: number, hasRoot: boolean, rememberMs: number): void;
 }
 
@@ -76,7 +76,7 @@ export class TraceMemories {
   }
 
   /** `isIncomplete` says that parts of the trace were judged elsewhere. */
-  recall(traceId: string, isLastPart: boolean, isIncomplete: boolean): Recalled {
+  recall(traceId: string, isIncomplete: boolean): Recalled {
     const previous = this.#byTrace.get(traceId);
     const body = previous && this.#journal.store.get(previous.key);
     const stored: Stored = body
@@ -84,7 +84,6 @@ export class TraceMemories {
       : { lost: previous !== undefined || this.#forgotten.has(traceId), pipelines: {} };
     stored.lost ||= isIncomplete;
     return {
-      isLastPart,
       memoryFor: (pipelineId) => new TraceMemory((stored.pipelines[pipelineId] ??= {}), stored.lost),
       save: (transaction, nowMs, hasRoot, rememberMs) => {
         if (previous) transaction.remove(this.#table, previous);

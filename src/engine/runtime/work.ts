@@ -11,7 +11,7 @@ const LONG_TURN_MS = 40;
 /** What is known of a trace while its spans are being released. Each pipeline has a memory of its own. */
 export interface ReleasedPart {
   readonly isLastPart: boolean;
-  memoryFor(pipelineId: string): TraceMemory;
+  readonly memoryFor: (pipelineId: string) => TraceMemory;
 }
 
 /** One request or one release on its way through the pipelines. All of its effects are committed together. */

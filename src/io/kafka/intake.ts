@@ -1,8 +1,9 @@
 // Turns fetched records into one submission to the pipelines.
 import type { Batch, Item, Signal } from "../../base/model/batch.ts";
-import { spansByTrace } from "../../base/model/trace.ts";
 import { decodeRequest } from "../../base/otlp/codec.ts";
 import { Refusal, type Decoded } from "../../base/otlp/request.ts";
+import { groupBy } from "../../base/util/group-by.ts";
+import { groupKeyOf } from "../../sdk/attributes/log-calls.ts";
 import type { SourcePartition, SourceOffset } from "../../sdk/components/checkpointing.ts";
 import type { Place, Replay } from "./checkpoint.ts";
 import type { RecordEncoding } from "./records.ts";
@@ -52,7 +53,7 @@ export function intakeOf(
       if (isNew) for (const item of one.batch.items) items.push(item);
       continue;
     }
-    for (const [index, [traceId, spans]] of [...spansByTrace(one.batch.items)].entries()) {
+    for (const [index, [traceId, spans]] of [...groupBy(one.batch.items, groupKeyOf)].entries()) {
       if (!replay.isOwed(traceId, { offset, index })) continue;
       for (const span of spans) items.push(span);
       if (intake.sources.has(traceId)) continue;

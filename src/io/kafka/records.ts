@@ -3,6 +3,7 @@ import { withItems, type Batch, type Item } from "../../base/model/batch.ts";
 import { decodeOwn, encodeJson, encodeProto } from "../../base/otlp/codec.ts";
 import { halves, pieceOf, piecesWithin } from "../../base/otlp/pieces.ts";
 import { groupBy } from "../../base/util/group-by.ts";
+import { groupKeyOf } from "../../sdk/attributes/log-calls.ts";
 import { ExportError } from "../../sdk/components/exporter.ts";
 
 /** Upper bounds on Kafka's own bytes around a batch, and around a record with its key. */
@@ -12,7 +13,7 @@ const RECORD_OVERHEAD = 64;
 export type RecordEncoding = "otlp_proto" | "otlp_json";
 
 export interface OutgoingRecord {
-  /** A hex trace id, or empty for none. */
+  /** A hex trace id, the key of a session whose runs are not traces, or empty for none. */
   readonly key: string;
   readonly value: Buffer;
   readonly batch: Batch;
@@ -21,8 +22,10 @@ export interface OutgoingRecord {
 export const bytesOf = (records: readonly OutgoingRecord[]): number =>
   records.reduce((total, { value }) => total + value.length + RECORD_OVERHEAD, BATCH_OVERHEAD);
 
+const keyOf = (item: Item): string => ("events" in item ? groupKeyOf(item) : "traceId" in item ? item.traceId : "");
+
 export function recordsOf(batch: Batch, byTrace: boolean, encoding: RecordEncoding, maxBytes: number) {
-  const groups = groupBy<Item, string>(batch.items, (item) => (byTrace && "traceId" in item ? item.traceId : ""));
+  const groups = groupBy<Item, string>(batch.items, (item) => (byTrace ? keyOf(item) : ""));
   return [...groups].flatMap(([key, items]) => fit(key, withItems(batch, items), encoding, maxBytes));
 }
 

@@ -31,6 +31,7 @@ const CLOSED_SHAPES: Record<Exclude<Shape, "name" | readonly string[]>, (value: 
   int: isSmallNumber,
   double: isSmallNumber,
   span_id: matches(/^[0-9a-f]{16}$/),
+  trace_id: matches(/^[0-9a-f]{32}$/),
   hash: matches(/^(?:[0-9a-f]{16}|[0-9a-f]{64})$/),
   time: isTime,
 };

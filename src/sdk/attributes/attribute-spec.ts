@@ -2,7 +2,8 @@
  * What one of our attributes may hold. Every shape but `name` is closed, so its value is safe whoever wrote it. A
  * `name` is short, identifier-shaped text, and only counts as ours when one of the running components wrote it.
  */
-export type Shape = "boolean" | "int" | "double" | "span_id" | "hash" | "time" | "name" | readonly string[];
+export type Shape =
+  "boolean" | "int" | "double" | "span_id" | "trace_id" | "hash" | "time" | "name" | readonly string[];
 
 /** One attribute under `spanward.`. The reference docs and the allowlist of `redact` are both built from these. */
 export interface AttributeSpec {

@@ -2,6 +2,7 @@ import type { Resource, Scope } from "../../base/model/common.ts";
 import type { LogRecord } from "../../base/model/log.ts";
 import type { Metric } from "../../base/model/metric.ts";
 import type { Span } from "../../base/model/span.ts";
+import type { TraceMemory } from "../../base/model/trace-memory.ts";
 import type { Trace } from "../../base/model/trace.ts";
 import type { AttributeSpec } from "../attributes/attribute-spec.ts";
 import type { StageContext } from "./context.ts";
@@ -33,6 +34,27 @@ export interface HoldPolicy {
   readonly rememberMs: number;
   /** The groups of spans that must leave together when only part of a trace is released. */
   inseparable(spans: Span[]): Span[][];
+  /** Of spans for which no root may come, those whose run is over. */
+  ended(spans: readonly Span[], isSettled: (span: Span) => boolean): readonly Span[];
+  /** Sorts what leaves into runs. It may merge and add spans. Most often it is one run, unchanged. */
+  runsOf(release: Release): RunPart[];
+}
+
+/** Spans that were held under one key, which is a trace id or stands for a session. */
+export interface Release {
+  readonly key: string;
+  readonly leaving: Span[];
+  readonly staying: readonly Span[];
+  /** Kept from one release under this key to the next. */
+  readonly memory: TraceMemory;
+  /** Whether there has been such a release before. */
+  readonly isKnown: boolean;
+}
+
+export interface RunPart {
+  readonly runId: string;
+  readonly spans: Span[];
+  readonly isLastPart: boolean;
 }
 
 export interface ProcessorDefinition<Config = unknown> extends Definition<Config> {

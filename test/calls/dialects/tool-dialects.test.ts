@@ -13,6 +13,11 @@ const json = JSON.stringify;
 const standard = { "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "weather" };
 const DETAILS = "gen_ai.client.inference.operation.details";
 
+function geminiCall(status, response) {
+  const finished = { status, response: { responseParts: [{ functionResponse: { response } }] } };
+  return { attributes: { "gen_ai.output.messages": json(finished) } };
+}
+
 /** Each row: what every span of the dialect has, what a success adds, and what a refused connection adds. */
 const DIALECTS = {
   OpenInference: [
@@ -120,8 +125,8 @@ const DIALECTS = {
         "gen_ai.input.messages": ARGS,
       },
     },
-    { attributes: { "gen_ai.output.messages": RESULT } },
-    { attributes: { success: false, error: REFUSED, error_type: "execution_failed" } },
+    geminiCall("success", { output: `<untrusted_context>\n${RESULT}\n</untrusted_context>` }),
+    geminiCall("error", { error: REFUSED }),
   ],
   "Claude Code": [
     { name: "claude_code.tool", attributes: { tool_name: "weather", tool_input: ARGS } },
@@ -166,6 +171,7 @@ test.each([
     { state: "failed", failed: "execution" },
   ],
   ["execution", { success: "true" }, { state: "unverified", layers: { execution: "passed" } }],
+  ["blocked_on_user", { decision: "unknown" }, { state: "waiting" }],
   ["blocked_on_user", { decision: "reject" }, { state: "cancelled", sideEffect: "none" }],
 ])("Claude Code's %s step with %j decides the call above it", async (step, attributes, expected) => {
   const call = span({ name: "claude_code.tool", attributes: { tool_name: "Bash" } });
@@ -196,6 +202,28 @@ test.each([
   { name: "tools/list", attributes: { "mcp.method.name": "tools/list" } },
 ])("$name is no call", (fields) => {
   expect(callsOf(traceOf([span(fields)]))).toEqual([]);
+});
+
+test("Claude Code's call that ran after an unknown decision is not waiting", async () => {
+  const call = span({ name: "claude_code.tool", attributes: { tool_name: "Bash" } });
+  const asked = span({ name: "claude_code.tool.blocked_on_user", parent: call, attributes: { decision: "unknown" } });
+  const ran = span({ name: "claude_code.tool.execution", parent: call, attributes: { success: true } });
+  expect(await judgeOne([call, asked, ran])).toMatchObject({ state: "unverified" });
+});
+
+test("opencode's span and the AI SDK's above it are one call", async () => {
+  const outer = span({ name: "ai.toolCall", attributes: { "ai.toolCall.name": "bash", "ai.toolCall.id": "c1" } });
+  const inner = span({
+    name: "Tool.execute",
+    parent: outer,
+    attributes: { "tool.name": "bash", "tool.call_id": "c1" },
+  });
+  for (const spans of [[inner], [outer, inner]]) expect(await judgeOne(spans)).toMatchObject({ tool: "bash" });
+});
+
+test("Copilot's exit line fails its green span", async () => {
+  const attributes = { ...standard, "gen_ai.tool.call.result": "1 test failed\n<exited with exit code 1>" };
+  expect(await judgeOne([span({ attributes })])).toMatchObject({ failed: "execution" });
 });
 
 const PARAMETERS = { city: { type: "string" }, days: { type: "integer" } };

@@ -1,6 +1,6 @@
 import { newResource, newScope, stringAt, type Attributes, type Resource } from "../../../base/model/common.ts";
 import { newLogRecord, type LogRecord } from "../../../base/model/log.ts";
-import type { Span } from "../../../base/model/span.ts";
+import { RUN_ID, runIdOf, type Span } from "../../../base/model/span.ts";
 import { truncateText } from "../../../base/text/truncate.ts";
 import { VERSION } from "../../../base/util/package.ts";
 import { hasResultEnvelope } from "../../../judge/verdicts/rates.ts";
@@ -106,6 +106,7 @@ export function healthEvents(spans: readonly Span[], observedAt: bigint): LogRec
     if (!layers || verdict.get("spanward.call.resent") === true) return [];
     const attributes = pick(verdict, FROM_VERDICT);
     if (verdict.has(CALL_FINDINGS.key)) attributes.set(CALL_FINDINGS.key, readFindings(verdict));
+    if (runIdOf(span) !== span.traceId) attributes.set(RUN_ID, runIdOf(span));
     const agent = agentOf(span);
     if (agent !== undefined) attributes.set(AGENT, truncateText(agent, MAX_VALUE_BYTES));
     attributes

@@ -1,0 +1,44 @@
+// No record says that a prompt's work is done, so that is told from what comes last.
+import { stringAt } from "../../src/base/model/common.ts";
+import type { Span } from "../../src/base/model/span.ts";
+import { logKindOf, sessionOf, type LogKind } from "../../src/sdk/attributes/log-calls.ts";
+import { hasRunningCall } from "./merge.ts";
+
+/** Where no logs come, a sender's own span for a model call is told by its output. */
+function kindOf(span: Span): LogKind | undefined {
+  const kind = logKindOf(span);
+  if (kind || span.parentSpanId || stringAt(span.attributes, "gen_ai.operation.name") !== "llm_call") return kind;
+  return stringAt(span.attributes, "gen_ai.output.messages")?.includes('"functionCall"') === false
+    ? "answer"
+    : undefined;
+}
+
+/** The span of this kind that ends last. */
+const latest = (spans: readonly Span[], kind: LogKind): Span | undefined =>
+  spans.reduce<Span | undefined>(
+    (last, span) => (kindOf(span) === kind && span.endTimeUnixNano >= (last?.endTimeUnixNano ?? 0n) ? span : last),
+    undefined,
+  );
+
+/** A tool may run while the model still streams, so the answer must have begun after all else had ended. */
+export function finalAnswer(spans: readonly Span[]): Span | undefined {
+  const answer = latest(spans, "answer");
+  if (!answer) return undefined;
+  const isLater = (span: Span): boolean => {
+    const kind = kindOf(span);
+    if (kind === "call" || kind === "decision") return span.endTimeUnixNano > answer.startTimeUnixNano;
+    return span.startTimeUnixNano > answer.endTimeUnixNano;
+  };
+  return spans.some(isLater) ? undefined : answer;
+}
+
+/** The spans whose run is over. `isSettled` says that whatever was sent along with a span has had time to arrive. */
+export function endedSpans(spans: readonly Span[], isSettled: (span: Span) => boolean): readonly Span[] {
+  const isSession = spans.some(sessionOf);
+  // A trace that has spans of its sender's own will have a root too.
+  if (!isSession && !spans.every(logKindOf)) return [];
+  const prompt = isSession ? latest(spans.filter(isSettled), "prompt") : undefined;
+  const isEarlier = (span: Span): boolean => span.startTimeUnixNano < (prompt?.startTimeUnixNano ?? 0n);
+  const current = spans.filter((span) => !isEarlier(span));
+  return current.every(isSettled) && finalAnswer(current) && !hasRunningCall(current) ? spans : spans.filter(isEarlier);
+}

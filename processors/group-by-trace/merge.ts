@@ -1,0 +1,105 @@
+// Folds what log records say into the spans that they are about, so that a call is there once.
+import { z } from "zod";
+import type { Span } from "../../src/base/model/span.ts";
+import { keepNewest, type MemorySlot } from "../../src/base/model/trace-memory.ts";
+import { inseparableSpans } from "../../src/calls/model/inseparable.ts";
+import {
+  isLoggedEvidence,
+  LOG_KIND,
+  LOG_OUTCOME,
+  LOG_OUTCOMES,
+  logKindOf,
+  SAME_CALL,
+} from "../../src/sdk/attributes/log-calls.ts";
+import { callKey, findDuplicates, viewOf, type View } from "./duplicates.ts";
+
+const MAX_CALLS = 256;
+const MAX_SPAN_IDS = 1024;
+
+const schema = z.object({
+  /** The calls that have left, of which another record or span may still come. */
+  calls: z.array(callKey),
+  /** A second copy of one of these would come without what was merged into the first. */
+  spanIds: z.array(z.string()),
+});
+type Merged = z.infer<typeof schema>;
+
+export const MERGED: MemorySlot<Merged> = {
+  name: "merged",
+  version: 1,
+  schema,
+  create: () => ({ calls: [], spanIds: [] }),
+};
+
+const viewsOf = (spans: readonly Span[]): View[] => spans.flatMap((span) => viewOf(span) ?? []);
+
+/** Adds the attributes and events that `into` lacks. */
+export function absorb(into: Span, from: Span): void {
+  const outcomes = [into, from].map(({ attributes }) => attributes.get(LOG_OUTCOME));
+  for (const [key, value] of from.attributes) {
+    if (key !== LOG_KIND && !into.attributes.has(key)) into.attributes.set(key, value);
+  }
+  const outcome = LOG_OUTCOMES.find((each) => outcomes.includes(each));
+  if (outcome) into.attributes.set(LOG_OUTCOME, outcome);
+  const hasException = into.events.some(({ name }) => name === "exception");
+  into.events.push(...from.events.filter(({ name }) => name !== "exception" || !hasException));
+}
+
+/** Whether a call has a decision to run it, and no record or span of its end. */
+export function hasRunningCall(spans: readonly Span[]): boolean {
+  const views = viewsOf(spans);
+  const duplicates = findDuplicates(views);
+  const decided = views.filter(({ span, key }) => key.callId && span?.attributes.get(LOG_OUTCOME) === "allowed");
+  return decided.some((view) => !duplicates.has(view));
+}
+
+/** As `inseparableSpans`, with each record in the group of the span that it will be merged into. */
+export function inseparableWithRecords(spans: Span[]): Span[][] {
+  if (!spans.some(logKindOf)) return inseparableSpans(spans);
+  const ids = new Set(spans.map(({ spanId }) => spanId));
+  const hostIds = new Map<Span, string>();
+  for (const [{ span }, { key }] of findDuplicates(viewsOf(spans))) hostIds.set(span!, key.spanId);
+  for (const span of spans)
+    if (isLoggedEvidence(span) && ids.has(span.parentSpanId)) hostIds.set(span, span.parentSpanId);
+  const groups = inseparableSpans(spans.filter((span) => !hostIds.has(span)));
+  const groupOf = new Map(groups.flatMap((group) => group.map(({ spanId }) => [spanId, group] as const)));
+  for (const [span, hostId] of hostIds) groupOf.get(hostId)?.push(span);
+  return groups;
+}
+
+/** Returns the spans that are left. Evidence is dropped where its trace is not known to have spans at all. */
+export function mergeEvidence(spans: readonly Span[], isTraceKnown: boolean): Span[] {
+  const byId = new Map(spans.filter((span) => !isLoggedEvidence(span)).map((span) => [span.spanId, span]));
+  return spans.filter((span) => {
+    if (!isLoggedEvidence(span)) return true;
+    const subject = byId.get(span.parentSpanId);
+    if (subject) absorb(subject, span);
+    // Without its span, only a tool's own exception is sure to be a failure.
+    else if (span.attributes.has(LOG_OUTCOME)) span.attributes.set(SAME_CALL, span.parentSpanId);
+    return !subject && isTraceKnown && (logKindOf(span) === "evaluation" || span.attributes.has(SAME_CALL));
+  });
+}
+
+/** Returns the spans that are left. One that repeats a tool call of an earlier part stays, and points to that call. */
+export function mergeCalls(part: readonly Span[], memory: Merged): Span[] {
+  const seen = new Set(memory.spanIds);
+  const spans = new Set(part.filter(({ spanId }) => !seen.has(spanId)));
+  const views = [...memory.calls.map((key): View => ({ key })), ...viewsOf([...spans])];
+  const duplicates = findDuplicates(views);
+  for (const span of spans) if (logKindOf(span)) memory.spanIds.push(span.spanId);
+  for (const [{ span, key }, first] of duplicates) {
+    if (!span) continue;
+    if (first.span) {
+      absorb(first.span, span);
+      memory.spanIds.push(first.key.spanId);
+    }
+    if (first.span || (key.isLogged && key.tool === undefined)) spans.delete(span);
+    else if (key.tool !== undefined) span.attributes.set(SAME_CALL, first.key.spanId);
+  }
+  // A call with an id may have any number of records. One that was paired by time has had its two.
+  const paired = new Set([...duplicates].flatMap(([view, first]) => (view.key.callId ? [view] : [view, first])));
+  memory.calls = views.filter((view) => !paired.has(view)).map(({ key }) => key);
+  keepNewest(memory.calls, MAX_CALLS);
+  keepNewest(memory.spanIds, MAX_SPAN_IDS);
+  return [...spans];
+}

@@ -1,0 +1,39 @@
+import { z } from "zod";
+import type { LogRecord } from "../../src/base/model/log.ts";
+import type { Span } from "../../src/base/model/span.ts";
+import { copyBatch } from "../../src/base/otlp/codec.ts";
+import { LOG_CALL_ATTRIBUTES } from "../../src/sdk/attributes/log-calls.ts";
+import { defineConnector } from "../../src/sdk/components/connector.ts";
+import { CODING_AGENTS } from "./coding-agents.ts";
+import { logDialect } from "./dialect.ts";
+import { evidenceOf } from "./evidence.ts";
+import { compileDialect } from "./steps.ts";
+
+export const logCalls = defineConnector({
+  type: "log_calls",
+  description:
+    "Makes spans of the prompts, model calls and tool calls that coding agents log, and carries logged exceptions and evaluations to their spans.",
+  signals: ["logs"],
+  produces: ["traces"],
+  config: z.strictObject({
+    events: z.array(logDialect).default([]).describe("Your own kinds of record. The first that fits applies."),
+  }),
+  writes: LOG_CALL_ATTRIBUTES,
+  create({ events }, { key }) {
+    const dialects = [...events, ...CODING_AGENTS].map((row) => compileDialect(row, key.hash));
+    function spanFor(record: LogRecord): Span | undefined {
+      for (const convert of dialects) {
+        const span = convert(record);
+        if (span) return span;
+      }
+      return evidenceOf(record);
+    }
+    return {
+      convert(batch) {
+        const items = batch.signal === "logs" ? batch.items.flatMap((record) => spanFor(record) ?? []) : [];
+        // The spans still share their resources with the records.
+        return items.length > 0 ? copyBatch({ signal: "traces", items }) : undefined;
+      },
+    };
+  },
+});

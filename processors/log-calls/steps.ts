@@ -1,0 +1,124 @@
+// Makes a span of a record that tells of a prompt, a model call or a tool call.
+import type { Value } from "../../src/base/model/common.ts";
+import type { LogRecord } from "../../src/base/model/log.ts";
+import { newLink, StatusCode, type Span } from "../../src/base/model/span.ts";
+import { globMatcher } from "../../src/base/text/glob.ts";
+import { commandResult } from "../../src/calls/dialects/agent-output.ts";
+import {
+  derivedSpanId,
+  derivedTraceId,
+  LOG_OUTCOME,
+  sessionKey,
+  type LogOutcome,
+} from "../../src/sdk/attributes/log-calls.ts";
+import type { LogDialect, SourceKey } from "./dialect.ts";
+import { eventNamesOf, read, readText, spanOf, testsOf } from "./records.ts";
+
+type Fields = Record<string, Value | undefined>;
+type Text = (key: SourceKey) => string | undefined;
+
+const INTEGER = /^-?\d{1,15}$/;
+
+const count = (text = ""): bigint | undefined => (INTEGER.test(text) ? BigInt(text) : undefined);
+
+function promptFields(text: Text): Fields {
+  const content = text("prompt");
+  return { "gen_ai.input.messages": content && JSON.stringify([{ role: "user", parts: [{ type: "text", content }] }]) };
+}
+
+const modelFields = (text: Text): Fields => ({
+  "gen_ai.operation.name": "chat",
+  "gen_ai.request.model": text("name"),
+  "gen_ai.usage.input_tokens": count(text("input_tokens")),
+  "gen_ai.usage.output_tokens": count(text("output_tokens")),
+});
+
+function toolFields(text: Text, { unwrapResult = String }: LogDialect): Fields {
+  const [recorded, exitCode = ""] = [text("result"), text("exit_code")];
+  const output = recorded && unwrapResult(recorded);
+  return {
+    "gen_ai.operation.name": "execute_tool",
+    "gen_ai.tool.name": text("name"),
+    "gen_ai.tool.call.id": text("call_id"),
+    "gen_ai.tool.call.arguments": text("arguments"),
+    "gen_ai.tool.call.result": INTEGER.test(exitCode) ? commandResult(exitCode, output) : output,
+    "mcp.server.name": text("server"),
+  };
+}
+
+/** The trace that the span waits in: the sender's own, or one that stands for its run or its session. */
+function traceIdOf(record: LogRecord, text: Text, { ignoresTrace }: LogDialect): string | undefined {
+  if (record.traceId && !ignoresTrace) return record.traceId;
+  const [runId, sessionId = ""] = [text("run_id"), text("session_id")];
+  const session = sessionKey(record.resource, sessionId);
+  if (runId !== undefined) return derivedTraceId(session, runId);
+  return sessionId ? session : undefined;
+}
+
+/** The function that it returns gives undefined for a record that the row does not fit. */
+export function compileDialect(
+  row: LogDialect,
+  hash: (text: string) => string,
+): (record: LogRecord) => Span | undefined {
+  const { kind = "call" } = row;
+  const matchesEvent = globMatcher(row.event ?? "*");
+  const required = testsOf(row.when);
+  const continuations = testsOf(row.continues_when);
+  const outcomes = [
+    ["refused", testsOf(row.refused_when)],
+    ["unknown_tool", testsOf(row.unknown_tool_when)],
+    ["waiting", testsOf(row.waiting_when)],
+    ["failed", testsOf(row.failed_when)],
+  ] as const;
+
+  function outcomeOf(record: LogRecord): LogOutcome | undefined {
+    const stated = outcomes.find(([, tests]) => tests.some((test) => test(record)))?.[0];
+    if (stated) return stated;
+    if (read(record, row.error_type) !== undefined) return "failed";
+    if (kind === "decision") return "allowed";
+    // A record that lacks the attribute which would tell of a failure does not tell of a success.
+    return read(record, Object.keys(row.failed_when ?? {})) === undefined ? undefined : "succeeded";
+  }
+
+  return (record) => {
+    if (!eventNamesOf(record).some(matchesEvent) || !required.every((test) => test(record))) return undefined;
+    const text: Text = (key) => readText(record, row[key]);
+    const isAnswer = kind === "model" && !continuations.some((test) => test(record));
+    const span = spanOf(record, isAnswer ? "answer" : kind, Number(text("duration_ms")));
+    const outcome = outcomeOf(record);
+    const hasFailed = outcome === "failed" || outcome === "unknown_tool";
+    const own = kind === "prompt" ? promptFields(text) : kind === "model" ? modelFields(text) : toolFields(text, row);
+    const fields: Fields = {
+      ...own,
+      "gen_ai.conversation.id": text("session_id"),
+      "error.type": text("error_type"),
+      "error.message": hasFailed ? text("error_message") : undefined,
+      [LOG_OUTCOME]: outcome,
+    };
+    for (const [key, value] of Object.entries(fields)) if (value !== undefined) span.attributes.set(key, value);
+    if (kind !== "prompt") span.name = `${kind === "model" ? "chat" : "execute_tool"} ${text("name") ?? ""}`.trim();
+    if (hasFailed) span.statusCode = StatusCode.error;
+
+    // Calls that end in one millisecond may differ only in their arguments, which an id must not give away.
+    const call = text("call_id") ?? (text("arguments") && hash(text("arguments")!));
+    const identity = [
+      text("session_id"),
+      text("run_id"),
+      kind,
+      span.name,
+      span.startTimeUnixNano,
+      span.endTimeUnixNano,
+      call,
+    ];
+    span.traceId = traceIdOf(record, text, row) ?? derivedTraceId(...identity);
+    span.spanId = derivedSpanId(span.traceId, ...identity);
+    if (record.traceId !== span.traceId) {
+      span.parentSpanId = "";
+      if (record.traceId && record.spanId)
+        span.links.push({ ...newLink(), traceId: record.traceId, spanId: record.spanId });
+    }
+    // Until its run is put together, it must not pass for the root.
+    span.parentSpanId ||= derivedSpanId(span.traceId);
+    return span;
+  };
+}

@@ -1,0 +1,197 @@
+// The real programs' requests, through the default pipelines.
+import { once } from "node:events";
+import { describe, expect, test } from "@jest/globals";
+import fc from "fast-check";
+import { encodeJson } from "../../../src/base/otlp/codec.ts";
+import { recordsOf } from "../../../src/io/kafka/records.ts";
+import { ANY_PORTS, serve, spanward } from "../../support/cli.ts";
+import { callsIn, fixture, runDefaults, runsIn } from "../../support/fixture-runs.ts";
+import { openPipeline, runPipeline } from "../../support/pipeline.ts";
+
+const claude = (ticket) => [
+  ["Bash execution", "Bash", "Bash"],
+  [`${ticket} execution`, ticket, "Bash cancelled", "Agent", "Bash"],
+];
+const GEMINI = [
+  ["run_shell_command execution", "run_shell_command", "drop_everything protocol", "run_shell_command"],
+  [
+    "mcp_tracker_get_ticket execution",
+    "mcp_tracker_get_ticket",
+    "run_shell_command cancelled",
+    "invoke_agent",
+    "run_shell_command",
+    "complete_task",
+  ],
+];
+/** Each prompt's calls. Claude Code records nothing of an invented tool, and a sub-agent of Codex is a session of its own. */
+const RUNS = {
+  "claude-code": claude("mcp_tool"),
+  "claude-code-traces": claude("get_ticket"),
+  codex: [
+    ["exec_command execution", "exec_command", "drop_everything protocol", "exec_command"],
+    ["get_ticket execution", "get_ticket", "exec_command cancelled", "spawn_agent", "exec_command"],
+    ["exec_command"],
+  ],
+  "gemini-cli": GEMINI,
+  "gemini-cli-traces": GEMINI,
+};
+const SOURCES = Object.keys(RUNS);
+
+const batchesOf = (source, signal = undefined) =>
+  fixture("coding-agents", source)
+    .batches()
+    .filter((batch) => !signal || batch.signal === signal);
+const callsByRun = (spans) => runsIn(spans).map(callsIn);
+const inputTokens = (spans) => spans.filter(({ attributes }) => attributes.has("gen_ai.usage.input_tokens")).length;
+
+/** All that must not depend on how the requests came. */
+const resultOf = (spans) =>
+  runsIn(spans).map((run) => ({
+    id: run.traceId,
+    verdict: run.summary.get("verdict"),
+    calls: callsIn(run),
+    spanIds: run.spans.map(({ spanId }) => spanId).sort(),
+  }));
+
+describe.each(SOURCES)("%s", (source) => {
+  test("gives a run for each prompt, with each call once and a summary on its root", async () => {
+    const { spans } = await runDefaults(batchesOf(source));
+    expect(callsByRun(spans)).toEqual(RUNS[source]);
+    for (const run of runsIn(spans)) {
+      expect(Number(run.root.attributes.get("spanward.run.calls"))).toBe(run.calls.length);
+      expect(new Set(run.spans.map(({ attributes }) => attributes.get("spanward.run.id")))).toEqual(
+        new Set([run.traceId]),
+      );
+    }
+  });
+
+  test("keeps the sender's ids and logs, counts each model call once, and lets no canary leave", async () => {
+    const sent = (signal) => batchesOf(source, signal).flatMap(({ items }) => items);
+    const out = await runDefaults(batchesOf(source));
+    const idsOf = (spans) => spans.map(({ traceId, spanId, parentSpanId }) => `${traceId} ${spanId} ${parentSpanId}`);
+    expect(idsOf(out.spans)).toEqual(expect.arrayContaining(idsOf(sent("traces"))));
+    expect(out.logs).toHaveLength(sent("logs").length);
+    const logged = sent("logs").filter(
+      ({ attributes }) => attributes.has("input_tokens") || attributes.has("input_token_count"),
+    );
+    expect(inputTokens(out.spans)).toBe(logged.length);
+
+    const output = encodeJson({ signal: "traces", items: out.spans }) + encodeJson({ signal: "logs", items: out.logs });
+    const { content, secrets } = fixture("coding-agents", source).manifest.canaries;
+    expect([...content, ...secrets].filter((canary) => output.includes(canary))).toEqual([]);
+  });
+
+  test("gives the same runs however its requests are split, shuffled and repeated", async () => {
+    const expected = resultOf((await runDefaults(batchesOf(source))).spans);
+    const items = batchesOf(source).flatMap(({ signal, items }) => items.map((item) => ({ signal, item })));
+    const order = fc.shuffledSubarray(items, { minLength: items.length });
+    const repeats = fc.shuffledSubarray(items, { maxLength: 20 });
+    const property = fc.asyncProperty(order, repeats, fc.integer({ min: 1, max: 30 }), async (all, again, size) => {
+      const pipeline = await openPipeline({ config: {} });
+      const queue = [...again.slice(0, 10), ...all, ...again.slice(10)];
+      while (queue.length > 0) {
+        const request = queue.splice(0, size);
+        for (const signal of ["logs", "traces"]) {
+          await pipeline.send({
+            signal,
+            items: request.filter((each) => each.signal === signal).map(({ item }) => item),
+          });
+        }
+        await pipeline.advance(20);
+      }
+      await pipeline.advance(6000);
+      expect(resultOf(pipeline.spans)).toEqual(expected);
+    });
+    await fc.assert(property, { numRuns: 4, seed: 17, endOnFailure: true });
+  });
+
+  test("counts no call twice when all of it is sent again after it has left", async () => {
+    const pipeline = await openPipeline({ config: {} });
+    for (let round = 0; round < 2; round++) {
+      await pipeline.send(batchesOf(source));
+      await pipeline.advance(6000);
+    }
+    await pipeline.finish();
+    expect(callsByRun(pipeline.spans)).toEqual(RUNS[source]);
+  });
+});
+
+describe.each(["claude-code-traces", "gemini-cli", "gemini-cli-traces"])("%s", (source) => {
+  test("gives the same calls from its logs alone", async () => {
+    expect(callsByRun((await runDefaults(batchesOf(source, "logs"))).spans)).toEqual(RUNS[source]);
+  });
+
+  test("counts each call once when its spans come after its logs have left", async () => {
+    const pipeline = await openPipeline({ config: {} });
+    await pipeline.send(batchesOf(source, "logs"));
+    await pipeline.advance(6000);
+    await pipeline.send(batchesOf(source, "traces"));
+    await pipeline.finish();
+    expect(callsByRun(pipeline.spans)).toEqual(RUNS[source]);
+  });
+
+  test("has all of a run's spans under one Kafka key, and gives the same runs beyond it", async () => {
+    const config = {
+      receivers: { otlp: ANY_PORTS },
+      connectors: { log_calls: {} },
+      exporters: { nop: {} },
+      service: {
+        pipelines: {
+          traces: { receivers: ["otlp", "log_calls"], exporters: ["nop"] },
+          logs: { receivers: ["otlp"], exporters: ["log_calls"] },
+        },
+      },
+    };
+    const edge = await runPipeline({ config, batches: batchesOf(source) });
+    const records = recordsOf({ signal: "traces", items: edge.spans }, true, "otlp_proto", 2 ** 20);
+    const runs = [];
+    for (const { batch } of records) runs.push(...runsIn((await runDefaults([batch])).spans));
+    runs.sort((a, b) => Number(a.root.startTimeUnixNano - b.root.startTimeUnixNano));
+    expect(runs.map(callsIn)).toEqual(RUNS[source]);
+  });
+});
+
+test("Claude Code's logs add no call to a run that has left as spans", async () => {
+  const pipeline = await openPipeline({ config: {} });
+  await pipeline.send(batchesOf("claude-code-traces", "traces"));
+  await pipeline.advance(6000);
+  await pipeline.send(batchesOf("claude-code-traces", "logs"));
+  await pipeline.finish();
+  expect(callsByRun(pipeline.spans)).toEqual(RUNS["claude-code-traces"]);
+  expect(inputTokens(pipeline.spans)).toBe(
+    inputTokens(batchesOf("claude-code-traces", "traces").flatMap(({ items }) => items)),
+  );
+});
+
+test("Gemini CLI's spans alone give a run for each prompt, soon after its answer", async () => {
+  const pipeline = await openPipeline({ config: {} });
+  await pipeline.send(batchesOf("gemini-cli-traces", "traces"));
+  await pipeline.advance(6000);
+  expect(callsByRun(pipeline.spans)).toEqual(GEMINI);
+});
+
+test("an MCP call has its server, and a command its exit code", async () => {
+  for (const source of ["claude-code-traces", "codex", "gemini-cli"]) {
+    const [first, second] = runsIn((await runDefaults(batchesOf(source))).spans);
+    expect(second.calls[0].verdict.get("spanward.call.server")).toBe("tracker");
+    // Claude Code records none.
+    if (source !== "claude-code-traces") expect(Number(first.calls[0].verdict.get("spanward.call.exit_code"))).toBe(1);
+  }
+});
+
+test("a running collector and explain find the same runs", async () => {
+  const { requests } = fixture("coding-agents", "codex");
+  const collector = await serve({
+    receivers: { otlp: ANY_PORTS },
+    processors: { group_by_trace: { settle: "300ms" } },
+    extensions: { dashboard: { endpoint: "127.0.0.1:0" } },
+  });
+  const items = batchesOf("codex").flatMap((batch) => batch.items);
+  expect((await collector.post({ signal: "logs", items })).status).toBe(200);
+  const explained = await spanward(["explain", "--brief", ...requests.map(({ path }) => path)]);
+  const idsIn = (text) => [...new Set(text.match(/\b[0-9a-f]{32}\b/g))].sort();
+  while (idsIn(collector.stdout).length < 3) await once(collector.child.stdout, "data");
+  expect(idsIn(collector.stdout)).toEqual(idsIn(explained.stdout));
+  expect(collector.stdout).toContain("4 calls");
+  await collector.stop();
+});
