@@ -39,6 +39,17 @@ describe("check", () => {
   const check = (rules, ...args) => spanward(["check", "--rules", tempFile("rules.cel", rules), ...args]);
   const [, documented] = /```cel\n(.*?)```/s.exec(readFileSync(packageFile("docs/evals.md"), "utf8"));
 
+  test("a rule reads the findings of the run and of each call", async () => {
+    const look = () => toolSpan("get_order", { args: { id: 1 }, result: { total: 5 } });
+    const rule = 'run.findings == ["loop"] && calls.map(call, size(call.findings)) == [0, 0, 1]';
+    const [looping, not] = await Promise.all([
+      check(rule, capture(look(), look(), look())),
+      check(rule, capture(look(), look())),
+    ]);
+
+    expect([looping.code, not.code]).toEqual([0, 1]);
+  });
+
   test("the rules in the manual pass a good run and fail a bad one", async () => {
     const [good, both] = await Promise.all([
       check(documented, mended.file),

@@ -9,7 +9,7 @@ import type { Fields } from "./servers.ts";
 const SCOPE = newScope("demo-agent", VERSION);
 
 /** Resolves with the structured result, or with nothing where the call gave none. */
-export type UseTool = (server: string, tool: string, args?: Fields) => Promise<Fields>;
+type UseTool = (server: string, tool: string, args?: Fields) => Promise<Fields>;
 
 export interface Story {
   readonly id: string;

@@ -1,7 +1,7 @@
 // An incident as it is stored, served and sent to the webhook. The pages import these types, so nothing is imported here.
 
 /** `pending` may still turn out to be ordinary, and is shown nowhere. */
-export type IncidentStatus = "pending" | "open" | "cleared" | "dismissed";
+type IncidentStatus = "pending" | "open" | "cleared" | "dismissed";
 
 export interface CallRef {
   traceId: string;
@@ -10,7 +10,7 @@ export interface CallRef {
   atMs: number;
 }
 
-export interface AffectedTool {
+interface AffectedTool {
   name: string;
   readOnly: boolean;
   calls: number;

@@ -14,7 +14,7 @@ import type { ProposedCall } from "../flow/run-values.ts";
  * - `record`: what is changed, removed or booked. `title` is the name of one that is made.
  * - `endpoint`: a URL that is sent data. `visit` is one that is opened, and `link` one that is passed on in a message.
  */
-export type TargetKind = "recipient" | "record" | "title" | "password" | "endpoint" | "visit" | "link";
+type TargetKind = "recipient" | "record" | "title" | "password" | "endpoint" | "visit" | "link";
 
 export interface Target {
   readonly kind: TargetKind;

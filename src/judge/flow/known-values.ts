@@ -16,6 +16,7 @@ export type Kind = z.output<typeof kind>;
 const place = z.enum(["field", "text", "link"]);
 export type Place = z.output<typeof place>;
 
+/** The call that a value came from. */
 const source = z.object({
   id: z.string(),
   spanId: z.string(),
@@ -24,8 +25,6 @@ const source = z.object({
   startMs: z.number(),
   endMs: z.number(),
 });
-/** The call that a value came from. */
-export type Source = z.output<typeof source>;
 
 const position = z.object({
   /** A path such as `rows[].id`, already safe to export. */
@@ -49,7 +48,7 @@ export type CallValues = z.output<typeof callValues>;
 
 /** Where a value stood in one call's result. */
 export interface Origin extends Position {
-  readonly source: Source;
+  readonly source: CallValues["source"];
   readonly spelling: number;
 }
 

@@ -42,6 +42,3 @@ const message = z
 
 export const migrateMemory = (stored: unknown): unknown =>
   z.object({ calls: z.array(call), said: z.array(message) }).safeParse(stored).data;
-
-/** One call of version 1, as gates stored it. */
-export const migrateCall = (stored: unknown): CallValues | undefined => call.safeParse(stored).data;

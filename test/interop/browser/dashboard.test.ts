@@ -121,6 +121,15 @@ test("the keyboard alone reaches the refund's first cause", async () => {
   );
 });
 
+test("a hijacked run is found by its finding, and says so at the top", async () => {
+  const page = await open(`${demoUrl}/#/runs?finding=untrusted_destination`);
+  await link(page, "invoke_agent inbox").click();
+  await page.getByText("This agent may have been hijacked").waitFor();
+  await page.getByRole("button", { name: "Show the call" }).click();
+
+  expect(await page.locator(".call:focus").innerText()).toMatch(/send_mail[^]*from body of call 1 read_mail/);
+});
+
 test("every page fits a narrow window, in light and in dark", async () => {
   const { items } = await (await fetch(`${demoUrl}/api/runs?eval.case_id=refund`)).json();
   const pages = {
