@@ -45,7 +45,7 @@ export class TraceMemory {
     return this.slots[name] as T;
   }
 
-  /** The named slot, unchecked, to be changed in place. */
+  /** For a user's own stage: a slot with no schema or version. */
   slot<T extends object>(name: string, create: () => T): T {
     return (this.slots[name] ??= create()) as T;
   }

@@ -8,7 +8,7 @@ import type { FinishedRun } from "../../judge/verdicts/finished-run.ts";
 import { serviceOf, spanNamer } from "../../judge/verdicts/run-line.ts";
 import { readFindings } from "../../sdk/attributes/findings.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
-import { STAGE_FAILED } from "../../sdk/attributes/runtime.ts";
+import { STAGE_FAILED, UNJUDGED } from "../../sdk/attributes/runtime.ts";
 
 /** Deeper spans are not indented further, so that a long chain does not make the output quadratic. */
 const MAX_INDENT = 96;
@@ -20,7 +20,8 @@ function spanLine({ name, statusCode, startTimeUnixNano, endTimeUnixNano, attrib
   const ms = Number(endTimeUnixNano - startTimeUnixNano) / 1e6;
   const time = ms >= 1000 ? `${(ms / 1000).toFixed(1)}s` : `${Math.round(ms)}ms`;
   const failedStage = stringAt(attributes, STAGE_FAILED);
-  return `${name}  [${STATUS_WORDS[statusCode] ?? "unset"}, ${time}]${failedStage ? `  ${failedStage} threw on it` : ""}`;
+  const fault = failedStage === UNJUDGED ? "unjudged, as judging it crashed twice" : `${failedStage} threw on it`;
+  return `${name}  [${STATUS_WORDS[statusCode] ?? "unset"}, ${time}]${failedStage ? `  ${fault}` : ""}`;
 }
 
 function flowLine(flow: Attributes, nameOfSpan: Namer): string {

@@ -3,12 +3,14 @@ import { spansOfAll } from "../../base/model/trace.ts";
 import { decodeOwn, encodeProto } from "../../base/otlp/codec.ts";
 import { errorCode } from "../../base/util/errors.ts";
 import { groupBy } from "../../base/util/group-by.ts";
+import { mutex } from "../../base/util/mutex.ts";
 import type { Transaction, Journal, Table } from "../../platform/store/journal.ts";
 import { groupKeyOf, mayLackRoot } from "../../sdk/attributes/log-calls.ts";
 import type { Clock, Logger } from "../../sdk/components/context.ts";
 import type { SourceOffset } from "../../sdk/components/checkpointing.ts";
 import type { HoldPolicy } from "../../sdk/components/processor.ts";
 import { bySize } from "./by-size.ts";
+import { CrashLog } from "./crash-log.ts";
 import { HeldIndex, type Fragment, type HeldMeta, type HeldTrace } from "./held-index.ts";
 import { RUN_QUEUES } from "./run-queue.ts";
 import { earliestOffset, isReadUpTo, REVOKED, straddlesTakeover } from "./offsets.ts";
@@ -21,6 +23,8 @@ export const HELD_TABLE_PREFIX = "held ";
 /** No pipeline has this id. */
 const POLICY_MEMORY = "";
 const FAULT_RETRY_MS = 60_000;
+/** A trace that was being judged at this many crashes in a row leaves unjudged. After twice as many it stays held. */
+const MAX_CRASHES = 2;
 /** This much goes through all the stages before more is decoded, so that its objects die young. */
 const SLICE_BYTES = 2 ** 17;
 
@@ -50,6 +54,8 @@ export class Hold {
   readonly memories: TraceMemories;
   readonly index: HeldIndex;
   readonly #options: HoldOptions;
+  readonly #crashLog: CrashLog;
+  readonly #oneAtATime = mutex();
 
   constructor(options: HoldOptions) {
     this.#options = options;
@@ -61,6 +67,7 @@ export class Hold {
     for (const entry of this.table.entries) {
       this.index.add({ entry, arrivedAtMs: options.clock(), source: entry.meta[3] ? REVOKED : undefined });
     }
+    this.#crashLog = new CrashLog(options.journal, options.name, (traceId) => this.index.traces.has(traceId));
   }
 
   async add(spans: readonly Span[], work: Work): Promise<void> {
@@ -116,20 +123,50 @@ export class Hold {
   /** Sends what is due of these traces down the pipeline and commits the result. With `whole`, nothing stays. */
   async release(traces: readonly HeldTrace[], whole: boolean): Promise<void> {
     for (const trace of traces) trace.releasing = true;
-    try {
-      await this.#releaseTogether(traces, whole);
-    } finally {
-      for (const trace of traces) trace.releasing = false;
+    const isSuspect = ({ traceId }: HeldTrace): boolean => this.#crashLog.crashesOf(traceId) > 0;
+    const outcomes = await Promise.allSettled([
+      this.#releaseTogether(
+        traces.filter((trace) => !isSuspect(trace)),
+        whole,
+      ),
+      // Those that a crash interrupted go one by one, so that a second crash points at one of them.
+      ...traces.filter(isSuspect).map((trace) => this.#oneAtATime(() => this.#releaseSuspect(trace))),
+    ]);
+    for (const trace of traces) trace.releasing = false;
+    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+  }
+
+  /** All of it leaves at once, since a part that goes well says nothing of the rest. */
+  async #releaseSuspect(trace: HeldTrace): Promise<void> {
+    const about = { traceId: trace.traceId, crashes: this.#crashLog.crashesOf(trace.traceId) };
+    const { logger } = this.#options;
+    if (about.crashes >= 2 * MAX_CRASHES) {
+      trace.faultAtMs = Infinity;
+      return logger.error(
+        "spanward crashes on a trace even without judging it; it stays held, see spanward queue",
+        about,
+      );
     }
+    const skipsJudging = about.crashes >= MAX_CRASHES;
+    if (skipsJudging)
+      logger.error("spanward crashed more than once while it judged a trace; it leaves unjudged", about);
+    await this.#releaseTogether([trace], true, skipsJudging);
   }
 
   /** A trace that the pipeline fails on, as when a stage writes what cannot be encoded, stays behind alone. */
-  async #releaseTogether(traces: readonly HeldTrace[], whole: boolean): Promise<void> {
+  async #releaseTogether(traces: readonly HeldTrace[], whole: boolean, skipsJudging = false): Promise<void> {
+    if (traces.length === 0) return;
     const { journal, clock, logger } = this.#options;
     const work = new Work(RUN_QUEUES.releases);
-    const slices = bySize(traces, SLICE_BYTES).map((slice) => this.#sendOn(slice, whole, work));
-    const failure = (await Promise.allSettled(slices)).find((outcome) => outcome.status === "rejected");
-    if (!failure) return journal.commit(work.transaction);
+    work.skipsJudging = skipsJudging;
+    const traceIds = traces.map(({ traceId }) => traceId);
+    const failure = await this.#crashLog.during(traceIds, work.transaction, async () => {
+      const slices = bySize(traces, SLICE_BYTES).map((slice) => this.#sendOn(slice, whole, work));
+      const rejected = (await Promise.allSettled(slices)).find((outcome) => outcome.status === "rejected");
+      if (!rejected) await journal.commit(work.transaction);
+      return rejected;
+    });
+    if (!failure) return;
     if (traces.length > 1) {
       await this.#releaseTogether(traces.slice(0, traces.length >> 1), whole);
       return this.#releaseTogether(traces.slice(traces.length >> 1), whole);
@@ -150,6 +187,7 @@ export class Hold {
     for (const part of parts) if (part.isBehind) part.spans = await catchUp(part.spans, work);
     await resume(spansOfAll(parts), work);
     for (const { traceId, recalled, hasRoot } of parts) {
+      if (work.skipsJudging) recalled.markLost();
       recalled.save(work.transaction, clock(), hasRoot, this.policy.rememberMs);
       work.parts.delete(traceId);
     }

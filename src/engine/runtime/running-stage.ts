@@ -2,7 +2,7 @@ import { countItems, withItems, type Batch, type Item, type Signal } from "../..
 import type { Resource, Scope } from "../../base/model/common.ts";
 import type { Trace } from "../../base/model/trace.ts";
 import { errorCode } from "../../base/util/errors.ts";
-import { STAGE_FAILED } from "../../sdk/attributes/runtime.ts";
+import { STAGE_FAILED, UNJUDGED } from "../../sdk/attributes/runtime.ts";
 import type { Context } from "../../sdk/components/context.ts";
 import type { Outcome, ProcessorDefinition, Stage } from "../../sdk/components/processor.ts";
 import type { Work } from "./work.ts";
@@ -99,6 +99,10 @@ export class RunningStage {
 
   /** Whether the trace is kept. Most hooks never wait, and for those no promise is made. */
   #runTrace(trace: Trace, work: Work): boolean | Promise<boolean> {
+    if (work.skipsJudging && this.#definition.onError === "mark") {
+      for (const span of trace.spans) span.attributes.set(STAGE_FAILED, UNJUDGED);
+      return true;
+    }
     const before = trace.spans.length;
     const countChange = (): void => {
       const added = trace.spans.length - before;

@@ -4,6 +4,8 @@ import type { ReleasedPart } from "./work.ts";
 
 /** The most that trace memory takes in the store, however much disk is free. */
 const MAX_STORED_BYTES = 2 ** 30;
+/** Of one trace, in all its slots. The built-in stages bound their own well below this. */
+const MAX_TRACE_BYTES = 2 ** 24;
 /** How many traces are known to have been forgotten, so that a late part can say that its history is missing. */
 const MAX_FORGOTTEN_TRACES = 100_000;
 const MAX_SWEPT_AT_ONCE = 10_000;
@@ -21,6 +23,28 @@ interface Stored {
 
 export interface Recalled extends Pick<ReleasedPart, "memoryFor"> {
   save(transaction: Transaction, nowMs: number, hasRoot: boolean, rememberMs: number): void;
+  /** For a part that leaves without the stages having seen it. */
+  markLost(): void;
+}
+
+/** While the memory is too large, its largest slot goes, and later parts are told that memory was lost. */
+function encodeWithinLimit(stored: Stored): Buffer {
+  const whole = Buffer.from(JSON.stringify(stored));
+  let excess = whole.length - MAX_TRACE_BYTES;
+  if (excess <= 0) return whole;
+  const sizes = Object.values(stored.pipelines).flatMap((slots) =>
+    Object.entries(slots).map(([name, value]) => ({
+      slots,
+      name,
+      bytes: Buffer.byteLength(JSON.stringify([name, value])),
+    })),
+  );
+  for (const { slots, name, bytes } of sizes.sort((a, b) => b.bytes - a.bytes)) {
+    if (excess <= 0) break;
+    delete slots[name];
+    excess -= bytes;
+  }
+  return Buffer.from(JSON.stringify({ ...stored, lost: true }));
 }
 
 /** The names of the holds that have left anything here. */
@@ -88,8 +112,9 @@ export class TraceMemories {
       save: (transaction, nowMs, hasRoot, rememberMs) => {
         if (previous) transaction.remove(this.#table, previous);
         const meta: MemoryMeta = [traceId, nowMs, hasRoot || (previous?.meta[2] ?? false), rememberMs];
-        transaction.put(this.#table, meta, Buffer.from(JSON.stringify(stored)), this.#index);
+        transaction.put(this.#table, meta, encodeWithinLimit(stored), this.#index);
       },
+      markLost: () => void (stored.lost = true),
     };
   }
 

@@ -22,6 +22,8 @@ export class Work {
   sources: Map<string, SourceOffset> | undefined;
   /** Items that were dropped because a stage threw on them. */
   failedItems = 0;
+  /** Leaves out each `trace` hook that data may pass without, as those with `onError: "mark"` declare. */
+  skipsJudging = false;
   readonly #queue: RunQueue;
   #turnBeganAt = performance.now();
 

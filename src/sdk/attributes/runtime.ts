@@ -2,13 +2,15 @@ import { TRUNCATED_PREFIX } from "../../base/otlp/limit-attributes.ts";
 import type { AttributeSpec } from "./attribute-spec.ts";
 
 export const STAGE_FAILED = "spanward.stage.failed";
+/** The value of `STAGE_FAILED` on a trace that left unjudged. */
+export const UNJUDGED = "unjudged_after_crashes";
 
 /** What the runtime itself writes. */
 export const RUNTIME_ATTRIBUTES: readonly AttributeSpec[] = [
   {
     key: STAGE_FAILED,
     shape: "name",
-    description: "The type of a stage that threw on this item. Its verdict is missing or incomplete.",
+    description: `The type of a stage that threw on this item, or \`${UNJUDGED}\`. Its verdict is missing or incomplete.`,
   },
 ];
 

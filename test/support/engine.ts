@@ -1,0 +1,54 @@
+// An engine with no sockets, which can be started again and again on one store and one clock.
+import { Engine } from "../../src/engine/runtime/engine.ts";
+import { Journal } from "../../src/platform/store/journal.ts";
+import { MemoryStore } from "../../src/platform/store/store.ts";
+import { SelfMetrics } from "../../src/platform/telemetry/metrics.ts";
+import { START_MS, traces } from "./builders.ts";
+import { loadTestConfig, tempDir, TEST_KEY } from "./pipeline.ts";
+
+/** `stages` are definitions beside the built-in ones. */
+export function restartableEngine(stages = []) {
+  const store = new MemoryStore();
+  const [spans, logged] = [[], []];
+  const log = (message) => logged.push(message);
+  const destination = {
+    take: ({ items }, _encoded, transaction) => transaction.afterCommit(() => spans.push(...items)),
+  };
+  let nowMs = START_MS;
+  let engine, config;
+  return {
+    spans,
+    logged,
+    /** One name for each stored record. */
+    tables: () => [...store.keys()].filter((key) => key !== "ledger").map((key) => key.split("\t")[0]),
+    send: (...sent) => engine.ingest(traces(...sent), config.pipelines),
+    /** The engine before it is left as it stands, as by a crash. */
+    async start(processors, pipeline = "traces") {
+      const pipelines = {
+        [pipeline]: { receivers: ["otlp"], processors: Object.keys(processors), exporters: ["nop"] },
+      };
+      config = await loadTestConfig(
+        {
+          receivers: { otlp: { protocols: { http: {} } } },
+          processors,
+          exporters: { nop: {} },
+          service: { pipelines },
+        },
+        { extra: { processors: stages } },
+      );
+      const state = { dir: tempDir(), key: TEST_KEY, keys: [TEST_KEY] };
+      const logger = { debug: log, info: log, warn: log, error: log };
+      const surroundings = { config, state, logger, metrics: new SelfMetrics(), clock: () => nowMs };
+      engine = new Engine({ ...surroundings, journal: new Journal(store) }, () => destination);
+    },
+    /** Moves the clock on, and resolves when what became due is done. */
+    async advance(byMs) {
+      const { releaser } = engine;
+      for (const ms of [byMs, 100]) {
+        nowMs += ms;
+        releaser.tick();
+        await releaser.idle();
+      }
+    },
+  };
+}
