@@ -26,12 +26,9 @@ async function expectGone(needle, samples, settings) {
   const out = (await redactedBatches(batches, [settings])).flatMap(({ items }) => items);
 
   expect(out).toHaveLength(samples.length * 3);
-  expect(
-    out
-      .map(exported)
-      .filter((text) => text.toLowerCase().includes(needle.toLowerCase()))
-      .slice(0, 1),
-  ).toEqual([]);
+  const text = exported(out).toLowerCase();
+  const at = text.indexOf(needle.toLowerCase());
+  expect(at === -1 ? "" : text.slice(Math.max(0, at - 120), at + 40)).toBe("");
 }
 
 test.each(["metadata", "structured"])("no canary survives tier %s in any place of any signal", async (tier) => {

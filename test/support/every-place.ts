@@ -9,11 +9,11 @@ import { OWN_ATTRIBUTES } from "./redaction.ts";
 
 const NOT_TEXT = new Set(["traceId", "spanId", "parentSpanId"]);
 
-const allowlisted = Object.entries(ALLOWLIST).flatMap(([prefix, rows]) =>
-  Object.values(rows).flatMap((row) => keysOf(row).map((key) => prefix + key)),
-);
+// A gate is a sender, and its keys for a tool's name are held to the same shape as `gen_ai.tool.name`.
+const isGatesTool = (key) => /^spanward\.gate\..*tool$/.test(key);
+const allowlisted = [...ALLOWLIST.map(([key]) => key), ...OWN_ATTRIBUTES.map(({ key }) => key).filter(isGatesTool)];
 const contentKeys = Object.values(CONTENT_KEYS).flatMap(keysOf);
-const ownKeys = OWN_ATTRIBUTES.map(({ key }) => key);
+const ownKeys = OWN_ATTRIBUTES.map(({ key }) => key).filter((key) => !isGatesTool(key));
 
 const valuesOf = (text) =>
   fc.letrec((tie) => ({

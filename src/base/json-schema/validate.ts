@@ -1,4 +1,5 @@
 import { isJsonObject, type Json, type JsonObject } from "../json/json.ts";
+import { walkJson } from "../json/walk.ts";
 import { isMarker, isScrubbed } from "../text/secret-marker.ts";
 import { APPLICATORS } from "./applicators.ts";
 import { ASSERTIONS } from "./assertions.ts";
@@ -6,9 +7,11 @@ import { every, holds, type Evaluation, type Keyword, type Validity, type Visite
 import { compilePattern, compileSteps } from "./patterns.ts";
 import { References } from "./references.ts";
 
-// The budget grows with the value and not with the schema, which many small calls may share.
-const BASE_STEPS = 50_000;
-const STEPS_PER_NODE = 200;
+// Thousands of small calls may share one costly schema, so a check may cost little more than its span does anyway: the
+// budget grows with the value alone, and patterns are compiled on a budget that all checks of the schema share.
+const BASE_STEPS = 2500;
+const COMPILE_STEPS_PER_SCHEMA = 100_000;
+const STEPS_PER_NODE = 100;
 const STEPS_PER_CHARACTER = 4;
 const MAX_STEPS = 5_000_000;
 const MAX_DEPTH = 256;
@@ -32,7 +35,14 @@ export function draftOf({ $schema }: JsonObject): "draft-07" | "2020-12" | "eith
   return /^https?:\/\/json-schema\.org\/draft\/2020-12\/schema#?$/.test($schema) ? "2020-12" : undefined;
 }
 
-const referencesByRoot = new WeakMap<JsonObject, References>();
+/** What all checks against one schema share. */
+interface Document {
+  references?: References;
+  readonly patterns: Set<string>;
+  compileSteps: number;
+}
+
+const documents = new WeakMap<JsonObject, Document>();
 const keywordsBySchema = new WeakMap<JsonObject, [string, Keyword][]>();
 
 function keywordsOf(schema: JsonObject): [string, Keyword][] {
@@ -42,10 +52,11 @@ function keywordsOf(schema: JsonObject): [string, Keyword][] {
 }
 
 function stepsFor(value: Json): number {
-  if (typeof value === "string") return STEPS_PER_NODE + value.length * STEPS_PER_CHARACTER;
-  let steps = STEPS_PER_NODE;
-  if (typeof value === "object" && value !== null) for (const child of Object.values(value)) steps += stepsFor(child);
-  return steps;
+  let steps = BASE_STEPS;
+  walkJson(value, ({ value: child }) => {
+    steps += STEPS_PER_NODE + (typeof child === "string" ? child.length * STEPS_PER_CHARACTER : 0);
+  });
+  return Math.min(steps, MAX_STEPS);
 }
 
 const OUT_OF_BUDGET = new Error("The validation is over its budget.");
@@ -53,12 +64,14 @@ const OUT_OF_BUDGET = new Error("The validation is over its budget.");
 class Run implements Evaluation {
   readonly #root: JsonObject;
   readonly #isDraft07: boolean;
-  readonly #patternsPaidFor = new Set<string>();
+  readonly #document: Document;
   #steps: number;
   #depth = 0;
 
   constructor(root: JsonObject, isDraft07: boolean, steps: number) {
     this.#root = root;
+    this.#document = documents.get(root) ?? { patterns: new Set(), compileSteps: COMPILE_STEPS_PER_SCHEMA };
+    documents.set(root, this.#document);
     this.#isDraft07 = isDraft07;
     this.#steps = steps;
   }
@@ -104,17 +117,18 @@ class Run implements Evaluation {
   }
 
   resolve(ref: string, from: JsonObject): Json | undefined {
-    let references = referencesByRoot.get(this.#root);
-    if (!references) referencesByRoot.set(this.#root, (references = new References(this.#root)));
-    return references.resolve(ref, from);
+    return (this.#document.references ??= new References(this.#root)).resolve(ref, from);
   }
 
   matches(source: string, text: string): boolean | undefined {
     this.spend(1 + (source.length + text.length) / 16);
     if (isScrubbed(source) || isScrubbed(text)) return undefined;
-    // Compiling is paid for even when it was cached, so that a verdict never depends on earlier traffic.
-    if (!this.#patternsPaidFor.has(source)) this.spend(compileSteps(source));
-    this.#patternsPaidFor.add(source);
+    const document = this.#document;
+    if (!document.patterns.has(source)) {
+      if (compileSteps(source) > document.compileSteps) return undefined;
+      document.compileSteps -= compileSteps(source);
+      document.patterns.add(source);
+    }
     const pattern = compilePattern(source);
     if (!pattern) return undefined;
     this.spend((pattern.size * text.length) / PATTERN_WORK_PER_STEP);
@@ -129,9 +143,8 @@ class Run implements Evaluation {
 export function validate(schema: JsonObject, value: Json): Validity {
   const draft = draftOf(schema);
   if (draft === undefined) return undefined;
-  const steps = Math.min(BASE_STEPS + stepsFor(value), MAX_STEPS);
   try {
-    return new Run(schema, draft === "draft-07", steps).apply(schema, value);
+    return new Run(schema, draft === "draft-07", stepsFor(value)).apply(schema, value);
   } catch (error) {
     if (error === OUT_OF_BUDGET) return undefined;
     throw error;

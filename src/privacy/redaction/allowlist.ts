@@ -1,10 +1,8 @@
+import { CODING_AGENT_KEYS } from "./coding-agent-keys.ts";
+import { keysOf, type Allowlist } from "./key-table.ts";
 import type { ShapeName } from "./shapes.ts";
 
-/**
- * The keys that the lower tiers keep: under each prefix, the rest of each key, listed by the shape of its value. A key
- * may end in `*`, which stands for known words only, since a key can carry content too.
- */
-export const ALLOWLIST: Readonly<Record<string, Partial<Record<ShapeName, string>>>> = {
+const CONVENTIONS: Allowlist = {
   // Generative AI and MCP
   "gen_ai.": {
     word: "operation.name output.type token.type token.modality transfer.mode",
@@ -20,7 +18,7 @@ export const ALLOWLIST: Readonly<Record<string, Partial<Record<ShapeName, string
     time: "event.start_time event.end_time",
   },
   "gen_ai.evaluation.": { known: "score.label" },
-  "gen_ai.agent.": { label: "name", slug: "id", version: "version" },
+  "gen_ai.agent.": { label: "name", chosen_id: "id", version: "version" },
   "gen_ai.tool.": { label: "name", word: "type", known: "status", id: "call.id call_id" },
   "gen_ai.request.": {
     slug: "model",
@@ -29,8 +27,17 @@ export const ALLOWLIST: Readonly<Record<string, Partial<Record<ShapeName, string
     word: "encoding_formats reasoning.level",
     id: "previous_response.id",
   },
-  "gen_ai.response.": { slug: "model", id: "id", known: "finish_reasons status", number: "time_to_first_chunk" },
-  "gen_ai.openai.": { word: "request.service_tier response.service_tier request.response_format" },
+  "gen_ai.response.": {
+    slug: "model",
+    id: "id",
+    known: "finish_reasons finish_reason stop_reason status",
+    number: "time_to_first_chunk",
+  },
+  "gen_ai.completion.": { known: "N.finish_reason" },
+  "gen_ai.openai.": {
+    word: "request.service_tier response.service_tier request.response_format",
+    slug: "system_fingerprint",
+  },
   "openai.": { word: "api.type request.service_tier response.service_tier", slug: "response.system_fingerprint" },
   // A session id lets its holder speak in the session, so only its hash leaves.
   "mcp.": {
@@ -42,16 +49,16 @@ export const ALLOWLIST: Readonly<Record<string, Partial<Record<ShapeName, string
     hash: "session.id",
     url: "resource.uri",
   },
-  "eval.": { slug: "case_id", boolean: "passed" },
+  "eval.": { chosen_id: "case_id", boolean: "passed" },
 
   // Other instrumentations of agents
   "openinference.": { word: "span.kind", label: "project.name" },
   "llm.": {
-    slug: "model_name",
+    slug: "model_name request.model_name response.model_name",
     name: "system provider",
     word: "request.type",
-    known: "finish_reason",
-    number: "token_count.* cost.* usage.*",
+    known: "finish_reason response.finish_reason response.stop_reason",
+    number: "token_count.* cost.* usage.* top_k frequency_penalty presence_penalty",
     boolean: "is_streaming",
   },
   "embedding.": { slug: "model_name" },
@@ -100,17 +107,7 @@ export const ALLOWLIST: Readonly<Record<string, Partial<Record<ShapeName, string
   },
   "fastmcp.": { word: "component.type", label: "server.name" },
   "agent_loop.": { id: "cycle_id" },
-  // Coding agents and the events of several SDKs use bare keys.
-  "": {
-    label: "tool_name function_name mcp_server agent_name",
-    slug: "model model_name",
-    id: "tool_use_id call_id",
-    known: "decision finish_reason role",
-    code: "error_type status_code",
-    boolean: "success",
-    number: `duration_ms attempt cost_usd operation.cost prompt_length input_tokens output_tokens cache_read_tokens
-      cache_creation_tokens input_token_count output_token_count total_token_count`,
-  },
+  "event_loop.": { id: "cycle_id parent_cycle_id" },
 
   // Errors, events and code
   "error.": { code: "type code", word: "category domain" },
@@ -206,3 +203,12 @@ export const ALLOWLIST: Readonly<Record<string, Partial<Record<ShapeName, string
   "v8js.": { word: "gc.type heap.space.name" },
   "nodejs.": { word: "eventloop.state" },
 };
+
+/** Every key that the lower tiers keep, with the shape of its value. */
+export const ALLOWLIST: readonly (readonly [key: string, shape: ShapeName])[] = [CONVENTIONS, CODING_AGENT_KEYS]
+  .flatMap((table) => Object.entries(table))
+  .flatMap(([prefix, rows]) =>
+    Object.entries(rows).flatMap(([shape, row]) =>
+      keysOf(row).map((key) => [prefix + key, shape as ShapeName] as const),
+    ),
+  );

@@ -64,10 +64,10 @@ export class AttributeFilter {
     let isChanged = false;
     for (const [key, value] of attributes) {
       const rule = rules(key, event);
-      let safe = rule.fit(value);
+      let safe = rule.fit?.(value);
       if (rule.content && content) {
         content.add(rule.content.kind, value, rule.content.isStandard);
-        if (!rule.keeps) safe = reduce?.(value, rule.content.kind, tool);
+        if (!rule.fit) safe = reduce?.(value, rule.content.kind, tool);
       }
       const action = safe === undefined ? "removed" : safe === value || Object.is(safe, value) ? "kept" : "masked";
       if (safe === undefined) attributes.delete(key);

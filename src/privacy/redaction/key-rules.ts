@@ -1,4 +1,3 @@
-import type { Value } from "../../base/model/common.ts";
 import { globMatcher } from "../../base/text/glob.ts";
 import { memoizeByName } from "../../base/text/memoize.ts";
 import type { AttributeSpec } from "../../sdk/attributes/attribute-spec.ts";
@@ -14,7 +13,8 @@ import { MAX_NAME_LENGTH } from "./words.ts";
 
 const OWN_PREFIX = "spanward.";
 
-interface Ruling {
+/** What becomes of an attribute, as far as its key says. */
+export interface KeyRule {
   readonly source: "allowlist" | "allow" | "own" | "none";
   /** Undefined for a key that goes whatever its value. */
   readonly fit?: Fit;
@@ -25,48 +25,9 @@ interface Ruling {
   readonly shape?: ShapeName;
 }
 
-/** What becomes of an attribute, as far as its key says. */
-export class KeyRule {
-  readonly source: Ruling["source"];
-  readonly content: Ruling["content"];
-  readonly isName: boolean;
-  readonly shape: Ruling["shape"];
-  /** False for a key that goes whatever its value. */
-  readonly keeps: boolean;
-  readonly #fit: Ruling["fit"];
-  // A verdict, a model or a conversation's id is mostly what it was on the span before.
-  #latest: string | undefined;
-  #latestSafe: Value | undefined;
+const NAME_SHAPES = new Set<ShapeName>(["word", "name", "label", "slug", "chosen_id", "summary", "route", "host"]);
 
-  constructor({ source, fit, content, isName = false, shape }: Ruling) {
-    this.source = source;
-    this.content = content;
-    this.isName = isName;
-    this.shape = shape;
-    this.keeps = fit !== undefined;
-    this.#fit = fit;
-  }
-
-  fit(value: Value): Value | undefined {
-    if (!this.#fit) return undefined;
-    if (typeof value !== "string" || value.length > MAX_NAME_LENGTH) return this.#fit(value);
-    if (value !== this.#latest) {
-      this.#latestSafe = this.#fit(value);
-      this.#latest = value;
-    }
-    return this.#latestSafe;
-  }
-}
-
-const NAME_SHAPES = new Set<ShapeName>(["word", "name", "label", "slug", "summary", "route", "host"]);
-
-const listedShape = keyTable(
-  Object.entries(ALLOWLIST).flatMap(([prefix, rows]) =>
-    Object.entries(rows).flatMap(([shape, row]) =>
-      keysOf(row).map((key) => [prefix + key, shape as ShapeName] as const),
-    ),
-  ),
-);
+const listedShape = keyTable(ALLOWLIST);
 
 const listedContent = keyTable(
   CONTENT_KINDS.flatMap((kind) =>
@@ -91,7 +52,7 @@ export function createKeyRules(
     // A standard key that a stage fills in stays under the allowlist's rule.
     if (!spec.key.startsWith(OWN_PREFIX) && (spec.event === undefined || listedShape(spec.key))) continue;
     const rules = own.get(placeOf(spec)) ?? new Map<string, KeyRule>();
-    own.set(placeOf(spec), rules.set(spec.key, new KeyRule({ source: "own", fit: ownFit(spec, isWritten, shapes) })));
+    own.set(placeOf(spec), rules.set(spec.key, { source: "own", fit: ownFit(spec, isWritten, shapes) }));
   }
 
   const patterns = allow.map(globMatcher);
@@ -101,19 +62,19 @@ export function createKeyRules(
 
   const decide = memoizeByName((key): KeyRule => {
     if (key.startsWith(OWN_PREFIX) && !(isSenders(key) && isAllowed(key))) {
-      return own.get("")?.get(key) ?? new KeyRule({ source: "own" });
+      return own.get("")?.get(key) ?? { source: "own" };
     }
     const shape = listedShape(key);
     const content = shape ? undefined : listedContent(key);
     if (isAllowed(key))
-      return new KeyRule({
+      return {
         source: "allow",
         fit: (value) => pseudonyms.inValue(value, key),
         content,
         isName: !content,
-      });
-    if (shape) return new KeyRule({ source: "allowlist", fit: shapes[shape], shape, isName: NAME_SHAPES.has(shape) });
-    return new KeyRule({ source: "none", content });
+      };
+    if (shape) return { source: "allowlist", fit: shapes[shape], shape, isName: NAME_SHAPES.has(shape) };
+    return { source: "none", content };
   });
   return (key, event) => (event ? own.get(event)?.get(key) : undefined) ?? decide(key);
 }

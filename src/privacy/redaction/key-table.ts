@@ -1,4 +1,11 @@
+import type { ShapeName } from "./shapes.ts";
 import { isKnown } from "./words.ts";
+
+/**
+ * Under each prefix, the rest of each key, listed by the shape of its value. A key may end in `*`, which stands for known
+ * words only, since a key can carry content too. `N` stands for an index.
+ */
+export type Allowlist = Readonly<Record<string, Partial<Record<ShapeName, string>>>>;
 
 /** The keys of one row of a table, which are written with white space between them. */
 export const keysOf = (row: string): string[] => row.match(/\S+/g) ?? [];
@@ -16,5 +23,5 @@ export function keyTable<Entry>(
     const words = key.slice(prefix.length).replace(INDEX, "");
     return words === "" || isKnown(words);
   };
-  return (key) => exact.get(key) ?? families.find(([prefix]) => isMember(key, prefix))?.[1];
+  return (key) => exact.get(key.replace(INDEX, ".N")) ?? families.find(([prefix]) => isMember(key, prefix))?.[1];
 }

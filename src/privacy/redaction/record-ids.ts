@@ -1,5 +1,5 @@
 // Four digits in a row, digits scattered among letters, or a run of hex digits that stands alone.
-const RECORD_ID = /\d{4}|\d[a-z]+\d+[a-z]+\d|(?<![a-z\d])(?=[a-f]{0,8}\d)[a-f\d]{4,}(?![a-z\d])/i;
+const RECORD_ID = /\p{Nd}{4}|\d[a-z]+\d+[a-z]+\d|(?<![a-z\d])(?=[a-f]{0,8}\d)[a-f\d]{4,}(?![a-z\d])/iu;
 
 const US_FORMS =
   "1003 1040 1041 1042 1065 1095 1098 1099 1120 1450 1500 2290 2553 2848 4506 4868 5498 5500 8821 8879 8949";
@@ -33,5 +33,16 @@ const withoutDesignations = (text: string): string =>
     const isWord = STARTS_WORD.test(text.slice(Math.max(0, at - 1), at + 1)) && ENDS_WORD.test(text.slice(end));
     return isWord ? "_" : found;
   });
+
+const DATE = /(?<!\d)20\d\d-?[01]\d-?[0-3]\d(?![ _.-]?\d)/g;
+const SPACED_DIGITS = /(?<![a-z]\d*)(\d+)[ _.()+-]+(?=\d)/gi;
+const LONG_NUMBER = /(?<![a-z\d])[a-z]*\d{7,}[a-z]*(?![a-z\d])/i;
+
+/**
+ * Seven digits or more, however they are spaced, that stand as a number of their own: a phone, a card or an account.
+ * Random ids have such runs by chance, but among other letters and digits.
+ */
+export const hasLongNumber = (text: string): boolean =>
+  LONG_NUMBER.test(text.replace(DATE, "").replace(SPACED_DIGITS, "$1"));
 
 export const hasRecordId = (text: string): boolean => RECORD_ID.test(text) && RECORD_ID.test(withoutDesignations(text));

@@ -3,7 +3,7 @@ import type { KeyRule } from "./key-rules.ts";
 import { isSenders } from "./own-attributes.ts";
 import { safePath, type Hash } from "./words.ts";
 
-function reasonFor({ source, shape, content, keeps }: KeyRule, action: Change["action"]): string {
+function reasonFor({ source, shape, content, fit }: KeyRule, action: Change["action"]): string {
   switch (source) {
     case "allow":
       return action === "kept" ? "listed in allow" : "listed in allow, with identifiers replaced by pseudonyms";
@@ -12,7 +12,7 @@ function reasonFor({ source, shape, content, keeps }: KeyRule, action: Change["a
       return shape === "hash" ? "only its hash may leave" : `the value does not fit the shape "${shape}"`;
     case "own":
       if (action === "kept") return "defined by spanward";
-      return keeps ? "the value does not fit its definition" : "under spanward's name, but not written by spanward";
+      return fit ? "the value does not fit its definition" : "under spanward's name, but not written by spanward";
     case "none":
       if (!content) return "not on the allowlist";
       return `content (${content.kind}), ${action === "masked" ? "reduced to its shape" : "replaced by a hash and a size"}`;

@@ -2,9 +2,18 @@ import type { Value } from "../../base/model/common.ts";
 import { memoizeByName } from "../../base/text/memoize.ts";
 import { wholeOrHashed } from "./names.ts";
 import { holdsIdentifier } from "./pseudonyms.ts";
-import { hasRecordId } from "./record-ids.ts";
+import { hasLongNumber, hasRecordId } from "./record-ids.ts";
 import { isHost, safeQuery, safeUrl } from "./urls.ts";
-import { hashed, hasKnownWord, isKnown, isSymbol, MAX_NAME_LENGTH, safePath, type Hash } from "./words.ts";
+import {
+  hashed,
+  hasKnownWord,
+  isKnown,
+  isUnspacedSentence,
+  isSymbol,
+  MAX_NAME_LENGTH,
+  safePath,
+  type Hash,
+} from "./words.ts";
 
 /** The value itself if it fits, a stand-in if it does not, or undefined when the attribute must go. */
 export type Fit = (value: Value) => Value | undefined;
@@ -26,16 +35,22 @@ const VERSION =
   /^(?:v?\d{1,8}(?:[._-]\d{1,8}){0,4}(?:[.+-]?[a-z]{1,8}[\d.]{0,12})?(?:\+[\da-z.]{1,24})?|[\da-f]{7,40})$/i;
 /** How machines spell ids: after a provider's prefix, or as a UUID, a counter, hex, or random letters and digits. */
 const ISSUED_IDS = [
-  /^(?:call|chatcmpl|cmpl|resp|msg|req|toolu|tooluse|fc|gen)[_-](?:[a-z\d]{1,8}[_-])?[A-Za-z\d]+$/,
+  /^(?:call|chatcmpl|cmpl|resp|msg|req|toolu|tooluse|fc|gen|ses|wf)[_-](?:[a-z\d]{1,8}[_-])?[A-Za-z\d]+$/,
   /^(?:call|tooluse|thread|conv|run|asst)_(?=.*[A-Z])[\w-]{20,64}$/,
   /^(?:session|sess|conversation|conv|thread|run|cycle)[_-][\da-f]{1,64}$/,
-  /^(?:[a-z]{1,10}[_-]){0,2}[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}$/,
   /^\d{1,6}$/,
   /^(?=.*[a-f])[\da-f]{16,64}$/,
   /^(?=.*\d[A-Za-z])(?=.*[a-z])(?=.*[A-Z])[A-Za-z\d]{8,64}$/,
 ];
 const ISSUED_ID = new RegExp(ISSUED_IDS.map(({ source }) => source).join("|"));
-const ERROR_CODE = /^(?:-?\d{1,5}|[\dA-Z]{5}|[A-Z]{1,6}[_-]?\d{3,5}|SQLSTATE\[[\dA-Z]{5}\])$/;
+/** Gemini CLI numbers a session's prompts after its UUID. */
+const UUID_ID = /^((?:[a-z]{1,12}[_-]){0,2})[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}(?:#{1,8}\d{1,6})?$/;
+const ACCESS = "(?:read|write|readwrite|readonly|admin|manage|create|update|delete|send)";
+/** One kind of thing and one kind of access, as in `payroll:read` and `read:payslips`. */
+const PLAIN_SCOPE = new RegExp(`^(?:[a-z]{1,24}[:.]${ACCESS}|${ACCESS}:[a-z]{1,24}s)$`, "i");
+const LANGUAGE = /^[A-Za-z][A-Za-z+#-]{0,15}$/;
+const ERROR_CODE =
+  /^(?:[A-Za-z]{0,32}Error:E[A-Z_]{2,24}|-?\d{1,5}|[\dA-Z]{5}|[A-Z]{1,6}[_-]?\d{3,5}|SQLSTATE\[[\dA-Z]{5}\])$/;
 /** A class after its path, as Go, PHP and Python write it: `github.com/lib/pq.Error`, `<class 'ValueError'>`. */
 const QUALIFIED_CLASS = /^[\w*.<>/\\-]*[./\\](\w*(?:Error|Exception))$|^<class '([\w.]+)'>$/;
 /** Django and Express routes may be regular expressions. */
@@ -53,6 +68,7 @@ export const isTime = (value: Value): boolean => typeof value === "string" && TI
 
 const isSlug = (text: string): boolean => SLUG.test(text) && !holdsIdentifier(text);
 const isName = (text: string): boolean => isSlug(text) && !hasRecordId(text);
+const isImpersonalId = (text: string): boolean => !hasLongNumber(text) && !holdsIdentifier(text);
 const isKnownTerm = (text: string): boolean => isKnown(text) && !text.includes(" ");
 const isWord = (text: string): boolean => isSymbol(text) || isKnownTerm(text);
 const isLabel = (text: string): boolean =>
@@ -60,12 +76,27 @@ const isLabel = (text: string): boolean =>
   LABEL.test(text) &&
   !hasRecordId(text) &&
   !holdsIdentifier(text) &&
+  !isUnspacedSentence(text) &&
   (!text.includes(" ") || hasKnownWord(text));
 
 const isFamiliar = (part: string): boolean => part.length === 1 || isKnown(part) || hasKnownWord(part);
 /** A key that holds more is often a person, as in `users.jroe.plan`. A last key or a plural list is a programmer's. */
 const isSafeStep = (part: string, rest: string): boolean =>
   rest === "" || isFamiliar(part) || (part.endsWith("s") && rest.startsWith("["));
+
+function isIssuedId(text: string): boolean {
+  const prefix = UUID_ID.exec(text)?.[1];
+  if (prefix === undefined) return ISSUED_ID.test(text) && isImpersonalId(text);
+  return prefix.length <= "adk-".length || isKnown(prefix) || ISSUED_ID.test(`${prefix}0`);
+}
+
+/** A scope may name whose mailbox or calendar it opens, so each part that is not made of known words becomes `*`. */
+function safeScope(scope: string): string {
+  if (PLAIN_SCOPE.test(scope)) return scope;
+  return scope.startsWith("https://")
+    ? safeUrl(scope)
+    : scope.replace(/[^:/]+/g, (part) => (isKnown(part) ? part : "*"));
+}
 
 function classOf(text: string): string | undefined {
   const match = text.length <= MAX_NAME_LENGTH ? QUALIFIED_CLASS.exec(text) : null;
@@ -134,6 +165,12 @@ export function createShapes(hash: Hash, isDeclaredTool: (name: string) => boole
     label: repeating(orHashed((text) => isName(text) || isLabel(text) || isDeclaredTool(text))),
     /** A name in which dates and generated parts are usual: models, pods, regions. */
     slug: repeating(orHashed(isSlug)),
+    /** An id that a developer may have chosen, or built from a customer's number. */
+    chosen_id: forText(orHashed((text) => isIssuedId(text) || (isSlug(text) && isImpersonalId(text)))),
+    /** Names with commas between them. */
+    names: repeating(orHashed((text) => text.split(/, ?/).every(isName))),
+    /** A programming language. */
+    language: repeating(orHashed((text) => LANGUAGE.test(text))),
     // With no name configured, SDKs use the path of the executable, which may lie in a home folder.
     service: repeating((text) => service(text.replace(/^(unknown_service:).*[/\\]/, "$1"))),
     /** A database operation, then the tables that it touches. */
@@ -142,17 +179,15 @@ export function createShapes(hash: Hash, isDeclaredTool: (name: string) => boole
     title: repeating((text) => wholeOrHashed(text, hash)),
     /** A path into a payload, or a finding such as `unknown_key:gen_ai.my_field`. */
     field: repeating((text) => safePath(text, hash, text.includes(":") ? isFamiliar : isSafeStep)),
-    version: repeating(impersonal((text) => VERSION.test(text) || isKnown(text))),
+    version: repeating(impersonal((text) => (VERSION.test(text) && !/^\d{10,}$/.test(text)) || isKnown(text))),
     /** Made by a machine. Ids that people make up often hold a name or a record. */
-    id: forText(orHashed((text) => ISSUED_ID.test(text))),
+    id: forText(orHashed(isIssuedId)),
     hash: digest,
     host: repeating(impersonal(isHost)),
     /** A server goes by its address or by the name that it gives itself. */
     server: repeating(orHashed(isServer)),
     /** OAuth scopes, with spaces between them. */
-    scopes: repeating(
-      orHashed((text) => text.split(" ").every((scope) => isName(scope) && (/[:./_]/.test(scope) || isKnown(scope)))),
-    ),
+    scopes: forText((text) => text.split(" ", MAX_LIST_LENGTH).map(safeScope).join(" ")),
     /** An address that may be a person's. */
     peer: repeating(orHashed((text) => LOOPBACK.test(text))),
     url: repeating(safeUrl),

@@ -83,9 +83,22 @@ const WORDS = {
     blocklist eos factual good hallucinate high intervene irrelevant low medium negative neutral other partial
     pass poor positive prohibit recitation refusal relevant safe safety skip spii toxic uncertain unrelated unsafe
     unspecified yes`,
+  coding: `
+    auto automate auxiliary breakdown builtin compaction correction down efficiency escalate exact flexible followup fuzzy
+    goal heap hunk manual mention miss normal outcome percent performance permanent plugin
+    preparation prs ratio recover regex regression retention rss standalone subagent survey sweep temporary ui vote xhigh`,
+  scopes: `
+    drive full gist gmail identity mailbox manage me offline openid org
+    own photo readonly readwrite self sheet spreadsheet`,
   grammar: `
     a after again all an and any are as at be been before but by can did does during each for from has have in into is
     it my no not of on one only or out over per such than that the this to two up via was were when while with without x`,
 };
+
+/** "Assistant", "agent", "bot", "expert" and the like, in Chinese, Japanese and Korean. */
+export const UNSPACED_ROLES =
+  "助手 助理 代理 智能体 智能體 机器人 機器人 专家 專家 顾问 顧問 客服 分析师 工具 服务 工作流 エージェント アシスタント ボット 担当 ツール 에이전트 어시스턴트 도우미 봇".split(
+    " ",
+  );
 
 export const VOCABULARY: ReadonlySet<string> = new Set(Object.values(WORDS).flatMap((row) => row.trim().split(/\s+/)));

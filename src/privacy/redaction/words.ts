@@ -1,6 +1,6 @@
 import { isIdentifier } from "../../base/model/names.ts";
 import { hasRecordId } from "./record-ids.ts";
-import { VOCABULARY } from "./vocabulary.ts";
+import { UNSPACED_ROLES, VOCABULARY } from "./vocabulary.ts";
 
 export type Hash = (text: string) => string;
 
@@ -35,6 +35,20 @@ export const isKnown = (text: string): boolean =>
 
 export const hasKnownWord = (text: string): boolean =>
   text.match(WORD)?.some((word) => word.length > 2 && isKnownWord(word)) ?? false;
+
+const IDEOGRAPHS = /[\p{sc=Han}\p{sc=Hangul}]/gu;
+const UNSPACED_LETTERS =
+  /[\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\p{sc=Tibetan}]/gu;
+const UNSPACED_ROLE = new RegExp(`(?:${UNSPACED_ROLES.join("|")})$`);
+/** About two words, counting three letters as one ideograph. */
+const MAX_UNSPACED_LENGTH = 4;
+
+/** Where no spaces show how many words there are, a name is a few characters and a role, such as "assistant". */
+export function isUnspacedSentence(text: string): boolean {
+  const rest = text.replace(UNSPACED_ROLE, "");
+  const length = (rest.match(IDEOGRAPHS)?.length ?? 0) + (rest.match(UNSPACED_LETTERS)?.length ?? 0) / 3;
+  return length > (rest !== text || hasKnownWord(text) ? MAX_UNSPACED_LENGTH : 0);
+}
 
 const SYMBOL = /^[A-Za-z_$*][\w$]*(?:(?:\.|::|#)[A-Za-z_$][\w$]*)*$/;
 

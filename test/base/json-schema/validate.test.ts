@@ -178,4 +178,23 @@ describe("costly schemas", () => {
   ])("%s ends", (_name, schema, value, expected) => {
     expect(answer(schema, value)).toBe(expected);
   });
+
+  test("a small call gets little work, however costly the schema that it shares with others", () => {
+    let reads = 0;
+    const counted = new Proxy({ type: "string" }, { get: (leaf, key) => (reads++, leaf[key]) });
+
+    expect(answer(fanOut("anyOf", counted), { id: 1 })).toBeUndefined();
+    expect(reads).toBeLessThan(2500);
+  });
+
+  test("a large ordinary schema is still decided for a small call", () => {
+    const variant = (n) => ({
+      type: "object",
+      required: ["kind"],
+      properties: { kind: { const: n }, at: { pattern: `^\\d{4}-${n}$` } },
+    });
+    const schema = { oneOf: Array.from({ length: 100 }, (_, n) => variant(n)) };
+
+    expect([answer(schema, { kind: 99, at: "2026-99" }), answer(schema, { kind: 99, at: "x" })]).toEqual([true, false]);
+  });
 });
