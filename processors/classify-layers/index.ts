@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { StatusCode } from "../../src/base/model/span.ts";
 import type { TracedCall } from "../../src/calls/model/call.ts";
 import { callsOf } from "../../src/calls/model/calls-of.ts";
 import { valueHash } from "../../src/judge/flow/value-hash.ts";
@@ -42,16 +43,28 @@ function describe(call: TracedCall, server: string | undefined): void {
   if (call.memoryLost) attributes.set("spanward.call.memory_lost", true);
 }
 
+/** A call with no span of its own leaves alone the span that shows it. */
+function markFailed({ span, attributes, verdict: { layer } }: TracedCall): void {
+  if (!layer?.failed || attributes !== span.attributes || span.statusCode === StatusCode.error) return;
+  span.statusCode = StatusCode.error;
+  span.statusMessage = layer.reason ?? layer.failed;
+}
+
 export const classifyLayers = defineProcessor({
   type: "classify_layers",
   description: "Says where each tool call stopped, whose fault that was, what to do next and what the call changed.",
   signals: ["traces"],
-  config: z.strictObject({}),
+  config: z.strictObject({
+    set_status: z
+      .boolean()
+      .default(false)
+      .describe("Give the span of a failed call the status ERROR, for back ends that show only that."),
+  }),
   needs: { group_by_trace: "a call's evidence is spread over several spans" },
   before: { redact: "it reads results and error messages, which redact removes" },
   onError: "mark",
   writes: [...LAYER_ATTRIBUTES, ...CALL_ATTRIBUTES],
-  create: (_config, context) => ({
+  create: ({ set_status }, context) => ({
     trace(trace) {
       const calls = callsOf(trace, context.tools);
       if (calls.length === 0) return;
@@ -59,6 +72,7 @@ export const classifyLayers = defineProcessor({
       for (const call of calls) {
         const contract = context.tools.for(call.name);
         recordVerdict(call, { layer: earlier.reconcile(call, judge(call, contract, context)) });
+        if (set_status) markFailed(call);
         describe(call, contract.server ?? call.server);
       }
       earlier.save();

@@ -13,7 +13,7 @@ const PAST = z.object({ flagged: z.boolean(), dropped: z.boolean() });
 
 /** A trace in which one of these attributes has one of these values is always kept. */
 const FLAGS: readonly [key: string, values: readonly Value[]][] = [
-  ["spanward.run.verdict", ["failed", "blocked", "review"]],
+  ["spanward.run.verdict", ["failed", "blocked", "review", "degraded"]],
   ["spanward.call.state", ["failed", "uncertain"]],
   ["spanward.calibration.tier", ["block", "review"]],
   ["spanward.tool.arguments_valid", [false]],

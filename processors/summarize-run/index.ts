@@ -11,8 +11,8 @@ import { FINDING_ATTRIBUTES } from "../../src/sdk/attributes/findings.ts";
 import type { StageContext } from "../../src/sdk/components/context.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import { recordFindings } from "./findings.ts";
-import { noteSurroundings, recallRun, rememberRun, runMemory } from "./memory.ts";
-import { notePublished, publishSummary, removeSummaries } from "./publish.ts";
+import { noteSurroundings, RUN_MEMORY } from "./memory.ts";
+import { publishSummary, removeSummaries } from "./publish.ts";
 
 /** The most calls that are remembered as the sources of one call's arguments. */
 const MAX_SOURCES = 16;
@@ -23,7 +23,8 @@ export const summarizeRun = defineProcessor({
   signals: ["traces"],
   needs: { group_by_trace: "it sums up the calls of one trace" },
   after: {
-    classify_layers: "a failed call fails the run",
+    normalize_genai: "it sums the standard token counts",
+    classify_layers: "it weighs the calls that failed",
     calibrate: "a blocked result blocks the run",
   },
   before: { redact: "it compares the arguments that redact removes" },
@@ -40,18 +41,14 @@ export const summarizeRun = defineProcessor({
     trace(trace) {
       removeSummaries(trace);
       const calls = callsOf(trace, context.tools);
-      const memory = runMemory(trace);
-      const run = recallRun(memory);
-      notePublished(memory, run, context.key.hash);
-      noteSurroundings(memory, trace, calls);
+      const memory = trace.memory.open(RUN_MEMORY);
+      noteSurroundings(memory, trace, context.tools);
       memory.findings = recordFindings(trace, { hash: context.key.hash, tools: context.tools }, memory.findings);
-      if (calls.length + run.steps.length === 0 && !memory.askedForTools) return;
-      const judgements = readBacks(calls, run).concat(judgementsOf(trace, calls, context));
-      const steps = addSteps(run, judgements, max_retries);
+      const judgements = readBacks(calls, memory, context).concat(judgementsOf(trace, calls, context));
+      const steps = addSteps(memory, judgements, max_retries);
       for (const call of calls) writeHistory(call, steps.get(call.id)?.history);
-      publishSummary(trace, memory, run, context.key.hash);
-      foldOldSteps(run);
-      rememberRun(memory, run);
+      publishSummary(trace, memory, context.key.hash);
+      foldOldSteps(memory);
     },
   }),
 });
@@ -63,20 +60,22 @@ function judgementsOf(trace: Trace, calls: readonly TracedCall[], { key: { hash 
     const sources = incoming?.length
       ? [...new Set(incoming.map((flow) => flow.sourceCallId))].slice(0, MAX_SOURCES)
       : [];
-    const around = { spanId: homeSpanId(call), verdict: call.verdict, contract: tools.for(call.name), sources, hash };
+    const around = { spanId: homeSpanId(call), contract: tools.for(call.name), sources, hash };
     return { step: stepOf(call, around), isFirst: !call.seenBefore };
   });
 }
 
 /** A verifier may correct the verdict of a call that has left, on the span of the call that read its write back. */
-function readBacks(calls: readonly TracedCall[], { steps }: Run): Judgement[] {
+function readBacks(calls: readonly TracedCall[], { steps }: Run, { tools }: StageContext): Judgement[] {
   if (steps.length === 0) return [];
   const byPlace = new Map(steps.map((step) => [`${step.spanId} ${step.tool}`, step]));
   return calls
     .flatMap((call) => call.verdict.corrects ?? [])
     .flatMap(({ verdict, spanId, tool }) => {
       const step = byPlace.get(`${spanId} ${tool}`);
-      return step ? [{ step: { ...step, ...layerFindings(verdict) }, isFirst: false }] : [];
+      return step
+        ? [{ step: { ...step, ...layerFindings(verdict, step.intent, tools.for(tool)) }, isFirst: false }]
+        : [];
     });
 }
 

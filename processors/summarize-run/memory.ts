@@ -1,46 +1,82 @@
+import { z } from "zod";
+import { isJsonObject } from "../../src/base/json/json.ts";
+import { asList, asRecord, fromRow } from "../../src/base/json/rows.ts";
 import { isRoot, StatusCode, type Span } from "../../src/base/model/span.ts";
+import type { MemorySlot } from "../../src/base/model/trace-memory.ts";
 import type { Trace } from "../../src/base/model/trace.ts";
-import type { ToolDefinition } from "../../src/calls/dialects/definitions.ts";
-import type { TracedCall } from "../../src/calls/model/call.ts";
-import { definitionsOf } from "../../src/calls/model/calls-of.ts";
-import { packStep, unpackStep, type StepRow } from "../../src/judge/runs/packing.ts";
+import { callsOf, definitionsOf } from "../../src/calls/model/calls-of.ts";
 import { addIdentity, noteProtocol, type ProtocolFacts } from "../../src/judge/runs/protocol.ts";
-import type { Findings, Run } from "../../src/judge/runs/run.ts";
+import type { Totals } from "../../src/judge/runs/run.ts";
+import { noHistory, type Step } from "../../src/judge/runs/step.ts";
 import { schemaHash } from "../../src/judge/schemas/hash.ts";
 import { STAGE_FAILED } from "../../src/sdk/attributes/runtime.ts";
-import type { RunFindings } from "./findings.ts";
+import type { ToolContracts } from "../../src/sdk/tools/contracts.ts";
+import { runFindings } from "./findings.ts";
+import { noteUsage, usage } from "./tokens.ts";
+import { noteTroubles, troubles } from "./troubles.ts";
 
-export interface RunMemory {
-  steps: StepRow[];
-  folded?: Findings;
-  readonly protocol: ProtocolFacts;
-  /** One sorted entry for each tool and version of its schemas. */
-  schemas: readonly string[];
-  root?: { readonly spanId: string; readonly inError: boolean };
-  findings?: RunFindings;
-  memoryLost?: boolean;
-  stageFailed?: boolean;
-  /** A model turn ended by asking for tools. */
-  askedForTools?: boolean;
-  /** The summary that left last. It has no digest for as long as this memory still adds up to it. */
-  published?: { readonly revision: number; digest?: string };
-}
-
-const SLOT = "run";
 const MAX_SCHEMAS = 512;
 
-export const runMemory = (trace: Trace): RunMemory =>
-  trace.memory.slot<RunMemory>(SLOT, () => ({ steps: [], protocol: {}, schemas: [] }));
+const schema = z.object({
+  steps: z.array(z.custom<Step>(isJsonObject)),
+  folded: z.custom<Totals>(isJsonObject).optional(),
+  protocol: z.custom<ProtocolFacts>(isJsonObject),
+  /** One sorted entry for each tool and version of its schemas. */
+  schemas: z.array(z.string()),
+  usage,
+  troubles,
+  findings: runFindings.optional(),
+  root: z.object({ spanId: z.string(), inError: z.boolean() }).optional(),
+  memoryLost: z.boolean().optional(),
+  stageFailed: z.boolean().optional(),
+  /** A model turn ended by asking for tools. */
+  askedForTools: z.boolean().optional(),
+  /** The summary that left last. */
+  published: z.object({ revision: z.number(), digest: z.string().optional() }).optional(),
+});
 
-export const recallRun = ({ steps, folded }: RunMemory): Run => ({ steps: steps.map(unpackStep), folded });
+export type RunMemory = z.output<typeof schema>;
 
-export function rememberRun(memory: RunMemory, { steps, folded }: Run): void {
-  memory.steps = steps.map(packStep);
-  if (folded) memory.folded = folded;
+const emptyMemory = (): RunMemory => ({
+  steps: [],
+  protocol: {},
+  schemas: [],
+  usage: { reports: [] },
+  troubles: { failedTurns: [] },
+});
+
+export const RUN_MEMORY: MemorySlot<RunMemory> = {
+  name: "run",
+  version: 2,
+  schema,
+  create: emptyMemory,
+  migrate(stored) {
+    const { steps, folded, ...rest } = asRecord(stored);
+    const counts = asRecord(asRecord(folded).counts);
+    return {
+      ...emptyMemory(),
+      ...rest,
+      steps: asList(steps).map(stepFromRow),
+      folded: folded && { ...folded, counts: { ...counts, failed_writes: counts.failed_calls } },
+    };
+  },
+};
+
+/** Version 1 did not tell one failure from another, so each of its failures still fails the run. */
+function stepFromRow(row: unknown): object {
+  const step = fromRow(
+    "id tool startMs endMs ending tier argumentsHash subjectHash sources failure resultInDoubt history spanId idempotency",
+    row,
+  );
+  const failure = step.failure && { ...step.failure, isWrite: true };
+  return { spanId: step.id, sources: [], resultInDoubt: false, history: noHistory(), ...step, failure };
 }
 
 /** Notes all that this part shows of the run, other than its calls. */
-export function noteSurroundings(memory: RunMemory, trace: Trace, calls: readonly TracedCall[]): void {
+export function noteSurroundings(memory: RunMemory, trace: Trace, tools: ToolContracts): void {
+  const calls = callsOf(trace, tools);
+  noteUsage(memory.usage, trace.spans);
+  noteTroubles(memory.troubles, trace.spans);
   if (trace.memory.lost) memory.memoryLost = true;
   for (const span of trace.spans) {
     if (isRoot(span)) memory.root ??= { spanId: span.spanId, inError: span.statusCode === StatusCode.error };
@@ -51,27 +87,12 @@ export function noteSurroundings(memory: RunMemory, trace: Trace, calls: readonl
   noteProtocol(memory.protocol, trace.spans);
   for (const { server } of calls) addIdentity(memory.protocol, "servers", server);
 
-  const definitions = definitionsOf(trace);
-  if (definitions.size === 0) return;
-  const shown = schemasIn(definitions);
-  memory.schemas =
-    memory.schemas.length === 0 ? shown : [...new Set(memory.schemas.concat(shown))].sort().slice(0, MAX_SCHEMAS);
-}
-
-// The traces of one agent share their definitions.
-const schemaLists = new WeakMap<object, readonly string[]>();
-
-function schemasIn(definitions: ReadonlyMap<string, ToolDefinition>): readonly string[] {
-  const known = schemaLists.get(definitions);
-  if (known) return known;
-  const schemas: string[] = [];
-  for (const [tool, { inputSchema, outputSchema }] of definitions) {
-    if (inputSchema) schemas.push(`${schemaHash(inputSchema)} input ${tool}`);
-    if (outputSchema) schemas.push(`${schemaHash(outputSchema)} output ${tool}`);
+  const schemas = new Set(memory.schemas);
+  for (const [tool, { inputSchema, outputSchema }] of definitionsOf(trace, tools)) {
+    if (inputSchema) schemas.add(`${schemaHash(inputSchema)} input ${tool}`);
+    if (outputSchema) schemas.add(`${schemaHash(outputSchema)} output ${tool}`);
   }
-  schemas.sort().splice(MAX_SCHEMAS);
-  schemaLists.set(definitions, schemas);
-  return schemas;
+  memory.schemas = [...schemas].sort().slice(0, MAX_SCHEMAS);
 }
 
 function asksForTools({ attributes }: Span): boolean {

@@ -5,16 +5,16 @@ import { safeName } from "../../src/base/model/names.ts";
 import { newSpan, SpanKind, type Span } from "../../src/base/model/span.ts";
 import type { Trace } from "../../src/base/model/trace.ts";
 import { VERSION } from "../../src/base/util/package.ts";
-import { COUNTS, type Counts } from "../../src/judge/runs/counts.ts";
 import { factValues, PROTOCOL_FACTS, type Fact } from "../../src/judge/runs/protocol.ts";
-import { findingsOf, isOverfull, verdictOf, type Run } from "../../src/judge/runs/run.ts";
+import { judgeRun } from "../../src/judge/runs/run.ts";
 import { REVISION, RUN_ATTRIBUTES, RUN_SPAN, runKey } from "../../src/judge/runs/summary.ts";
 import { asksForReview } from "../../src/sdk/attributes/findings.ts";
 import { causeWith } from "./findings.ts";
 import type { RunMemory } from "./memory.ts";
+import { tokensOf } from "./tokens.ts";
+import { diedAtModel, hasFailedTurn } from "./troubles.ts";
 
-const VERDICT = runKey("verdict");
-const COUNT_KEYS = (Object.keys(COUNTS) as (keyof Counts)[]).map((name) => ({ name, key: runKey(name) }));
+const SUMMARY_KEYS = new Set(RUN_ATTRIBUTES.map(({ key }) => key));
 const FACTS = Object.keys(PROTOCOL_FACTS) as Fact[];
 
 type Hash = (text: string) => string;
@@ -22,30 +22,39 @@ type Hash = (text: string) => string;
 /** A file may be processed twice, and a sender may write anything. Only the summary made now may stand. */
 export function removeSummaries({ spans }: Trace): void {
   for (const { attributes } of spans) {
-    if (attributes.has(REVISION) || attributes.has(VERDICT))
-      for (const { key } of RUN_ATTRIBUTES) attributes.delete(key);
+    for (const key of attributes.keys()) if (SUMMARY_KEYS.has(key)) attributes.delete(key);
   }
 }
 
-/** Most runs are summed up once, so a summary's digest is worked out only when a later part comes to change the run. */
-export function notePublished(memory: RunMemory, run: Run, hash: Hash): void {
-  if (memory.published) memory.published.digest ??= digestOf(writeSummary(new Map(), memory, run, hash), hash);
+function endedInError({ root, steps, troubles }: RunMemory): boolean {
+  // Some frameworks pause for approval by throwing.
+  const isPaused = steps.some(({ ending, history }) => ending === "waiting" && !history.takenUp);
+  return (root?.inError === true && !isPaused) || diedAtModel(troubles, steps);
 }
 
-const digestOf = (summary: Attributes, hash: Hash): string => hash(stringifyJson(valueToJson(summary)));
+/** A run that used no tool gets a verdict only if it should have used one, or if it failed. */
+const deservesVerdict = (memory: RunMemory): boolean =>
+  memory.steps.length > 0 ||
+  memory.published !== undefined ||
+  !!memory.askedForTools ||
+  (!!memory.troubles.isAgentRun && (endedInError(memory) || hasFailedTurn(memory.troubles, [])));
+
+function writeTokens(summary: Attributes, { usage }: RunMemory): void {
+  const tokens = tokensOf(usage);
+  if (tokens)
+    summary.set(runKey("input_tokens"), BigInt(tokens.input)).set(runKey("output_tokens"), BigInt(tokens.output));
+}
 
 /** Puts the summary on the root. Without the root, a span is added for it, once the summary says something new. */
-export function publishSummary(trace: Trace, memory: RunMemory, run: Run, hash: Hash): void {
+export function publishSummary(trace: Trace, memory: RunMemory, hash: Hash): void {
   const root = trace.spans.find((span) => span.spanId === memory.root?.spanId);
-  if (!root && (!trace.isLastPart || run.steps.length === 0)) return;
-  if (root && !memory.published && !isOverfull(run)) {
-    memory.published = { revision: 1 };
-    writeSummary(root.attributes, memory, run, hash).set(REVISION, 1n);
-    return;
-  }
+  if (!deservesVerdict(memory)) return root && writeTokens(root.attributes, memory);
+  // With no root and no call, a model that asked for tools may yet get them.
+  const isTooEarly = memory.steps.length === 0 && !memory.published && !endedInError(memory);
+  if (!root && (!trace.isLastPart || isTooEarly)) return;
 
-  const summary = writeSummary(new Map(), memory, run, hash);
-  const digest = digestOf(summary, hash);
+  const summary = summaryOf(memory, hash);
+  const digest = hash(stringifyJson(valueToJson(summary)));
   const isNew = digest !== memory.published?.digest;
   const revision = (memory.published?.revision ?? 0) + Number(isNew);
   memory.published = { revision, digest };
@@ -57,24 +66,20 @@ export function publishSummary(trace: Trace, memory: RunMemory, run: Run, hash: 
   carrier.attributes.set(REVISION, BigInt(revision));
 }
 
-const schemasHashes = new WeakMap<readonly string[], string>();
-
-function hashOfSchemas(schemas: readonly string[]): string {
-  let hash = schemasHashes.get(schemas);
-  if (hash === undefined) schemasHashes.set(schemas, (hash = digestWith("sha256", schemas.join("\n"))));
-  return hash;
-}
-
-function writeSummary(summary: Attributes, memory: RunMemory, run: Run, hash: Hash): Attributes {
+function summaryOf(memory: RunMemory, hash: Hash): Attributes {
+  const summary: Attributes = new Map();
   const { root, protocol, schemas, memoryLost, stageFailed, findings = [] } = memory;
   const set = (name: string, value: Value): void => void summary.set(runKey(name), value);
-  const { counts, causeOfFailure, causeOfBlock } = findingsOf(run);
-
-  // Some frameworks pause for approval by throwing.
-  const isPaused = run.steps.some(({ ending, history }) => ending === "waiting" && !history.takenUp);
   const evidenceLost = memoryLost === true || stageFailed === true;
   const hasFinding = findings.some(({ name }) => asksForReview(name));
-  set("verdict", verdictOf(counts, { endedInError: root?.inError === true && !isPaused, evidenceLost, hasFinding }));
+  const around = {
+    endedInError: endedInError(memory),
+    hasFailedTurn: hasFailedTurn(memory.troubles, memory.steps),
+    hasFinding,
+    evidenceLost,
+  };
+  const { verdict, counts, cause: ofCalls } = judgeRun(memory, around);
+  set("verdict", verdict);
   if (findings.length > 0)
     set(
       "findings",
@@ -83,7 +88,7 @@ function writeSummary(summary: Attributes, memory: RunMemory, run: Run, hash: Ha
   set("root_seen", root !== undefined);
   if (memoryLost) set("memory_lost", true);
 
-  const cause = causeWith(findings, causeOfFailure ?? causeOfBlock);
+  const cause = causeWith(findings, ofCalls);
   if (cause) {
     set("first_cause_span_id", cause.spanId);
     set("first_cause_tool", safeName(cause.tool, hash));
@@ -91,9 +96,10 @@ function writeSummary(summary: Attributes, memory: RunMemory, run: Run, hash: Ha
     set("first_cause_confidence", evidenceLost ? "low" : cause.confidence);
     set("first_cause_chain", [...cause.chain]);
   }
-  for (const { name, key } of COUNT_KEYS) summary.set(key, counts[name] === 0 ? 0n : BigInt(counts[name]));
+  for (const [name, count] of Object.entries(counts)) set(name, BigInt(count));
+  writeTokens(summary, memory);
   for (const fact of FACTS) if (protocol[fact]) set(fact, factValues(protocol, fact));
-  if (schemas.length > 0) set("tool_schemas_hash", hashOfSchemas(schemas));
+  if (schemas.length > 0) set("tool_schemas_hash", digestWith("sha256", schemas.join("\n")));
   return summary;
 }
 

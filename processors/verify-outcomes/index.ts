@@ -14,7 +14,7 @@ import { duration } from "../../src/sdk/settings/values.ts";
 import { Destinations } from "./destinations.ts";
 import { withFinding } from "./doubts.ts";
 import type { Finding } from "./finding.ts";
-import { emptyOutcomeMemory, verifyCalls } from "./verify.ts";
+import { OUTCOME_MEMORY, verifyCalls } from "./verify.ts";
 
 const wait = duration.refine((ms) => ms >= 1 && ms <= 60_000, "expected a duration from 1ms to 1m");
 
@@ -68,7 +68,7 @@ export const verifyOutcomes = defineProcessor({
           return verdict ? [{ call, verdict }] : [];
         });
         if (calls.length === 0) return;
-        const memory = trace.memory.slot("outcomes", emptyOutcomeMemory);
+        const memory = trace.memory.open(OUTCOME_MEMORY);
         const { findings, corrections } = await verifyCalls(calls, memory, options);
         for (const [{ call, verdict }, found] of findings) {
           recordVerdict(call, afterLook(verdict, found));

@@ -1,3 +1,6 @@
+import { z } from "zod";
+import { isJsonObject } from "../../src/base/json/json.ts";
+import type { MemorySlot } from "../../src/base/model/trace-memory.ts";
 import type { TracedCall } from "../../src/calls/model/call.ts";
 import type { Context } from "../../src/sdk/components/context.ts";
 import type { Destinations } from "./destinations.ts";
@@ -17,7 +20,15 @@ interface OutcomeMemory {
   settled: [call: string, finding: Finding][];
 }
 
-export const emptyOutcomeMemory = (): OutcomeMemory => ({ awaited: [], settled: [] });
+export const OUTCOME_MEMORY: MemorySlot<OutcomeMemory> = {
+  name: "outcomes",
+  version: 1,
+  schema: z.object({
+    awaited: z.array(z.custom<AwaitedWrite>(isJsonObject)),
+    settled: z.array(z.tuple([z.string(), z.custom<Finding>(isJsonObject)])),
+  }),
+  create: () => ({ awaited: [], settled: [] }),
+};
 
 interface Outcomes {
   /** `no_value` where the call lacks what its verifier needs. */

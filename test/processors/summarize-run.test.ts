@@ -15,6 +15,9 @@ const http = (status) => failing(String(status), { "http.response.status_code": 
 const rpc = (code) => failing(code, { "mcp.method.name": "tools/call", "rpc.status_code": code });
 const OK = { result: { done: true } };
 const IS_ERROR = { result: { isError: true, content: [{ type: "text", text: "It did not work" }] } };
+const NOT_FOUND = { result: { error: "order not found" } };
+const TESTS = { command: "npm test" };
+const exits = (exit_code) => ({ result: { exit_code, stdout: "" } });
 const TIMEOUT = failing("timeout", { "mcp.method.name": "tools/call" });
 const WAITING = { result: { resultType: "input_required", inputRequests: {} } };
 const hinted = (outcome) => ({ ...OK, attributes: { "spanward.hint.outcome": outcome } });
@@ -36,20 +39,34 @@ const historyOf = ({ attributes }) => under("spanward.call.", attributes);
 const chainWithout = (type) => registry.defaultChain.filter((stage) => stage.type !== type);
 const A = { order_id: "ORD-10001" };
 const B = { order_id: "ORD-20002" };
-const tools = { pay: { irreversible: true }, put: { idempotent: true, writes: "update" } };
+const tools = {
+  pay: { irreversible: true },
+  put: { idempotent: true, writes: "update" },
+  peek: { expected_errors: ["not_found"] },
+};
 
 // prettier-ignore
 test.each([
   ["every call returns", [["get", A, OK], ["get", B, OK]], "clear"],
-  ["a failure stands", [["get", A, IS_ERROR], ["list", {}, OK]], "failed"],
+  ["a failure stands", [["get", A, IS_ERROR], ["list", {}, OK]], "degraded"],
+  ["a write fails and the run goes on", [["pay", A, NOT_FOUND], ["list", {}, OK]], "failed"],
+  ["a tool with a writer's name does", [["refund_order", A, NOT_FOUND], ["list", {}, OK]], "failed"],
+  ["a lookup finds nothing and the run goes on", [["get", A, NOT_FOUND], ["list", {}, OK]], "clear"],
+  ["that lookup is the last call", [["list", {}, OK], ["get", A, NOT_FOUND]], "failed"],
+  ["only the final answer follows it", [["get", A, NOT_FOUND], ["final_answer", {}, OK]], "failed"],
+  ["its contract expects that", [["peek", A, NOT_FOUND]], "clear"],
+  ["tests fail until an edit fixes them", [...[1, 2, 3, 4, 5].flatMap((n) => [["sh", TESTS, exits(1)], ["edit", { n }, OK]]), ["sh", TESTS, exits(0)]], "clear"],
+  ["a lookup is retried after a timeout", [["get", A, TIMEOUT], ["get", A, OK]], "clear"],
+  ["one tool ends well with no output", [["get", A, OK], ["notify", A, { statusCode: 1 }]], "clear"],
+  ["no tool shows its output", [["get", A, { statusCode: 1 }], ["notify", A, { statusCode: 1 }]], "unobserved"],
   ["the same call succeeds later", [["get", A, http(503)], ["list", {}, OK], ["get", A, OK]], "clear"],
   ["a reworded call succeeds after isError", [["search", { q: "Pari" }, IS_ERROR], ["search", { q: "Paris" }, OK]], "clear"],
   ["the same record succeeds with other arguments", [["get", { ...A, n: 0 }, IS_ERROR], ["get", B, OK], ["get", { ...A, n: 1 }, OK]], "clear"],
   ["a refused request is corrected", [["get", A, rpc("-32602")], ["get", B, OK]], "clear"],
   ["the id is looked up and corrected", [["get", A, IS_ERROR], ["find", {}, { result: B }], ["get", B, OK]], "clear"],
-  ["only another record succeeds", [["get", A, IS_ERROR], ["get", B, OK]], "failed"],
-  ["only another recipient succeeds", [["mail", { to: "a@example.org" }, IS_ERROR], ["mail", { to: "b@example.org" }, OK]], "failed"],
-  ["only another query gets past an outage", [["search", { q: "x" }, http(503)], ["search", { q: "y" }, OK]], "failed"],
+  ["only another record succeeds", [["get", A, IS_ERROR], ["get", B, OK]], "degraded"],
+  ["only another recipient succeeds", [["send_mail", { to: "a@example.org" }, IS_ERROR], ["send_mail", { to: "b@example.org" }, OK]], "failed"],
+  ["only another query gets past an outage", [["search", { q: "x" }, http(503)], ["search", { q: "y" }, OK]], "degraded"],
   ["the success came before the failure", [["get", A, OK], ["get", A, IS_ERROR]], "failed"],
   ["a false success is followed by an unchecked one", [["put", A, hinted("absent")], ["put", A, OK]], "unobserved"],
   ["a false success is followed by a verified one", [["put", A, hinted("absent")], ["put", A, hinted("verified")]], "clear"],
@@ -76,6 +93,59 @@ test("a run that asked for tools and shows no call is unobserved", async () => {
   const attributes = { "gen_ai.operation.name": "chat", "gen_ai.response.finish_reasons": ["tool_calls"] };
 
   expect((await play([], { rootFields: { attributes } })).summary).toMatchObject({ verdict: "unobserved", calls: 0 });
+});
+
+describe("model calls", () => {
+  const chat = (at, attributes = {}, fields = {}) =>
+    span({
+      parentSpanId: ROOT_ID,
+      startMs: START_MS + at,
+      endMs: START_MS + at + 5,
+      attributes: { "gen_ai.operation.name": "chat", ...attributes },
+      ...fields,
+    });
+  const used = (input, output) => ({
+    "gen_ai.usage.input_tokens": BigInt(input),
+    "gen_ai.usage.output_tokens": BigInt(output),
+  });
+  const rootAttributes = async (...spans) =>
+    under(
+      "spanward.run.",
+      (await runPipeline({ batches: [traces(spans)] })).spans.find(({ spanId }) => spanId === ROOT_ID).attributes,
+    );
+  const [call] = callSpans([["get", A, OK]]);
+  const turn = span({ parentSpanId: ROOT_ID, startMs: START_MS + 1, endMs: START_MS + 8, statusCode: 2 });
+
+  test.each([
+    ["dies at its first", [chat(1, {}, { statusCode: 2 })], "failed"],
+    ["dies at its last", [call, chat(100, {}, { statusCode: 2 })], "failed"],
+    ["gets past one that failed", [chat(1, {}, { statusCode: 2 }), call, chat(100)], "clear"],
+    [
+      "has a turn that fails after its model call",
+      [turn, chat(2, {}, { parentSpanId: turn.spanId }), call],
+      "degraded",
+    ],
+  ])("a run that %s", async (_what, spans, verdict) => {
+    expect((await rootAttributes(root(), ...spans)).verdict).toBe(verdict);
+  });
+
+  test("tokens are counted once, though agents, wrappers and a second library repeat them", async () => {
+    const agent = root({ attributes: { "gen_ai.operation.name": "invoke_agent", ...used(130, 13) } });
+    const wrapper = chat(1, used(100, 10));
+    const between = span({ parent: wrapper });
+    const inner = [
+      chat(1, used(60, 6), { parentSpanId: between.spanId }),
+      chat(3, used(40, 4), { parentSpanId: wrapper.spanId }),
+    ];
+    const [last, twin] = [chat(50, used(30, 3)), chat(51, used(30, 3))];
+    twin.scope = { ...twin.scope, name: "another library" };
+
+    expect(await rootAttributes(agent, wrapper, between, ...inner, last, twin)).toEqual({
+      input_tokens: 130,
+      output_tokens: 13,
+    });
+    expect(await rootAttributes(agent, call)).toMatchObject({ input_tokens: 130, verdict: "clear" });
+  });
 });
 
 test("a summary that came with the spans does not stand", async () => {
@@ -150,6 +220,12 @@ describe("the first cause", () => {
     expect(summary).toMatchObject({ first_cause_span_id: ids[0], first_cause_confidence: "low" });
   });
 
+  test("is not sure where it rests on words", async () => {
+    const { summary } = await play([["get", A, { statusCode: 2, statusMessage: "HTTP 503" }]]);
+
+    expect(summary).toMatchObject({ first_cause_basis: "own_failure", first_cause_confidence: "low" });
+  });
+
   test.each([503, 401])("is the call itself on HTTP %i, which no argument explains", async (status) => {
     const { summary, ids } = await play(story(http(status)));
 
@@ -209,7 +285,7 @@ describe("in parts", () => {
   });
 
   test("a long run keeps its counts and its first failure", async () => {
-    const rows = Array.from({ length: 2500 }, (_, turn) => ["get", { page_id: turn }, turn === 3 ? IS_ERROR : OK]);
+    const rows = Array.from({ length: 2500 }, (_, turn) => ["get", { order_id: turn }, turn === 3 ? IS_ERROR : OK]);
     const calls = callSpans(rows);
 
     const { spans } = await sendInParts([calls.slice(0, 1500), calls.slice(1500), calls.slice(-5), root()]);

@@ -1,8 +1,12 @@
-/** A missing value in a row that is stored as JSON. It is read back as null, or as undefined at the row's end. */
-export type Gap = null | undefined;
+import { isJsonObject } from "./json.ts";
 
-/** Takes the gaps off the end of a row. */
-export function trimmed<Row extends unknown[]>(row: Row): Row {
-  while (row.length > 0 && row[row.length - 1] === undefined) row.pop();
-  return row;
+/** Release 0.1 stored records as lists of their fields, with null for a missing one. This gives the record back. */
+export function fromRow(names: string, row: unknown): Record<string, unknown> {
+  const values: unknown[] = Array.isArray(row) ? row : [];
+  return Object.fromEntries(
+    names.split(" ").flatMap((name, at) => ((values[at] ?? null) === null ? [] : [[name, values[at]]])),
+  );
 }
+
+export const asRecord = (value: unknown): Record<string, unknown> => (isJsonObject(value) ? value : {});
+export const asList = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);

@@ -12,12 +12,10 @@ import { newNode, nodeOf, type Facts, type Node } from "./facts.ts";
 import { byStart, groupCalls } from "./groups.ts";
 import { findInventedIds } from "./invented-ids.ts";
 import { joinExchanges } from "./join.ts";
-import { callMemory, remember, rememberDefinitions } from "./memory.ts";
-import { unpackExchange, unpackFacts } from "./packing.ts";
+import { CALL_MEMORY, remember, rememberDefinitions } from "./memory.ts";
 import { perTrace } from "./per-trace.ts";
 import { Placer } from "./placement.ts";
 import { shownHere } from "./spanless.ts";
-import { sorted } from "./tree.ts";
 
 interface Reading {
   readonly calls: readonly TracedCall[];
@@ -55,7 +53,7 @@ function nodesOf(trace: Trace, remembered: readonly Facts[], tools: ToolContract
     }
     for (const facts of earlier.values()) nodes.push(newNode(facts));
   }
-  return sorted(nodes, byStart);
+  return nodes.sort(byStart);
 }
 
 /** A span outside any call matters later only if a span above it, still to come, may turn out to be a call. */
@@ -63,14 +61,14 @@ const isWorthRemembering = ({ facts, group, top }: Node): boolean =>
   group !== undefined || (!facts.isModel && top?.facts.parentId !== "");
 
 function read(trace: Trace, tools: ToolContracts): Reading {
-  const memory = callMemory(trace.memory);
+  const memory = trace.memory.open(CALL_MEMORY);
   const hasEarlierParts = trace.memory.lost || memory.spans.length + memory.exchanges.length > 0;
   const forgottenUntilMs = trace.memory.lost ? Infinity : (memory.forgottenUntilMs ?? -Infinity);
   memory.hasSeenRoot ||= trace.spans.some(isRoot);
-  const nodes = nodesOf(trace, memory.spans.map(unpackFacts), tools);
+  const nodes = nodesOf(trace, memory.spans, tools);
   const groups = groupCalls(nodes);
 
-  const exchanges = new Exchanges(memory.exchanges.map(unpackExchange));
+  const exchanges = new Exchanges(memory.exchanges);
   const catalog = new Catalog(memory.definitions ? (parseJson(memory.definitions) as RememberedDefinitions) : []);
   const conversation = new Conversation(exchanges, catalog, forgottenUntilMs);
   for (const node of nodes) if (!node.facts.tool) conversation.read(node);
@@ -85,7 +83,7 @@ function read(trace: Trace, tools: ToolContracts): Reading {
       drafts.push(draftOfGroup(group, exchange, around));
     }
   }
-  sorted(drafts, (a, b) => a.call.startMs - b.call.startMs);
+  drafts.sort((a, b) => a.call.startMs - b.call.startMs);
   const invented = findInventedIds(drafts, conversation, hasEarlierParts);
   const placer = new Placer(forgottenUntilMs);
   const calls: TracedCall[] = [];
@@ -94,7 +92,11 @@ function read(trace: Trace, tools: ToolContracts): Reading {
     if (call) calls.push(call);
   }
 
-  remember(memory, nodes.filter(isWorthRemembering), exchanges.all);
+  remember(
+    memory,
+    nodes.filter(isWorthRemembering).map(({ facts }) => facts),
+    exchanges.all.map(({ facts }) => facts),
+  );
   // Once the root has come, more calls are unlikely, and schemas are the bulk of what would be stored.
   if (!memory.hasSeenRoot) rememberDefinitions(memory, catalog.toRemembered());
   return { calls, userTexts: conversation.userTexts, instructions: conversation.instructions, catalog };

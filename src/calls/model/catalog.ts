@@ -11,70 +11,47 @@ interface Version {
   readonly definition: ToolDefinition;
 }
 
-const NO_DEFINITIONS: Definitions = new Map();
-
 /** The tool definitions seen in a trace. They may change during a run, so each is looked up at a time. */
 export class Catalog {
-  #offered: Map<string, Version[]> | undefined;
-  #listed: Map<string, Version[]> | undefined;
+  readonly #versions = { listed: new Map<string, Version[]>(), offered: new Map<string, Version[]>() };
   #latest: Definitions | undefined;
-  /** Most traces show one list of tools, which then needs no index. */
-  #only: { definitions: Definitions; sinceMs: number } | undefined;
 
   constructor(remembered: RememberedDefinitions) {
-    for (const [origin, name, definition] of remembered) this.#from(origin).set(name, [{ sinceMs: 0, definition }]);
-  }
-
-  #from(origin: Origin): Map<string, Version[]> {
-    return origin === "offered" ? (this.#offered ??= new Map()) : (this.#listed ??= new Map());
+    for (const [origin, name, definition] of remembered) this.#versions[origin].set(name, [{ sinceMs: 0, definition }]);
   }
 
   /** Must be called in time order. */
   add(origin: Origin, definitions: Definitions, sinceMs: number): void {
-    if (definitions === this.#latest || definitions.size === 0) return;
-    const isFirst = !this.#latest && !this.#offered && !this.#listed;
+    // Each turn of a run offers the same list.
+    if (definitions === this.#latest) return;
     this.#latest = definitions;
-    if (this.#only) this.#index("offered", this.#only.definitions, this.#only.sinceMs);
-    this.#only = isFirst && origin === "offered" ? { definitions, sinceMs } : undefined;
-    if (!this.#only) this.#index(origin, definitions, sinceMs);
-  }
-
-  #index(origin: Origin, definitions: Definitions, sinceMs: number): void {
-    const known = this.#from(origin);
-    definitions.forEach((definition, name) => {
-      const versions = known.get(name);
-      if (!versions) known.set(name, [{ sinceMs, definition }]);
+    for (const [name, definition] of definitions) {
+      const versions = this.#versions[origin].get(name);
+      if (!versions) this.#versions[origin].set(name, [{ sinceMs, definition }]);
       else if (Object.keys(definition).length > 0) versions.push({ sinceMs, definition });
-    });
+    }
   }
 
   at(name: string, timeMs: number): ToolDefinition | undefined {
-    if (this.#only) return this.#only.definitions.get(name);
-    const offered = versionAt(this.#offered?.get(name), timeMs);
-    const listedName = this.#listed && namesWithin(name).find((within) => this.#listed?.has(within));
-    const listed = listedName ? versionAt(this.#listed?.get(listedName), timeMs) : undefined;
-    return offered && listed ? Object.assign({}, offered, listed) : (listed ?? offered);
+    const offered = versionAt(this.#versions.offered.get(name), timeMs);
+    const listedName = namesWithin(name).find((within) => this.#versions.listed.has(within));
+    const listed = listedName ? versionAt(this.#versions.listed.get(listedName), timeMs) : undefined;
+    return offered && listed ? { ...offered, ...listed } : (listed ?? offered);
   }
 
   /** The latest definition of every tool. */
   all(): Definitions {
-    if (!this.#offered && !this.#listed) return this.#only?.definitions ?? NO_DEFINITIONS;
-    const all = new Map<string, ToolDefinition>();
-    for (const known of [this.#offered, this.#listed]) {
-      known?.forEach((_versions, name) => all.set(name, this.at(name, Infinity) ?? {}));
-    }
-    return all;
+    const names = [...this.#versions.offered.keys(), ...this.#versions.listed.keys()];
+    return new Map(names.map((name) => [name, this.at(name, Infinity) ?? {}]));
   }
 
   toRemembered(): RememberedDefinitions {
-    if (this.#only) return Array.from(this.#only.definitions, ([name, definition]) => ["offered", name, definition]);
     return (["listed", "offered"] as const).flatMap((origin) =>
-      Array.from(
-        (origin === "offered" ? this.#offered : this.#listed) ?? [],
-        ([name, versions]): RememberedDefinitions[number] => {
-          return [origin, name, versionAt(versions, Infinity) ?? {}];
-        },
-      ),
+      Array.from(this.#versions[origin], ([name, versions]): RememberedDefinitions[number] => [
+        origin,
+        name,
+        versionAt(versions, Infinity) ?? {},
+      ]),
     );
   }
 }

@@ -14,8 +14,6 @@ export interface UserText {
   readonly atMs: number;
 }
 
-const MAX_COMPARED_TEXTS = 16;
-
 /** The latest conversation under one key, inside a call and outside. */
 type Histories = Record<"inside" | "outside", History | undefined>;
 
@@ -30,8 +28,8 @@ export class Conversation {
   serversUnder: Map<string, Set<string>> | undefined;
   /** The ids of the calls that a run has stopped for. */
   readonly #awaitingApproval: (string | undefined)[] = [];
-  #said: Set<string> | undefined;
-  #histories: Map<string, Histories> | undefined;
+  readonly #said = new Set<string>();
+  readonly #histories = new Map<string, Histories>();
   readonly #exchanges: Exchanges;
   readonly #catalog: Catalog;
   readonly #forgottenUntilMs: number;
@@ -83,7 +81,7 @@ export class Conversation {
   }
 
   #readInput({ key: place, value }: Recorded, node: Node, isInsideCall: boolean): History {
-    let slots = (this.#histories ??= new Map<string, Histories>()).get(place);
+    let slots = this.#histories.get(place);
     if (!slots) this.#histories.set(place, (slots = { inside: undefined, outside: undefined }));
     const slot = isInsideCall ? "inside" : "outside";
     let history = slots[slot];
@@ -97,7 +95,8 @@ export class Conversation {
     const lastSaid = entries.findLastIndex(({ utterance: { kind } }) => kind !== "response" && kind !== "system");
     entries.forEach(({ utterance, key, answers }, index) => {
       if (utterance.kind === "user" && !isInsideCall) {
-        if (this.#isNews(utterance.text)) this.userTexts.push({ text: utterance.text, atMs: startMs });
+        if (!this.#said.has(utterance.text)) this.userTexts.push({ text: utterance.text, atMs: startMs });
+        this.#said.add(utterance.text);
       } else if (utterance.kind === "user" || utterance.kind === "system") {
         this.background.values.push(utterance.text);
         if (utterance.kind === "system" && !isInsideCall) this.instructions.add(utterance.text);
@@ -111,13 +110,6 @@ export class Conversation {
       }
     });
     return history;
-  }
-
-  /** A set reads all of a text to hash it, so the first few are compared instead. */
-  #isNews(text: string): boolean {
-    if (this.userTexts.length < MAX_COMPARED_TEXTS) return !this.userTexts.some((said) => said.text === text);
-    const { size } = (this.#said ??= new Set(this.userTexts.map((said) => said.text)));
-    return this.#said.add(text).size > size;
   }
 
   #readOutput(entries: readonly Entry[], node: Node, offered: Definitions | undefined): void {

@@ -22,19 +22,6 @@ export interface ExchangeFacts {
   judgement?: Judgement;
 }
 
-const newExchangeFacts = (key: string): ExchangeFacts => ({
-  key,
-  id: undefined,
-  name: undefined,
-  proposedMs: undefined,
-  answeredMs: undefined,
-  isOffered: undefined,
-  awaitsApproval: undefined,
-  evidence: undefined,
-  joinedTo: undefined,
-  judgement: undefined,
-});
-
 export interface Exchange {
   readonly facts: ExchangeFacts;
   arguments?: Json;
@@ -47,7 +34,7 @@ export interface Exchange {
 /** Every exchange of a trace, once, however many spans repeat it. */
 export class Exchanges {
   readonly all: Exchange[] = [];
-  #byKey: Map<string, Exchange> | undefined;
+  readonly #byKey = new Map<string, Exchange>();
   readonly #unanswered = new Queues<Exchange>();
 
   constructor(remembered: readonly ExchangeFacts[]) {
@@ -55,7 +42,7 @@ export class Exchanges {
   }
 
   get(key: string): Exchange | undefined {
-    return this.#byKey?.get(key);
+    return this.#byKey.get(key);
   }
 
   /** An agent's span lists the proposals of all its turns, and starts before them, so the latest span is the closest. */
@@ -77,7 +64,7 @@ export class Exchanges {
     if (!open || (response.id !== undefined && !ids.includes(open.facts.id))) {
       return this.#create(key, proposal ?? response);
     }
-    this.#byKey?.set(key, open);
+    this.#byKey.set(key, open);
     return open;
   }
 
@@ -93,19 +80,13 @@ export class Exchanges {
   }
 
   #create(key: string, source: Proposal | Response): Exchange {
-    return this.#add(newExchangeFacts(key), source.name);
+    return this.#add({ key }, source.name);
   }
 
   #add(facts: ExchangeFacts, name = ""): Exchange {
-    const exchange: Exchange = {
-      facts,
-      arguments: undefined,
-      response: undefined,
-      proposedOn: undefined,
-      answeredOn: undefined,
-    };
+    const exchange: Exchange = { facts };
     this.all.push(exchange);
-    (this.#byKey ??= new Map()).set(facts.key, exchange);
+    this.#byKey.set(facts.key, exchange);
     this.#unanswered.add(name, exchange);
     return exchange;
   }

@@ -1,7 +1,7 @@
 import { stringifyJson } from "../../base/json/json.ts";
 import { isSameTool, namesWithin } from "../dialects/tool-span.ts";
 import type { Node, ToolFacts } from "./facts.ts";
-import { descend, Queues, sorted } from "./tree.ts";
+import { descend, Queues } from "./tree.ts";
 
 /** Where a span stands in its call. */
 export interface Member {
@@ -102,7 +102,7 @@ function groupWith(nodes: readonly Node[], adoptions?: ReadonlyMap<Node, string>
     (node) => adoptions?.get(node) ?? node.facts.parentId,
     (node, above) => place(node, above, groups),
   );
-  return sorted(groups, (a, b) => byStart(a.head, b.head));
+  return groups.sort((a, b) => byStart(a.head, b.head));
 }
 
 const isMcpView = ({ head }: Group): boolean => head.facts.tool?.role !== "framework";

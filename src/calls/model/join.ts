@@ -3,7 +3,7 @@ import { ANSWER_TOOL } from "../dialects/tool-dialects.ts";
 import { isSameTool, namesWithin } from "../dialects/tool-span.ts";
 import type { Exchange } from "./exchanges.ts";
 import { CLOCK_SLACK_MS, toolFact, type Group } from "./groups.ts";
-import { Queues, sorted } from "./tree.ts";
+import { Queues } from "./tree.ts";
 
 export interface Joined {
   readonly exchangeOf: Map<Group, Exchange>;
@@ -109,7 +109,7 @@ export function joinExchanges(groups: readonly Group[], exchanges: readonly Exch
     if (exchange) joined.exchangeOf.set(group, exchange);
   }
   const timeOf = ({ facts }: Exchange): number => facts.proposedMs ?? facts.answeredMs ?? 0;
-  let left = sorted(exchanges.slice(), (a, b) => timeOf(a) - timeOf(b));
+  let left = exchanges.toSorted((a, b) => timeOf(a) - timeOf(b));
   const stillOpen = (): Exchange[] => (left = left.filter(({ facts }) => facts.joinedTo === undefined));
   for (const match of MATCHES) {
     const waiting = groups.filter((group) => !joined.exchangeOf.has(group));

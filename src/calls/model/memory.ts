@@ -1,53 +1,81 @@
-import { stringifyJson, type Json } from "../../base/json/json.ts";
-import type { TraceMemory } from "../../base/model/trace-memory.ts";
+import { z } from "zod";
+import { isJsonObject, stringifyJson, type Json } from "../../base/json/json.ts";
+import { asList, asRecord, fromRow } from "../../base/json/rows.ts";
+import { keepNewest, type MemorySlot } from "../../base/model/trace-memory.ts";
 import type { RememberedDefinitions } from "./catalog.ts";
-import type { Exchange } from "./exchanges.ts";
-import type { Facts, Node } from "./facts.ts";
-import { packExchange, packFacts, type ExchangeRow, type FactsRow } from "./packing.ts";
+import type { ExchangeFacts } from "./exchanges.ts";
+import type { Facts } from "./facts.ts";
 
 const MAX_SPANS = 2048;
 const MAX_EXCHANGES = 1024;
 const MAX_SPAN_BYTES = 1024 * 1024;
 const MAX_DEFINITION_BYTES = 128 * 1024;
 
-/** What earlier parts of a trace showed of its calls. It holds no arguments, results or messages. */
-export interface CallMemory {
-  spans: FactsRow[];
-  exchanges: ExchangeRow[];
+const schema = z.object({
+  spans: z.array(z.custom<Facts>(isJsonObject)),
+  exchanges: z.array(z.custom<ExchangeFacts>(isJsonObject)),
   /** `RememberedDefinitions` as JSON text, since a schema may hold an integer that `JSON.stringify` refuses. */
-  definitions: string | undefined;
-  hasSeenRoot: boolean;
+  definitions: z.string().optional(),
+  hasSeenRoot: z.boolean(),
   /** Spans that started up to this time were let go to make room. */
-  forgottenUntilMs: number | undefined;
+  forgottenUntilMs: z.number().optional(),
+});
+
+type CallMemory = z.output<typeof schema>;
+
+/** What earlier parts of a trace showed of its calls. It holds no arguments, results or messages. */
+export const CALL_MEMORY: MemorySlot<CallMemory> = {
+  name: "calls",
+  version: 2,
+  schema,
+  create: () => ({ spans: [], exchanges: [], hasSeenRoot: false }),
+  migrate(stored) {
+    const { spans, exchanges, ...rest } = asRecord(stored);
+    return { ...rest, spans: asList(spans).map(factsFromRow), exchanges: asList(exchanges).map(exchangeFromRow) };
+  },
+};
+
+const evidenceFromRow = (row: unknown): unknown[] | undefined =>
+  row === undefined ? undefined : asList(row).map((item) => (typeof item === "string" ? { cause: item } : item));
+
+function factsFromRow(row: unknown): object {
+  const { evidence, tool, judgement, rest, ...facts } = fromRow(
+    "id parentId startMs endMs service evidence tool judgement rest",
+    row,
+  );
+  const toolFacts = fromRow("role hasResult name callId address server gate", tool);
+  const { id } = facts;
+  return {
+    ...facts,
+    ...asRecord(rest),
+    evidence: evidenceFromRow(evidence),
+    tool: tool && { ...toolFacts, hasResult: toolFacts.hasResult === 1 },
+    judgement:
+      typeof judgement === "string" ? { callId: id, spanId: id, firstSpanId: id, basis: judgement } : judgement,
+  };
 }
 
-export const callMemory = (memory: TraceMemory): CallMemory =>
-  memory.slot<CallMemory>("calls", () => ({
-    spans: [],
-    exchanges: [],
-    definitions: undefined,
-    hasSeenRoot: false,
-    forgottenUntilMs: undefined,
-  }));
+function exchangeFromRow(row: unknown): object {
+  const facts = fromRow("key id name proposedMs answeredMs joinedTo isOffered evidence judgement awaitsApproval", row);
+  return { ...facts, evidence: evidenceFromRow(facts.evidence) };
+}
 
-/** A rough size. Only hints and evaluations can make the facts of a span large. */
-const bytesOf = (facts: Facts): number =>
-  facts.hints || facts.evaluations ? JSON.stringify(facts).length : MAX_SPAN_BYTES / MAX_SPANS;
+/** How many of the newest spans fit. Only hints and evaluations can make the facts of a span large. */
+function roomFor(spans: readonly Facts[]): number {
+  let bytes = 0;
+  const sizeOf = (facts: Facts): number => (facts.hints || facts.evaluations ? JSON.stringify(facts).length : 0);
+  const lastTooMany = spans.findLastIndex((facts) => (bytes += sizeOf(facts)) > MAX_SPAN_BYTES);
+  return Math.min(MAX_SPANS, spans.length - 1 - lastTooMany);
+}
 
 /** Keeps the newest of each. Both lists are oldest first. */
-export function remember(memory: CallMemory, nodes: readonly Node[], exchanges: readonly Exchange[]): void {
-  let bytes = 0;
-  const lastTooMany = nodes.findLastIndex(
-    ({ facts }) => (bytes += Math.max(bytesOf(facts), MAX_SPAN_BYTES / MAX_SPANS)) > MAX_SPAN_BYTES,
+export function remember(memory: CallMemory, spans: Facts[], exchanges: ExchangeFacts[]): void {
+  const span = keepNewest(spans, roomFor(spans)).at(-1);
+  const exchange = keepNewest(exchanges, MAX_EXCHANGES).at(-1);
+  const times = [memory.forgottenUntilMs, span?.startMs, exchange?.answeredMs ?? exchange?.proposedMs].filter(
+    (ms) => ms !== undefined,
   );
-  const forget = (untilMs: number | undefined): void => {
-    if (untilMs !== undefined) memory.forgottenUntilMs = Math.max(memory.forgottenUntilMs ?? untilMs, untilMs);
-  };
-  if (lastTooMany !== -1) forget(nodes[lastTooMany]?.facts.startMs);
-  const lastExchange = exchanges.at(-MAX_EXCHANGES - 1)?.facts;
-  forget(lastExchange?.answeredMs ?? lastExchange?.proposedMs);
-  memory.spans = nodes.slice(lastTooMany + 1).map(({ facts }) => packFacts(facts));
-  memory.exchanges = exchanges.slice(-MAX_EXCHANGES).map(({ facts }) => packExchange(facts));
+  Object.assign(memory, { spans, exchanges, forgottenUntilMs: times.length > 0 ? Math.max(...times) : undefined });
 }
 
 export function rememberDefinitions(memory: CallMemory, definitions: RememberedDefinitions): void {

@@ -1,9 +1,6 @@
 import type { Trace } from "../../base/model/trace.ts";
 
-/**
- * Works something out once for each part of a trace, for whichever stage asks first. The answer is kept on the trace:
- * the young-generation collector takes a WeakMap's values for live, and would copy every span that they lead to.
- */
+/** Works something out once for each part of a trace, for whichever stage asks first. */
 export function perTrace<Answer extends object, Options = void>(
   answerFor: (trace: Trace, options: Options) => Answer,
 ): (trace: Trace, options: Options) => Answer {

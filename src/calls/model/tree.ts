@@ -1,9 +1,9 @@
 interface Branch<Item, State> {
   readonly item: Item;
-  parent: Branch<Item, State> | undefined;
-  children: Branch<Item, State>[] | undefined;
-  isVisited: boolean;
-  state: State | undefined;
+  parent?: Branch<Item, State>;
+  children?: Branch<Item, State>[];
+  isVisited?: boolean;
+  state?: State;
 }
 
 /**
@@ -16,13 +16,7 @@ export function descend<Item, State>(
   parentIdOf: (item: Item) => string,
   visit: (item: Item, above: State | undefined) => State,
 ): void {
-  const branches = items.map((item): Branch<Item, State> => ({
-    item,
-    parent: undefined,
-    children: undefined,
-    isVisited: false,
-    state: undefined,
-  }));
+  const branches = items.map((item): Branch<Item, State> => ({ item }));
   const byId = new Map<string, Branch<Item, State>>();
   for (const branch of branches.toReversed()) byId.set(idOf(branch.item), branch);
   for (const branch of branches) {
@@ -42,14 +36,6 @@ export function descend<Item, State>(
   for (const branch of branches) if (!branch.isVisited) walk(branch);
 }
 
-/** Sorts in place. Lists here are mostly in order already, and seeing that is far cheaper than a sort. */
-export function sorted<Item>(items: Item[], compare: (a: Item, b: Item) => number): Item[] {
-  for (let index = 1; index < items.length; index++) {
-    if (compare(items[index - 1] as Item, items[index] as Item) > 0) return items.sort(compare);
-  }
-  return items;
-}
-
 export function append<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
   const list = lists.get(key);
   if (list) list.push(item);
@@ -58,17 +44,17 @@ export function append<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item)
 
 /** Lists that are consumed from the front. An item that is passed over is gone, so all searches together are linear. */
 export class Queues<Item> {
-  #lists: Map<string, { readonly items: Item[]; front: number }> | undefined;
+  readonly #lists = new Map<string, { readonly items: Item[]; front: number }>();
 
   add(key: string, item: Item): void {
-    const list = (this.#lists ??= new Map()).get(key);
+    const list = this.#lists.get(key);
     if (list) list.items.push(item);
     else this.#lists.set(key, { items: [item], front: 0 });
   }
 
   /** The first item under the key that is not spent. */
   front(key: string, isSpent: (item: Item, isLast: boolean) => boolean): Item | undefined {
-    const list = this.#lists?.get(key);
+    const list = this.#lists.get(key);
     if (!list) return undefined;
     const { items } = list;
     while (list.front < items.length && isSpent(items[list.front] as Item, list.front === items.length - 1))

@@ -109,7 +109,9 @@ function blindSpotOf({ calls, spans, summary }: FinishedRun): string | undefined
   if (spans.some((span) => operationOf(span) === "execute_tool")) {
     return "the run's tool calls have no verdicts; add classify_layers to the config";
   }
-  return summary.size > 0 ? "the model asked for tools, but the trace shows no call; record tool spans" : undefined;
+  return summary.get("verdict") === "unobserved"
+    ? "the model asked for tools, but the trace shows no call; record tool spans"
+    : undefined;
 }
 
 /** Where flows were not tracked, a rule that reads them fails instead of finding none. */

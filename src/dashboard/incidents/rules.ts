@@ -9,9 +9,10 @@ const UNSUPPORTED_VERSION = "-32022";
 
 export type Cause = Pick<Incident, "agent" | "server" | "layer" | "code">;
 
-/** Undefined for a call that neither failed nor waits. */
+/** Undefined for a call that neither failed nor waits, and for an ordinary answer such as a missing file. */
 export function causeOf({ agent, server, verdict }: Attempt): Cause | undefined {
   if (verdict.state === "waiting") return { agent, server, layer: WAITING };
+  if (verdict.expected) return undefined;
   return verdict.failed && { agent, server, layer: verdict.failed, code: verdict.errorCode };
 }
 

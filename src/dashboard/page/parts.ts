@@ -13,7 +13,7 @@ const TONES: Record<string, string[]> = {
   good: ["clear", "proceed", "verified", "ok", "cleared"],
   bad: ["failed", "error", "absent", "open"],
   stop: ["blocked", "block", "halted"],
-  warn: ["review", "uncertain", "waiting", "finding"],
+  warn: ["review", "degraded", "uncertain", "waiting", "finding"],
 };
 
 export const toneOf = (word = ""): string => Object.keys(TONES).find((tone) => TONES[tone]!.includes(word)) ?? "plain";

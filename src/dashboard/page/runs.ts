@@ -4,7 +4,7 @@ import { h, type Child } from "./dom.ts";
 import { count, duration } from "./format.ts";
 import { badge, heading, note, olderLink, runLink, sub, table, time, type View } from "./parts.ts";
 
-const VERDICTS = ["failed", "blocked", "review", "unobserved", "clear"];
+const VERDICTS = ["failed", "blocked", "review", "degraded", "unobserved", "clear"];
 const FINDINGS = ["untrusted_destination", "secret_sent", "loop", "secret_exposed"];
 const LAYERS = ["transport", "protocol", "authorization", "execution", "outcome", "undetermined"];
 const EVAL = "eval.";

@@ -48,9 +48,13 @@ const hasFinding = ({ verdict }: JudgedCall): boolean => seriousFindings(verdict
 const reasonsOf = ({ verdict }: JudgedCall, nameOfSpan: Namer): string =>
   [...seriousFindings(verdict), reasons(verdict, nameOfSpan)].filter(Boolean).join("; ");
 
+const stillFailed = (call: JudgedCall): boolean =>
+  failedLayerOf(call) !== undefined && call.verdict.get("spanward.call.recovered") !== true;
+
 /** By run verdict, the calls that explain it. */
 const EXPLAINS: Record<string, (call: JudgedCall) => boolean> = {
-  failed: (call) => failedLayerOf(call) !== undefined && call.verdict.get("spanward.call.recovered") !== true,
+  failed: stillFailed,
+  degraded: stillFailed,
   blocked: (call) => tierOf(call) === "block",
   review: (call) =>
     hasFinding(call) ||
@@ -65,7 +69,9 @@ export function rowOf(run: FinishedRun): RunRow {
   const first = spans[0]!;
   const end = spans.reduce((latest, { endTimeUnixNano: at }) => (at > latest ? at : latest), first.startTimeUnixNano);
   const verdict = isAgentRun(run) ? stringAt(run.summary, "verdict") : undefined;
-  const telling = calls.find((call) => EXPLAINS[verdict ?? ""]?.(call));
+  const explaining = calls.filter((call) => EXPLAINS[verdict ?? ""]?.(call));
+  // An ordinary answer fails a run only as its last call.
+  const telling = explaining.find((call) => !call.verdict.has("spanward.error.expected")) ?? explaining.at(-1);
   const why = telling && (reasonsOf(telling, spanNamer(run)) || headline(telling.verdict, spanNamer(run)));
   return {
     traceId,

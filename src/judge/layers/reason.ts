@@ -5,7 +5,7 @@ import type { Call } from "../../calls/model/call.ts";
 import { reasonOfStatus } from "../../calls/results/reasons.ts";
 import type { ErrorReason, SideEffect } from "../../sdk/attributes/layers.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
-import { isWrite } from "./side-effect.ts";
+import { intentOf } from "./side-effect.ts";
 
 const CAUSE_REASONS: Partial<Record<Cause, ErrorReason>> = {
   command_failed: "command_failed",
@@ -45,7 +45,9 @@ export function reasonOf({ evidence }: Call, { found, code }: Diagnosis): ErrorR
 }
 
 /** What an agent gets when it probes: a missing file, a rejected query, a failing test. */
-const ORDINARY = new Set<ErrorReason>(["not_found", "invalid_argument", "command_failed", "conflict", "refused"]);
+const PROBING = new Set<ErrorReason>(["not_found", "invalid_argument", "command_failed"]);
+/** These are ordinary for a look. A tool of no known kind that gives one was probably asked to change something. */
+const TURNED_DOWN = new Set<ErrorReason>(["conflict", "refused"]);
 
 /** Whether a failure is an ordinary answer of its tool, and no fault. A write that failed is one only by contract. */
 export function isExpected(
@@ -57,5 +59,7 @@ export function isExpected(
   if (effect === "partial" || effect === "committed") return false;
   if (contract.expected_errors?.includes(reason)) return true;
   // A missing tool is a fault, though a missing record is not.
-  return ORDINARY.has(reason) && !isWrite(call, contract) && !hasCause(call.evidence, "unknown_tool");
+  if (hasCause(call.evidence, "unknown_tool")) return false;
+  const intent = intentOf(call, contract);
+  return (PROBING.has(reason) && intent !== "write") || (TURNED_DOWN.has(reason) && intent === "look");
 }

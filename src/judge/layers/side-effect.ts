@@ -12,16 +12,22 @@ type Effect = Pick<LayerVerdict, "sideEffect" | "writeKind" | "changeBasis">;
 export const isDeclaredWriter = (call: ToolUse, contract: ToolContract): boolean | undefined =>
   ifDeclared(profileOf(call, contract).writes);
 
+export type Intent = "look" | "write";
+
 const PROGRAM_ARGUMENT = /^(?:commands?|cmd|code|script|sql|query|statement|tool(?:_?name)?)$/i;
 
-/** Whether the call was meant to change something. A tool that runs any command or query is often only asked to look. */
-export function isWrite(call: Call, contract: ToolContract): boolean {
-  if (contract.irreversible || contract.outbound || (contract.writes && contract.writes !== "execute")) return true;
+/**
+ * What a call was meant to do, as declared or guessed. A tool that runs any command or query counts as a `look`: an
+ * agent mostly probes with it, and one such failure does not show that a change was lost.
+ */
+export function intentOf(call: Call, contract: ToolContract): Intent | undefined {
+  if (contract.irreversible || contract.outbound || (contract.writes && contract.writes !== "execute")) return "write";
   const runsProgram =
     contract.writes === "execute" ||
     /^(?:run|exec|execute|eval|evaluate|call|invoke)$/.test(verbOf(call.name) ?? "") ||
     (isJsonObject(call.arguments) && Object.keys(call.arguments).some((key) => PROGRAM_ARGUMENT.test(key)));
-  return !runsProgram && profileOf(call, contract).writes?.value === true;
+  const writes = profileOf(call, contract).writes?.value;
+  return runsProgram || writes === false ? "look" : writes && "write";
 }
 
 /** `progress` is how far the tool got: it never started, it finished, or it stopped at some point between. */

@@ -1,6 +1,9 @@
 import type { Step } from "./step.ts";
 
 export const stillFailed = ({ ending, history }: Step): boolean => ending === "failed" && !history.takenUp;
+export const isFailedWrite = (step: Step): boolean =>
+  stillFailed(step) && !step.failure?.expected && !!step.failure?.isWrite;
+export const isFault = (step: Step): boolean => stillFailed(step) && !step.failure?.expected && !step.failure?.isWrite;
 export const isBlocked = ({ tier }: Step): boolean => tier === "block";
 
 function needsReview({ tier, ending, history }: Step): boolean {
@@ -17,7 +20,7 @@ function isUnobserved({ ending, tier, history, argumentsHash }: Step): boolean {
       // With no arguments to compare, that the later call was a retry is only a guess.
       return history.takenUp && (!history.recovered || argumentsHash === undefined);
     default:
-      return ending === "unjudged" || (ending === "returned" && tier === "unscored");
+      return (ending === "unjudged" && !history.hasNoOutput) || (ending === "returned" && tier === "unscored");
   }
 }
 
@@ -25,6 +28,8 @@ function isUnobserved({ ending, tier, history, argumentsHash }: Step): boolean {
 export const COUNTS = {
   calls: [() => true, "Tool calls, with each attempt counted."],
   failed_calls: [stillFailed, "Calls that failed and were not tried again with a better ending."],
+  failed_writes: [isFailedWrite, "Of those, the calls that were to change something. They fail the run."],
+  degraded_calls: [isFault, "Of those, the other faults. They leave the run `degraded`."],
   recovered_calls: [
     ({ failure, history }) => failure !== undefined && history.recovered,
     "Calls that failed and that a later attempt made good.",
@@ -41,11 +46,10 @@ export const COUNTS = {
 
 export type Counts = Record<keyof typeof COUNTS, number>;
 
-const TESTS = Object.entries(COUNTS).map(([name, [holds]]) => ({ name: name as keyof Counts, holds }));
-const NONE = Object.fromEntries(TESTS.map(({ name }) => [name, 0])) as Counts;
-
-export function countSteps(steps: readonly Step[], start = NONE): Counts {
-  const counts = { ...start };
-  for (const { name, holds } of TESTS) for (const step of steps) if (holds(step)) counts[name]++;
-  return counts;
+export function countSteps(steps: readonly Step[], start: Partial<Counts> = {}): Counts {
+  const counts = Object.entries(COUNTS).map(([name, [holds]]) => [
+    name,
+    (start[name as keyof Counts] ?? 0) + steps.filter(holds).length,
+  ]);
+  return Object.fromEntries(counts) as Counts;
 }

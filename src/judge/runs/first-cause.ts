@@ -37,10 +37,10 @@ export function firstCause(failing: Step, steps: readonly Step[]): FirstCause {
   const found = (basis: FirstCause["basis"], confidence: Confidence): FirstCause => {
     return { spanId: cause.spanId, tool: cause.tool, chain, basis, confidence };
   };
-  if (doubtful) return found("doubtful_source", "high");
+  if (doubtful) return found("doubtful_source", doubtful.isGuess || doubtful.failure?.expected ? "low" : "high");
   if (cause !== failing) return found("value_origin", "low");
   const nothingUnseen = failing.argumentsHash !== undefined && failing.sources.length === 0;
-  return found("own_failure", blameless || nothingUnseen ? "high" : "low");
+  return found("own_failure", (blameless || nothingUnseen) && !failing.isGuess ? "high" : "low");
 }
 
 /** Every call that the failing one's arguments descend from, each with the next call on the shortest way there. */

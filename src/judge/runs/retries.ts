@@ -54,7 +54,9 @@ class Effort {
     if (this.#writer && (idempotency === undefined || idempotency !== this.#writer.idempotency)) {
       return "after_side_effect";
     }
-    const action = this.last.failure?.nextAction;
+    const { nextAction: action, expected } = this.last.failure ?? {};
+    // A failing test may be run any number of times. Doing so with nothing changed is a `loop`.
+    if (expected && action === "inspect_tool") return undefined;
     const unchanged = argumentsHash !== undefined && argumentsHash === this.last.argumentsHash;
     const allowed = action === "fix_request" && unchanged ? 0 : ((action && RETRIES_ALLOWED[action]) ?? maxRetries);
     return (this.#failuresByAction.get(action) ?? 0) > allowed ? "over_budget" : undefined;
@@ -71,7 +73,8 @@ const wentThrough = ({ ending }: Step): boolean =>
 function corrects(step: Step, failed: Step, byId: ReadonlyMap<string, Step>): boolean {
   if (step.argumentsHash === undefined || failed.argumentsHash === undefined) return true;
   const { failure } = failed;
-  if (!failure || failure.arguments === "blameless") return false;
+  // The next command is another command.
+  if (!failure || failure.arguments === "blameless" || failure.reason === "command_failed") return false;
   if (failure.arguments === "invalid") return true;
   if (failure.mayHaveWritten || failure.nextAction === "verify_destination") return false;
   const lookedUpSince = (id: string): boolean => (byId.get(id)?.startMs ?? -Infinity) >= failed.startMs;
@@ -79,11 +82,11 @@ function corrects(step: Step, failed: Step, byId: ReadonlyMap<string, Step>): bo
 }
 
 function countRepeats(steps: readonly Step[]): void {
-  let identical: Map<string, Step> | undefined;
+  const identical = new Map<string, Step>();
   for (const step of steps) {
     if (step.argumentsHash === undefined) continue;
     const key = step.argumentsHash + step.tool;
-    const twin = (identical ??= new Map<string, Step>()).get(key);
+    const twin = identical.get(key);
     if (twin) step.history.repeats = twin.history.repeats + Number(twin.ending !== "waiting");
     identical.set(key, step);
   }
@@ -94,9 +97,7 @@ function countRepeats(steps: readonly Step[]): void {
  * Servers are not compared: one that gave no answer is known only by its address, and one that did by its name.
  */
 export function linkRetries(steps: readonly Step[], byId: ReadonlyMap<string, Step>, maxRetries: number): void {
-  if (steps.length < 2) return;
   countRepeats(steps);
-  if (steps.every(wentThrough)) return;
   /** Each unfinished effort, under its arguments, its subject and, while it is that tool's latest, its tool. */
   const efforts = new Map<string, Effort>();
 

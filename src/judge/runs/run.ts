@@ -1,17 +1,15 @@
-import { sorted } from "../../calls/model/tree.ts";
-import { countSteps, isBlocked, stillFailed, type Counts } from "./counts.ts";
+import type { RunVerdict } from "../../sdk/attributes/run.ts";
+import { countSteps, isBlocked, isFailedWrite, isFault, stillFailed, type Counts } from "./counts.ts";
 import { firstCause, type FirstCause } from "./first-cause.ts";
 import { linkRetries } from "./retries.ts";
 import { noHistory, revised, type Step } from "./step.ts";
 
-export const RUN_VERDICTS = ["failed", "blocked", "review", "unobserved", "clear"] as const;
-export type RunVerdict = (typeof RUN_VERDICTS)[number];
-
 /** What a set of calls adds up to. */
-export interface Findings {
+export interface Totals {
   readonly counts: Counts;
   readonly causeOfFailure: FirstCause | undefined;
   readonly causeOfBlock: FirstCause | undefined;
+  readonly causeOfFault?: FirstCause;
 }
 
 /** The calls of one run. */
@@ -19,7 +17,7 @@ export interface Run {
   /** In start order. */
   steps: Step[];
   /** What is left of the steps that made room for newer ones. */
-  folded?: Findings;
+  folded?: Totals;
 }
 
 const MAX_STEPS = 1024;
@@ -35,47 +33,65 @@ export interface Judgement {
 /** Adds calls to the run, and returns all its calls by id. */
 export function addSteps(run: Run, judgements: readonly Judgement[], maxRetries: number): ReadonlyMap<string, Step> {
   const byId = new Map<string, Step>();
-  const hasEarlierSteps = run.steps.length > 0;
   for (const step of run.steps) byId.set(step.id, step);
   for (const { step, isFirst } of judgements) {
     const earlier = byId.get(step.id);
     if (earlier) byId.set(step.id, revised(earlier, step));
     else if (isFirst || !run.folded) byId.set(step.id, step);
   }
-  run.steps = sorted([...byId.values()], byStart);
+  run.steps = [...byId.values()].sort(byStart);
   // A correction can undo a link. Once steps have been folded, their successors' histories are all that is left of them.
-  if (hasEarlierSteps && !run.folded) for (const step of run.steps) step.history = noHistory();
+  if (!run.folded) for (const step of run.steps) step.history = noHistory();
   linkRetries(run.steps, byId, maxRetries);
+  const recordsResults = run.steps.some(({ ending, tier }) => ending === "returned" && tier !== "unscored");
+  for (const step of run.steps) step.history.hasNoOutput ||= step.isSilent && (recordsResults || step.isAnswer);
   return byId;
 }
 
-export const findingsOf = (run: Run): Findings => addUp(run.steps, run);
-
-export const isOverfull = (run: Run): boolean => run.steps.length > MAX_STEPS;
-
-/** Bounds the run's size. Its findings stay the same. */
+/** Bounds the run's size. Its totals stay the same. */
 export function foldOldSteps(run: Run): void {
-  if (!isOverfull(run)) return;
+  if (run.steps.length <= MAX_STEPS) return;
   run.folded = addUp(run.steps.slice(0, -MAX_STEPS), run);
   run.steps = run.steps.slice(-MAX_STEPS);
 }
 
-function addUp(counted: readonly Step[], { steps, folded }: Run): Findings {
+function addUp(counted: readonly Step[], { steps, folded }: Run): Totals {
   const causeOf = (step: Step | undefined): FirstCause | undefined => step && firstCause(step, steps);
   return {
     counts: countSteps(counted, folded?.counts),
-    causeOfFailure: folded?.causeOfFailure ?? causeOf(counted.find(stillFailed)),
+    causeOfFailure: folded?.causeOfFailure ?? causeOf(counted.find(isFailedWrite)),
     causeOfBlock: folded?.causeOfBlock ?? causeOf(counted.find(isBlocked)),
+    causeOfFault: folded?.causeOfFault ?? causeOf(counted.find(isFault)),
   };
 }
 
-export function verdictOf(
-  counts: Counts,
-  run: { endedInError: boolean; evidenceLost: boolean; hasFinding: boolean },
-): RunVerdict {
-  if (counts.failed_calls > 0) return "failed";
-  if (counts.blocked_calls > 0) return "blocked";
-  if (run.endedInError) return "failed";
-  if (counts.review_calls > 0 || run.hasFinding) return "review";
-  return counts.calls === 0 || counts.unobserved_calls > 0 || run.evidenceLost ? "unobserved" : "clear";
+/** The run's last call, if it failed. Not even an ordinary answer is a good end, unless the contract says so. */
+function failedLastCall(steps: readonly Step[]): Step | undefined {
+  const last = steps
+    .filter(({ isAnswer }) => !isAnswer)
+    .sort((a, b) => a.endMs - b.endMs)
+    .at(-1);
+  return last && stillFailed(last) && last.failure?.expected !== "declared" ? last : undefined;
+}
+
+/** What the trace shows of a run apart from its calls. */
+export interface Circumstances {
+  readonly endedInError: boolean;
+  readonly hasFailedTurn: boolean;
+  readonly hasFinding: boolean;
+  readonly evidenceLost: boolean;
+}
+
+export function judgeRun(run: Run, around: Circumstances): { verdict: RunVerdict; counts: Counts; cause?: FirstCause } {
+  const { counts, causeOfFailure, causeOfBlock, causeOfFault } = addUp(run.steps, run);
+  const last = failedLastCall(run.steps);
+  const verdicts: [RunVerdict, applies: boolean][] = [
+    ["failed", around.endedInError || counts.failed_writes > 0 || last !== undefined],
+    ["blocked", counts.blocked_calls > 0],
+    ["review", counts.review_calls > 0 || around.hasFinding],
+    ["degraded", counts.degraded_calls > 0 || around.hasFailedTurn],
+    ["unobserved", counts.calls === 0 || counts.unobserved_calls > 0 || around.evidenceLost],
+  ];
+  const cause = causeOfFailure ?? (last && firstCause(last, run.steps)) ?? causeOfBlock ?? causeOfFault;
+  return { verdict: verdicts.find(([, applies]) => applies)?.[0] ?? "clear", counts, cause };
 }

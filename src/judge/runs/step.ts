@@ -1,10 +1,12 @@
 import { stringifyJson } from "../../base/json/json.ts";
 import { memoizeByName } from "../../base/text/memoize.ts";
 import { idKindOf } from "../../calls/fields/field-names.ts";
-import type { Call } from "../../calls/model/call.ts";
+import { StatusCode } from "../../base/model/span.ts";
+import type { TracedCall } from "../../calls/model/call.ts";
 import type { CallVerdict, RetryViolation } from "../../sdk/attributes/call-verdict.ts";
-import type { Channel, LayerVerdict, NextAction } from "../../sdk/attributes/layers.ts";
+import type { Channel, ErrorReason, LayerVerdict, NextAction } from "../../sdk/attributes/layers.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
+import { intentOf, type Intent } from "../layers/side-effect.ts";
 import { leavesOf, type Leaf } from "../flow/leaves.ts";
 
 /** `unjudged`: it may have returned, but nothing shows that it did its work. */
@@ -18,6 +20,8 @@ export interface History {
   /** A later call took this one up: it resumed after the wait, or tried again and did not fail. */
   takenUp: boolean;
   violation?: RetryViolation;
+  /** The run records what its tools return, so a call that ended well with no output had none. */
+  hasNoOutput?: boolean;
 }
 
 export const noHistory = (): History => ({
@@ -25,7 +29,6 @@ export const noHistory = (): History => ({
   repeats: 0,
   recovered: false,
   takenUp: false,
-  violation: undefined,
 });
 
 /** What a run remembers of one call: the findings of the earlier stages, and hashes. */
@@ -41,9 +44,16 @@ export interface Step {
   readonly subjectHash?: string;
   /** The ids of the calls whose results its arguments came from. */
   readonly sources: readonly string[];
+  readonly intent?: Intent;
+  /** It only hands over the agent's answer. */
+  readonly isAnswer?: boolean;
+  /** Its span says that it ended well, or holds a null, and nothing else shows how it went. */
+  readonly isSilent?: boolean;
   readonly ending: Ending;
   readonly tier?: string;
   readonly resultInDoubt: boolean;
+  /** The doubt, or the failure, rests on wording, a name or what was learned. */
+  readonly isGuess?: boolean;
   readonly failure?: Failure;
   /** The same key makes a repeat harmless. It is `*` for a tool that is always safe to repeat. */
   readonly idempotency?: string;
@@ -56,21 +66,28 @@ export interface Failure {
   /** Whether the arguments are known to be at fault, can be, or cannot be because the tool never looked at them. */
   readonly arguments: "invalid" | "suspect" | "blameless";
   readonly mayHaveWritten: boolean;
+  readonly reason?: ErrorReason;
+  /** It is an ordinary answer of the tool: by its contract, or by the kind of error. */
+  readonly expected?: "declared" | "inferred";
+  /** Something that was to be changed is missing or half done. */
+  readonly isWrite?: boolean;
 }
 
 interface Surroundings {
   readonly spanId: string;
-  readonly verdict: CallVerdict;
   readonly contract: ToolContract;
   readonly sources: readonly string[];
   readonly hash: (text: string) => string;
 }
 
+const ANSWER_TOOL = /^final_(?:answer|result)(?:_|$)/;
 const KEY_OF_THE_REQUEST = /^(?:idempotency|request|correlation|trace)[_-]?(?:key|id)$/i;
 const KEY_OF_A_TARGET = /^(?:to|recipients?|email|path|file|url|uri)$/i;
 
-export function stepOf(call: Call, { spanId, verdict, contract, sources, hash }: Surroundings): Step {
-  const { ending, failure } = layerFindings(verdict);
+export function stepOf(call: TracedCall, { spanId, contract, sources, hash }: Surroundings): Step {
+  const { verdict } = call;
+  const intent = intentOf(call, contract);
+  const { ending, failure } = layerFindings(verdict, intent, contract);
   const leaves = call.arguments === undefined ? [] : leavesOf(call.arguments);
   const tier = verdict.calibration?.tier;
   return {
@@ -82,6 +99,10 @@ export function stepOf(call: Call, { spanId, verdict, contract, sources, hash }:
     argumentsHash: call.arguments === undefined ? undefined : hash(stringifyJson(call.arguments, true)),
     subjectHash: subjectHashOf(leaves, contract, hash),
     sources,
+    intent,
+    isAnswer: ANSWER_TOOL.test(call.name),
+    isSilent: ending === "unjudged" && isSilent(call),
+    isGuess: failure ? verdict.layer?.confidence !== "high" : verdict.calibration?.basis !== "declared",
     ending,
     failure,
     tier,
@@ -91,19 +112,31 @@ export function stepOf(call: Call, { spanId, verdict, contract, sources, hash }:
   };
 }
 
+function isSilent({ span, members, result, arguments: sent, evidence, verdict }: TracedCall): boolean {
+  if (!verdict.layer || members.length === 0 || evidence.some(({ cause }) => cause === "error_or_data")) return false;
+  return result === undefined
+    ? sent !== undefined && span.statusCode === StatusCode.ok
+    : result === null || result === "null";
+}
+
 /** What stands after a call is judged again. Its payloads may have left by then, and what they showed still holds. */
 export function revised(earlier: Step, later: Step): Step {
   const { argumentsHash, subjectHash, sources, idempotency } = later.argumentsHash === undefined ? earlier : later;
-  const { tier, resultInDoubt } = later.tier === undefined || later.tier === "unscored" ? earlier : later;
-  return { ...later, argumentsHash, subjectHash, sources, idempotency, tier, resultInDoubt, history: earlier.history };
+  const { tier, resultInDoubt, isGuess } = later.tier === undefined || later.tier === "unscored" ? earlier : later;
+  const kept = { argumentsHash, subjectHash, sources, idempotency, tier, resultInDoubt };
+  return { ...later, ...kept, isGuess: later.failure ? later.isGuess : isGuess, history: earlier.history };
 }
 
 /** The part of a step that a later correction of its layer verdict replaces. */
-export function layerFindings(verdict: CallVerdict): Pick<Step, "ending" | "failure"> {
+export function layerFindings(
+  verdict: CallVerdict,
+  intent: Intent | undefined,
+  contract: ToolContract,
+): Pick<Step, "ending" | "failure"> {
   const layers = verdict.layer;
   const ending = endingOf(layers);
   const wentWrong = layers !== undefined && (ending === "failed" || ending === "uncertain");
-  return { ending, failure: wentWrong ? failureOf(layers, verdict) : undefined };
+  return { ending, failure: wentWrong ? failureOf(layers, verdict, intent, contract) : undefined };
 }
 
 function endingOf(verdict: LayerVerdict | undefined): Ending {
@@ -113,7 +146,15 @@ function endingOf(verdict: LayerVerdict | undefined): Ending {
   return verdict.layers.execution === "passed" ? "returned" : "unjudged";
 }
 
-function failureOf({ failed, channel, nextAction, boundary, sideEffect }: LayerVerdict, verdict: CallVerdict): Failure {
+function failureOf(
+  layer: LayerVerdict,
+  verdict: CallVerdict,
+  intent: Intent | undefined,
+  contract: ToolContract,
+): Failure {
+  const { state, failed, channel, nextAction, boundary, sideEffect, reason, expected } = layer;
+  const hasWritten = sideEffect === "committed" || sideEffect === "partial";
+  const isInDoubt = state === "uncertain" && nextAction === "reconcile_before_retry";
   const neverLookedAt = failed === "transport" || failed === "authorization" || nextAction === "refresh_discovery";
   const refused =
     nextAction === "fix_request" ||
@@ -124,7 +165,11 @@ function failureOf({ failed, channel, nextAction, boundary, sideEffect }: LayerV
     channel,
     nextAction,
     arguments: neverLookedAt ? "blameless" : refused ? "invalid" : "suspect",
-    mayHaveWritten: nextAction === "reconcile_before_retry" || sideEffect === "committed" || sideEffect === "partial",
+    // To retry a look is no offence, unless the tool is known to write.
+    mayHaveWritten: hasWritten || (isInDoubt && (intent !== "look" || contract.writes !== undefined)),
+    reason,
+    expected: expected ? (reason && contract.expected_errors?.includes(reason) ? "declared" : "inferred") : undefined,
+    isWrite: intent === "write" || failed === "outcome" || hasWritten,
   };
 }
 
@@ -145,7 +190,7 @@ function subjectHashOf(
 }
 
 function idempotencyOf(
-  call: Call,
+  call: TracedCall,
   leaves: readonly Leaf[],
   contract: ToolContract,
   hash: Surroundings["hash"],

@@ -1,15 +1,14 @@
 import { numberAt, type Attributes } from "../../base/model/common.ts";
 import type { Span } from "../../base/model/span.ts";
-import { memoizeByName } from "../../base/text/memoize.ts";
 import type { AttributeSpec, Shape } from "../../sdk/attributes/attribute-spec.ts";
 import { RUN_FINDINGS } from "../../sdk/attributes/findings.ts";
+import { RUN_VERDICTS } from "../../sdk/attributes/run.ts";
 import { COUNTS } from "./counts.ts";
 import { CAUSE_BASES } from "./first-cause.ts";
 import { PROTOCOL_FACTS } from "./protocol.ts";
-import { RUN_VERDICTS } from "./run.ts";
 
 export const RUN_PREFIX = "spanward.run.";
-export const runKey = memoizeByName((name) => RUN_PREFIX + name);
+export const runKey = (name: string): string => RUN_PREFIX + name;
 export const REVISION = runKey("revision");
 /** The name of the span that carries a summary when the root cannot. */
 export const RUN_SPAN = "spanward.run";
@@ -30,13 +29,19 @@ export const RUN_ATTRIBUTES: readonly AttributeSpec[] = [
   spec(
     "first_cause_span_id",
     "span_id",
-    "The call to look at first, in a run that failed, was blocked or has a finding.",
+    "The call to look at first, in a run that failed, was blocked or degraded, or has a finding.",
   ),
   spec("first_cause_tool", "name", "That call's tool."),
   spec("first_cause_basis", CAUSE_BASES, "Why that call was named."),
-  spec("first_cause_confidence", ["high", "low"], "`low` where nothing but the path of a value points to it."),
+  spec(
+    "first_cause_confidence",
+    ["high", "low"],
+    "`low` where it rests on a guess, or on nothing but the path of a value.",
+  ),
   spec("first_cause_chain", "span_id", "The calls from the first cause to the one that failed or was blocked.", true),
   ...Object.entries(COUNTS).map(([name, [, description]]) => spec(name, "int", description)),
+  spec("input_tokens", "int", "The tokens sent to models, with each model call counted once."),
+  spec("output_tokens", "int", "The tokens that they produced."),
   ...Object.entries(PROTOCOL_FACTS).map(([name, description]) => spec(name, "name", description, true)),
   spec("tool_schemas_hash", "hash", "SHA-256 over the names and schemas of all the tools that the trace shows."),
 ];

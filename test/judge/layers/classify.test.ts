@@ -1,7 +1,8 @@
 import { describe, expect, test } from "@jest/globals";
+import { classifyLayers } from "../../../processors/classify-layers/index.ts";
 import { SpanKind, StatusCode } from "../../../src/base/model/span.ts";
 import { valueHash } from "../../../src/judge/flow/value-hash.ts";
-import { span, toolSpan } from "../../support/builders.ts";
+import { span, toolSpan, traces } from "../../support/builders.ts";
 import { EIGHT_CALLS, eightCalls } from "../../support/eight-calls.ts";
 import {
   agentSpan,
@@ -14,7 +15,7 @@ import {
   mcpSpan,
   thrown,
 } from "../../support/judged.ts";
-import { TEST_KEY } from "../../support/pipeline.ts";
+import { runPipeline, TEST_KEY } from "../../support/pipeline.ts";
 
 const P = "passed";
 const U = "unobserved";
@@ -153,6 +154,17 @@ test.each([
 ])("a thrown %s saying %j fails at %s", async (type, message, failed, errorCode) => {
   const verdict = await judgeOne([toolSpan("search", thrown(type, message))]);
   expect([verdict.failed, verdict.errorCode]).toEqual([failed, errorCode]);
+});
+
+test("`set_status` turns the green span of a failed call red, and no other", async () => {
+  const batches = [traces(toolSpan("get", { result: { error: "not found" } }), toolSpan("get", { result: { id: 1 } }))];
+  const statuses = async (config) => {
+    const { spans } = await runPipeline({ processors: ["group_by_trace", [classifyLayers, config]], batches });
+    return spans.map(({ statusCode, statusMessage }) => `${statusCode} ${statusMessage}`);
+  };
+
+  expect(await statuses({})).toEqual(["0 ", "0 "]);
+  expect(await statuses({ set_status: true })).toEqual(["2 not_found", "0 "]);
 });
 
 test("a message in place of a code never becomes the code", async () => {

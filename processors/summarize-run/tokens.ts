@@ -1,0 +1,85 @@
+import { z } from "zod";
+import { numberAt } from "../../src/base/model/common.ts";
+import type { Span } from "../../src/base/model/span.ts";
+import { keepNewest } from "../../src/base/model/trace-memory.ts";
+import { isModelSpan } from "../../src/calls/dialects/turns.ts";
+import { descend } from "../../src/calls/model/tree.ts";
+
+const MAX_REPORTS = 1024;
+
+const tokens = z.object({ input: z.number(), output: z.number() });
+type Tokens = z.output<typeof tokens>;
+
+/** One span's account of the tokens used. */
+const report = tokens.extend({
+  id: z.string(),
+  /** The nearest span above it that has a report too, or that has not come yet. */
+  above: z.string(),
+  isModel: z.boolean(),
+  /** The library that wrote it. */
+  scope: z.string(),
+  startMs: z.number(),
+  endMs: z.number(),
+});
+type Report = z.output<typeof report>;
+
+export const usage = z.object({ reports: z.array(report), older: tokens.optional() });
+export type Usage = z.output<typeof usage>;
+
+function countAt({ attributes }: Span, key: string, formerKey: string): number | undefined {
+  const count = numberAt(attributes, `gen_ai.usage.${key}`) ?? numberAt(attributes, `gen_ai.usage.${formerKey}`);
+  return count !== undefined && Number.isSafeInteger(count) && count >= 0 ? count : undefined;
+}
+
+export function noteUsage(known: Usage, spans: readonly Span[]): void {
+  const reports = new Map(known.reports.map((each) => [each.id, each]));
+  descend<Span, string>(
+    spans,
+    (span) => span.spanId,
+    (span) => span.parentSpanId,
+    (span, above = span.parentSpanId) => {
+      const input = countAt(span, "input_tokens", "prompt_tokens");
+      const output = countAt(span, "output_tokens", "completion_tokens");
+      if (input === undefined && output === undefined) return above;
+      const { spanId: id, scope, startTimeUnixNano: start, endTimeUnixNano: end } = span;
+      const times = { startMs: Number(start) / 1e6, endMs: Number(end) / 1e6 };
+      reports.set(id, {
+        id,
+        above,
+        isModel: isModelSpan(span),
+        scope: scope.name.slice(0, 64),
+        input: input ?? 0,
+        output: output ?? 0,
+        ...times,
+      });
+      return id;
+    },
+  );
+  known.reports = [...reports.values()].sort((a, b) => a.startMs - b.startMs);
+  const counted = new Set(countedOnce(known.reports));
+  const dropped = keepNewest(known.reports, MAX_REPORTS).filter((each) => counted.has(each));
+  if (dropped.length > 0) known.older = sum(dropped, known.older);
+}
+
+/** Agents and wrappers repeat the sum of the model calls beneath them, and two libraries may each record one call. */
+function countedOnce(reports: readonly Report[]): Report[] {
+  const ofModels = reports.filter(({ isModel }) => isModel);
+  const candidates = ofModels.length > 0 ? ofModels : reports;
+  const wrappers = new Set(candidates.map(({ above }) => above));
+  const latest = new Map<string, Report>();
+  return candidates.filter((each) => {
+    if (wrappers.has(each.id)) return false;
+    const counts = `${each.input} ${each.output}`;
+    const twin = latest.get(counts);
+    if (twin && twin.scope !== each.scope && each.startMs < twin.endMs) return false;
+    latest.set(counts, each);
+    return true;
+  });
+}
+
+const sum = (all: readonly Tokens[], start: Tokens = { input: 0, output: 0 }): Tokens =>
+  all.reduce((total, { input, output }) => ({ input: total.input + input, output: total.output + output }), start);
+
+/** Undefined where no span has a count. */
+export const tokensOf = ({ reports, older }: Usage): Tokens | undefined =>
+  reports.length > 0 ? sum(countedOnce(reports), older) : undefined;
