@@ -120,29 +120,38 @@ export class Sender {
     await journal.commit(job.sent.transaction);
     for (const entry of job.sent.entries) queue.busy.delete(entry);
     for (const entry of job.claimed) this.#claimed.delete(entry);
-    await this.#tendUnserved();
+    await this.#retryOrTrimUnserved();
     return true;
   }
 
   /** Writes what became of the entries to the transaction. False when nothing did, and they are to be sent again. */
   async #send(entries: readonly Queued[], transaction: Transaction, current: Try): Promise<boolean> {
-    const { queue, exporter, retry } = this.#options;
+    const { queue, exporter } = this.#options;
     const { whole, hasDamaged } = await this.#read(entries, transaction);
     if (whole.body.length === 0) return true;
     const result = await attempt(exporter, queue.signal, whole, this.#size, current.abort);
-    const { failure, left, refused } = result;
-    if (failure) {
-      this.#retrying.pause(failure.retryAfterMs);
-      if (current.failures + 1 >= FAILURES_BEFORE_SHRINKING) this.#size.shrink(left[0]!, failure);
-      const isOutOfTime = retry.max_elapsed_time > 0 && current.elapsedMs >= retry.max_elapsed_time;
-      const givesUp = (!retry.enabled || isOutOfTime) && !current.isClosing;
-      for (const piece of givesUp ? left.splice(0) : [])
-        refused.push([piece, new ExportError("refused", `gave up retrying: ${failure.message}`)]);
-    }
+    const givesWay = result.failure !== undefined && this.#afterFailure(result, result.failure, current);
     this.#hasDelivered ||= result.delivered > 0;
     this.#record(result, entries, transaction);
     if (!current.abort.aborted) this.#report(result);
-    return !failure || hasDamaged || result.delivered + result.rejected + refused.length > 0;
+    return !result.failure || givesWay || hasDamaged || result.delivered + result.rejected + result.refused.length > 0;
+  }
+
+  /** Slows down, or gives up where the config says so. True when what is left should go to the back of the queue. */
+  #afterFailure({ left, refused }: Attempt, failure: ExportError, { failures, elapsedMs, isClosing }: Try): boolean {
+    const { enabled, max_elapsed_time: maxMs } = this.#options.retry;
+    const failed = left[0]!;
+    this.#retrying.pause(failure.retryAfterMs);
+    if (!isClosing && (!enabled || (maxMs > 0 && elapsedMs >= maxMs))) {
+      const gaveUp = new ExportError("refused", `gave up retrying: ${failure.message}`);
+      for (const piece of left.splice(0)) refused.push([piece, gaveUp]);
+    }
+    if (failures + 1 < FAILURES_BEFORE_SHRINKING) return false;
+    this.#size.shrink(failed, failure);
+    // One item may be too large for a destination that does not say so. It is kept, but must not block the rest.
+    const givesWay = failure.kind === "throttled" && failed.items === 1 && maxMs === 0;
+    if (givesWay) left.reverse();
+    return givesWay;
   }
 
   /** The entries as one request, which holds only what the config allows now. */
@@ -187,7 +196,7 @@ export class Sender {
   }
 
   /** Unserved data goes back in line once the signal is served. Until then its oldest is dropped to fit its share. */
-  async #tendUnserved(): Promise<void> {
+  async #retryOrTrimUnserved(): Promise<void> {
     const { queue, maxUnservedBytes, logger } = this.#options;
     const { unserved } = queue;
     const oldest: Queued[] = [];

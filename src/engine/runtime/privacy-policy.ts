@@ -71,7 +71,7 @@ export function privacyPolicy(options: PolicyOptions): PrivacyPolicy {
       let batch = decodeOwn(signal, piece.body);
       // Version 0.1.0 did not store the settings, so its data is left as it is unless the tier has gone down.
       if (piece.policy === undefined && loosestTierIn(batch) <= strictest) return piece;
-      logger.info("queued data is scrubbed and redacted again, under the settings of now", { signal });
+      logger.info("queued data is scrubbed and redacted again, under the current settings", { signal });
       for (const { pipeline, id } of stages) batch = await options.stageIn(pipeline, id).runItems(batch, new Work());
       return pieceOf(batch);
     },

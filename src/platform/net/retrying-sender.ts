@@ -8,7 +8,7 @@ const MIN_WAIT_MS = 10;
 const MAX_PAUSE_MS = 3_600_000;
 const CLOSING_WAIT_MS = 250;
 
-export interface Backoff {
+interface Backoff {
   readonly initialMs: number;
   readonly multiplier: number;
   readonly maxMs: number;

@@ -167,6 +167,19 @@ describe("RESOURCE_EXHAUSTED with no RetryInfo", () => {
   test("for a size limit that is not named as one ends in smaller requests all the same", async () => {
     expect(await sendingTo(({ items }) => items.length > 30 && { grpcCode: 8, body: "no" })).toContain(25);
   });
+
+  test("for one span that never passes keeps that span, and blocks no other", async () => {
+    const sink = await sinkForTest(({ items }) => items.some(({ name }) => name === "huge") && { grpcCode: 8 });
+    const otlp_grpc = { endpoint: sink.grpcEndpoint, tls: { insecure: true }, ...QUICK_RETRIES };
+    const collector = await startCollector(
+      relayConfig({ otlp_grpc: { ...otlp_grpc, sending_queue: { num_consumers: 1 } } }),
+    );
+    const others = unfinishedSpans(7);
+    await collector.post(traces(span({ name: "huge" }), others));
+
+    expect(idsOf(await sink.waitFor(7))).toEqual(idsOf(others));
+    expect(await collector.stop()).toMatchObject([{ delivered: 7, waiting: 1, parked: {} }]);
+  });
 });
 
 test("a backlog gets through a link that lets no large request pass", async () => {

@@ -1,14 +1,29 @@
 import { cpSync, rmSync } from "node:fs";
-import { beforeAll, describe, expect, test } from "@jest/globals";
+import { beforeAll, describe, expect, jest, test } from "@jest/globals";
+import { Command } from "commander";
 import { packageFile } from "../../../src/base/util/package.ts";
+import { register } from "../../../src/cli/commands/queue.ts";
 import { span, spanIdOf, traceIdOf, traces } from "../../support/builders.ts";
-import { serve, spanward, tempFile } from "../../support/cli.ts";
-import { httpTo, queueCommand, relayConfig, sinkForTest, unfinishedSpans } from "../../support/collector.ts";
+import { serve, tempFile } from "../../support/cli.ts";
+import { httpTo, relayConfig, sinkForTest, unfinishedSpans } from "../../support/collector.ts";
 import { startCollector } from "../../support/in-process.ts";
 import { tempDir } from "../../support/pipeline.ts";
 import { eventually } from "../../support/sink.ts";
 
-const queue = ({ stateDir }, ...args) => spanward(["queue", ...args], { stateDir });
+/** What `spanward queue` prints. The command runs in this process, and asks a running collector over its socket. */
+async function queue({ stateDir }, ...args) {
+  const program = new Command();
+  register(program);
+  const write = jest.spyOn(process.stdout, "write").mockReturnValue(true);
+  try {
+    await program.parseAsync(["queue", ...args, "--state-dir", stateDir], { from: "user" });
+    return write.mock.calls.map(([text]) => text).join("");
+  } finally {
+    write.mockRestore();
+  }
+}
+const queueCommand = async (folder, ...args) => JSON.parse(await queue(folder, ...args, "--json"));
+
 const holding = () => relayConfig({ nop: {} }, { processors: { group_by_trace: {} } });
 
 let killed;
@@ -33,9 +48,7 @@ describe("held spans", () => {
     await server.post(traces(unfinishedSpans(2)));
 
     expect(server.stderr).toContain("spanward queue purge --pipeline");
-    expect((await queue(server, "status")).stdout).toContain(
-      "traces: 3 held, for a group_by_trace that is not in the config",
-    );
+    expect(await queue(server, "status")).toContain("traces: 3 held, for a group_by_trace that is not in the config");
     expect((await queueCommand(server, "purge")).affected).toBe(0);
     expect(await queueCommand(server, "purge", "--pipeline", "traces")).toMatchObject({
       affected: 3,
@@ -48,12 +61,12 @@ describe("held spans", () => {
   test("are listed and purged with no collector running, and a wrong id is named", async () => {
     const stopped = killedWhileHolding();
 
-    expect((await queue(stopped, "status")).stdout).toContain("traces: 3 held\n");
-    expect(await queue(stopped, "purge", "--pipeline", "trace")).toMatchObject({
-      code: 1,
-      stderr: expect.stringContaining('Did you mean "traces"?'),
+    expect(await queue(stopped, "status")).toContain("traces: 3 held\n");
+    await expect(queue(stopped, "purge", "--pipeline", "trace")).rejects.toMatchObject({
+      name: "UserError",
+      message: expect.stringContaining('Did you mean "traces"?'),
     });
-    expect((await queue(stopped, "purge", "--pipeline", "traces")).stdout).toBe("Dropped 3 items.\n");
+    expect(await queue(stopped, "purge", "--pipeline", "traces")).toBe("Dropped 3 items.\n");
     expect((await queueCommand(stopped, "status")).pipelines).toMatchObject([{ held: 0, dropped: { purged: 3 } }]);
   });
 
@@ -71,7 +84,7 @@ describe("held spans", () => {
     await server.post(traces(span({ traceId: traceIdOf(1), name: "poison" }), open));
     await eventually(() => server.stderr.includes("failed on a trace"));
 
-    expect((await queue(server, "status")).stdout).toContain(`traces: the pipeline fails on trace ${traceIdOf(1)}`);
+    expect(await queue(server, "status")).toContain(`traces: the pipeline fails on trace ${traceIdOf(1)}`);
     expect(await queueCommand(server, "purge", "--pipeline", "traces")).toMatchObject({
       affected: 1,
       held: [{ spans: 1, failing: [] }],
@@ -90,7 +103,7 @@ describe("storage: memory", () => {
   test("says what an earlier run left on disk, keeps it, and is silent once it is delivered", async () => {
     const { stateDir } = killedWhileHolding();
     const server = await serve(inMemory, { stateDir });
-    const said = [server.stderr, (await queue(server, "status")).stdout];
+    const said = [server.stderr, await queue(server, "status")];
     await server.stop();
     for (const text of said) expect(text).toContain("left 3 undelivered items on disk");
 

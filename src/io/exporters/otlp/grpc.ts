@@ -3,7 +3,7 @@ import { parseAddress } from "../../../platform/net/address.ts";
 import { ignored, timerDuration } from "../../../platform/net/settings.ts";
 import { defineExporter } from "../../../sdk/components/exporter.ts";
 import { checkDestination, connectingExporter, destinationSettings } from "./destination.ts";
-import { doubtingNotFound } from "./not-found.ts";
+import { confirmingNotFound } from "./not-found.ts";
 
 const endpoint = z.string().transform((written, context) => {
   const [, scheme = "", authority = ""] = /^(https?:\/\/|dns:\/\/\/|dns:\/\/)?(.*?)\/?$/i.exec(written.trim()) ?? [];
@@ -54,6 +54,6 @@ export const otlpGrpcExporter = defineExporter({
   create: (settings, context) =>
     connectingExporter(settings, context, async () => {
       const { connectGrpc } = await import("./grpc-connection.ts");
-      return (secure) => doubtingNotFound(connectGrpc(settings, secure, context));
+      return (secure) => confirmingNotFound(connectGrpc(settings, secure, context));
     }),
 });

@@ -6,7 +6,7 @@ import type { ConfigView, Problem } from "../../../sdk/components/definition.ts"
 import { defineExporter } from "../../../sdk/components/exporter.ts";
 import { Secret } from "../../../sdk/settings/values.ts";
 import { checkDestination, connectingExporter, destinationSettings } from "./destination.ts";
-import { doubtingNotFound } from "./not-found.ts";
+import { confirmingNotFound } from "./not-found.ts";
 
 // A secret, as a URL may hold a password or a key.
 const httpUrl = z
@@ -79,6 +79,6 @@ export const otlpHttpExporter = defineExporter({
       const { connectHttp } = await import("./http-connection.ts");
       const atEndpoint = { ...settings, traces_endpoint: undefined };
       return (secure) =>
-        doubtingNotFound(connectHttp(settings, secure, context), connectHttp(atEndpoint, secure, context));
+        confirmingNotFound(connectHttp(settings, secure, context), connectHttp(atEndpoint, secure, context));
     }),
 });

@@ -13,9 +13,9 @@ const isKind = (error: unknown, kind: FailureKind): boolean => error instanceof 
 /**
  * Jaeger answers logs with "not found". So does a mistyped path, or a proxy that is starting, and those must lose
  * none of them. That answer therefore stands only when it comes again after the same address has taken an empty request
- * for traces, which goes through `witness`.
+ * for traces, which goes through `probe`.
  */
-export function doubtingNotFound(connection: Connection, witness = connection): Connection {
+export function confirmingNotFound(connection: Connection, probe = connection): Connection {
   const unserved = new Set<Signal>();
   return {
     async send(request) {
@@ -24,7 +24,7 @@ export function doubtingNotFound(connection: Connection, witness = connection): 
       } catch (error) {
         if (!isKind(error, "unsupported_signal") || unserved.has(request.signal)) throw error;
       }
-      await witness.send({ ...NO_SPANS, abort: request.abort }).catch((error: unknown) => {
+      await probe.send({ ...NO_SPANS, abort: request.abort }).catch((error: unknown) => {
         // To call the request malformed, something must serve that path.
         if (!isKind(error, "bad_batch")) throw error;
       });
@@ -34,7 +34,7 @@ export function doubtingNotFound(connection: Connection, witness = connection): 
       });
     },
     async close() {
-      await Promise.all([connection.close(), witness !== connection && witness.close()]);
+      await Promise.all([connection.close(), probe !== connection && probe.close()]);
     },
   };
 }
