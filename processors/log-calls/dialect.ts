@@ -1,11 +1,6 @@
 // How one kind of log record is read. Users write the same rows in YAML.
 import { z } from "zod";
-
-const source = z.union([z.string().min(1), z.array(z.string().min(1)).min(1)]);
-const value = z.union([z.string(), z.number(), z.boolean()]);
-const conditions = z
-  .record(z.string(), z.union([value, z.array(value).min(1)]))
-  .refine((record) => Object.keys(record).length > 0, "expected at least one attribute and its value");
+import { conditions, sourceKeys, type Conditions } from "../../src/calls/dialects/conditions.ts";
 
 export const logDialect = z
   .strictObject({
@@ -16,20 +11,22 @@ export const logDialect = z
       .describe(
         "A tool call that ended (the default), a decision on its permission, a model call, or a user's prompt.",
       ),
-    run_id: source.describe("The attribute that is the same on all records of one prompt."),
-    session_id: source.describe("The attribute that names the session. With no `run_id`, each prompt starts a run."),
-    duration_ms: source.describe("The attribute that says how long before the record the call began."),
-    name: source.describe("The attribute that holds the name of the tool, or of the model."),
-    call_id: source.describe("The attribute that holds the model's id for the call."),
-    arguments: source.describe("The attribute that holds the arguments."),
-    result: source.describe("The attribute that holds the result."),
-    exit_code: source.describe("The attribute that holds a command's exit code."),
-    server: source.describe("The attribute that names the tool's server."),
-    error_type: source.describe("The attribute that holds an error's code or class. Set only on failure."),
-    error_message: source.describe("The attribute that holds an error's message."),
-    prompt: source.describe("The attribute that holds what the user typed."),
-    input_tokens: source.describe("The attribute that holds a model call's input tokens."),
-    output_tokens: source.describe("The attribute that holds a model call's output tokens."),
+    run_id: sourceKeys.describe("The attribute that is the same on all records of one prompt."),
+    session_id: sourceKeys.describe(
+      "The attribute that names the session. With no `run_id`, each prompt starts a run.",
+    ),
+    duration_ms: sourceKeys.describe("The attribute that says how long before the record the call began."),
+    name: sourceKeys.describe("The attribute that holds the name of the tool, or of the model."),
+    call_id: sourceKeys.describe("The attribute that holds the model's id for the call."),
+    arguments: sourceKeys.describe("The attribute that holds the arguments."),
+    result: sourceKeys.describe("The attribute that holds the result."),
+    exit_code: sourceKeys.describe("The attribute that holds a command's exit code."),
+    server: sourceKeys.describe("The attribute that names the tool's server."),
+    error_type: sourceKeys.describe("The attribute that holds an error's code or class. Set only on failure."),
+    error_message: sourceKeys.describe("The attribute that holds an error's message."),
+    prompt: sourceKeys.describe("The attribute that holds what the user typed."),
+    input_tokens: sourceKeys.describe("The attribute that holds a model call's input tokens."),
+    output_tokens: sourceKeys.describe("The attribute that holds a model call's output tokens."),
     failed_when: conditions.describe("Attribute values that mean the call failed. Here and below, any one is enough."),
     refused_when: conditions.describe("Values that mean a person or a policy refused the call."),
     waiting_when: conditions.describe("Values that mean the call waits for permission."),
@@ -46,7 +43,6 @@ export const logDialect = z
 type Written = z.output<typeof logDialect>;
 type ConditionKey = "when" | Extract<keyof Written, `${string}_when`>;
 
-export type Conditions = Readonly<Record<string, NonNullable<Written["when"]>[string] | RegExp>>;
 export type SourceKey = Exclude<keyof Written, ConditionKey | "event" | "kind">;
 
 /** A built-in row may also use regular expressions, and code. */

@@ -3,6 +3,7 @@ import type { LogRecord } from "../../src/base/model/log.ts";
 import type { Span } from "../../src/base/model/span.ts";
 import { copyBatch } from "../../src/base/otlp/codec.ts";
 import { LOG_CALL_ATTRIBUTES } from "../../src/sdk/attributes/log-calls.ts";
+import { TIER } from "../../src/sdk/attributes/redaction.ts";
 import { defineConnector } from "../../src/sdk/components/connector.ts";
 import { CODING_AGENTS } from "./coding-agents.ts";
 import { logDialect } from "./dialect.ts";
@@ -22,6 +23,8 @@ export const logCalls = defineConnector({
   create({ events }, { key }) {
     const dialects = [...events, ...CODING_AGENTS].map((row) => compileDialect(row, key.hash));
     function spanFor(record: LogRecord): Span | undefined {
+      // It has come through another spanward, which has made its spans already.
+      if (record.attributes.has(TIER)) return undefined;
       for (const convert of dialects) {
         const span = convert(record);
         if (span) return span;

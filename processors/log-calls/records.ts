@@ -3,10 +3,8 @@ import { stringifyJson, valueToJson } from "../../src/base/json/json.ts";
 import { stringAt, type Value } from "../../src/base/model/common.ts";
 import type { LogRecord } from "../../src/base/model/log.ts";
 import { newSpan, SpanKind, type Span } from "../../src/base/model/span.ts";
-import { globMatcher } from "../../src/base/text/glob.ts";
 import { asPlainText, valueAt } from "../../src/calls/dialects/sources.ts";
 import { LOG_KIND, type LogKind } from "../../src/sdk/attributes/log-calls.ts";
-import type { Conditions } from "./dialect.ts";
 
 const NANOS_PER_MS = 1_000_000n;
 
@@ -33,20 +31,6 @@ export function read(
 export function readText(record: LogRecord, sources?: string | readonly string[]): string | undefined {
   const value = read(record, sources);
   return value === undefined ? undefined : (asPlainText(value) ?? stringifyJson(valueToJson(value)));
-}
-
-/** One test for each attribute. Letter case does not count in `true` and `false`, which Python writes with a capital. */
-export function testsOf(conditions: Conditions = {}): ((record: LogRecord) => boolean)[] {
-  return Object.entries(conditions).map(([source, wanted]) => {
-    const matchers = [wanted].flat().map((each) => {
-      if (typeof each === "boolean") return (text: string) => text.toLowerCase() === String(each);
-      return each instanceof RegExp ? (text: string) => each.test(text) : globMatcher(String(each));
-    });
-    return (record) => {
-      const text = readText(record, source);
-      return text !== undefined && matchers.some((matches) => matches(text));
-    };
-  });
 }
 
 /** Codex leaves the record's own time empty. A collector on the way may have set the observed one anew. */

@@ -4,6 +4,7 @@ import type { LogRecord } from "../../src/base/model/log.ts";
 import { newLink, StatusCode, type Span } from "../../src/base/model/span.ts";
 import { globMatcher } from "../../src/base/text/glob.ts";
 import { commandResult } from "../../src/calls/dialects/agent-output.ts";
+import { testsOf } from "../../src/calls/dialects/conditions.ts";
 import {
   derivedSpanId,
   derivedTraceId,
@@ -12,10 +13,11 @@ import {
   type LogOutcome,
 } from "../../src/sdk/attributes/log-calls.ts";
 import type { LogDialect, SourceKey } from "./dialect.ts";
-import { eventNamesOf, read, readText, spanOf, testsOf } from "./records.ts";
+import { eventNamesOf, read, readText, spanOf } from "./records.ts";
 
 type Fields = Record<string, Value | undefined>;
 type Text = (key: SourceKey) => string | undefined;
+type Hash = (text: string) => string;
 
 const INTEGER = /^-?\d{1,15}$/;
 
@@ -55,20 +57,31 @@ function traceIdOf(record: LogRecord, text: Text, { ignoresTrace }: LogDialect):
   return sessionId ? session : undefined;
 }
 
+function setIds(span: Span, record: LogRecord, text: Text, row: LogDialect, hash: Hash): void {
+  // Calls that end in one millisecond may differ only in their arguments, which an id must not give away.
+  const args = text("arguments");
+  const call = text("call_id") ?? (args && hash(args));
+  const identity = [row.kind, span.name, span.startTimeUnixNano, span.endTimeUnixNano, call];
+  span.traceId = traceIdOf(record, text, row) ?? derivedTraceId(...identity);
+  span.spanId = derivedSpanId(span.traceId, ...identity);
+  const { traceId, spanId } = record;
+  const isInTrace = traceId === span.traceId;
+  // With no parent it would pass for a root, so it gets the id that its run's root will have.
+  span.parentSpanId = (isInTrace && spanId) || derivedSpanId(span.traceId);
+  if (!isInTrace && traceId && spanId) span.links.push({ ...newLink(), traceId, spanId });
+}
+
 /** The function that it returns gives undefined for a record that the row does not fit. */
-export function compileDialect(
-  row: LogDialect,
-  hash: (text: string) => string,
-): (record: LogRecord) => Span | undefined {
+export function compileDialect(row: LogDialect, hash: Hash): (record: LogRecord) => Span | undefined {
   const { kind = "call" } = row;
   const matchesEvent = globMatcher(row.event ?? "*");
-  const required = testsOf(row.when);
-  const continuations = testsOf(row.continues_when);
+  const required = testsOf(row.when, readText);
+  const continuations = testsOf(row.continues_when, readText);
   const outcomes = [
-    ["refused", testsOf(row.refused_when)],
-    ["unknown_tool", testsOf(row.unknown_tool_when)],
-    ["waiting", testsOf(row.waiting_when)],
-    ["failed", testsOf(row.failed_when)],
+    ["refused", testsOf(row.refused_when, readText)],
+    ["unknown_tool", testsOf(row.unknown_tool_when, readText)],
+    ["waiting", testsOf(row.waiting_when, readText)],
+    ["failed", testsOf(row.failed_when, readText)],
   ] as const;
 
   function outcomeOf(record: LogRecord): LogOutcome | undefined {
@@ -99,26 +112,7 @@ export function compileDialect(
     if (kind !== "prompt") span.name = `${kind === "model" ? "chat" : "execute_tool"} ${text("name") ?? ""}`.trim();
     if (hasFailed) span.statusCode = StatusCode.error;
 
-    // Calls that end in one millisecond may differ only in their arguments, which an id must not give away.
-    const call = text("call_id") ?? (text("arguments") && hash(text("arguments")!));
-    const identity = [
-      text("session_id"),
-      text("run_id"),
-      kind,
-      span.name,
-      span.startTimeUnixNano,
-      span.endTimeUnixNano,
-      call,
-    ];
-    span.traceId = traceIdOf(record, text, row) ?? derivedTraceId(...identity);
-    span.spanId = derivedSpanId(span.traceId, ...identity);
-    if (record.traceId !== span.traceId) {
-      span.parentSpanId = "";
-      if (record.traceId && record.spanId)
-        span.links.push({ ...newLink(), traceId: record.traceId, spanId: record.spanId });
-    }
-    // Until its run is put together, it must not pass for the root.
-    span.parentSpanId ||= derivedSpanId(span.traceId);
+    setIds(span, record, text, row, hash);
     return span;
   };
 }

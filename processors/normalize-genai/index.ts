@@ -8,12 +8,13 @@ import {
   mcpMethodInName,
   OPERATIONS,
 } from "../../src/calls/dialects/aliases.ts";
+import { sourceKeys } from "../../src/calls/dialects/conditions.ts";
 import { ToolSpan } from "../../src/calls/dialects/tool-span.ts";
 import { DEPRECATED, KEY_TYPES } from "../../src/calls/genai/conventions.ts";
 import { normalizedAttribute } from "../../src/sdk/attributes/genai.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import { add, aliasesOf, copy } from "./additions.ts";
-import { compileShape, sourceKeys, toolSpanShape } from "./own-shapes.ts";
+import { compileShape, toolSpanShape } from "./own-shapes.ts";
 
 const RENAMED = [...DEPRECATED].flatMap(([old, key]) => (key === undefined ? [] : [[key, old] as const]));
 const BUILT_IN = [...RENAMED, ...aliasesOf(ALIASES)];

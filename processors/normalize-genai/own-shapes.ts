@@ -1,14 +1,11 @@
 import { z } from "zod";
 import type { Span } from "../../src/base/model/span.ts";
 import { globMatcher } from "../../src/base/text/glob.ts";
+import { conditions, sourceKeys, testsOf } from "../../src/calls/dialects/conditions.ts";
+import { asPlainText } from "../../src/calls/dialects/sources.ts";
 import { add, aliasesOf, copy } from "./additions.ts";
 
 const NAME = "<name>";
-
-export const sourceKeys = z.union([z.string().min(1), z.array(z.string().min(1)).min(1)]);
-const conditions = z
-  .record(z.string(), z.union([z.string(), z.number(), z.boolean()]))
-  .refine((record) => Object.keys(record).length > 0, "expected at least one attribute and its value");
 
 export const toolSpanShape = z
   .strictObject({
@@ -20,7 +17,7 @@ export const toolSpanShape = z
         `expected either one ${NAME} or any number of *, not both`,
       )
       .describe("The span's name. `<name>` stands for the tool's name, or `*` for any text."),
-    when: conditions.describe("Attributes that the span must have. `*` in a value stands for any text."),
+    when: conditions.describe("Attributes that the span must have. A list gives alternatives, and `*` is any text."),
     name: sourceKeys.describe("The attribute that holds the tool's name."),
     call_id: sourceKeys.describe("The attribute that holds the model's id for the call."),
     arguments: sourceKeys.describe("The attribute that holds the arguments."),
@@ -39,21 +36,14 @@ export const toolSpanShape = z
 
 type Shape = z.output<typeof toolSpanShape>;
 
-const testsOf = (record: Shape["when"] = {}): ((span: Span) => boolean)[] =>
-  Object.entries(record).map(([key, pattern]) => {
-    const matches = globMatcher(String(pattern));
-    return ({ attributes }) => {
-      const value = attributes.get(key);
-      return value !== undefined && typeof value !== "object" && matches(String(value));
-    };
-  });
+const textAt = ({ attributes }: Span, key: string): string | undefined => asPlainText(attributes.get(key));
 
 /** Writes the standard keys onto a span of this shape, and says whether it was one. */
 export function compileShape(shape: Shape): (span: Span) => boolean {
   const pattern = shape.span_name ?? "*";
   const matchesName = globMatcher(pattern.replace(NAME, "*"));
   const [before = "", after] = pattern.split(NAME);
-  const [required, failures] = [testsOf(shape.when), testsOf(shape.failed_when)];
+  const [required, failures] = [testsOf(shape.when, textAt), testsOf(shape.failed_when, textAt)];
   const aliases = aliasesOf({
     "gen_ai.tool.name": shape.name,
     "gen_ai.tool.call.id": shape.call_id,

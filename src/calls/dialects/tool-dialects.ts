@@ -56,6 +56,8 @@ export const STANDARD_KEYS: ToolDialect = {
   errorText: ["error.message", "rpc.jsonrpc.error_message"],
   flags: [
     ["logfire.level_num", /^(?:1[7-9]|2\d)$/, "failure"],
+    // Claude Code's and Bun's error for a command that exits with a code other than 0.
+    ["error.type", /^ShellError$/, "command_failed"],
     [LOG_OUTCOME, /^refused$/, "declined"],
     [LOG_OUTCOME, /^unknown_tool$/, "unknown_tool"],
     [LOG_OUTCOME, /^failed$/, "error_result"],
@@ -240,6 +242,7 @@ export const TOOL_DIALECTS: Readonly<Record<string, ToolDialect>> = {
     flags: [
       ["success", /^false$/, "failure"],
       ["success", /^true$/, "returned"],
+      ["error_class", /^ShellError$/, "command_failed"],
       ["decision", /^reject$/, "declined"],
       ["decision", /^(?!accept$|reject$)/, "waiting"],
     ],

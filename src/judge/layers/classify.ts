@@ -182,7 +182,7 @@ function judge(call: Call, contract: ToolContract): LayerVerdict {
 
 /** Where a call stopped, whose fault that was, and what it changed. */
 export function classify(call: Call, contract: ToolContract): LayerVerdict {
-  const exit = call.evidence.find(({ cause }) => cause === "command_failed" || cause === "exited");
+  const exit = call.evidence.find(({ cause, code }) => code && (cause === "command_failed" || cause === "exited"));
   const verdict = { ...judge(call, contract), exitCode: exit && Number(exit.code) };
   const { outcome, outcomeMethod = "" } = call.hints;
   if (outcome === undefined) return verdict;

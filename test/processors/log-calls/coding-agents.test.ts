@@ -1,9 +1,10 @@
 // The real programs' requests, through the default pipelines.
 import { once } from "node:events";
-import { describe, expect, test } from "@jest/globals";
+import { beforeAll, describe, expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { encodeJson } from "../../../src/base/otlp/codec.ts";
 import { recordsOf } from "../../../src/io/kafka/records.ts";
+import { logs, traces } from "../../support/builders.ts";
 import { ANY_PORTS, serve, spanward } from "../../support/cli.ts";
 import { callsIn, fixture, runDefaults, runsIn } from "../../support/fixture-runs.ts";
 import { openPipeline, runPipeline } from "../../support/pipeline.ts";
@@ -54,10 +55,12 @@ const resultOf = (spans) =>
   }));
 
 describe.each(SOURCES)("%s", (source) => {
+  let out;
+  beforeAll(async () => void (out = await runDefaults(batchesOf(source))));
+
   test("gives a run for each prompt, with each call once and a summary on its root", async () => {
-    const { spans } = await runDefaults(batchesOf(source));
-    expect(callsByRun(spans)).toEqual(RUNS[source]);
-    for (const run of runsIn(spans)) {
+    expect(callsByRun(out.spans)).toEqual(RUNS[source]);
+    for (const run of runsIn(out.spans)) {
       expect(Number(run.root.attributes.get("spanward.run.calls"))).toBe(run.calls.length);
       expect(new Set(run.spans.map(({ attributes }) => attributes.get("spanward.run.id")))).toEqual(
         new Set([run.traceId]),
@@ -67,7 +70,6 @@ describe.each(SOURCES)("%s", (source) => {
 
   test("keeps the sender's ids and logs, counts each model call once, and lets no canary leave", async () => {
     const sent = (signal) => batchesOf(source, signal).flatMap(({ items }) => items);
-    const out = await runDefaults(batchesOf(source));
     const idsOf = (spans) => spans.map(({ traceId, spanId, parentSpanId }) => `${traceId} ${spanId} ${parentSpanId}`);
     expect(idsOf(out.spans)).toEqual(expect.arrayContaining(idsOf(sent("traces"))));
     expect(out.logs).toHaveLength(sent("logs").length);
@@ -82,7 +84,7 @@ describe.each(SOURCES)("%s", (source) => {
   });
 
   test("gives the same runs however its requests are split, shuffled and repeated", async () => {
-    const expected = resultOf((await runDefaults(batchesOf(source))).spans);
+    const expected = resultOf(out.spans);
     const items = batchesOf(source).flatMap(({ signal, items }) => items.map((item) => ({ signal, item })));
     const order = fc.shuffledSubarray(items, { minLength: items.length });
     const repeats = fc.shuffledSubarray(items, { maxLength: 20 });
@@ -103,6 +105,12 @@ describe.each(SOURCES)("%s", (source) => {
       expect(resultOf(pipeline.spans)).toEqual(expected);
     });
     await fc.assert(property, { numRuns: 4, seed: 17, endOnFailure: true });
+  });
+
+  test("has the same runs and spans after a second collector", async () => {
+    const again = await runDefaults([traces(out.spans), logs(out.logs)]);
+    const idsOf = (spans) => resultOf(spans).map(({ id, spanIds, calls }) => [id, spanIds, calls.length]);
+    expect(idsOf(again.spans)).toEqual(idsOf(out.spans));
   });
 
   test("counts no call twice when all of it is sent again after it has left", async () => {
@@ -174,9 +182,31 @@ test("an MCP call has its server, and a command its exit code", async () => {
   for (const source of ["claude-code-traces", "codex", "gemini-cli"]) {
     const [first, second] = runsIn((await runDefaults(batchesOf(source))).spans);
     expect(second.calls[0].verdict.get("spanward.call.server")).toBe("tracker");
+    expect(first.calls[0].verdict.get("spanward.error.reason")).toBe("command_failed");
     // Claude Code records none.
     if (source !== "claude-code-traces") expect(Number(first.calls[0].verdict.get("spanward.call.exit_code"))).toBe(1);
   }
+});
+
+test("a joined run stays whole for a stage after redact", async () => {
+  const config = {
+    receivers: { otlp: ANY_PORTS },
+    processors: { group_by_trace: {}, classify_layers: {}, redact: {}, sample: { sampling_percentage: 100 } },
+    connectors: { log_calls: {}, forward: {} },
+    exporters: { nop: {} },
+    service: {
+      pipelines: {
+        logs: { receivers: ["otlp"], exporters: ["log_calls"] },
+        traces: {
+          receivers: ["otlp", "log_calls"],
+          processors: ["group_by_trace", "classify_layers", "redact"],
+          exporters: ["forward"],
+        },
+        "traces/sampled": { receivers: ["forward"], processors: ["sample"], exporters: ["nop"] },
+      },
+    },
+  };
+  expect(callsByRun((await runPipeline({ config, batches: batchesOf("gemini-cli-traces") })).spans)).toEqual(GEMINI);
 });
 
 test("a running collector and explain find the same runs", async () => {
