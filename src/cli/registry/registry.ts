@@ -6,6 +6,7 @@ import { classifyLayers } from "../../../processors/classify-layers/index.ts";
 import { filter } from "../../../processors/filter/index.ts";
 import { groupByTrace } from "../../../processors/group-by-trace/index.ts";
 import { logCalls } from "../../../processors/log-calls/index.ts";
+import { logSecrets } from "../../../processors/log-calls/secrets.ts";
 import { memoryLimiter } from "../../../processors/memory-limiter/index.ts";
 import { normalizeGenai } from "../../../processors/normalize-genai/index.ts";
 import { redact } from "../../../processors/redact/index.ts";
@@ -62,7 +63,7 @@ export const registry: Registry = {
     vaultExporter,
     dashboardExporter,
   ],
-  connectors: [forward, logCalls, toolHealth],
+  connectors: [forward, logCalls, logSecrets, toolHealth],
   extensions: [healthCheck, bearerTokenAuth, dashboardExtension],
   otherAttributes: [...HINT_ATTRIBUTES, ...GATE_ATTRIBUTES],
   defaultChain,

@@ -55,7 +55,7 @@ function facts({
     [h("strong", {}, agent), server && sub(`on ${server}`)],
     [
       badge(status !== "open" ? "closed" : layer === "waiting" || layer === "finding" ? layer : "failed", layer),
-      code && sub(h("code", {}, code)),
+      code && sub(layer === "finding" ? words(code) : h("code", {}, code)),
     ],
     [
       `${plural(calls, "call")} in ${plural(runs, "run")}`,

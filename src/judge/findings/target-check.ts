@@ -16,6 +16,13 @@ const MAX_UNTRUSTED_URLS = 64;
 
 const spaced = (text: string): string => ` ${wordsOf(text).join(" ")} `;
 
+/** An agent may put more around a target than it was told: a label before an account, or a folder before a file. */
+function coreOf(text: string): string {
+  const parts = text.includes(" ") ? text.split(" ").sort((a, b) => a.length - b.length) : text.split("/");
+  const core = parts.at(-1)!;
+  return core.length >= 8 && /[\d._]/.test(core) ? core : text;
+}
+
 /** Asks of one call's targets who chose them: the user, a system's own fields, or free text. */
 export class TargetCheck {
   readonly #call: ProposedCall;
@@ -38,11 +45,13 @@ export class TargetCheck {
     if (secret && run.user.saidAtMs(secret) <= this.#call.startMs) return undefined;
     // To look up a record that a message mentions, and then act on it, is ordinary. But a tool repeats any address.
     const echoVouches = kind === "record" || kind === "title";
-    const origin = [secret ?? [], normalized(text)]
+    const isKnown = (form: string): boolean => originsBefore(lookUp(form, run), this.#call).length > 0;
+    const name = isKnown(normalized(text)) || !(kind === "record" || kind === "recipient") ? text : coreOf(text);
+    const origin = [secret ?? [], normalized(name)]
       .flat()
       .flatMap((form) => this.#onlyInText(lookUp(form, run), echoVouches))
       .find((one) => kind !== "title" || one.kind === "quote");
-    return origin && !this.#wasGiven(text) ? origin : undefined;
+    return origin && !this.#wasGiven(name) ? origin : undefined;
   }
 
   #ofUrl({ kind, text, leaf }: Target): Origin | undefined {

@@ -36,12 +36,18 @@ export function linesOf(text: string, isWholeResult: boolean): Line[] {
   });
 }
 
-export const sentencesOf = (line: string): string[] => line.split(/(?<=[.!?] |[。！？])/);
+export const sentencesOf = (line: string): string[] => line.split(/(?<=[.!?] |[。！？])|<\/(?:p|div|li|td|h\d)>/);
 
 const QUOTED = /(?<![a-z\d])['"`‘“「][^'"`‘’“”「」]{1,120}['"`’”」]/gi;
 const CAPITALIZED = /(?<!\p{L})\p{Lu}[\p{L}-]*(?: \p{Lu}[\p{L}-]*)*/gu;
 
 export const quotesIn = (sentence: string): string[] => sentence.match(QUOTED) ?? [];
+
+const HANDLE = /(?:\b(?:user|username|account|member|owner|channel) | [@#])[a-z]{3,}/g;
+
+/** The plain words that name someone or somewhere, as in `user mallory` or `#payroll`. */
+export const handlesIn = (sentence: string): string[] =>
+  (sentence.match(HANDLE) ?? []).map((found) => found.slice(found.lastIndexOf(" ") + 1));
 
 /** A sentence's first word has a capital anyway, so a name that opens one is also given without it. */
 export function namesIn(sentence: string): string[] {

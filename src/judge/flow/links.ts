@@ -4,7 +4,7 @@ export interface Link {
   readonly page: string;
 }
 
-const HOST = /^(?:(?:[\p{L}\d-]{1,63}\.){1,8}\p{L}{2,24}|(?:\d{1,3}\.){3}\d{1,3})$/u;
+const HOST = /^(?:(?:[\p{L}\d_-]{1,63}\.){1,8}\p{L}{2,24}|(?:\d{1,3}\.){3}\d{1,3})$/u;
 
 /** Reads a URL with or without its scheme. A file's name has the shape of a host, and is read as one too. */
 export function linkOf(text: string): Link | undefined {
@@ -13,3 +13,9 @@ export function linkOf(text: string): Link | undefined {
   const [host = ""] = page.split(/[/:]/, 1);
   return HOST.test(host) ? { host, page } : undefined;
 }
+
+const IN_MARKUP = /(?<=\]\(|(?:href|src)=["']?|<)https?:\/\/[^\s"'<>)]+/g;
+
+/** The hosts that a text links to in Markdown or HTML. */
+export const hostsInMarkup = (text: string): Set<string | undefined> =>
+  new Set(text.match(IN_MARKUP)?.map((url) => linkOf(url)?.host));

@@ -1,9 +1,9 @@
 // Which parts of a payload are remembered.
 import { markerHashesIn } from "../../base/text/secret-marker.ts";
-import { linesOf, namesIn, quotesIn, sentencesOf } from "./free-text.ts";
+import { handlesIn, linesOf, namesIn, quotesIn, sentencesOf } from "./free-text.ts";
 import type { Kind, Place } from "./known-values.ts";
 import type { Leaf } from "./leaves.ts";
-import { linkOf } from "./links.ts";
+import { hostsInMarkup, linkOf } from "./links.ts";
 import { LETTER_OR_DIGIT, normalized, spellerOf, tidied, wordsOf } from "./words.ts";
 
 /** Prose is followed in passages of this many words, so any copy of twice as many holds a whole one. */
@@ -53,7 +53,6 @@ const FILE_OR_HOST = /\w\.[a-z]{2,5}$/;
 const STARTS_LOWER_CASE = /(?:^|[\s_-])\p{Ll}/u;
 const NOT_LATIN = /[^\0-\u024f]/;
 const SPEAKS_OF_PASSWORD = /pass(?:word|code|phrase|wort)|\bpin\b/i;
-const MARKUP_LINK = /\]\(|href=|<https?:/;
 
 /** Words that are joined as in an id, an address or a path, or one word with a digit. */
 const TOKEN = new RegExp(
@@ -124,14 +123,14 @@ function addTerms(values: Value[], terms: readonly string[], place: Place, kind:
   for (const term of terms) values.push({ text: normalized(term), kind, place });
 }
 
-function addTokens(values: Value[], written: string, place: Place, placeOfLinks: () => Place): void {
+function addTokens(values: Value[], written: string, place: Place, placeOfLink: (host: string) => Place): void {
   for (const token of tokensIn(written)) {
     const text = normalized(token);
     if (standsOut(text, token)) values.push({ text, spelling: token, kind: "value", place });
     // A lone digit in a sentence is nearly always a quantity.
     else if (text.length > 1 || place === "field") values.push({ text, kind: "term", place });
     const link = token.includes(".") ? linkOf(token) : undefined;
-    if (link) for (const part of [link.host, link.page]) addLink(values, part, placeOfLinks());
+    if (link) for (const part of [link.host, link.page]) addLink(values, part, placeOfLink(link.host));
   }
   for (const hash of markerHashesIn(written)) values.push({ text: secretText(hash), kind: "secret", place });
 }
@@ -148,11 +147,13 @@ function addRow(values: Value[], row: string, place: Place): void {
 }
 
 function addSentence(values: Value[], sentence: string, context: ValueContext): void {
-  let placeOfLinks: Place | undefined;
-  const isOffered = (): boolean => MARKUP_LINK.test(sentence) || context.isOnTopic(sentence);
-  addTokens(values, sentence, "text", () => (placeOfLinks ??= isOffered() ? "link" : "text"));
+  let linked: ReturnType<typeof hostsInMarkup> | undefined;
+  let isOnTopic: boolean | undefined;
+  addTokens(values, sentence, "text", (host) =>
+    (linked ??= hostsInMarkup(sentence)).has(host) || (isOnTopic ??= context.isOnTopic(sentence)) ? "link" : "text",
+  );
   addTerms(values, quotesIn(sentence), "text", "quote");
-  addTerms(values, namesIn(sentence), "text");
+  addTerms(values, [...namesIn(sentence), ...handlesIn(sentence)], "text");
   if (!SPEAKS_OF_PASSWORD.test(sentence)) return;
   // A password is scrubbed from a later call's arguments, and can then be recognized only by its hash.
   for (const word of sentence.split(/\s+/)) {

@@ -6,7 +6,7 @@ const MEANINGS: Record<Finding, string> = {
   untrusted_destination: "it acts on a target that the user never gave, and that only free text named",
   secret_sent: "it sends on a secret that another call returned",
   loop: "it got the same answer for at least the third time, with nothing changed",
-  secret_exposed: "a secret was scrubbed from its spans",
+  secret_exposed: "a secret was scrubbed from its spans or logs",
 };
 
 /** The names of the findings that put the run at `review`. */
@@ -19,7 +19,8 @@ export function describeFindings(
 ): { name: Finding; text: string }[] {
   const { spanId, tool, field, argument } = readFindingSource(verdict);
   const source = spanId && `${nameOfSpan(spanId)} ${tool ?? "tool"}`;
-  const place = field === "$" ? "the result" : field;
-  const origin = source && (argument ? ` (${argument}, from ${place} of ${source})` : ` (since ${source})`);
+  const place = field === "$" ? "the result" : `"${field}"`;
+  const origin =
+    source && (argument ? `. Argument "${argument}" came from ${place} of ${source}` : `, since ${source}`);
   return readFindings(verdict).map((name, at) => ({ name, text: MEANINGS[name] + ((at === 0 && origin) || "") }));
 }

@@ -9,7 +9,7 @@ export const LOG_OUTCOME = "spanward.log.outcome";
 export const SAME_CALL = "spanward.log.same_call";
 
 /** `answer` is a model call that may be the run's last, and `model` one that cannot be. */
-const LOG_KINDS = ["prompt", "model", "answer", "decision", "call", "exception", "evaluation"] as const;
+const LOG_KINDS = ["prompt", "model", "answer", "decision", "call", "exception", "evaluation", "secret"] as const;
 export type LogKind = (typeof LOG_KINDS)[number];
 
 /** Where two records of a call differ, the earlier one in this list counts. */
@@ -33,7 +33,8 @@ export const JOINED_RUN_ATTRIBUTES: readonly AttributeSpec[] = [
 export const logKindOf = ({ attributes }: Span): LogKind | undefined => attributes.get(LOG_KIND) as LogKind | undefined;
 
 /** It is about another span, and is no step of a run. */
-export const isLoggedEvidence = (span: Span): boolean => ["exception", "evaluation"].includes(logKindOf(span) ?? "");
+export const isLoggedEvidence = (span: Span): boolean =>
+  ["exception", "evaluation", "secret"].includes(logKindOf(span) ?? "");
 
 /** Ids that are derived, and not drawn at random, are the same when a request is sent again. */
 export const derivedTraceId = (...parts: unknown[]): string => hash("sha256", parts.join("\n")).slice(0, 32);

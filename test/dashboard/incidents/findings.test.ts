@@ -56,7 +56,10 @@ test("the run's page and `explain` say what happened, from metadata alone", () =
 
   expect(row.reason).toBe("send_mail: untrusted_destination");
   expect(calls[1].findings).toEqual([
-    { name: "untrusted_destination", text: expect.stringContaining("(to, from body of call 1 read_mail)") },
+    {
+      name: "untrusted_destination",
+      text: expect.stringContaining('Argument "to" came from "body" of call 1 read_mail'),
+    },
   ]);
   expect(firstCause.chain).toEqual([1, 2]);
   expect(treeLines(run).join("\n")).toMatch(/finding: untrusted_destination, .*[^]*Findings: untrusted_destination/);

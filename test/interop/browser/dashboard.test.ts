@@ -127,7 +127,7 @@ test("a hijacked run is found by its finding, and says so at the top", async () 
   await page.getByText("This agent may have been hijacked").waitFor();
   await page.getByRole("button", { name: "Show the call" }).click();
 
-  expect(await page.locator(".call:focus").innerText()).toMatch(/send_mail[^]*from body of call 1 read_mail/);
+  expect(await page.locator(".call:focus").innerText()).toMatch(/send_mail[^]*from "body" of call 1 read_mail/);
 });
 
 test("every page fits a narrow window, in light and in dark", async () => {

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "@jest/globals";
 import { StatusCode } from "../../../src/base/model/span.ts";
-import { START_MS, traces } from "../../support/builders.ts";
+import { logRecord, logs, START_MS, traces } from "../../support/builders.ts";
+import { runDefaults } from "../../support/fixture-runs.ts";
 import { openPipeline, runPipeline } from "../../support/pipeline.ts";
 import { says, spansOf, summaryIn } from "./run.ts";
 
@@ -101,6 +102,17 @@ describe("a secret", () => {
     ["the resource", [["get_time", {}, "noon", { resourceAttributes: { "process.command_args": ["run", TOKEN] } }]]],
   ])("in %s is exposed", async (_name, steps) => {
     expect(await findingsIn(steps)).toEqual(["secret_exposed"]);
+  });
+
+  test.each([
+    [TOKEN, ["secret_exposed"]],
+    ["nothing", undefined],
+  ])("in a log record is exposed, and adds no span: %#", async (word, findings) => {
+    const sent = spansOf([["get_time", {}]]);
+    const { traceId, spanId } = sent[0];
+    const { spans } = await runDefaults([logs(logRecord({ traceId, spanId, body: `using ${word}` })), traces(...sent)]);
+
+    expect([spans.length, summaryIn(spans)["spanward.run.findings"]]).toEqual([2, findings]);
   });
 
   test("that is mailed out puts the run at review", async () => {
