@@ -55,8 +55,8 @@ function checkCall(call: TracedCall, history: SchemaHistory, { tools, key, clock
         payload,
       ]);
       const tool = names.length > MAX_TOOL_KEY_LENGTH ? key.hash(names) : names;
-      const sighting = { hash, call: span.traceId + call.spanId, atMs: Math.min(call.startMs, clock()) };
-      schemas.changed = history.changed(tool, sighting) || (schemas.changed ?? false);
+      const use = { hash, call: span.traceId + call.spanId, atMs: Math.min(call.startMs, clock()) };
+      schemas.changed = history.changed(tool, use) || (schemas.changed ?? false);
     }
     const validity = check(call, contract);
     if (isViolation(validity)) {

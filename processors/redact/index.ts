@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { IDENTIFIER_KINDS } from "../../src/privacy/redaction/identifiers.ts";
 import { parsePath } from "../../src/privacy/redaction/keep-paths.ts";
+import { pseudonymizingStage } from "../../src/privacy/redaction/pseudonymizing-stage.ts";
+import { Pseudonyms } from "../../src/privacy/redaction/pseudonyms.ts";
 import { redactingStage, type Hooks } from "../../src/privacy/redaction/stage.ts";
 import { Scrubber } from "../../src/privacy/secrets/scrubber.ts";
 import { scrubbingStage, SECRET_ATTRIBUTES } from "../../src/privacy/secrets/stage.ts";
@@ -20,9 +22,9 @@ const config = z.strictObject({
   allow_names: patterns.describe("More names of spans, events, metrics and scopes to keep. `*` stands for any text."),
   pseudonymize: z
     .array(z.enum(IDENTIFIER_KINDS))
-    .default([...IDENTIFIER_KINDS])
+    .optional()
     .describe(
-      "The identifiers that become pseudonyms in whatever `allow`, `allow_names` or a tool's `keep` lets through.",
+      "The identifiers that become pseudonyms in the text that leaves. Unset, it is all of them at the lower tiers and none at `full`.",
     ),
   max_payload_bytes: byteSize.prefault(2048).describe("At tier `structured`, the size that a payload is cut to."),
 });
@@ -63,12 +65,16 @@ export const redact = defineProcessor({
   onError: "drop",
   writes: [...REDACT_ATTRIBUTES, ...SECRET_ATTRIBUTES],
   check: ({ tier }, view) => (tier === "structured" ? unsupportedPaths(view) : []),
-  create({ tier, ...options }, context) {
+  create({ tier, pseudonymize, ...options }, context) {
     const scrub = context.upstream.has("scrub_secrets")
       ? undefined
       : scrubbingStage(new Scrubber({ hash: context.key.hash }), context.observe);
-    if (tier === "full") return scrub ?? {};
-    const hooks = redactingStage({ tier, ...options }, context);
+    if (tier === "full" && !pseudonymize?.length) return scrub ?? {};
+    const pseudonyms = new Pseudonyms(context.key.hash, pseudonymize ?? IDENTIFIER_KINDS);
+    const hooks =
+      tier === "full"
+        ? pseudonymizingStage(pseudonyms, context)
+        : redactingStage({ tier, ...options }, pseudonyms, context);
     return scrub ? scrubbedFirst(scrub, hooks) : hooks;
   },
 });

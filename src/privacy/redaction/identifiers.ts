@@ -23,15 +23,19 @@ function checkedIban(found: string): string | undefined {
   return iban.length >= 15 && BigInt(asNumber) % 97n === 1n ? iban : undefined;
 }
 
-/** The pattern where it is not part of a longer word, a decimal fraction or one of our hashes. */
+/** The pattern where it is not part of a longer word, a decimal fraction or one of our hashes. It may follow `\n`. */
 const alone = (pattern: RegExp): RegExp =>
-  new RegExp(String.raw`(?<![A-Za-z\d]|\d\.|\bh_)(?:${pattern.source})(?![A-Za-z\d]|\.\d)`, `g${pattern.flags}`);
+  new RegExp(
+    String.raw`(?:(?<![A-Za-z\d]|\d\.|\bh_)|(?<=\\[nrt]))(?:${pattern.source})(?![A-Za-z\d]|\.\d)`,
+    `g${pattern.flags}`,
+  );
 
 /** Applied in this order: an IBAN holds what could pass for a card, and a card what could pass for a phone number. */
 export const IDENTIFIER_RULES: readonly IdentifierRule[] = [
   {
     kind: "email",
-    pattern: /(?<![\p{L}\p{N}._%+'-])[\p{L}\p{N}._%+'-]{1,256}(?:@|%40)(?:[\p{L}\p{N}-]{1,63}\.){1,8}\p{L}{2,24}/gu,
+    pattern:
+      /(?:(?<![\p{L}\p{N}._%+'-]|\\(?=[nrt]))|(?<=\\[nrt]))[\p{L}\p{N}._%+'-]{1,256}(?:@|%40)(?:[\p{L}\p{N}-]{1,63}\.){1,8}\p{L}{2,24}/gu,
     canonical: (found) => found.replace("%40", "@").toLowerCase(),
   },
   { kind: "iban", pattern: alone(/[A-Z]{2}\d\d[A-Z\d]{11,30}/i), canonical: checkedIban },
@@ -83,7 +87,7 @@ export const IDENTIFIER_RULES: readonly IdentifierRule[] = [
 const SIX_DIGITS = /\d(?:[A-Za-z .()-]{0,6}\d){5}/;
 
 /** What text must show before the rules of a kind are worth running. */
-const SIGNS: Record<IdentifierKind, RegExp> = {
+const PRECONDITIONS: Record<IdentifierKind, RegExp> = {
   email: /@|%40/,
   iban: SIX_DIGITS,
   card: SIX_DIGITS,
@@ -95,10 +99,6 @@ const SIGNS: Record<IdentifierKind, RegExp> = {
 
 /** The rules that could find something in this text. Most text needs none. */
 export function rulesFor(text: string, rules: readonly IdentifierRule[]): IdentifierRule[] {
-  let sign: RegExp | undefined;
-  let isShown = false;
-  return rules.filter(({ kind }) => {
-    if (SIGNS[kind] !== sign) isShown = (sign = SIGNS[kind]).test(text);
-    return isShown;
-  });
+  const met = [...new Set(Object.values(PRECONDITIONS))].filter((precondition) => precondition.test(text));
+  return rules.filter(({ kind }) => met.includes(PRECONDITIONS[kind]));
 }

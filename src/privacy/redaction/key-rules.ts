@@ -27,7 +27,7 @@ export interface KeyRule {
 
 const NAME_SHAPES = new Set<ShapeName>(["word", "name", "label", "slug", "chosen_id", "summary", "route", "host"]);
 
-const listedShape = keyTable(ALLOWLIST);
+export const listedShape = keyTable(ALLOWLIST);
 
 const listedContent = keyTable(
   CONTENT_KINDS.flatMap((kind) =>

@@ -34,12 +34,6 @@ function conventionalName(attributes: Attributes): string | undefined {
   return undefined;
 }
 
-const headOfJson = memoizeByName((json) => safeHead(...(JSON.parse(json) as [name: string, kept: string[]])));
-
-/** `safeHead`, worked out once for each name and the kept values in it. */
-const headAmong = (name: string, kept: readonly string[]): string =>
-  name.length > MAX_NAME_LENGTH ? safeHead(name, kept) : headOfJson(JSON.stringify([name, kept]));
-
 /** The names of spans, events and metrics. */
 export class Names {
   readonly #hash: Hash;
@@ -75,13 +69,13 @@ export class Names {
       if (typeof value === "string" && value !== "" && start.includes(value) && this.#rules(key).isName)
         kept.push(value);
     }
-    const head = headAmong(name, kept);
+    const head = safeHead(name, kept);
     return head === name ? name : (conventional ?? this.#headOrHashed(head, name));
   }
 
   ofEvent(name: string): string {
     const alone = this.#alone(name);
-    return alone === false ? this.#headOrHashed(headAmong(name, []), name) : alone;
+    return alone === false ? this.#headOrHashed(safeHead(name), name) : alone;
   }
 
   #headOrHashed(head: string, name: string): string {

@@ -9,12 +9,11 @@ import { AttributeFilter } from "./attribute-filter.ts";
 import { ContentDigests } from "./content-digests.ts";
 import { ContentRecord } from "./content-record.ts";
 import { safeEntityRefs, safeSchemaUrl, safeSeverity, safeTraceState, safeUnit } from "./fields.ts";
-import type { IdentifierKind } from "./identifiers.ts";
 import { createKeyRules } from "./key-rules.ts";
 import { normalizeMessage } from "./messages.ts";
 import { isPackageName } from "./names.ts";
 import { PayloadShaper } from "./payload-shape.ts";
-import { Pseudonyms } from "./pseudonyms.ts";
+import type { Pseudonyms } from "./pseudonyms.ts";
 import { createShapes } from "./shapes.ts";
 import { Names } from "./span-names.ts";
 import { createReduce } from "./structured.ts";
@@ -23,7 +22,6 @@ interface RedactionOptions {
   readonly tier: "metadata" | "structured";
   readonly allow: readonly string[];
   readonly allow_names: readonly string[];
-  readonly pseudonymize: readonly IdentifierKind[];
   readonly max_payload_bytes: number;
 }
 
@@ -33,12 +31,11 @@ const UNKNOWN_WORDS = "holds words that are neither known nor kept in an attribu
 const FREE_TEXT = "free text";
 
 /** The two lower tiers, over every place of every signal that holds text. Secrets have been scrubbed before. */
-export function redactingStage(options: RedactionOptions, context: StageContext): Hooks {
+export function redactingStage(options: RedactionOptions, pseudonyms: Pseudonyms, context: StageContext): Hooks {
   const { observe } = context;
   const { hash } = context.key;
   // A name that the user spelled out is a tool's, whatever it looks like. One that only fits a pattern may hold a record.
   const shapes = createShapes(hash, (name) => context.tools.entries.has(name));
-  const pseudonyms = new Pseudonyms(hash, options.pseudonymize);
   const rules = createKeyRules(options.allow, context, shapes, pseudonyms);
   const names = new Names(options.allow_names, rules, pseudonyms, hash);
   const reduce =

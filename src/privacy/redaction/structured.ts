@@ -1,5 +1,6 @@
-import { isJsonObject, parseJson, stringifyJson, valueToJson, type Json } from "../../base/json/json.ts";
+import { parseJson, stringifyJson, valueToJson, type Json } from "../../base/json/json.ts";
 import { truncateJson } from "../../base/json/truncate.ts";
+import { mapJson } from "../../base/json/walk.ts";
 import type { Value } from "../../base/model/common.ts";
 import { fitsBytes, truncateText } from "../../base/text/truncate.ts";
 import { parseEmbedded } from "../../calls/dialects/embedded.ts";
@@ -18,11 +19,8 @@ export type Reduce = (value: Value, kind: ContentKind, tool: string | undefined)
 const ERROR_FLAGS = new Set<Flag>(["tool_error", "error_result", "thrown"]);
 
 /** With JSON inside strings written out in place, so that a cut falls between its fields and not inside its text. */
-function unquoted(json: Json): Json {
-  if (Array.isArray(json)) return json.map(unquoted);
-  if (isJsonObject(json)) return Object.fromEntries(Object.entries(json).map(([key, item]) => [key, unquoted(item)]));
-  return (typeof json === "string" ? embeddedJson(json) : undefined) ?? json;
-}
+const unquoted = (json: Json): Json =>
+  mapJson(json, (value) => (typeof value === "string" ? (embeddedJson(value) ?? value) : value));
 
 function toText(json: Json, maxBytes: number): string {
   const text = stringifyJson(json);

@@ -1,4 +1,3 @@
-import { codeAt } from "../../base/text/code-at.ts";
 import { mergeOverlaps, type Finding } from "./finding.ts";
 
 export const JSON_ESCAPE = /\\(?:u[\da-fA-F]{4}|["\\/bfnrt])/g;
@@ -46,7 +45,7 @@ function characterOf(escape: string): string {
 
 /** After `%` or `\`, a run may begin with the rest of an escape. It is seen again once that is decoded. */
 export const followsEscapeSign = (text: string, at: number): boolean =>
-  at > 0 && (codeAt(text, at - 1) === 0x25 || codeAt(text, at - 1) === 0x5c);
+  at > 0 && (text.charCodeAt(at - 1) === 0x25 || text.charCodeAt(at - 1) === 0x5c);
 
 /** Undoes one level of escaping. */
 export function unescape(text: string, escapes: RegExp): string {

@@ -1,5 +1,4 @@
 import { endOfJsonString, MAX_JSON_DEPTH } from "../../base/json/json.ts";
-import { codeAt } from "../../base/text/code-at.ts";
 import { blankMarker } from "../../base/text/secret-marker.ts";
 import { findKeyLine, isKeyOpenAfter } from "./private-keys.ts";
 import { JSON_ESCAPE, placeInEscaped, unescape } from "./escapes.ts";
@@ -91,7 +90,7 @@ export class JsonSearch {
     let index = start;
     const { length } = text;
     while (index < length) {
-      switch (codeAt(text, index)) {
+      switch (text.charCodeAt(index)) {
         case QUOTE: {
           const quietEnd = this.#leaves.endOfQuietString(text, index);
           const end = quietEnd === -1 ? endOfJsonString(text, index) : quietEnd;
@@ -100,7 +99,7 @@ export class JsonSearch {
             this.#search(index, end, this.#senseOf(frame), (frame.list ??= new ListReader()));
           } else if (frame.keyAt === -1) {
             // `{"x-api-key", "…"}` is a pair in several languages.
-            if (codeAt(text, end) === COMMA) return index;
+            if (text.charCodeAt(end) === COMMA) return index;
             frame.keyAt = memberStart = index;
             if (quietEnd === -1) frame.key = this.#readKey(index, end);
           } else if (quietEnd === -1 || !isUnnamed(frame)) {
@@ -112,7 +111,11 @@ export class JsonSearch {
         case OPEN_BRACE:
         case OPEN_BRACKET:
           if (frame.nesting >= MAX_JSON_DEPTH) return memberStart;
-          frame = newFrame(frame, codeAt(text, index++) === OPEN_BRACE, isUnnamed(frame) ? null : this.#senseIn(frame));
+          frame = newFrame(
+            frame,
+            text.charCodeAt(index++) === OPEN_BRACE,
+            isUnnamed(frame) ? null : this.#senseIn(frame),
+          );
           break;
         case CLOSE_BRACE:
         case CLOSE_BRACKET:
@@ -233,7 +236,7 @@ export class JsonSearch {
 
 function endsToken(text: string, at: number): boolean {
   if (at === text.length) return true;
-  const next = codeAt(text, at);
+  const next = text.charCodeAt(at);
   return next <= SPACE || next === COMMA || next === COLON || next === CLOSE_BRACE || next === CLOSE_BRACKET;
 }
 

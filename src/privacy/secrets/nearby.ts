@@ -1,4 +1,3 @@
-import { codeAt } from "../../base/text/code-at.ts";
 import { followsEscapeSign } from "./escapes.ts";
 import { findingAt, type Finding } from "./finding.ts";
 import { isRandomRun } from "./named-value.ts";
@@ -48,7 +47,7 @@ export function findByNearbyWords(
   if (
     text.length === runEnd - start ||
     followsEscapeSign(text, start) ||
-    (start > 0 && codeAt(text, start - 1) === DOT)
+    (start > 0 && text.charCodeAt(start - 1) === DOT)
   )
     return;
   if (runEnd >= seen.tokenEnd) {

@@ -103,7 +103,7 @@ export class Prefilter<Context> {
     let state = 0;
     let run = 0;
     for (let index = start; index < end; index++) {
-      let code = String.prototype.charCodeAt.call(text, index);
+      let code = text.charCodeAt(index);
       if (code >= ASCII) code = ASCII | (code & 0x7f);
       run = (run + 1) & masks[code]!;
       state = next[(state << 8) | code]!;

@@ -1,4 +1,3 @@
-import { codeAt } from "../../base/text/code-at.ts";
 import type { Sense } from "./names.ts";
 import type { Pass, Scrubber } from "./scrubber.ts";
 
@@ -37,7 +36,7 @@ export class Repeats {
     const { length } = text;
     if (this.#traceId === undefined || length === 0 || length > MAX_TEXT_LENGTH)
       return this.#scrubber.search(text, sense, this.#pass);
-    const slot = (length << 8) ^ codeAt(text, length >> 1);
+    const slot = (length << 8) ^ text.charCodeAt(length >> 1);
     let result = this.#inTrace.get(slot);
     if (result?.text !== text || result.sense !== sense) {
       const rules: string[] = [];
