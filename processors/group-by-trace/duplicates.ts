@@ -37,7 +37,8 @@ const NEIGHBOURS = 32;
 export const toMs = (nanos: bigint): number => Number(nanos / 1000n) / 1000;
 
 export function viewOf(span: Span): View | undefined {
-  const tool = isLoggedEvidence(span) ? undefined : ToolSpan.of(span);
+  if (isLoggedEvidence(span)) return undefined;
+  const tool = ToolSpan.of(span);
   const isModelCall = MODEL_OPERATIONS.includes(stringAt(span.attributes, "gen_ai.operation.name") ?? "");
   if (tool ? tool.role === "part" : !isModelCall) return undefined;
   const sent = tool?.value("arguments");

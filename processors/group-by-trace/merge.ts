@@ -80,7 +80,7 @@ export function mergeEvidence(spans: readonly Span[], isTraceKnown: boolean): Sp
   });
 }
 
-/** Returns the spans that are left. One that repeats a tool call of an earlier part stays, and points to that call. */
+/** Returns the spans that are left. One that repeats a call of an earlier part stays, and points to that call. */
 export function mergeCalls(part: readonly Span[], memory: Merged): Span[] {
   const seen = new Set(memory.spanIds);
   const spans = new Set(part.filter(({ spanId }) => !seen.has(spanId)));
@@ -94,7 +94,7 @@ export function mergeCalls(part: readonly Span[], memory: Merged): Span[] {
       memory.spanIds.push(first.key.spanId);
     }
     if (first.span || (key.isLogged && key.tool === undefined)) spans.delete(span);
-    else if (key.tool !== undefined) span.attributes.set(SAME_CALL, first.key.spanId);
+    else span.attributes.set(SAME_CALL, first.key.spanId);
   }
   // A call with an id may have any number of records. One that was paired by time has had its two.
   const paired = new Set([...duplicates].flatMap(([view, first]) => (view.key.callId ? [view] : [view, first])));

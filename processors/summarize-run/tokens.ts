@@ -4,6 +4,7 @@ import type { Span } from "../../src/base/model/span.ts";
 import { keepNewest } from "../../src/base/model/trace-memory.ts";
 import { isModelSpan } from "../../src/calls/dialects/turns.ts";
 import { descend } from "../../src/calls/model/tree.ts";
+import { logicalParentId } from "../../src/sdk/attributes/log-calls.ts";
 
 const MAX_REPORTS = 1024;
 
@@ -36,8 +37,8 @@ export function noteUsage(known: Usage, spans: readonly Span[]): void {
   descend<Span, string>(
     spans,
     (span) => span.spanId,
-    (span) => span.parentSpanId,
-    (span, above = span.parentSpanId) => {
+    logicalParentId,
+    (span, above = logicalParentId(span)) => {
       const input = countAt(span, "input_tokens", "prompt_tokens");
       const output = countAt(span, "output_tokens", "completion_tokens");
       if (input === undefined && output === undefined) return above;

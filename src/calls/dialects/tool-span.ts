@@ -1,6 +1,6 @@
 import type { Value } from "../../base/model/common.ts";
 import { SpanKind, type Span } from "../../base/model/span.ts";
-import { SAME_CALL } from "../../sdk/attributes/log-calls.ts";
+import { logKindOf, SAME_CALL } from "../../sdk/attributes/log-calls.ts";
 import type { Cause } from "./cause.ts";
 import { asPlainText, valueAt } from "./sources.ts";
 import {
@@ -44,7 +44,7 @@ export class ToolSpan {
   /** Undefined for a span that is not a tool call. */
   static of(span: Span): ToolSpan | undefined {
     const rows = rowsOf(span);
-    if (rows.length === 0 && !isUndeclaredCall(span) && !span.attributes.has(SAME_CALL)) return undefined;
+    if (rows.length === 0 && !isUndeclaredCall(span) && logKindOf(span) !== "exception") return undefined;
     if (rows.some(({ except }) => except?.test(span.name))) return undefined;
     const tool = new ToolSpan(span, rows);
     return tool.text("name") === MERGED_CALLS ? undefined : tool;

@@ -3,7 +3,7 @@ import { stringAt } from "../../base/model/common.ts";
 import { SpanKind, StatusCode, type Span } from "../../base/model/span.ts";
 import type { Hints } from "../../sdk/attributes/calls.ts";
 import type { ToolContracts } from "../../sdk/tools/contracts.ts";
-import { SAME_CALL } from "../../sdk/attributes/log-calls.ts";
+import { logicalParentId } from "../../sdk/attributes/log-calls.ts";
 import { readSchema } from "../dialects/definitions.ts";
 import { unwrapArguments } from "../dialects/envelopes.ts";
 import type { Role } from "../dialects/tool-dialects.ts";
@@ -228,7 +228,7 @@ export function nodeOf(span: Span, tools: ToolContracts): Node {
   const isModel = !read && isModelSpan(span);
   const facts: Facts = {
     id: span.spanId,
-    parentId: stringAt(span.attributes, SAME_CALL) ?? span.parentSpanId,
+    parentId: logicalParentId(span),
     startMs: toMs(span.startTimeUnixNano),
     endMs: toMs(span.endTimeUnixNano),
     service: shortened(stringAt(span.resource.attributes, "service.name")),

@@ -44,6 +44,7 @@ const batchesOf = (source, signal = undefined) =>
     .filter((batch) => !signal || batch.signal === signal);
 const callsByRun = (spans) => runsIn(spans).map(callsIn);
 const inputTokens = (spans) => spans.filter(({ attributes }) => attributes.has("gen_ai.usage.input_tokens")).length;
+const tokensByRun = (spans) => runsIn(spans).map(({ summary }) => Number(summary.get("input_tokens")));
 
 /** All that must not depend on how the requests came. */
 const resultOf = (spans) =>
@@ -77,6 +78,7 @@ describe.each(SOURCES)("%s", (source) => {
       ({ attributes }) => attributes.has("input_tokens") || attributes.has("input_token_count"),
     );
     expect(inputTokens(out.spans)).toBe(logged.length);
+    expect(tokensByRun(out.spans).reduce((sum, count) => sum + count)).toBe(logged.length * 100);
 
     const output = encodeJson({ signal: "traces", items: out.spans }) + encodeJson({ signal: "logs", items: out.logs });
     const { content, secrets } = fixture("coding-agents", source).manifest.canaries;
@@ -105,6 +107,22 @@ describe.each(SOURCES)("%s", (source) => {
       expect(resultOf(pipeline.spans)).toEqual(expected);
     });
     await fc.assert(property, { numRuns: 4, seed: 17, endOnFailure: true });
+  });
+
+  test("gives the same calls when its prompts take many minutes, and leave in parts", async () => {
+    const pipeline = await openPipeline({ config: {} });
+    const endOf = (item) => item.endTimeUnixNano ?? (item.timeUnixNano || item.observedTimeUnixNano);
+    const items = batchesOf(source).flatMap(({ signal, items }) => items.map((item) => ({ signal, item })));
+    for (const { signal, item } of items.sort((a, b) => Number(endOf(a.item) - endOf(b.item)))) {
+      await pipeline.send({ signal, items: [item] });
+      await pipeline.advance(5500);
+    }
+    await pipeline.advance(120_000);
+    expect(callsByRun(pipeline.spans)).toEqual(RUNS[source]);
+    expect(runsIn(pipeline.spans).map(({ summary }) => Number(summary.get("calls")))).toEqual(
+      RUNS[source].map(({ length }) => length),
+    );
+    expect(tokensByRun(pipeline.spans)).toEqual(tokensByRun(out.spans));
   });
 
   test("has the same runs and spans after a second collector", async () => {
@@ -176,6 +194,16 @@ test("Gemini CLI's spans alone give a run for each prompt, soon after its answer
   await pipeline.send(batchesOf("gemini-cli-traces", "traces"));
   await pipeline.advance(6000);
   expect(callsByRun(pipeline.spans)).toEqual(GEMINI);
+});
+
+test("Gemini CLI's calls keep their verdicts where it cuts a long attribute short", async () => {
+  const batches = batchesOf("gemini-cli-traces");
+  for (const { attributes } of batches.flatMap(({ signal, items }) => (signal === "traces" ? items : []))) {
+    for (const key of ["gen_ai.input.messages", "gen_ai.output.messages"]) {
+      if (attributes.has(key)) attributes.set(key, attributes.get(key).slice(0, 400));
+    }
+  }
+  expect(callsByRun((await runDefaults(batches)).spans)).toEqual(GEMINI);
 });
 
 test("an MCP call has its server, and a command its exit code", async () => {
