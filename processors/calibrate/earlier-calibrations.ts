@@ -1,33 +1,30 @@
-import type { TraceMemory } from "../../src/base/model/trace-memory.ts";
+import { z } from "zod";
+import { keepNewest, type MemorySlot, type TraceMemory } from "../../src/base/model/trace-memory.ts";
 import type { Calibration } from "../../src/sdk/attributes/calibration.ts";
 
 const MAX_CALLS = 2048;
 
 type Given = [id: string, calibration: Calibration];
 
+const CALIBRATIONS: MemorySlot<Given[]> = {
+  name: "calibrations",
+  version: 1,
+  schema: z.array(z.tuple([z.string(), z.looseObject({ tier: z.enum(["proceed", "review", "block", "unscored"]) })])),
+  create: () => [],
+};
+
 /** What the latest calls of a trace were given, by call id. A correction may come without the result that was scored. */
-export class EarlierCalibrations {
-  readonly #calls: Given[];
-  /** Undefined in a trace's first part. */
-  readonly #earlier: Map<string, Given> | undefined;
+export class EarlierCalibrations extends Map<string, Calibration> {
+  readonly #stored: Given[];
 
   constructor(memory: TraceMemory) {
-    this.#calls = memory.slot("calibrations", (): Given[] => []);
-    if (this.#calls.length > 0) this.#earlier = new Map(this.#calls.map((given) => [given[0], given]));
+    super(memory.open(CALIBRATIONS));
+    this.#stored = memory.open(CALIBRATIONS);
   }
 
-  get(id: string): Calibration | undefined {
-    return this.#earlier?.get(id)?.[1];
-  }
-
-  /** For each call at most once in a part. */
-  set(id: string, calibration: Calibration): void {
-    const given = this.#earlier?.get(id);
-    if (given) given[1] = calibration;
-    else this.#calls.push([id, calibration]);
-  }
-
-  trim(): void {
-    if (this.#calls.length > MAX_CALLS) this.#calls.splice(0, this.#calls.length - MAX_CALLS);
+  save(): void {
+    const all = [...this];
+    keepNewest(all, MAX_CALLS);
+    this.#stored.splice(0, Infinity, ...all);
   }
 }

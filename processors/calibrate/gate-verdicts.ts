@@ -37,6 +37,7 @@ export class GateVerdicts {
     const isOurs = [...this.#policy.block, ...this.#policy.review].some(({ name }) => name === rule);
     return {
       ...gate.calibration,
+      ...(own.change && { change: own.change, changeFields: own.changeFields, changeSince: own.changeSince }),
       rule: rule === undefined || rule === "unreadable_result" || isOurs ? rule : "gate",
       conflictSpanId: conflictSpanId && (this.#verdictSpans?.get(conflictSpanId) ?? conflictSpanId),
     };

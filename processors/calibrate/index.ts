@@ -1,18 +1,21 @@
 import type { TracedCall } from "../../src/calls/model/call.ts";
 import { callsOf } from "../../src/calls/model/calls-of.ts";
+import type { LearnedTools } from "../../src/calls/profile/learned-tools.ts";
 import { Calibrator } from "../../src/judge/calibration/calibrator.ts";
-import { isAnswered } from "../../src/judge/calibration/conduct.ts";
-import { newResultMemory } from "../../src/judge/calibration/memory.ts";
-import { loadPolicy, policySettings } from "../../src/judge/calibration/policy.ts";
+import { isAnswered } from "../../src/judge/calibration/effect.ts";
+import { RESULT_MEMORY } from "../../src/judge/calibration/memory.ts";
+import { loadPolicy, policySettings, type PolicySettings } from "../../src/judge/calibration/policy.ts";
 import { findingsOfCalls } from "../../src/judge/findings/findings-of.ts";
 import { flowsOf } from "../../src/judge/flow/flows-of.ts";
 import { classify } from "../../src/judge/layers/classify.ts";
 import { CALIBRATION_ATTRIBUTES, type Calibration } from "../../src/sdk/attributes/calibration.ts";
 import { recordVerdict } from "../../src/sdk/attributes/call-verdict.ts";
+import type { StageContext } from "../../src/sdk/components/context.ts";
 import type { Problem } from "../../src/sdk/components/definition.ts";
-import { defineProcessor } from "../../src/sdk/components/processor.ts";
+import { defineProcessor, type Stage } from "../../src/sdk/components/processor.ts";
 import { EarlierCalibrations } from "./earlier-calibrations.ts";
 import { GATE_VERDICT_ATTRIBUTES, GateVerdicts } from "./gate-verdicts.ts";
+import { keepOnDisk, newProfiles } from "./profiles.ts";
 
 /** A resend brings nothing new to score, nor does a correction that comes without the result. */
 const stillStands = (earlier: Calibration, call: TracedCall): boolean =>
@@ -42,42 +45,59 @@ export const calibrate = defineProcessor({
     );
     return problems;
   },
-  create(config, context) {
-    const { tools, key } = context;
-    const policy = loadPolicy(config, (path) => context.resolvePath(path));
-    const calibrator = new Calibrator(policy, tools, key);
-    // Decided once, because flows must be followed in every part of a trace or in none.
-    const readsFlows = [...policy.block, ...policy.review].some(({ source }) => /\bflows\b/.test(source));
-    const readsFindings = [...policy.block, ...policy.review].some(({ source }) => /\bfindings\b/.test(source));
-    return {
-      trace(trace) {
-        const flows = readsFlows ? flowsOf(trace, { hash: key.hash, tools }) : undefined;
-        const findings = readsFindings ? findingsOfCalls(trace, { hash: key.hash, tools }) : undefined;
-        const calls = callsOf(trace, tools);
-        if (calls.length === 0) return;
-        const memory = trace.memory.slot("results", newResultMemory);
-        const given = new EarlierCalibrations(trace.memory);
-        const gates = new GateVerdicts(calls, policy);
-        for (const call of calls) {
-          const layer = call.verdict.layer ?? classify(call, tools.for(call.name));
-          let calibration = given.get(call.id);
-          if (!calibration || !stillStands(calibration, call) || !isAnswered(call, layer)) {
-            const circumstances = {
-              layer,
-              flows: flows?.get(call.id) ?? [],
-              findings: findings?.get(call.id)?.map(({ name }) => name),
-              attributes: call.members.length > 0 ? call.span.attributes : call.attributes,
-              resource: call.span.resource.attributes,
-              memoryLost: trace.memory.lost,
-            };
-            calibration = calibrator.calibrate(call, circumstances, memory);
-            given.set(call.id, calibration);
-          }
-          if (isAnswered(call, layer)) calibration = gates.over(calibration, call);
-          recordVerdict(call, { calibration });
-        }
-        given.trim();
-      },
-    };
-  },
+  create: (config, context) => createStage(config, context, config.learn ? newProfiles(context.key) : undefined),
 });
+
+/** For `spanward learn`: the same stage, which leaves what it learns in these profiles. */
+export const calibrateInto = (profiles: LearnedTools): typeof calibrate => ({
+  ...calibrate,
+  create: (config, context) => createStage(config, context, profiles),
+});
+
+function createStage(config: PolicySettings, context: StageContext, profiles: LearnedTools | undefined): Stage {
+  const { tools, key } = context;
+  const policy = loadPolicy(config, (path) => context.resolvePath(path));
+  const calibrator = new Calibrator(policy, tools, key, profiles);
+  let closeStore: (() => Promise<void>) | undefined;
+  // Decided once, because flows must be followed in every part of a trace or in none.
+  const readsFlows = [...policy.block, ...policy.review].some(({ source }) => /\bflows\b/.test(source));
+  const readsFindings = [...policy.block, ...policy.review].some(({ source }) => /\bfindings\b/.test(source));
+  return {
+    async start() {
+      if (profiles && !context.isOffline) closeStore = await keepOnDisk(profiles, "collector", context);
+    },
+    async shutdown() {
+      await closeStore?.();
+      closeStore = undefined;
+    },
+    trace(trace) {
+      const flows = readsFlows ? flowsOf(trace, { hash: key.hash, tools }) : undefined;
+      const findings = readsFindings ? findingsOfCalls(trace, { hash: key.hash, tools }) : undefined;
+      const calls = callsOf(trace, tools);
+      if (calls.length === 0) return;
+      const memory = trace.memory.open(RESULT_MEMORY);
+      const given = new EarlierCalibrations(trace.memory);
+      const gates = new GateVerdicts(calls, policy);
+      for (const call of calls) {
+        const layer = call.verdict.layer ?? classify(call, tools.for(call.name));
+        let calibration = given.get(call.id);
+        if (!calibration || !stillStands(calibration, call) || !isAnswered(call, layer)) {
+          const circumstances = {
+            layer,
+            flows: flows?.get(call.id) ?? [],
+            findings: findings?.get(call.id)?.map(({ name }) => name),
+            attributes: call.members.length > 0 ? call.span.attributes : call.attributes,
+            resource: call.span.resource.attributes,
+            memoryLost: trace.memory.lost,
+            seenBefore: call.seenBefore,
+          };
+          calibration = calibrator.calibrate(call, circumstances, memory);
+          given.set(call.id, calibration);
+        }
+        if (isAnswered(call, layer)) calibration = gates.over(calibration, call);
+        recordVerdict(call, { calibration });
+      }
+      given.save();
+    },
+  };
+}

@@ -9,6 +9,7 @@ const COMMANDS: Record<string, () => Promise<{ register(program: Command): void 
   validate: () => import("./commands/validate.ts"),
   process: () => import("./commands/process.ts"),
   explain: () => import("./commands/explain.ts"),
+  learn: () => import("./commands/learn.ts"),
   demo: () => import("./commands/demo.ts"),
   gate: () => import("./commands/gate.ts"),
   check: () => import("./commands/check.ts"),

@@ -1,9 +1,11 @@
+import { unescape } from "node:querystring";
 import { VERSION } from "../base/util/package.ts";
 import { Refusal } from "./access.ts";
 import type { Dashboard } from "./dashboard.ts";
 import { overviewOf, RANGES } from "./overview.ts";
 import { TRACE_ID_SLOT } from "./settings.ts";
 import { AGENT_RUN, NEEDS_REVIEW } from "./store/terms.ts";
+import { detailsOf, NO_SERVER, summaryOf } from "./tools.ts";
 import { viewOf } from "./views/describe-run.ts";
 import type { IncidentsView, Label, Overview, Page, ReviewView, RunRow, RunView, Status } from "./views/views.ts";
 
@@ -127,6 +129,17 @@ function dismiss({ incidents }: Dashboard, _query: URLSearchParams, id: string):
   return { dismissed: true };
 }
 
+const listTools = async (dashboard: Dashboard): Promise<object> => ({
+  items: (await dashboard.tools()).map(summaryOf),
+});
+
+async function showTool(dashboard: Dashboard, _query: URLSearchParams, ...path: string[]): Promise<object> {
+  const [server, name] = path.map((part) => unescape(part));
+  const tool = (await dashboard.tools()).find((one) => one.name === name && (one.server || NO_SERVER) === server);
+  if (!tool) throw new Refusal(404, "This tool has not been seen.");
+  return detailsOf(tool);
+}
+
 const ROUTES: [method: string, path: RegExp, handler: Handler][] = [
   ["GET", /^status$/, status],
   ["GET", /^overview$/, overview],
@@ -137,11 +150,14 @@ const ROUTES: [method: string, path: RegExp, handler: Handler][] = [
   ["POST", /^runs\/([\da-f]{32})\/calls\/([\da-f]{16})\/label$/, setLabel],
   ["POST", /^runs\/([\da-f]{32})\/release$/, release],
   ["GET", /^review$/, reviewQueue],
+  ["GET", /^tools$/, listTools],
+  ["GET", /^tools\/([^/]+)\/(.+)$/, showTool],
 ];
 
 export function callApi(dashboard: Dashboard, method: string, path: string, query: URLSearchParams): unknown {
   for (const [expected, pattern, handler] of ROUTES) {
-    const match = pattern.exec(path.toLowerCase());
+    // An id may be typed in capitals, but a name keeps its case.
+    const match = pattern.exec(path) ?? pattern.exec(path.toLowerCase());
     if (!match) continue;
     if (method !== expected) throw new Refusal(405, `Use ${expected}.`);
     return handler(dashboard, query, ...match.slice(1));

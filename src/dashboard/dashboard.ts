@@ -1,7 +1,10 @@
 import type { Batch } from "../base/model/batch.ts";
 import { errorCode } from "../base/util/errors.ts";
+import type { LearnedTool } from "../calls/profile/learned-tool.ts";
+import { mostSeen } from "../calls/profile/learned-tools.ts";
 import type { GateState } from "../gate/state/state.ts";
 import { DiskSpace, PAGE_SLACK } from "../platform/store/disk-space.ts";
+import { ProfileStore } from "../platform/store/profile-store.ts";
 import type { SealedDatabase } from "../platform/store/sealed-database.ts";
 import type { ExtensionContext } from "../sdk/components/extension.ts";
 import { Incidents } from "./incidents/incidents.ts";
@@ -23,6 +26,7 @@ export class Dashboard {
   readonly #webhook: Webhook | undefined;
   readonly #ticker: NodeJS.Timeout;
   #gate: Promise<GateState> | undefined;
+  #profiles: Promise<ProfileStore<LearnedTool>> | undefined;
 
   static async open(settings: DashboardSettings, context: ExtensionContext): Promise<Dashboard> {
     const store = await openStore(context.stateDir, context.keys, context.logger);
@@ -70,6 +74,15 @@ export class Dashboard {
       }));
   }
 
+  /** What the collector and the gates on this state folder have learned of tools. */
+  async tools(): Promise<LearnedTool[]> {
+    const store = await (this.#profiles ??= ProfileStore.open<LearnedTool>(this.context).catch((error: unknown) => {
+      this.#profiles = undefined;
+      throw error;
+    }));
+    return mostSeen(store.all());
+  }
+
   tick(): void {
     this.#write(() => this.runs.expire());
     this.#write(() => this.incidents.tick());
@@ -80,6 +93,7 @@ export class Dashboard {
     clearInterval(this.#ticker);
     await this.#webhook?.close();
     await (await this.#gate?.catch(() => undefined))?.close();
+    await (await this.#profiles?.catch(() => undefined))?.close();
     await this.database.close();
   }
 

@@ -2,7 +2,7 @@
 import { safeName } from "../base/model/names.ts";
 import type { Call } from "../calls/model/call.ts";
 import type { Calibration } from "../sdk/attributes/calibration.ts";
-import { adoptionLine } from "./adoption.ts";
+import { adoptionLines } from "./adoption.ts";
 import type { Gate } from "./gate.ts";
 import type { Judgement } from "./judge.ts";
 import { objection, refusalOf, releaseCommand, type Candidate, type Objection, type Refusal } from "./proposal.ts";
@@ -27,11 +27,12 @@ function faultOf({ contradiction, conflictFields = [], completeness = 1, currenc
   return currency < 0.5 ? "Its data is out of date." : "A policy forbids its use.";
 }
 
-function adviseAdoption(gate: Gate, { contract }: Candidate, call: Call, calibration: Calibration): void {
-  const line = adoptionLine(call, contract, calibration);
-  if (line === undefined || gate.state.advice.get(gate.hash(line))) return;
-  gate.state.advice.put(gate.hash(line), line, gate.clock() + EVIDENCE_MS);
-  gate.logger.warn("a block was inferred, and only recorded; to enforce it, add this line under tools", { line });
+function adviseAdoption(gate: Gate, call: Call, calibration: Calibration): void {
+  for (const line of adoptionLines(call, gate.config.tools, calibration)) {
+    if (gate.state.advice.get(gate.hash(line))) continue;
+    gate.state.advice.put(gate.hash(line), line, gate.clock() + EVIDENCE_MS);
+    gate.logger.warn("a block was inferred, and only recorded; to enforce it, add this line under tools", { line });
+  }
 }
 
 /** Halts the run, unless the block is waived. Returns what the model gets in place of the result, if anything. */
@@ -46,7 +47,7 @@ export function actOnBlock(
   const { settings } = gate.config;
   const [tool, rule, atMs] = [safeName(call.name, gate.hash), calibration.rule ?? "block", gate.clock()];
   const expiresMs = atMs + (window ? Math.min(settings.window, settings.halt_for) : settings.halt_for);
-  if (waiver === "inferred") adviseAdoption(gate, candidate, call, calibration);
+  if (waiver === "inferred") adviseAdoption(gate, call, calibration);
   if (waiver === "shadow") gate.state.marks.put(shadowKey(runId), { tool, atMs }, expiresMs);
   if (waiver) return undefined;
 

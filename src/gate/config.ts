@@ -20,6 +20,8 @@ export interface GateConfig {
   readonly settings: GateSettings;
   readonly tools: ToolContracts;
   readonly policy: Policy;
+  /** The `learn` setting of `calibrate`. */
+  readonly learns: boolean;
   readonly rules: CallRules;
   /** It has contracts or block rules of the user's, who therefore counts on halts. */
   readonly mayHalt: boolean;
@@ -82,7 +84,7 @@ export function loadGateConfig(file: string | undefined, env: Environment): Gate
     const hasBlockRules = Object.keys(mapOf(mapOf(root.processors)[id])).some((key) => key.startsWith("block"));
     const mayHalt = tools.entries.size > 0 || hasBlockRules || settings.enforce === "all";
     const judgesFlows = [...policy.block, ...policy.review].some(({ source }) => /\bflows\b/.test(source));
-    return { settings, tools, policy, rules, mayHalt, judgesFlows, resolvePath };
+    return { settings, tools, policy, learns: calibrate.learn, rules, mayHalt, judgesFlows, resolvePath };
   }
   throw new ConfigError(
     name,

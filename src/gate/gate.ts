@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { keepOnDisk, newProfiles } from "../../processors/calibrate/profiles.ts";
 import { parseJson, stringifyJson, type Json } from "../base/json/json.ts";
 import type { StateFolder } from "../base/keys/state-folder.ts";
 import type { Attributes, Resource } from "../base/model/common.ts";
@@ -6,6 +7,7 @@ import type { Span } from "../base/model/span.ts";
 import { truncateText } from "../base/text/truncate.ts";
 import type { Environment } from "../base/util/environment.ts";
 import { errorCode } from "../base/util/errors.ts";
+import type { LearnedTools } from "../calls/profile/learned-tools.ts";
 import { Scrubber } from "../privacy/secrets/scrubber.ts";
 import type { Clock, Logger } from "../sdk/components/context.ts";
 import type { GateConfig } from "./config.ts";
@@ -67,6 +69,7 @@ export class Gate {
   readonly #sender: SpanSender | undefined;
   readonly #sweeper = setInterval(() => this.state.sweep(), SWEEP_MS).unref();
   readonly #background = new Set<Promise<void>>();
+  #closeProfiles: (() => Promise<void>) | undefined;
 
   static async open(options: GateOptions): Promise<Gate> {
     const { config, folder, env, logger, clock = preciseNow } = options;
@@ -84,11 +87,24 @@ export class Gate {
       counter: () => () => {},
       extension: () => undefined,
     });
-    const [state] = await Promise.all([openGateState({ folder, clock, logger, carriesOn: true }), exporter?.start?.()]);
-    return new Gate({ ...options, clock }, state, exporter && new SpanSender(exporter, logger));
+    const profiles = config.learns ? newProfiles(folder.key) : undefined;
+    const storage = { stateDir: folder.dir, keys: folder.keys, clock, logger };
+    const [state, closeProfiles] = await Promise.all([
+      openGateState({ folder, clock, logger, carriesOn: true }),
+      profiles && folder.dir ? keepOnDisk(profiles, "gate", storage) : undefined,
+      exporter?.start?.(),
+    ]);
+    const gate = new Gate({ ...options, clock }, state, exporter && new SpanSender(exporter, logger), profiles);
+    gate.#closeProfiles = closeProfiles;
+    return gate;
   }
 
-  private constructor(options: Required<GateOptions>, state: GateState, sender: SpanSender | undefined) {
+  private constructor(
+    options: Required<GateOptions>,
+    state: GateState,
+    sender: SpanSender | undefined,
+    profiles: LearnedTools | undefined,
+  ) {
     const { config, folder, env, logger, clock, target } = options;
     const { settings, tools } = config;
     const { hash } = folder.key;
@@ -108,7 +124,7 @@ export class Gate {
     this.repeats = new Repeats({ state, settings, clock, hash, target });
     const scrub = this.scrubJson.bind(this);
     this.flows = new Flows({ state, clock, logger, hash, tools, scrub, rememberMs: settings.remember });
-    this.judge = new Judge(config, state, clock, folder.key);
+    this.judge = new Judge(config, state, clock, folder.key, profiles);
     this.reviewer = settings.reviewer && new Reviewer(settings.reviewer, this.scrub, logger);
     this.#resource = gateResource(env.OTEL_SERVICE_NAME || undefined);
     this.#sender = sender;
@@ -175,7 +191,7 @@ export class Gate {
     const deadline = setTimeout(() => this.reviewer?.cancelAll(), CLOSING_MS);
     await Promise.all([...this.#background, this.#sender?.close()]);
     clearTimeout(deadline);
-    await this.state.close();
+    await Promise.all([this.state.close(), this.#closeProfiles?.()]);
   }
 
   #addContent(span: Span, reply: Reply | undefined, credentials: readonly string[], sent: Json | undefined): void {

@@ -1,9 +1,10 @@
 import type { MasterKey } from "../base/keys/key.ts";
 import type { Call } from "../calls/model/call.ts";
+import type { LearnedTools } from "../calls/profile/learned-tools.ts";
+import { profileOf } from "../calls/profile/profile.ts";
 import { Calibrator } from "../judge/calibration/calibrator.ts";
-import { conductOf } from "../judge/calibration/conduct.ts";
-import { replayCall } from "../judge/calibration/conflicts.ts";
-import { newResultMemory, type HeldCall, type ResultMemory } from "../judge/calibration/memory.ts";
+import { effectOf, isWrite } from "../judge/calibration/effect.ts";
+import { newResultMemory, remember, type HeldCall, type ResultMemory } from "../judge/calibration/memory.ts";
 import type { PolicyRule } from "../judge/calibration/policy.ts";
 import type { Circumstances } from "../judge/calibration/rule-inputs.ts";
 import type { Calibration } from "../sdk/attributes/calibration.ts";
@@ -31,12 +32,12 @@ export class Judge {
   readonly #calibrator: Calibrator;
   #opinions: [string, boolean | null][] = [];
 
-  constructor(config: GateConfig, state: GateState, clock: Clock, key: MasterKey) {
+  constructor(config: GateConfig, state: GateState, clock: Clock, key: MasterKey, profiles: LearnedTools | undefined) {
     const { policy, tools, settings } = config;
     // The calibrator stops at the first rule that holds. This one never does, and notes what each of the others says.
     const observer: PolicyRule = { name: "", source: "", holds: (inputs) => this.#observe(inputs) };
     const block = settings.shadow ? [observer, ...policy.block] : policy.block;
-    this.#calibrator = new Calibrator({ ...policy, block }, tools, key);
+    this.#calibrator = new Calibrator({ ...policy, block }, tools, key, profiles);
     this.#config = config;
     this.#state = state;
     this.#results = new Replicas({
@@ -44,17 +45,30 @@ export class Judge {
       clock,
       rememberMs: settings.remember,
       create: newResultMemory,
-      replay: (memory, call) => replayCall(call, memory),
+      replay: remember,
     });
   }
 
   judge(run: Run, call: Call, circumstances: Circumstances): Judgement {
     const opinions = (this.#opinions = []);
-    const calibration = this.#calibrate(run, call, circumstances);
-    if (calibration.tier !== "block") return { calibration, opinions };
-    const { write } = conductOf(call, this.#config.tools.for(call.name), circumstances.layer);
+    const judged = this.#calibrate(run, call, circumstances);
+    const calibration: Calibration = this.#isEnforced(judged) ? { ...judged, tier: "block" } : judged;
+    if (calibration.tier !== "block" && !this.#isInferredBlock(judged)) return { calibration, opinions };
+    const contract = this.#config.tools.for(call.name);
+    const effect = effectOf(call, contract, profileOf(call, contract), circumstances.layer);
     const waiver = this.#waiverOf(calibration, run, call, circumstances);
-    return { calibration, block: { action: write ? "halt" : "withhold", waiver }, opinions };
+    return { calibration, block: { action: isWrite(effect) ? "halt" : "withhold", waiver }, opinions };
+  }
+
+  /** A block rule holds, but on a guess from names, so the tier is `review`. */
+  #isInferredBlock({ basis, rule, ruleError }: Calibration): boolean {
+    return basis === "inferred" && !ruleError && this.#config.policy.block.some(({ name }) => name === rule);
+  }
+
+  #isEnforced(calibration: Calibration): boolean {
+    return (
+      calibration.tier === "block" || (this.#config.settings.enforce === "all" && this.#isInferredBlock(calibration))
+    );
   }
 
   #calibrate({ traceId, window }: Run, call: Call, circumstances: Circumstances): Calibration {
@@ -69,19 +83,17 @@ export class Judge {
   }
 
   #waiverOf(calibration: Calibration, run: Run, call: Call, circumstances: Circumstances): Waiver | undefined {
-    const { enforce, shadow } = this.#config.settings;
-    const isEnforced = ({ tier, basis }: Calibration): boolean =>
-      tier === "block" && (basis === "declared" || enforce === "all");
-    if (!isEnforced(calibration)) return "inferred";
+    if (calibration.tier !== "block") return "inferred";
     // Unrelated conversations may share a connection, so there a block must stand without the earlier calls.
-    const alone = (): Calibration => this.#calibrator.calibrate(call, circumstances, newResultMemory());
-    if (run.window && calibration.contradiction && !isEnforced(alone())) return "no_trace";
-    return shadow ? "shadow" : undefined;
+    const alone = (): Calibration =>
+      this.#calibrator.calibrate(call, { ...circumstances, seenBefore: true }, newResultMemory());
+    if (run.window && calibration.contradiction && !this.#isEnforced(alone())) return "no_trace";
+    return this.#config.settings.shadow ? "shadow" : undefined;
   }
 
   #observe(inputs: object): false {
-    // Later passes have the inferred scores taken away.
-    if (this.#opinions.length > 0) return false;
+    // Each pass adds the findings of a weaker basis, and the last one counts.
+    this.#opinions.length = 0;
     for (const { name, holds } of this.#config.policy.block) {
       let objects = null;
       try {

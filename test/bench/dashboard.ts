@@ -29,7 +29,7 @@ const claim = (tool, claim_status) =>
 const kinds = await Promise.all(
   [clean, eightCalls(), [root, claim("read_claim", "approved"), claim("read_bill", "denied")]].map(judge),
 );
-/** Of ten runs, eight are clear, one fails seven times and one is blocked. */
+/** Of ten runs, eight are clear, one fails seven times and one is for review. */
 const kindOf = (index) => kinds[Math.max(0, (index % 10) - 7)];
 
 function copyOf(index) {
@@ -100,7 +100,7 @@ try {
     "incidents",
     "review",
     "runs",
-    "runs?verdict=blocked",
+    "runs?verdict=review",
     "runs?eval.case_id=case-0",
     "runs?tool=read_a&layer=transport",
     `runs/${(await get("runs?verdict=failed")).items[0].traceId}`,

@@ -33,12 +33,12 @@ test("eight calls are 37.5% by result envelope and 12.5% verified, each with its
 
 test("a green trace shows its conflict under the span", async () => {
   expect((await explain(contradiction(), "--brief")).split("\n").slice(0, 6)).toEqual([
-    `Trace ${TRACE_ID}  agent  blocked`,
+    `Trace ${TRACE_ID}  agent  review`,
     "invoke_agent  [OK, 1ms]",
     "├─ execute_tool search_claims  [OK, 1ms]",
     "│     » call 1 search_claims: unverified; proceed",
     "└─ execute_tool check_eligibility  [OK, 1ms]",
-    "      » call 2 check_eligibility: unverified; block: claim_status conflicts with call 1",
+    "      » call 2 check_eligibility: unverified; review: claim_status conflicts with call 1",
   ]);
 });
 
@@ -91,6 +91,6 @@ test("the debug exporter prints one line for a run", async () => {
   await server.stop();
 
   expect(server.stdout).toBe(
-    `blocked     ${TRACE_ID}  agent  2 calls, 3 spans | check_eligibility unverified; block: claim_status conflicts with call 1\n`,
+    `review      ${TRACE_ID}  agent  2 calls, 3 spans | check_eligibility unverified; review: claim_status conflicts with call 1\n`,
   );
 });

@@ -8,7 +8,7 @@ import { newTrace } from "../support/gate/sdk.ts";
 import { data, openWire, toolError } from "../support/gate/wire.ts";
 import { runPipeline } from "../support/pipeline.ts";
 
-const tools = { billing: { entity: ["member_id"] } };
+const tools = { "*": { entity: ["member_id"] } };
 const CALLS = [
   ["missing", toolError("MCP error -32602: Tool missing not found")],
   ["pause", { result: { resultType: "input_required", requestState: "opaque-state" } }],

@@ -36,12 +36,13 @@ function replyOf({ ending, result }) {
 const ENTITIES = ["member_id", "order_id", "shipment_id"];
 
 test.each([
-  { name: "no contracts", tools: {}, calibrate: {}, tiers: ["block", "proceed", "unscored"] },
+  { name: "no contracts", tools: {}, calibrate: {}, tiers: ["proceed", "review", "unscored"] },
   {
     name: "contracts and a rule of the user's",
     tools: {
       "*": { horizon: "30d" },
       "*claim*": { entity: [ENTITIES[0]], fields: ["member_id", "claim_status", "adjudication_date"] },
+      "*eligibility*": { entity: [ENTITIES[0]] },
       "*order*": { entity: [ENTITIES[1]], fields: ["order_id", "status", "carrier"] },
       "*shipment*": { entity: [ENTITIES[2]], timestamp: "as_of" },
     },

@@ -59,7 +59,7 @@ test("the gate and the collector each load the file without the other's variable
 test("a wrapped function goes through the same gate", async () => {
   const sink = await startSink();
   cleanUps.push(() => sink.close());
-  const tools = { billing: { entity: ["member_id"] }, pay: { irreversible: true } };
+  const tools = { "*": { entity: ["member_id"] }, pay: { irreversible: true } };
   const config = configFile({ tools, gate: { export: { endpoint: sink.url } } });
   const flags = [];
   const confirm = (call) => call.arguments.amount < 100;

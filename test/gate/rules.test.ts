@@ -170,7 +170,7 @@ describe("before a call", () => {
 describe("after a call", () => {
   const APPROVED = ["search_claims", {}, data({ member_id: "M-1", claim_status: "approved" })];
   const DENIED = ["get_billing", {}, data({ member_id: "M-1", claim_status: "denied" })];
-  const tools = { get_billing: { entity: ["member_id"] }, search_claims: { read_only: true } };
+  const tools = { get_billing: { entity: ["member_id"] }, search_claims: { read_only: true, entity: ["member_id"] } };
   const untraced = (call) => [...call, { traceparent: null }];
 
   test("a halt spares read-only tools and other runs, and expires", async () => {
@@ -187,13 +187,13 @@ describe("after a call", () => {
     expect(await rulesFor(wire, ["pay"])).toBe("-");
   });
 
-  test("an inferred block is only recorded, with the line that makes it enforced", async () => {
+  test("an inferred block is only recorded, with the lines that make it enforced", async () => {
     const wire = await openWire();
     expect(await rulesFor(wire, APPROVED, DENIED, ["pay"])).toBe("- - -");
-    expect((await wire.recorded("calibration.tier", "action", "waiver"))[1]).toBe("block record inferred");
-    const { line } = JSON.parse(wire.logLines[0]);
-    expect(line).toBe("get_billing: { entity: [member_id] }");
-    expect(await rulesFor(await openWire(`tools:\n  ${line}`), APPROVED, DENIED, ["pay"])).toBe(
+    expect((await wire.recorded("calibration.tier", "action", "waiver"))[1]).toBe("review record inferred");
+    const lines = wire.logLines.map((text) => JSON.parse(text).line);
+    expect(lines).toEqual(["get_billing: { entity: [member_id] }", "search_claims: { entity: [member_id] }"]);
+    expect(await rulesFor(await openWire(`tools: { ${lines.join(", ")} }`), APPROVED, DENIED, ["pay"])).toBe(
       "- contradiction halted",
     );
     expect(await rulesFor(await openWire({ gate: { enforce: "all" } }), APPROVED, DENIED)).toBe("- contradiction");

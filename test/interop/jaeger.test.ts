@@ -69,9 +69,9 @@ describe("the example config, sending to Jaeger", () => {
   test("a search by tier finds the runs with a contradiction", async () => {
     const contradicted = labelled.filter((trace) => trace.contradiction && trace.contradictionVisibleInSpans);
 
-    const found = await foundIds("spanward.calibration.tier=block");
+    const found = await foundIds("spanward.calibration.tier=review");
 
-    expect(found).toEqual(exportedIds("spanward.calibration.tier", "block"));
+    expect(found).toEqual(exportedIds("spanward.calibration.tier", "review"));
     expect(found).toEqual(expect.arrayContaining(idsOf(contradicted)));
   });
 

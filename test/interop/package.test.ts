@@ -76,7 +76,7 @@ describe.each(Object.keys(SOURCES))("installed from %s", (source) => {
         headers: { "content-type": "application/json" },
         body,
       });
-      await eventually(() => output.stdout.includes("blocked"));
+      await eventually(() => output.stdout.includes("review: claim_status"));
 
       const origin = `http://${ready["dashboard.http"]}`;
       const page = await (await fetch(origin)).text();

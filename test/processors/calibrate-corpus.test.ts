@@ -6,7 +6,7 @@ import { corpusSources } from "../support/corpus.ts";
 import { runPipeline } from "../support/pipeline.ts";
 
 test.each(corpusSources())(
-  "$name: only the contradictions that its spans show are blocked, and no failed call is scored",
+  "$name: only the contradictions that its spans show are doubted, and no failed call is scored",
   async ({ manifest, batches }) => {
     const { spans } = await runPipeline({
       processors: [scrubSecrets, "group_by_trace", calibrate],
@@ -20,8 +20,8 @@ test.each(corpusSources())(
     const visible = manifest.traces.filter((trace) => trace.contradiction && trace.contradictionVisibleInSpans);
 
     expect(scenariosWith("contradiction", true)).toEqual(visible.map(({ scenario }) => scenario));
-    expect(scenariosWith("tier", "block")).toEqual(visible.map(({ scenario }) => scenario));
-    expect(scenariosWith("tier", "review")).toEqual([]);
+    expect(scenariosWith("tier", "review")).toEqual(visible.map(({ scenario }) => scenario));
+    expect(scenariosWith("tier", "block")).toEqual([]);
 
     const stopped = manifest.traces
       .flatMap(({ toolCalls }) => toolCalls)

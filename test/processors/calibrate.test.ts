@@ -18,7 +18,7 @@ const calibrationOf = (attributes) =>
 const calibrationsIn = (spans) => judgedCalls(spans).map(({ verdict }) => calibrationOf(verdict));
 
 async function judge(spans, { settings = {}, ...options } = {}) {
-  const processors = ["group_by_trace", classifyLayers, [calibrate, settings]];
+  const processors = ["group_by_trace", classifyLayers, [calibrate, { learn: false, ...settings }]];
   return calibrationsIn((await runPipeline({ processors, batches: [traces(spans)], ...options })).spans);
 }
 
@@ -31,15 +31,22 @@ const claim = (claim_status, extra = {}) => ({
   ...extra,
 });
 
-function claimsRun(first, second, attributes = {}) {
+function claimsRun(first, second, attributes = {}, secondAttributes = {}) {
   const root = span({ statusCode: StatusCode.ok });
   const call = (tool, result, fields) =>
     toolSpan(tool, { parent: root, args: { member_id: "M-7" }, result, statusCode: StatusCode.ok, ...fields });
-  return [root, call("search_claims", first, { attributes }), call("check_eligibility", second)];
+  return [
+    root,
+    call("search_claims", first, { attributes }),
+    call("check_eligibility", second, { attributes: secondAttributes }),
+  ];
 }
 
 const fields = ["member_id", "claim_status", "adjudication_date"];
-const tools = { search_claims: { read_only: true, entity: ["member_id"], fields, timestamp: "as_of", horizon: "30d" } };
+const tools = {
+  search_claims: { read_only: true, entity: ["member_id"], fields, timestamp: "as_of", horizon: "30d" },
+  check_eligibility: { entity: ["member_id"] },
+};
 const hints = (days) => ({
   "spanward.hint.fields_requested": fields,
   "spanward.hint.data_age_seconds": BigInt(days * 86_400),
@@ -47,13 +54,15 @@ const hints = (days) => ({
 });
 
 describe.each([
-  ["a contract", tools, () => ({}), "declared"],
-  ["hints", {}, hints, "inferred"],
-])("the claims scenarios, with %s", (_name, tools, attributes, basis) => {
+  ["a contract", tools, () => ({}), {}],
+  ["hints", {}, hints, { "spanward.hint.fields_requested": ["claim_status"] }],
+])("the claims scenarios, with %s", (_name, tools, attributes, secondAttributes) => {
   test("clean results proceed", async () => {
-    expect(await judge(claimsRun(claim("approved"), claim("approved"), attributes(3)), { tools })).toEqual([
+    expect(
+      await judge(claimsRun(claim("approved"), claim("approved"), attributes(3), secondAttributes), { tools }),
+    ).toMatchObject([
       { tier: "proceed", basis: "declared", completeness: 1, currency: 0.9, contradiction: false },
-      { tier: "proceed", basis: "inferred", contradiction: false },
+      { tier: "proceed", basis: "declared", contradiction: false },
     ]);
   });
 
@@ -65,20 +74,24 @@ describe.each([
       rule: "incomplete",
       basis: "declared",
       completeness: 0.667,
+      missing_fields: ["adjudication_date"],
       currency: 0,
+      age_seconds: 45 * 86_400,
+      horizon_seconds: 30 * 86_400,
       contradiction: false,
     });
   });
 
   test("the second of two results that disagree is blocked, and redaction keeps the verdict", async () => {
-    const spans = claimsRun(claim("approved"), claim("denied"), attributes(3));
+    const spans = claimsRun(claim("approved"), claim("denied"), attributes(3), secondAttributes);
     const [first, second] = await judge(spans, { tools, processors: ["group_by_trace", calibrate, redact] });
 
     expect(first.tier).toBe("proceed");
-    expect(second).toEqual({
+    expect(second).toMatchObject({
       tier: "block",
       rule: "contradiction",
-      basis,
+      basis: "declared",
+      conflict_tool: "search_claims",
       contradiction: true,
       conflict_span_id: spans[1].spanId,
       conflict_fields: ["claim_status"],
@@ -100,7 +113,7 @@ test.each([
 
   expect(await judge(spans, { tools, processors: ["group_by_trace", ...stages] })).toEqual([
     ...Array.from({ length: 4 }, () => ({ tier: "unscored" })),
-    { tier: "proceed", basis: "inferred", contradiction: false },
+    { tier: "proceed", basis: "declared", contradiction: false, runs_seen: 0n },
   ]);
 });
 
@@ -149,7 +162,7 @@ describe("rules", () => {
     const file = withRuleFile('\ufeff// name: no searching\r\ntool == "search_claims"\r\n');
 
     expect(
-      await judge(claimsRun(claim("approved"), claim("denied")), { file, settings: { block_files } }),
+      await judge(claimsRun(claim("approved"), claim("denied")), { file, tools, settings: { block_files } }),
     ).toMatchObject([{ tier: "block", rule: "no_searching" }, { tier: secondTier }]);
   });
 
@@ -188,6 +201,7 @@ describe("rules", () => {
 describe("a run that outlasts the wait", () => {
   const open = (grouping = {}) =>
     openPipeline({
+      tools: { "*": { entity: ["member_id"] } },
       processors: [["group_by_trace", { settle: "1s", max_wait: "1s", ...grouping }], classifyLayers, calibrate],
     });
 
@@ -216,7 +230,7 @@ describe("a run that outlasts the wait", () => {
     const [, first, second] = claimsRun(claim("approved"), claim("denied"));
     const verdicts = await sendApart(await open({ remember: "10s" }), [first, second], 600_000);
 
-    expect(verdicts[1]).toEqual({ tier: "proceed", basis: "inferred", memory: "lost" });
+    expect(verdicts[1]).toEqual({ tier: "proceed", basis: "declared", memory: "lost", runs_seen: 0n });
   });
 
   test("keeps a block when late evidence corrects the call's layers", async () => {

@@ -76,7 +76,7 @@ test.each([
   ["no arguments show that it was a retry", [["get", undefined, http(503)], ["get", undefined, OK]], "unobserved"],
   ["a call still waits", [["pay", A, WAITING]], "unobserved"],
   ["a wait is resumed", [["pay", A, WAITING], ["pay", A, OK]], "clear"],
-  ["two results conflict", [["get", {}, { result: { ...A, ship_state: "sent" } }], ["track", {}, { result: { ...A, ship_state: "lost" } }]], "blocked"],
+  ["two results conflict", [["get", {}, { result: { ...A, ship_state: "sent" } }], ["track", {}, { result: { ...A, ship_state: "lost" } }]], "review"],
 ])("when %s", async (_name, rows, verdict) => {
   expect((await play(rows, { tools })).summary.verdict).toBe(verdict);
 });

@@ -8,12 +8,13 @@ import { ToolContracts, toolsSection } from "../../src/sdk/tools/contracts.ts";
 const key = new MasterKey("a key for tests");
 
 /** One trace's calibration with no spans involved. Calls follow one another, and their span ids are `span-<turn>`. */
-export function calibration({ tools = {}, settings = {} } = {}) {
+export function calibration({ tools = {}, settings = {}, profiles = undefined } = {}) {
   const contracts = new ToolContracts(toolsSection.parse(tools));
-  const calibrator = new Calibrator(loadPolicy(policySettings.parse(settings), String), contracts, key);
+  const calibrator = new Calibrator(loadPolicy(policySettings.parse(settings), String), contracts, key, profiles);
   let turns = 0;
   const run = {
     memory: newResultMemory(),
+    startRun: () => void (run.memory = newResultMemory()),
     calibrate(fields) {
       const turn = turns++;
       const startMs = fields.startMs ?? turn;

@@ -43,8 +43,9 @@ function collect(node: Json | undefined, into: Map<string, ToolDefinition>, dept
   }
   const inputSchema = asSchema(firstOf(value, INPUT_KEYS));
   const outputSchema = asSchema(firstOf(value, ["outputSchema", "output_schema"]));
-  const { annotations } = value;
+  const { annotations, description } = value;
   into.set(name, {
+    ...(typeof description === "string" && { description }),
     ...(inputSchema && { inputSchema }),
     ...(outputSchema && { outputSchema }),
     ...(isJsonObject(annotations) && { annotations }),
@@ -81,6 +82,7 @@ export function readDefinitions(source: Json): Definitions {
 
 /** A tool as it was offered to the model or listed by its server. */
 export interface ToolDefinition {
+  readonly description?: string | undefined;
   readonly inputSchema?: JsonObject;
   readonly outputSchema?: JsonObject;
   readonly annotations?: { readOnlyHint?: boolean; destructiveHint?: boolean; idempotentHint?: boolean };

@@ -1,3 +1,4 @@
+import { isJsonObject, type Json } from "../../base/json/json.ts";
 import { memoizeByName } from "../../base/text/memoize.ts";
 import * as vocabulary from "./vocabulary.ts";
 
@@ -19,9 +20,7 @@ export const fieldName = memoizeByName((written): FieldName => {
   if (written.length > MAX_NAME_LENGTH) return NOT_A_NAME;
   const spaced = written.replace(/(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/gu, " ");
   const words = spaced.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
-  const joined = words.join("_");
-  // The very string that objects are keyed by is found in them, and compared, at once.
-  const key = joined === written ? written : joined;
+  const key = words.join("_");
   return { key, words, role: roleOf(key, words) };
 });
 
@@ -74,3 +73,8 @@ export const idKindOf = memoizeByName((written): "record" | "exchange" | null =>
   if (!vocabulary.ID_ENDINGS.has(last) && !["key", "login", "handle"].includes(last)) return null;
   return vocabulary.EXCHANGE_WORDS.has(words.at(-2) ?? "") ? "exchange" : "record";
 });
+
+/** Whether a key is the id of the record beneath it, as in `{"8940227": {…}}` and `{"ada": {"login": "ada"}}`. */
+export const isMapKey = (key: string, value: Json): boolean =>
+  isJsonObject(value) &&
+  (/^\d|\d{3}|-\d|@/.test(key) || Object.keys(value).some((field) => value[field] === key && idKindOf(field) !== null));

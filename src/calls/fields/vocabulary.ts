@@ -19,9 +19,6 @@ export const QUALIFIERS = words(`
   currency currency_code unit units locale language lang year plan_year fiscal_year tax_year quarter month period
   region environment env branch market exchange account_type tenant_id workspace_id`);
 
-/** Qualifiers that name a place, where one write may change every record. */
-export const PLACES = words("environment env branch");
-
 /** Every kind of record has these, so without a contract they are not compared. Nor is a name made of them alone. */
 export const GENERIC_WORDS = words(`
   status state name amount type kind title value count total subtotal price cost code category priority level score
@@ -92,7 +89,7 @@ export const LOOKING_VERBS = words(`
   analyze analyse assess audit browse calculate classify compare compute diagnose display download estimate evaluate
   examine explain export identify investigate locate match monitor peek ping poll predict preview print probe pull
   recall render research review scan score see select simulate summarize summarise test trace translate watch
-  consult explore grab observe obtain is has can does`);
+  consult explore grab observe obtain think is has can does`);
 
 /** These name a thing as often as an act. In `refund_status` and `run_credit_check`, the last word says which. */
 export const ALSO_NOUNS = words(`
@@ -113,12 +110,6 @@ export const PREPOSITIONS = words("by for from with in of");
 /** In a tool's name, a second verb follows one of these. */
 export const CONJUNCTIONS = words("and or then");
 
-/** Only a change needs a justification, a confirmation or a guard against repeats. */
-export const WRITE_ARGUMENTS = words("reason reason_code justification confirm confirmed dry_run idempotency_key");
-
-/** Values that only say that the work was done. */
-export const ACKNOWLEDGEMENTS = words("ok success succeeded done");
-
 /** Arguments that list the fields to return. */
 export const FIELD_LIST_ARGUMENTS = words(`
   fields select columns properties return_fields include_fields fields_requested requested_fields required_fields`);
@@ -126,7 +117,14 @@ export const FIELD_LIST_ARGUMENTS = words(`
 /** Values that stand for no value. */
 export const PLACEHOLDERS = words("null none nil undefined unknown n/a na tbd redacted [redacted] <redacted> masked");
 
-/** What a write reports when it has only begun. A later read will rightly say something else. */
-export const UNDER_WAY = words(`
-  pending queued scheduled submitted accepted received created new started starting initiated requested processing
-  running progress provisioning updating deleting cancelling sent`);
+/** The states of a job that is at work, whose counts grow. Here and below, a value's words are run together. */
+export const RUNNING = words("queued running processing inprogress working started starting");
+
+/** The states of work in progress. A later read will rightly say something else. */
+export const IN_PROGRESS: ReadonlySet<string> = new Set([
+  ...RUNNING,
+  ...words("pending waiting scheduled submitted initiated provisioning creating updating deleting cancelling"),
+]);
+
+/** What a write may also report when it has only begun. */
+export const ONLY_BEGUN = words("accepted received created new requested sent");

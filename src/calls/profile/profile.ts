@@ -3,6 +3,7 @@ import type { Hints } from "../../sdk/attributes/calls.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
 import type { ToolDefinition } from "../dialects/definitions.ts";
 import { fieldKey, idKindOf } from "../fields/field-names.ts";
+import { learnedWrites, type LearnedTool } from "./learned-tool.ts";
 import { writesByName } from "./verbs.ts";
 
 /** An answer, and what it rests on. Only a `declared` one may block a result or rule out a side effect. */
@@ -29,7 +30,12 @@ export interface ToolProfile {
   isId(field: string): Known<boolean>;
 }
 
-export const toolKey = (server: string | undefined, name: string): string => JSON.stringify([server ?? "", name]);
+const MAX_NAME_LENGTH = 200;
+
+export const toolKey = (server: string | undefined, name: string): string =>
+  JSON.stringify([server ?? "", name].map((part) => part.slice(0, MAX_NAME_LENGTH)));
+
+export const parseToolKey = (key: string): [server: string, name: string] => JSON.parse(key) as [string, string];
 
 /** The value, unless it is only learned or inferred. */
 export const ifDeclared = <Value>(known: Known<Value> | undefined): Value | undefined =>
@@ -38,15 +44,21 @@ export const ifDeclared = <Value>(known: Known<Value> | undefined): Value | unde
 const known = <Value>(value: Value | undefined, basis: Basis): Known<Value> | undefined =>
   value === undefined ? undefined : { value, basis };
 
-export function profileOf(tool: ToolUse, contract: ToolContract): ToolProfile {
+export function profileOf(tool: ToolUse, contract: ToolContract, learned?: LearnedTool): ToolProfile {
   return {
     key: toolKey(contract.server ?? tool.server, tool.name),
-    writes: known(declaredWrites(tool, contract), "declared") ?? known(writesByName(tool.name), "inferred"),
+    writes: known(declaredWrites(tool, contract), "declared") ?? guessedWrites(tool.name, learned),
     isId: (field) =>
       contract.entity?.flat().some((id) => fieldKey(id) === fieldKey(field))
         ? { value: true, basis: "declared" }
         : { value: idKindOf(field) === "record", basis: "inferred" },
   };
+}
+
+/** A write may change what nobody reads again, so traffic never clears a tool that is named as a writer. */
+export function guessedWrites(name: string, learned: LearnedTool | undefined): Known<boolean> | undefined {
+  const [byName, byTraffic] = [writesByName(name), learned && learnedWrites(learned)];
+  return known(byName && !byTraffic ? undefined : byTraffic, "learned") ?? known(byName, "inferred");
 }
 
 /** By the contract, then the call's hints, then the server's annotations. */

@@ -17,12 +17,11 @@ export interface CaptureCommandOptions {
   mustBeWhole?: boolean;
 }
 
-export const readsCaptures = (command: Command): Command =>
+const FILES = "captured OTLP: protobuf, JSON or JSON lines, gzipped or not (- or nothing: standard input)";
+
+export const readsCaptures = (command: Command, aboutFiles = FILES): Command =>
   command
-    .argument(
-      "[files...]",
-      "captured OTLP: protobuf, JSON or JSON lines, gzipped or not (- or nothing: standard input)",
-    )
+    .argument("[files...]", aboutFiles)
     .addOption(configOption())
     .option("--exporter <id>", "give the data as this exporter would get it (default: the first one listed)")
     .addOption(new Option("--signal <signal>", "what protobuf input holds (default: detected)").choices(SIGNALS))

@@ -32,7 +32,7 @@ export class OfflineRun {
     const ends = config.pipelines.filter(({ signal, exporters }) => exporters.includes(shown.get(signal) ?? ""));
     this.#config = { ...config, pipelines: leadingTo(ends, config) };
     this.engine = new Engine(
-      { ...rest, config: this.#config, journal: this.journal, metrics: this.metrics },
+      { ...rest, config: this.#config, journal: this.journal, metrics: this.metrics, isOffline: true },
       (id, from) => {
         if (shown.get(from.signal) !== id) return undefined;
         const maxBytes = config.delivery.get(id)?.max_attribute_bytes;

@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
-import { numberAt, stringAt } from "../../base/model/common.ts";
+import { numberAt, stringAt, type Attributes } from "../../base/model/common.ts";
 import type { LogRecord } from "../../base/model/log.ts";
 import { runIdOf } from "../../base/model/span.ts";
 import { HEALTH_EVENT, VERIFIER_RESULT } from "../../io/connectors/tool-health/events.ts";
+import { TOOL_CHANGES } from "../../sdk/attributes/calibration.ts";
 import { readFindings, readFindingSource, type Finding } from "../../sdk/attributes/findings.ts";
 import { readLayerVerdict, type LayerVerdict } from "../../sdk/attributes/layers.ts";
 import type { CallRef } from "./incident.ts";
@@ -23,8 +24,18 @@ export interface Attempt {
   readonly findings: readonly Finding[];
   /** The tool that the first finding goes back to. */
   readonly sourceTool: string | undefined;
+  /** Set on the call at which a change of its tool was accepted as lasting. */
+  readonly change: { readonly kind: string; readonly fields: string[]; readonly sinceMs: number } | undefined;
   readonly isRetry: boolean;
   readonly recovered: boolean;
+}
+
+function readChange(attributes: Attributes): Attempt["change"] {
+  const kind = TOOL_CHANGES.find((known) => known === attributes.get("spanward.calibration.change"));
+  const sinceMs = Date.parse(stringAt(attributes, "spanward.calibration.change_since") ?? "");
+  const listed = attributes.get("spanward.calibration.change_fields");
+  const fields = Array.isArray(listed) ? listed.filter((field) => typeof field === "string") : [];
+  return kind && !Number.isNaN(sinceMs) ? { kind, fields, sinceMs } : undefined;
 }
 
 /** Undefined for any other log record. */
@@ -53,6 +64,7 @@ export function readAttempt(record: LogRecord): Attempt | undefined {
     verifier: stringAt(attributes, VERIFIER_RESULT) ?? "unchecked",
     findings,
     sourceTool: readFindingSource(attributes).tool,
+    change: readChange(attributes),
     isRetry: attempt > 1,
     recovered: attributes.get("spanward.call.recovered") === true,
   };

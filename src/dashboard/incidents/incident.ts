@@ -29,6 +29,8 @@ export interface Evidence extends CallRef {
   requiredScope?: string;
   /** For a finding, the tool that it goes back to. */
   sourceTool?: string;
+  /** For a change, the fields that it concerns. */
+  fields?: string[];
 }
 
 export interface Incident {
@@ -37,7 +39,7 @@ export interface Incident {
   agent: string;
   service: string;
   server?: string;
-  /** The first failed layer, `undetermined`, `waiting`, or `finding` with the finding as its `code`. */
+  /** The first failed layer, `undetermined`, `waiting`, or `finding` or `change` with its kind as the `code`. */
   layer: string;
   code?: string;
   tools: AffectedTool[];

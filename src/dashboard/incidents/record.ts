@@ -2,7 +2,7 @@
 import { randomBytes } from "node:crypto";
 import type { Attempt } from "./attempt.ts";
 import type { CallRef, Evidence, Incident } from "./incident.ts";
-import { FINDING, isReadOnly, mayHaveWritten, WAITING, type Cause } from "./rules.ts";
+import { CHANGE, FINDING, isReadOnly, mayHaveWritten, WAITING, type Cause } from "./rules.ts";
 
 const MAX_RECENT = 50;
 const MAX_TOOLS = 50;
@@ -11,9 +11,10 @@ export const isSameCall = (a: CallRef, b: CallRef): boolean =>
   a.spanId === b.spanId && a.traceId === b.traceId && a.tool === b.tool;
 
 export function evidenceOf(
-  { call, verdict, verifier, findings, sourceTool }: Attempt,
+  { call, verdict, verifier, findings, sourceTool, change }: Attempt,
   { layer, code }: Cause,
 ): Evidence {
+  if (layer === CHANGE) return { ...call, verifier, fields: change?.fields };
   if (layer === FINDING) return { ...call, verifier, sourceTool: code === findings[0] ? sourceTool : undefined };
   const { confidence, nextAction, retryOwner, requiredScope } = verdict;
   return { ...call, confidence, verifier, nextAction, authority: retryOwner, requiredScope };

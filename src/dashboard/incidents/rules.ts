@@ -5,6 +5,7 @@ import type { Incident } from "./incident.ts";
 
 export const WAITING = "waiting";
 export const FINDING = "finding";
+export const CHANGE = "change";
 const UNSUPPORTED_VERSION = "-32022";
 
 export type Cause = Pick<Incident, "agent" | "server" | "layer" | "code">;

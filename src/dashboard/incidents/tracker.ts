@@ -5,6 +5,7 @@ import type { Incident, Notice } from "./incident.ts";
 import { addCall, evidenceOf, isSameCall, newIncident, removeCall } from "./record.ts";
 import {
   causeOf,
+  CHANGE,
   concerns,
   FINDING,
   hasFailure,
@@ -66,8 +67,8 @@ export class IncidentTracker {
     // A correction that keeps the cause is no new failure, even if its incident has closed.
     let isKnown = attempt.isCorrection && this.#closed.some((one) => hasFailure(one, cause) && correctedIn(one));
     for (const incident of this.#live.values()) {
-      // No later call undoes a finding. Only a person closes its incident.
-      if (incident.layer === FINDING) continue;
+      // No later call undoes a finding or a change. Only a person closes its incident.
+      if (incident.layer === FINDING || incident.layer === CHANGE) continue;
       const corrected = attempt.isCorrection && correctedIn(incident);
       if (corrected && hasFailure(incident, cause)) {
         isKnown = true;
@@ -87,8 +88,9 @@ export class IncidentTracker {
     const answer = this.#lastAnswers.get(toolKey);
     if (cause && !isKnown) this.#count(cause, attempt, answer);
     else if (!cause && attempt.call.atMs >= (answer?.call.atMs ?? 0)) this.#lastAnswers.set(toolKey, attempt);
-    for (const code of attempt.findings) this.#countFinding(code, attempt);
-    return counted || attempt.findings.length > 0;
+    for (const code of attempt.findings) this.#report(FINDING, code, attempt);
+    if (attempt.change) this.#report(CHANGE, attempt.change.kind, attempt, attempt.change.sinceMs);
+    return counted || attempt.findings.length > 0 || attempt.change !== undefined;
   }
 
   /** Opens what has been pending for too long, and forgets what closed long ago. */
@@ -128,13 +130,14 @@ export class IncidentTracker {
     if (lastAnswer && concerns(incident, lastAnswer)) this.#weigh(incident, lastAnswer);
   }
 
-  #countFinding(code: string, attempt: Attempt): void {
-    const cause = { agent: attempt.agent, server: attempt.server, layer: FINDING, code };
+  #report(layer: string, code: string, attempt: Attempt, sinceMs = attempt.call.atMs): void {
+    const cause = { agent: attempt.agent, server: attempt.server, layer, code };
     const hasCall = (one: Incident) =>
       hasFailure(one, cause) && one.recent.some((call) => isSameCall(call, attempt.call));
     if (attempt.isCorrection && [...this.#live.values(), ...this.#closed].some(hasCall)) return;
     const incident = this.#incidentFor(cause, attempt);
     addCall(incident, attempt);
+    incident.firstSeenMs = Math.min(incident.firstSeenMs, sinceMs);
     this.changed.set(incident.id, incident);
     this.#open(incident);
   }

@@ -8,7 +8,7 @@ import { ordinal, type SealedDatabase } from "../../platform/store/sealed-databa
 import type { Context } from "../../sdk/components/context.ts";
 import { revealHeaders } from "../../sdk/settings/headers.ts";
 import type { Notice } from "./incident.ts";
-import { FINDING, WAITING } from "./rules.ts";
+import { CHANGE, FINDING, WAITING } from "./rules.ts";
 import type { WebhookSettings } from "./settings.ts";
 
 const OUTBOX = "outbox/";
@@ -25,11 +25,14 @@ interface Payload extends Notice {
 }
 
 /** One line for a chat channel. Names come from senders, so they lose what a chat would read as a link or a mention. */
-function textOf({ event, incident: { agent, server, layer, code, calls, evidence } }: Notice): string {
+function textOf({ event, incident: { agent, server, layer, code, calls, evidence, firstSeenMs } }: Notice): string {
   const failure = `failed at ${layer}${code ? ` (${code})` : ""}`;
   const what = layer === WAITING ? "waited too long" : layer === FINDING ? `had the finding ${code}` : failure;
   const next = event === "opened" && evidence.nextAction ? ` Next: ${evidence.nextAction}.` : "";
-  const text = `Incident ${event}: ${plural(calls, "call")} from ${agent} to ${server ?? evidence.tool} ${what}.${next}`;
+  const text =
+    layer === CHANGE
+      ? `Incident ${event}: ${evidence.tool} has changed (${[code, ...(evidence.fields ?? [])].join(", ")}) since ${new Date(firstSeenMs).toISOString()}.`
+      : `Incident ${event}: ${plural(calls, "call")} from ${agent} to ${server ?? evidence.tool} ${what}.${next}`;
   return text.replace(/[^\p{L}\p{N} _.,:/()-]/gu, "?");
 }
 

@@ -23,6 +23,11 @@ const ACTIONS: Record<string, string> = {
   secret_exposed: "Replace the secret",
   loop: "Find what the agent was stuck on",
 };
+const TONES: Record<string, string> = { waiting: "waiting", finding: "finding", change: "review" };
+const USUAL_ACTIONS: Record<string, string> = {
+  waiting: "Answer or cancel the call",
+  change: "Check that the agent still gets what it needs",
+};
 const ENDINGS = {
   verified: "Outcome verified",
   result_seen: "Result seen",
@@ -48,14 +53,16 @@ function facts({
   mayHaveWritten,
   evidence,
   status,
+  firstSeenMs,
 }: Incident): Child[] {
   const named = tools.slice(0, MAX_TOOLS_NAMED).map(({ name }) => name);
   if (tools.length > named.length) named.push(`${tools.length - named.length} more`);
   return [
     [h("strong", {}, agent), server && sub(`on ${server}`)],
     [
-      badge(status !== "open" ? "closed" : layer === "waiting" || layer === "finding" ? layer : "failed", layer),
+      badge(status !== "open" ? "closed" : (TONES[layer] ?? "failed"), layer),
       code && sub(layer === "finding" ? words(code) : h("code", {}, code)),
+      layer === "change" && sub(evidence.fields?.map((field) => `${field}, `).join(""), "since ", time(firstSeenMs)),
     ],
     [
       `${plural(calls, "call")} in ${plural(runs, "run")}`,
@@ -77,7 +84,7 @@ function openRow(incident: Incident): Child[] {
     announce("The incident is dismissed. The next such call opens a new one.");
     refresh();
   };
-  const usual = layer === "waiting" ? "Answer or cancel the call" : "Add instrumentation";
+  const usual = USUAL_ACTIONS[layer] ?? "Add instrumentation";
   const activity =
     hasActivity(incident) && sub("A call returned ", time(activityMs), ", with no proof of its outcome.");
   return [
@@ -105,7 +112,7 @@ export async function incidentsPage({ tracksIncidents }: Status): Promise<View> 
     content: [
       heading(
         "Incidents",
-        "One row for each cause. It clears when the failed layer passes and the outcome is seen. A finding stays until you dismiss it.",
+        "One row for each cause. It clears when the failed layer passes and the outcome is seen. A finding or a change stays until you dismiss it.",
       ),
       card("Open", open.length > 0 ? table([...COLUMNS, "Next action", ""], open.map(openRow)) : note(none)),
       open.some(hasActivity) && note(HOW_TO_PROVE),

@@ -32,6 +32,7 @@ export interface Surroundings {
   readonly logger: Logger;
   readonly metrics: SelfMetrics;
   readonly clock: Clock;
+  readonly isOffline?: boolean;
   readonly observe?: ((change: Change) => void) | undefined;
 }
 
@@ -122,7 +123,7 @@ export class Engine {
   }
 
   #addStages(pipeline: Pipeline, described: PipelineConfig, before: Set<string>, written: AttributeSpec[]): void {
-    const { config, journal, clock, observe } = this.#surroundings;
+    const { config, journal, clock, observe, state, isOffline = false } = this.#surroundings;
     const passed = new Set(before);
     // Spans that were held under a looser tier must pass `redact` again.
     const versionOf = (id: string): string => (typeOf(id) === "redact" ? settingsDigest([id], config) : id);
@@ -135,6 +136,8 @@ export class Engine {
         upstream: new Set(passed),
         writtenAttributes: written,
         knownAttributes: config.knownAttributes,
+        keys: state.keys,
+        isOffline,
         observe,
       });
       if (stage.trace && pipeline.signal === "traces" && !isHeld) {

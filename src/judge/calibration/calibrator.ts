@@ -1,124 +1,178 @@
 import type { MasterKey } from "../../base/keys/key.ts";
-import { errorCode } from "../../base/util/errors.ts";
+import { stringAt } from "../../base/model/common.ts";
+import type { ToolDefinition } from "../../calls/dialects/definitions.ts";
 import type { Call } from "../../calls/model/call.ts";
+import { SURE_RUNS, type LearnedTool } from "../../calls/profile/learned-tool.ts";
+import type { LearnedTools } from "../../calls/profile/learned-tools.ts";
+import { parseToolKey, profileOf } from "../../calls/profile/profile.ts";
+import { shapeOf, type ResultShape } from "../../calls/profile/result-shape.ts";
+import { gapIn, type Gap } from "../../calls/profile/shape.ts";
 import type { Basis, Calibration } from "../../sdk/attributes/calibration.ts";
 import type { ToolContracts } from "../../sdk/tools/contracts.ts";
-import { conductOf } from "./conduct.ts";
-import { Contradictions } from "./contradictions.ts";
-import type { Conflict, HeldCall, ResultMemory } from "./memory.ts";
-import { RULE_TIERS, type Policy, type PolicyRule } from "./policy.ts";
+import { Comparison } from "./contradictions.ts";
+import { effectOf, isAnswered, isWrite } from "./effect.ts";
+import { saysNothingFound } from "./empty-answer.ts";
+import { ResultHasher, type Subject } from "./hold.ts";
+import { Learner, type LastingChange } from "./learning.ts";
+import { remember, type HeldCall, type ResultMemory } from "./memory.ts";
+import type { Policy } from "./policy.ts";
 import { RuleInputs, type Circumstances } from "./rule-inputs.ts";
-import { scoresOf, type Score } from "./scores.ts";
+import { fieldsInArguments, score, scoresOf, type Scores } from "./scores.ts";
+import { decide, type Decision } from "./tier.ts";
 
-type Decision = Pick<Calibration, "tier" | "rule" | "ruleError" | "basis">;
+const MAX_NAMED_FIELDS = 16;
 
-interface Findings {
-  readonly completeness?: Score;
-  readonly currency?: Score;
-  readonly conflict?: Conflict;
-}
-
-const NO_FINDINGS: Findings = { completeness: undefined, currency: undefined, conflict: undefined };
-const NO_FIELDS: readonly string[] = [];
-
-const ifDeclared = <Finding extends { basis: Basis }>(finding: Finding | undefined): Finding | undefined =>
-  finding?.basis === "declared" ? finding : undefined;
-
-/** Scores results and gives each its tier. It does no I/O, and changes nothing but the memory that it is given. */
+/** Scores results and gives each its tier. It does no I/O of its own. Without `learned`, it learns nothing. */
 export class Calibrator {
   readonly #policy: Policy;
   readonly #tools: ToolContracts;
-  readonly #contradictions: Contradictions;
+  readonly #hasher: ResultHasher;
+  readonly #sipHasher: ResultHasher;
+  readonly #learned: LearnedTools | undefined;
+  readonly #learner: Learner | undefined;
 
-  constructor(policy: Policy, tools: ToolContracts, key: MasterKey) {
+  constructor(policy: Policy, tools: ToolContracts, key: MasterKey, learned?: LearnedTools) {
     this.#policy = policy;
     this.#tools = tools;
-    this.#contradictions = new Contradictions(tools, key);
+    this.#hasher = new ResultHasher(tools, key);
+    this.#sipHasher = new ResultHasher(tools, key, true);
+    this.#learned = learned;
+    this.#learner = learned && new Learner(learned, this.#hasher.hash);
   }
 
-  /** Give it every call of a trace in order, failed ones too: a write that failed may still explain a change. */
+  /**
+   * Give it every call of a run in order, failed ones too: a write that failed may still explain a change. In
+   * `beforeComparing`, a gate shares the call, and adds to the memory what other gates shared first.
+   */
   calibrate(
     call: Call,
     circumstances: Circumstances,
     memory: ResultMemory,
     beforeComparing?: (held: HeldCall) => void,
   ): Calibration {
-    const contract = this.#tools.for(call.name);
-    const conduct = conductOf(call, contract, circumstances.layer);
-    const { conflict, partial } = this.#contradictions.compare(call, contract, conduct, memory, beforeComparing);
-    if (!conduct.answered) return { tier: "unscored" };
+    const { layer } = circumstances;
+    const { subject, learned } = this.#subjectOf(call, circumstances);
+    const answered = isAnswered(call, layer);
+    const judgedBefore = memory.calls.find(({ id }) => id === call.id);
+    const { held, comparison } = judgedBefore
+      ? { held: judgedBefore, comparison: undefined }
+      : this.#compare(subject, answered, memory, beforeComparing);
 
-    const { completeness, currency, empty, unreadable } = scoresOf(call, contract, conduct.write !== undefined);
-    const gap = circumstances.memoryLost ? "lost" : partial && "overflowed";
+    const scores = answered ? scoresOf(call, subject.contract, isWrite(subject.effect)) : undefined;
+    const shape = scores && this.#shapeOf(call, scores);
+    const gap = shape && learned && gapIn(shape, learned.shape);
+    const judged: Calibration = scores
+      ? this.#judge(subject, circumstances, withGap(scores, gap), held)
+      : { tier: "unscored" };
+    if (!learned || circumstances.seenBefore) return judged;
+
+    const runsSeen = shape && learned.shape.runs < SURE_RUNS ? learned.shape.runs : undefined;
+    const ending = answered ? "answered" : layer.failed ? "failed" : "neither";
+    const isDoubted = judged.tier === "review" || judged.tier === "block";
+    const [definition, service] = [definitionOf(call, circumstances), serviceOf(circumstances)];
+    const lesson = { held, definition, service, ending, shape, gap, comparison, isDoubted } as const;
+    return { ...judged, runsSeen, ...this.#describe(this.#learner?.learn(lesson, memory)) };
+  }
+
+  #subjectOf(call: Call, circumstances: Circumstances): { subject: Subject; learned: LearnedTool | undefined } {
+    const contract = this.#tools.for(call.name);
+    // A tool with no server is a function of the service that calls it.
+    const tool = { ...call, server: call.server ?? serviceOf(circumstances) };
+    const learned = this.#learned?.get(profileOf(tool, contract).key);
+    const profile = profileOf(tool, contract, learned);
+    return {
+      subject: { call, contract, profile, effect: effectOf(call, contract, profile, circumstances.layer) },
+      learned,
+    };
+  }
+
+  #compare(
+    subject: Subject,
+    answered: boolean,
+    memory: ResultMemory,
+    beforeComparing?: (held: HeldCall) => void,
+  ): { held: HeldCall; comparison: Comparison } {
+    const { held, isCut } = (memory.usesSipHash ? this.#sipHasher : this.#hasher).hold(subject, answered);
+    const isWorthKeeping = held.records.length > 0 || held.effect !== "read";
+    if (isWorthKeeping) beforeComparing?.(held);
+    const comparison = new Comparison(held, memory.calls, memory.usesSipHash ? undefined : this.#learned);
+    const overflowed = memory.overflowed ?? (isCut || undefined);
+    held.outcome = { conflict: comparison.conflict, skipped: comparison.skipped || undefined, overflowed };
+    if (isWorthKeeping) remember(memory, held);
+    return { held, comparison };
+  }
+
+  /** Undefined for an empty answer, and where the call chose its own fields. */
+  #shapeOf(call: Call, { empty }: Scores): ResultShape | undefined {
+    if (!this.#learned || call.result === undefined || call.ending !== "returned") return undefined;
+    if (empty || saysNothingFound(call.result) || fieldsInArguments(call).length > 0) return undefined;
+    return shapeOf(call.result, call.arguments, this.#learned.isName);
+  }
+
+  #judge(
+    { call, contract }: Subject,
+    circumstances: Circumstances,
+    scores: Scores,
+    { outcome }: HeldCall,
+  ): Calibration {
+    const { completeness, currency } = scores;
+    const { conflict, skipped } = outcome;
+    const gap = circumstances.memoryLost ? "lost" : outcome.overflowed && "overflowed";
     const inputs = new RuleInputs(call, contract, circumstances);
-    inputs.empty = empty;
+    inputs.empty = scores.empty;
     inputs.memory = gap ?? "complete";
 
     // Text from a call that is not known to have returned may be an error message.
     const hasResult = call.result !== undefined && call.ending === "returned";
     const isDeclared = completeness?.basis === "declared" || currency?.basis === "declared" || !!contract.entity;
-    const { tier, rule, ruleError, basis } =
-      this.#decide(inputs, { completeness, currency, conflict }) ??
-      withoutRule(hasResult || currency !== undefined, unreadable, isDeclared ? "declared" : "inferred");
+    const basis = isDeclared ? "declared" : (completeness?.basis ?? "inferred");
+    const decision =
+      decide(this.#policy, inputs, { completeness, currency, conflict }) ??
+      withoutRule(hasResult || currency !== undefined, scores.unreadable, basis);
+    const wasCompared = hasResult && typeof call.result === "object" && !gap && !skipped;
     return {
-      tier,
-      rule,
-      ruleError,
-      basis,
+      ...decision,
       completeness: completeness?.value,
+      missingFields: this.#names(completeness?.missing),
       currency: currency?.value,
-      contradiction: conflict ? true : hasResult && !gap ? false : undefined,
+      ageSeconds: currency?.ageSeconds,
+      horizonSeconds: currency?.horizonSeconds,
+      contradiction: conflict ? true : wasCompared ? false : undefined,
       conflictSpanId: conflict?.spanId,
+      conflictTool: conflict?.tool ? this.#hasher.safeName(parseToolKey(conflict.tool)[1]) : undefined,
       conflictFields: conflict?.fields.slice(),
-      memory: tier === "unscored" ? undefined : gap,
+      conflictOtherFields: conflict?.tool ? conflict.otherFields.slice() : undefined,
+      memory: decision.tier === "unscored" ? undefined : gap,
     };
   }
 
-  /** The basis is `declared` when the tier stands with every inferred score taken away. */
-  #decide(inputs: RuleInputs, findings: Findings): Decision | undefined {
-    for (const tier of RULE_TIERS) {
-      const rules = tier === "block" ? this.#policy.block : this.#policy.review;
-      // An empty list is an answer, so no score of it blocks.
-      const given = tier === "block" && inputs.empty ? NO_FINDINGS : findings;
-      const first = firstThatHolds(rules, inputs, given);
-      if (!first) continue;
-      if (first.error !== undefined)
-        return { tier: "review", rule: first.name, ruleError: first.error, basis: "inferred" };
-      const declared = onlyDeclared(given);
-      const backed = declared === given ? first : firstThatHolds(rules, inputs, declared);
-      if (backed && backed.error === undefined) return { tier, rule: backed.name, basis: "declared" };
-      return { tier, rule: first.name, basis: "inferred" };
-    }
-    return undefined;
+  #describe(change: LastingChange | undefined): Partial<Calibration> | undefined {
+    if (!change) return undefined;
+    const { kind, fields, sinceMs } = change;
+    return { change: kind, changeFields: this.#names(fields), changeSince: new Date(sinceMs).toISOString() };
+  }
+
+  /** Paths as an attribute can hold them: a map is written as a list, and a list around the whole result is left out. */
+  #names(paths: readonly string[] = []): string[] | undefined {
+    const plain = paths
+      .slice(0, MAX_NAMED_FIELDS)
+      .map((path) => path.replace(/\.?\*/g, "[]").replace(/^(?:\$|\[\])+\./, ""));
+    return plain.length > 0 ? plain.map(this.#hasher.safeName) : undefined;
   }
 }
 
-function onlyDeclared(findings: Findings): Findings {
-  const { completeness, currency, conflict } = findings;
-  if (completeness?.basis !== "inferred" && currency?.basis !== "inferred" && conflict?.basis !== "inferred")
-    return findings;
-  return { completeness: ifDeclared(completeness), currency: ifDeclared(currency), conflict: ifDeclared(conflict) };
-}
+const serviceOf = ({ resource }: Circumstances): string => stringAt(resource, "service.name") ?? "";
 
-/** Where none holds, the first that could not be evaluated, with its error. */
-function firstThatHolds(
-  rules: readonly PolicyRule[],
-  inputs: RuleInputs,
-  { completeness, currency, conflict }: Findings,
-): { name: string; error: string | undefined } | undefined {
-  inputs.completeness = completeness?.value ?? 1;
-  inputs.currency = currency?.value ?? 1;
-  inputs.contradiction = conflict !== undefined;
-  inputs.conflict_fields = conflict?.fields ?? NO_FIELDS;
-  let failed;
-  for (const { name, holds } of rules) {
-    try {
-      if (holds(inputs)) return { name, error: undefined };
-    } catch (error) {
-      failed ??= { name, error: errorCode(error) };
-    }
-  }
-  return failed;
+/** Where no list of tools describes it, its own span may. */
+const definitionOf = ({ definition }: Call, { attributes }: Circumstances): ToolDefinition => ({
+  description: stringAt(attributes, "gen_ai.tool.description") ?? stringAt(attributes, "tool.description"),
+  ...definition,
+});
+
+/** What was learned only counts where nothing says which fields are needed. */
+function withGap(scores: Scores, gap: Gap | undefined): Scores {
+  if (!gap || scores.completeness || scores.unreadable) return scores;
+  return { ...scores, completeness: { ...score(gap.completeness, "learned"), missing: gap.missing } };
 }
 
 function withoutRule(isScored: boolean, isUnreadable: boolean, basis: Basis): Decision {

@@ -1,205 +1,180 @@
-import type { MasterKey } from "../../base/keys/key.ts";
-import { safeName } from "../../base/model/names.ts";
-import { memoizeByName } from "../../base/text/memoize.ts";
-import { fieldName } from "../../calls/fields/field-names.ts";
-import { UNDER_WAY } from "../../calls/fields/vocabulary.ts";
-import type { Call } from "../../calls/model/call.ts";
-import type { ToolContract, ToolContracts } from "../../sdk/tools/contracts.ts";
-import type { Conduct } from "./conduct.ts";
-import { disagreementsOf, type Disagreement } from "./conflicts.ts";
-import { factEntry, idEntry, NAME_LENGTH } from "./held-record.ts";
-import { hasId, type Id, type Identity, type Ids } from "./ids.ts";
+// Compares a result with the earlier ones of its run.
 import {
-  ANYTHING,
-  MemoryIndex,
-  type Comparison,
-  type Conflict,
-  type HeldCall,
-  type HeldWrite,
-  type ResultMemory,
-  type Sighting,
-} from "./memory.ts";
-import { detailsSetBy, followsFrom, mentionsOf } from "./reach.ts";
-import { MAX_VALUES, recordsOf, type ResultRecord } from "./records.ts";
-import { sipHash } from "./sip-hash.ts";
+  differsOrdinarily,
+  isSameFact,
+  type Agreement,
+  type FieldComparison,
+  type FieldRef,
+} from "../../calls/profile/agreements.ts";
+import { movingFields } from "../../calls/profile/learned-tool.ts";
+import type { LearnedTools } from "../../calls/profile/learned-tools.ts";
+import { BASES, type Basis } from "../../sdk/attributes/calibration.ts";
+import {
+  isSameKind,
+  isSameQuestion,
+  isSameTool,
+  statementsAbout,
+  wasOvertaken,
+  writesBetween,
+  type Statement,
+} from "./history.ts";
+import type { Conflict, HeldCall, HeldFact } from "./memory.ts";
 
 const MAX_CONFLICT_FIELDS = 16;
-/** One server may show up under several addresses, so only names tell servers apart. */
-const ADDRESS = /[.:]/;
-const STATUS = /_(?:status|state)$/;
-const NOTHING_READ = { records: [], isCut: false };
-const NO_CONFLICT: Comparison = {};
-const PARTIAL: Comparison = { partial: true };
 
-/** `claims[].member_id` is the field `member_id`. */
-const keyOf = memoizeByName((declared) => fieldName(declared.slice(declared.lastIndexOf(".") + 1)).key);
-
-/** `order` for `order_number`. */
-const kindOf = memoizeByName((key) => (key.includes("_") ? key.slice(0, key.lastIndexOf("_")) : null));
-
-/** `order_` for `order_id`. */
-const prefixOf = memoizeByName((key) => (key.endsWith("_id") ? key.slice(0, -"id".length) : null));
-
-/** The id that a field is named for, as `claim_status` is for `claim_id`. */
-function namesakeOf(field: string, ids: Ids): Id | undefined {
-  for (const id of ids) {
-    const prefix = prefixOf(id.key);
-    if (prefix !== null && field.startsWith(prefix)) return id;
-  }
-  return undefined;
+/** A field of the new result, and one of an earlier result that may state the same fact. */
+interface Pair {
+  readonly fact: HeldFact;
+  readonly other: HeldFact;
+  readonly agreement: Agreement | undefined;
 }
 
-const isUnderWay = (value: string): boolean => UNDER_WAY.has(value.slice(1));
+interface Disagreement extends Pair {
+  readonly earlier: HeldCall;
+  readonly basis: Basis;
+}
 
-/** A disagreement, and the record of the new result that has it. */
-type Finding = readonly [Disagreement, ResultRecord];
+/** A record that one tool read twice. */
+export interface Reread {
+  readonly earlier: Statement;
+  readonly now: Statement;
+  readonly writes: readonly HeldCall[];
+}
 
-/** Compares each result with the earlier ones in its trace. */
-export class Contradictions {
-  readonly #key: MasterKey;
-  /** These hashes never leave the memory. */
-  readonly #hash: (text: string) => string;
-  readonly #hashName = memoizeByName((name) => this.#hash(name).slice(0, NAME_LENGTH));
-  readonly #identities = new WeakMap<ToolContract, Identity>();
-  readonly #declaredIds: ReadonlySet<string>;
-  readonly #comparesGenericNames: boolean;
+/** One result against the earlier ones: the verdict, and what the tools' profiles can learn from it. */
+export class Comparison {
+  /** Two values that may be one fact differ, and something kept that from counting as a conflict. */
+  skipped = false;
+  readonly fields: FieldComparison[] = [];
+  readonly rereads: Reread[] = [];
+  readonly #disagreements: Disagreement[] = [];
+  readonly #calls: readonly HeldCall[];
+  readonly #learned: LearnedTools | undefined;
 
-  constructor(tools: ToolContracts, key: MasterKey) {
-    const contracts = [...tools.entries.values()];
-    this.#key = key;
-    this.#hash = sipHash(key.derive("calibration memory"));
-    this.#declaredIds = new Set(contracts.flatMap(({ entity = [] }) => entity.flat().map(keyOf)));
-    this.#comparesGenericNames = contracts.some(({ entity, fields }) => entity ?? fields);
+  constructor(call: HeldCall, earlierCalls: readonly HeldCall[], learned: LearnedTools | undefined) {
+    this.#calls = earlierCalls;
+    this.#learned = learned;
+    // What a write reports is the new truth. A guess at a write only softens what a contract asks for.
+    this.skipped = call.effect === "write" || call.effect === "likely_write";
+    if (call.effect === "write" || call.records.length === 0) return;
+    const byId = statementsAbout(call, earlierCalls);
+    for (const record of call.records) {
+      const now = { call, record };
+      const statements = byId.get(record.id)!;
+      for (const earlier of statements) {
+        if (!isSameTool(earlier.call, call)) this.#compare(earlier, now, statements);
+      }
+      const poll = statements.findLast((one) => one.call.tool === call.tool && one.record.at === record.at);
+      if (learned && poll && !poll.call.outcome.conflict && !isWritten(now) && isSameQuestion(poll.record, record)) {
+        this.rereads.push({ earlier: poll, now, writes: writesBetween(poll, now, earlierCalls) });
+      }
+    }
   }
 
-  /** Adds the call to the memory. A call that is already there gets the answer that it got then. */
-  compare(
-    call: Call,
-    contract: ToolContract,
-    { answered, write }: Conduct,
-    memory: ResultMemory,
-    beforeComparing?: (held: HeldCall) => void,
-  ): Comparison {
-    const known = memory.calls.length > 0 ? MemoryIndex.of(memory).calls.get(call.id) : undefined;
-    if (known) return known.comparison;
+  /** Names one earlier call: of those with the firmest basis, the latest. */
+  get conflict(): Conflict | undefined {
+    const rank = ({ basis }: Disagreement): number => BASES.indexOf(basis);
+    const [chosen] = this.#disagreements.toSorted((a, b) => rank(a) - rank(b) || b.earlier.startMs - a.earlier.startMs);
+    if (!chosen) return undefined;
+    const { earlier, basis } = chosen;
+    const alike = this.#disagreements.filter((one) => one.earlier === earlier && one.basis === basis);
+    const otherPaths = new Map(alike.map(({ fact, other }) => [fact.path, other.path]));
+    const fields = [...otherPaths.keys()].sort().slice(0, MAX_CONFLICT_FIELDS);
+    const otherFields = fields.map((field) => otherPaths.get(field)!);
+    return { spanId: earlier.spanId, tool: earlier.tool, fields, otherFields, basis };
+  }
 
-    const identity = this.#identityOf(contract);
-    const { records, isCut } = answered && typeof call.result === "object" ? recordsOf(call, identity) : NOTHING_READ;
-    const sources: ResultRecord[] = [];
-    const packed: string[] = [];
-    for (const record of records) {
-      const entries = this.#pack(record, contract, write !== undefined);
-      if (entries === undefined) continue;
-      sources.push(record);
-      packed.push(entries);
+  #compare(earlier: Statement, now: Statement, statements: readonly Statement[]): void {
+    const [a, b] = [earlier.record, now.record];
+    const isDeclared = isSameKind(a, b) && a.standing === "declared" && b.standing === "declared";
+    // With a contract, no other id matters.
+    if (!isDeclared && (isWritten(now) || !isSameQuestion(a, b))) return;
+    const writes = writesBetween(earlier, now, this.#calls);
+    const mayBeWritten = writes.length > 0 || isWritten(now);
+
+    for (const pair of this.#pairs(earlier, now)) {
+      const { fact, other } = pair;
+      const isSamePart = !fact.part || !other.part || (isDeclared && fact.part === other.part);
+      if (!isSamePart || fact.numeric !== other.numeric) continue;
+      const agreed = fact.value === other.value;
+      const hasMoved = !agreed && (other.inProgress || wasOvertaken(earlier, other, [...statements, now]));
+      if (!mayBeWritten && !hasMoved) this.#noteForLearning(earlier, now, pair);
+      if (agreed) continue;
+
+      let basis = this.#basisOf(earlier, now, pair, isDeclared);
+      if (mayBeWritten) {
+        const isKnownWrite = writes.some(({ effect }) => effect === "write");
+        basis = basis === "declared" && !isKnownWrite ? "inferred" : undefined;
+      }
+      // That result was doubted for differing from this tool, which now only says the same again.
+      if (basis !== "declared" && wasDoubtedFor(earlier, other, now)) basis = undefined;
+      if (basis && !hasMoved) this.#disagreements.push({ ...pair, earlier: earlier.call, basis });
+      else
+        this.skipped ||=
+          (isSameKind(a, b) && fact.name === other.name) || (!!pair.agreement && isSameFact(pair.agreement));
     }
-    if (packed.length === 0 && write === undefined) return isCut || memory.overflowed ? PARTIAL : NO_CONFLICT;
+  }
 
-    const held: HeldCall = {
-      id: call.id,
-      spanId: call.spanId,
-      tool: this.#hashName(call.name),
-      server: call.server === undefined || ADDRESS.test(call.server) ? undefined : this.#hashName(call.server),
-      startMs: call.startMs,
-      endMs: call.endMs,
-      declared: identity.entity && true,
-      records: packed,
-      wrote: write && this.#holdWrite(call, write === "send", sources),
-      comparison: NO_CONFLICT,
+  /** Fields of one name, fields that have been compared before, and fields that now have one value. */
+  #pairs(earlier: Statement, now: Statement): Pair[] {
+    const learned = this.#learned;
+    const [record, otherRecord] = [now, earlier].map((one) => learned?.safePath(one.record.at));
+    const known = (learned?.get(now.call.tool).agreements ?? []).filter(
+      ({ own, other }) => own.record === record && other.record === otherRecord && other.tool === earlier.call.tool,
+    );
+    const byName = new Map(earlier.record.facts.map((fact) => [fact.name, fact]));
+    const names = new Set(now.record.facts.map(({ name }) => name));
+    const unmatched = learned ? earlier.record.facts.filter(({ name }) => !names.has(name)) : [];
+    return now.record.facts.flatMap((fact) => {
+      const agreements = known.filter(({ own }) => own.field === learned?.safePath(fact.path));
+      const pairWith = (other: HeldFact): Pair => {
+        const agreement = agreements.find((one) => one.other.field === learned?.safePath(other.path));
+        return { fact, other, agreement };
+      };
+      const namesake = byName.get(fact.name);
+      if (namesake) return [pairWith(namesake)];
+      return unmatched.map(pairWith).filter(({ other, agreement }) => agreement ?? other.value === fact.value);
+    });
+  }
+
+  /** How it is known that the two fields state the same fact, if it is. */
+  #basisOf(
+    earlier: Statement,
+    now: Statement,
+    { fact, other, agreement }: Pair,
+    isDeclared: boolean,
+  ): Basis | undefined {
+    const [a, b] = [earlier.record, now.record];
+    const isSame =
+      fact.name === other.name && isSameKind(a, b) && a.standing !== "possible" && b.standing !== "possible";
+    if (isSame && (isDeclared || (fact.requested && other.requested))) return "declared";
+    if (agreement && isSameFact(agreement)) return "learned";
+    if (!isSame || fact.generic || other.generic || (agreement && differsOrdinarily(agreement))) return undefined;
+    return this.#moves(now, fact) || this.#moves(earlier, other) ? undefined : "inferred";
+  }
+
+  #moves({ call }: Statement, { path }: HeldFact): boolean {
+    const learned = this.#learned;
+    return learned !== undefined && movingFields(learned.get(call.tool)).includes(learned.safePath(path));
+  }
+
+  #noteForLearning(earlier: Statement, now: Statement, { fact, other }: Pair): void {
+    const learned = this.#learned;
+    if (!learned) return;
+    const sameName = fact.name === other.name;
+    const shared = now.record.qualifiedBy.filter((key) => earlier.record.qualifiedBy.includes(key));
+    const canBeDeclared = sameName && isSameKind(earlier.record, now.record);
+    const refTo = ({ call, record }: Statement, { path }: HeldFact): FieldRef => {
+      const at = learned.safePath(record.at);
+      const entity = canBeDeclared ? [...at.slice(at.indexOf("#") + 1).split(","), ...shared] : undefined;
+      return { tool: call.tool, record: at, field: learned.safePath(path), entity };
     };
-    // A gate shares the call here, and adds to the memory what other gates shared first.
-    beforeComparing?.(held);
-    const index = MemoryIndex.of(memory);
-    const sightings = index.add(held);
-    // What a write reports is the new truth, and needs no comparing.
-    held.comparison = this.#compareRecords(write ? [] : sightings, sources, index, isCut || memory.overflowed);
-    return held.comparison;
-  }
-
-  #compareRecords(sightings: Sighting[], sources: ResultRecord[], index: MemoryIndex, hasGap: boolean): Comparison {
-    const findings: Finding[] = [];
-    let isPartial = hasGap;
-    for (let position = 0; position < sightings.length; position++) {
-      const record = sources[position]!;
-      const found = disagreementsOf(sightings[position]!, index, (write, field) => this.#reaches(write, record, field));
-      if (found) for (const disagreement of found) findings.push([disagreement, record]);
-      else isPartial = true;
-    }
-    if (findings.length === 0) return isPartial ? PARTIAL : NO_CONFLICT;
-    return { conflict: this.#conflictOf(findings), partial: isPartial || undefined };
-  }
-
-  #identityOf(contract: ToolContract): Identity {
-    let identity = this.#identities.get(contract);
-    if (!identity) {
-      const entity = contract.entity?.length ? [...new Set(contract.entity.flat().map(keyOf))] : undefined;
-      this.#identities.set(contract, (identity = { entity, declared: this.#declaredIds }));
-    }
-    return identity;
-  }
-
-  /** Undefined for a record with nothing to compare. */
-  #pack({ scope, ids, noun, facts }: ResultRecord, contract: ToolContract, isWrite: boolean): string | undefined {
-    let factEntries = "";
-    for (const { key, values, isGeneric } of facts.values()) {
-      const generic = isGeneric && !contract.entity?.length && !contract.fields?.some((field) => keyOf(field) === key);
-      if (generic && !this.#comparesGenericNames) continue;
-      if (values.length > MAX_VALUES || (isWrite && values.some(isUnderWay))) continue;
-      const traits = { generic, selfNamed: namesakeOf(key, ids) !== undefined };
-      const field = this.#hashName(key);
-      for (const value of values) factEntries += factEntry(field, this.#hash(value), value.startsWith("n"), traits);
-    }
-    if (factEntries === "") return undefined;
-    let idEntries = "";
-    for (const { key, value } of scope) {
-      const identifies = hasId(ids, key);
-      const isOwn = identifies && (key === "id" || kindOf(key) === noun);
-      idEntries += idEntry(this.#hashName(key), this.#hash(value), identifies, isOwn);
-    }
-    return idEntries + factEntries;
-  }
-
-  #holdWrite(call: Call, isSend: boolean, records: readonly ResultRecord[]): HeldWrite {
-    const details = detailsSetBy(call);
-    const mentions = mentionsOf(call, isSend);
-    return {
-      named: mentions ? Array.from(mentions.values, (value) => this.#hash(value)) : [ANYTHING],
-      idKeys: mentions ? Array.from(mentions.idKeys, this.#hashName) : [],
-      details,
-      reported: details && [...new Set(records.flatMap((record) => [...this.#fieldsOf(record).keys()]))],
-    };
-  }
-
-  #reaches({ named, idKeys, details, reported }: HeldWrite, record: ResultRecord, hashedField: string): boolean {
-    const field = this.#fieldsOf(record).get(hashedField)!;
-    if (details && !followsFrom(details, field) && !reported?.includes(hashedField)) return false;
-    // Refunding one of a customer's orders names the customer, but leaves another's `order_status` alone.
-    // Other fields may move together: a transfer changes two balances.
-    const namesake = STATUS.test(field) ? namesakeOf(field, record.scope) : undefined;
-    return !namesake || !idKeys.includes(this.#hashName(namesake.key)) || named.includes(this.#hash(namesake.value));
-  }
-
-  /** The keys of a record's facts, by their hashes. */
-  #fieldsOf(record: ResultRecord): ReadonlyMap<string, string> {
-    if (record.hashedKeys) return record.hashedKeys;
-    const keys = (record.hashedKeys = new Map<string, string>());
-    for (const key of record.facts.keys()) keys.set(this.#hashName(key), key);
-    return keys;
-  }
-
-  /** Names one earlier call: the latest, and one that a contract backs where there is any. */
-  #conflictOf(findings: readonly Finding[]): Conflict {
-    let [chosen] = findings[0]!;
-    for (const [one] of findings) {
-      const isLater = one.declared === chosen.declared && one.earlier.startMs > chosen.earlier.startMs;
-      if (isLater || (one.declared && !chosen.declared)) chosen = one;
-    }
-    const paths: string[] = [];
-    for (const [{ earlier, field }, record] of findings) {
-      if (earlier !== chosen.earlier) continue;
-      const path = safeName(record.facts.get(this.#fieldsOf(record).get(field)!)!.path, this.#key.hash);
-      if (!paths.includes(path) && paths.push(path) === MAX_CONFLICT_FIELDS) break;
-    }
-    return { spanId: chosen.earlier.spanId, fields: paths.sort(), basis: chosen.declared ? "declared" : "inferred" };
+    const [agreed, number] = [fact.value === other.value, fact.numeric && fact.value];
+    this.fields.push({ own: refTo(now, fact), other: refTo(earlier, other), sameName, agreed, number });
   }
 }
+
+const isWritten = ({ call }: Statement): boolean => call.effect === "likely_write";
+
+const wasDoubtedFor = ({ call: { outcome } }: Statement, { path }: HeldFact, now: Statement): boolean =>
+  outcome.conflict?.tool === now.call.tool && outcome.conflict.fields.includes(path);

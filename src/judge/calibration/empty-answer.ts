@@ -1,20 +1,18 @@
-import { isJsonObject, type JsonObject } from "../../base/json/json.ts";
+import { isJsonObject, type Json, type JsonObject } from "../../base/json/json.ts";
 import { fieldName, isAside, nounOf, singular } from "../../calls/fields/field-names.ts";
 import { WRAPPERS } from "../../calls/fields/vocabulary.ts";
 import type { Call } from "../../calls/model/call.ts";
 
-function holdsEmptyList(object: JsonObject): boolean {
-  for (const written in object) {
-    const value = object[written];
-    if (Array.isArray(value) ? value.length === 0 : isJsonObject(value) && holdsEmptyList(value)) return true;
-  }
-  return false;
-}
+const NOTHING_FOUND =
+  /^\s*(?:(?:no|0) (?:[\w-]+ ){1,4}(?:found|matched|match|matching)|no (?:results|matches)|nothing found|found (?:0|no))\b/i;
+
+/** An empty answer in words: "No orders were found." */
+export const saysNothingFound = (result: Json): boolean => typeof result === "string" && NOTHING_FOUND.test(result);
 
 /** `[]`, or an empty list with nothing that was asked for beside it: `{"member_id": 7, "claims": [], "total": 0}`. */
 export function isEmptyAnswer({ result, name: tool }: Call, requested: readonly string[]): boolean {
   if (Array.isArray(result)) return result.length === 0;
-  if (!isJsonObject(result) || !holdsEmptyList(result)) return false;
+  if (!isJsonObject(result)) return false;
   const seen = { answer: false, emptyAnswer: false, otherEmptyList: false, otherFact: false };
   const visit = (object: JsonObject): void => {
     for (const written in object) {

@@ -19,6 +19,10 @@ export const policySettings = z.strictObject({
     .describe("Rule files for `review`. `default` is the shipped `review.cel`."),
   block_when: oneOrMore.default([]).describe("CEL rules for `block`, in addition to those in the files."),
   review_when: oneOrMore.default([]).describe("CEL rules for `review`, in addition to those in the files."),
+  learn: z
+    .boolean()
+    .default(true)
+    .describe("Learn what is normal for each tool, and doubt results that depart from it."),
 });
 
 export type PolicySettings = z.output<typeof policySettings>;

@@ -1,159 +1,230 @@
+// Reads a result as records: what it states, and of what.
 import { isJsonObject, type Json, type JsonObject } from "../../base/json/json.ts";
-import { fieldName, isAside, nounOf, singular, type FieldName } from "../../calls/fields/field-names.ts";
+import { fieldName, isAside, isMapKey, nounOf, singular } from "../../calls/fields/field-names.ts";
 import { WRAPPERS } from "../../calls/fields/vocabulary.ts";
 import type { Call } from "../../calls/model/call.ts";
 import { comparableId, comparableValue } from "./comparable.ts";
-import { hasId, identify, merge, NO_IDS, withId, type Identity, type Ids } from "./ids.ts";
+import {
+  declaredIdentities,
+  idsOf,
+  jointIdentities,
+  kindsOf,
+  namingId,
+  withKind,
+  type DeclaredIds,
+  type Id,
+  type Identity,
+} from "./identity.ts";
+
+/** Objects and values read from one result. */
+const MAX_READ = 8000;
+const MAX_FACTS_PER_RECORD = 256;
+const MAX_SCOPE = 32;
 
 export interface Fact {
-  readonly key: string;
-  /** As the tool spelled it. */
+  /** From the record, as the tool spelled it. */
   readonly path: string;
+  readonly written: Json;
+  /** As `comparableValue` gives it. */
+  readonly value: string;
+  /** Every kind of record has a field of this name. */
   readonly isGeneric: boolean;
-  /** More than one where the field sits in a list. */
-  readonly values: string[];
+  /** Where the field belongs to a part with an identity of its own, such as one of a member's claims: that identity. */
+  readonly part: string | undefined;
 }
 
-/** What one result says about one entity. */
 export interface ResultRecord {
-  /** The ids that the record itself holds, or for one that holds none, those around it. */
-  readonly ids: Ids;
-  /** Those, and the ids and qualifiers of the records above it and of the arguments. */
-  readonly scope: Ids;
-  /** The kind of record that was expected there. */
-  readonly noun: string;
-  readonly facts: Map<string, Fact>;
-  /** The keys of `facts` by their hashes, once they have been needed. */
-  hashedKeys?: ReadonlyMap<string, string>;
+  readonly identity: Identity;
+  /** Differs between the records of one result. */
+  readonly id: string;
+  readonly kinds: string[][];
+  /** Where it is in the result: `items[]`, or "" for the record that the result is about. */
+  readonly at: string;
+  /** Its own ids, then those of what holds it and of the arguments. */
+  readonly ids: readonly Id[];
+  /** What else says which question was answered: its `currency` or `date`, and the other arguments. */
+  readonly qualifiers: ReadonlyMap<string, string>;
+  /** By a name that is the same for `claim.status` and `claimStatus`. Null where the result gives several values. */
+  readonly facts: Map<string, Fact | null>;
 }
 
-/** Ids and values read from one result. */
-const MAX_CELLS = 4000;
-/** A field with more values than this says nothing about the record as a whole. */
-export const MAX_VALUES = 16;
+/** A record that the values at some place are facts of, and the way from it to there. */
+interface Owner {
+  readonly record: ResultRecord;
+  readonly path: string;
+  /** The start of those facts' names, such as `claim_`. */
+  readonly prefix: string;
+  readonly part?: string | undefined;
+}
 
-interface Place {
-  readonly scope: Ids;
-  /** What an object with no ids of its own is about. */
-  readonly subject: Ids;
-  readonly owner: ResultRecord | undefined;
+interface Place extends Pick<ResultRecord, "at" | "ids" | "qualifiers"> {
   /** The kind of record that is expected here. */
   readonly noun: string;
-  /** The keys between the owner and here, less wrappers: as written, and as the start of a field key. */
-  readonly path: string;
-  readonly prefix: string;
-  /** A list lies between the subject's ids and here. */
+  /** The key that leads here, and whether it is the id of what it holds. */
+  readonly key: string;
+  readonly isKeyed?: boolean;
+  /** Only wrappers and lists lie between the result and here. */
+  readonly isOutermost: boolean;
   readonly isListed: boolean;
+  /** The nearest object has ids of its own. */
+  readonly hasIds?: boolean;
+  readonly owners: readonly Owner[];
 }
 
-/** The records of a result, in order. `isCut` says that it held more than is read. */
-export function recordsOf(call: Call, identity: Identity): { records: ResultRecord[]; isCut: boolean } {
-  const records: ResultRecord[] = [];
-  let cells = 0;
+export const isQualifier = (key: string): boolean => key === "date" || fieldName(key).role === "qualifier";
 
-  const visit = (node: Json | undefined, outer: Place): void => {
-    if (Array.isArray(node)) {
-      const { scope, subject, owner, noun, path, prefix } = outer;
-      const listed = { scope, subject, owner, noun, path, prefix, isListed: true };
-      for (const item of node) visit(item, listed);
-    }
-    if (!isJsonObject(node) || cells > MAX_CELLS) return;
-    const place = enter(node, outer, identity);
-    const { owner } = place;
-    for (const written in node) {
-      const value = node[written];
-      const name = fieldName(written);
-      if (typeof value === "object") {
-        if (value !== null && !isAside(name)) visit(value, beneath(place, written, name));
-      } else if (owner && cells <= MAX_CELLS) {
-        const isFirst = owner.facts.size === 0;
-        if (!addFact(owner, place, written, name, value)) continue;
-        if (isFirst) records.push(owner);
-        cells += isFirst ? owner.scope.length + 1 : 1;
-      }
-    }
-  };
-
-  visit(call.result, startOf(call, identity));
-  return { records, isCut: cells > MAX_CELLS };
+/** `isCut` says that the result held more than is read. */
+export function recordsOf(call: Call, declared: DeclaredIds): { records: ResultRecord[]; isCut: boolean } {
+  const reader = new RecordReader(declared);
+  reader.read(call.result, reader.start(call));
+  return { records: [...reader.records.values()], isCut: reader.isCut };
 }
 
-/** A result with no id is about the ids in the arguments, unless another argument may pick out something narrower. */
-function startOf(call: Call, identity: Identity): Place {
-  const args = isJsonObject(call.arguments) ? call.arguments : {};
-  const noun = nounOf(call.name);
-  const { own, all } = identify(args, noun, identity, NO_IDS);
-  const narrows = (written: string): boolean => {
-    const { key, role } = fieldName(written);
-    return (
-      role !== "noise" && role !== "id" && !hasId(all, key) && typeof args[written] !== "boolean" && key !== "fields"
-    );
-  };
-  const subject = identity.entity || !Object.keys(args).some(narrows) ? own : NO_IDS;
-  return {
-    scope: identity.entity ? all : merge(all, datesAskedFor(args)),
-    subject,
-    owner: undefined,
-    noun,
-    path: "",
-    prefix: "",
-    isListed: false,
-  };
-}
+class RecordReader {
+  readonly records = new Map<string, ResultRecord>();
+  isCut = false;
+  readonly #declared: DeclaredIds;
+  #read = 0;
 
-/** A price on one day does not contradict the price on another. */
-function datesAskedFor(args: JsonObject): Ids {
-  let dates = NO_IDS;
-  for (const written in args) {
-    const { key, role } = fieldName(written);
-    const date = role === "time" ? comparableId(args[written]) : undefined;
-    if (date !== undefined) dates = withId(dates, key, date);
+  constructor(declared: DeclaredIds) {
+    this.#declared = declared;
   }
-  return dates;
+
+  /** A result is first of all about the record that its call asked for. */
+  start({ name, arguments: given, result }: Call): Place {
+    const args = isJsonObject(given) ? given : {};
+    const noun = nounOf(name);
+    const ids = idsOf(args, noun, [], this.#declared);
+    const isQuestion = (key: string): boolean =>
+      fieldName(key).role !== "noise" && key !== "fields" && !ids.some(({ field }) => field === key);
+    const qualifiers = withValues(new Map(), args, isQuestion);
+    const place = { at: "", ids, qualifiers, noun, key: "", isOutermost: true, isListed: false, owners: [] };
+
+    const others = [...qualifiers].filter(([key]) => !isQualifier(key) && fieldName(key).role !== "time");
+    const echoed = isJsonObject(result) ? idsOf(result, noun, [], this.#declared) : [];
+    const isEchoed = ids.every(({ value }) => echoed.some((id) => id.value === value));
+    let identities = declaredIdentities(ids, [], this.#declared);
+    if (identities.length === 0 && ids.length > 0) {
+      // Another argument may pick out something narrower, such as one item of a warehouse.
+      identities = [{ ids, standing: others.length === 0 || isEchoed ? "inferred" : "possible" }];
+    } else if (identities.length === 0 && others.length === 1) {
+      const [key, value] = others[0]!;
+      identities = [{ ids: [{ field: key, key, value }], standing: "possible" }];
+    }
+    return { ...place, owners: identities.map((identity) => this.#ownerFor(identity, place)) };
+  }
+
+  read(node: Json | undefined, outer: Place): void {
+    if (Array.isArray(node)) {
+      // The items of a user's cart are not the user.
+      const owners = outer.owners.map((owner) => ({ ...owner, prefix: owner.prefix || `${outer.noun}_` }));
+      const place = { ...outer, at: `${outer.at}[]`, isListed: true, owners };
+      for (const item of node) this.read(item, place);
+    }
+    if (!isJsonObject(node) || this.#isFull()) return;
+    const place = this.#enter(node, outer);
+    for (const [written, value] of Object.entries(node)) {
+      if (typeof value !== "object") this.#addFact(written, value, place);
+      else if (value !== null && !isAside(fieldName(written))) this.read(value, beneath(place, written, value));
+    }
+  }
+
+  #isFull(): boolean {
+    this.isCut ||= this.#read >= MAX_READ;
+    return ++this.#read > MAX_READ;
+  }
+
+  #enter(object: JsonObject, outer: Place): Place {
+    const own = idsOf(object, outer.noun, outer.ids, this.#declared);
+    const keyId = outer.isKeyed ? comparableId(outer.key) : undefined;
+    if (keyId && !own.some(({ value }) => value === keyId)) own.push(withKind(keyId, outer.noun, outer.ids));
+    const ids = [...own, ...outer.ids.filter(({ key }) => !own.some((id) => id.key === key))].slice(0, MAX_SCOPE);
+    const place = {
+      ...outer,
+      ids,
+      hasIds: own.length > 0,
+      qualifiers: withValues(outer.qualifiers, object, isQualifier),
+    };
+    if (own.length === 0) return place;
+
+    const isAnswer = outer.isOutermost && !outer.isListed;
+    let identities = declaredIdentities(own, outer.ids, this.#declared);
+    if (identities.length === 0) {
+      const id = own.find(({ value }) => value === keyId) ?? namingId(own, [outer.noun, singular(outer.key)]);
+      // The other ids in the answer to a call for one record only point elsewhere.
+      const isAskedFor = isAnswer && outer.owners.some(({ record }) => record.identity.standing !== "possible");
+      if (id) identities = [{ ids: [id], standing: "inferred" }];
+      else if (!isAskedFor) identities = jointIdentities(own, this.#declared);
+    }
+    const owners = identities.map((identity) => this.#ownerFor(identity, place));
+    const kept = outer.owners.filter(
+      ({ record }) =>
+        !owners.some((owner) => owner.record === record) &&
+        record.identity.ids.every(({ key, value }) => own.every((id) => id.key !== key || id.value === value)),
+    );
+    const part = isAnswer ? undefined : owners[0]?.record.id;
+    if (isAnswer) for (const { record } of outer.owners) Object.assign(record, { ids, qualifiers: place.qualifiers });
+    return { ...place, owners: [...owners, ...kept.map((owner) => ({ ...owner, part: part ?? owner.part }))] };
+  }
+
+  #ownerFor(identity: Identity, { at, ids, qualifiers, isOutermost }: Place): Owner {
+    const id = JSON.stringify(identity.ids.map(({ key, value }) => `${key}=${value}`).sort());
+    const kinds = kindsOf(identity, isOutermost);
+    const record = this.records.get(id) ?? { identity, id, kinds, at, ids, qualifiers, facts: new Map() };
+    this.records.set(id, record);
+    return { record, path: "", prefix: "" };
+  }
+
+  #addFact(written: string, json: Json, { owners, ids }: Place): void {
+    const { key, role } = fieldName(written);
+    if (owners.length === 0 || (role !== "specific" && role !== "generic") || ids.some((id) => id.field === key))
+      return;
+    const value = comparableValue(json);
+    if (value === undefined) return;
+    for (const { record, path, prefix, part } of owners) {
+      const isGeneric = role === "generic" && prefix === "";
+      // That is the envelope speaking, not the record.
+      if ((isGeneric && (value === "tok" || value === "tsuccess")) || this.#isFull()) continue;
+      // `claim_status` says by itself what it is about, where `postal_code` needs its `billing` or `shipping`.
+      const name = key.startsWith(prefix) || (role === "specific" && key.endsWith("_status")) ? key : prefix + key;
+      const stated = record.facts.get(name);
+      if (stated !== undefined) record.facts.set(name, stated?.value === value ? stated : null);
+      else if (record.facts.size >= MAX_FACTS_PER_RECORD) this.isCut = true;
+      else record.facts.set(name, { path: path + written, written: json, value, isGeneric, part });
+    }
+  }
 }
 
-/** An object that holds ids starts a record. One that holds none belongs to the record, or the arguments, around it. */
-function enter(object: JsonObject, outer: Place, identity: Identity): Place {
-  const { entity } = identity;
-  const { own, all } = identify(object, outer.noun, identity, outer.scope);
-  if (all.length === 0 && outer.owner) return outer;
-  const { noun, path, prefix, isListed } = outer;
-  const scope = merge(outer.scope, all);
-  const subject = own.length > 0 ? own : outer.subject;
-  const ids = entity ? scope : subject;
-  const isKnown = ids.length > 0 && (!entity || ids.length === entity.length);
-  const owner = isKnown ? { ids, scope, noun, facts: new Map() } : undefined;
-  if (own.length === 0) return { scope, subject, owner, noun, path, prefix, isListed };
-  return { scope, subject, owner, noun, path: "", prefix: "", isListed: false };
+/** `outer`, and over it the object's texts and numbers whose keys pass the test. */
+function withValues(
+  outer: ReadonlyMap<string, string>,
+  object: JsonObject,
+  isWanted: (key: string) => boolean,
+): ReadonlyMap<string, string> {
+  const found = Object.keys(object).flatMap((written): [string, string][] => {
+    const { key } = fieldName(written);
+    const value = isWanted(key) ? comparableId(object[written]) : undefined;
+    return value === undefined ? [] : [[key, value]];
+  });
+  return found.length === 0 ? outer : new Map([...outer, ...found.slice(0, MAX_SCOPE)]);
 }
 
-function beneath(place: Place, written: string, { key }: FieldName): Place {
+function beneath(outer: Place, written: string, value: Json): Place {
+  const isKeyed = isMapKey(written, value);
+  const { key } = fieldName(written);
+  const at = `${outer.at}${outer.at && "."}${isKeyed ? "*" : written}`;
+  if (isKeyed) {
+    const owners = outer.owners.map((owner) => ({ ...owner, prefix: owner.prefix || `${outer.noun}_` }));
+    return { ...outer, at, key: written, isKeyed, isListed: true, owners };
+  }
   const noun = singular(key);
-  // `{"order": {…}}` from `get_order` is a wrapper too.
-  if (WRAPPERS.has(key) || (place.prefix === "" && noun === place.noun)) return place;
-  const { scope, subject, owner, path, prefix, isListed } = place;
-  return { scope, subject, owner, noun, path: `${path}${written}.`, prefix: `${prefix}${noun}_`, isListed };
-}
-
-/** `{"claim": {"status": …}}` and `{"claim": {"claim_status": …}}` both state `claim_status`. */
-function addFact(owner: ResultRecord, place: Place, written: string, name: FieldName, json: Json | undefined): boolean {
-  if ((name.role !== "specific" && name.role !== "generic") || hasId(owner.ids, name.key)) return false;
-  const { prefix, path, noun, isListed } = place;
-  // The nameless items of a user's cart and of their wish list are not statements about the user.
-  if (isListed && prefix === "" && !name.key.startsWith(`${noun}_`)) return false;
-  const value = comparableValue(json);
-  const isGeneric = name.role === "generic" && prefix === "";
-  // That is the envelope speaking, not the record.
-  if (value === undefined || (isGeneric && (value === "tok" || value === "tsuccess"))) return false;
-  // `claim_status` says by itself what it is about, where `postal_code` needs its `billing` or `shipping`.
-  const isWhole =
-    prefix === "" ||
-    name.key.startsWith(prefix) ||
-    (!isListed && name.role === "specific" && name.key.endsWith("_status"));
-  const key = isWhole ? name.key : prefix + name.key;
-  const fact = owner.facts.get(key);
-  if (fact && (fact.values.length > MAX_VALUES || fact.values.includes(value))) return false;
-  if (fact) fact.values.push(value);
-  else owner.facts.set(key, { key, path: path + written, isGeneric, values: [value] });
-  return true;
+  // `{"order": {…}}` from `get_order` is a wrapper too, unless it stands beside another record's id.
+  if (WRAPPERS.has(key) || (outer.isOutermost && !outer.hasIds && noun === outer.noun))
+    return { ...outer, at, key, isKeyed };
+  const owners = outer.owners.map((owner) => ({
+    ...owner,
+    path: `${owner.path}${written}.`,
+    prefix: `${owner.prefix}${noun}_`,
+  }));
+  return { ...outer, at, key, isKeyed, noun, isOutermost: false, owners };
 }

@@ -60,6 +60,8 @@ export interface Circumstances {
   readonly resource: Attributes;
   /** Earlier calls of the trace were judged, and the memory of them is gone. */
   readonly memoryLost: boolean;
+  /** The call has been judged before, so it teaches nothing. */
+  readonly seenBefore?: boolean;
 }
 
 /** The values of `RULE_VARIABLES`. Those that cost something are built only when a rule reads them. */

@@ -13,10 +13,19 @@ export interface Score {
   readonly basis: Basis;
 }
 
+interface Completeness extends Score {
+  readonly missing: readonly string[];
+}
+
+interface Currency extends Score {
+  readonly ageSeconds?: number;
+  readonly horizonSeconds?: number | undefined;
+}
+
 /** A score with no basis is undefined. */
 export interface Scores {
-  readonly completeness: Score | undefined;
-  readonly currency: Score | undefined;
+  readonly completeness: Completeness | undefined;
+  readonly currency: Currency | undefined;
   /** The answer is a list with nothing in it. */
   readonly empty: boolean;
   /** Fields were asked for, and the result is text: prose, or JSON that was cut off. */
@@ -26,20 +35,14 @@ export interface Scores {
 /** Each field costs a pass over the result, and the sender writes the list. */
 const MAX_REQUESTED_FIELDS = 256;
 
-const score = (value: number, basis: Basis): Score => ({
+export const score = (value: number, basis: Basis): Score => ({
   value: Math.round(Math.min(1, Math.max(0, value)) * 1000) / 1000,
   basis,
 });
 
-function distinct(fields: readonly string[]): string[] {
-  const kept: string[] = [];
-  for (const field of fields) if (!kept.includes(field) && kept.push(field) === MAX_REQUESTED_FIELDS) break;
-  return kept;
-}
-
 export function scoresOf(call: Call, contract: ToolContract, writes: boolean): Scores {
   const declared = call.hints.fieldsRequested ?? contract.fields;
-  const requested = distinct(declared ?? (writes ? [] : fieldsInArguments(call)));
+  const requested = [...new Set(declared ?? (writes ? [] : fieldsInArguments(call)))].slice(0, MAX_REQUESTED_FIELDS);
   const empty = isEmptyAnswer(call, requested);
   const isText = typeof call.result === "string";
   const data = empty ? undefined : call.result;
@@ -65,31 +68,33 @@ export function fieldsInArguments({ arguments: args }: Call): string[] {
 }
 
 /** In a list, a field counts by the share of records that have it. */
-function completenessOf(result: Json, requested: readonly string[], isDeclared: boolean): Score | undefined {
-  if (requested.length === 0) return undefined;
-  let present = 0;
-  for (const field of requested) {
+function completenessOf(result: Json, requested: readonly string[], isDeclared: boolean): Completeness | undefined {
+  const shares = requested.map((field) => {
     const values = findField(result, field);
-    let held = 0;
-    for (const value of values) if (value !== undefined && value !== null) held++;
-    present += held / values.length;
-  }
-  if (isDeclared) return score(present / requested.length, "declared");
+    return values.filter((value) => value !== undefined && value !== null).length / values.length;
+  });
+  const present = shares.reduce((sum, share) => sum + share, 0);
   // With none of them there, the argument most likely meant something else.
-  return present === 0 ? undefined : score(present / requested.length, "inferred");
+  if (requested.length === 0 || (present === 0 && !isDeclared)) return undefined;
+  const missing = requested.filter((_, index) => shares[index]! < 1);
+  return { ...score(present / requested.length, isDeclared ? "declared" : "inferred"), missing };
 }
 
-function currencyOf(call: Call, contract: ToolContract, result: Json | undefined): Score | undefined {
+function currencyOf(call: Call, contract: ToolContract, result: Json | undefined): Currency | undefined {
   const { dataAgeSeconds, freshnessHorizonSeconds } = call.hints;
   const horizonMs = freshnessHorizonSeconds === undefined ? contract.horizon : freshnessHorizonSeconds * 1000;
-  const ofAge = (ageMs: number, basis: Basis): Score | undefined =>
-    horizonMs === undefined ? undefined : score(ageMs <= 0 ? 1 : 1 - ageMs / Math.max(horizonMs, 0), basis);
+  const horizonSeconds = horizonMs === undefined ? undefined : horizonMs / 1000;
+  const ofAge = (ageMs: number, basis: Basis): Currency | undefined => {
+    if (horizonMs === undefined) return undefined;
+    const value = ageMs <= 0 ? 1 : 1 - ageMs / Math.max(horizonMs, 0);
+    return { ...score(value, basis), ageSeconds: Math.max(0, Math.round(ageMs / 1000)), horizonSeconds };
+  };
 
   if (dataAgeSeconds !== undefined) return ofAge(dataAgeSeconds * 1000, "declared");
   if (result === undefined) return undefined;
   if (contract.timestamp !== undefined) {
     const oldest = oldestTime(findField(result, contract.timestamp));
-    return oldest === undefined ? score(0, "declared") : ofAge(call.endMs - oldest, "declared");
+    return oldest === undefined ? { ...score(0, "declared"), horizonSeconds } : ofAge(call.endMs - oldest, "declared");
   }
   if (horizonMs === undefined) return undefined;
   for (const field of FRESHNESS_FIELDS) {

@@ -2,7 +2,8 @@ import type { Attributes } from "../../base/model/common.ts";
 import type { AttributeSpec, Shape } from "./attribute-spec.ts";
 
 const TIERS = ["proceed", "review", "block", "unscored"] as const;
-const BASES = ["declared", "learned", "inferred"] as const;
+/** The firmest first. */
+export const BASES = ["declared", "learned", "inferred"] as const;
 const MEMORY_GAPS = ["lost", "overflowed"] as const;
 export const TOOL_CHANGES = [
   "fields_dropped",

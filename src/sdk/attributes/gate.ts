@@ -1,7 +1,7 @@
 import { numberAt, stringAt, type Attributes, type Value } from "../../base/model/common.ts";
 import type { AttributeSpec, Shape } from "./attribute-spec.ts";
 import { FINDINGS } from "./findings.ts";
-import { CALIBRATION_ATTRIBUTES, writeCalibration, type Basis, type Calibration } from "./calibration.ts";
+import { CALIBRATION_ATTRIBUTES, TOOL_CHANGES, writeCalibration, type Basis, type Calibration } from "./calibration.ts";
 
 export const GATE_PREFIX = "spanward.gate.";
 
@@ -107,8 +107,12 @@ export function readGateCalibration(attributes: Attributes): Calibration | undef
   const text = (name: string, shape: RegExp): string | undefined =>
     shape.exec(stringAt(attributes, key(name)) ?? "")?.[0];
   const tier = word("tier", "proceed", "review", "block");
-  const [contradiction, fields] = [attributes.get(key("contradiction")), attributes.get(key("conflict_fields"))];
+  const contradiction = attributes.get(key("contradiction"));
   const isField = (field: Value): field is string => typeof field === "string" && /^[\w$.[\]-]{1,96}$/.test(field);
+  const fields = (name: string): string[] | undefined => {
+    const list = attributes.get(key(name));
+    return Array.isArray(list) ? list.slice(0, 16).filter(isField) : undefined;
+  };
   return (
     tier && {
       tier,
@@ -116,10 +120,18 @@ export function readGateCalibration(attributes: Attributes): Calibration | undef
       ruleError: text("rule_error", /^\w{1,64}$/),
       basis: word<Basis>("basis", "declared", "learned", "inferred"),
       completeness: numberAt(attributes, key("completeness")),
+      missingFields: fields("missing_fields"),
       currency: numberAt(attributes, key("currency")),
+      ageSeconds: numberAt(attributes, key("age_seconds")),
+      horizonSeconds: numberAt(attributes, key("horizon_seconds")),
       contradiction: typeof contradiction === "boolean" ? contradiction : undefined,
       conflictSpanId: text("conflict_span_id", /^[\da-f]{16}$/),
-      conflictFields: Array.isArray(fields) ? fields.slice(0, 16).filter(isField) : undefined,
+      conflictTool: text("conflict_tool", /^[\w$.-]{1,96}$/),
+      conflictFields: fields("conflict_fields"),
+      conflictOtherFields: fields("conflict_other_fields"),
+      change: word("change", ...TOOL_CHANGES),
+      changeFields: fields("change_fields"),
+      changeSince: text("change_since", /^\d{4}-\d\d-\d\dT[\d:.]{12}Z$/),
       memory: word("memory", "lost", "overflowed"),
     }
   );

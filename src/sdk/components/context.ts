@@ -53,6 +53,10 @@ export interface StageContext extends Context {
   readonly writtenAttributes: readonly AttributeSpec[];
   /** Every attribute that spanward defines, whether its writer is in use or not. */
   readonly knownAttributes: readonly AttributeSpec[];
+  /** For opening stored data: `key`, then any that it has replaced. */
+  readonly keys: readonly MasterKey[];
+  /** It runs on captures, so it must neither read nor change what the state folder has learned. */
+  readonly isOffline: boolean;
   /** Set only under `spanward explain`. */
   readonly observe: ((change: Change) => void) | undefined;
 }

@@ -1,4 +1,4 @@
-import { expect, test } from "@jest/globals";
+import { describe, expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { marker } from "../../../src/base/text/secret-marker.ts";
 import { calibrateAll, calibration } from "../../support/calibration.ts";
@@ -60,12 +60,20 @@ test.each([
     "carrier",
   ],
   [
-    "an id that only one of them has",
+    "the id that both calls asked for",
     [
-      search({ claim_id: "C-1", member_id: 1, eligible: true }),
-      eligibility({ plan_id: 9, member_id: 1, eligible: false }),
+      search({ claim_id: "C-1", member_id: 1, eligible: true }, { member_id: 1 }),
+      eligibility({ plan_id: 9, member_id: 1, eligible: false }, { member_id: 1 }),
     ],
     "eligible",
+  ],
+  [
+    "a map that is keyed by ids",
+    [
+      { name: "get_order", result: { order_id: 1, items: [{ item_id: "881", product_id: "5", weight: 3 }] } },
+      { name: "get_product", result: { product_id: "5", variants: { 881: { item_id: "881", weight: 4 } } } },
+    ],
+    "weight",
   ],
   ["a number", pair("balance", 120.5, "99"), "balance"],
   ["a name that ends like paging", pair("credit_limit", 500, 9000), "credit_limit"],
@@ -79,11 +87,6 @@ test.each([
   [
     "a write to another record in between",
     [order("paid"), { name: "refund_order", arguments: { order_id: "O-2" } }, order("void", "lookup_order")],
-    "order_status",
-  ],
-  [
-    "a message about the record in between",
-    [order("paid"), { name: "send_email", arguments: { body: "O-1 is paid" } }, order("void", "lookup_order")],
     "order_status",
   ],
   ["a long status", pair("claim_status", "approved", "denied_pending_appeal_by_the_member"), "claim_status"],
@@ -109,7 +112,12 @@ test.each([
 ])("a contradiction is found with %s", (_name, calls, field) => {
   const verdicts = calibrateAll(calls);
 
-  expect(verdicts.at(-1)).toMatchObject({ tier: "block", basis: "inferred", conflictFields: [field] });
+  expect(verdicts.at(-1)).toMatchObject({
+    tier: "review",
+    rule: "contradiction",
+    basis: "inferred",
+    conflictFields: [field],
+  });
   expect(verdicts.at(-1).conflictSpanId).toBe("span-0");
   expect(verdicts.slice(0, -1).filter((verdict) => verdict.contradiction)).toEqual([]);
 });
@@ -149,10 +157,6 @@ const HARMLESS = [
     `a write named ${name}`,
     [order("paid"), order("void", name)],
   ]),
-  [
-    "a write known only by the status that it was given",
-    [order("paid"), order("held", "order_workflow", { arguments: { order_id: "O-1", order_status: "held" } })],
-  ],
   ...["details", "recommendation", "source_system", "tool", "total_results", "last_sync"].map((name) => [
     `the reply's own ${name}`,
     pair(name, "one", "two"),
@@ -184,13 +188,130 @@ const HARMLESS = [
   ],
 ];
 
-test.each(HARMLESS)("no contradiction comes of %s, with or without a contract", (_name, calls) => {
+test.each(HARMLESS)("no contradiction comes of %s, and no contract blocks it", (_name, calls) => {
   const tools = { ...byMember, "*order*": { entity: ["order_id"] } };
 
-  for (const verdicts of [calibrateAll(calls), calibrateAll(calls, { tools })]) {
-    expect(verdicts.filter((verdict) => verdict.contradiction)).toEqual([]);
-    expect(verdicts.at(-1)).toMatchObject({ tier: "proceed", contradiction: false });
+  expect(calibrateAll(calls).filter(({ tier }) => tier === "review" || tier === "block")).toEqual([]);
+  expect(calibrateAll(calls, { tools }).filter(({ tier }) => tier === "block")).toEqual([]);
+});
+
+const job = (name, fields) => ({ name, arguments: { job_id: "J-1" }, result: { job_id: "J-1", ...fields } });
+
+test.each([
+  ["a job that ends", { status: "running", rows_written: 10 }, { status: "done", rows_written: 900 }],
+  ["a queue", { job_state: "Queued" }, { job_state: "FAILED" }],
+  ["a percentage", { uploaded: "40%" }, { uploaded: "100%" }],
+  ["progress", { progress: 0.4 }, { progress: 1 }],
+])("%s conflicts with nothing, even under a contract, and is not said to agree", (_name, first, second) => {
+  for (const tools of [{}, { "*": { entity: ["job_id"] } }]) {
+    const verdicts = calibrateAll([job("get_job", first), job("get_job_result", second)], { tools });
+
+    expect(verdicts[1]).toMatchObject({ tier: "proceed", contradiction: undefined });
   }
+});
+
+test("work that goes back to being in progress is a conflict", () => {
+  const calls = [job("get_job", { job_state: "done" }), job("get_job_result", { job_state: "queued" })];
+
+  expect(calibrateAll(calls)[1].contradiction).toBe(true);
+});
+
+describe("a call between two reads", () => {
+  const readers = { get_order: { entity: ["order_id"] }, lookup_order: { entity: ["order_id"] } };
+  const after = (between, tools) =>
+    calibrateAll([order("paid"), { result: "ok", ...between }, order("void", "lookup_order")], { tools })[2];
+  const ID = { order_id: "O-1" };
+
+  test.each([
+    ["is named as a write", { name: "add_note", arguments: { ...ID, text: "called" } }],
+    ["has no known verb", { name: "order_hold", arguments: ID }],
+    ["names no record", { name: "terminal", arguments: { line: "./reset.sh" } }],
+    ["names the record in its text", { name: "run_job", arguments: { project_id: "p", line: "void 'O-1'" } }],
+    ["names the record in its result", { name: "refund", arguments: { payment_id: "P-1" }, result: ID }],
+    [
+      "is named as a reader, and given SQL that writes",
+      { name: "query", arguments: { sql: "UPDATE orders SET x = 1" } },
+    ],
+  ])("that %s ends a guess, and softens a contract's block", (_name, between) => {
+    expect(after(between, {})).toMatchObject({ tier: "proceed", contradiction: undefined });
+    expect(after(between, readers)).toMatchObject({ tier: "review", basis: "inferred", contradiction: true });
+  });
+
+  test("that is declared to write ends the comparison", () => {
+    const tools = { ...readers, order_hold: { writes: "update" } };
+
+    expect(after({ name: "order_hold", arguments: ID }, tools)).toMatchObject({
+      tier: "proceed",
+      contradiction: undefined,
+    });
+  });
+
+  test.each([
+    ["reads", { name: "get_weather", arguments: { city: "Bonn" } }, {}],
+    ["only thinks", { name: "think", arguments: { thought: "O-1 is paid" } }, {}],
+    ["writes another record", { name: "refund_order", arguments: { order_id: "O-2" } }, {}],
+    ["is declared to read", { name: "order_hold", arguments: ID }, { order_hold: { read_only: true } }],
+    ["sends something about no record", { name: "page", arguments: { text: "hello" } }, { page: { writes: "send" } }],
+  ])("that %s changes nothing", (_name, between, tools) => {
+    expect(after(between, { ...readers, ...tools })).toMatchObject({ tier: "block", basis: "declared" });
+  });
+});
+
+test.each([
+  ["fields", { entity: ["order_id"], fields: ["order_status"] }, "block"],
+  ["read_only", { entity: ["order_id"], read_only: true }, "block"],
+  ["neither", { entity: ["order_id"] }, "review"],
+])("a name that sounds like a write does not excuse a tool whose contract has %s", (_name, contract, tier) => {
+  const verdicts = calibrateAll([order("paid"), order("void", "execute_query")], { tools: { "*": contract } });
+
+  expect(verdicts[1]).toMatchObject({ tier, contradiction: true });
+});
+
+test.each([
+  ["a write's own result", [order("paid"), order("void", "cancel_order")]],
+  ["a generic name", pair("status", "open", "shut")],
+  ["text", [search(claim("approved")), eligibility("The claim was denied.")]],
+])("%s is not compared, and is not said to agree", (_name, calls) => {
+  expect(calibrateAll(calls)[1]).toMatchObject({ tier: "proceed", contradiction: undefined });
+});
+
+test.each(["search_claims", "check_eligibility"])("may_change on %s excuses that field alone", (tool) => {
+  const tools = { ...byMember, [tool]: { may_change: ["queuePosition"] } };
+
+  expect(calibrateAll(pair("queue_position", 4, 2), { tools })[1]).toMatchObject({
+    tier: "proceed",
+    contradiction: false,
+  });
+  expect(calibrateAll(pair("plan", "gold", "iron"), { tools })[1].tier).toBe("block");
+});
+
+test("a contract can name several kinds of record", () => {
+  const calls = [
+    {
+      name: "get_order",
+      result: {
+        order_id: 1,
+        lines: [
+          { sku: "A", price: 3 },
+          { sku: "B", price: 5 },
+        ],
+      },
+    },
+    { name: "get_product", result: { sku: "B", price: 6 } },
+  ];
+  const tools = { get_order: { entity: [["order_id"], ["sku"]] }, get_product: { entity: ["sku"] } };
+
+  expect(calibrateAll(calls, { tools })[1]).toMatchObject({ tier: "block", conflictFields: ["price"] });
+});
+
+test("a conflict names the other tool, and the field in both spellings", () => {
+  const calls = [search({ member_id: "M-1", claim: { status: "approved" } }), eligibility(claim("denied"))];
+
+  expect(calibrateAll(calls)[1]).toMatchObject({
+    conflictTool: "search_claims",
+    conflictFields: ["claim_status"],
+    conflictOtherFields: ["claim.status"],
+  });
 });
 
 test.each([
@@ -262,9 +383,28 @@ test.each([
       { name: "get_invoice", result: { invoice_number: "I-2", customer_id: 5, tax: 4 } },
     ],
   ],
+  [
+    "an order that points to its user",
+    [
+      { name: "get_user", arguments: { user_id: "U-1" }, result: { user_id: "U-1", city: "Bonn" } },
+      { name: "get_order", arguments: { order_id: "O-1" }, result: { user_id: "U-1", city: "Lyon" } },
+      {
+        name: "list_orders",
+        arguments: { user_id: "U-1" },
+        result: [{ order_id: "O-2", user_id: "U-1", city: "Rome" }],
+      },
+    ],
+  ],
+  [
+    "two lists that each hold another claim",
+    [1, 2].map((id) => ({
+      name: `list_${id}`,
+      result: { member_id: 1, claims: [{ claim_id: id, claim_status: `s${id}` }] },
+    })),
+  ],
   ["a shared request id", [search({ request_id: 1, plan: "a" }), eligibility({ request_id: 1, plan: "b" })]],
 ])("without a contract, no contradiction comes of %s", (_name, calls) => {
-  expect(calibrateAll(calls).map((verdict) => verdict.contradiction)).toEqual(calls.map(() => false));
+  expect(calibrateAll(calls).map(({ tier }) => tier)).toEqual(calls.map(() => "proceed"));
 });
 
 test("a request id that differs does not hide a contradiction", () => {
@@ -273,18 +413,28 @@ test("a request id that differs does not hide a contradiction", () => {
   expect(calibrateAll(calls)[1].conflictFields).toEqual(["claim_status"]);
 });
 
+const requesting = (calls, field) => calls.map((call) => ({ ...call, hints: { fieldsRequested: [field] } }));
+
 test.each([
-  ["both tools, for a generic name", byMember, pair("status", "open", "shut"), "declared"],
-  ["one tool", { search_claims: { entity: ["member_id"] } }, pair("plan", "gold", "iron"), "declared"],
-  ["one tool, for a generic name", { search_claims: { entity: ["member_id"] } }, pair("status", "a", "b"), "inferred"],
+  ["a contract on both tools, for a generic name", byMember, pair("status", "open", "shut"), "block", "declared"],
+  ["hints on both calls", {}, requesting(pair("status", "open", "shut"), "status"), "block", "declared"],
+  ["hints for another field", {}, requesting(pair("plan", "gold", "iron"), "member_id"), "review", "inferred"],
   [
-    "an entity that looks like no id",
+    "a contract on one tool",
+    { search_claims: { entity: ["member_id"] } },
+    pair("plan", "gold", "iron"),
+    "review",
+    "inferred",
+  ],
+  [
+    "one tool's entity that looks like no id",
     { search_claims: { entity: ["plate"] } },
     [search({ plate: "B 12", colour: "red" }), eligibility({ plate: "b 12", colour: "blue", owner_id: 1 })],
-    "declared",
+    "review",
+    "inferred",
   ],
-])("a contract on %s blocks", (_name, tools, calls, basis) => {
-  expect(calibrateAll(calls, { tools })[1]).toMatchObject({ tier: "block", basis });
+])("the tier of a conflict with %s", (_name, tools, calls, tier, basis) => {
+  expect(calibrateAll(calls, { tools })[1]).toMatchObject({ tier, basis });
 });
 
 test("a contract on orders does not compare an order's status with its shipment's", () => {
@@ -308,20 +458,19 @@ test("neither the memory nor the verdict holds content", () => {
 
 test("the memory stays bounded, says that it overflowed, and still finds recent conflicts", () => {
   const run = calibration();
-  for (let member = 0; member < 10_000; member++) run.calibrate(search(claim("approved", { member_id: member })));
+  for (let member = 0; member < 4000; member++) run.calibrate(search(claim("approved", { member_id: member })));
 
   expect(JSON.stringify(run.memory).length).toBeLessThan(1_500_000);
-  expect(run.calibrate(eligibility(claim("denied", { member_id: 9_999 })))).toMatchObject({ tier: "block" });
+  expect(run.calibrate(eligibility(claim("denied", { member_id: 3999 })))).toMatchObject({ contradiction: true });
   expect(run.calibrate(eligibility(claim("denied", { member_id: 0 })))).toMatchObject({
     contradiction: undefined,
     memory: "overflowed",
   });
 });
 
-test.each([
-  ["a result too long to read whole", Array.from({ length: 5000 }, (_, id) => claim("paid", { member_id: id }))],
-  ["an id that very many records share", Array.from({ length: 100 }, () => claim("paid"))],
-])("%s is said to be only partly compared", (_name, result) => {
+test("a result too long to read whole is said to be only partly compared", () => {
+  const result = Array.from({ length: 5000 }, (_, id) => claim("paid", { member_id: id }));
+
   expect(calibrateAll([search(result)])[0]).toMatchObject({ contradiction: undefined, memory: "overflowed" });
 });
 
@@ -412,7 +561,7 @@ test("any JSON gets a verdict with scores in range, and never contradicts itself
         { tools },
       );
 
-      expect(verdict.contradiction).toBe(false);
+      expect(verdict.contradiction).not.toBe(true);
       for (const score of [verdict.completeness ?? 1, verdict.currency ?? 1])
         expect(Math.abs(score - 0.5)).toBeLessThanOrEqual(0.5);
     }),

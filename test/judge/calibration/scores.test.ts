@@ -84,8 +84,10 @@ test("the fields that the arguments ask for give an inferred score", () => {
   const result = { plan: "gold" };
 
   expect(score({ result, arguments: { select: "plan, city, zip" } })).toMatchObject({
-    tier: "block",
+    tier: "review",
+    rule: "mostly_incomplete",
     basis: "inferred",
+    missingFields: ["city", "zip"],
   });
   expect(score({ result, arguments: { fields: ["summary"] } }).completeness).toBeUndefined();
 });
@@ -139,10 +141,12 @@ test("with no result, only hints give a score", () => {
     rule: "stale",
     basis: "declared",
     currency: 0,
+    ageSeconds: 86_400,
+    horizonSeconds: 86_400,
   });
 });
 
-test("a block is declared only when it stands without the inferred scores", () => {
+test("a result is blocked only when that stands without the inferred scores", () => {
   const tools = {
     check_eligibility: { fields: ["member_id", "plan", "a", "b", "c", "d"] },
     get_plan: { fields: ["plan"] },
@@ -154,6 +158,6 @@ test("a block is declared only when it stands without the inferred scores", () =
 
   expect(verdicts.slice(1)).toMatchObject([
     { tier: "block", contradiction: true, basis: "declared" },
-    { tier: "block", contradiction: true, basis: "inferred" },
+    { tier: "review", contradiction: true, basis: "inferred" },
   ]);
 });

@@ -82,7 +82,7 @@ test("trace memory and held spans outlive kill -9, so the verdict is the one tha
   await (await serve(withWait("1h"), { stateDir: first.stateDir })).stop();
 
   expect(Object.fromEntries(sink.spans().at(-1).attributes)).toMatchObject({
-    "spanward.calibration.tier": "block",
+    "spanward.calibration.tier": "review",
     "spanward.calibration.conflict_span_id": approved.spanId,
   });
 });

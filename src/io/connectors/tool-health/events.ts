@@ -17,6 +17,7 @@ import { OUTCOME_REASON, outcomeFor } from "../../../sdk/attributes/outcome.ts";
 
 export const HEALTH_EVENT = "spanward.tool_health";
 export const VERIFIER_RESULT = "spanward.outcome.result";
+const CHANGE_FIELDS = "spanward.calibration.change_fields";
 const ENVELOPE = "spanward.call.result_envelope";
 const DURATION = "spanward.call.duration_ms";
 
@@ -41,6 +42,8 @@ const FROM_VERDICT = [
   OUTCOME_REASON.key,
   "spanward.calibration.tier",
   "spanward.calibration.rule",
+  "spanward.calibration.change",
+  "spanward.calibration.change_since",
   ...FINDING_ATTRIBUTES.map(({ key }) => key),
   ...LAYER_ATTRIBUTES.map(({ key }) => key),
 ];
@@ -106,6 +109,8 @@ export function healthEvents(spans: readonly Span[], observedAt: bigint): LogRec
     if (!layers || verdict.get("spanward.call.resent") === true) return [];
     const attributes = pick(verdict, FROM_VERDICT);
     if (verdict.has(CALL_FINDINGS.key)) attributes.set(CALL_FINDINGS.key, readFindings(verdict));
+    const changedFields = verdict.get(CHANGE_FIELDS);
+    if (changedFields !== undefined) attributes.set(CHANGE_FIELDS, structuredClone(changedFields));
     if (runIdOf(span) !== span.traceId) attributes.set(RUN_ID, runIdOf(span));
     const agent = agentOf(span);
     if (agent !== undefined) attributes.set(AGENT, truncateText(agent, MAX_VALUE_BYTES));

@@ -1,0 +1,95 @@
+// What earlier calls have shown of one tool. It is stored as JSON, and holds names, counts and hashes, never a value.
+import type { Agreement } from "./agreements.ts";
+import type { LearnedShape } from "./shape.ts";
+
+/** What has held in this many runs is relied on. */
+export const SURE_RUNS = 20;
+/** What has not been seen in this many of the tool's runs is forgotten. */
+export const FADE_RUNS = 1000;
+
+const MAX_DURATIONS = 32;
+const MAX_DEFINITION_HASHES = 24;
+const MAX_TALLIES = 32;
+
+export interface DefinitionVersion {
+  readonly part: "input_schema" | "output_schema" | "description";
+  /** The hash of the service that saw it. Frameworks word one tool differently, so each has its own versions. */
+  readonly seenBy: string;
+  readonly hash: string;
+}
+
+/** In how many runs something was so, and in how many it was not. */
+export interface Tally {
+  yes: number;
+  no: number;
+}
+
+export interface LearnedTool {
+  readonly server: string;
+  readonly name: string;
+  readonly shape: LearnedShape;
+  agreements: Agreement[];
+  /** By where a result's main record is and what names it, as in `FieldRef.record`: the runs in which it was so. */
+  readonly identities: [record: string, Tally][];
+  /** By path: whether the field had changed when the record was read again, with no write between. */
+  readonly moves: [path: string, Tally][];
+  /** Whether a record had changed when it was read again, with only this tool between. */
+  readonly changesReads: Tally;
+  /** Whether a call failed. It counts calls, not runs. */
+  readonly failures: Tally;
+  /** Of the latest calls that returned. */
+  durationsMs: number[];
+  /** The newest last. */
+  definitions: DefinitionVersion[];
+}
+
+export const newLearnedTool = (server: string, name: string): LearnedTool => ({
+  server,
+  name,
+  shape: { runs: 0, forms: {}, fields: [], layouts: [], gaps: [] },
+  agreements: [],
+  identities: [],
+  moves: [],
+  changesReads: { yes: 0, no: 0 },
+  failures: { yes: 0, no: 0 },
+  durationsMs: [],
+  definitions: [],
+});
+
+/** Old counts are halved now and then, so that recent ones weigh more. */
+export function count(tally: Tally, isSo: boolean): void {
+  tally[isSo ? "yes" : "no"]++;
+  if (tally.yes + tally.no < FADE_RUNS) return;
+  tally.yes >>= 1;
+  tally.no >>= 1;
+}
+
+/** A name is only followed from the first run in which it is so. */
+export function countByName(tallies: [string, Tally][], name: string, isSo: boolean): void {
+  const tally = tallies.find(([known]) => known === name)?.[1];
+  if (tally) count(tally, isSo);
+  else if (isSo && tallies.length < MAX_TALLIES) tallies.push([name, { yes: 1, no: 0 }]);
+}
+
+export function countCall(tool: LearnedTool, failed: boolean, durationMs: number): void {
+  count(tool.failures, failed);
+  if (!failed) tool.durationsMs = [...tool.durationsMs, Math.round(durationMs)].slice(-MAX_DURATIONS);
+}
+
+/** Notes a version, and tells whether it is a change. Old and new alternate during a rollout, so a known one never is. */
+export function noteDefinition(tool: LearnedTool, version: DefinitionVersion): boolean {
+  const known = tool.definitions.filter(({ part, seenBy }) => part === version.part && seenBy === version.seenBy);
+  if (known.some(({ hash }) => hash === version.hash)) return false;
+  tool.definitions = [...tool.definitions, version].slice(-MAX_DEFINITION_HASHES);
+  return known.length > 0;
+}
+
+/** The paths of the fields that often differ from one read to the next. */
+export const movingFields = ({ moves }: LearnedTool): string[] =>
+  moves.filter(([, { yes, no }]) => yes >= 5 && yes * 4 >= no).map(([path]) => path);
+
+/** Undefined until there is enough evidence. A few changes are enough, since to take a writer for a reader is worse. */
+export function learnedWrites({ changesReads: { yes, no } }: LearnedTool): boolean | undefined {
+  if (yes >= 3 && yes * 10 >= no) return true;
+  return yes === 0 && no >= SURE_RUNS ? false : undefined;
+}

@@ -1,0 +1,171 @@
+// Which fields a tool's results have, and what a new result lacks beside them.
+import { countDeviatingRun, countUsualRun, newDeviation, type Deviation } from "./deviation.ts";
+import { FADE_RUNS, SURE_RUNS } from "./learned-tool.ts";
+import { parentOf, type Form, type ResultShape } from "./result-shape.ts";
+
+const MAX_FIELDS = 256;
+const MAX_LAYOUTS = 16;
+const MAX_LAYOUT_FIELDS = 64;
+const MAX_GAPS = 8;
+
+/** `lastRun`, here and below, is the value of `LearnedShape.runs` when the thing was last seen. */
+interface Seen {
+  runs: number;
+  lastRun: number;
+}
+
+export interface LearnedField extends Seen {
+  readonly path: string;
+  types: string[];
+  /** The runs since a usual result last lacked it. */
+  streak: number;
+  optional: boolean;
+}
+
+/** The top-level names of one of the tool's usual kinds of result. */
+interface Layout extends Seen {
+  readonly names: readonly string[];
+}
+
+export interface LearnedShape {
+  /** The runs that have taught it. */
+  runs: number;
+  /** When each form of result was last seen. */
+  readonly forms: Partial<Record<Form, number>>;
+  fields: LearnedField[];
+  layouts: Layout[];
+  /** Recent gaps, which may yet prove to be a lasting change. */
+  gaps: (Deviation & Pick<Gap, "missing" | "form">)[];
+}
+
+/** What a result lacks. `form` is set where all is lacking, because the tool never answered in this form. */
+export interface Gap {
+  readonly completeness: number;
+  readonly missing: string[];
+  readonly form?: Form;
+}
+
+/** Tells whether this run has yet to be counted for the key. */
+export type OncePerRun = (key: string) => boolean;
+
+export const isAlwaysGiven = ({ streak, optional }: LearnedField): boolean =>
+  streak >= (optional ? FADE_RUNS : SURE_RUNS);
+
+/** Undefined while the tool is still being learned, and where nothing is expected of the result. */
+export function gapIn(result: ResultShape, learned: LearnedShape): Gap | undefined {
+  if (learned.runs < SURE_RUNS) return undefined;
+  const always = learned.fields.filter(isAlwaysGiven).map(({ path }) => path);
+  if (learned.forms[result.form] === undefined && learned.forms.text === undefined) {
+    const outermost = always.filter((path) => !path.includes(".") || parentOf(path) === "[]");
+    return { completeness: 0, missing: outermost, form: result.form };
+  }
+  const expected = always.filter((path) => result.objects.has(parentOf(path)));
+  // In a list, a field counts by the share of records that have it.
+  const shareOf = (path: string): number => (result.fields.get(path)?.given ?? 0) / result.objects.get(parentOf(path))!;
+  const top = expected.filter((path) => parentOf(path) === "");
+  const leaves = expected.filter((path) => !result.objects.has(path) && !result.objects.has(`${path}[]`));
+  const lost = namesLost(result.layout, learned.layouts);
+
+  // The many fields inside one part must not hide that other parts are gone, so the top level is also scored alone.
+  const scores = [top, leaves].filter(({ length }) => length > 0).map((paths) => mean(paths.map(shareOf)));
+  if (lost.length > 0) scores.push(result.layout.length / (result.layout.length + lost.length));
+  const missing = [...new Set([...expected.filter((path) => shareOf(path) < 1), ...lost])];
+  return scores.length > 0 ? { completeness: Math.min(...scores), missing } : undefined;
+}
+
+const mean = (numbers: number[]): number => numbers.reduce((sum, number) => sum + number, 0) / numbers.length;
+
+/** Whether `part` is `whole` with some names, or none, taken out. */
+const isPartOf = (part: readonly string[], whole: readonly string[]): boolean =>
+  whole.filter((name) => part.includes(name)).join() === part.join();
+
+/**
+ * A tool with several kinds of result may have few fields that it always gives. A result that is whole as no kind, and
+ * is what is left of one, lacks the rest of that one.
+ */
+function namesLost(names: readonly string[], layouts: readonly Layout[]): string[] {
+  // With the list full, the tool has more kinds than are known.
+  if (names.length === 0 || layouts.length >= MAX_LAYOUTS) return [];
+  if (layouts.some((layout) => isPartOf(layout.names, names))) return [];
+  const wholes = layouts.filter((layout) => isPartOf(names, layout.names));
+  if (wholes.reduce((runs, layout) => runs + layout.runs, 0) < SURE_RUNS) return [];
+  return wholes[0]!.names.filter((name) => !names.includes(name) && wholes.every((one) => one.names.includes(name)));
+}
+
+/** Learns from a result that nothing is wrong with. */
+export function learnShape(learned: LearnedShape, result: ResultShape, once: OncePerRun): void {
+  const isNewRun = once("shape");
+  if (isNewRun) learned.runs++;
+  learned.forms[result.form] = learned.runs;
+  learnFields(learned, result, isNewRun);
+  learnLayout(learned, result.layout, once);
+  learned.gaps = learned.gaps.filter((gap) => {
+    const isDisproved = gap.form || gap.missing.some((path) => result.fields.has(path) || result.layout.includes(path));
+    return !(isDisproved && once(`no gap ${gap.missing.join()}`) && countUsualRun(gap));
+  });
+  if (isNewRun) fade(learned);
+}
+
+function learnFields(learned: LearnedShape, result: ResultShape, isNewRun: boolean): void {
+  const { runs, fields } = learned;
+  const known = new Set(fields.map(({ path }) => path));
+  const knownParents = new Set(fields.map(({ path }) => parentOf(path)));
+  for (const path of result.fields.keys()) {
+    if (known.has(path) || fields.length >= MAX_FIELDS) continue;
+    // Earlier results did without it. Once the tool is known, a new field is more likely an addition for good.
+    const optional = runs <= SURE_RUNS && knownParents.has(parentOf(path));
+    fields.push({ path, types: [], runs: 0, lastRun: 0, streak: 0, optional });
+  }
+  for (const field of fields) {
+    const given = result.fields.get(field.path);
+    if (given) {
+      if (isNewRun || field.runs === 0) Object.assign(field, { runs: field.runs + 1, streak: field.streak + 1 });
+      field.lastRun = runs;
+      for (const type of given.types) if (!field.types.includes(type)) field.types.push(type);
+    }
+    const objects = result.objects.get(parentOf(field.path)) ?? 0;
+    if ((given?.given ?? 0) < objects) Object.assign(field, { streak: 0, optional: true });
+  }
+}
+
+function learnLayout({ layouts, runs }: LearnedShape, names: readonly string[], once: OncePerRun): void {
+  if (names.length === 0 || names.length > MAX_LAYOUT_FIELDS || !once(`layout ${names.join()}`)) return;
+  const layout = layouts.find((known) => known.names.join() === names.join());
+  if (layout) Object.assign(layout, { runs: layout.runs + 1, lastRun: runs });
+  else if (layouts.length < MAX_LAYOUTS) layouts.push({ names, runs: 1, lastRun: runs });
+}
+
+function fade(learned: LearnedShape): void {
+  const isRecent = (lastRun: number, runs = FADE_RUNS): boolean => learned.runs - lastRun < runs;
+  // Keys that are really data come once or twice, and must not keep real fields out.
+  learned.fields = learned.fields.filter(({ runs, lastRun }) => isRecent(lastRun, runs < 3 ? SURE_RUNS : FADE_RUNS));
+  learned.layouts = learned.layouts.filter(({ lastRun }) => isRecent(lastRun));
+  for (const [form, lastRun] of Object.entries(learned.forms))
+    if (!isRecent(lastRun)) delete learned.forms[form as Form];
+}
+
+/** Counts a result with a gap. Once that gap has lasted it becomes the tool's shape, and this returns when it began. */
+export function countGap(
+  learned: LearnedShape,
+  { missing, form }: Gap,
+  atMs: number,
+  once: OncePerRun,
+): number | undefined {
+  if (!once(`gap ${form} ${missing.join()}`)) return undefined;
+  let gap = learned.gaps.find((known) => known.form === form && known.missing.join() === missing.join());
+  if (!gap) {
+    gap = { ...newDeviation(atMs), missing, form };
+    learned.gaps = [gap, ...learned.gaps.toSorted((a, b) => b.runs - a.runs)].slice(0, MAX_GAPS);
+  }
+  const sinceMs = countDeviatingRun(gap, atMs);
+  if (sinceMs === undefined) return undefined;
+  learned.gaps = [];
+  if (form) {
+    learned.forms[form] = learned.runs;
+  } else {
+    // They are forgotten, not made optional: should they come back for good, they are soon expected again.
+    learned.fields = learned.fields.filter(({ path }) => !missing.includes(path));
+    learned.layouts = learned.layouts.filter(({ names }) => !names.some((name) => missing.includes(name)));
+  }
+  return sinceMs;
+}

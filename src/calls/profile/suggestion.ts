@@ -1,0 +1,97 @@
+// The contract that a tool's traffic supports, with the evidence for each part of it.
+import { fieldName, idKindOf } from "../fields/field-names.ts";
+import { WRAPPERS } from "../fields/vocabulary.ts";
+import { isSameFact, type Agreement } from "./agreements.ts";
+import { movingFields, SURE_RUNS, type LearnedTool } from "./learned-tool.ts";
+import { guessedWrites, parseToolKey } from "./profile.ts";
+import { parentOf } from "./result-shape.ts";
+import { isAlwaysGiven } from "./shape.ts";
+import { writesByName } from "./verbs.ts";
+
+/** One key of a contract. */
+export interface Suggestion {
+  readonly key: "read_only" | "entity" | "fields" | "may_change";
+  readonly value: boolean | string[] | string[][];
+  readonly evidence: string[];
+}
+
+/** A name that was hashed cannot be written in a contract. */
+const isWritable = (path: string): boolean => !/\bh_[\da-f]{16}\b/.test(path);
+const nameOf = ({ other }: Agreement): string => parseToolKey(other.tool)[1];
+
+/** Empty until the tool has been seen in enough runs. */
+export function suggestionsFor(tool: LearnedTool): Suggestion[] {
+  if (tool.shape.runs < SURE_RUNS) return [];
+  const entity = entityOf(tool);
+  return [writerOf(tool), entity, fieldsOf(tool), entity && mayChangeOf(tool)].filter((one) => one !== undefined);
+}
+
+/** It never says `read_only: true`, which would let a failed call be retried: traffic cannot show that. */
+function writerOf(tool: LearnedTool): Suggestion | undefined {
+  const writes = guessedWrites(tool.name, tool);
+  if (!writes?.value) return undefined;
+  const { yes, no } = tool.changesReads;
+  const evidence =
+    writes.basis === "learned" ? `changed a later read in ${yes} of ${yes + no} runs` : "going by its name";
+  return { key: "read_only", value: false, evidence: [evidence] };
+}
+
+/** The fields of the main record, which is inside any list or wrapper that holds the whole answer. */
+function fieldsOf({ shape }: LearnedTool): Suggestion | undefined {
+  if (shape.forms.text !== undefined) return undefined;
+  const at = (parent: string) =>
+    shape.fields.filter((field) => isAlwaysGiven(field) && parentOf(field.path) === parent);
+  const top = at(shape.forms.list === undefined ? "" : "[]");
+  const isRecord = top.length > 3 || top.some(({ path }) => idKindOf(path) === "record");
+  const isWrapper = ({ path }: { path: string }): boolean => !isRecord && WRAPPERS.has(fieldName(path).key);
+  const inner = top.filter(isWrapper).flatMap(({ path }) => [...at(path), ...at(`${path}[]`)]);
+  const fields = inner.length > 0 ? inner : top;
+  if (fields.length === 0 || (shape.forms.list !== undefined && shape.forms.object !== undefined)) return undefined;
+  const runs = Math.min(...fields.map((field) => field.runs));
+  const value = fields.map(({ path }) => path.replace(/^\[\]\./, ""));
+  return { key: "fields", value, evidence: [`in the results of ${runs} of ${shape.runs} runs`] };
+}
+
+/** The record that the result is about, and any other kind on which another tool has always agreed. */
+function entityOf({ identities, agreements, shape }: LearnedTool): Suggestion | undefined {
+  const kinds = new Map<string, string>();
+  for (const agreement of agreements.filter(isSameFact).toSorted((a, b) => b.yes - a.yes)) {
+    const { own, yes, no } = agreement;
+    const fields = own.entity?.join();
+    if (fields === undefined || kinds.has(fields)) continue;
+    kinds.set(fields, `${own.field} agreed with ${nameOf(agreement)} in ${yes} of ${yes + no} runs`);
+  }
+  // Every table has an `id`, so it takes an agreement to say that two tools mean the same one.
+  const [record, tally] = identities.find(([at, { yes }]) => /^[^[*]*#(?!id$)/.test(at) && yes >= SURE_RUNS) ?? [];
+  const main = record?.slice(record.indexOf("#") + 1);
+  const isCovered = [...kinds.keys()].some((fields) => `${fields},`.startsWith(`${main},`));
+  const named: [string, string][] =
+    main && !isCovered ? [[main, `named the result in ${tally!.yes} of ${shape.runs} runs`]] : [];
+  const all = [...named, ...kinds].filter(([fields]) => isWritable(fields));
+  if (all.length === 0) return undefined;
+  const value = all.map(([fields]) => fields.split(","));
+  const evidence = all.map(([fields, why]) => `${fields}: ${why}`);
+  return { key: "entity", value: value.length === 1 ? value[0]! : value, evidence };
+}
+
+/** With `entity`, every field of one name is compared, so those that differ in ordinary runs must be excused. */
+function mayChangeOf(tool: LearnedTool): Suggestion | undefined {
+  const reasons = new Map<string, string>();
+  for (const agreement of tool.agreements) {
+    const { own, yes, no } = agreement;
+    // One side's excuse is enough. A reader's would hold against every tool, so where the other may write, it has it.
+    const isOthers = writesByName(tool.name) === false && writesByName(nameOf(agreement)) !== false;
+    if (own.entity && no > 0 && !isSameFact(agreement) && !isOthers)
+      reasons.set(own.field, `differed from ${nameOf(agreement)} in ${no} of ${yes + no} runs`);
+  }
+  const sure = tool.agreements.filter(isSameFact).map(({ own }) => own.field);
+  for (const field of movingFields(tool))
+    if (!sure.includes(field)) reasons.set(field, "changes from one read to the next");
+  const all = [...reasons].filter(([field]) => isWritable(field));
+  if (all.length === 0) return undefined;
+  return {
+    key: "may_change",
+    value: all.map(([field]) => field),
+    evidence: all.map(([field, why]) => `${field}: ${why}`),
+  };
+}

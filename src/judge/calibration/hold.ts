@@ -1,0 +1,121 @@
+// Turns a call into what the run remembers of it.
+import { hash } from "node:crypto";
+import type { MasterKey } from "../../base/keys/key.ts";
+import { safeName } from "../../base/model/names.ts";
+import { memoizeByName } from "../../base/text/memoize.ts";
+import { fieldKey, fieldName } from "../../calls/fields/field-names.ts";
+import { IN_PROGRESS, ONLY_BEGUN, RUNNING } from "../../calls/fields/vocabulary.ts";
+import type { Call } from "../../calls/model/call.ts";
+import type { ToolProfile } from "../../calls/profile/profile.ts";
+import { entitiesOf, type ToolContract, type ToolContracts } from "../../sdk/tools/contracts.ts";
+import { isWrite, targetsOf, type Effect } from "./effect.ts";
+import type { DeclaredIds } from "./identity.ts";
+import type { HeldCall, HeldFact, HeldRecord } from "./memory.ts";
+import { sipHash } from "./memory-v1.ts";
+import { isQualifier, recordsOf, type Fact, type ResultRecord } from "./records.ts";
+
+const ADDRESS = /[.:]/;
+const PROGRESS_FIELD =
+  /(?:^|_)(?:progress|percent_(?:complete|done)|(?:completion|complete)_(?:percent|percentage|pct))(?:_|$)/;
+
+/** One call, and what is known of its tool. */
+export interface Subject {
+  readonly call: Call;
+  readonly contract: ToolContract;
+  readonly profile: ToolProfile;
+  readonly effect: Effect;
+}
+
+/** Finds the records in results, and hashes them. */
+export class ResultHasher {
+  /** These hashes never leave the collector. */
+  readonly hash: (text: string) => string;
+  readonly safeName: (text: string) => string;
+  readonly #hashName = memoizeByName((name) => this.hash(name).slice(0, 8));
+  readonly #idFields: ReadonlySet<string>;
+
+  constructor(tools: ToolContracts, key: MasterKey, usesSipHash = false) {
+    const secret = key.derive("calibration memory");
+    const prefix = secret.toString("base64url");
+    this.hash = (text) =>
+      usesSipHash ? sipHash(secret, text) : hash("sha256", prefix + text, "base64url").slice(0, 11);
+    this.safeName = memoizeByName((text) => safeName(text, key.hash));
+    this.#idFields = new Set([...tools.entries.values()].flatMap(entitiesOf).flat().map(fieldKey));
+  }
+
+  /** `isCut` says that the result held more than is read. */
+  hold(subject: Subject, isAnswered: boolean): { held: HeldCall; isCut: boolean } {
+    const { call, contract, profile, effect } = subject;
+    const entities = entitiesOf(contract).map((fields) => fields.map(fieldKey));
+    const declared: DeclaredIds = { entities, fields: this.#idFields };
+    const read = isAnswered && typeof call.result === "object" ? recordsOf(call, declared) : undefined;
+    const found = read?.records ?? [];
+    const records = found.map((record) => this.#record(record, subject)).filter(({ facts }) => facts.length > 0);
+
+    const named = effect === "read" ? undefined : targetsOf(call, contract, profile);
+    // A write reaches what its result names too: a refund of an order moves its customer's balance.
+    if (named) for (const { ids } of found) for (const { value } of ids) named.add(value);
+    const targets = named && [...named].map(this.hash);
+    const size = records.reduce(
+      (sum, { facts, ids, qualifiers }) => sum + 1 + facts.length + Object.keys({ ...ids, ...qualifiers }).length / 2,
+      3 + (targets?.length ?? 0) / 4,
+    );
+    const { id, spanId, startMs, endMs } = call;
+    const name = this.#hashName(call.name);
+    const server = call.server === undefined || ADDRESS.test(call.server) ? undefined : this.#hashName(call.server);
+    const held = {
+      id,
+      spanId,
+      tool: profile.key,
+      name,
+      server,
+      startMs,
+      endMs,
+      effect,
+      targets,
+      records,
+      size,
+      outcome: {},
+    };
+    return { held, isCut: read?.isCut ?? false };
+  }
+
+  #record({ kinds, identity, at, ids, qualifiers, facts }: ResultRecord, subject: Subject): HeldRecord {
+    const hashed = (values: Iterable<readonly [string, string]>): Record<string, string> =>
+      Object.fromEntries(Array.from(values, ([key, value]) => [this.#hashName(key), this.hash(value)]));
+    const fields = identity.ids.map(({ field }) => field).sort();
+    const inOrder = identity.ids.toSorted((a, b) => (this.#hashName(a.field) < this.#hashName(b.field) ? -1 : 1));
+    const isRunning = [...facts.values()].some((fact) => fact && !fact.part && RUNNING.has(fact.value.slice(1)));
+    return {
+      id: inOrder.map(({ value }) => this.hash(value)).join(),
+      kinds: kinds.map((keys) => keys.map(this.#hashName).sort().join()),
+      standing: identity.standing,
+      at: `${at}#${fields.join()}`.replace(/[^.,#*[\]]+/g, this.safeName),
+      ids: hashed(ids.map(({ key, value }) => [key, value])),
+      qualifiers: hashed(qualifiers),
+      qualifiedBy: [...qualifiers.keys()].filter(isQualifier),
+      facts: [...facts].flatMap(([name, fact]) => (fact && this.#fact(name, fact, isRunning, subject)) ?? []),
+    };
+  }
+
+  #fact(name: string, fact: Fact, isRunning: boolean, { call, contract, effect }: Subject): HeldFact | undefined {
+    const isListed = (fields: readonly string[] = []): boolean =>
+      fields.some((field) => fieldName(field).key === name || fieldKey(field) === fieldKey(fact.path));
+    if (isListed(contract.may_change)) return undefined;
+    const [numeric, word] = [fact.value.startsWith("n"), fact.value.slice(1)];
+    const isPercentage = typeof fact.written === "string" && fact.written.trimEnd().endsWith("%");
+    const inProgress = numeric
+      ? isRunning || isPercentage || PROGRESS_FIELD.test(name)
+      : IN_PROGRESS.has(word) || (isWrite(effect) && ONLY_BEGUN.has(word));
+    return {
+      name: this.#hashName(name),
+      path: this.safeName(fact.path),
+      value: this.hash(fact.value),
+      numeric: numeric || undefined,
+      generic: fact.isGeneric || undefined,
+      requested: isListed(call.hints.fieldsRequested) || undefined,
+      inProgress: inProgress || undefined,
+      part: fact.part && this.hash(fact.part),
+    };
+  }
+}

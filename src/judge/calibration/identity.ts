@@ -1,0 +1,89 @@
+// Which record an object of a result, or a call's arguments, is about.
+import type { JsonObject } from "../../base/json/json.ts";
+import { fieldName, idKindOf } from "../../calls/fields/field-names.ts";
+import { FALLBACK_IDS } from "../../calls/fields/vocabulary.ts";
+import { comparableId } from "./comparable.ts";
+
+const MAX_IDS = 16;
+/** Every table has a row 7, so such an id says nothing without its kind. */
+const SHORT_NUMBER = /^\d{1,6}$/;
+
+export interface Id {
+  /** The field's name in snake_case. */
+  readonly field: string;
+  /** The same, but a bare `id` takes its kind from where it stands: `order_id`. */
+  readonly key: string;
+  readonly value: string;
+}
+
+export interface Identity {
+  readonly ids: readonly Id[];
+  /** `declared`: a contract's `entity`. `possible`: only learned agreement can show that these ids name the record. */
+  readonly standing: "declared" | "inferred" | "possible";
+}
+
+/** What the contracts say about ids, as field keys. */
+export interface DeclaredIds {
+  /** This tool's kinds of record. */
+  readonly entities: readonly (readonly string[])[];
+  /** Every tool's id fields, so that a tool with no contract can be compared with one whose entity is, say, `plate`. */
+  readonly fields: ReadonlySet<string>;
+}
+
+/** The object's id fields. `noun` is the kind of record expected there, and `outer` the ids of what holds it. */
+export function idsOf(object: JsonObject, noun: string, outer: readonly Id[], declared: DeclaredIds): Id[] {
+  const withName = (isId: (written: string, field: string) => boolean): Id[] =>
+    Object.keys(object).flatMap((written) => {
+      const field = fieldName(written).key;
+      const value = isId(written, field) ? comparableId(object[written]) : undefined;
+      return value === undefined ? [] : [{ field, key: field, value }];
+    });
+  const isOwnEntity = (field: string): boolean => declared.entities.some((fields) => fields.includes(field));
+  let ids = withName((written, field) => {
+    const { role } = fieldName(written);
+    if (isOwnEntity(field)) return true;
+    return (
+      role !== "qualifier" && (idKindOf(written) === "record" || (role === "specific" && declared.fields.has(field)))
+    );
+  });
+  if (ids.length + outer.length === 0) ids = withName((_, field) => FALLBACK_IDS.has(field)).slice(0, 1);
+  return ids.slice(0, MAX_IDS).map((id) => (id.field === "id" ? withKind(id.value, noun, [...ids, ...outer]) : id));
+}
+
+/** A bare id. Where `order_id` is something else, it is the id of a part of the order, such as a line. */
+export function withKind(value: string, noun: string, others: readonly Id[]): Id {
+  const isPart = others.some((other) => other.key === `${noun}_id` && other.value !== value);
+  return { field: "id", key: isPart ? `${noun}_part_id` : `${noun}_id`, value };
+}
+
+/** The contract's kinds of record that these ids complete. Part of a compound id may stand further out. */
+export function declaredIdentities(own: readonly Id[], outer: readonly Id[], { entities }: DeclaredIds): Identity[] {
+  return entities.flatMap((fields) => {
+    const ids = fields.flatMap((field) => [...own, ...outer].find((id) => id.field === field) ?? []);
+    const isHere = ids.length === fields.length && ids.some((id) => own.includes(id));
+    return isHere ? [{ ids, standing: "declared" }] : [];
+  });
+}
+
+/** The id that is named for the record, as `order_number` is in an order, and `user_id` is not. */
+export const namingId = (ids: readonly Id[], nouns: readonly string[]): Id | undefined =>
+  ids.find(({ field }) => nouns.some((noun) => `_${noun}`.endsWith(`_${field.replace(/_[^_]+$/, "")}`))) ??
+  ids.find(({ field }) => field === "id");
+
+/** With no id to single out, all of them name the record together, and any one of them may do so alone. */
+export function jointIdentities(ids: readonly Id[], declared: DeclaredIds): Identity[] {
+  const alone = ids.length > 1 && ids.length <= 3 ? ids : [];
+  const each = alone.map((id): Identity => ({
+    ids: [id],
+    standing: declared.fields.has(id.field) ? "inferred" : "possible",
+  }));
+  return [{ ids, standing: "inferred" }, ...each];
+}
+
+/** The names that the identity goes by. Two records with the same id values are one if they share a name. */
+export function kindsOf({ ids, standing }: Identity, isOutermost: boolean): string[][] {
+  const bare = ids.find(({ field }) => field === "id");
+  const mayStayBare = bare && (!SHORT_NUMBER.test(bare.value) || (standing === "declared" && isOutermost));
+  const keys = ids.map(({ key }) => key);
+  return mayStayBare ? [keys, ids.map(({ field }) => field)] : [keys];
+}

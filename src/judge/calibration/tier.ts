@@ -1,0 +1,61 @@
+// Applies the CEL rules to what was found about a result.
+import { errorCode } from "../../base/util/errors.ts";
+import { BASES, type Basis, type Calibration } from "../../sdk/attributes/calibration.ts";
+import type { Conflict } from "./memory.ts";
+import { RULE_TIERS, type Policy, type PolicyRule } from "./policy.ts";
+import type { RuleInputs } from "./rule-inputs.ts";
+import type { Score } from "./scores.ts";
+
+export type Decision = Pick<Calibration, "tier" | "rule" | "ruleError" | "basis">;
+
+interface Findings {
+  readonly completeness?: Score | undefined;
+  readonly currency?: Score | undefined;
+  readonly conflict?: Conflict | undefined;
+}
+
+/**
+ * Undefined where no rule holds. The rules first see only what is declared, then what is learned as well, then all. So
+ * the basis is the weakest that the tier needs, and a block that needs a guess becomes `review`.
+ */
+export function decide(policy: Policy, inputs: RuleInputs, findings: Findings): Decision | undefined {
+  const found = Object.values(findings) as ({ basis: Basis } | undefined)[];
+  const bases = BASES.filter((basis) => basis === "declared" || found.some((one) => one?.basis === basis));
+  for (const tier of RULE_TIERS) {
+    let failed: Decision | undefined;
+    for (const basis of bases) {
+      // An empty list is an answer, so no score of it blocks.
+      setFindings(inputs, tier === "block" && inputs.empty ? {} : findings, basis);
+      const first = firstThatHolds(policy[tier], inputs);
+      if (first && !first.error) return { tier: basis === "declared" ? tier : "review", rule: first.name, basis };
+      failed = first && { tier: "review", rule: first.name, ruleError: first.error, basis: "inferred" };
+    }
+    if (failed) return failed;
+  }
+  return undefined;
+}
+
+function setFindings(inputs: RuleInputs, { completeness, currency, conflict }: Findings, weakest: Basis): void {
+  const ifFirm = <Finding extends { basis: Basis }>(finding: Finding | undefined): Finding | undefined =>
+    finding && BASES.indexOf(finding.basis) <= BASES.indexOf(weakest) ? finding : undefined;
+  inputs.completeness = ifFirm(completeness)?.value ?? 1;
+  inputs.currency = ifFirm(currency)?.value ?? 1;
+  inputs.contradiction = ifFirm(conflict) !== undefined;
+  inputs.conflict_fields = ifFirm(conflict)?.fields ?? [];
+}
+
+/** Where none holds, the first that could not be evaluated, with its error. */
+function firstThatHolds(
+  rules: readonly PolicyRule[],
+  inputs: RuleInputs,
+): { name: string; error?: string } | undefined {
+  let failed;
+  for (const { name, holds } of rules) {
+    try {
+      if (holds(inputs)) return { name };
+    } catch (error) {
+      failed ??= { name, error: errorCode(error) };
+    }
+  }
+  return failed;
+}
