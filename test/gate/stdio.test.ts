@@ -58,6 +58,7 @@ test("a malformed or oversized message gets an error, and the other calls go on"
     ['{"id":12,"method":"tools/call","params":{"name":"echo","arguments":{"a":[{"n":9,"n":1}]}}}', 12, -32600],
     ['{"id":13,"method":"Tools/Call","params":{"name":"die"}}', 13, -32600],
     [`{"id":5,"method":"x","params":${"[".repeat(5000)}${"]".repeat(5000)}}`, 5, -32700],
+    [`{"id":14,"method":"x","params":[${"{},".repeat(5000)}{}]}`, 14, -32600],
   ];
   for (const [line] of bad) gate.send(`${line}\r\n`);
   expect((await gate.call(6, "echo", { arguments: { text: "x".repeat(300_000) } })).error.code).toBe(-32600);
@@ -68,6 +69,7 @@ test("a malformed or oversized message gets an error, and the other calls go on"
       .map(({ id, error }) => [id, error.code]),
   ).toEqual(bad.map((row) => row.slice(1)));
   expect((await gate.call(7, "huge")).error.message).toContain("too large");
+  expect((await gate.call(15, "dense")).error.message).toContain("too large");
   expect((await gate.call(8, "broken")).error.message).toContain("not JSON-RPC");
   await gate.call(9, "release");
   expect((await held).result.content[0].text).toBe("held");

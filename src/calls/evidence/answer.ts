@@ -1,10 +1,12 @@
 import { stringifyJson, type Json } from "../../base/json/json.ts";
+import { findJson } from "../../base/json/walk.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
 import { failsContract } from "../../sdk/tools/failed-when.ts";
 import type { Cause } from "../dialects/cause.ts";
 import { asText } from "../dialects/embedded.ts";
 import { profileOf } from "../profile/profile.ts";
 import { unwrapResult, type Flag, type Unwrapped } from "../results/envelopes.ts";
+import { isTooLargeToRead } from "../results/read-data.ts";
 import { readShape } from "../results/read-shape.ts";
 import type { Shape } from "../results/shape.ts";
 import { SDK_ERROR_OPENING } from "./error-tables.ts";
@@ -48,8 +50,10 @@ function evidenceOfAnswer(unwrapped: Unwrapped, context: AnswerContext): Evidenc
   if (flag === "waiting" || flag === "declined") return [{ cause: flag }];
   const { toolName: name = "", contract } = context;
   const writes = profileOf({ name, server: undefined, hints: {}, definition: undefined }, contract).writes?.value;
-  const shape = value === undefined ? undefined : readShape(value, name, { arguments: context.arguments, writes });
-  const fails = flag === "thrown" || value === undefined ? undefined : failsContract(contract, value);
+  const isUnread = findJson(value, (node) => isTooLargeToRead(node.value)) !== undefined;
+  const read = value === undefined ? undefined : readShape(value, name, { arguments: context.arguments, writes });
+  const shape: Shape | undefined = isUnread && read?.says !== "failed" ? { says: "unclear" } : read;
+  const fails = flag === "thrown" || value === undefined || isUnread ? undefined : failsContract(contract, value);
 
   const evidence =
     evidenceOfFailure(unwrapped, shape, context) ??

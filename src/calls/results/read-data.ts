@@ -1,4 +1,4 @@
-import { parseJson, type Json } from "../../base/json/json.ts";
+import { isTooLargeToParse, parseJson, type Json } from "../../base/json/json.ts";
 import { parsePython } from "./python.ts";
 import { parseYaml } from "./yaml.ts";
 
@@ -11,11 +11,17 @@ const CLOSES_JSON = /[\]}"]/;
 const OPENS_PYTHON = /^(?:[[{(]|[A-Za-z_][\w.]{0,128}(?:=|(?<!Error|Exception)\(\w+=))/;
 const OPENS_YAML = /^(?:---\r?\n)?(?:(?:- )?[a-z_][\w.-]{0,128}:\s|- \S+\r?\n- )/;
 
+/** Text that holds more data than is ever parsed. An error could stand anywhere in it. */
+export const isTooLargeToRead = (value: Json | undefined): boolean =>
+  typeof value === "string" && /^\s*[[{(]/.test(value) && isTooLargeToParse(value);
+
 function parse(text: string): Json | undefined {
   // A failed parse of JSON throws, which is slow, and SDKs often cut text off.
   const json = OPENS_JSON.test(text) && CLOSES_JSON.test(text.slice(-1)) ? parseJson(text) : undefined;
   if (json !== undefined) return json;
-  if (text.length <= MAX_PYTHON_LENGTH && OPENS_PYTHON.test(text)) return parsePython(text);
+  if (OPENS_PYTHON.test(text) && text.length <= MAX_PYTHON_LENGTH) {
+    return isTooLargeToParse(text) ? undefined : parsePython(text);
+  }
   return text.length <= MAX_YAML_LENGTH && text.includes("\n") && OPENS_YAML.test(text) ? parseYaml(text) : undefined;
 }
 

@@ -1,4 +1,11 @@
-import { isJsonObject, MAX_JSON_DEPTH, parseJson, type Json, type JsonObject } from "../../base/json/json.ts";
+import {
+  isJsonObject,
+  isTooLargeToParse,
+  MAX_JSON_DEPTH,
+  parseJson,
+  type Json,
+  type JsonObject,
+} from "../../base/json/json.ts";
 import type { Oversized } from "../bounded.ts";
 import { foldCase } from "../spelling.ts";
 import {
@@ -56,6 +63,9 @@ export function readClientMessage(bytes: Buffer | Oversized, isOpen: (id: Id) =>
   }
   const text = bytes.toString().trim();
   const message = parseJson(text);
+  if (message === undefined && isTooLargeToParse(text)) {
+    return reject(salvageId(text), [INVALID_REQUEST, "the message holds too many JSON values"]);
+  }
   if (message === undefined) {
     return reject(salvageId(text), [PARSE_ERROR, `the message is not JSON, or is nested over ${MAX_JSON_DEPTH} deep`]);
   }

@@ -1,5 +1,12 @@
 import { jsonToCel } from "../../base/cel/values.ts";
-import { isJsonObject, parseJson, stringifyJson, type Json, type JsonObject } from "../../base/json/json.ts";
+import {
+  isJsonObject,
+  isTooLargeToParse,
+  parseJson,
+  stringifyJson,
+  type Json,
+  type JsonObject,
+} from "../../base/json/json.ts";
 import type { Attributes } from "../../base/model/common.ts";
 import type { Span } from "../../base/model/span.ts";
 import { asText } from "../../calls/dialects/embedded.ts";
@@ -197,7 +204,8 @@ export class Relay {
   }
 
   #unreadable(text: string | Oversized): string | undefined {
-    const problem = `the server sent a message that is ${typeof text === "string" ? "not JSON-RPC" : "too large"}`;
+    const isTooLarge = typeof text !== "string" || isTooLargeToParse(text);
+    const problem = `the server sent a message that is ${isTooLarge ? "too large" : "not JSON-RPC"}`;
     this.#shared.gate.logger.warn(problem);
     // The server's own requests have ids of their own.
     const isRequest = /^[^[{]*\{[^{]*"method"\s*:/.test(typeof text === "string" ? text.slice(0, 512) : text.head);

@@ -1,6 +1,7 @@
 import { isJsonObject, stringifyJson, type Json, type JsonObject } from "../../base/json/json.ts";
 import { memoizeByName } from "../../base/text/memoize.ts";
 import { ELLIPSIS } from "../../base/text/truncate.ts";
+import { idKindOf } from "../../calls/fields/field-names.ts";
 import { embeddedJson, MAX_JSON_LAYERS } from "./embedded-json.ts";
 import { ANY_KEY, type KeepTree } from "./keep-paths.ts";
 import { keysOf } from "./key-table.ts";
@@ -22,7 +23,9 @@ const STRUCTURE: ReadonlyMap<string, ReadonlySet<Json>> = new Map(
 );
 
 const PLACEHOLDER = /^(?:<(?:string:\d{1,9}|number|boolean|\d{1,9} more)>|…(?:\d{1,9} more)?)$/;
-const ID_FIELD = /(?:^|[_-])(?:ids?|ID)$|[a-z]I[dD]s?$/;
+
+/** A pseudonym shows which values are equal. That may be known of ids, but not of the paths and names that identify too. */
+const getsPseudonym = (field: string): boolean => idKindOf(field) !== null && /(?<![ug]u)ids?$/i.test(field);
 
 /** Where a walk stands in a payload. */
 interface Place {
@@ -98,7 +101,7 @@ export class PayloadShaper {
     if (text !== "" && text.length <= MAX_NAME_LENGTH) {
       const pseudonym = String(this.#pseudonyms.inScalar(value, field));
       if (isPseudonym(pseudonym)) return pseudonym;
-      if (ID_FIELD.test(endOf(field))) return this.#pseudonyms.of("id", text);
+      if (getsPseudonym(endOf(field))) return this.#pseudonyms.of("id", text);
     }
     return typeof value === "string" ? `<string:${value.length}>` : "<number>";
   }

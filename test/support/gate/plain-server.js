@@ -12,6 +12,7 @@ createInterface({ input: process.stdin }).on("line", (line) => {
     release: () => (held.splice(0).forEach((finish) => finish()), answer("released")),
     slow: () => setTimeout(() => answer("slow"), 2500),
     huge: () => answer("x".repeat(200_000)),
+    dense: () => write(`{"jsonrpc":"2.0","id":${id},"result":{"content":[${"{},".repeat(5000)}{}]}}`),
     broken: () => (write("Listening…"), write(`{"jsonrpc":"2.0","id":${id},"result":{"content":[`)),
     linger: () => (process.on("SIGTERM", () => {}), setTimeout(() => {}, 20_000), answer(String(process.pid))),
     both: () =>
