@@ -22,6 +22,7 @@ export const logSecrets = defineConnector({
   description: "Tells a run that a secret was scrubbed from one of its log records. Feed it after `scrub_secrets`.",
   signals: ["logs"],
   produces: ["traces"],
+  carriesNoContent: true,
   config: z.strictObject({}),
   create: () => ({
     convert(batch) {

@@ -24,10 +24,12 @@ export function addDefaultPipelines(
   sections.exporters.dashboard = {};
   sections.connectors.tool_health = {};
   sections.connectors.log_calls ??= {};
+  sections.connectors.log_secrets = {};
   const pipelines = SIGNALS.map((signal) => {
     const chain = registry.defaultChain.filter(({ signals = SIGNALS }) => signals.includes(signal));
-    const exporters = signal === "traces" ? [...destinations, "dashboard", "tool_health"] : destinations;
-    const receivers = signal === "traces" ? ["otlp", "log_calls"] : ["otlp"];
+    const own = { traces: ["dashboard", "tool_health"], logs: ["log_secrets"], metrics: [] };
+    const exporters = [...destinations, ...own[signal]];
+    const receivers = signal === "traces" ? ["otlp", "log_calls", "log_secrets"] : ["otlp"];
     return [signal, { receivers, processors: chain.map(({ type }) => type), exporters }];
   });
   return {

@@ -14,9 +14,12 @@ export function upstreamOf(pipelines: readonly PipelineConfig[], components: Com
   const known = new Map<string, Upstream>();
   const typesIn = ({ processors }: PipelineConfig): string[] =>
     processors.flatMap((id) => components.processors.get(id)?.definition.type ?? []);
+  const hasContent = (id: string): boolean => !components.connectors.get(id)?.definition.carriesNoContent;
   for (let round = 0; round < pipelines.length; round++) {
     for (const pipeline of pipelines) {
-      const feeders = pipelines.filter((from) => from.exporters.some((id) => feeds(from, pipeline, id, components)));
+      const feeders = pipelines.filter((from) =>
+        from.exporters.some((id) => hasContent(id) && feeds(from, pipeline, id, components)),
+      );
       if (known.has(pipeline.id) || !feeders.every(({ id }) => known.has(id))) continue;
       const passed = (kind: keyof Upstream): string[][] =>
         feeders.map((from) => [...known.get(from.id)![kind], ...typesIn(from)]);

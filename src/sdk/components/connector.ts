@@ -17,6 +17,8 @@ export interface ConnectorDefinition<Config = unknown> extends Definition<Config
   readonly produces?: readonly Signal[];
   /** Processor types that must come earlier, each with the reason. */
   readonly needs?: Readonly<Record<string, string>>;
+  /** It passes on only attributes of ours, so the stages before it set no order on those after it. */
+  readonly carriesNoContent?: true;
   readonly writes?: readonly AttributeSpec[];
   create(config: Config, context: Context): Connector;
 }
