@@ -50,6 +50,21 @@ describe("check", () => {
     expect([looping.code, not.code]).toEqual([0, 1]);
   });
 
+  test("a rule reads a call's result, reason and exit code, in any envelope", async () => {
+    const text = JSON.stringify({ exit_code: 2, stdout: "1 failed" });
+    const calls = [
+      toolSpan("sh", { result: { content: [{ type: "text", text }] } }),
+      toolSpan("get", { result: { n: 1 } }),
+    ];
+    const rules = [
+      'calls[0].result.stdout == "1 failed"',
+      'calls.map(c, c.reason) == ["command_failed", ""]',
+      "calls[0].exit_code == 2 && calls[1].exit_code == null",
+    ];
+
+    expect((await check(rules.join("\n"), capture(calls))).stdout).toContain("checks passed: 3, failed: 0, errors: 0");
+  });
+
   test("the rules in the manual pass a good run and fail a bad one", async () => {
     const [good, both] = await Promise.all([
       check(documented, mended.file),

@@ -42,6 +42,18 @@ test("a green trace shows its conflict under the span", async () => {
   ]);
 });
 
+test("it shows a scrubbed error, the missing fields and both values of a conflict, but no handshake", async () => {
+  const failing = toolSpan("login", { statusCode: 2, statusMessage: "refused: password=hunter2hunter2 is wrong" });
+  const handshake = span({ name: "initialize", traceId: "1".repeat(32) });
+  const config = configFile({ tools: { search_claims: { fields: ["claim_status", "amount"] } } });
+
+  const output = await explain([...contradiction(), failing, handshake], "--brief", "--config", config);
+
+  expect(output).toContain("error: refused: password=");
+  expect(output).toContain('conflict: claim_status is "denied" here, and was "approved" in search_claims');
+  expect(output).not.toMatch(/hunter2|initialize|No tool call/);
+});
+
 test("each key is listed as kept, masked or removed, and the allow line that is offered keeps it", async () => {
   const attributes = {
     "brew.roast": "private words",
@@ -55,6 +67,7 @@ test("each key is listed as kept, masked or removed, and the allow line that is 
   expect(output).toMatch(/Removed.*brew\.roast.*Masked.*password +secret.*Kept.*gen_ai\.request\.model/s);
   expect(output).toMatch(/deprecated:gen_ai\.system +send gen_ai\.provider\.name instead/);
   expect(output).not.toMatch(/private|hunter2/);
+  expect(output).toContain("No tool call was found. Record a span for each");
   const allowed = await explain([span({ attributes })], "--config", configFile(`processors:\n  redact:\n    ${allow}`));
   expect(allowed).toMatch(/Kept.*brew\.roast/s);
 });

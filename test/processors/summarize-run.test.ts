@@ -64,6 +64,8 @@ test.each([
   ["the same record succeeds with other arguments", [["get", { ...A, n: 0 }, IS_ERROR], ["get", B, OK], ["get", { ...A, n: 1 }, OK]], "clear"],
   ["a refused request is corrected", [["get", A, rpc("-32602")], ["get", B, OK]], "clear"],
   ["the id is looked up and corrected", [["get", A, IS_ERROR], ["find", {}, { result: B }], ["get", B, OK]], "clear"],
+  ["a write's wrong detail is corrected", [["pay", { ...A, card_id: "C-1" }, NOT_FOUND], ["pay", { ...A, card_id: "C-2" }, OK]], "clear"],
+  ["only a write to another record succeeds", [["pay", { ...A, card_id: "C-1" }, NOT_FOUND], ["pay", { ...B, card_id: "C-1" }, OK]], "failed"],
   ["only another record succeeds", [["get", A, IS_ERROR], ["get", B, OK]], "degraded"],
   ["only another recipient succeeds", [["send_mail", { to: "a@example.org" }, IS_ERROR], ["send_mail", { to: "b@example.org" }, OK]], "failed"],
   ["only another query gets past an outage", [["search", { q: "x" }, http(503)], ["search", { q: "y" }, OK]], "degraded"],

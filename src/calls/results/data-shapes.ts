@@ -41,6 +41,7 @@ const LOOKUP_REASONS = new Set([
 
 const MAX_FIELDS = 48;
 const MAX_ITEMS = 64;
+const MAX_BLOCKS = 3;
 const MAX_DEPTH = 3;
 
 function isEmpty(value: Json | undefined): boolean {
@@ -194,9 +195,14 @@ function shapeOfObject(object: JsonObject, asked: Asked, depth: number): Shape |
 function shapeOfList(items: readonly Json[], asked: Asked, depth: number): Shape | undefined {
   const [first] = items;
   if (first === undefined || items.length > MAX_ITEMS) return undefined;
+  // An MCP result's blocks of text: the first says how it went.
+  if (typeof first === "string") {
+    const shape = depth === 0 && items.length <= MAX_BLOCKS ? shapeOfText(first) : undefined;
+    return shape?.isState && items.length > 1 && !first.includes(":") ? undefined : shape;
+  }
   const isResult = (item: Json): boolean => {
     const fields = isJsonObject(item) ? new Fields(item) : undefined;
-    if (!fields) return items.length === 1 && depth === 0;
+    if (!fields) return false;
     return (
       fields.has([...SUCCESS, ...STREAMS]) ||
       (!fields.isRecord && fields.data(asked).every(([name]) => name === "text"))

@@ -3,6 +3,7 @@ import { exited, type Shape } from "./shape.ts";
 /** An error is short. Longer text that opens like one may be a page or a log. */
 const MAX_ERROR_LENGTH = 4096;
 const MAX_STATE_LENGTH = 300;
+const MAX_TITLE_LENGTH = 100;
 /** Wrappers put an exit code within this many lines and characters of one end. */
 const EDGE_LINES = 6;
 const EDGE_LENGTH = 512;
@@ -30,7 +31,7 @@ const STATUS_LINE = /^(?:HTTP\/[\d.]+ |<Response \[|(?:HTTP )?status(?:[ _]code)
 const HTML_TITLE = /^<(?:!doctype html|html)[^]{0,400}?<title>([^<]{1,100})/i;
 /** Markdown, emoji and labels that stand before an error's first word. */
 const DECORATION =
-  /^(?:[\s#*>"'([\p{Extended_Pictographic}✗✘]|\ufe0f|(?:title|result|observation): |sorry, |oops[,!] ){0,12}/iu;
+  /^(?:[\s#*>"'([\p{Extended_Pictographic}✗✘]|\ufe0f|(?:title|result|observation)(?:: |\n)|sorry, |oops[,!] ){0,12}/iu;
 
 /** A few words that name what failed, as in "Database error". These words make it a measure or a title instead. */
 const SUBJECT = String.raw`(?:(?!(?:no|not|none|zero|without|last|fix\w*|standard|mean|relative|absolute|squared?|percent\w*|of|and) )[a-z][\w-]{0,30} ){0,3}`;
@@ -38,7 +39,7 @@ const SUBJECT = String.raw`(?:(?!(?:no|not|none|zero|without|last|fix\w*|standar
 const ERROR_WORDS = opensWith(
   "i",
   String.raw`${SUBJECT}(?:error|exception|failure)\**(?: ?[:\]](?!\W*(?:none|null|false|no|0|0?\.\d+%?)\W*$)|!| - | ?[([]| -?\d{3}| (?:code|occurred|while|during|when|from|at|on line)\b)`,
-  String.raw`error (?!(?:handling|tracking|reporting|monitoring|logging(?! in))\b)(?:[a-z]+ing\b|in \S+:)`,
+  String.raw`error (?!(?:handling|tracking|reporting|monitoring|logging(?! in))\b)(?:[a-z]+ing|in|with|for)\b`,
   String.raw`<(?:\w+_)?error>|fatal: |panic: |traceback \(most recent|exception in thread|npm (?:err!|error)`,
   String.raw`(?:i |we )?(?:(?:failed|refused) to |encountered an? (?:\w+ )?error)|there was an? (?:error|problem)|something went wrong`,
   // A shell's own complaint.
@@ -66,12 +67,16 @@ const STATE_WORDS = opensWith(
   String.raw`.{0,24}(?:失败|失敗(?:しました)?|실패|fehlgeschlagen|不存在)(?:[:：,，.。!！]|$)`,
 );
 
+/** A cross before one line. Several lines that open with one are a checklist. */
+const CROSS = /^❌[^\n]*$/;
+
 /** The line that would open an error: the first, or the only one under a heading such as "Contents of page:". */
 function openingLines(text: string): string[] {
   const lines = text
     .slice(0, MAX_ERROR_LENGTH)
     .replace(DECORATION, "")
-    .split(/\s*\n\s*/, 3);
+    .split(/\n\s*/, 3)
+    .map((line) => line.trimEnd());
   const isHeaded = lines.length === 2 && lines[0]?.endsWith(":");
   return lines.slice(0, isHeaded ? 2 : 1).map((line) => line.slice(0, MAX_STATE_LENGTH));
 }
@@ -85,10 +90,16 @@ export function errorInText(text: string): Shape | undefined {
     const isShort = message.length <= MAX_ERROR_LENGTH || /^Traceback|\n\s{1,8}at /.test(message.slice(0, EDGE_LENGTH));
     return { says: isShort ? "failed" : "unclear", message };
   }
-  if (message.length > MAX_ERROR_LENGTH || !lines.some((line) => STATE_WORDS.test(line))) return undefined;
-  // A longer text may be an issue or a mail with such a title, unless it goes on to give an error.
-  const isError = message.length <= MAX_STATE_LENGTH || /\n\W{0,4}error\b/i.test(message.slice(0, MAX_STATE_LENGTH));
-  return { says: isError ? "failed" : "unclear", message, isState: true };
+  const [first = ""] = lines;
+  const isState = CROSS.test(message) || lines.some((line) => STATE_WORDS.test(line));
+  if (!isState || message.length > MAX_ERROR_LENGTH) return undefined;
+  // A long text under a plain title may be an issue or a mail.
+  const isTitled =
+    message.length > MAX_STATE_LENGTH &&
+    first.length < MAX_TITLE_LENGTH &&
+    !/[:：]/.test(first) &&
+    !message.startsWith("#");
+  return { says: isTitled ? "unclear" : "failed", message, isState };
 }
 
 export function shapeOfText(written: string): Shape | undefined {

@@ -7,6 +7,7 @@ import { printable } from "../../base/text/printable.ts";
 import { errorCode, UserError } from "../../base/util/errors.ts";
 import { typeOf } from "../../engine/config/config.ts";
 import { finishedRuns, isAgentRun } from "../../judge/verdicts/finished-run.ts";
+import { CallContents } from "../evals/call-contents.ts";
 import { checkRun, countFindings, RUN_VARIABLES, type CheckedRun } from "../evals/invariants.ts";
 import { junitReport } from "../evals/junit.ts";
 import { withoutStages } from "../evals/stages.ts";
@@ -32,8 +33,9 @@ export function register(program: Command): void {
 
 async function check(files: string[], options: CheckOptions): Promise<void> {
   const rules = options.rules.flatMap(readRules);
-  // No payload is printed, so rules may see the arguments. A run that was sampled out would go unchecked.
-  const config = withoutStages(await configOf(options), ["redact", "sample"]);
+  // No payload is printed, so rules may see arguments and results. A run that was sampled out would go unchecked.
+  const contents = new CallContents();
+  const config = contents.watch(withoutStages(await configOf(options), ["redact", "sample"]));
   const spans: Span[] = [];
   await runCaptures(
     files,
@@ -53,7 +55,7 @@ async function check(files: string[], options: CheckOptions): Promise<void> {
   // With no stage at all, the verdicts and flows are those that the files already hold.
   const stages = config.pipelines.flatMap(({ processors }) => processors).map(typeOf);
   const flowsTracked = stages.length === 0 || stages.includes("track_flow");
-  const checked = runs.map((run) => checkRun(run, rules, flowsTracked));
+  const checked = runs.map((run) => checkRun(run, contents.of(run), rules, flowsTracked));
   const [passed, failed, errors] = [
     countFindings(checked, "passed"),
     countFindings(checked, "failed"),

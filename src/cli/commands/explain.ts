@@ -1,8 +1,9 @@
 import type { Command } from "commander";
 import type { Span } from "../../base/model/span.ts";
 import { printable } from "../../base/text/printable.ts";
-import { finishedRuns } from "../../judge/verdicts/finished-run.ts";
-import { adviceLines } from "../explain/advice.ts";
+import { finishedRuns, isAgentRun } from "../../judge/verdicts/finished-run.ts";
+import { CallContents } from "../evals/call-contents.ts";
+import { adviceLines, NO_CALL_ADVICE } from "../explain/advice.ts";
 import { ChangeTally } from "../explain/changes.ts";
 import { totalLines } from "../explain/totals.ts";
 import { treeLines } from "../explain/tree.ts";
@@ -11,10 +12,16 @@ import { configOf } from "./options.ts";
 
 const MAX_LINE_LENGTH = 500;
 
+/** Content is printed only where its secrets were scrubbed before any stage read it. */
+const isScrubbed = (stages: string[]): boolean =>
+  stages.slice(0, stages.indexOf("group_by_trace")).includes("scrub_secrets");
+
 async function explain(files: string[], options: CaptureCommandOptions & { brief?: boolean }): Promise<void> {
   const spans: Span[] = [];
   const changes = new ChangeTally();
-  await runCaptures(files, await configOf(options), options, {
+  const contents = new CallContents();
+  const config = contents.watch(await configOf(options), isScrubbed);
+  await runCaptures(files, config, options, {
     output(batch) {
       if (batch.signal === "traces") for (const span of batch.items) spans.push(span);
     },
@@ -24,14 +31,18 @@ async function explain(files: string[], options: CaptureCommandOptions & { brief
   const print = (lines: readonly string[]): void => {
     process.stdout.write(lines.map((line) => `${printable(line, MAX_LINE_LENGTH)}\n`).join(""));
   };
-  for (const run of runs) print([...treeLines(run), ""]);
+  const hasCalls = runs.some(({ calls }) => calls.length > 0);
+  // Beside runs, the other traces of a capture are MCP handshakes and health checks.
+  const shown = options.brief && runs.some(isAgentRun) ? runs.filter(isAgentRun) : runs;
+  for (const run of shown) print([...treeLines(run, contents.of(run)), ""]);
   print(totalLines(runs));
+  if (!hasCalls) print(NO_CALL_ADVICE);
   if (!options.brief) print([...adviceLines(runs), ...changes.lines()]);
 }
 
 export function register(program: Command): void {
   readsCaptures(program.command("explain"))
     .description("show each captured trace as a tree with its verdicts, what to add, and what was removed")
-    .option("--brief", "only the trees and the totals")
+    .option("--brief", "only the trees of the runs, and the totals")
     .action(explain);
 }

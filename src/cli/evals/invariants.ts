@@ -2,20 +2,23 @@ import { RuleFailure } from "../../base/cel/compile.ts";
 import type { CelFields } from "../../base/cel/environment.ts";
 import type { Rule } from "../../base/cel/rule-file.ts";
 import { jsonToCel } from "../../base/cel/values.ts";
-import { parseJson } from "../../base/json/json.ts";
+import { valueToJson } from "../../base/json/json.ts";
 import { stringAt, type Attributes, type Value } from "../../base/model/common.ts";
+import { readData } from "../../calls/results/read-data.ts";
 import { flowsInto } from "../../judge/flow/events.ts";
 import { COUNTS } from "../../judge/runs/counts.ts";
 import { operationOf, type FinishedRun } from "../../judge/verdicts/finished-run.ts";
 import { readFindings } from "../../sdk/attributes/findings.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 import { STAGE_FAILED } from "../../sdk/attributes/runtime.ts";
+import type { CallContent } from "./call-contents.ts";
 
 const CALL_TEXTS = {
   tool: "gen_ai.tool.name",
   server: "spanward.call.server",
   state: "spanward.call.state",
   failed_layer: "spanward.layer.failed",
+  reason: "spanward.error.reason",
   tier: "spanward.calibration.tier",
   side_effect: "spanward.side_effect",
 };
@@ -43,12 +46,16 @@ export const RUN_VARIABLES = {
       attempt: "int",
       recovered: "bool",
       findings: "list<string>",
+      exit_code: "dyn",
       arguments: "dyn",
+      result: "dyn",
       attributes: "map<string, dyn>",
     },
   ],
   flows: [fieldsOf(FLOW_TEXTS, () => "string")],
   run: {
+    input_tokens: "int",
+    output_tokens: "int",
     verdict: "string",
     findings: "list<string>",
     first_cause_tool: "string",
@@ -59,12 +66,17 @@ export const RUN_VARIABLES = {
 
 const textAt = (attributes: Attributes, key: string): string => stringAt(attributes, key) ?? "";
 
-function argumentsOf({ verdict }: JudgedCall): Value {
-  const recorded = verdict.get("gen_ai.tool.call.arguments") ?? null;
-  return typeof recorded === "string" ? jsonToCel(parseJson(recorded) ?? recorded) : recorded;
+type Contents = ReadonlyMap<JudgedCall, CallContent | undefined>;
+
+/** Where no stage ran, the files hold verdicts already, and only the standard keys are read. */
+function payloadOf({ verdict }: JudgedCall, content: CallContent | undefined, name: "arguments" | "result"): Value {
+  return jsonToCel(content ? content[name] : readData(valueToJson(verdict.get(`gen_ai.tool.call.${name}`) ?? null)));
 }
 
-function inputsOf({ caseId, calls, summary, root }: FinishedRun): Record<keyof typeof RUN_VARIABLES, unknown> {
+function inputsOf(
+  { caseId, calls, summary, root }: FinishedRun,
+  contents: Contents,
+): Record<keyof typeof RUN_VARIABLES, unknown> {
   // With calls but no summary the counts stay unset, so that a rule on one fails instead of reading zero.
   const counts = Object.keys(COUNTS).filter((name) => summary.has(name) || calls.length === 0);
   return {
@@ -76,7 +88,9 @@ function inputsOf({ caseId, calls, summary, root }: FinishedRun): Record<keyof t
       attempt: call.verdict.get("spanward.call.attempt") ?? 1n,
       recovered: call.verdict.get("spanward.call.recovered") === true,
       findings: readFindings(call.verdict),
-      arguments: argumentsOf(call),
+      exit_code: call.verdict.get("spanward.call.exit_code") ?? null,
+      arguments: payloadOf(call, contents.get(call), "arguments"),
+      result: payloadOf(call, contents.get(call), "result"),
       attributes: call.verdict,
     })),
     flows: [...new Set(calls.flatMap(flowsInto))].map((flow) => fieldsOf(FLOW_TEXTS, (name) => textAt(flow, name))),
@@ -84,6 +98,10 @@ function inputsOf({ caseId, calls, summary, root }: FinishedRun): Record<keyof t
       verdict: stringAt(summary, "verdict") ?? "unobserved",
       // Like the counts, unset where no summary was made.
       ...(counts.length > 0 && { findings: readFindings(summary, "findings") }),
+      ...fieldsOf(
+        ["input_tokens", "output_tokens"].filter((name) => summary.has(name)),
+        (name) => summary.get(name),
+      ),
       first_cause_tool: textAt(summary, "first_cause_tool"),
       ...fieldsOf(counts, (name) => summary.get(name) ?? 0n),
     },
@@ -115,8 +133,13 @@ function blindSpotOf({ calls, spans, summary }: FinishedRun): string | undefined
 }
 
 /** Where flows were not tracked, a rule that reads them fails instead of finding none. */
-export function checkRun(run: FinishedRun, rules: readonly Rule[], flowsTracked: boolean): CheckedRun {
-  const { flows, ...others } = inputsOf(run);
+export function checkRun(
+  run: FinishedRun,
+  contents: Contents,
+  rules: readonly Rule[],
+  flowsTracked: boolean,
+): CheckedRun {
+  const { flows, ...others } = inputsOf(run, contents);
   const inputs = flowsTracked ? { flows, ...others } : others;
   const blindSpot = blindSpotOf(run);
   const findings = rules.map((rule): Finding => {

@@ -30,7 +30,12 @@ const CALL_ADVICE: [applies: (call: JudgedCall) => boolean, gap: string, fix: st
     "Set error.type to the error's code, or add HTTP client spans, for high confidence.",
   ],
   [
-    ({ verdict }) => returned(verdict) && verdict.get("spanward.layer.execution") !== "passed",
+    ({ verdict }) => verdict.get("spanward.layer.rule") === "error_or_data",
+    "returned something that may be an error or data about one",
+    "Say which with tools.<name>.failed_when.",
+  ],
+  [
+    ({ verdict }) => verdict.get("spanward.layer.rule") === "no_evidence",
     "ended green with no proof that the tool succeeded",
     "Record the whole result, with its isError flag, in gen_ai.tool.call.result.",
   ],
@@ -64,6 +69,14 @@ const RUN_ADVICE: [applies: (run: FinishedRun) => boolean, gap: string, fix: str
     "with model calls but no tool call",
     "If the agent used tools, record execute_tool spans, or map your own spans in normalize_genai.",
   ],
+];
+
+export const NO_CALL_ADVICE = [
+  "",
+  "No tool call was found. Record a span for each, with these attributes:",
+  "  gen_ai.operation.name=execute_tool, gen_ai.tool.name, gen_ai.tool.call.arguments and gen_ai.tool.call.result",
+  "Most frameworks do so once tracing and content capture are on: see docs/connect.md.",
+  "For spans of your own, see normalize_genai in docs/dialects.md.",
 ];
 
 function findingRows(runs: readonly FinishedRun[]): (string | number)[][] {

@@ -9,6 +9,8 @@ import { serviceOf, spanNamer } from "../../judge/verdicts/run-line.ts";
 import { readFindings } from "../../sdk/attributes/findings.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 import { STAGE_FAILED, UNJUDGED } from "../../sdk/attributes/runtime.ts";
+import type { CallContent } from "../evals/call-contents.ts";
+import { contentLines } from "./content.ts";
 
 /** Deeper spans are not indented further, so that a long chain does not make the output quadratic. */
 const MAX_INDENT = 96;
@@ -30,8 +32,9 @@ function flowLine(flow: Attributes, nameOfSpan: Namer): string {
   return `flow: ${source} went into ${text("destination_argument")} (${text("transformation")})`;
 }
 
-function callLines(call: JudgedCall, number: number, nameOfSpan: Namer): string[] {
+function callLines(call: JudgedCall, number: number, nameOfSpan: Namer, content: string[]): string[] {
   const details = [
+    ...content,
     ...describeFindings(call.verdict, nameOfSpan).map(({ name, text }) => `finding: ${name}, as ${text}`),
     ...evidence(call.verdict, nameOfSpan),
     ...flowsInto(call).map((flow) => flowLine(flow, nameOfSpan)),
@@ -52,7 +55,10 @@ function causeLines({ summary }: FinishedRun, nameOfSpan: Namer): string[] {
 }
 
 /** The run's spans as a tree, with each call's verdict under its span. */
-export function treeLines(run: FinishedRun): string[] {
+export function treeLines(
+  run: FinishedRun,
+  contents: ReadonlyMap<JudgedCall | undefined, CallContent | undefined>,
+): string[] {
   const nameOfSpan = spanNamer(run);
   const numbers = new Map(run.calls.map((call, index) => [call, index + 1]));
   const callsOn = groupBy(run.calls, ({ span }) => span.spanId);
@@ -73,7 +79,9 @@ export function treeLines(run: FinishedRun): string[] {
       lines.push(branch + spanLine(span));
       for (const call of callsOn.get(span.spanId) ?? []) {
         const margin = indent + (below.length > 0 ? "│  " : "   ");
-        for (const line of callLines(call, numbers.get(call)!, nameOfSpan)) lines.push(margin + line);
+        const [other] = callsOn.get(stringAt(call.verdict, "spanward.calibration.conflict_span_id") ?? "") ?? [];
+        const content = contentLines(call, (each) => contents.get(each), other);
+        for (const line of callLines(call, numbers.get(call)!, nameOfSpan, content)) lines.push(margin + line);
       }
       below.toReversed().forEach((child, fromEnd) => {
         const deeper = (indent + (fromEnd === 0 ? "   " : "│  ")).slice(0, MAX_INDENT);

@@ -157,7 +157,7 @@ function judgeOpenEnd(call: Call, contract: ToolContract): LayerVerdict {
   if (ending !== "waiting" && ending !== "cancelled") {
     const isUnanswered = ending === "unanswered";
     const { sideEffect, writeKind, changeBasis } = changeOf(call, contract, call.writes.length > 0 ? "all" : "unknown");
-    const rule = isUnanswered ? "no_answer" : "no_evidence";
+    const rule = isUnanswered ? "no_answer" : hasCause(evidence, "error_or_data") ? "error_or_data" : "no_evidence";
     return { state: isUnanswered ? "uncertain" : "unverified", layers, rule, sideEffect, writeKind, changeBasis };
   }
   const item = evidence.find(({ cause }) => cause === "declined") ?? evidence.find(({ cause }) => cause === ending);

@@ -55,9 +55,9 @@ class Effort {
       return "after_side_effect";
     }
     const { nextAction: action, expected } = this.last.failure ?? {};
-    // A failing test may be run any number of times. Doing so with nothing changed is a `loop`.
-    if (expected && action === "inspect_tool") return undefined;
     const unchanged = argumentsHash !== undefined && argumentsHash === this.last.argumentsHash;
+    // To change a request that the tool turned down is no blind retry, nor is it to run a failing test again.
+    if (action === "inspect_tool" && (expected || (argumentsHash !== undefined && !unchanged))) return undefined;
     const allowed = action === "fix_request" && unchanged ? 0 : ((action && RETRIES_ALLOWED[action]) ?? maxRetries);
     return (this.#failuresByAction.get(action) ?? 0) > allowed ? "over_budget" : undefined;
   }
@@ -77,6 +77,8 @@ function corrects(step: Step, failed: Step, byId: ReadonlyMap<string, Step>): bo
   if (!failure || failure.arguments === "blameless" || failure.reason === "command_failed") return false;
   if (failure.arguments === "invalid") return true;
   if (failure.mayHaveWritten || failure.nextAction === "verify_destination") return false;
+  const hadWrongDetail = failure.reason === "not_found" || failure.reason === "invalid_argument";
+  if (hadWrongDetail && step.recordHash === failed.recordHash) return true;
   const lookedUpSince = (id: string): boolean => (byId.get(id)?.startMs ?? -Infinity) >= failed.startMs;
   return failed.subjectHash === undefined || step.sources.some(lookedUpSince);
 }

@@ -42,6 +42,8 @@ export interface Step {
   readonly argumentsHash?: string;
   /** Of the arguments that say which record or recipient the call is about. Absent where none does. */
   readonly subjectHash?: string;
+  /** Of the first of those, which mostly names the record that the others only describe. */
+  readonly recordHash?: string;
   /** The ids of the calls whose results its arguments came from. */
   readonly sources: readonly string[];
   readonly intent?: Intent;
@@ -89,6 +91,7 @@ export function stepOf(call: TracedCall, { spanId, contract, sources, hash }: Su
   const intent = intentOf(call, contract);
   const { ending, failure } = layerFindings(verdict, intent, contract);
   const leaves = call.arguments === undefined ? [] : leavesOf(call.arguments);
+  const subjects = subjectsOf(leaves, contract);
   const tier = verdict.calibration?.tier;
   return {
     id: call.id,
@@ -97,7 +100,8 @@ export function stepOf(call: TracedCall, { spanId, contract, sources, hash }: Su
     startMs: call.startMs,
     endMs: call.endMs,
     argumentsHash: call.arguments === undefined ? undefined : hash(stringifyJson(call.arguments, true)),
-    subjectHash: subjectHashOf(leaves, contract, hash),
+    subjectHash: subjects.length > 0 ? hash(JSON.stringify(subjects.toSorted())) : undefined,
+    recordHash: subjects[0] && hash(subjects[0]),
     sources,
     intent,
     isAnswer: ANSWER_TOOL.test(call.name),
@@ -112,8 +116,8 @@ export function stepOf(call: TracedCall, { spanId, contract, sources, hash }: Su
   };
 }
 
-function isSilent({ span, members, result, arguments: sent, evidence, verdict }: TracedCall): boolean {
-  if (!verdict.layer || members.length === 0 || evidence.some(({ cause }) => cause === "error_or_data")) return false;
+function isSilent({ span, members, result, arguments: sent, verdict }: TracedCall): boolean {
+  if (verdict.layer?.rule !== "no_evidence" || members.length === 0) return false;
   return result === undefined
     ? sent !== undefined && span.statusCode === StatusCode.ok
     : result === null || result === "null";
@@ -121,9 +125,10 @@ function isSilent({ span, members, result, arguments: sent, evidence, verdict }:
 
 /** What stands after a call is judged again. Its payloads may have left by then, and what they showed still holds. */
 export function revised(earlier: Step, later: Step): Step {
-  const { argumentsHash, subjectHash, sources, idempotency } = later.argumentsHash === undefined ? earlier : later;
+  const { argumentsHash, subjectHash, recordHash, sources, idempotency } =
+    later.argumentsHash === undefined ? earlier : later;
   const { tier, resultInDoubt, isGuess } = later.tier === undefined || later.tier === "unscored" ? earlier : later;
-  const kept = { argumentsHash, subjectHash, sources, idempotency, tier, resultInDoubt };
+  const kept = { argumentsHash, subjectHash, recordHash, sources, idempotency, tier, resultInDoubt };
   return { ...later, ...kept, isGuess: later.failure ? later.isGuess : isGuess, history: earlier.history };
 }
 
@@ -178,16 +183,10 @@ const roleOf = memoizeByName((key) => {
   return /^idempotency[_-]?key$/i.test(key) ? "idempotency" : null;
 });
 
-function subjectHashOf(
-  leaves: readonly Leaf[],
-  { entity }: ToolContract,
-  hash: Surroundings["hash"],
-): string | undefined {
-  const values: string[] = [];
-  for (const { key, text } of leaves)
-    if (roleOf(key) === "subject" || entity?.flat().includes(key)) values.push(text.toLowerCase());
-  return values.length === 0 ? undefined : hash(JSON.stringify(values.length > 1 ? values.sort() : values));
-}
+const subjectsOf = (leaves: readonly Leaf[], { entity }: ToolContract): string[] =>
+  leaves
+    .filter(({ key }) => roleOf(key) === "subject" || entity?.flat().includes(key))
+    .map(({ text }) => text.toLowerCase());
 
 function idempotencyOf(
   call: TracedCall,

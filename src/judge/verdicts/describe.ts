@@ -15,7 +15,8 @@ function score(verdict: Attributes, name: string): string | undefined {
 function layerHeadline(verdict: Attributes): string | undefined {
   const state = stringAt(verdict, "spanward.call.state");
   const layer = stringAt(verdict, "spanward.layer.failed");
-  const code = stringAt(verdict, "spanward.error.code");
+  const exitCode = numberAt(verdict, "spanward.call.exit_code");
+  const code = exitCode ? `exit code ${exitCode}` : stringAt(verdict, "spanward.error.code");
   if (layer === undefined) {
     const isUnseen = state === "unverified" && verdict.get("spanward.layer.execution") !== "passed";
     return isUnseen ? "unverified, execution unobserved" : state;
@@ -58,6 +59,8 @@ export function evidence(verdict: Attributes, nameOfSpan: (spanId: string) => st
         labelled("evidence: rule", text("layer.rule")),
         labelled("on", evidenceSpan && nameOfSpan(evidenceSpan)),
         labelled("confidence", text("layer.confidence")),
+        labelled("reason", text("error.reason")),
+        verdict.has("spanward.error.expected") && "an ordinary answer",
         labelled("boundary", text("error.boundary")),
       ]),
     sentence([

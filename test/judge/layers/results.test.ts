@@ -63,6 +63,13 @@ test.each([
   ["An unexpected error occurred.", "execution", "unknown"],
   ["Failed to send: quota used up", "execution", "rate_limited"],
   ["# Search Failed\n\nTry again", "execution", "unknown"],
+  ["### Result\nError: page crashed", "execution", "unknown"],
+  ["❌ That slot is already taken", "execution", "conflict"],
+  [
+    { content: ["Operation failed: no such element", "Call log"].map((text) => ({ type: "text", text })) },
+    "execution",
+    "not_found",
+  ],
   ["Order 17 not found.", "execution", "not_found"],
   ["java.lang.NullPointerException: x\n\tat a.B(B.java:1)", "execution", "internal"],
   ['Traceback (most recent call last):\n  File "a.py"\nPermissionError: no', "execution", "permission_denied"],
@@ -95,6 +102,7 @@ test.each([
   ["stats", "Error rate: 2%"],
   ["stats", "Error: none"],
   ["ask", "The exit code 1 means that it failed"],
+  ["plan", "❌ buy milk\n✅ call the bank"],
   ["shell", "3 passed, 0 failed"],
   ["answer", "Failed to find it"],
 ])("%s returning %j has passed", (tool, result) => {
@@ -110,6 +118,7 @@ test.each([
   ["get_payment_status", "Payment failed.", "unobserved"],
   ["get_payment_status", "Error: no access", "failed"],
   ["graphql", { data: { user: { name: "A" } }, errors: [{ message: "no" }] }, "unobserved"],
+  ["get_mail", `Login failed\n\n${"Dear customer. ".repeat(30)}`, "unobserved"],
   ["charge_card", { id: "ch_1", status: "failed", failure_message: "declined" }, "failed"],
   ["fetch", `Error: a poem\n${"la ".repeat(2000)}`, "unobserved"],
 ])("%s returning result %# leaves execution as the table says", (tool, result, execution) => {
