@@ -3,7 +3,7 @@
 import { spawnSync } from "node:child_process";
 import { MasterKey } from "../../dist/src/base/keys/key.js";
 import { decodeRequest, encodeProto } from "../../dist/src/base/otlp/codec.js";
-import { boundGarbage } from "../../dist/src/cli/heap.js";
+import { boundGarbage } from "../../dist/src/cli/commands/heap.js";
 import { registry } from "../../dist/src/cli/registry/registry.js";
 import { parseConfig } from "../../dist/src/engine/config/load.js";
 import { Engine } from "../../dist/src/engine/runtime/engine.js";
@@ -67,7 +67,7 @@ const destination = {
 const surroundings = { config, state, journal, logger: console, metrics: new SelfMetrics(), clock: Date.now };
 const engine = new Engine(surroundings, () => destination);
 await engine.start();
-boundGarbage(engine.memoryBudget);
+boundGarbage();
 
 let number = 0;
 async function runFor(cpuSeconds) {

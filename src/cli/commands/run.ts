@@ -41,7 +41,7 @@ async function run(options: Options): Promise<void> {
     journal = new Journal(store);
     service = new Service({ config, state, journal, logger, metrics: new SelfMetrics(), clock: Date.now });
     lock.serve(async (command) => ({ ...(await service!.runQueueCommand(command as QueueCommand)), note }));
-    boundGarbage(service.memoryBudget);
+    boundGarbage();
     const stopped = stopRequested();
     await service.start();
     await stopped;
