@@ -15,11 +15,14 @@ import { httpRequest } from "./senders.ts";
 const running = new Set();
 afterEach(() => Promise.all(Array.from(running, (collector) => collector.stop())));
 
-export async function startCollector(config, { stateDir = tempDir(), exportUrls = [], clock = Date.now } = {}) {
+export async function startCollector(
+  config,
+  { stateDir = tempDir(), exportUrls = [], clock = Date.now, env = {} } = {},
+) {
   const lines = [];
-  const log = (msg, fields) => lines.push({ msg, ...fields });
-  const logger = { debug: log, info: log, warn: log, error: log };
-  const state = openStateFolder(stateDir, {});
+  const at = (level) => (msg, fields) => lines.push({ level, msg, ...fields });
+  const logger = { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
+  const state = openStateFolder(stateDir, env);
   const journal = new Journal(await openDiskStore(state, logger));
   const parsed = await parseConfig(stringify(config), "config.yaml", { registry, env: {}, exportUrls });
   const service = new Service({ config: parsed, state, journal, logger, metrics: new SelfMetrics(), clock });
@@ -30,6 +33,7 @@ export async function startCollector(config, { stateDir = tempDir(), exportUrls 
     service,
     journal,
     queue,
+    lines,
     logged: (text) => lines.filter(({ msg }) => msg.includes(text)),
     post: (batch) =>
       httpRequest(`http://${service.status().receivers["otlp.http"]}/v1/${batch.signal}`, encodeProto(batch)),

@@ -20,10 +20,3 @@ export function bySpanStart(a: Span, b: Span): number {
 
 /** By the trace id of their run. */
 export const spansByTrace = (spans: Iterable<Span>): Map<string, Span[]> => groupBy(spans, runIdOf);
-
-/** As `flatMap`, which is many times slower. */
-export function spansOfAll(parts: readonly { readonly spans: readonly Span[] }[]): Span[] {
-  const all: Span[] = [];
-  for (const { spans } of parts) for (const span of spans) all.push(span);
-  return all;
-}

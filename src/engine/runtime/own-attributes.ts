@@ -5,11 +5,6 @@ import { removeVerdicts } from "../../sdk/attributes/stale-verdicts.ts";
 
 const VERDICT_KEYS = ["spanward.call.state", "spanward.calibration.tier"];
 
-function hasOwnKey(attributes: Attributes): boolean {
-  for (const key of attributes.keys()) if (key[0] === "s" && key.startsWith("spanward.")) return true;
-  return false;
-}
-
 /**
  * Removes what a sender wrote under our keys that hold free names, so that `redact` can trust those keys. Where calls
  * are judged here, a sender's verdicts go too.
@@ -29,7 +24,6 @@ export function forgeryRemover(written: readonly AttributeSpec[]): (batch: Batch
       if (item.resource !== previous?.resource) clear(item.resource.attributes);
       if (item.scope !== previous?.scope) clear(item.scope.attributes);
       previous = item;
-      if ("events" in item && item.events.length + item.links.length === 0 && !hasOwnKey(item.attributes)) continue;
       if (judgesCalls && "events" in item) removeVerdicts(item);
       attributeMapsOf(item).forEach(clear);
       for (const { name, attributes } of "events" in item ? item.events : []) {

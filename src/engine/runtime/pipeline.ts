@@ -1,6 +1,6 @@
 import { countItems, type Batch, type Signal } from "../../base/model/batch.ts";
 import type { Span } from "../../base/model/span.ts";
-import { bySpanStart, spansByTrace, spansOfAll, type Trace } from "../../base/model/trace.ts";
+import { bySpanStart, spansByTrace, type Trace } from "../../base/model/trace.ts";
 import { copyBatch, encodeProto } from "../../base/otlp/codec.ts";
 import { errorCode } from "../../base/util/errors.ts";
 import type { Connector } from "../../sdk/components/connector.ts";
@@ -49,7 +49,7 @@ export class Pipeline {
       if (hold) return hold.add(batch.items, work);
       if (running.stage.trace) {
         traces = await running.runTraces(traces ?? this.#tracesOf(batch.items, work), work);
-        batch = { signal: "traces", items: spansOfAll(traces) };
+        batch = { signal: "traces", items: traces.flatMap(({ spans }) => spans) };
       }
     }
     if (batch.items.length > 0) await this.#handOn(batch, work);

@@ -107,9 +107,15 @@ export class TraceMemories {
       ? (JSON.parse(Buffer.from(body).toString()) as Stored)
       : { lost: previous !== undefined || this.#forgotten.has(traceId), pipelines: {} };
     stored.lost ||= isIncomplete;
+    const opened: TraceMemory[] = [];
     return {
-      memoryFor: (pipelineId) => new TraceMemory((stored.pipelines[pipelineId] ??= {}), stored.lost),
+      memoryFor(pipelineId) {
+        opened.push(new TraceMemory((stored.pipelines[pipelineId] ??= {}), stored.lost));
+        return opened.at(-1)!;
+      },
       save: (transaction, nowMs, hasRoot, rememberMs) => {
+        // A slot that could not be read is gone for every later part too.
+        stored.lost ||= opened.some(({ lost }) => lost);
         if (previous) transaction.remove(this.#table, previous);
         const meta: MemoryMeta = [traceId, nowMs, hasRoot || (previous?.meta[2] ?? false), rememberMs];
         transaction.put(this.#table, meta, encodeWithinLimit(stored), this.#index);

@@ -157,8 +157,8 @@ describe.each([
     expect(() => decode(inTraces(200))).toThrow(refusal("too_large", "once for each trace"));
   });
 
-  test("too many values are refused", () => {
-    const record = { ...logRecord(), body: Array.from({ length: MAX_VALUES }).fill(null) };
+  test("too many values are refused, with a list counting as four", () => {
+    const record = { ...logRecord(), body: Array.from({ length: MAX_VALUES / 4 }).fill([]) };
 
     expect(() => decode(logs(record))).toThrow(refusal("too_large", "attribute values"));
   });

@@ -6,6 +6,7 @@ import { z } from "zod";
 import { logRecord, logs, span, spanIdOf, traceIdOf, traces } from "../../support/builders.ts";
 import { serve, tempFile } from "../../support/cli.ts";
 import { httpTo, idsOf, queueCommand, relayConfig, sinkForTest, unfinishedSpans } from "../../support/collector.ts";
+import { startCollector } from "../../support/in-process.ts";
 import { openPipeline } from "../../support/pipeline.ts";
 import { eventually } from "../../support/sink.ts";
 
@@ -15,39 +16,39 @@ const logged = (server, text) => server.logLines().filter(({ msg }) => msg.inclu
 test("a backlog gets through a proxy that fails large requests with a retryable status", async () => {
   const sink = await sinkForTest(() => ({ status: 503 }));
   const config = relayConfig({ otlp_http: httpTo(sink) });
-  const first = await serve(config);
+  const first = await startCollector(config);
   const sent = unfinishedSpans(40, { attributes: { text: "x".repeat(50_000) } });
   for (const one of sent) await first.post(traces(one));
   await first.stop();
 
   sink.answer = ({ body }) => ({ status: body.length > 200_000 ? 502 : 200 });
-  const second = await serve(config, { stateDir: first.stateDir });
+  const second = await startCollector(config, { stateDir: first.stateDir });
   await sink.waitFor(40);
   await second.stop();
   expect(idsOf(sink.spans())).toEqual(idsOf(sent));
 });
 
 describe("logs that are answered with 404 are parked, not dropped,", () => {
-  const logsAccount = async (server) => (await queueCommand(server, "status")).destinations[0];
-
   test("where the destination has taken logs before", async () => {
     const sink = await sinkForTest(() => ({ status: sink.requests.length > 1 ? 404 : 200 }));
-    const server = await serve(relayConfig({ otlp_http: httpTo(sink) }));
+    const server = await startCollector(relayConfig({ otlp_http: httpTo(sink) }));
     await server.post(logs(logRecord()));
-    await eventually(async () => (await logsAccount(server)).delivered === 1);
+    await eventually(async () => (await server.account("logs")).delivered === 1);
     await server.post(logs(logRecord()));
     await server.stop();
 
-    expect(Object.values((await logsAccount(server)).parked)).toEqual([1]);
+    expect(Object.values((await server.account("logs")).parked)).toEqual([1]);
   });
 
   test("where their own URL was given", async () => {
     const sink = await sinkForTest(() => ({ status: 404 }));
-    const server = await serve(relayConfig({ otlp_http: httpTo(sink, { logs_endpoint: `${sink.url}/logs` }) }));
+    const server = await startCollector(
+      relayConfig({ otlp_http: httpTo(sink, { logs_endpoint: `${sink.url}/logs` }) }),
+    );
     await server.post(logs(logRecord()));
     await server.stop();
 
-    expect(Object.values((await logsAccount(server)).parked)).toEqual([1]);
+    expect(Object.values((await server.account("logs")).parked)).toEqual([1]);
   });
 });
 

@@ -1,20 +1,25 @@
 import { describe, expect, test } from "@jest/globals";
-import { logRecord, logs, span, traces } from "../../support/builders.ts";
+import { logRecord, logs, span, START_MS, traces } from "../../support/builders.ts";
 import { configFile, serve, spanward, tempFile } from "../../support/cli.ts";
 import { httpTo, idsOf, relayConfig, sinkForTest, unfinishedSpans } from "../../support/collector.ts";
+import { startCollector } from "../../support/in-process.ts";
 import { eventually } from "../../support/sink.ts";
 
 describe("the memory budget", () => {
   test("pushes back when held traces fill it, and takes data again once they have left", async () => {
     const sink = await sinkForTest();
-    const processors = { memory_limiter: { check_interval: "1s", limit_mib: 4 }, group_by_trace: { max_wait: "3s" } };
-    const server = await serve(relayConfig({ otlp_http: httpTo(sink) }, { processors }));
+    const processors = { memory_limiter: { check_interval: "1s", limit_mib: 4 }, group_by_trace: {} };
+    let nowMs = START_MS;
+    const server = await startCollector(relayConfig({ otlp_http: httpTo(sink) }, { processors }), {
+      clock: () => nowMs,
+    });
     const sent = unfinishedSpans(30, { attributes: { text: "x".repeat(200_000) } });
     const statuses = new Set();
     for (const one of sent) {
       await eventually(async () => {
         const { status } = await server.post(traces(one));
         statuses.add(status);
+        if (status === 503) nowMs += 120_000;
         return status === 200;
       });
     }
@@ -25,7 +30,7 @@ describe("the memory budget", () => {
   });
 
   test("refuses for good a request that could never fit", async () => {
-    const server = await serve(relayConfig({ nop: {} }, { service: { memory_budget: "4MiB" } }));
+    const server = await startCollector(relayConfig({ nop: {} }, { service: { memory_budget: "4MiB" } }));
     const large = await server.post(traces(span({ attributes: { text: "x".repeat(2_000_000) } })));
     const small = await server.post(traces(span()));
     await server.stop();

@@ -7,6 +7,8 @@ const MINUTE_MS = 60_000;
 const REMEMBERING = { group_by_trace: { remember: "10m" } };
 const RENAMED = [{ group_by_trace: {} }, "traces/new"];
 
+const stageOf = (type, trace) => ({ type, description: "", config: z.strictObject({}), create: () => ({ trace }) });
+
 async function afterOneTrace() {
   const engine = restartableEngine();
   await engine.start(REMEMBERING);
@@ -56,8 +58,7 @@ test("a trace's memory that passes its limit loses its largest slot alone, and s
     large.push("x".repeat(9 * 2 ** 20));
     small.push("x");
   }
-  const growing = { type: "growing", description: "", config: z.strictObject({}), create: () => ({ trace }) };
-  const { start, send, advance } = restartableEngine([growing]);
+  const { start, send, advance } = restartableEngine([stageOf("growing", trace)]);
   await start({ group_by_trace: {}, growing: {} });
   for (const _ of [1, 2, 3]) {
     await send(span());
@@ -69,4 +70,21 @@ test("a trace's memory that passes its limit loses its largest slot alone, and s
     { large: 1, small: 1, lost: false },
     { large: 0, small: 2, lost: true },
   ]);
+});
+
+test("a slot that cannot be read makes the memory lost for every later part", async () => {
+  const seen = [];
+  const slot = { name: "count", version: 1, schema: z.object({ parts: z.number() }), create: () => ({ parts: 0 }) };
+  function trace({ memory }) {
+    memory.open(slot).parts = seen.length === 0 ? "no number" : 1;
+    seen.push(memory.lost);
+  }
+  const { start, send, advance } = restartableEngine([stageOf("careless", trace)]);
+  await start({ group_by_trace: {}, careless: {} });
+  for (const _ of [1, 2, 3]) {
+    await send(span());
+    await advance(10_000);
+  }
+
+  expect(seen).toEqual([false, true, true]);
 });

@@ -1,6 +1,7 @@
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "@jest/globals";
+import { openStateFolder } from "../../../src/base/keys/state-folder.ts";
 import { decodeRequest } from "../../../src/base/otlp/codec.ts";
 import { packageFile } from "../../../src/base/util/package.ts";
 import { openVault } from "../../../src/io/vault/open.ts";
@@ -9,6 +10,7 @@ import { openDatabase } from "../../../src/platform/store/database.ts";
 import { logRecord, logs, span, toolSpan, TRACE_ID, traceIdOf, traces } from "../../support/builders.ts";
 import { serve, spanward } from "../../support/cli.ts";
 import { contentOf, relayConfig, sinkForTest } from "../../support/collector.ts";
+import { startCollector } from "../../support/in-process.ts";
 import { loadTestConfig, tempDir, TEST_KEY } from "../../support/pipeline.ts";
 import { eventually } from "../../support/sink.ts";
 
@@ -125,13 +127,19 @@ test("a pipeline that would put secrets in the vault does not load", async () =>
 });
 
 test("a running collector deletes what is past the retention", async () => {
-  const server = await serve(vaultConfig({ retention: "1s" }, { redact: { tier: "full" } }));
-  await server.post(traces(span()));
+  let nowMs = 0;
+  const collector = await startCollector(vaultConfig({ retention: "1s" }, { redact: { tier: "full" } }), {
+    clock: () => nowMs,
+  });
+  await collector.post(traces(span()));
+  await eventually(async () => (await collector.account()).delivered === 1);
+  const { dir: stateDir, keys } = openStateFolder(collector.stateDir, {});
+  const vault = await openVault({ stateDir, keys, clock: () => 0, create: false });
+  nowMs = 1000;
 
-  await eventually(async () =>
-    (await spanward(["vault", "audit"], server)).stdout.includes('"reason":"retention","items":1'),
-  );
-  expect(await server.stop()).toBe(0);
+  await eventually(() => vault.auditLog().entries.length > 1);
+  expect(vault.auditLog().entries[1]).toMatchObject({ reason: "retention", items: 1 });
+  await vault.close();
 });
 
 test("the three-tier pipeline judges once and gives each destination its tier", async () => {
@@ -153,8 +161,9 @@ test("the three-tier pipeline judges once and gives each destination its tier", 
   const [[low], [middle]] = [await jaeger.waitFor(1), await tempo.waitFor(1)];
   const vault = (...args) => spanward(["vault", ...args], { stateDir: server.stateDir, env });
   const ref = low.attributes.get("spanward.vault.ref");
-  await eventually(async () => (await vault("get", ref)).code === 0);
-  const [full] = decodeRequest("traces", Buffer.from((await vault("get", ref)).stdout), "json").batch.items;
+  let printed;
+  await eventually(async () => (printed = await vault("get", ref)).code === 0);
+  const [full] = decodeRequest("traces", Buffer.from(printed.stdout), "json").batch.items;
 
   expect([low, middle, full].map(({ attributes }) => attributes.get("spanward.calibration.tier"))).toEqual([
     "proceed",

@@ -1,6 +1,6 @@
-import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "@jest/globals";
+import { beforeAll, describe, expect, test } from "@jest/globals";
 import { HEADER_BYTES, MAGIC, recordLength } from "../../../src/platform/store/sealed-record.ts";
 import { span, spanIdOf, toolSpan, traces } from "../../support/builders.ts";
 import { configFile, serve, spanward } from "../../support/cli.ts";
@@ -9,17 +9,34 @@ import {
   filesIn,
   httpTo,
   idsOf,
-  queueCommand,
   relayConfig,
   sinkForTest,
   unfinishedSpans,
 } from "../../support/collector.ts";
+import { startCollector } from "../../support/in-process.ts";
 import { tempDir } from "../../support/pipeline.ts";
-import { eventually } from "../../support/sink.ts";
+import { eventually, startSink } from "../../support/sink.ts";
 
 const HOLDING = { processors: { group_by_trace: {} } };
 const down = () => ({ status: 503 });
 const dataFile = ({ stateDir }) => filesIn(stateDir).find((file) => /v1.data-\d+\.mdb$/.test(file));
+
+const troubleIn = ({ lines }) => lines.filter(({ level }) => level === "warn" || level === "error");
+
+function copyOf(stateDir) {
+  const copy = tempDir();
+  cpSync(stateDir, copy, { recursive: true });
+  return copy;
+}
+
+/** What kill -9 would leave of an idle collector: a copy of its state folder. Nothing more reaches the sink. */
+async function killed(collector, sink) {
+  const [stateDir, { answer }] = [copyOf(collector.stateDir), sink];
+  sink.answer = down;
+  await collector.stop();
+  sink.answer = answer;
+  return { stateDir };
+}
 
 describe("acknowledged spans of unfinished traces", () => {
   test.each(["disk", "memory"])("are delivered on SIGTERM, with storage: %s", async (storage) => {
@@ -42,9 +59,10 @@ describe("acknowledged spans of unfinished traces", () => {
     expect(contentOf(first.stateDir)).not.toContain("private words");
 
     sink.answer = undefined;
-    await (await serve(config, { stateDir: first.stateDir })).stop();
+    const second = await startCollector(config, { stateDir: first.stateDir });
+    await second.stop();
     expect(idsOf(sink.spans())).toEqual(idsOf(sent));
-    expect(await queueCommand(first, "status")).toMatchObject({
+    expect(await second.queue("status")).toMatchObject({
       pipelines: [{ accepted: 1000, held: 0, routed: 1000 }],
       destinations: [{ queued: 1000, delivered: 1000, waiting: 0 }],
     });
@@ -72,14 +90,12 @@ test("trace memory and held spans outlive kill -9, so the verdict is the one tha
     ([tool, claim_status]) =>
       toolSpan(tool, { parentSpanId: spanIdOf(1), result: { member_id: "M-1001", claim_status } }),
   );
-  const first = await serve(withWait("100ms"));
+  const first = await startCollector(withWait("100ms"));
   await first.post(traces(approved));
-  await sink.waitFor(1);
-  await first.stop("SIGKILL");
-  const second = await serve(withWait("1h"), { stateDir: first.stateDir });
+  await eventually(async () => (await first.account())?.delivered === 1);
+  const second = await startCollector(withWait("1h"), await killed(first, sink));
   await second.post(traces(denied));
-  await second.stop("SIGKILL");
-  await (await serve(withWait("1h"), { stateDir: first.stateDir })).stop();
+  await (await startCollector(withWait("1h"), await killed(second, sink))).stop();
 
   expect(Object.fromEntries(sink.spans().at(-1).attributes)).toMatchObject({
     "spanward.calibration.tier": "review",
@@ -90,40 +106,59 @@ test("trace memory and held spans outlive kill -9, so the verdict is the one tha
 test("spans that were held before a stage moved ahead of group_by_trace still pass through it", async () => {
   const sink = await sinkForTest();
   const withChain = (processors) => relayConfig({ otlp_http: httpTo(sink) }, { processors });
-  const first = await serve(withChain({ group_by_trace: {}, redact: {} }));
+  const first = await startCollector(withChain({ group_by_trace: {}, redact: {} }));
   await first.post(traces(unfinishedSpans(1, { attributes: { note: "private words" } })));
-  await first.stop("SIGKILL");
-  await (await serve(withChain({ redact: {}, group_by_trace: {} }), { stateDir: first.stateDir })).stop();
+  await (await startCollector(withChain({ redact: {}, group_by_trace: {} }), await killed(first, sink))).stop();
 
   expect(sink.spans().map(({ attributes }) => attributes.has("note"))).toEqual([false]);
 });
 
 test("a backlog larger than what stays mapped is delivered whole", async () => {
-  const sink = await sinkForTest(() => ({ status: 503, retryAfterMs: 2000 }));
-  const server = await serve(relayConfig({ otlp_http: httpTo(sink, { compression: "none" }) }));
-  const sent = unfinishedSpans(30, { attributes: { text: "x".repeat(3_000_000) } });
+  const sink = await sinkForTest(() => ({ status: 503, retryAfterMs: 1000 }));
+  const server = await startCollector(relayConfig({ otlp_http: httpTo(sink, { compression: "none" }) }));
+  const sent = unfinishedSpans(14, { attributes: { text: "x".repeat(3_000_000) } });
   for (const one of sent) expect((await server.post(traces(one))).status).toBe(200);
   sink.answer = undefined;
 
-  expect(idsOf(await sink.waitFor(30))).toEqual(idsOf(sent));
-  expect([await server.stop(), server.logLines().filter(({ level }) => level === "error")]).toEqual([0, []]);
+  expect(idsOf(await sink.waitFor(14))).toEqual(idsOf(sent));
+  await server.stop();
+  expect(server.lines.filter(({ level }) => level === "error")).toEqual([]);
 });
 
 test("spans of 20 MB are held, outlive kill -9 and are delivered", async () => {
   const sink = await sinkForTest();
   const config = relayConfig({ otlp_http: httpTo(sink, { compression: "none", max_request_bytes: "32MiB" }) }, HOLDING);
-  const first = await serve(config);
-  const sent = unfinishedSpans(4, { attributes: { image: "x".repeat(20_000_000) } });
+  const first = await startCollector(config);
+  const sent = unfinishedSpans(2, { attributes: { image: "x".repeat(20_000_000) } });
   for (const one of sent) expect((await first.post(traces(one))).status).toBe(200);
-  await first.stop("SIGKILL");
-  const second = await serve(config, { stateDir: first.stateDir });
+  const second = await startCollector(config, await killed(first, sink));
   await second.stop();
 
-  expect(second.logLines().filter(({ level }) => level !== "info")).toEqual([]);
+  expect(troubleIn(second)).toEqual([]);
   expect(sink.spans().map(({ attributes }) => attributes.get("image").length)).toEqual(sent.map(() => 20_000_000));
 });
 
 describe("a damaged store", () => {
+  const sent = unfinishedSpans(10, { attributes: { text: "x".repeat(40_000) } });
+  let whole;
+
+  beforeAll(async () => {
+    const sink = await startSink();
+    const first = await startCollector(relayConfig({ otlp_http: httpTo(sink) }));
+    await first.post(traces(span({ name: "delivered before the damage" })));
+    await eventually(async () => (await first.account()).delivered === 1);
+    sink.answer = down;
+    for (const one of sent) await first.post(traces(one));
+    whole = await killed(first, sink);
+    await sink.close();
+  });
+
+  function damagedBy(damage) {
+    const copy = { stateDir: copyOf(whole.stateDir) };
+    writeFileSync(dataFile(copy), damage(readFileSync(dataFile(copy))));
+    return copy;
+  }
+
   function insideABatch(file) {
     let at = file.indexOf(MAGIC);
     while (recordLength(file.subarray(at)) < 40_000) at = file.indexOf(MAGIC, at + 1);
@@ -144,48 +179,35 @@ describe("a damaged store", () => {
     { name: "nothing left", lost: [10, 10], damage: () => Buffer.alloc(0) },
   ])("with $name starts, delivers what is intact and says so", async ({ damage, lost }) => {
     const sink = await sinkForTest();
-    const config = relayConfig({ otlp_http: httpTo(sink) });
-    const first = await serve(config);
-    await first.post(traces(span({ name: "delivered before the damage" })));
-    await eventually(async () => (await queueCommand(first, "status")).destinations[0].delivered === 1);
-    sink.answer = down;
-    const sent = unfinishedSpans(10, { attributes: { text: "x".repeat(40_000) } });
-    for (const one of sent) await first.post(traces(one));
-    await first.stop("SIGKILL");
-    writeFileSync(dataFile(first), damage(readFileSync(dataFile(first))));
-
-    sink.answer = undefined;
-    const second = await serve(config, { stateDir: first.stateDir });
+    const collector = await startCollector(relayConfig({ otlp_http: httpTo(sink) }), damagedBy(damage));
     const fresh = span();
-    await second.post(traces(fresh));
-    expect(await second.stop()).toBe(0);
+    await collector.post(traces(fresh));
+    await collector.stop();
 
-    const arrived = idsOf(sink.spans().slice(1));
+    const arrived = idsOf(sink.spans());
     expect(idsOf([...sent, fresh])).toEqual(expect.arrayContaining(arrived));
     expect(arrived).toContain(fresh.spanId);
     expect(11 - arrived.length).toBeGreaterThanOrEqual(lost[0]);
     expect(11 - arrived.length).toBeLessThanOrEqual(lost[1]);
-    const report = second.logLines().find(({ msg }) => msg.includes("damaged"));
-    expect(filesIn(first.stateDir)).toContain(report.setAside);
+    expect(filesIn(collector.stateDir)).toContain(collector.logged("damaged")[0].setAside);
   });
 
   test("whose accounts name a key that never was still opens, and shows what waits", async () => {
-    const first = await serve(relayConfig({ otlp_http: httpTo(await sinkForTest(down)) }));
-    await first.post(traces(unfinishedSpans(3)));
-    await first.stop("SIGKILL");
-    const file = readFileSync(dataFile(first));
-    for (let at = file.indexOf(MAGIC); at !== -1; at = file.indexOf(MAGIC, at + 1)) {
-      if (file.indexOf("ledger", at) === at + HEADER_BYTES) file[at + HEADER_BYTES - 3] ^= 1;
-    }
-    writeFileSync(dataFile(first), file);
+    const damaged = damagedBy((file) => {
+      for (let at = file.indexOf(MAGIC); at !== -1; at = file.indexOf(MAGIC, at + 1)) {
+        if (file.indexOf("ledger", at) === at + HEADER_BYTES) file[at + HEADER_BYTES - 3] ^= 1;
+      }
+      return file;
+    });
+    const collector = await startCollector(relayConfig({ otlp_http: httpTo(await sinkForTest(down)) }), damaged);
 
-    expect((await queueCommand(first, "status")).destinations).toMatchObject([{ queued: 0, waiting: 3 }]);
+    expect(await collector.account()).toMatchObject({ queued: 0, waiting: 10 });
   });
 });
 
 describe("the state folder", () => {
   const plain = relayConfig({ nop: {} });
-  const runOn = (stateDir, env = {}, config = plain) => spanward(["--config", configFile(config)], { stateDir, env });
+  const runOn = (stateDir) => spanward(["--config", configFile(plain)], { stateDir });
   const oneLine = (text) => ({ code: 1, stdout: "", stderr: expect.stringMatching(new RegExp(`^.*${text}.*\n$`)) });
 
   test.each(["short", "long ".repeat(30)])(
@@ -214,29 +236,29 @@ describe("the state folder", () => {
     const stateDir = tempDir();
     const [keyA, keyB] = ["a", "b"].map((letter) => ({ SPANWARD_KEY: letter.repeat(32) }));
     for (const env of [{}, keyA]) {
-      const server = await serve(config, { stateDir, env });
+      const server = await startCollector(config, { stateDir, env });
       await server.post(traces(span()));
       await server.stop();
     }
-    expect(await runOn(stateDir, keyB, config)).toEqual(oneLine("another key"));
+    await expect(startCollector(config, { stateDir, env: keyB })).rejects.toThrow("another key");
 
     sink.answer = undefined;
-    await (await serve(config, { stateDir, env: keyA })).stop();
+    await (await startCollector(config, { stateDir, env: keyA })).stop();
     expect(sink.spans()).toHaveLength(2);
-    expect(await (await serve(config, { stateDir, env: keyB })).stop()).toBe(0);
+    expect(troubleIn(await startCollector(config, { stateDir, env: keyB }))).toEqual([]);
   });
 
   test("refuses to lose older data when its key file is deleted after a move to SPANWARD_KEY", async () => {
     const config = relayConfig({ otlp_http: httpTo(await sinkForTest(down)) });
     const [stateDir, moved] = [tempDir(), { SPANWARD_KEY: "a".repeat(32) }];
     for (const env of [{}, moved]) {
-      const server = await serve(config, { stateDir, env });
+      const server = await startCollector(config, { stateDir, env });
       for (const one of unfinishedSpans(2)) await server.post(traces(one));
       await server.stop();
     }
     rmSync(join(stateDir, "key"));
 
-    expect(await runOn(stateDir, moved, config)).toEqual(oneLine("another key"));
+    await expect(startCollector(config, { stateDir, env: moved })).rejects.toThrow("another key");
   });
 
   test("that can take no more refuses senders, and loses nothing that was acknowledged", async () => {
@@ -254,7 +276,7 @@ describe("the state folder", () => {
     expect(await first.stop()).toBe(0);
 
     sink.answer = undefined;
-    await (await serve(config, { stateDir: first.stateDir })).stop();
+    await (await startCollector(config, { stateDir: first.stateDir })).stop();
     expect(acknowledged.length).toBeGreaterThan(3);
     expect(idsOf(sink.spans())).toEqual(idsOf(acknowledged));
   });

@@ -1,0 +1,142 @@
+import { isRoot, type Span } from "../../base/model/span.ts";
+import { decodeOwn } from "../../base/otlp/codec.ts";
+import { groupKeyOf } from "../../sdk/attributes/log-calls.ts";
+import type { SourceOffset } from "../../sdk/components/checkpointing.ts";
+import { bySize } from "./by-size.ts";
+import type { Fragment, HeldTrace } from "./held-index.ts";
+import type { Hold } from "./hold.ts";
+import { earliestOffset, straddlesTakeover } from "./offsets.ts";
+import { SharedOrigins } from "./shared-origins.ts";
+import type { Work } from "./work.ts";
+
+/** No pipeline has this id. */
+const POLICY_MEMORY = "";
+/** This much goes through all the stages before more is decoded, so that its objects die young. */
+const SLICE_BYTES = 2 ** 17;
+
+/** The root of one of a session's many traces does not end the wait. */
+export const isGroupRoot = (span: Span): boolean => isRoot(span) && span.traceId === groupKeyOf(span);
+
+/** One try at sending held traces down the pipeline. All its effects are in `work`, which the caller commits. */
+export class Release {
+  readonly #hold: Hold;
+  readonly #work: Work;
+  /** Whether everything leaves, or only what is due. */
+  readonly #whole: boolean;
+
+  constructor(hold: Hold, work: Work, whole: boolean) {
+    this.#hold = hold;
+    this.#work = work;
+    this.#whole = whole;
+  }
+
+  /** Resolves once every trace has been tried, with the first failure if there was one. */
+  async run(traces: readonly HeldTrace[]): Promise<PromiseRejectedResult | undefined> {
+    const outcomes = await Promise.allSettled(bySize(traces, SLICE_BYTES).map((slice) => this.#sendOn(slice)));
+    return outcomes.find((outcome) => outcome.status === "rejected");
+  }
+
+  async #sendOn(traces: readonly HeldTrace[]): Promise<void> {
+    const { clock, catchUp, resume } = this.#hold.options;
+    await this.#work.waitToBegin();
+    const origins = new SharedOrigins();
+    const parts = traces.flatMap((trace) => this.#take(trace, origins));
+    if (this.#work.shouldYield) await this.#work.yield();
+    // A stage that has moved ahead of the hold since, such as `redact`, must not be skipped.
+    for (const part of parts) if (part.isBehind) part.spans = await catchUp(part.spans, this.#work);
+    await resume(
+      parts.flatMap(({ spans }) => spans),
+      this.#work,
+    );
+    for (const { traceId, recalled, hasRoot } of parts) {
+      if (this.#work.skipsJudging) recalled.markLost();
+      recalled.save(this.#work.transaction, clock(), hasRoot, this.#hold.policy.rememberMs);
+      this.#work.parts.delete(traceId);
+    }
+  }
+
+  #take(trace: HeldTrace, origins: SharedOrigins) {
+    const { clock, maxTraceBytes, stages } = this.#hold.options;
+    const spansOf = this.#read(trace);
+    const isBehind = [...trace.fragments].some(({ entry }) => entry.meta[4] !== stages);
+    const everything = this.#whole || isBehind || trace.settling || trace.bytes > maxTraceBytes();
+    const leaving = everything ? undefined : this.#due(spansOf);
+    const spans: Span[] = [];
+    const taken: Fragment[] = [];
+    const staying: Span[] = [];
+    for (const [fragment, members] of spansOf) {
+      const rest = members.filter((span) => leaving?.has(span) === false);
+      for (const span of rest) staying.push(span);
+      if (rest.length === fragment.entry.meta[1]) continue;
+      for (const span of members) if (leaving?.has(span) !== false) spans.push(span);
+      taken.push(fragment);
+      this.#work.transaction.remove(this.#hold.table, fragment.entry);
+      if (rest.length > 0) this.#hold.put(rest, this.#work.transaction, fragment.source, fragment.arrivedAtMs);
+    }
+    // Spans that are behind get changed on their own, their resources included.
+    if (!isBehind) origins.share(spans);
+    this.#work.transaction.afterCommit(() => {
+      trace.faultAtMs = undefined;
+      this.#hold.index.remove(trace, taken, clock());
+    });
+    const parts = this.#partsOf(trace.traceId, spans, staying, earliestOffset(taken));
+    return parts.map((part) => ({ ...part, isBehind }));
+  }
+
+  /** What leaves, by run, each with its memory. A session has a memory of its own, and so a part with no spans. */
+  #partsOf(key: string, leaving: Span[], staying: Span[], source: SourceOffset | undefined) {
+    if (leaving.length === 0) return [];
+    const isIncomplete = source !== undefined && this.#lacksParts(key, leaving, source);
+    const own = {
+      traceId: key,
+      spans: [],
+      hasRoot: leaving.some(isGroupRoot),
+      recalled: this.#hold.memories.recall(key, isIncomplete),
+    };
+    const memory = own.recalled.memoryFor(POLICY_MEMORY);
+    const runs = this.#hold.policy.runsOf({ key, leaving, staying, memory, isKnown: this.#hold.memories.has(key) });
+    const added = runs.flatMap(({ spans }) => spans).length - leaving.length;
+    if (added !== 0) this.#work.count("traces", added > 0 ? "created" : "dropped:merged", Math.abs(added));
+    const parts = runs.map(({ runId, spans, isLastPart }) => {
+      const recalled = runId === key ? own.recalled : this.#hold.memories.recall(runId, isIncomplete);
+      this.#work.parts.set(runId, { isLastPart, memoryFor: recalled.memoryFor });
+      if (source) (this.#work.sources ??= new Map()).set(runId, source);
+      return { ...own, traceId: runId, spans, recalled };
+    });
+    return parts.some(({ traceId }) => traceId !== key) ? [own, ...parts] : parts;
+  }
+
+  #lacksParts(traceId: string, spans: readonly Span[], { hasEarlierParts, partition }: SourceOffset): boolean {
+    if (hasEarlierParts && !this.#hold.memories.has(traceId)) return true;
+    return straddlesTakeover(spans, partition, this.#hold.policy.maxWaitMs);
+  }
+
+  /** Each fragment's spans, less those that came before. */
+  #read(trace: HeldTrace): Map<Fragment, Span[]> {
+    const seen = new Set<string>();
+    const spansOf = new Map<Fragment, Span[]>();
+    for (const fragment of trace.fragments) {
+      const body = this.#hold.options.journal.store.get(fragment.entry.key);
+      const all = body ? (decodeOwn("traces", body).items as Span[]) : [];
+      const fresh = all.filter(({ spanId }) => !seen.has(spanId) && seen.add(spanId));
+      const missing = fragment.entry.meta[1] - fresh.length;
+      if (missing > 0) this.#work.count("traces", body ? "dropped:duplicate" : "dropped:damaged", missing);
+      spansOf.set(fragment, fresh);
+    }
+    return spansOf;
+  }
+
+  /** The spans that have waited too long or whose run is over, with those that must not be parted from them. */
+  #due(spansOf: ReadonlyMap<Fragment, Span[]>): Set<Span> {
+    const nowMs = this.#hold.options.clock();
+    const olderThan = (waitMs: number): Set<Span> =>
+      new Set([...spansOf].flatMap(([{ arrivedAtMs }, spans]) => (arrivedAtMs <= nowMs - waitMs ? spans : [])));
+    const [due, settled] = [olderThan(this.#hold.policy.maxWaitMs), olderThan(this.#hold.policy.settleMs)];
+    const all = [...spansOf.values()].flat();
+    for (const span of this.#hold.policy.ended(all, (each) => settled.has(each))) due.add(span);
+    if (due.size === 0 || due.size === all.length) return due;
+    const groups = this.#hold.policy.inseparable(all).filter((group) => group.some((span) => due.has(span)));
+    for (const span of groups.flat()) due.add(span);
+    return due;
+  }
+}
