@@ -6,6 +6,7 @@ import type { Span } from "../../src/base/model/span.ts";
 import { groupBy } from "../../src/base/util/group-by.ts";
 import { unwrapArguments } from "../../src/calls/dialects/envelopes.ts";
 import { ToolSpan } from "../../src/calls/dialects/tool-span.ts";
+import { toMs } from "../../src/calls/model/hints.ts";
 import { isLoggedEvidence, logKindOf } from "../../src/sdk/attributes/log-calls.ts";
 
 /** What is compared, and remembered, of a tool call or a model call. */
@@ -18,11 +19,10 @@ export const callKey = z.object({
   endMs: z.number(),
   isLogged: z.boolean(),
 });
-export type CallKey = z.infer<typeof callKey>;
 
 /** One record or span of a call. It has no `span` if it has left already. */
 export interface View {
-  readonly key: CallKey;
+  readonly key: z.infer<typeof callKey>;
   readonly span?: Span;
   readonly arguments?: string | undefined;
 }
@@ -33,8 +33,6 @@ const MAX_KEY_LENGTH = 256;
 const SLACK_MS = 1000;
 /** A record and its span end together, so only this many calls that end next are compared. */
 const NEIGHBOURS = 32;
-
-export const toMs = (nanos: bigint): number => Number(nanos / 1000n) / 1000;
 
 export function viewOf(span: Span): View | undefined {
   if (isLoggedEvidence(span)) return undefined;

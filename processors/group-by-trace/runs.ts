@@ -6,6 +6,7 @@ import { keepNewest, type MemorySlot } from "../../src/base/model/trace-memory.t
 import { bySpanStart } from "../../src/base/model/trace.ts";
 import { groupBy } from "../../src/base/util/group-by.ts";
 import { CODING_AGENT_RECORD } from "../../src/calls/dialects/aliases.ts";
+import { toMs } from "../../src/calls/model/hints.ts";
 import {
   derivedSpanId,
   derivedTraceId,
@@ -15,7 +16,6 @@ import {
   sessionOf,
 } from "../../src/sdk/attributes/log-calls.ts";
 import type { Release, RunPart } from "../../src/sdk/components/processor.ts";
-import { toMs } from "./duplicates.ts";
 import { finalAnswer } from "./ending.ts";
 import { absorb, mergeCalls, MERGED, mergeEvidence } from "./merge.ts";
 
