@@ -1,5 +1,6 @@
 import { unescape } from "node:querystring";
 import { VERSION } from "../base/util/package.ts";
+import { viewsOf } from "../calls/profile/learned-tools.ts";
 import { Refusal } from "./access.ts";
 import type { Dashboard } from "./dashboard.ts";
 import { overviewOf, RANGES } from "./overview.ts";
@@ -129,15 +130,15 @@ function dismiss({ incidents }: Dashboard, _query: URLSearchParams, id: string):
   return { dismissed: true };
 }
 
-const listTools = async (dashboard: Dashboard): Promise<object> => ({
-  items: (await dashboard.tools()).map(summaryOf),
-});
+const listTools = async (dashboard: Dashboard): Promise<object> => ({ items: viewsOf(await dashboard.tools(), summaryOf) });
 
 async function showTool(dashboard: Dashboard, _query: URLSearchParams, ...path: string[]): Promise<object> {
   const [server, name] = path.map((part) => unescape(part));
-  const tool = (await dashboard.tools()).find((one) => one.name === name && (one.server || NO_SERVER) === server);
-  if (!tool) throw new Refusal(404, "This tool has not been seen.");
-  return detailsOf(tool);
+  const [details] = viewsOf(await dashboard.tools(), (tool) =>
+    tool.name === name && (tool.server || NO_SERVER) === server ? detailsOf(tool) : undefined,
+  );
+  if (!details) throw new Refusal(404, "This tool has not been seen.");
+  return details;
 }
 
 const ROUTES: [method: string, path: RegExp, handler: Handler][] = [

@@ -1,7 +1,6 @@
 import type { Batch } from "../base/model/batch.ts";
 import { errorCode } from "../base/util/errors.ts";
 import type { LearnedTool } from "../calls/profile/learned-tool.ts";
-import { mostSeen } from "../calls/profile/learned-tools.ts";
 import type { GateState } from "../gate/state/state.ts";
 import { DiskSpace, PAGE_SLACK } from "../platform/store/disk-space.ts";
 import { ProfileStore } from "../platform/store/profile-store.ts";
@@ -75,12 +74,12 @@ export class Dashboard {
   }
 
   /** What the collector and the gates on this state folder have learned of tools. */
-  async tools(): Promise<LearnedTool[]> {
+  async tools(): Promise<Iterable<LearnedTool>> {
     const store = await (this.#profiles ??= ProfileStore.open<LearnedTool>(this.context).catch((error: unknown) => {
       this.#profiles = undefined;
       throw error;
     }));
-    return mostSeen(store.all());
+    return store.all();
   }
 
   tick(): void {

@@ -1,4 +1,5 @@
-// CPU time of scoring, comparing and both shipped rules, on the three claims scenarios and on long traces.
+// CPU time of scoring, comparing, learning and both shipped rules, on the three claims scenarios and on long traces.
+import { newProfiles } from "../../dist/processors/calibrate/profiles.js";
 import { MasterKey } from "../../dist/src/base/keys/key.js";
 import { Calibrator } from "../../dist/src/judge/calibration/calibrator.js";
 import { newResultMemory } from "../../dist/src/judge/calibration/memory.js";
@@ -6,7 +7,7 @@ import { loadPolicy, policySettings } from "../../dist/src/judge/calibration/pol
 import { ToolContracts, toolsSection } from "../../dist/src/sdk/tools/contracts.js";
 
 const NOW_MS = Date.UTC(2026, 2, 1);
-const ROUNDS = 7;
+const ROUNDS = 3;
 const contract = { entity: ["member_id"], timestamp: "as_of", horizon: "30d" };
 const tools = new ToolContracts(
   toolsSection.parse({
@@ -14,7 +15,8 @@ const tools = new ToolContracts(
     check_eligibility: { ...contract, fields: ["member_id", "claim_status"] },
   }),
 );
-const calibrator = new Calibrator(loadPolicy(policySettings.parse({}), String), tools, new MasterKey("bench"));
+const key = new MasterKey("bench");
+const calibrator = new Calibrator(loadPolicy(policySettings.parse({}), String), tools, key, newProfiles(key));
 const circumstances = {
   layer: { state: "unverified", layers: {} },
   flows: [],
@@ -62,7 +64,7 @@ function measure(traceCount, callsPerTrace) {
   return median;
 }
 
-measure(15_000, 2);
-const short = measure(30, 1000);
-const long = measure(3, 10_000);
+measure(5000, 2);
+const short = measure(10, 1000);
+const long = measure(1, 10_000);
 console.log(`10,000 calls cost ${((long / short) * 10).toFixed(1)} times what 1,000 do`);

@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import { isIdentifier } from "../../base/model/names.ts";
 import { memoizeByName } from "../../base/text/memoize.ts";
 import { newLearnedTool, type LearnedTool } from "./learned-tool.ts";
-import { parseToolKey, toolKey } from "./profile.ts";
+import { parseToolKey } from "./profile.ts";
 
 const MAX_TOOLS = 10_000;
 /** Fields, layouts' names and agreements of all the profiles in memory: about 25 MB at most. */
@@ -79,11 +79,15 @@ export class LearnedTools {
   }
 }
 
-/** One profile for each tool, sorted by name. Where a collector and a gate both know a tool, the one that saw more. */
-export function mostSeen(tools: Iterable<LearnedTool>): LearnedTool[] {
-  const fewestFirst = [...tools].sort((a, b) => a.shape.runs - b.shape.runs);
-  const byKey = new Map(fewestFirst.map((tool) => [toolKey(tool.server, tool.name), tool]));
-  return [...byKey.values()].sort(
-    (a, b) => a.name.localeCompare(b.name, "en") || a.server.localeCompare(b.server, "en"),
-  );
+/**
+ * A view of each tool, sorted by name. Where a collector and a gate both know a tool, it is of the one that saw more.
+ * Only the views are kept, since all the stored profiles may not fit in memory.
+ */
+export function viewsOf<View>(tools: Iterable<LearnedTool>, viewOf: (tool: LearnedTool) => View | undefined): View[] {
+  const best = new Map<string, { runs: number; view: View | undefined }>();
+  for (const tool of tools) {
+    const [key, { runs }] = [`${tool.name}\0${tool.server}`, tool.shape];
+    if (runs > (best.get(key)?.runs ?? -1)) best.set(key, { runs, view: viewOf(tool) });
+  }
+  return [...best.keys()].sort().flatMap((key) => best.get(key)!.view ?? []);
 }

@@ -2,7 +2,7 @@ import { stringify } from "yaml";
 import { printable } from "../../base/text/printable.ts";
 import { groupBy } from "../../base/util/group-by.ts";
 import { SURE_RUNS, type LearnedTool } from "../../calls/profile/learned-tool.ts";
-import { mostSeen } from "../../calls/profile/learned-tools.ts";
+import { viewsOf } from "../../calls/profile/learned-tools.ts";
 import { suggestionsFor, type Suggestion } from "../../calls/profile/suggestion.ts";
 
 const HEADER = [
@@ -44,7 +44,7 @@ function whyNone(tools: readonly LearnedTool[]): string {
 export function toolsSectionOf(learned: Iterable<LearnedTool>): string {
   const entries: string[] = [];
   const notes: string[] = [];
-  const byName = groupBy(mostSeen(learned), ({ name }) => name);
+  const byName = groupBy(viewsOf(learned, (tool) => tool), ({ name }) => name);
   for (const [name, tools] of byName) {
     const suggestions = canBeNamed(name) ? sharedSuggestions(tools) : [];
     if (suggestions.length === 0) {

@@ -17,7 +17,7 @@ import { Learner, type LastingChange } from "./learning.ts";
 import { remember, type HeldCall, type ResultMemory } from "./memory.ts";
 import type { Policy } from "./policy.ts";
 import { RuleInputs, type Circumstances } from "./rule-inputs.ts";
-import { fieldsInArguments, score, scoresOf, type Scores } from "./scores.ts";
+import { choosesShape, score, scoresOf, type Scores } from "./scores.ts";
 import { decide, type Decision } from "./tier.ts";
 
 const MAX_NAMED_FIELDS = 16;
@@ -102,10 +102,10 @@ export class Calibrator {
     return { held, comparison };
   }
 
-  /** Undefined for an empty answer, and where the call chose its own fields. */
+  /** Undefined for an empty answer, and where the call decided the shape. */
   #shapeOf(call: Call, { empty }: Scores): ResultShape | undefined {
     if (!this.#learned || call.result === undefined || call.ending !== "returned") return undefined;
-    if (empty || saysNothingFound(call.result) || fieldsInArguments(call).length > 0) return undefined;
+    if (empty || saysNothingFound(call.result) || choosesShape(call)) return undefined;
     return shapeOf(call.result, call.arguments, this.#learned.isName);
   }
 

@@ -1,40 +1,32 @@
 // Compares a result with the earlier ones of its run.
-import {
-  differsOrdinarily,
-  isSameFact,
-  type Agreement,
-  type FieldComparison,
-  type FieldRef,
-} from "../../calls/profile/agreements.ts";
+import { differsOrdinarily, isSameFact, type FieldComparison } from "../../calls/profile/agreements.ts";
 import { movingFields } from "../../calls/profile/learned-tool.ts";
 import type { LearnedTools } from "../../calls/profile/learned-tools.ts";
 import { BASES, type Basis } from "../../sdk/attributes/calibration.ts";
+import { isWrite } from "./effect.ts";
+import { asComparison, pairsOf, type FieldPair } from "./field-pairs.ts";
 import {
   isSameKind,
   isSameQuestion,
   isSameTool,
+  outdatedValues,
+  previousAnswer,
   statementsAbout,
-  wasOvertaken,
-  writesBetween,
+  writesAmong,
   type Statement,
 } from "./history.ts";
 import type { Conflict, HeldCall, HeldFact } from "./memory.ts";
 
 const MAX_CONFLICT_FIELDS = 16;
+/** How many compared fields of one result the profiles learn from. */
+const MAX_LEARNED_FIELDS = 512;
 
-/** A field of the new result, and one of an earlier result that may state the same fact. */
-interface Pair {
-  readonly fact: HeldFact;
-  readonly other: HeldFact;
-  readonly agreement: Agreement | undefined;
-}
-
-interface Disagreement extends Pair {
+interface Disagreement extends FieldPair {
   readonly earlier: HeldCall;
   readonly basis: Basis;
 }
 
-/** A record that one tool read twice. */
+/** A record that one tool read twice, and the calls that may have written it meanwhile. */
 export interface Reread {
   readonly earlier: Statement;
   readonly now: Statement;
@@ -43,30 +35,31 @@ export interface Reread {
 
 /** One result against the earlier ones: the verdict, and what the tools' profiles can learn from it. */
 export class Comparison {
-  /** Two values that may be one fact differ, and something kept that from counting as a conflict. */
-  skipped = false;
+  /** Something that might have been a conflict was let pass, so the result cannot be said to agree. */
+  skipped: boolean;
   readonly fields: FieldComparison[] = [];
   readonly rereads: Reread[] = [];
   readonly #disagreements: Disagreement[] = [];
-  readonly #calls: readonly HeldCall[];
   readonly #learned: LearnedTools | undefined;
 
   constructor(call: HeldCall, earlierCalls: readonly HeldCall[], learned: LearnedTools | undefined) {
-    this.#calls = earlierCalls;
     this.#learned = learned;
-    // What a write reports is the new truth. A guess at a write only softens what a contract asks for.
-    this.skipped = call.effect === "write" || call.effect === "likely_write";
+    this.skipped = isWrite(call.effect);
+    // What a write reports is the new truth.
     if (call.effect === "write" || call.records.length === 0) return;
     const byId = statementsAbout(call, earlierCalls);
-    for (const record of call.records) {
-      const now = { call, record };
-      const statements = byId.get(record.id)!;
+    const known = call.records.filter(({ id }) => byId.get(id)!.length > 0);
+    if (known.length === 0) return;
+    const writesBetween = writesAmong(earlierCalls);
+    for (const record of known) {
+      const [now, statements] = [{ call, record, turn: earlierCalls.length }, byId.get(record.id)!];
+      const isOutdated = outdatedValues([...statements, now]);
       for (const earlier of statements) {
-        if (!isSameTool(earlier.call, call)) this.#compare(earlier, now, statements);
+        if (!isSameTool(earlier.call, call)) this.#compare(earlier, now, writesBetween(earlier, now), isOutdated);
       }
-      const poll = statements.findLast((one) => one.call.tool === call.tool && one.record.at === record.at);
-      if (learned && poll && !poll.call.outcome.conflict && !isWritten(now) && isSameQuestion(poll.record, record)) {
-        this.rereads.push({ earlier: poll, now, writes: writesBetween(poll, now, earlierCalls) });
+      const earlier = previousAnswer(now, statements);
+      if (earlier && !earlier.call.outcome.conflict && !isWrite(call.effect)) {
+        this.rereads.push({ earlier, now, writes: writesBetween(earlier, now) });
       }
     }
   }
@@ -84,97 +77,58 @@ export class Comparison {
     return { spanId: earlier.spanId, tool: earlier.tool, fields, otherFields, basis };
   }
 
-  #compare(earlier: Statement, now: Statement, statements: readonly Statement[]): void {
-    const [a, b] = [earlier.record, now.record];
-    const isDeclared = isSameKind(a, b) && a.standing === "declared" && b.standing === "declared";
+  #compare(earlier: Statement, now: Statement, between: readonly HeldCall[], isOutdated: (said: Statement, fact: HeldFact) => boolean): void {
+    const isDeclared = isDeclaredSame(earlier, now);
     // With a contract, no other id matters.
-    if (!isDeclared && (isWritten(now) || !isSameQuestion(a, b))) return;
-    const writes = writesBetween(earlier, now, this.#calls);
-    const mayBeWritten = writes.length > 0 || isWritten(now);
+    if (!isDeclared && !isSameQuestion(earlier.record, now.record)) return;
+    const writes = isWrite(now.call.effect) ? [...between, now.call] : between;
 
-    for (const pair of this.#pairs(earlier, now)) {
+    for (const pair of pairsOf(earlier, now, this.#learned)) {
       const { fact, other } = pair;
       const isSamePart = !fact.part || !other.part || (isDeclared && fact.part === other.part);
       if (!isSamePart || fact.numeric !== other.numeric) continue;
-      const agreed = fact.value === other.value;
-      const hasMoved = !agreed && (other.inProgress || wasOvertaken(earlier, other, [...statements, now]));
-      if (!mayBeWritten && !hasMoved) this.#noteForLearning(earlier, now, pair);
-      if (agreed) continue;
-
-      let basis = this.#basisOf(earlier, now, pair, isDeclared);
-      if (mayBeWritten) {
-        const isKnownWrite = writes.some(({ effect }) => effect === "write");
-        basis = basis === "declared" && !isKnownWrite ? "inferred" : undefined;
+      const differs = fact.value !== other.value;
+      const wasReplaced = (name: string): boolean => isOutdated(earlier, { ...other, name });
+      const hasMoved = differs && (other.inProgress || wasReplaced(other.name) || wasReplaced(fact.name));
+      if (this.#learned && writes.length === 0 && !hasMoved && this.fields.length < MAX_LEARNED_FIELDS) {
+        this.fields.push(asComparison(earlier, now, pair, this.#learned));
       }
-      // That result was doubted for differing from this tool, which now only says the same again.
-      if (basis !== "declared" && wasDoubtedFor(earlier, other, now)) basis = undefined;
-      if (basis && !hasMoved) this.#disagreements.push({ ...pair, earlier: earlier.call, basis });
-      else
-        this.skipped ||=
-          (isSameKind(a, b) && fact.name === other.name) || (!!pair.agreement && isSameFact(pair.agreement));
+      if (!differs) continue;
+
+      const sameFact = this.#basisOf(earlier, now, pair);
+      const basis = hasMoved ? undefined : afterWrites(sameFact, writes);
+      if (basis && !isRepeatOfDoubt(earlier, now, other, basis)) this.#disagreements.push({ ...pair, earlier: earlier.call, basis });
+      else this.skipped ||= sameFact !== undefined || (fact.name === other.name && isSameKind(earlier.record, now.record));
     }
   }
 
-  /** Fields of one name, fields that have been compared before, and fields that now have one value. */
-  #pairs(earlier: Statement, now: Statement): Pair[] {
-    const learned = this.#learned;
-    const [record, otherRecord] = [now, earlier].map((one) => learned?.safePath(one.record.at));
-    const known = (learned?.get(now.call.tool).agreements ?? []).filter(
-      ({ own, other }) => own.record === record && other.record === otherRecord && other.tool === earlier.call.tool,
-    );
-    const byName = new Map(earlier.record.facts.map((fact) => [fact.name, fact]));
-    const names = new Set(now.record.facts.map(({ name }) => name));
-    const unmatched = learned ? earlier.record.facts.filter(({ name }) => !names.has(name)) : [];
-    return now.record.facts.flatMap((fact) => {
-      const agreements = known.filter(({ own }) => own.field === learned?.safePath(fact.path));
-      const pairWith = (other: HeldFact): Pair => {
-        const agreement = agreements.find((one) => one.other.field === learned?.safePath(other.path));
-        return { fact, other, agreement };
-      };
-      const namesake = byName.get(fact.name);
-      if (namesake) return [pairWith(namesake)];
-      return unmatched.map(pairWith).filter(({ other, agreement }) => agreement ?? other.value === fact.value);
-    });
-  }
-
   /** How it is known that the two fields state the same fact, if it is. */
-  #basisOf(
-    earlier: Statement,
-    now: Statement,
-    { fact, other, agreement }: Pair,
-    isDeclared: boolean,
-  ): Basis | undefined {
-    const [a, b] = [earlier.record, now.record];
-    const isSame =
-      fact.name === other.name && isSameKind(a, b) && a.standing !== "possible" && b.standing !== "possible";
-    if (isSame && (isDeclared || (fact.requested && other.requested))) return "declared";
+  #basisOf(earlier: Statement, now: Statement, { fact, other, agreement }: FieldPair): Basis | undefined {
+    const isSameRecord = isSameKind(earlier.record, now.record) && [earlier, now].every(({ record }) => record.standing !== "possible");
+    const isNamesake = isSameRecord && fact.name === other.name;
+    if (isNamesake && (isDeclaredSame(earlier, now) || (fact.requested && other.requested))) return "declared";
     if (agreement && isSameFact(agreement)) return "learned";
-    if (!isSame || fact.generic || other.generic || (agreement && differsOrdinarily(agreement))) return undefined;
-    return this.#moves(now, fact) || this.#moves(earlier, other) ? undefined : "inferred";
+    if (!isNamesake || fact.generic || other.generic || (agreement && differsOrdinarily(agreement))) return undefined;
+    return this.#movesByItself(now, fact) || this.#movesByItself(earlier, other) ? undefined : "inferred";
   }
 
-  #moves({ call }: Statement, { path }: HeldFact): boolean {
+  #movesByItself({ call }: Statement, { path }: HeldFact): boolean {
     const learned = this.#learned;
     return learned !== undefined && movingFields(learned.get(call.tool)).includes(learned.safePath(path));
   }
-
-  #noteForLearning(earlier: Statement, now: Statement, { fact, other }: Pair): void {
-    const learned = this.#learned;
-    if (!learned) return;
-    const sameName = fact.name === other.name;
-    const shared = now.record.qualifiedBy.filter((key) => earlier.record.qualifiedBy.includes(key));
-    const canBeDeclared = sameName && isSameKind(earlier.record, now.record);
-    const refTo = ({ call, record }: Statement, { path }: HeldFact): FieldRef => {
-      const at = learned.safePath(record.at);
-      const entity = canBeDeclared ? [...at.slice(at.indexOf("#") + 1).split(","), ...shared] : undefined;
-      return { tool: call.tool, record: at, field: learned.safePath(path), entity };
-    };
-    const [agreed, number] = [fact.value === other.value, fact.numeric && fact.value];
-    this.fields.push({ own: refTo(now, fact), other: refTo(earlier, other), sameName, agreed, number });
-  }
 }
 
-const isWritten = ({ call }: Statement): boolean => call.effect === "likely_write";
+const isDeclaredSame = ({ record: a }: Statement, { record: b }: Statement): boolean =>
+  a.standing === "declared" && b.standing === "declared" && isSameKind(a, b);
 
-const wasDoubtedFor = ({ call: { outcome } }: Statement, { path }: HeldFact, now: Statement): boolean =>
-  outcome.conflict?.tool === now.call.tool && outcome.conflict.fields.includes(path);
+/** Any call that may have written ends a guess. It takes a known write to end what was declared. */
+function afterWrites(basis: Basis | undefined, writes: readonly HeldCall[]): Basis | undefined {
+  if (writes.length === 0) return basis;
+  return basis === "declared" && writes.every(({ effect }) => effect !== "write") ? "inferred" : undefined;
+}
+
+/** The earlier result was doubted for differing from this tool, which now only says the same again. */
+function isRepeatOfDoubt(earlier: Statement, now: Statement, { path }: HeldFact, basis: Basis): boolean {
+  const { conflict } = earlier.call.outcome;
+  return basis !== "declared" && conflict?.tool === now.call.tool && conflict.fields.includes(path);
+}

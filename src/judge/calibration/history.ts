@@ -1,4 +1,5 @@
-// What a run has said of one record so far, and what may have changed it since.
+// What a run has said of a record so far, and what may have changed it since.
+import { groupBy } from "../../base/util/group-by.ts";
 import type { HeldCall, HeldFact, HeldRecord } from "./memory.ts";
 
 /** A record is compared with this many of the latest statements about it. */
@@ -8,18 +9,8 @@ const MAX_STATEMENTS = 16;
 export interface Statement {
   readonly call: HeldCall;
   readonly record: HeldRecord;
-}
-
-/** For each id in the call's records, the earlier statements with that id, oldest first. */
-export function statementsAbout({ records }: HeldCall, earlier: readonly HeldCall[]): Map<string, Statement[]> {
-  const byId = new Map(records.map(({ id }): [string, Statement[]] => [id, []]));
-  for (const call of earlier) {
-    for (const record of call.records) {
-      const statements = byId.get(record.id);
-      if (statements && statements.push({ call, record }) > MAX_STATEMENTS) statements.shift();
-    }
-  }
-  return byId;
+  /** The call's place in the run. */
+  readonly turn: number;
 }
 
 export const isSameTool = (a: HeldCall, b: HeldCall): boolean =>
@@ -34,30 +25,51 @@ const agree = (a: Record<string, string>, b: Record<string, string>): boolean =>
 export const isSameQuestion = (a: HeldRecord, b: HeldRecord): boolean =>
   agree(a.ids, b.ids) && agree(a.qualifiers, b.qualifiers);
 
-/** The calls that may have written the record between two statements, or while either was being read. */
-export function writesBetween(earlier: Statement, now: Statement, calls: readonly HeldCall[]): HeldCall[] {
-  const ids = [...Object.values(earlier.record.ids), ...Object.values(now.record.ids)];
-  const from = calls.indexOf(earlier.call);
-  return calls.filter((call, index) => {
-    if (call.effect === "read") return false;
-    const isBetween = index > from || call.endMs > (index === from ? now : earlier).call.startMs;
-    return isBetween && (call.targets?.some((id) => ids.includes(id)) ?? true);
+/** For each id in the call's records, the earlier statements with that id, oldest first. */
+export function statementsAbout({ records }: HeldCall, earlier: readonly HeldCall[]): Map<string, Statement[]> {
+  const byId = new Map(records.map(({ id }): [string, Statement[]] => [id, []]));
+  earlier.forEach((call, turn) => {
+    for (const record of call.records) {
+      const statements = byId.get(record.id);
+      if (statements && statements.push({ call, record, turn }) > MAX_STATEMENTS) statements.shift();
+    }
   });
+  return byId;
 }
 
-/**
- * Whether a tool that once gave the earlier value has since given another. It saw the record change, so whoever else
- * gave that value is out of date too. `statements` ends with the one being judged.
- */
-export function wasOvertaken(earlier: Statement, fact: HeldFact, statements: readonly Statement[]): boolean {
-  const since = statements.indexOf(earlier) + 1;
-  return statements.slice(since).some((later, offset) =>
-    statements.slice(0, since + offset).some((before) => {
-      if (!isSameTool(before.call, later.call) || !isSameQuestion(before.record, later.record)) return false;
-      return before.record.facts.some(
-        ({ name, value }) =>
-          value === fact.value && later.record.facts.some((said) => said.name === name && said.value !== value),
-      );
-    }),
+/** The latest statement in which the same tool answered the same question. */
+export const previousAnswer = ({ call, record }: Statement, earlier: readonly Statement[]): Statement | undefined =>
+  earlier.findLast(
+    (one) => isSameTool(one.call, call) && isSameKind(one.record, record) && isSameQuestion(one.record, record),
   );
+
+/**
+ * A tool that changes its answer has seen the record change, so whoever gave the old value before then is out of date.
+ * Returns the test for that.
+ */
+export function outdatedValues(statements: readonly Statement[]): (said: Statement, fact: HeldFact) => boolean {
+  const replacedAt = new Map<string, number>();
+  statements.forEach((later, index) => {
+    const before = previousAnswer(later, statements.slice(0, index));
+    const values = new Map(later.record.facts.map(({ name, value }) => [name, value]));
+    for (const { name, value } of before?.record.facts ?? []) {
+      if ((values.get(name) ?? value) !== value) replacedAt.set(name + value, later.turn);
+    }
+  });
+  return ({ turn }, { name, value }) => (replacedAt.get(name + value) ?? -1) > turn;
+}
+
+/** Returns a look-up of the calls that may have written a record between two statements, or while either was read. */
+export function writesAmong(calls: readonly HeldCall[]): (earlier: Statement, now: Statement) => HeldCall[] {
+  const ANY_RECORD = "";
+  const writes = calls.flatMap((call, turn) =>
+    call.effect === "read" ? [] : (call.targets ?? [ANY_RECORD]).map((target) => ({ target, call, turn })),
+  );
+  const byTarget = groupBy(writes, ({ target }) => target);
+  return (earlier, now) =>
+    [...new Set([ANY_RECORD, ...Object.values(earlier.record.ids), ...Object.values(now.record.ids)])]
+      // Of many writes to one record, the latest tell enough.
+      .flatMap((target) => byTarget.get(target)?.slice(-MAX_STATEMENTS) ?? [])
+      .filter(({ call, turn }) => turn > earlier.turn || call.endMs > (call === earlier.call ? now : earlier).call.startMs)
+      .map(({ call }) => call);
 }

@@ -35,6 +35,9 @@ export interface Scores {
 /** Each field costs a pass over the result, and the sender writes the list. */
 const MAX_REQUESTED_FIELDS = 256;
 
+const SOURCE_ARGUMENT = /(?:^|_)(?:path|file|filename|url|uri|sql|command|cmd|script|table|(?:file|table|tool)_name)$/;
+const QUERY = /^\s*(?:select\s|(?:query\b[^{]{0,200})?\{\s*\w)/i;
+
 export const score = (value: number, basis: Basis): Score => ({
   value: Math.round(Math.min(1, Math.max(0, value)) * 1000) / 1000,
   basis,
@@ -65,6 +68,14 @@ export function fieldsInArguments({ arguments: args }: Call): string[] {
     if (Array.isArray(list) && list.every(isField)) return list;
   }
   return [];
+}
+
+/** Whether the call, not the tool, decides the result's shape: it lists fields, or names a file, a page or a query to run. */
+export function choosesShape(call: Call): boolean {
+  const args = Object.entries(isJsonObject(call.arguments) ? call.arguments : {});
+  const isSource = ([key, value]: [string, Json]): boolean =>
+    typeof value === "string" && (SOURCE_ARGUMENT.test(fieldName(key).key) || QUERY.test(value));
+  return args.some(isSource) || fieldsInArguments(call).length > 0;
 }
 
 /** In a list, a field counts by the share of records that have it. */

@@ -81,6 +81,8 @@ describe("a tool's shape", () => {
     ["an empty answer", getUser({ users: [], total: 0 })],
     ["an empty answer in words", getUser("No users were found.")],
     ["the fields that were asked for", getUser({ plan: "pro" }, { arguments: { fields: ["plan"] } })],
+    ["another file", getUser("plain words", { arguments: { filePath: "b.txt" } })],
+    ["another query", getUser([{ total: 3 }], { arguments: { query: "SELECT count(*) AS total FROM users" } })],
     ["more fields", getUser({ ...user(1), nickname: "al" })],
     ["another order", getUser(Object.fromEntries(Object.entries(user(1)).reverse()))],
     ["the same name on another server", getUser({ title: "x" }, { server: "wiki" })],
@@ -100,6 +102,10 @@ describe("a tool's shape", () => {
       }),
       { seed: 7, numRuns: 20 },
     );
+  });
+
+  test("is still expected of a search for words", () => {
+    expect(trained().run({ ...halved(1), arguments: { query: "selected users" } })[0].tier).toBe("review");
   });
 
   test("takes a key that the call asked for as data", () => {

@@ -1,0 +1,59 @@
+// Which fields of two statements about one record are worth comparing.
+import { groupBy } from "../../base/util/group-by.ts";
+import type { Agreement, FieldComparison, FieldRef } from "../../calls/profile/agreements.ts";
+import type { LearnedTools } from "../../calls/profile/learned-tools.ts";
+import { isSameKind, type Statement } from "./history.ts";
+import type { HeldFact } from "./memory.ts";
+
+/** A value that more fields of a record share, as `true` may be, points to none of them. */
+const MAX_ALIKE = 4;
+
+/** A field of the new result, and one of an earlier result that may state the same fact. */
+export interface FieldPair {
+  readonly fact: HeldFact;
+  readonly other: HeldFact;
+  /** What earlier runs have shown of the two. */
+  readonly agreement?: Agreement | undefined;
+}
+
+/** Fields of one name. Where tools are learned, also those that were compared before, or that now have one value. */
+export function pairsOf(earlier: Statement, now: Statement, learned: LearnedTools | undefined): FieldPair[] {
+  const byName = new Map(earlier.record.facts.map((fact) => [fact.name, fact]));
+  if (!learned) return now.record.facts.flatMap((fact) => (byName.has(fact.name) ? { fact, other: byName.get(fact.name)! } : []));
+
+  const [record, otherRecord] = [now, earlier].map((one) => learned.safePath(one.record.at));
+  const agreements = learned
+    .get(now.call.tool)
+    .agreements.filter(({ own, other }) => own.record === record && other.record === otherRecord && other.tool === earlier.call.tool);
+  const names = new Set(now.record.facts.map(({ name }) => name));
+  const unmatched = earlier.record.facts.filter(({ name }) => !names.has(name));
+  const byPath = new Map(unmatched.map((fact) => [learned.safePath(fact.path), fact]));
+  const byValue = groupBy(unmatched, ({ value }) => value);
+
+  return now.record.facts.flatMap((fact) => {
+    const field = learned.safePath(fact.path);
+    const known = agreements.filter(({ own }) => own.field === field);
+    const [namesake, alike = []] = [byName.get(fact.name), byValue.get(fact.value)];
+    const others = namesake
+      ? [namesake]
+      : new Set([...known.flatMap(({ other }) => byPath.get(other.field) ?? []), ...(alike.length > MAX_ALIKE ? [] : alike)]);
+    return Array.from(others, (other) => {
+      const agreement = known.find((one) => one.other.field === learned.safePath(other.path));
+      return { fact, other, agreement };
+    });
+  });
+}
+
+/** The pair as the tools' profiles count it. */
+export function asComparison(earlier: Statement, now: Statement, { fact, other }: FieldPair, learned: LearnedTools): FieldComparison {
+  const sameName = fact.name === other.name;
+  const canBeDeclared = sameName && isSameKind(earlier.record, now.record);
+  const qualifiers = now.record.qualifiedBy.filter((key) => earlier.record.qualifiedBy.includes(key));
+  const refTo = ({ call, record }: Statement, { path }: HeldFact): FieldRef => {
+    const at = learned.safePath(record.at);
+    const entity = canBeDeclared ? [...at.slice(at.indexOf("#") + 1).split(","), ...qualifiers] : undefined;
+    return { tool: call.tool, record: at, field: learned.safePath(path), entity };
+  };
+  const [agreed, number] = [fact.value === other.value, fact.numeric && fact.value];
+  return { own: refTo(now, fact), other: refTo(earlier, other), sameName, agreed, number };
+}
