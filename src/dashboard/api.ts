@@ -130,7 +130,9 @@ function dismiss({ incidents }: Dashboard, _query: URLSearchParams, id: string):
   return { dismissed: true };
 }
 
-const listTools = async (dashboard: Dashboard): Promise<object> => ({ items: viewsOf(await dashboard.tools(), summaryOf) });
+const listTools = async (dashboard: Dashboard): Promise<object> => ({
+  items: viewsOf(await dashboard.tools(), summaryOf),
+});
 
 async function showTool(dashboard: Dashboard, _query: URLSearchParams, ...path: string[]): Promise<object> {
   const [server, name] = path.map((part) => unescape(part));

@@ -4,7 +4,8 @@ import type { LearnedTools } from "../calls/profile/learned-tools.ts";
 import { profileOf } from "../calls/profile/profile.ts";
 import { Calibrator } from "../judge/calibration/calibrator.ts";
 import { effectOf, isWrite } from "../judge/calibration/effect.ts";
-import { newResultMemory, remember, type HeldCall, type ResultMemory } from "../judge/calibration/memory.ts";
+import { History } from "../judge/calibration/history.ts";
+import { newResultMemory, type HeldCall, type ResultMemory } from "../judge/calibration/memory.ts";
 import type { PolicyRule } from "../judge/calibration/policy.ts";
 import type { Circumstances } from "../judge/calibration/rule-inputs.ts";
 import type { Calibration } from "../sdk/attributes/calibration.ts";
@@ -45,7 +46,7 @@ export class Judge {
       clock,
       rememberMs: settings.remember,
       create: newResultMemory,
-      replay: remember,
+      replay: (memory, call) => History.of(memory).add(call),
     });
   }
 

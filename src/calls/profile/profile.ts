@@ -33,9 +33,12 @@ export interface ToolProfile {
 const MAX_NAME_LENGTH = 200;
 
 export const toolKey = (server: string | undefined, name: string): string =>
-  JSON.stringify([server ?? "", name].map((part) => part.slice(0, MAX_NAME_LENGTH)));
+  [(server ?? "").slice(0, MAX_NAME_LENGTH).replaceAll("\n", " "), name.slice(0, MAX_NAME_LENGTH)].join("\n");
 
-export const parseToolKey = (key: string): [server: string, name: string] => JSON.parse(key) as [string, string];
+export function parseToolKey(key: string): [server: string, name: string] {
+  const end = key.indexOf("\n");
+  return [key.slice(0, end), key.slice(end + 1)];
+}
 
 /** The value, unless it is only learned or inferred. */
 export const ifDeclared = <Value>(known: Known<Value> | undefined): Value | undefined =>

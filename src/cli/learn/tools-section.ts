@@ -44,7 +44,10 @@ function whyNone(tools: readonly LearnedTool[]): string {
 export function toolsSectionOf(learned: Iterable<LearnedTool>): string {
   const entries: string[] = [];
   const notes: string[] = [];
-  const byName = groupBy(viewsOf(learned, (tool) => tool), ({ name }) => name);
+  const byName = groupBy(
+    viewsOf(learned, (tool) => tool),
+    ({ name }) => name,
+  );
   for (const [name, tools] of byName) {
     const suggestions = canBeNamed(name) ? sharedSuggestions(tools) : [];
     if (suggestions.length === 0) {

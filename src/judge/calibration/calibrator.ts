@@ -4,7 +4,7 @@ import type { ToolDefinition } from "../../calls/dialects/definitions.ts";
 import type { Call } from "../../calls/model/call.ts";
 import { SURE_RUNS, type LearnedTool } from "../../calls/profile/learned-tool.ts";
 import type { LearnedTools } from "../../calls/profile/learned-tools.ts";
-import { parseToolKey, profileOf } from "../../calls/profile/profile.ts";
+import { parseToolKey, profileOf, toolKey } from "../../calls/profile/profile.ts";
 import { shapeOf, type ResultShape } from "../../calls/profile/result-shape.ts";
 import { gapIn, type Gap } from "../../calls/profile/shape.ts";
 import type { Basis, Calibration } from "../../sdk/attributes/calibration.ts";
@@ -12,12 +12,13 @@ import type { ToolContracts } from "../../sdk/tools/contracts.ts";
 import { Comparison } from "./contradictions.ts";
 import { effectOf, isAnswered, isWrite } from "./effect.ts";
 import { saysNothingFound } from "./empty-answer.ts";
+import { History } from "./history.ts";
 import { ResultHasher, type Subject } from "./hold.ts";
 import { Learner, type LastingChange } from "./learning.ts";
-import { remember, type HeldCall, type ResultMemory } from "./memory.ts";
+import type { HeldCall, ResultMemory } from "./memory.ts";
 import type { Policy } from "./policy.ts";
 import { RuleInputs, type Circumstances } from "./rule-inputs.ts";
-import { choosesShape, score, scoresOf, type Scores } from "./scores.ts";
+import { choosesShape, rounded, scoresOf, type Scores } from "./scores.ts";
 import { decide, type Decision } from "./tier.ts";
 
 const MAX_NAMED_FIELDS = 16;
@@ -53,7 +54,7 @@ export class Calibrator {
     const { layer } = circumstances;
     const { subject, learned } = this.#subjectOf(call, circumstances);
     const answered = isAnswered(call, layer);
-    const judgedBefore = memory.calls.find(({ id }) => id === call.id);
+    const judgedBefore = History.of(memory).call(call.id);
     const { held, comparison } = judgedBefore
       ? { held: judgedBefore, comparison: undefined }
       : this.#compare(subject, answered, memory, beforeComparing);
@@ -71,14 +72,15 @@ export class Calibrator {
     const isDoubted = judged.tier === "review" || judged.tier === "block";
     const [definition, service] = [definitionOf(call, circumstances), serviceOf(circumstances)];
     const lesson = { held, definition, service, ending, shape, gap, comparison, isDoubted } as const;
-    return { ...judged, runsSeen, ...this.#describe(this.#learner?.learn(lesson, memory)) };
+    return Object.assign(judged, { runsSeen }, this.#describe(this.#learner?.learn(lesson, History.of(memory))));
   }
 
   #subjectOf(call: Call, circumstances: Circumstances): { subject: Subject; learned: LearnedTool | undefined } {
     const contract = this.#tools.for(call.name);
     // A tool with no server is a function of the service that calls it.
-    const tool = { ...call, server: call.server ?? serviceOf(circumstances) };
-    const learned = this.#learned?.get(profileOf(tool, contract).key);
+    const server = contract.server ?? call.server ?? serviceOf(circumstances);
+    const tool = { name: call.name, server, hints: call.hints, definition: call.definition };
+    const learned = this.#learned?.get(toolKey(server, call.name));
     const profile = profileOf(tool, contract, learned);
     return {
       subject: { call, contract, profile, effect: effectOf(call, contract, profile, circumstances.layer) },
@@ -95,10 +97,10 @@ export class Calibrator {
     const { held, isCut } = (memory.usesSipHash ? this.#sipHasher : this.#hasher).hold(subject, answered);
     const isWorthKeeping = held.records.length > 0 || held.effect !== "read";
     if (isWorthKeeping) beforeComparing?.(held);
-    const comparison = new Comparison(held, memory.calls, memory.usesSipHash ? undefined : this.#learned);
+    const comparison = new Comparison(held, History.of(memory), memory.usesSipHash ? undefined : this.#learned);
     const overflowed = memory.overflowed ?? (isCut || undefined);
     held.outcome = { conflict: comparison.conflict, skipped: comparison.skipped || undefined, overflowed };
-    if (isWorthKeeping) remember(memory, held);
+    if (isWorthKeeping) History.of(memory).add(held);
     return { held, comparison };
   }
 
@@ -117,7 +119,7 @@ export class Calibrator {
   ): Calibration {
     const { completeness, currency } = scores;
     const { conflict, skipped } = outcome;
-    const gap = circumstances.memoryLost ? "lost" : outcome.overflowed && "overflowed";
+    const gap: Calibration["memory"] = circumstances.memoryLost ? "lost" : outcome.overflowed && "overflowed";
     const inputs = new RuleInputs(call, contract, circumstances);
     inputs.empty = scores.empty;
     inputs.memory = gap ?? "complete";
@@ -130,8 +132,7 @@ export class Calibrator {
       decide(this.#policy, inputs, { completeness, currency, conflict }) ??
       withoutRule(hasResult || currency !== undefined, scores.unreadable, basis);
     const wasCompared = hasResult && typeof call.result === "object" && !gap && !skipped;
-    return {
-      ...decision,
+    return Object.assign(decision, {
       completeness: completeness?.value,
       missingFields: this.#names(completeness?.missing),
       currency: currency?.value,
@@ -143,7 +144,7 @@ export class Calibrator {
       conflictFields: conflict?.fields.slice(),
       conflictOtherFields: conflict?.tool ? conflict.otherFields.slice() : undefined,
       memory: decision.tier === "unscored" ? undefined : gap,
-    };
+    });
   }
 
   #describe(change: LastingChange | undefined): Partial<Calibration> | undefined {
@@ -172,7 +173,7 @@ const definitionOf = ({ definition }: Call, { attributes }: Circumstances): Tool
 /** What was learned only counts where nothing says which fields are needed. */
 function withGap(scores: Scores, gap: Gap | undefined): Scores {
   if (!gap || scores.completeness || scores.unreadable) return scores;
-  return { ...scores, completeness: { ...score(gap.completeness, "learned"), missing: gap.missing } };
+  return { ...scores, completeness: { value: rounded(gap.completeness), basis: "learned", missing: gap.missing } };
 }
 
 function withoutRule(isScored: boolean, isUnreadable: boolean, basis: Basis): Decision {

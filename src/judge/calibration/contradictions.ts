@@ -11,8 +11,7 @@ import {
   isSameTool,
   outdatedValues,
   previousAnswer,
-  statementsAbout,
-  writesAmong,
+  type History,
   type Statement,
 } from "./history.ts";
 import type { Conflict, HeldCall, HeldFact } from "./memory.ts";
@@ -42,24 +41,22 @@ export class Comparison {
   readonly #disagreements: Disagreement[] = [];
   readonly #learned: LearnedTools | undefined;
 
-  constructor(call: HeldCall, earlierCalls: readonly HeldCall[], learned: LearnedTools | undefined) {
+  constructor(call: HeldCall, history: History, learned: LearnedTools | undefined) {
     this.#learned = learned;
     this.skipped = isWrite(call.effect);
     // What a write reports is the new truth.
-    if (call.effect === "write" || call.records.length === 0) return;
-    const byId = statementsAbout(call, earlierCalls);
-    const known = call.records.filter(({ id }) => byId.get(id)!.length > 0);
-    if (known.length === 0) return;
-    const writesBetween = writesAmong(earlierCalls);
-    for (const record of known) {
-      const [now, statements] = [{ call, record, turn: earlierCalls.length }, byId.get(record.id)!];
+    if (call.effect === "write") return;
+    for (const record of call.records) {
+      const [now, statements] = [{ call, record, turn: history.turn }, history.statementsAbout(record)];
+      if (statements.length === 0) continue;
       const isOutdated = outdatedValues([...statements, now]);
       for (const earlier of statements) {
-        if (!isSameTool(earlier.call, call)) this.#compare(earlier, now, writesBetween(earlier, now), isOutdated);
+        if (!isSameTool(earlier.call, call))
+          this.#compare(earlier, now, history.writesBetween(earlier, now), isOutdated);
       }
       const earlier = previousAnswer(now, statements);
       if (earlier && !earlier.call.outcome.conflict && !isWrite(call.effect)) {
-        this.rereads.push({ earlier, now, writes: writesBetween(earlier, now) });
+        this.rereads.push({ earlier, now, writes: history.writesBetween(earlier, now) });
       }
     }
   }
@@ -77,7 +74,12 @@ export class Comparison {
     return { spanId: earlier.spanId, tool: earlier.tool, fields, otherFields, basis };
   }
 
-  #compare(earlier: Statement, now: Statement, between: readonly HeldCall[], isOutdated: (said: Statement, fact: HeldFact) => boolean): void {
+  #compare(
+    earlier: Statement,
+    now: Statement,
+    between: readonly HeldCall[],
+    isOutdated: (said: Statement, fact: HeldFact) => boolean,
+  ): void {
     const isDeclared = isDeclaredSame(earlier, now);
     // With a contract, no other id matters.
     if (!isDeclared && !isSameQuestion(earlier.record, now.record)) return;
@@ -97,14 +99,17 @@ export class Comparison {
 
       const sameFact = this.#basisOf(earlier, now, pair);
       const basis = hasMoved ? undefined : afterWrites(sameFact, writes);
-      if (basis && !isRepeatOfDoubt(earlier, now, other, basis)) this.#disagreements.push({ ...pair, earlier: earlier.call, basis });
-      else this.skipped ||= sameFact !== undefined || (fact.name === other.name && isSameKind(earlier.record, now.record));
+      if (basis && !isRepeatOfDoubt(earlier, now, other, basis))
+        this.#disagreements.push({ ...pair, earlier: earlier.call, basis });
+      else
+        this.skipped ||= sameFact !== undefined || (fact.name === other.name && isSameKind(earlier.record, now.record));
     }
   }
 
   /** How it is known that the two fields state the same fact, if it is. */
   #basisOf(earlier: Statement, now: Statement, { fact, other, agreement }: FieldPair): Basis | undefined {
-    const isSameRecord = isSameKind(earlier.record, now.record) && [earlier, now].every(({ record }) => record.standing !== "possible");
+    const isSameRecord =
+      isSameKind(earlier.record, now.record) && [earlier, now].every(({ record }) => record.standing !== "possible");
     const isNamesake = isSameRecord && fact.name === other.name;
     if (isNamesake && (isDeclaredSame(earlier, now) || (fact.requested && other.requested))) return "declared";
     if (agreement && isSameFact(agreement)) return "learned";

@@ -19,12 +19,15 @@ export interface FieldPair {
 /** Fields of one name. Where tools are learned, also those that were compared before, or that now have one value. */
 export function pairsOf(earlier: Statement, now: Statement, learned: LearnedTools | undefined): FieldPair[] {
   const byName = new Map(earlier.record.facts.map((fact) => [fact.name, fact]));
-  if (!learned) return now.record.facts.flatMap((fact) => (byName.has(fact.name) ? { fact, other: byName.get(fact.name)! } : []));
+  if (!learned)
+    return now.record.facts.flatMap((fact) => (byName.has(fact.name) ? { fact, other: byName.get(fact.name)! } : []));
 
   const [record, otherRecord] = [now, earlier].map((one) => learned.safePath(one.record.at));
   const agreements = learned
     .get(now.call.tool)
-    .agreements.filter(({ own, other }) => own.record === record && other.record === otherRecord && other.tool === earlier.call.tool);
+    .agreements.filter(
+      ({ own, other }) => own.record === record && other.record === otherRecord && other.tool === earlier.call.tool,
+    );
   const names = new Set(now.record.facts.map(({ name }) => name));
   const unmatched = earlier.record.facts.filter(({ name }) => !names.has(name));
   const byPath = new Map(unmatched.map((fact) => [learned.safePath(fact.path), fact]));
@@ -36,7 +39,10 @@ export function pairsOf(earlier: Statement, now: Statement, learned: LearnedTool
     const [namesake, alike = []] = [byName.get(fact.name), byValue.get(fact.value)];
     const others = namesake
       ? [namesake]
-      : new Set([...known.flatMap(({ other }) => byPath.get(other.field) ?? []), ...(alike.length > MAX_ALIKE ? [] : alike)]);
+      : new Set([
+          ...known.flatMap(({ other }) => byPath.get(other.field) ?? []),
+          ...(alike.length > MAX_ALIKE ? [] : alike),
+        ]);
     return Array.from(others, (other) => {
       const agreement = known.find((one) => one.other.field === learned.safePath(other.path));
       return { fact, other, agreement };
@@ -45,7 +51,12 @@ export function pairsOf(earlier: Statement, now: Statement, learned: LearnedTool
 }
 
 /** The pair as the tools' profiles count it. */
-export function asComparison(earlier: Statement, now: Statement, { fact, other }: FieldPair, learned: LearnedTools): FieldComparison {
+export function asComparison(
+  earlier: Statement,
+  now: Statement,
+  { fact, other }: FieldPair,
+  learned: LearnedTools,
+): FieldComparison {
   const sameName = fact.name === other.name;
   const canBeDeclared = sameName && isSameKind(earlier.record, now.record);
   const qualifiers = now.record.qualifiedBy.filter((key) => earlier.record.qualifiedBy.includes(key));

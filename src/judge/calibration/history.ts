@@ -1,9 +1,13 @@
 // What a run has said of a record so far, and what may have changed it since.
-import { groupBy } from "../../base/util/group-by.ts";
-import type { HeldCall, HeldFact, HeldRecord } from "./memory.ts";
+import { keepNewest } from "../../base/model/trace-memory.ts";
+import type { HeldCall, HeldFact, HeldRecord, ResultMemory } from "./memory.ts";
 
-/** A record is compared with this many of the latest statements about it. */
-const MAX_STATEMENTS = 16;
+/** The calls, ids and values that one run remembers: about 1 MB as JSON. Past it, the older half goes. */
+const MAX_SIZE = 16_000;
+/** A record is compared with this many of the latest statements about it, and as many writes. */
+const MAX_PER_RECORD = 16;
+const MAX_COUNTED = 2000;
+const ANY_RECORD = "";
 
 /** One record of one call. */
 export interface Statement {
@@ -25,18 +29,6 @@ const agree = (a: Record<string, string>, b: Record<string, string>): boolean =>
 export const isSameQuestion = (a: HeldRecord, b: HeldRecord): boolean =>
   agree(a.ids, b.ids) && agree(a.qualifiers, b.qualifiers);
 
-/** For each id in the call's records, the earlier statements with that id, oldest first. */
-export function statementsAbout({ records }: HeldCall, earlier: readonly HeldCall[]): Map<string, Statement[]> {
-  const byId = new Map(records.map(({ id }): [string, Statement[]] => [id, []]));
-  earlier.forEach((call, turn) => {
-    for (const record of call.records) {
-      const statements = byId.get(record.id);
-      if (statements && statements.push({ call, record, turn }) > MAX_STATEMENTS) statements.shift();
-    }
-  });
-  return byId;
-}
-
 /** The latest statement in which the same tool answered the same question. */
 export const previousAnswer = ({ call, record }: Statement, earlier: readonly Statement[]): Statement | undefined =>
   earlier.findLast(
@@ -51,25 +43,99 @@ export function outdatedValues(statements: readonly Statement[]): (said: Stateme
   const replacedAt = new Map<string, number>();
   statements.forEach((later, index) => {
     const before = previousAnswer(later, statements.slice(0, index));
+    if (!before) return;
     const values = new Map(later.record.facts.map(({ name, value }) => [name, value]));
-    for (const { name, value } of before?.record.facts ?? []) {
+    for (const { name, value } of before.record.facts) {
       if ((values.get(name) ?? value) !== value) replacedAt.set(name + value, later.turn);
     }
   });
   return ({ turn }, { name, value }) => (replacedAt.get(name + value) ?? -1) > turn;
 }
 
-/** Returns a look-up of the calls that may have written a record between two statements, or while either was read. */
-export function writesAmong(calls: readonly HeldCall[]): (earlier: Statement, now: Statement) => HeldCall[] {
-  const ANY_RECORD = "";
-  const writes = calls.flatMap((call, turn) =>
-    call.effect === "read" ? [] : (call.targets ?? [ANY_RECORD]).map((target) => ({ target, call, turn })),
-  );
-  const byTarget = groupBy(writes, ({ target }) => target);
-  return (earlier, now) =>
-    [...new Set([ANY_RECORD, ...Object.values(earlier.record.ids), ...Object.values(now.record.ids)])]
-      // Of many writes to one record, the latest tell enough.
-      .flatMap((target) => byTarget.get(target)?.slice(-MAX_STATEMENTS) ?? [])
-      .filter(({ call, turn }) => turn > earlier.turn || call.endMs > (call === earlier.call ? now : earlier).call.startMs)
+function append<Item>(lists: Map<string, Item[]>, key: string, item: Item): void {
+  const list = lists.get(key);
+  if (!list) lists.set(key, [item]);
+  else if (list.push(item) > MAX_PER_RECORD) list.shift();
+}
+
+const histories = new WeakMap<ResultMemory, History>();
+
+/** A run's memory, indexed so that a call costs the same however many came before it. */
+export class History {
+  readonly #memory: ResultMemory;
+  readonly #calls = new Map<string, HeldCall>();
+  readonly #statements = new Map<string, Statement[]>();
+  readonly #writes = new Map<string, Omit<Statement, "record">[]>();
+  readonly #counted: Set<string>;
+  #size = 0;
+
+  static of(memory: ResultMemory): History {
+    const history = histories.get(memory) ?? new History(memory);
+    histories.set(memory, history);
+    return history;
+  }
+
+  private constructor(memory: ResultMemory) {
+    this.#memory = memory;
+    this.#counted = new Set(memory.counted);
+    for (const call of memory.calls) this.#index(call);
+  }
+
+  /** The place that the next call gets. */
+  get turn(): number {
+    return this.#calls.size;
+  }
+
+  call(id: string): HeldCall | undefined {
+    return this.#calls.get(id);
+  }
+
+  /** Oldest first. */
+  statementsAbout({ id }: HeldRecord): readonly Statement[] {
+    return this.#statements.get(id) ?? [];
+  }
+
+  /** The calls that may have written the record between two statements, or while either was being read. */
+  writesBetween(earlier: Statement, now: Statement): HeldCall[] {
+    if (this.#writes.size === 0) return [];
+    return [ANY_RECORD, ...Object.values(earlier.record.ids), ...Object.values(now.record.ids)]
+      .flatMap((target) => this.#writes.get(target) ?? [])
+      .filter(
+        ({ call, turn }) => turn > earlier.turn || call.endMs > (call === earlier.call ? now : earlier).call.startMs,
+      )
       .map(({ call }) => call);
+  }
+
+  add(call: HeldCall): void {
+    if (this.#size > MAX_SIZE) this.#forgetOlderHalf();
+    this.#memory.calls.push(call);
+    this.#index(call);
+  }
+
+  /** True the first time that the run gives this key. A run that has given very many teaches no more. */
+  isFirstCount(key: string): boolean {
+    if (this.#counted.has(key) || this.#counted.size >= MAX_COUNTED) return false;
+    this.#counted.add(key);
+    this.#memory.counted.push(key);
+    return true;
+  }
+
+  #index(call: HeldCall): void {
+    const { turn } = this;
+    this.#calls.set(call.id, call);
+    this.#size += call.size;
+    for (const record of call.records) append(this.#statements, record.id, { call, record, turn });
+    if (call.effect !== "read")
+      for (const target of call.targets ?? [ANY_RECORD]) append(this.#writes, target, { call, turn });
+  }
+
+  #forgetOlderHalf(): void {
+    const { calls } = this.#memory;
+    let size = 0;
+    keepNewest(calls, calls.length - 1 - calls.findLastIndex((call) => (size += call.size) > MAX_SIZE / 2));
+    this.#memory.overflowed = true;
+    for (const index of [this.#calls, this.#statements, this.#writes]) index.clear();
+    this.#size = 0;
+    for (const call of calls) this.#index(call);
+  }
 }

@@ -32,6 +32,9 @@ export class ResultHasher {
   readonly hash: (text: string) => string;
   readonly safeName: (text: string) => string;
   readonly #hashName = memoizeByName((name) => this.hash(name).slice(0, 8));
+  readonly #safePath = memoizeByName((path) => path.replace(/[^.,#*[\]]+/g, this.safeName));
+  /** The hashes of the result in hand. Its records share many ids and values. */
+  readonly #hashes = new Map<string, string>();
   readonly #idFields: ReadonlySet<string>;
 
   constructor(tools: ToolContracts, key: MasterKey, usesSipHash = false) {
@@ -51,13 +54,15 @@ export class ResultHasher {
     const read = isAnswered && typeof call.result === "object" ? recordsOf(call, declared) : undefined;
     const found = read?.records ?? [];
     const records = found.map((record) => this.#record(record, subject)).filter(({ facts }) => facts.length > 0);
+    this.#hashes.clear();
 
     const named = effect === "read" ? undefined : targetsOf(call, contract, profile);
     // A write reaches what its result names too: a refund of an order moves its customer's balance.
     if (named) for (const { ids } of found) for (const { value } of ids) named.add(value);
     const targets = named && [...named].map(this.hash);
     const size = records.reduce(
-      (sum, { facts, ids, qualifiers }) => sum + 1 + facts.length + Object.keys({ ...ids, ...qualifiers }).length / 2,
+      (sum, { facts, ids, qualifiers }) =>
+        sum + 1 + facts.length + (Object.keys(ids).length + Object.keys(qualifiers).length) / 2,
       3 + (targets?.length ?? 0) / 4,
     );
     const { id, spanId, startMs, endMs } = call;
@@ -80,21 +85,32 @@ export class ResultHasher {
     return { held, isCut: read?.isCut ?? false };
   }
 
+  #hashValue(value: string): string {
+    const hashed = this.#hashes.get(value) ?? this.hash(value);
+    this.#hashes.set(value, hashed);
+    return hashed;
+  }
+
   #record({ kinds, identity, at, ids, qualifiers, facts }: ResultRecord, subject: Subject): HeldRecord {
-    const hashed = (values: Iterable<readonly [string, string]>): Record<string, string> =>
-      Object.fromEntries(Array.from(values, ([key, value]) => [this.#hashName(key), this.hash(value)]));
+    const hashed = (values: Iterable<readonly [string, string]>): Record<string, string> => {
+      const byName: Record<string, string> = {};
+      for (const [key, value] of values) byName[this.#hashName(key)] = this.#hashValue(value);
+      return byName;
+    };
     const fields = identity.ids.map(({ field }) => field).sort();
     const inOrder = identity.ids.toSorted((a, b) => (this.#hashName(a.field) < this.#hashName(b.field) ? -1 : 1));
     const isRunning = [...facts.values()].some((fact) => fact && !fact.part && RUNNING.has(fact.value.slice(1)));
     return {
-      id: inOrder.map(({ value }) => this.hash(value)).join(),
+      id: inOrder.map(({ value }) => this.#hashValue(value)).join(),
       kinds: kinds.map((keys) => keys.map(this.#hashName).sort().join()),
       standing: identity.standing,
-      at: `${at}#${fields.join()}`.replace(/[^.,#*[\]]+/g, this.safeName),
+      at: this.#safePath(`${at}#${fields.join()}`),
       ids: hashed(ids.map(({ key, value }) => [key, value])),
       qualifiers: hashed(qualifiers),
       qualifiedBy: [...qualifiers.keys()].filter(isQualifier),
-      facts: [...facts].flatMap(([name, fact]) => (fact && this.#fact(name, fact, isRunning, subject)) ?? []),
+      facts: [...facts]
+        .map(([name, fact]) => fact && this.#fact(name, fact, isRunning, subject))
+        .filter((fact) => !!fact),
     };
   }
 
@@ -110,12 +126,12 @@ export class ResultHasher {
     return {
       name: this.#hashName(name),
       path: this.safeName(fact.path),
-      value: this.hash(fact.value),
+      value: this.#hashValue(fact.value),
       numeric: numeric || undefined,
       generic: fact.isGeneric || undefined,
       requested: isListed(call.hints.fieldsRequested) || undefined,
       inProgress: inProgress || undefined,
-      part: fact.part && this.hash(fact.part),
+      part: fact.part && this.#hashValue(fact.part),
     };
   }
 }

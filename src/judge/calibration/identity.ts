@@ -33,11 +33,14 @@ export interface DeclaredIds {
 /** The object's id fields. `noun` is the kind of record expected there, and `outer` the ids of what holds it. */
 export function idsOf(object: JsonObject, noun: string, outer: readonly Id[], declared: DeclaredIds): Id[] {
   const withName = (isId: (written: string, field: string) => boolean): Id[] =>
-    Object.keys(object).flatMap((written) => {
-      const field = fieldName(written).key;
-      const value = isId(written, field) ? comparableId(object[written]) : undefined;
-      return value === undefined ? [] : [{ field, key: field, value }];
-    });
+    Object.keys(object)
+      .filter((written) => isId(written, fieldName(written).key))
+      .map((written) => ({
+        field: fieldName(written).key,
+        key: fieldName(written).key,
+        value: comparableId(object[written]),
+      }))
+      .filter((id): id is Id => id.value !== undefined);
   const isOwnEntity = (field: string): boolean => declared.entities.some((fields) => fields.includes(field));
   let ids = withName((written, field) => {
     const { role } = fieldName(written);
@@ -58,11 +61,12 @@ export function withKind(value: string, noun: string, others: readonly Id[]): Id
 
 /** The contract's kinds of record that these ids complete. Part of a compound id may stand further out. */
 export function declaredIdentities(own: readonly Id[], outer: readonly Id[], { entities }: DeclaredIds): Identity[] {
-  return entities.flatMap((fields) => {
-    const ids = fields.flatMap((field) => [...own, ...outer].find((id) => id.field === field) ?? []);
-    const isHere = ids.length === fields.length && ids.some((id) => own.includes(id));
-    return isHere ? [{ ids, standing: "declared" }] : [];
-  });
+  const all = [...own, ...outer];
+  return entities
+    .filter((fields) => own.some(({ field }) => fields.includes(field)))
+    .map((fields) => fields.map((field) => all.find((id) => id.field === field)))
+    .filter((ids): ids is Id[] => !ids.includes(undefined))
+    .map((ids) => ({ ids, standing: "declared" }));
 }
 
 /** The id that is named for the record, as `order_number` is in an order, and `user_id` is not. */

@@ -15,7 +15,8 @@ import type { ToolDefinition } from "../../calls/dialects/definitions.ts";
 import type { ToolChange } from "../../sdk/attributes/calibration.ts";
 import { schemaHash } from "../schemas/hash.ts";
 import type { Comparison, Reread } from "./contradictions.ts";
-import { isFirstCount, type HeldCall, type ResultMemory } from "./memory.ts";
+import type { History } from "./history.ts";
+import type { HeldCall } from "./memory.ts";
 
 /** A change of a tool that has been accepted as its new normal. */
 export interface LastingChange {
@@ -46,10 +47,10 @@ export class Learner {
     this.#hash = hash;
   }
 
-  learn(lesson: Lesson, memory: ResultMemory): LastingChange | undefined {
+  learn(lesson: Lesson, history: History): LastingChange | undefined {
     const { held, ending, comparison, isDoubted } = lesson;
     const tool = this.#tools.get(held.tool);
-    const firstInRun: OncePerRun = (key) => isFirstCount(memory, this.#hash(key));
+    const firstInRun: OncePerRun = (key) => history.isFirstCount(this.#hash(key));
     const once: OncePerRun = (key) => firstInRun(held.tool + key);
     if (ending !== "neither") countCall(tool, ending === "failed", held.endMs - held.startMs);
     if (!isDoubted) for (const reread of comparison?.rereads ?? []) this.#learnFromReread(tool, reread, once);

@@ -1,12 +1,8 @@
 // What a run's earlier results said. Every value and id in it is a keyed hash.
 import { z } from "zod";
-import { keepNewest, type MemorySlot } from "../../base/model/trace-memory.ts";
+import type { MemorySlot } from "../../base/model/trace-memory.ts";
 import { BASES } from "../../sdk/attributes/calibration.ts";
 import { migrateMemory } from "./memory-v1.ts";
-
-/** The calls, ids and values that one run remembers: about 1 MB as JSON. Past it, the oldest calls go. */
-const MAX_SIZE = 16_000;
-const MAX_COUNTED = 2000;
 
 const flag = z.literal(true).optional();
 const heldFact = z.object({
@@ -92,15 +88,3 @@ export const RESULT_MEMORY: MemorySlot<ResultMemory> = {
   create: newResultMemory,
   migrate: migrateMemory,
 };
-
-export function remember(memory: ResultMemory, call: HeldCall): void {
-  memory.calls.push(call);
-  let size = 0;
-  const lastTooOld = memory.calls.findLastIndex((one) => (size += one.size) > MAX_SIZE && one !== call);
-  if (keepNewest(memory.calls, memory.calls.length - lastTooOld - 1).length > 0) memory.overflowed = true;
-}
-
-/** True the first time that a run gives this key. A run that has given very many teaches no more. */
-export function isFirstCount({ counted }: ResultMemory, key: string): boolean {
-  return counted.length < MAX_COUNTED && !counted.includes(key) && counted.push(key) > 0;
-}

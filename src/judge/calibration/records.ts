@@ -54,7 +54,7 @@ interface Owner {
   readonly path: string;
   /** The start of those facts' names, such as `claim_`. */
   readonly prefix: string;
-  readonly part?: string | undefined;
+  readonly part: string | undefined;
 }
 
 interface Place extends Pick<ResultRecord, "at" | "ids" | "qualifiers"> {
@@ -62,12 +62,12 @@ interface Place extends Pick<ResultRecord, "at" | "ids" | "qualifiers"> {
   readonly noun: string;
   /** The key that leads here, and whether it is the id of what it holds. */
   readonly key: string;
-  readonly isKeyed?: boolean;
+  readonly isKeyed: boolean;
   /** Only wrappers and lists lie between the result and here. */
   readonly isOutermost: boolean;
   readonly isListed: boolean;
   /** The nearest object has ids of its own. */
-  readonly hasIds?: boolean;
+  readonly hasIds: boolean;
   readonly owners: readonly Owner[];
 }
 
@@ -98,7 +98,18 @@ class RecordReader {
     const isQuestion = (key: string): boolean =>
       fieldName(key).role !== "noise" && key !== "fields" && !ids.some(({ field }) => field === key);
     const qualifiers = withValues(new Map(), args, isQuestion);
-    const place = { at: "", ids, qualifiers, noun, key: "", isOutermost: true, isListed: false, owners: [] };
+    const place = {
+      at: "",
+      ids,
+      qualifiers,
+      noun,
+      key: "",
+      isKeyed: false,
+      isOutermost: true,
+      isListed: false,
+      hasIds: false,
+      owners: [],
+    };
 
     const others = [...qualifiers].filter(([key]) => !isQualifier(key) && fieldName(key).role !== "time");
     const echoed = isJsonObject(result) ? idsOf(result, noun, [], this.#declared) : [];
@@ -168,11 +179,14 @@ class RecordReader {
   }
 
   #ownerFor(identity: Identity, { at, ids, qualifiers, isOutermost }: Place): Owner {
-    const id = JSON.stringify(identity.ids.map(({ key, value }) => `${key}=${value}`).sort());
+    const id = identity.ids
+      .map(({ key, value }) => `${key}=${value}`)
+      .sort()
+      .join("\n");
     const kinds = kindsOf(identity, isOutermost);
     const record = this.records.get(id) ?? { identity, id, kinds, at, ids, qualifiers, facts: new Map() };
     this.records.set(id, record);
-    return { record, path: "", prefix: "" };
+    return { record, path: "", prefix: "", part: undefined };
   }
 
   #addFact(written: string, json: Json, { owners, ids }: Place): void {
@@ -201,12 +215,13 @@ function withValues(
   object: JsonObject,
   isWanted: (key: string) => boolean,
 ): ReadonlyMap<string, string> {
-  const found = Object.keys(object).flatMap((written): [string, string][] => {
+  let values: Map<string, string> | undefined;
+  for (const written of Object.keys(object)) {
     const { key } = fieldName(written);
     const value = isWanted(key) ? comparableId(object[written]) : undefined;
-    return value === undefined ? [] : [[key, value]];
-  });
-  return found.length === 0 ? outer : new Map([...outer, ...found.slice(0, MAX_SCOPE)]);
+    if (value !== undefined && (values ??= new Map(outer)).size < MAX_SCOPE) values.set(key, value);
+  }
+  return values ?? outer;
 }
 
 function beneath(outer: Place, written: string, value: Json): Place {

@@ -38,10 +38,8 @@ const MAX_REQUESTED_FIELDS = 256;
 const SOURCE_ARGUMENT = /(?:^|_)(?:path|file|filename|url|uri|sql|command|cmd|script|table|(?:file|table|tool)_name)$/;
 const QUERY = /^\s*(?:select\s|(?:query\b[^{]{0,200})?\{\s*\w)/i;
 
-export const score = (value: number, basis: Basis): Score => ({
-  value: Math.round(Math.min(1, Math.max(0, value)) * 1000) / 1000,
-  basis,
-});
+/** To three decimals, within 0…1. */
+export const rounded = (score: number): number => Math.round(Math.min(1, Math.max(0, score)) * 1000) / 1000;
 
 export function scoresOf(call: Call, contract: ToolContract, writes: boolean): Scores {
   const declared = call.hints.fieldsRequested ?? contract.fields;
@@ -88,7 +86,7 @@ function completenessOf(result: Json, requested: readonly string[], isDeclared: 
   // With none of them there, the argument most likely meant something else.
   if (requested.length === 0 || (present === 0 && !isDeclared)) return undefined;
   const missing = requested.filter((_, index) => shares[index]! < 1);
-  return { ...score(present / requested.length, isDeclared ? "declared" : "inferred"), missing };
+  return { value: rounded(present / requested.length), basis: isDeclared ? "declared" : "inferred", missing };
 }
 
 function currencyOf(call: Call, contract: ToolContract, result: Json | undefined): Currency | undefined {
@@ -98,14 +96,16 @@ function currencyOf(call: Call, contract: ToolContract, result: Json | undefined
   const ofAge = (ageMs: number, basis: Basis): Currency | undefined => {
     if (horizonMs === undefined) return undefined;
     const value = ageMs <= 0 ? 1 : 1 - ageMs / Math.max(horizonMs, 0);
-    return { ...score(value, basis), ageSeconds: Math.max(0, Math.round(ageMs / 1000)), horizonSeconds };
+    return { value: rounded(value), basis, ageSeconds: Math.max(0, Math.round(ageMs / 1000)), horizonSeconds };
   };
 
   if (dataAgeSeconds !== undefined) return ofAge(dataAgeSeconds * 1000, "declared");
   if (result === undefined) return undefined;
   if (contract.timestamp !== undefined) {
     const oldest = oldestTime(findField(result, contract.timestamp));
-    return oldest === undefined ? { ...score(0, "declared"), horizonSeconds } : ofAge(call.endMs - oldest, "declared");
+    return oldest === undefined
+      ? { value: 0, basis: "declared", horizonSeconds }
+      : ofAge(call.endMs - oldest, "declared");
   }
   if (horizonMs === undefined) return undefined;
   for (const field of FRESHNESS_FIELDS) {
