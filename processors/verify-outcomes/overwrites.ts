@@ -1,4 +1,4 @@
-import type { Json } from "../../src/base/json/json.ts";
+import { walkJson } from "../../src/base/json/walk.ts";
 import type { Call } from "../../src/calls/model/call.ts";
 import type { LayerVerdict } from "../../src/sdk/attributes/layers.ts";
 
@@ -9,10 +9,8 @@ export const mayOverwrite = ({ writeKind, sideEffect }: LayerVerdict): boolean =
 /** The strings and numbers in a call's arguments, among which is whatever it acts on. */
 export function valuesNamedBy(call: Call): string[] {
   const values: string[] = [];
-  const visit = (value: Json | undefined): void => {
-    if (typeof value === "object" && value !== null) Object.values(value).forEach(visit);
-    else if (value != null && typeof value !== "boolean") values.push(String(value));
-  };
-  visit(call.arguments);
+  walkJson(call.arguments, ({ value }) => {
+    if (typeof value !== "object" && typeof value !== "boolean") values.push(String(value));
+  });
   return values;
 }

@@ -1,4 +1,5 @@
 import { isJsonObject, type Json, type JsonObject } from "../../src/base/json/json.ts";
+import { walkJson } from "../../src/base/json/walk.ts";
 import { isScrubbed } from "../../src/base/text/secret-marker.ts";
 import { fieldName } from "../../src/calls/fields/field-names.ts";
 import type { Call, TracedCall } from "../../src/calls/model/call.ts";
@@ -38,10 +39,12 @@ function normalized(text: string): string {
   return /^-?\d{1,32}\.\d{1,32}$/.test(plain) ? plain.replace(/\.?0+$/, "") : plain;
 }
 
-function* recordsIn(value: Json | undefined): Generator<JsonObject> {
-  if (typeof value !== "object" || value === null) return;
-  if (isJsonObject(value)) yield value;
-  for (const child of Object.values(value)) yield* recordsIn(child);
+function recordsIn(result: Json | undefined): JsonObject[] {
+  const records: JsonObject[] = [];
+  walkJson(result, ({ value }) => {
+    if (isJsonObject(value)) records.push(value);
+  });
+  return records;
 }
 
 /** A field of the record itself, in any spelling. One nested in it may belong to another record. */

@@ -58,7 +58,7 @@ test("a malformed or oversized message gets an error, and the other calls go on"
     ['{"id":12,"method":"tools/call","params":{"name":"echo","arguments":{"a":[{"n":9,"n":1}]}}}', 12, -32600],
     ['{"id":13,"method":"Tools/Call","params":{"name":"die"}}', 13, -32600],
     [`{"id":5,"method":"x","params":${"[".repeat(5000)}${"]".repeat(5000)}}`, 5, -32700],
-    [`{"id":14,"method":"x","params":[${"{},".repeat(5000)}{}]}`, 14, -32600],
+    [`{"id":14,"method":"x","params":[${"{},".repeat(5000)}{}]}`, 14, -32700],
   ];
   for (const [line] of bad) gate.send(`${line}\r\n`);
   expect((await gate.call(6, "echo", { arguments: { text: "x".repeat(300_000) } })).error.code).toBe(-32600);

@@ -129,3 +129,10 @@ export function valueToJson(value: Value): Json {
   if (value instanceof Map) return Object.fromEntries(Array.from(value, ([key, item]) => [key, valueToJson(item)]));
   return Buffer.from(value).toString("base64");
 }
+
+/** JSON as an attribute value: whole numbers become integers, and objects become maps. */
+export function jsonToValue(json: Json): Value {
+  if (Array.isArray(json)) return json.map(jsonToValue);
+  if (isJsonObject(json)) return new Map(Object.entries(json).map(([key, item]) => [key, jsonToValue(item)]));
+  return typeof json === "number" && Number.isSafeInteger(json) ? BigInt(json) : json;
+}

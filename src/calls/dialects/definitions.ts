@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { isJsonObject, type Json, type JsonObject } from "../../base/json/json.ts";
+import { mapJson } from "../../base/json/walk.ts";
 import { asText, firstOf, parseEmbedded } from "./embedded.ts";
 
 export type Definitions = ReadonlyMap<string, ToolDefinition>;
@@ -10,16 +11,12 @@ const INPUT_KEYS = ["inputSchema", "input_schema", "parameters", "parametersJson
 const MAX_NESTING = 8;
 
 /** Gemini writes OpenAPI's subset: types in capitals, and `nullable` beside them. */
-function fromGemini(schema: Json): Json {
-  if (Array.isArray(schema)) return schema.map(fromGemini);
-  if (!isJsonObject(schema)) return schema;
-  const converted = Object.fromEntries(Object.entries(schema).map(([key, value]) => [key, fromGemini(value)]));
-  if (typeof schema.type === "string") {
-    const type = schema.type.toLowerCase();
-    converted.type = schema.nullable === true ? [type, "null"] : type;
-  }
-  return converted;
-}
+const fromGemini = (schema: Json): Json =>
+  mapJson(schema, (node) => {
+    if (!isJsonObject(node) || typeof node.type !== "string") return node;
+    const type = node.type.toLowerCase();
+    return { ...node, type: node.nullable === true ? [type, "null"] : type };
+  });
 
 /** A JSON Schema from the way an API holds one, or undefined for anything else. */
 function asSchema(value: Json | undefined): JsonObject | undefined {

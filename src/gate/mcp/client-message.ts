@@ -64,7 +64,7 @@ export function readClientMessage(bytes: Buffer | Oversized, isOpen: (id: Id) =>
   const text = bytes.toString().trim();
   const message = parseJson(text);
   if (message === undefined && isTooLargeToParse(text)) {
-    return reject(salvageId(text), [INVALID_REQUEST, "the message holds too many JSON values"]);
+    return reject(salvageId(text), [PARSE_ERROR, "the message holds too many JSON values to parse"]);
   }
   if (message === undefined) {
     return reject(salvageId(text), [PARSE_ERROR, `the message is not JSON, or is nested over ${MAX_JSON_DEPTH} deep`]);

@@ -1,4 +1,5 @@
 import { endOfJsonString, isJsonObject, stringifyJson, type Json, type JsonObject } from "../../base/json/json.ts";
+import { walkJson } from "../../base/json/walk.ts";
 import type { Oversized } from "../bounded.ts";
 import { foldCase } from "../spelling.ts";
 
@@ -109,11 +110,11 @@ export function withMember(text: string, path: readonly string[], value: string 
   return `${text.slice(0, end)}${members.length > 0 ? "," : ""}${JSON.stringify(key)}:${nested}${text.slice(end)}`;
 }
 
-function countKeys(value: Json | undefined): number {
-  if (typeof value !== "object" || value === null) return 0;
+function countKeys(value: Json): number {
   let keys = 0;
-  if (Array.isArray(value)) for (const item of value) keys += countKeys(item);
-  else for (const key in value) keys += 1 + countKeys(value[key]);
+  walkJson(value, ({ parent, index }) => {
+    if (parent && index === undefined) keys++;
+  });
   return keys;
 }
 

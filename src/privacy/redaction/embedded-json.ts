@@ -1,5 +1,4 @@
-import { isJsonObject, parseJson, type Json } from "../../base/json/json.ts";
-import type { Value } from "../../base/model/common.ts";
+import { parseJson, type Json } from "../../base/json/json.ts";
 
 /** How often JSON may sit inside a string of JSON. Writing it back doubles its backslashes each time. */
 export const MAX_JSON_LAYERS = 4;
@@ -7,9 +6,3 @@ export const MAX_JSON_LAYERS = 4;
 /** The object or array that a string holds, if it holds one. A pseudonym or a secret's marker starts like an array. */
 export const embeddedJson = (text: string): Json | undefined =>
   /^\s*(?:\{|\[(?![a-z_]+:))/.test(text) ? parseJson(text) : undefined;
-
-export function jsonToValue(json: Json): Value {
-  if (Array.isArray(json)) return json.map(jsonToValue);
-  if (isJsonObject(json)) return new Map(Object.entries(json).map(([key, item]) => [key, jsonToValue(item)]));
-  return typeof json === "number" && Number.isSafeInteger(json) ? BigInt(json) : json;
-}

@@ -1,6 +1,6 @@
-import { stringifyJson, valueToJson } from "../../base/json/json.ts";
+import { jsonToValue, stringifyJson, valueToJson } from "../../base/json/json.ts";
 import type { Value } from "../../base/model/common.ts";
-import { embeddedJson, jsonToValue, MAX_JSON_LAYERS } from "./embedded-json.ts";
+import { embeddedJson, MAX_JSON_LAYERS } from "./embedded-json.ts";
 import {
   IDENTIFIER_KINDS,
   IDENTIFIER_RULES,

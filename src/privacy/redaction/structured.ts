@@ -1,4 +1,4 @@
-import { parseJson, stringifyJson, valueToJson, type Json } from "../../base/json/json.ts";
+import { jsonToValue, parseJson, stringifyJson, valueToJson, type Json } from "../../base/json/json.ts";
 import { truncateJson } from "../../base/json/truncate.ts";
 import { mapJson } from "../../base/json/walk.ts";
 import type { Value } from "../../base/model/common.ts";
@@ -8,7 +8,7 @@ import { unwrapArguments } from "../../calls/dialects/envelopes.ts";
 import { unwrapResult, type Flag } from "../../calls/results/envelopes.ts";
 import type { ContentKind } from "../../sdk/attributes/redaction.ts";
 import type { ToolContracts } from "../../sdk/tools/contracts.ts";
-import { embeddedJson, jsonToValue } from "./embedded-json.ts";
+import { embeddedJson } from "./embedded-json.ts";
 import { keepTree, type KeepTree } from "./keep-paths.ts";
 import { normalizeMessage } from "./messages.ts";
 import type { PayloadShaper } from "./payload-shape.ts";
