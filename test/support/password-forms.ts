@@ -123,6 +123,7 @@ export const PASSWORD_FORMS = {
     "db.example:5432:main:app:§",
     "DB_PASSWORD=§",
     "  password: §",
+    'password: § user = "ann"',
     "USER: bob\nPASS: §",
   ],
   Terraform: [
@@ -146,6 +147,7 @@ export const BRACKETED_PASSWORDS = [
   "Summer(2024)!",
   "a<9Kq#2mZ",
   "Pass(word",
+  "tiger[lily]pad",
   "kq)9Zm(2x",
   "w3{Lp8vQ",
 ];
@@ -165,6 +167,7 @@ export const LOOK_ALIKES = [
   'if (!password || "undefined1" === typeof x) password = a || b',
   'login({ password: typed, user: name || "admin2024" })',
   "${DB_PASSWORD:?must be set} ${API_KEY:-} ${TOKEN:-$OTHER_TOKEN}",
+  "SELECT password FROM users WHERE email = 'ann2024@example.com'",
   // Tests and tools
   "PASS: localhost:8000 ok",
   "--- PASS: TestLogin2FA (0.00s)\nPASS: test_utf8_names\nPASS: suite2/case14\nPass: 128cases",

@@ -1,5 +1,15 @@
 import type { Finding } from "./finding.ts";
 import { lineAfter } from "./lines.ts";
+import {
+  AFTER_CALL,
+  AFTER_LABEL,
+  FALLBACK,
+  LINK,
+  OPENS_BLOCK,
+  STATEMENT,
+  TRANSLATED_STATEMENT,
+  UNSPACED_SCRIPT,
+} from "./links.ts";
 import { findInNamedValue } from "./named-value.ts";
 import { MAX_NAME_LENGTH, needing, senseOfParameter, SOME_CREDENTIAL, type Sense, type SenseOf } from "./names.ts";
 import { findBesideLabel, findInBlock } from "./records.ts";
@@ -10,60 +20,7 @@ const NAME_REST = /[\w.-]*/y;
 const NAME_HEAD = new RegExp(`(?<=([\\w.-]{0,${MAX_NAME_LENGTH}}))`, "y");
 /** A diff's mark and grep's `file-12-` are made of the characters of names. */
 const MARGIN = /^.{0,96}-\d{1,7}-(?=[A-Za-z_])|^-(?=[A-Z])/;
-const UNSPACED_SCRIPT = "[\\u0e00-\\u0e7f\\u3000-\\ud7ff]";
 const ENDS_UNSPACED = new RegExp(`(?<=${UNSPACED_SCRIPT})`, "y");
-
-const QUOTE = "[\"'`]";
-/** What may stand right before a quote: a string's prefix, or a wrapper such as `SecretStr(`. */
-const STRING = `(?:(?:[bfruL@[]|(?:\\w{0,16}Str(?:ing)?(?:::from)?|Field|Some)\\((?:default=)?)(?=["']))?`;
-const TYPE = `(?:\\??: ?| )[&*]?(?:'static )?[A-Za-z][\\w.<>[\\]|? ]{0,40}?|\\[\\d{0,4}\\]`;
-const ASSIGN = `(?:${QUOTE}?\\]|${QUOTE}|\\*\\*)?[ \\t\\xa0]{0,40}(?:=>|(?:[:?]|\\?\\?|\\|\\|)=|=(?!=)|:(?!:)|[：＝])(?:\\*\\*(?= |$))?[ \\t]{0,40}`;
-/** White space, or a line break and an indent with any margin before it. */
-const GAP = "(?:\\s{0,40}|\\r?\\n[^\\n\"'`]{0,160}  )";
-
-/** What may stand between a name and its value. */
-const LINK = new RegExp(
-  [
-    `(?<typed>(?:${TYPE}) ?= ?${STRING}(?=${QUOTE})(?<!\\w \\w+=))`,
-    `(?<filled>${QUOTE}[^()\\n]{0,24}\\)\\.(?:fill|type|pressSequentially|send_?[kK]eys)\\((?=${QUOTE}))`,
-    `(?<assigned>${ASSIGN}${STRING})`,
-    `(?<listed>${QUOTE},${GAP}b?(?=${QUOTE}))`,
-    "(?<element>>)",
-    `(?<block>"? \\{(?=\\r?\\n)|(?=\\r?\\n))`,
-    "(?<spaced> )",
-  ].join("|"),
-  "my",
-);
-
-const IS = "(?: ?:| (?:is|ist|lautet|est|es|é|è|är|er|это|[-–—])(?: ?:|(?=\\s)))";
-/** Words that say whose password it is. After the last of these, the value would be that of the word. */
-const OWNER = "(?:[^\\n:=.,;]|\\.\\w){1,48}?(?<!user|name|account|host)";
-/** What prose and tables put between a name and its value. English says whose it is with "for", other languages in many ways. */
-const STATEMENT = new RegExp(
-  `(?: {1,40}\\||(?: (?:for|of) ${OWNER}| \\([^()\\n]{1,40}\\))${IS}|(?= [^:])${IS}) {0,8}`,
-  "y",
-);
-const TRANSLATED_STATEMENT = new RegExp(
-  `${IS} ?| ${OWNER}${IS} ?|(?<=${UNSPACED_SCRIPT})(?:[是为為は는은][:：]?)? ?`,
-  "y",
-);
-
-const OPERAND = "(?:[\\w$.]|\\?\\.|::|\\([^()\\n]{0,80}\\)|\\[[^[\\]\\n]{0,80}\\]){1,80}";
-const OR = `\\s{0,24}(?:\\|\\||\\?\\?|\\?:|(?<!["'] )\\bor )`;
-const OR_ELSE =
-  "\\.(?:unwrap_or\\w{0,5}|orElse|getOrElse|default)\\((?:\\|_?\\| )?| ?\\| ?default[( ]|, ?(?:default(?:Value)?|fallback) ?[=:] ?|, (?<=(?:coalesce|try|Or)\\(.{1,80})|(?<=\\)) \\{ ";
-/** Up to the string that code falls back on: `env.PASSWORD || "…"`, `password = getenv("PW", "…")`. */
-const FALLBACK = new RegExp(
-  `(?:(?:${QUOTE}[)\\]]{0,2}!?|\\?\\.\\w{1,16}\\(\\)|${ASSIGN}${OPERAND})?(?:(?:${OR}\\s{0,24}${OPERAND}){0,3}${OR}${GAP}|${OR_ELSE})|` +
-    `${ASSIGN}(?:[\\w.]{0,40}(?:[eE]nv|\\.get|\\.fetch|Property|config)\\(${QUOTE}[\\w.-]{1,64}${QUOTE}, ?(?:default=)?|"[^"\\n]{0,256}" -> ))` +
-    `${STRING}(?=${QUOTE}[^"'\`\\n]{0,256}${QUOTE}(?! ?[=!]=| in ))`,
-  "y",
-);
-const AFTER_LABEL =
-  /(?<=\b(?:name|key|type|id|ParameterKey)["']?[ \t]{0,16}(?:[:=>]|=>)[ \t]{0,16}["']?(?:[\w/-]{0,64}[/[])?|variable ")/iy;
-const AFTER_CALL = /(?<=\w\(\s{0,40}["'])/y;
-/** What is left of a line whose value starts on the next. */
-const OPENS_BLOCK = /(?:([|>][+-]?|<<[-~]?\w+)|[({\\])?[ \t]{0,40}\r?\n/y;
 const PARAMETER = /[^\s"'`&#<>\\]*/y;
 const COOKIES = /(?=[\w.-]{1,128}=)[^\r\n"'`\\]*/y;
 const ELEMENT_TEXT = /[^<\n]{0,8192}(?=<\/)/y;
@@ -130,7 +87,7 @@ function findFrom(text: string, name: Name, at: number, sense: Sense, found: Fin
 
 /** Returns the length of a value that has no quotes. */
 function findAfterLink(text: string, name: Name, link: RegExpExecArray, sense: Sense, found: Finding[]): number {
-  const { assigned, listed, element, block, spaced } = link.groups!;
+  const { assigned, listed, element, heading, spaced } = link.groups!;
   const at = name.end + link[0].length;
   const before = text.charAt(name.start - 1);
   const isFlag = name.text.startsWith("--");
@@ -142,14 +99,16 @@ function findAfterLink(text: string, name: Name, link: RegExpExecArray, sense: S
   };
 
   if (element) return before === "<" ? findUpTo(ELEMENT_TEXT) : 0;
+  if (heading !== undefined) {
+    // A page's text has "Password" on one line and the password on the next. After a slash, the name is a file's.
+    const isLabel = /password|api_key/.test(sense.rule) && before !== "/";
+    if (isLabel) findInBlock(text, name.start, SOME_CREDENTIAL, needing("mixed", sense), found);
+    return 0;
+  }
   const opening = listed || spaced ? null : matchAt(OPENS_BLOCK, text, at);
   if (opening) {
-    // A page's text has "Password" on one line and the password on the next, with no sign between them.
-    const isHeading = block === "";
-    const isPlain = opening[1] !== undefined || assigned?.endsWith(" =");
-    if (!isHeading) findInBlock(text, name.start, sense, isPlain ? sense : needing("token", sense), found);
-    else if (/password|api_key/.test(sense.rule) && before !== "/")
-      findInBlock(text, name.start, SOME_CREDENTIAL, needing("mixed", sense), found);
+    const isString = opening[1] !== undefined || assigned?.endsWith(" =");
+    findInBlock(text, name.start, sense, isString ? sense : needing("token", sense), found);
     return 0;
   }
   if (listed && !isFlag) {
@@ -173,14 +132,10 @@ function findAfterLink(text: string, name: Name, link: RegExpExecArray, sense: S
     return 0;
   }
   if (/^(?:this|self)\./.test(name.text) || (assigned?.startsWith(":") && isOutput(text, name, at))) return 0;
+  // In a usage line, a flag is followed by `<value>`, `VALUE` or the next flag.
   const isTight = assigned === "=" || (isFlag && !/^(?:[<[A-Z]+(?![^\s\]>,])|-)/.test(lineAfter(text, at)));
-  return findInWritten(
-    text,
-    at,
-    sense,
-    !isTight ? "loose" : /^[A-Z\d_]+$/.test(name.text) ? "variable" : "tight",
-    found,
-  );
+  const tightJoint = /^[A-Z\d_]+$/.test(name.text) ? "variable" : "tight";
+  return findInWritten(text, at, sense, isTight ? tightJoint : "loose", found);
 }
 
 /** Whether a name and a colon are a test's verdict (`PASS: test_a1`) or grep's margin (`/etc/passwd:1:`). */

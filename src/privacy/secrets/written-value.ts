@@ -82,23 +82,27 @@ function isLiteral(value: string, rest: string, joint: Joint): boolean {
   return isTight || (rest === "" && /^[a-z-]{6,}(?<!ed)$/.test(value));
 }
 
+const TEMPLATE = /^[$#%]?\{\{|^\$[({]/;
+/** `getpass(`, `os.environ[`, or an opening bracket that a quote follows. */
+const LOOKUP = /^(?:[a-z_][A-Za-z_]*\(|[A-Za-z_]\w*[._][\w.]+[([])|[([{]$/;
+const SEVERAL_STATEMENTS = /=>|[;,].*[;,=]/;
+/** A word right after a closing bracket, a name that starts with a digit, a sign that is no operator, or `Summer(2024`. */
+const BAD_SYNTAX = /[)\]}>][A-Za-z\d]|[([{<]\d+[A-Za-z]{2}|\w[#@!][\w([{]|^[A-Z][a-z]+[([{]\d{4}/;
+
+const isRandomPart = (part: string): boolean =>
+  part.length >= 8 && /\d[a-z]*[A-Z]*\d|\d[a-z]/.test(part) && looksRandom(part);
+
 /** Calls, indexes and generic types have brackets too, so a password is what no language would accept. */
 function isBracketedLiteral(value: string, rest: string, joint: Joint): boolean {
   if (value.length > NEAR) return !value.includes("(") && looksRandom(value);
-  if (/^[$#%]?\{\{|^\$[({]|=>|[;,].*[;,=]/.test(value)) return false;
-  if (joint === "variable" && !/^(?:[a-z_]+[A-Za-z_]*|[A-Za-z_]\w*[._][\w.]+)[([]/.test(value)) return true;
-  const count = (brackets: RegExp) => (value + rest).match(brackets)?.length ?? 0;
+  if (TEMPLATE.test(value)) return false;
+  if (joint === "variable" && !LOOKUP.test(value)) return true;
+  if (SEVERAL_STATEMENTS.test(value)) return false;
+  const hasDigit = /\d/.test(value);
+  if (BAD_SYNTAX.test(value + rest.slice(0, 1)) && (hasDigit || /^(?:$|[\s;])/.test(rest))) return true;
+  if (hasDigit && (value.split(/[^A-Za-z\d]+/).some(isRandomPart) || /^\w+<\w{6,}$/.test(value + rest))) return true;
   // Code that goes on in the next line breaks after a bracket, a comma or an operator.
-  const isUnclosed =
-    count(/[([{]/g) > count(/[)\]}]/g) && /\w[!?#$%*]?$/.test(value) && !/^[^\s;]|[,([{|&+=>]$/.test(rest);
-  if (isUnclosed && value.length >= 6) return true;
-  if (!/\d/.test(value)) return false;
-  const hasRandomPart = value
-    .split(/[^A-Za-z\d]+/)
-    .some((part) => part.length >= 8 && /\d[a-z]*[A-Z]*\d|\d[a-z]/.test(part) && looksRandom(part));
-  // A word right after a closing bracket, a name that starts with a digit, or a sign that is no operator.
-  const isBadSyntax = /[)\]}>][A-Za-z\d]|[([{<]\d+[A-Za-z]{2}|\w[#@!][\w([{]|^[A-Z][a-z]+[([{]\d{4}/.test(
-    value + rest.slice(0, 1),
-  );
-  return hasRandomPart || isBadSyntax || (count(/</g) > count(/>/g) && rest === "" && /^[\w<!#$%*@-]{8,}$/.test(value));
+  const endsInWord = /\w[!?#$%*]?$/.test(value) && !/^[^\s;]|[,([{|&+=>]$/.test(rest);
+  const count = (brackets: RegExp) => (value + rest).match(brackets)?.length ?? 0;
+  return value.length >= 6 && endsInWord && count(/[([{]/g) > count(/[)\]}]/g);
 }

@@ -1,0 +1,80 @@
+// What may stand between a credential's name and its value. Each pattern is tried where the name ends, and ends where
+// the value starts. Every repeat is bounded, so that a text full of names costs no more than its length.
+
+const r = String.raw;
+const anyOf = (...patterns: string[]): string => `(?:${patterns.join("|")})`;
+const sticky = (...patterns: string[]): RegExp => new RegExp(anyOf(...patterns), "my");
+
+export const UNSPACED_SCRIPT = r`[\u0e00-\u0e7f\u3000-\ud7ff]`;
+const QUOTE = "[\"'`]";
+/** What may stand right before a quote: a string's prefix, or a wrapper such as `SecretStr(`. */
+const STRING = r`(?:(?:[bfruL@[]|(?:\w{0,16}Str(?:ing)?(?:::from)?|Field|Some)\((?:default=)?)(?=["']))?`;
+const ASSIGNMENT_SIGN = anyOf("=>", r`(?:[:?]|\?\?|\|\|)=`, "=(?!=)", ":(?!:)", "[：＝]");
+/** The name may be in quotes, brackets or Markdown's stars. */
+const ASSIGN = r`(?:${QUOTE}?\]|${QUOTE}|\*\*)?[ \t\xa0]{0,40}${ASSIGNMENT_SIGN}(?:\*\*(?= |$))?[ \t]{0,40}`;
+const TYPE = anyOf(r`\??: ?&?(?:'static )?[A-Za-z][A-Za-z.<>[\]?]{0,40}(?: \| \w{1,16})?`, " string", r`\[\d{0,4}\]`);
+/** White space, or a line break and an indent with any margin before it. */
+const GAP = anyOf(r`\s{0,40}`, r`\r?\n[^\n"']{0,160}  `);
+
+/** The syntax of programs and config files. The first group that matches says which. */
+export const LINK = sticky(
+  r`(?<typed>${TYPE} ?= ?${STRING}(?=${QUOTE}))`, // password: str = "…"
+  r`(?<filled>${QUOTE}[^()\n]{0,24}\)\.(?:fill|type|pressSequentially|send_?[kK]eys)\((?=${QUOTE}))`, // ("Password").fill("…")
+  r`(?<assigned>${ASSIGN}${STRING})`, // password: …
+  r`(?<listed>${QUOTE},${GAP}b?(?=${QUOTE}))`, // ("password", "…")
+  r`(?<element>>)`, // <password>…
+  r`(?<block>"? \{(?=\r?\n))`, // variable "password" {
+  r`(?<heading>(?=\r?\n))`, // Password, alone on its line
+  r`(?<spaced> )`, // --password …
+);
+
+const IS = anyOf(" ?:", r` (?:is|ist|lautet|est|es|é|è|är|er|это|[-–—])(?: ?:|(?=\s))`);
+/** Words that say whose password it is. After "user" and the like, the value is the user's name instead. */
+const OWNER = r`(?:[^\n:=.,;]|\.\w){1,48}?(?<!user|name|account|host)`;
+
+/** Prose and tables, after an English name. */
+export const STATEMENT = sticky(
+  r` {1,40}\| {0,8}`, // | password | …
+  r`(?= [^:])${IS} {0,8}`, // the password is …
+  r` (?:for|of) ${OWNER}${IS} {0,8}`, // password for the database: …
+  r` \([^()\n]{1,40}\)${IS} {0,8}`, // password (shown once): …
+);
+
+/** Other languages say whose it is in many ways, and some need nothing between the name and the value. */
+export const TRANSLATED_STATEMENT = sticky(
+  r`(?: ${OWNER})??${IS} ?`,
+  r`(?<=${UNSPACED_SCRIPT})(?:[是为為は는은][:：]?)? ?`,
+);
+
+const OPERAND = r`(?:[\w$.]|\?\.|::|\([^()\n]{0,80}\)|\[[^[\]\n]{0,80}\]){1,80}`;
+/** The rest of the expression that the name is in, or one that is assigned to it. */
+const EXPRESSION = anyOf(r`${QUOTE}[)\]]{0,2}!?`, r`\?\.\w{1,16}\(\)`, ASSIGN + OPERAND, "");
+const OR = r`\s{0,24}(?:\|\||\?\?|\?:|(?<!["'] )\bor )`;
+const LOOKUP = r`[\w.]{0,40}(?:[eE]nv|\.get|\.fetch|Property|config)\(${QUOTE}[\w.-]{1,64}${QUOTE}, ?(?:default=)?`;
+const OTHERWISE = anyOf(
+  r`(?:${OR}\s{0,24}${OPERAND}){0,3}${OR}${GAP}`, // || other || "…"
+  r`\.(?:unwrap_or\w{0,5}|orElse|getOrElse|default)\((?:\|_?\| )?`, // .unwrap_or("…")
+  r` ?\| ?default[( ]`, // | default("…")
+  r`, ?(?:default(?:Value)?|fallback) ?[=:] ?`, // , default="…"
+  r`, (?<=(?:coalesce|try|Or)\(.{1,80})`, // coalesce(var.password, "…")
+  r`(?<=\)) \{ `, // fetch("PASSWORD") { "…" }
+);
+const UNCOMPARED_STRING = r`${STRING}(?=${QUOTE}[^"'\n]{0,256}${QUOTE}(?! ?[=!]=| in ))`;
+
+/** Up to a string that code falls back on. */
+export const FALLBACK = sticky(
+  EXPRESSION + OTHERWISE + UNCOMPARED_STRING,
+  ASSIGN + LOOKUP + UNCOMPARED_STRING, // password = getenv("PW", "…")
+  r`${ASSIGN}"[^"\n]{0,256}" -> (?=")`, // password = "old" -> "…", in a Terraform plan
+);
+
+/** What is left of a line whose value starts on the next. The group is a sign that the next line is a string. */
+export const OPENS_BLOCK = /(?:([|>][+-]?|<<[-~]?\w+)|[({\\])?[ \t]{0,40}\r?\n/y;
+
+// These two are tried where the name starts.
+
+/** The name is itself a value, as in `name: DB_PASSWORD`. */
+export const AFTER_LABEL =
+  /(?<=\b(?:name|key|type|id|ParameterKey)["']?[ \t]{0,16}(?:[:=>]|=>)[ \t]{0,16}["']?(?:[\w/-]{0,64}[/[])?|variable ")/iy;
+/** The name is a call's first argument. */
+export const AFTER_CALL = /(?<=\w\(\s{0,40}["'])/y;
