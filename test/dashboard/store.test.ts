@@ -43,7 +43,8 @@ test("the eight calls give both rates, the failures by layer and a layer strip f
   });
   expect(calls[5].layers.map(([, status]) => status)).toEqual(["passed", "passed", "passed", "failed", "unobserved"]);
   expect(spans.map(({ depth }) => depth)).toEqual([0, 1, 1, 1, 1, 1, 1, 1, 1]);
-  expect(firstCause.chain).toEqual([1]);
+  // The run went on past the first six calls. It failed because the report was never written.
+  expect(firstCause.chain).toEqual([7]);
 });
 
 test("however a trace is split, ordered and repeated, it is stored the same", async () => {

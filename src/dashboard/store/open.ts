@@ -1,7 +1,7 @@
-import { existsSync, renameSync, rmSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { MasterKey } from "../../base/keys/key.ts";
-import { isSound, openDatabase } from "../../platform/store/database.ts";
+import { isSound, openDatabase, removeDatabase, setAside } from "../../platform/store/database.ts";
 import { versionedFolder } from "../../platform/store/format.ts";
 import { SealedDatabase } from "../../platform/store/sealed-database.ts";
 import { Sealer } from "../../platform/store/sealed-record.ts";
@@ -15,15 +15,14 @@ export const STATE_KEY = "runs";
 export async function openStore(stateDir: string, keys: readonly MasterKey[], logger: Logger): Promise<SealedDatabase> {
   const path = join(versionedFolder(stateDir, "dashboard", FORMAT_VERSION), "data.mdb");
   const open = (): SealedDatabase => new SealedDatabase(openDatabase(path), new Sealer(keys, "dashboard"));
+  // A crash during a compaction leaves this behind.
+  removeDatabase(`${path}.draft`);
   if (!existsSync(path)) return open();
   if (await isSound(path)) {
     const store = open();
     if (!store.has(STATE_KEY) || store.get(STATE_KEY)) return store;
     await store.close();
   }
-  const keptAs = `${path}.unreadable`;
-  renameSync(path, keptAs);
-  rmSync(`${path}-lock`, { force: true });
-  logger.warn("the dashboard's data is damaged or under another key; it starts empty", { keptAs });
+  logger.warn("the dashboard's data is damaged or under another key; it starts empty", { keptAs: setAside(path) });
   return open();
 }

@@ -11,7 +11,7 @@ import { ordinal, type SealedDatabase } from "../../platform/store/sealed-databa
 import type { Clock } from "../../sdk/components/context.ts";
 import { doubtsOf, rowOf } from "../views/describe-run.ts";
 import type { Reviewable, RunRow } from "../views/views.ts";
-import { Lines } from "./lines.ts";
+import { LineBlocks } from "./line-blocks.ts";
 import { MAX_BYTES, mergeSpans, needsNoMerging } from "./merge.ts";
 import { STATE_KEY } from "./open.ts";
 import { TallyChanges, tallyOf, type Tally } from "./tallies.ts";
@@ -60,8 +60,8 @@ interface State {
 
 interface Changes {
   readonly tallies: TallyChanges;
-  readonly terms: Lines;
-  readonly rows: Lines;
+  readonly terms: LineBlocks;
+  readonly rows: LineBlocks;
 }
 
 export interface Limits {
@@ -76,7 +76,7 @@ const traceKey = (traceId: string): string => `trace/${traceId}`;
 const deflate = (encoded: Uint8Array): Buffer => deflateRawSync(encoded, { level: 1 });
 const inflateSpans = (deflated: Buffer): Span[] => decodeOwn("traces", inflateRawSync(deflated)).items as Span[];
 
-function runIn(rows: Lines, number: number): StoredRun | undefined {
+function runIn(rows: LineBlocks, number: number): StoredRun | undefined {
   const line = rows.get(number);
   return line === "" ? undefined : (JSON.parse(line) as StoredRun);
 }
@@ -117,7 +117,7 @@ export class RunStore {
   /** Deletes a bounded number of the runs that are past their time, or that no longer fit. */
   expire(): void {
     const cutoffMs = this.#clock() - this.#limits.retentionMs;
-    const isDue = (rows: Lines): boolean =>
+    const isDue = (rows: LineBlocks): boolean =>
       this.#isOverfull || (this.size.traces > 0 && (runIn(rows, this.#state.first)?.arrivedMs ?? 0) < cutoffMs);
     if (!isDue(this.#rows())) return;
     this.#change((changes) => {
@@ -162,12 +162,12 @@ export class RunStore {
     }
   }
 
-  #rows(): Lines {
-    return new Lines(this.#database, "rows/", ROWS_PER_BLOCK);
+  #rows(): LineBlocks {
+    return new LineBlocks(this.#database, "rows/", ROWS_PER_BLOCK);
   }
 
   /** What is stored of each trace. Those in packs come last, so that a pack is opened once for all of its runs. */
-  *#find(traceIds: Iterable<string>, rows: Lines): Generator<[traceId: string, found: Found | undefined]> {
+  *#find(traceIds: Iterable<string>, rows: LineBlocks): Generator<[traceId: string, found: Found | undefined]> {
     const packed: { traceId: string; lastRun: number; found: Found }[] = [];
     for (const traceId of traceIds) {
       const record = this.#database.get(traceKey(traceId));

@@ -5,7 +5,7 @@ import type { SealedDatabase } from "../../platform/store/sealed-database.ts";
 import { readFindings } from "../../sdk/attributes/findings.ts";
 import { failedLayerOf } from "../views/describe-run.ts";
 import type { RunRow } from "../views/views.ts";
-import { Lines } from "./lines.ts";
+import { LineBlocks } from "./line-blocks.ts";
 
 const RUNS_PER_BLOCK = 128;
 const MAX_TERMS = 500;
@@ -15,7 +15,7 @@ export const NEEDS_REVIEW = "needs review";
 
 const hashOf = (term: string): string => `.${hash("sha256", term.toLowerCase(), "base64url").slice(0, 8)}`;
 
-export const termLines = (database: SealedDatabase): Lines => new Lines(database, "terms/", RUNS_PER_BLOCK);
+export const termLines = (database: SealedDatabase): LineBlocks => new LineBlocks(database, "terms/", RUNS_PER_BLOCK);
 
 export function termsOf(run: FinishedRun, row: RunRow, hasDoubts: boolean): string[] {
   return [

@@ -2,6 +2,7 @@ import type { Entry } from "../../platform/store/journal.ts";
 import type { SourcePartition, SourceOffset } from "../../sdk/components/checkpointing.ts";
 import type { HoldPolicy } from "../../sdk/components/processor.ts";
 
+/** What a held record's key says of it. */
 export type HeldMeta = [
   traceId: string,
   spans: number,
@@ -11,6 +12,11 @@ export type HeldMeta = [
   startMs: number,
   mayLackRoot?: boolean,
 ];
+
+export function describeHeld({ meta }: Entry<HeldMeta>) {
+  const [traceId, spans, hasRoot, isReplayable, stages, startMs, mayLackRoot = false] = meta;
+  return { traceId, spans, hasRoot, isReplayable, stages, startMs, mayLackRoot };
+}
 
 /** The spans of one trace that came in one request. */
 export interface Fragment {
@@ -24,7 +30,7 @@ export interface HeldTrace {
   readonly traceId: string;
   readonly fragments: Set<Fragment>;
   bytes: number;
-  /** Its root is here or has left, so all of it goes when it is due. */
+  /** Its root has arrived, now or earlier, so all its spans leave together when it is due. */
   settling: boolean;
   dueAtMs: number;
   /** When its earliest span began, by the sender's clock. */
@@ -50,7 +56,7 @@ export class HeldIndex {
   }
 
   add(fragment: Fragment): void {
-    const { 0: traceId, 5: startMs } = fragment.entry.meta;
+    const { traceId, startMs } = describeHeld(fragment.entry);
     let trace = this.traces.get(traceId);
     if (!trace) {
       trace = {
@@ -105,18 +111,19 @@ export class HeldIndex {
   #nextLookMs({ fragments }: HeldTrace, nowMs: number): number {
     let settledAtMs = 0;
     for (const { entry, arrivedAtMs } of fragments) {
-      if (entry.meta[6]) settledAtMs = Math.max(settledAtMs, arrivedAtMs + this.#policy.settleMs);
+      if (describeHeld(entry).mayLackRoot) settledAtMs = Math.max(settledAtMs, arrivedAtMs + this.#policy.settleMs);
     }
     return settledAtMs > nowMs ? settledAtMs : nowMs + this.#policy.maxWaitMs / 20;
   }
 
   #schedule(trace: HeldTrace, { entry, arrivedAtMs }: Fragment): void {
-    if (!trace.settling && (entry.meta[2] || this.#rootSeen(trace.traceId))) {
+    const { hasRoot, mayLackRoot } = describeHeld(entry);
+    if (!trace.settling && (hasRoot || this.#rootSeen(trace.traceId))) {
       trace.settling = true;
       trace.dueAtMs = arrivedAtMs + this.#policy.settleMs;
     } else if (!trace.settling) {
       // Where no root may come, the spans themselves are looked at to see whether their run is over.
-      const waitMs = Math.min(this.#policy.maxWaitMs, entry.meta[6] ? this.#policy.settleMs : Infinity);
+      const waitMs = Math.min(this.#policy.maxWaitMs, mayLackRoot ? this.#policy.settleMs : Infinity);
       trace.dueAtMs = Math.min(trace.dueAtMs, arrivedAtMs + waitMs);
     }
     if (trace.bytes > this.#maxTraceBytes()) trace.dueAtMs = 0;

@@ -9,7 +9,7 @@ import type { Clock, Logger } from "../../sdk/components/context.ts";
 import type { SourceOffset } from "../../sdk/components/checkpointing.ts";
 import type { HoldPolicy } from "../../sdk/components/processor.ts";
 import { CrashLog } from "./crash-log.ts";
-import { HeldIndex, type Fragment, type HeldMeta, type HeldTrace } from "./held-index.ts";
+import { describeHeld, HeldIndex, type Fragment, type HeldMeta, type HeldTrace } from "./held-index.ts";
 import { isReadUpTo, REVOKED } from "./offsets.ts";
 import { isGroupRoot, Release } from "./release.ts";
 import { RUN_QUEUES } from "./run-queue.ts";
@@ -56,7 +56,8 @@ export class Hold {
     this.index = new HeldIndex(options.policy, (id) => this.memories.rootSeen(id), options.maxTraceBytes);
     // The wait starts again after a restart: senders could not deliver the rest while we were down.
     for (const entry of this.table.entries) {
-      this.index.add({ entry, arrivedAtMs: options.clock(), source: entry.meta[3] ? REVOKED : undefined });
+      const source = describeHeld(entry).isReplayable ? REVOKED : undefined;
+      this.index.add({ entry, arrivedAtMs: options.clock(), source });
     }
     this.#crashLog = new CrashLog(options.journal, options.name, (traceId) => this.index.traces.has(traceId));
   }
@@ -100,7 +101,7 @@ export class Hold {
       const going = [...trace.fragments].filter(goes);
       for (const { entry } of going) {
         work.transaction.remove(this.table, entry);
-        spans += entry.meta[1];
+        spans += describeHeld(entry).spans;
       }
       work.transaction.afterCommit(() => this.index.remove(trace, going, this.options.clock()));
     }

@@ -3,7 +3,7 @@ import { decodeOwn } from "../../base/otlp/codec.ts";
 import { groupKeyOf } from "../../sdk/attributes/log-calls.ts";
 import type { SourceOffset } from "../../sdk/components/checkpointing.ts";
 import { bySize } from "./by-size.ts";
-import type { Fragment, HeldTrace } from "./held-index.ts";
+import { describeHeld, type Fragment, type HeldTrace } from "./held-index.ts";
 import type { Hold } from "./hold.ts";
 import { earliestOffset, straddlesTakeover } from "./offsets.ts";
 import { SharedOrigins } from "./shared-origins.ts";
@@ -44,10 +44,8 @@ export class Release {
     if (this.#work.shouldYield) await this.#work.yield();
     // A stage that has moved ahead of the hold since, such as `redact`, must not be skipped.
     for (const part of parts) if (part.isBehind) part.spans = await catchUp(part.spans, this.#work);
-    await resume(
-      parts.flatMap(({ spans }) => spans),
-      this.#work,
-    );
+    const spans = parts.flatMap((part) => part.spans);
+    await resume(spans, this.#work);
     for (const { traceId, recalled, hasRoot } of parts) {
       if (this.#work.skipsJudging) recalled.markLost();
       recalled.save(this.#work.transaction, clock(), hasRoot, this.#hold.policy.rememberMs);
@@ -58,7 +56,8 @@ export class Release {
   #take(trace: HeldTrace, origins: SharedOrigins) {
     const { clock, maxTraceBytes, stages } = this.#hold.options;
     const spansOf = this.#read(trace);
-    const isBehind = [...trace.fragments].some(({ entry }) => entry.meta[4] !== stages);
+    // Held while other stages came before the hold.
+    const isBehind = [...trace.fragments].some(({ entry }) => describeHeld(entry).stages !== stages);
     const everything = this.#whole || isBehind || trace.settling || trace.bytes > maxTraceBytes();
     const leaving = everything ? undefined : this.#due(spansOf);
     const spans: Span[] = [];
@@ -67,13 +66,13 @@ export class Release {
     for (const [fragment, members] of spansOf) {
       const rest = members.filter((span) => leaving?.has(span) === false);
       for (const span of rest) staying.push(span);
-      if (rest.length === fragment.entry.meta[1]) continue;
+      if (rest.length === describeHeld(fragment.entry).spans) continue;
       for (const span of members) if (leaving?.has(span) !== false) spans.push(span);
       taken.push(fragment);
       this.#work.transaction.remove(this.#hold.table, fragment.entry);
       if (rest.length > 0) this.#hold.put(rest, this.#work.transaction, fragment.source, fragment.arrivedAtMs);
     }
-    // Spans that are behind get changed on their own, their resources included.
+    // Spans that must catch up are changed one trace at a time, resources included, so those cannot be shared.
     if (!isBehind) origins.share(spans);
     this.#work.transaction.afterCommit(() => {
       trace.faultAtMs = undefined;
@@ -119,7 +118,7 @@ export class Release {
       const body = this.#hold.options.journal.store.get(fragment.entry.key);
       const all = body ? (decodeOwn("traces", body).items as Span[]) : [];
       const fresh = all.filter(({ spanId }) => !seen.has(spanId) && seen.add(spanId));
-      const missing = fragment.entry.meta[1] - fresh.length;
+      const missing = describeHeld(fragment.entry).spans - fresh.length;
       if (missing > 0) this.#work.count("traces", body ? "dropped:duplicate" : "dropped:damaged", missing);
       spansOf.set(fragment, fresh);
     }

@@ -90,7 +90,7 @@ export class Releaser {
       let room = MAX_RELEASING_BYTES - this.#releasingBytes;
       for (const trace of hold.index.traces.values()) {
         if (trace.releasing || (!whole && trace.dueAtMs > nowMs) || !hold.mayRelease(trace, whole)) continue;
-        // A backlog is served in turn, or a sender whose clock is ahead would wait for ever.
+        // Chosen in order of arrival, not of start time, or a sender whose clock is ahead would wait for ever.
         if (room > 0) due.push(trace);
         else this.backlogBytes += trace.bytes;
         room -= trace.bytes;
@@ -113,7 +113,8 @@ export class Releaser {
     for (const { memories, policy } of this.#holds) {
       await memories.sweep(this.#clock() - policy.rememberMs, this.#maxMemoryBytes, 1 / this.#holds.length);
     }
-    for (const { memories, table } of this.#formerHolds) await memories.fade(this.#clock(), table.entries.size > 0);
+    for (const { memories, table } of this.#formerHolds)
+      await memories.sweepFormer(this.#clock(), table.entries.size > 0);
   }
 
   #track(task: Promise<unknown>): void {

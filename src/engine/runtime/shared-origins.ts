@@ -3,7 +3,7 @@ import type { Attributed, Resource, Scope, Sourced } from "../../base/model/comm
 
 const MAX_COMPARED = 16;
 
-/** Each held record has its own copy of resource and scope. Once equal ones are one again, they are handled and sent once. */
+/** Each held record has its own copy of resource and scope. This merges equal ones, so each is processed and sent once. */
 export class SharedOrigins {
   readonly #resources: Resource[] = [];
   readonly #scopes: Scope[] = [];

@@ -15,6 +15,13 @@ const FORGOTTEN_PREFIX = "forgotten ";
 type MemoryMeta = [traceId: string, savedAtMs: number, rootSeen: boolean, rememberMs: number];
 type ForgottenMeta = [traces: number];
 
+const describe = ({ meta: [traceId, savedAtMs, rootSeen, rememberMs] }: Entry<MemoryMeta>) => ({
+  traceId,
+  savedAtMs,
+  rootSeen,
+  rememberMs,
+});
+
 interface Stored {
   lost: boolean;
   /** Slots by pipeline id. */
@@ -76,8 +83,8 @@ export class TraceMemories {
   readonly #forgottenTable: Table<ForgottenMeta>;
   readonly #forgotten = new Set<string>();
 
-  /** Not a closure in `recall`, which would keep all that was recalled alive until the commit. */
-  readonly #index = (entry: Entry<MemoryMeta>): void => void this.#byTrace.set(entry.meta[0], entry);
+  /** Defined here and not inside `recall`, where it would keep the whole recalled memory alive until the commit. */
+  readonly #index = (entry: Entry<MemoryMeta>): void => void this.#byTrace.set(describe(entry).traceId, entry);
 
   constructor(journal: Journal, name: string) {
     this.#journal = journal;
@@ -92,7 +99,8 @@ export class TraceMemories {
   }
 
   rootSeen(traceId: string): boolean {
-    return this.#byTrace.get(traceId)?.meta[2] ?? false;
+    const entry = this.#byTrace.get(traceId);
+    return entry !== undefined && describe(entry).rootSeen;
   }
 
   has(traceId: string): boolean {
@@ -117,7 +125,12 @@ export class TraceMemories {
         // A slot that could not be read is gone for every later part too.
         stored.lost ||= opened.some(({ lost }) => lost);
         if (previous) transaction.remove(this.#table, previous);
-        const meta: MemoryMeta = [traceId, nowMs, hasRoot || (previous?.meta[2] ?? false), rememberMs];
+        const meta: MemoryMeta = [
+          traceId,
+          nowMs,
+          hasRoot || (previous !== undefined && describe(previous).rootSeen),
+          rememberMs,
+        ];
         transaction.put(this.#table, meta, encodeWithinLimit(stored), this.#index);
       },
       markLost: () => void (stored.lost = true),
@@ -132,13 +145,14 @@ export class TraceMemories {
     const excess = fullness > 1 ? entries.size - entries.size / fullness : 0;
     const swept: Entry<MemoryMeta>[] = [];
     for (const entry of entries) {
-      if (swept.length >= MAX_SWEPT_AT_ONCE || (entry.meta[1] > expiredBeforeMs && swept.length >= excess)) break;
+      const mustGo = describe(entry).savedAtMs <= expiredBeforeMs || swept.length < excess;
+      if (!mustGo || swept.length >= MAX_SWEPT_AT_ONCE) break;
       swept.push(entry);
     }
     if (swept.length === 0) return;
 
     const transaction = new Transaction();
-    const ids = swept.map(({ meta }) => meta[0]);
+    const ids = swept.map((entry) => describe(entry).traceId);
     for (const entry of swept) transaction.remove(this.#table, entry);
     transaction.put(this.#forgottenTable, [ids.length], Buffer.from(ids.join("")));
     // Before the commit, so that a release in between finds the trace either remembered or forgotten.
@@ -149,16 +163,17 @@ export class TraceMemories {
       transaction.remove(this.#forgottenTable, entry);
     }
     await this.#journal.commit(transaction);
-    for (const entry of swept) if (this.#byTrace.get(entry.meta[0]) === entry) this.#byTrace.delete(entry.meta[0]);
+    // A trace that was released meanwhile has a newer record.
+    for (const [index, id] of ids.entries()) if (this.#byTrace.get(id) === swept[index]) this.#byTrace.delete(id);
   }
 
   /**
    * The sweep for a hold that is not in the config. It may be put back, so its memories last as long as they were meant
    * to. Which ones were forgotten is kept until the last has gone, and for as long as spans wait to be judged.
    */
-  async fade(nowMs: number, holdsSpans: boolean): Promise<void> {
+  async sweepFormer(nowMs: number, holdsSpans: boolean): Promise<void> {
     const [oldest] = this.#table.entries;
-    if (oldest) return this.sweep(nowMs - oldest.meta[3], Infinity, 1);
+    if (oldest) return this.sweep(nowMs - describe(oldest).rememberMs, Infinity, 1);
     if (holdsSpans || this.#forgottenTable.entries.size === 0) return;
     const transaction = new Transaction();
     for (const entry of this.#forgottenTable.entries) transaction.remove(this.#forgottenTable, entry);

@@ -1,7 +1,7 @@
 // Held spans as `spanward queue` sees them. `holds` are those of the running collector, and undefined with none.
 import { Transaction, type Journal, type Table } from "../../platform/store/journal.ts";
 import { accountKey, PIPELINES } from "../delivery/accounts.ts";
-import type { HeldMeta } from "../runtime/held-index.ts";
+import { describeHeld, type HeldMeta } from "../runtime/held-index.ts";
 import { HELD_TABLE_PREFIX, type Hold } from "../runtime/hold.ts";
 
 export interface HeldAccount {
@@ -22,7 +22,7 @@ const pipelineOf = ({ name }: Table<HeldMeta>): string => name.split(" ")[1]!;
 
 function spansIn({ entries }: Table<HeldMeta>): number {
   let spans = 0;
-  for (const { meta } of entries) spans += meta[1];
+  for (const entry of entries) spans += describeHeld(entry).spans;
   return spans;
 }
 

@@ -95,10 +95,6 @@ export class Service {
     });
   }
 
-  get memoryBudget(): number {
-    return this.#engine.memoryBudget;
-  }
-
   /** After a failure, call `shutdown` to undo the part that worked. */
   async start(): Promise<void> {
     const { config, metrics, logger } = this.#surroundings;

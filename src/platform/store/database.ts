@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { statSync } from "node:fs";
+import { renameSync, rmSync, statSync } from "node:fs";
 import { promisify } from "node:util";
 import { open, type RootDatabase } from "lmdb";
 import { packageFile } from "../../base/util/package.ts";
@@ -21,6 +21,18 @@ export function openDatabase(path: string, { flush = true } = {}): Database {
     permissionsMode: 0o600,
   } as const;
   return Object.assign(open<Buffer, string>(options), { path });
+}
+
+export function removeDatabase(path: string): void {
+  for (const file of [path, `${path}-lock`]) rmSync(file, { force: true });
+}
+
+/** Makes way for a new file where what was stored can be done without. Returns where the old one is kept. */
+export function setAside(path: string): string {
+  const keptAs = `${path}.unreadable`;
+  renameSync(path, keptAs);
+  rmSync(`${path}-lock`, { force: true });
+  return keptAs;
 }
 
 /** A value without a copy, good until the next read. */

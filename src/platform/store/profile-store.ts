@@ -1,9 +1,9 @@
-import { renameSync, rmSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { join } from "node:path";
 import type { MasterKey } from "../../base/keys/key.ts";
 import { errorCode } from "../../base/util/errors.ts";
 import type { Clock, Logger } from "../../sdk/components/context.ts";
-import { isSound, openDatabase } from "./database.ts";
+import { isSound, openDatabase, setAside } from "./database.ts";
 import { versionedFolder } from "./format.ts";
 import { SealedDatabase } from "./sealed-database.ts";
 import { Sealer } from "./sealed-record.ts";
@@ -42,10 +42,7 @@ export class ProfileStore<Profile> {
     const path = join(versionedFolder(options.stateDir, "profiles", FORMAT_VERSION), "data.mdb");
     // An empty file is one that another process is creating.
     if (statSync(path, { throwIfNoEntry: false })?.size && !(await isSound(path))) {
-      const keptAs = `${path}.unreadable`;
-      renameSync(path, keptAs);
-      rmSync(`${path}-lock`, { force: true });
-      options.logger.warn("the tool profiles are damaged; they are learned again", { keptAs });
+      options.logger.warn("the tool profiles are damaged; they are learned again", { keptAs: setAside(path) });
     }
     return new ProfileStore(new SealedDatabase(openDatabase(path), new Sealer(options.keys, "profiles")), options);
   }

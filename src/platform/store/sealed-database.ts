@@ -1,9 +1,9 @@
-import { renameSync, rmSync } from "node:fs";
+import { renameSync } from "node:fs";
 import { dirname } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { mutex } from "../../base/util/mutex.ts";
 import { syncFolder } from "./data-files.ts";
-import { commitBatch, openDatabase, peek, type Database } from "./database.ts";
+import { commitBatch, openDatabase, peek, removeDatabase, type Database } from "./database.ts";
 import type { Sealer } from "./sealed-record.ts";
 import type { Write } from "./store.ts";
 
@@ -12,10 +12,6 @@ const SLICE_BYTES = 2 ** 22;
 const SLICE_RECORDS = 2000;
 
 export { ordinal } from "./store.ts";
-
-function removeDatabase(path: string): void {
-  for (const file of [path, `${path}-lock`]) rmSync(file, { force: true });
-}
 
 /**
  * Ordered keys with encrypted values, in one LMDB file. All that spanward stores is in one of these. Several processes

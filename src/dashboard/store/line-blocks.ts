@@ -1,7 +1,7 @@
 import { ordinal, type SealedDatabase } from "../../platform/store/sealed-database.ts";
 
 /** A line of text for each run, many to a record, since sealing or opening a record costs more than its bytes. */
-export class Lines {
+export class LineBlocks {
   readonly #database: SealedDatabase;
   readonly #prefix: string;
   readonly #perBlock: number;
