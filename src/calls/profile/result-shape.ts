@@ -39,8 +39,11 @@ export function shapeOf(result: Json, args: Json | undefined, isName: (key: stri
   const visit = (node: Json, at: string): void => {
     if (at.length > MAX_PATH_LENGTH) return;
     if (Array.isArray(node)) for (const item of node) visit(item, `${at}[]`);
-    if (!isJsonObject(node) || ++visited > MAX_OBJECTS) return;
+    // Text beside records in a list counts as a record with no fields, as it does for a contract's `fields`.
+    const isItem = at.endsWith("[]") && !Array.isArray(node);
+    if (!(isJsonObject(node) || isItem) || ++visited > MAX_OBJECTS) return;
     objects.set(at, (objects.get(at) ?? 0) + 1);
+    if (!isJsonObject(node)) return;
     for (const [key, value] of Object.entries(node)) {
       if (value === null) continue;
       const isNamed = isField(key, value);
