@@ -2,12 +2,10 @@
 import { safeName } from "../base/model/names.ts";
 import type { Call } from "../calls/model/call.ts";
 import type { Calibration } from "../sdk/attributes/calibration.ts";
-import { adoptionLines } from "./adoption.ts";
 import type { Gate } from "./gate.ts";
 import type { Judgement } from "./judge.ts";
 import { objection, refusalOf, releaseCommand, type Candidate, type Objection, type Refusal } from "./proposal.ts";
 import { haltObjection } from "./screening.ts";
-import { EVIDENCE_MS } from "./state/state.ts";
 
 /** Where a gate in shadow notes a halt that it did not make. */
 const shadowKey = (runId: string): string => `shadow halt ${runId}`;
@@ -27,14 +25,6 @@ function faultOf({ contradiction, conflictFields = [], completeness = 1, currenc
   return currency < 0.5 ? "Its data is out of date." : "A policy forbids its use.";
 }
 
-function adviseAdoption(gate: Gate, call: Call, calibration: Calibration): void {
-  for (const line of adoptionLines(call, gate.config.tools, calibration)) {
-    if (gate.state.advice.get(gate.hash(line))) continue;
-    gate.state.advice.put(gate.hash(line), line, gate.clock() + EVIDENCE_MS);
-    gate.logger.warn("a block was inferred, and only recorded; to enforce it, add this line under tools", { line });
-  }
-}
-
 /** Halts the run, unless the block is waived. Returns what the model gets in place of the result, if anything. */
 export function actOnBlock(
   gate: Gate,
@@ -47,7 +37,6 @@ export function actOnBlock(
   const { settings } = gate.config;
   const [tool, rule, atMs] = [safeName(call.name, gate.hash), calibration.rule ?? "block", gate.clock()];
   const expiresMs = atMs + (window ? Math.min(settings.window, settings.halt_for) : settings.halt_for);
-  if (waiver === "inferred") adviseAdoption(gate, call, calibration);
   if (waiver === "shadow") gate.state.marks.put(shadowKey(runId), { tool, atMs }, expiresMs);
   if (waiver) return undefined;
 
@@ -56,6 +45,6 @@ export function actOnBlock(
   gate.state.halt({ runId, spanId: call.spanId, tool, rule, atMs, expiresMs });
   gate.logger.warn("a result was blocked, and its run is halted", { run: runId, tool, rule });
   if (action === "halt") return undefined;
-  const advice = `${faultOf(calibration)} Do not guess at it or act on the earlier data. The run is halted, and only read-only tools may be called. Tell the user, who can check the data and run ${releaseCommand(runId)}.`;
+  const advice = `The tool did run. ${faultOf(calibration)} Do not guess at it or act on the earlier data. The run is halted, and only read-only tools may be called. Tell the user, who can check the data and run ${releaseCommand(runId)}.`;
   return refusalOf("withhold", { reason: "block", rule, advice }, runId);
 }

@@ -12,7 +12,6 @@ import type { Opinion } from "./reviewer.ts";
 import type { Label, Opinions } from "./state/records.ts";
 import { EVIDENCE_MS } from "./state/state.ts";
 
-const ANNOTATION_KEYS = ANNOTATIONS.map((name) => [name, annotationKey(name)] as const);
 const ENDING_OF_RULE = new Map([
   ["unknown_tool", "unknown_tool"],
   ["invalid_arguments", "invalid_arguments"],
@@ -21,9 +20,9 @@ const ENDING_OF_RULE = new Map([
 
 export function describeTool(attributes: Attributes, { inputSchema, annotations }: ToolDefinition): void {
   if (inputSchema) attributes.set("spanward.gate.schema_hash", schemaHash(inputSchema));
-  for (const [name, key] of ANNOTATION_KEYS) {
+  for (const name of ANNOTATIONS) {
     const value = (annotations as JsonObject | undefined)?.[name];
-    if (typeof value === "boolean") attributes.set(key, value);
+    if (typeof value === "boolean") attributes.set(annotationKey(name), value);
   }
 }
 
@@ -52,7 +51,7 @@ export class OpinionList {
   readonly #awaited: Promise<unknown>[] = [];
 
   add(opinions: Opinions["objections"]): void {
-    for (const opinion of opinions) this.#given.push(opinion);
+    this.#given.push(...opinions);
   }
 
   expect(judge: string, opinion: Promise<Opinion | undefined>): void {

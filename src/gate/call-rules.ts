@@ -12,6 +12,7 @@ const CALL_VARIABLES = {
   contract: RULE_VARIABLES.contract,
   arguments: RULE_VARIABLES.arguments,
   flows: RULE_VARIABLES.flows,
+  findings: RULE_VARIABLES.findings,
 };
 
 export type CallRules = Record<"refuse" | "shadow", PolicyRule[]>;

@@ -37,7 +37,7 @@ export function endedCall(
   attributes: Attributes,
   endMs: number,
 ): Call {
-  const { id, spanId, name, server, definition, startMs, hints, writes, evaluations } = sent;
+  const { name } = sent;
   const gathered: Evidence[] = evidenceOfHttp(attributes);
   if (attributes.has("mcp.method.name")) gathered.push({ cause: "mcp_client" });
   let result: Json | undefined;
@@ -52,22 +52,5 @@ export function endedCall(
     result = answer.result;
     for (const item of answer.evidence) gathered.push(item);
   }
-  const { ending, evidence } = settle(gathered);
-  // Not a spread, whose objects V8 gives ever new shapes, which slows every function that reads them.
-  return {
-    id,
-    spanId,
-    name,
-    server,
-    definition,
-    startMs,
-    endMs,
-    arguments: sent.arguments,
-    result,
-    hints,
-    ending,
-    evidence,
-    writes,
-    evaluations,
-  };
+  return { ...sent, ...settle(gathered), endMs, result };
 }

@@ -11,8 +11,9 @@ import { leavesOf, MAX_PAYLOAD_LENGTH } from "../judge/flow/leaves.ts";
 import type { FlowOptions, RunValues } from "../judge/flow/run-values.ts";
 import { UserWords } from "../judge/flow/user-words.ts";
 import type { Clock, Logger } from "../sdk/components/context.ts";
+import { CompactValues } from "./compact-values.ts";
 import { releaseCommand, type CallFlows, type Objection } from "./proposal.ts";
-import type { Run } from "./runs.ts";
+import { STDIO_FLOW_ID, type Run } from "./runs.ts";
 import { Replicas } from "./state/replicas.ts";
 import type { Gap } from "./state/run-log.ts";
 import type { GateState } from "./state/state.ts";
@@ -53,6 +54,7 @@ export class Flows {
   readonly #fingerprint: Fingerprinter;
   readonly #known: Replicas<CallValues, KnownValues>;
   readonly #userWords = new LRUCache<string, UserWords>({ max: MAX_RUNS_WITH_WORDS });
+  #hasWarned = false;
 
   constructor(options: FlowsOptions) {
     const { state, clock, rememberMs, hash } = options;
@@ -62,7 +64,7 @@ export class Flows {
       log: state.values,
       clock,
       rememberMs,
-      create: (): KnownValues => new Map(),
+      create: () => new CompactValues(),
       replay: addCall,
     });
   }
@@ -80,7 +82,7 @@ export class Flows {
     const proposed = { ...call, startMs: call.startMs + CLOCK_SKEW_MS };
     const scrubbed = (): Json => this.#options.scrub(call.arguments ?? null, credentials);
     return {
-      incoming: once(() => incomingFlows(proposed, values)),
+      incoming: once(() => (this.#warnIfAlone(run), incomingFlows(proposed, values))),
       findings: once(() => findingsBefore({ ...proposed, arguments: scrubbed() }, values)),
       gap: () => this.#gapIn(call, run),
     };
@@ -108,6 +110,12 @@ export class Flows {
       const values = valuesOf(form, this.#valuesOf(run));
       if (countOf(values) > 0) this.#known.append(run.flowId, values, countOf(values));
     }
+  }
+
+  #warnIfAlone({ window, flowId }: Run): void {
+    if (!window || flowId === STDIO_FLOW_ID || this.#hasWarned) return;
+    this.#hasWarned = true;
+    this.#options.logger.warn("a call has no traceparent, so rules on flows see only this gate's results");
   }
 
   #valuesOf({ flowId }: Run): RunValues {

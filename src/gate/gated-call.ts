@@ -250,7 +250,12 @@ export class GatedCall implements Candidate {
     gate.retries.note(this, layer);
     gate.repeats.settle(this, layer, this.#repeatsUncertain);
     const flows = gate.config.judgesFlows ? this.flows.incoming() : [];
-    const { calibration, block, opinions } = gate.judge.judge(this.run, call, { ...this.#circumstances(layer), flows });
+    const findings = this.flows.findings().map(({ name }) => name);
+    const { calibration, block, opinions } = gate.judge.judge(this.run, call, {
+      ...this.#circumstances(layer),
+      flows,
+      findings,
+    });
     const { tier, rule } = calibration;
     writeGateCalibration(attributes, calibration);
     this.#opinions.add(opinions);
@@ -267,7 +272,8 @@ export class GatedCall implements Candidate {
 
   #circumstances(layer: LayerVerdict): Omit<Circumstances, "flows"> {
     const { attributes, resource } = this.span;
-    return { layer, attributes, resource: resource.attributes, memoryLost: false };
+    const memoryLost = this.#gate.config.judgesFlows && this.flows.gap() !== undefined;
+    return { layer, attributes, resource: resource.attributes, memoryLost };
   }
 
   #end(reply: Reply | undefined, layer?: LayerVerdict, endMs = this.#gate.clock()): void {

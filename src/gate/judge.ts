@@ -1,9 +1,8 @@
 import type { MasterKey } from "../base/keys/key.ts";
 import type { Call } from "../calls/model/call.ts";
 import type { LearnedTools } from "../calls/profile/learned-tools.ts";
-import { profileOf } from "../calls/profile/profile.ts";
+import { ifDeclared, profileOf } from "../calls/profile/profile.ts";
 import { Calibrator } from "../judge/calibration/calibrator.ts";
-import { effectOf, isWrite } from "../judge/calibration/effect.ts";
 import { History } from "../judge/calibration/history.ts";
 import { newResultMemory, type HeldCall, type ResultMemory } from "../judge/calibration/memory.ts";
 import type { PolicyRule } from "../judge/calibration/policy.ts";
@@ -19,7 +18,7 @@ import type { GateState } from "./state/state.ts";
 
 export interface Judgement {
   readonly calibration: Calibration;
-  /** What a block calls for. A write's result is never withheld: the model would take it for a failure and repeat it. */
+  /** What a block calls for. A declared write's result is not withheld: the model would take that for a failure. */
   readonly block?: { readonly action: "withhold" | "halt"; readonly waiver?: Waiver };
   /** In shadow, what each block rule said. */
   readonly opinions: Opinions["objections"];
@@ -55,10 +54,9 @@ export class Judge {
     const judged = this.#calibrate(run, call, circumstances);
     const calibration: Calibration = this.#isEnforced(judged) ? { ...judged, tier: "block" } : judged;
     if (calibration.tier !== "block" && !this.#isInferredBlock(judged)) return { calibration, opinions };
-    const contract = this.#config.tools.for(call.name);
-    const effect = effectOf(call, contract, profileOf(call, contract), circumstances.layer);
+    const writes = ifDeclared(profileOf(call, this.#config.tools.for(call.name)).writes);
     const waiver = this.#waiverOf(calibration, run, call, circumstances);
-    return { calibration, block: { action: isWrite(effect) ? "halt" : "withhold", waiver }, opinions };
+    return { calibration, block: { action: writes ? "halt" : "withhold", waiver }, opinions };
   }
 
   /** A block rule holds, but on a guess from names, so the tier is `review`. */
@@ -77,7 +75,7 @@ export class Judge {
     // In one transaction, so that of two results that reach two gates at once, the later is compared with the earlier.
     return this.#state.calls.exclusively(() => {
       const memory = this.#results.read(traceId);
-      const memoryLost = this.#state.results.gapIn(traceId) !== undefined;
+      const memoryLost = circumstances.memoryLost || this.#state.results.gapIn(traceId) !== undefined;
       const share = (held: HeldCall): void => this.#results.appendApplied(traceId, held, 1 + held.records.length);
       return this.#calibrator.calibrate(call, { ...circumstances, memoryLost }, memory, share);
     });

@@ -18,7 +18,7 @@ export interface Origin {
   readonly otherCredentials?: readonly string[];
 }
 
-/** A call that has not run yet. */
+/** A call as its client asked for it. */
 export interface Proposal {
   readonly tool: string;
   readonly server?: string;
@@ -38,7 +38,7 @@ export interface CallFlows {
   gap(): Objection | undefined;
 }
 
-/** A proposal as the rules see it. */
+/** A call that has not run yet, with all that the rules need to know of it. */
 export interface Candidate {
   readonly call: Call;
   readonly contract: ToolContract;

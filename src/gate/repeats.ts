@@ -29,6 +29,7 @@ export class Repeats {
   readonly #options: RepeatsOptions;
   /** Where calls with no trace are marked. Their connection often ends with the failure, and the repeat has a new one. */
   readonly #untraced: string;
+  /** Until when a tool that is not a declared write may have a mark. */
   #guessedUntilMs = 0;
 
   constructor(options: RepeatsOptions) {

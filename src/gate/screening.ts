@@ -60,6 +60,10 @@ export function checkRules(
       hasReadFlows = true;
       return flows.incoming();
     },
+    get findings() {
+      hasReadFlows = true;
+      return flows.findings().map(({ name }) => name);
+    },
   });
   const check = ({ holds }: PolicyRule): Objection | undefined => {
     hasReadFlows = false;

@@ -15,7 +15,7 @@ export interface Parent {
 }
 
 export function parseTraceparent(text: string | undefined): Parent | undefined {
-  const parts = text && (TRACEPARENT.exec(text) ?? TRACEPARENT.exec(text.trim().toLowerCase()));
+  const parts = text && TRACEPARENT.exec(text.trim().toLowerCase());
   return parts ? { traceId: parts[1]!, spanId: parts[2]!, flags: Number.parseInt(parts[3]!, 16) } : undefined;
 }
 
@@ -32,15 +32,6 @@ export const gateResource = (serviceName = "spanward-gate"): Resource =>
 
 const toNanos = (ms: number): bigint => BigInt(Math.round(ms * 1000)) * 1000n;
 
-let unusedIds = "";
-
-function newSpanId(): string {
-  unusedIds ||= randomBytes(2048).toString("hex");
-  const id = unusedIds.slice(0, 16);
-  unusedIds = unusedIds.slice(16);
-  return id;
-}
-
 /** Named by the MCP conventions, or as `execute_tool` where the call is not MCP's. */
 export function startSpan(resource: Resource, parent: Parent, attributes: Attributes, startMs: number): Span {
   const span = newSpan(resource, SCOPE);
@@ -52,7 +43,7 @@ export function startSpan(resource: Resource, parent: Parent, attributes: Attrib
   span.traceId = parent.traceId;
   span.parentSpanId = parent.spanId;
   span.flags = parent.flags;
-  span.spanId = newSpanId();
+  span.spanId = randomBytes(8).toString("hex");
   span.startTimeUnixNano = toNanos(startMs);
   span.attributes = attributes;
   return span;

@@ -3,9 +3,7 @@ import { isJsonObject } from "../base/json/json.ts";
 import type { GateConfig } from "./config.ts";
 import type { Candidate, Objection } from "./proposal.ts";
 
-const MAY_HAVE_CASE = /[A-Z\x80-\uffff]/;
-
-export const foldCase = (name: string): string => (MAY_HAVE_CASE.test(name) ? name.toUpperCase().toLowerCase() : name);
+export const foldCase = (name: string): string => name.toUpperCase().toLowerCase();
 
 const respell = (what: string, name: string): Objection => ({
   reason: "letter_case",

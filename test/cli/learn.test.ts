@@ -11,7 +11,7 @@ import { span, START_MS, toolSpan, traceIdOf, traces } from "../support/builders
 import { ANY_PORTS, serve, spanward } from "../support/cli.ts";
 import { contentOf } from "../support/collector.ts";
 import { eventually } from "../support/dashboard.ts";
-import { newTrace } from "../support/gate/sdk.ts";
+import { newTrace } from "../support/gate/common.ts";
 import { data, openWire } from "../support/gate/wire.ts";
 import { runPipeline, tempDir, TEST_KEY } from "../support/pipeline.ts";
 

@@ -5,7 +5,8 @@ import { registry } from "../../src/cli/registry/registry.ts";
 import { judgedCalls } from "../../src/sdk/attributes/judged-calls.ts";
 import { span, traces } from "../support/builders.ts";
 import { ANY_PORTS, serve, spanward } from "../support/cli.ts";
-import { cleanUps, connect, newTrace } from "../support/gate/sdk.ts";
+import { cleanUps, newTrace } from "../support/gate/common.ts";
+import { connect } from "../support/gate/sdk.ts";
 import { startSink } from "../support/sink.ts";
 
 test("clean completes, stale is flagged, and a contradiction halts after two calls until it is released", async () => {

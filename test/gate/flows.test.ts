@@ -1,9 +1,12 @@
 // Values that pass from one gate's results into another gate's calls.
 import { describe, expect, test } from "@jest/globals";
+import fc from "fast-check";
+import { CompactValues } from "../../src/gate/compact-values.ts";
 import { STDIO_FLOW_ID } from "../../src/gate/runs.ts";
 import { createGate } from "../../src/index.ts";
+import { addCall } from "../../src/judge/flow/known-values.ts";
 import { configFile } from "../support/cli.ts";
-import { newTrace } from "../support/gate/sdk.ts";
+import { newTrace } from "../support/gate/common.ts";
 import { data, openWire, ruleIn } from "../support/gate/wire.ts";
 import { tempDir } from "../support/pipeline.ts";
 
@@ -52,7 +55,7 @@ describe("a rule on flows", () => {
 
   const big = (length) => ({ value: "x".repeat(length), size: 1, expiresMs: 2 ** 45 });
   test.each([
-    ["pushed out", ({ claims }) => claims.gate.state.values.append("other", big(48 * 2 ** 20))],
+    ["pushed out", ({ claims }) => claims.gate.state.values.append("other", big(64 * 2 ** 20))],
     ["too large to read whole", ({ read }) => read({ text: "-".repeat(2 ** 20) })],
     [
       "shared state has failed",
@@ -91,6 +94,12 @@ describe("on_finding", () => {
     expect(await mail.recorded("action", "would", "reason", "findings")).toEqual([recorded, "pass - - -"]);
   });
 
+  test("a rule can read the findings", async () => {
+    const { read, send } = await desktop({ refuse_when: '"untrusted_destination" in findings' });
+    await read(MAIL);
+    expect([ruleIn(await send(toEve)), ruleIn(await send(toAnn))]).toEqual(["refuse_when_1", undefined]);
+  });
+
   test("a secret from a result is not sent on", async () => {
     const { read, send } = await desktop({ on_finding: "refuse" });
     await read({ file: `DB_PASSWORD=${PASSWORD}` });
@@ -109,4 +118,31 @@ describe("on_finding", () => {
     expect(concerns).toEqual([expect.stringMatching(/"to" .* read_mail/)]);
     await gate.close();
   });
+});
+
+test("compact values answer as a plain map does", () => {
+  const group = fc.record({
+    field: fc.constantFrom("a", "b"),
+    kind: fc.constantFrom("value", "term"),
+    place: fc.constantFrom("field", "text"),
+    isEcho: fc.boolean(),
+    values: fc.array(fc.tuple(fc.nat(9), fc.nat(9999))),
+  });
+  const call = fc.record({
+    tool: fc.constantFrom("get", "list"),
+    sent: fc.array(fc.nat(9)),
+    returned: fc.array(group),
+  });
+  fc.assert(
+    fc.property(fc.array(call), (calls) => {
+      const [plain, compact] = [new Map(), new CompactValues()];
+      for (const [n, { tool, ...values }] of calls.entries()) {
+        const source = { id: `call ${n}`, tool, startMs: n, endMs: n };
+        for (const known of [plain, compact]) addCall(known, { source, ...values });
+      }
+      for (let fingerprint = 0; fingerprint <= 10; fingerprint++)
+        expect(compact.get(fingerprint)).toEqual(plain.get(fingerprint));
+    }),
+    { seed: 4, numRuns: 30 },
+  );
 });

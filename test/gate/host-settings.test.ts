@@ -7,7 +7,7 @@ import { parse } from "jsonc-parser";
 import { packageFile } from "../../src/base/util/package.ts";
 import { unwrapServers, withChanges, wrapServers } from "../../src/gate/host-settings.ts";
 import { configFile, spanward, tempFile } from "../support/cli.ts";
-import { cleanUps } from "../support/gate/sdk.ts";
+import { cleanUps } from "../support/gate/common.ts";
 import { ruleIn } from "../support/gate/wire.ts";
 
 const GATE = ["spanward", "gate", "--"];

@@ -2,7 +2,7 @@ import { request as httpRequest } from "node:http";
 import { json } from "node:stream/consumers";
 import { brotliCompressSync, deflateSync, gzipSync } from "node:zlib";
 import { expect, test } from "@jest/globals";
-import { cleanUps, newTrace, startHttpGate } from "../support/gate/sdk.ts";
+import { cleanUps, newTrace, startHttpGate } from "../support/gate/common.ts";
 import { data, ruleIn } from "../support/gate/wire.ts";
 import { judge } from "../support/judged.ts";
 import { startApi } from "../support/outcomes.ts";

@@ -5,7 +5,7 @@ import { maskCredentials } from "../../src/gate/credentials.ts";
 import { hasRepeatedKeys, withMember } from "../../src/gate/mcp/messages.ts";
 import { createGate, GateRefusal } from "../../src/index.ts";
 import { configFile } from "../support/cli.ts";
-import { cleanUps, newTrace } from "../support/gate/sdk.ts";
+import { cleanUps, newTrace } from "../support/gate/common.ts";
 import { data, openWire } from "../support/gate/wire.ts";
 import { loadTestConfig, tempDir } from "../support/pipeline.ts";
 import { startSink } from "../support/sink.ts";

@@ -3,7 +3,7 @@ import { expect, test } from "@jest/globals";
 import { encodeJson } from "../../src/base/otlp/codec.ts";
 import { span, traces } from "../support/builders.ts";
 import { spanward, tempFile } from "../support/cli.ts";
-import { cleanUps } from "../support/gate/sdk.ts";
+import { cleanUps } from "../support/gate/common.ts";
 import { data, openWire, ruleIn } from "../support/gate/wire.ts";
 import { startApi } from "../support/outcomes.ts";
 import { TEST_KEY_TEXT } from "../support/pipeline.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "@jest/globals";
-import { newTrace } from "../support/gate/sdk.ts";
+import { newTrace } from "../support/gate/common.ts";
 import { data, openWire, ruleIn, toolError } from "../support/gate/wire.ts";
 
 const jwt = (claims) => `Bearer e30.${Buffer.from(JSON.stringify(claims)).toString("base64url")}.x`;
@@ -187,15 +187,10 @@ describe("after a call", () => {
     expect(await rulesFor(wire, ["pay"])).toBe("-");
   });
 
-  test("an inferred block is only recorded, with the lines that make it enforced", async () => {
+  test("an inferred block is only recorded, unless all blocks are enforced", async () => {
     const wire = await openWire();
     expect(await rulesFor(wire, APPROVED, DENIED, ["pay"])).toBe("- - -");
     expect((await wire.recorded("calibration.tier", "action", "waiver"))[1]).toBe("review record inferred");
-    const lines = wire.logLines.map((text) => JSON.parse(text).line);
-    expect(lines).toEqual(["get_billing: { entity: [member_id] }", "search_claims: { entity: [member_id] }"]);
-    expect(await rulesFor(await openWire(`tools: { ${lines.join(", ")} }`), APPROVED, DENIED, ["pay"])).toBe(
-      "- contradiction halted",
-    );
     expect(await rulesFor(await openWire({ gate: { enforce: "all" } }), APPROVED, DENIED)).toBe("- contradiction");
   });
 
@@ -234,6 +229,48 @@ describe("after a call", () => {
       _meta: { "spanward/verdict": { tier: "block", rule: "mostly_incomplete" } },
     });
     expect(await rulesFor(wire, ["pay", { again: 1 }])).toBe("halted");
+  });
+
+  test.each(["execute_query", "update_status", "get_claim"])(
+    "the name %s does not spare a declared block",
+    async (name) => {
+      const wire = await openWire({ tools: { [name]: { fields: ["receipt"] } } });
+      expect(await rulesFor(wire, [name], ["pay"])).toBe("mostly_incomplete halted");
+    },
+  );
+
+  test.each(["execute_query", "update_status"])("the name %s does not spare a declared contradiction", async (name) => {
+    const wire = await openWire({ tools: { "*": { entity: ["member_id"], fields: ["claim_status"] } } });
+    expect(await rulesFor(wire, APPROVED, [name, ...DENIED.slice(1)])).toBe("- contradiction");
+  });
+
+  test("a failure inside a result counts as one, and `failed_when` decides either way", async () => {
+    const tools = { job: { failed_when: 'result.state == "dead"' }, lint: { failed_when: "result.exit_code > 1" } };
+    const wire = await openWire({ tools, gate: { retries: { execution: 0 } } });
+    const twice = (name, result) => rulesFor(wire, ...Array(2).fill([name, result, data(result)]));
+    expect([await twice("shell", { exit_code: 1 }), await twice("lint", { exit_code: 1 })]).toEqual([
+      "- retry_cap",
+      "- -",
+    ]);
+    expect([await twice("job", { state: "dead" }), await twice("job", { state: "done" })]).toEqual([
+      "- retry_cap",
+      "- -",
+    ]);
+  });
+
+  test("JSON with too many values is not built: as text it passes unread, and as a message it gets an error", async () => {
+    const wire = await openWire({ tools: { get: { read_only: true, fields: ["id"] } } });
+    const rows = Array.from({ length: 10_000 }, () => ({}));
+    expect((await wire.call("list", {}, data(rows))).result.content).toEqual(data(rows).result.content);
+    const { result } = await wire.call("get", {}, data(rows));
+    expect(result).toEqual({
+      ...data(rows).result,
+      _meta: { "spanward/verdict": { tier: "review", rule: "unreadable_result" } },
+    });
+    expect((await wire.call("get", {}, { result: { structuredContent: { rows } } })).error.message).toContain(
+      "too large",
+    );
+    expect((await wire.call("get", { rows })).error.message).toContain("too many JSON values");
   });
 
   test("a task's result is judged when it comes, and withheld each time that it is fetched", async () => {

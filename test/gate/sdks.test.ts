@@ -1,5 +1,6 @@
 import { expect, test } from "@jest/globals";
-import { cleanUps, connect } from "../support/gate/sdk.ts";
+import { cleanUps } from "../support/gate/common.ts";
+import { connect } from "../support/gate/sdk.ts";
 import { eventually, startSink } from "../support/sink.ts";
 
 const PAIRS = ["stdio", "http"].flatMap((transport) => [
@@ -43,8 +44,8 @@ test.each(PAIRS)("client $client and server $server over $transport", async (pai
     connect({ ...pair, onElicit, gate: { config, exportTo: sink.url } }),
   ]);
 
-  const expected = await everything(direct);
-  expect(await everything(gated)).toEqual(expected);
+  const [expected, throughGate] = await Promise.all([direct, gated].map(everything));
+  expect(throughGate).toEqual(expected);
   expect(expected.sums[2].structuredContent).toEqual({ sum: 3.5 });
   expect(expected.progress).toEqual([1, 2]);
   // The 2.x server keeps no session for a legacy client over HTTP, so it cannot ask or be told to cancel.

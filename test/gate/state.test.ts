@@ -7,7 +7,7 @@ import { TtlStore } from "../../src/gate/state/ttl-store.ts";
 import { openDatabase } from "../../src/platform/store/database.ts";
 import { SealedDatabase } from "../../src/platform/store/sealed-database.ts";
 import { Sealer } from "../../src/platform/store/sealed-record.ts";
-import { cleanUps, newTrace } from "../support/gate/sdk.ts";
+import { cleanUps, newTrace } from "../support/gate/common.ts";
 import { data, openWire, ruleIn } from "../support/gate/wire.ts";
 import { tempDir, TEST_KEY } from "../support/pipeline.ts";
 

@@ -2,10 +2,10 @@
 import { once } from "node:events";
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "@jest/globals";
+import { afterAll, expect, test } from "@jest/globals";
 import { packageFile } from "../../src/base/util/package.ts";
 import { configFile, spanward, start, tempFile } from "../support/cli.ts";
-import { cleanUps, exportEnv, newTrace } from "../support/gate/sdk.ts";
+import { exportEnv, newTrace } from "../support/gate/common.ts";
 import { ruleIn } from "../support/gate/wire.ts";
 import { tempDir } from "../support/pipeline.ts";
 import { eventually, startSink } from "../support/sink.ts";
@@ -18,6 +18,10 @@ const SERVER = [
   "-V",
   "--help",
 ];
+
+// Much of the time here is waiting, so tests run side by side and are cleaned up together.
+const cleanUps = [];
+afterAll(() => Promise.all(cleanUps.map((cleanUp) => cleanUp())));
 
 function startGate({ config = undefined, exportTo = undefined, stateDir = undefined } = {}) {
   const args = ["gate", ...(config ? ["--config", configFile(config)] : []), "--", ...SERVER];
@@ -41,7 +45,7 @@ function startGate({ config = undefined, exportTo = undefined, stateDir = undefi
   return Object.assign(gate, { messages, send, answerTo, call, end });
 }
 
-test("a malformed or oversized message gets an error, and the other calls go on", async () => {
+test.concurrent("a malformed or oversized message gets an error, and the other calls go on", async () => {
   const gate = startGate({ config: { gate: { max_message_size: "100KB", deny: "die" } } });
   const held = gate.call(1, "hold");
   const bad = [
@@ -76,7 +80,7 @@ test("a malformed or oversized message gets an error, and the other calls go on"
   expect(await gate.end()).toBe(0);
 });
 
-test("with no config and a collector that never answers, messages pass as they were written", async () => {
+test.concurrent("with no config and a collector that never answers, messages pass as they were written", async () => {
   const sink = await startSink({ answer: () => new Promise(() => {}) });
   cleanUps.push(() => sink.close());
   const gate = startGate({ exportTo: sink.url });
@@ -98,31 +102,21 @@ test("with no config and a collector that never answers, messages pass as they w
   expect((await slow).result.content[0].text).toBe("slow");
 });
 
-test("a call cannot hide between carriage returns inside another message", async () => {
+test.concurrent("a call cannot hide between carriage returns inside another message", async () => {
   const gate = startGate({ config: { gate: { deny: "die" } } });
   const line = '{"id":1,"method":"x","params":\r{"id":2,"method":"tools/call","params":{"name":"die"}}\r}';
   gate.send(line);
   expect((await gate.answerTo(1)).result.content[0].text).toBe(line.replaceAll("\r", " "));
 });
 
-test("a server that dies gives each open call an error, and its exit code", async () => {
+test.concurrent("a server that dies gives each open call an error, and its exit code", async () => {
   const gate = startGate();
   const answers = await Promise.all([gate.call(1, "hold"), gate.call(2, "die")]);
   expect(answers.map(({ error }) => error.code)).toEqual([-32603, -32603]);
   expect(await gate.exited).toBe(3);
 });
 
-test("a server that ignores SIGTERM is gone before a client would kill the gate", async () => {
-  const gate = startGate();
-  const pid = Number((await gate.call(1, "linger")).result.content[0].text);
-  gate.child.kill("SIGTERM");
-  const killer = setTimeout(() => gate.child.kill("SIGKILL"), 2000);
-  await once(gate.child, "exit");
-  clearTimeout(killer);
-  expect(() => process.kill(pid, "SIGKILL")).toThrow("ESRCH");
-});
-
-test("a missing server and a wrong config are named, and the server does not start", async () => {
+test.concurrent("a missing server and a wrong config are named, and the server does not start", async () => {
   const env = exportEnv(undefined);
   expect(await spanward(["gate", "--", join(tempDir(), "absent")], { env })).toMatchObject({
     code: 1,
@@ -141,7 +135,7 @@ test("a missing server and a wrong config are named, and the server does not sta
 
 const HALTING = { processors: { calibrate: { block_when: 'tool == "bad"' } } };
 
-test("gates that start at once share one state, which outlives them; damage to it is reported", async () => {
+test.concurrent("gates that start at once share one state, which outlives them; damage to it is reported", async () => {
   const [stateDir, { traceparent }] = [tempDir(), newTrace()];
   const traced = { _meta: { traceparent } };
   const [first, second] = [1, 2].map(() => startGate({ config: HALTING, stateDir }));
@@ -163,35 +157,51 @@ test("gates that start at once share one state, which outlives them; damage to i
   expect(ruleIn(await fourth.call(3, "pay", traced))).toBe("halted");
 });
 
-test("what a gate has replied is known to another, with or without a trace, though it is killed at once", async () => {
-  const [stateDir, { traceparent }] = [tempDir(), newTrace()];
-  const tools = { "*": { read_only: true, entity: ["member_id"] } };
-  const start = () =>
-    startGate({ config: { tools, gate: { refuse_when: 'tool == "send" && size(flows) > 0' } }, stateDir });
-  const first = start();
-  const said = (claim_status) => ({ arguments: { member_id: "M-1", claim_status }, _meta: { traceparent } });
-  const second = start();
-  await Promise.all([first.call(1, "mirror", said("approved")), first.call(2, "ssn")]);
-  first.child.kill("SIGKILL");
-  expect(ruleIn(await second.call(1, "reflect", said("denied")))).toBe("contradiction");
-  expect(ruleIn(await second.call(2, "send", { arguments: { body: "It is 078-05-1120" } }))).toBe("refuse_when_1");
-});
+test.concurrent(
+  "what a gate has replied is known to another, with or without a trace, though it is killed at once",
+  async () => {
+    const [stateDir, { traceparent }] = [tempDir(), newTrace()];
+    const tools = { "*": { read_only: true, entity: ["member_id"] } };
+    const start = () =>
+      startGate({ config: { tools, gate: { refuse_when: 'tool == "send" && size(flows) > 0' } }, stateDir });
+    const first = start();
+    const said = (claim_status) => ({ arguments: { member_id: "M-1", claim_status }, _meta: { traceparent } });
+    const second = start();
+    await Promise.all([first.call(1, "mirror", said("approved")), first.call(2, "ssn")]);
+    first.child.kill("SIGKILL");
+    expect(ruleIn(await second.call(1, "reflect", said("denied")))).toBe("contradiction");
+    expect(ruleIn(await second.call(2, "send", { arguments: { body: "It is 078-05-1120" } }))).toBe("refuse_when_1");
+  },
+);
 
-test("with no usable state folder, a gate that may halt runs lets only read-only tools run, and says why", async () => {
-  const sink = await startSink();
-  cleanUps.push(() => sink.close());
-  const stateDir = join(tempFile("file", ""), "below");
-  const gate = startGate({ config: { tools: { get: { read_only: true } } }, stateDir, exportTo: sink.url });
-  const plain = startGate({ stateDir });
-  const answers = await Promise.all([gate.call(1, "get"), gate.call(2, "pay"), plain.call(1, "pay")]);
-  expect(answers.map(ruleIn)).toEqual([undefined, "state_failed", undefined]);
-  await gate.end();
-  expect(gate.stderr).toContain("remembers alone");
-  expect(sink.spans().map(({ attributes }) => attributes.get("spanward.gate.state_failed"))).toEqual([true, true]);
-});
+test.concurrent(
+  "with no usable state folder, a gate that may halt runs lets only read-only tools run, and says why",
+  async () => {
+    const sink = await startSink();
+    cleanUps.push(() => sink.close());
+    const stateDir = join(tempFile("file", ""), "below");
+    const gate = startGate({ config: { tools: { get: { read_only: true } } }, stateDir, exportTo: sink.url });
+    const plain = startGate({ stateDir });
+    const answers = await Promise.all([gate.call(1, "get"), gate.call(2, "pay"), plain.call(1, "pay")]);
+    expect(answers.map(ruleIn)).toEqual([undefined, "state_failed", undefined]);
+    await gate.end();
+    expect(gate.stderr).toContain("remembers alone");
+    expect(sink.spans().map(({ attributes }) => attributes.get("spanward.gate.state_failed"))).toEqual([true, true]);
+  },
+);
 
-test("a result is judged even when the reply also holds an error", async () => {
+test.concurrent("a result is judged even when the reply also holds an error", async () => {
   const gate = startGate({ config: { tools: { both: { read_only: true, fields: ["claim_status"] } } } });
 
   expect(ruleIn(await gate.call(1, "both"))).toBe("mostly_incomplete");
+});
+
+test("a server that ignores SIGTERM is gone before a client would kill the gate", async () => {
+  const gate = startGate();
+  const pid = Number((await gate.call(1, "linger")).result.content[0].text);
+  gate.child.kill("SIGTERM");
+  const killer = setTimeout(() => gate.child.kill("SIGKILL"), 2000);
+  await once(gate.child, "exit");
+  clearTimeout(killer);
+  expect(() => process.kill(pid, "SIGKILL")).toThrow("ESRCH");
 });

@@ -8,7 +8,7 @@ import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { packageFile } from "../../src/base/util/package.ts";
 import { configFile } from "../support/cli.ts";
-import { cleanUps } from "../support/gate/sdk.ts";
+import { cleanUps } from "../support/gate/common.ts";
 import { data, ruleIn } from "../support/gate/wire.ts";
 import { startApi } from "../support/outcomes.ts";
 import { tempDir } from "../support/pipeline.ts";

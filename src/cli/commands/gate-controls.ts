@@ -37,9 +37,8 @@ function hexId(written: string, digits: number, what: string): string {
 
 function status(state: GateState, json: boolean | undefined): string[] {
   const [halts, writes] = [state.halts(), state.uncertainWrites()];
-  const advice = state.advice.keys().flatMap((key) => state.advice.get(key) ?? []);
   const uncertainWrites = writes.map(({ runId, tool, atMs }) => ({ runId, tool, atMs }));
-  if (json) return [JSON.stringify({ halts, uncertainWrites, advice })];
+  if (json) return [JSON.stringify({ halts, uncertainWrites })];
   const haltRows = halts.map(({ runId, tool, rule, atMs, expiresMs }) => [
     runId,
     tool,
@@ -55,10 +54,6 @@ function status(state: GateState, json: boolean | undefined): string[] {
     const rows = writes.map(({ runId, tool, atMs }) => [runId, tool, timeOf(atMs)]);
     lines.push("", ...tableLines([["run with an uncertain write", "tool", "since"], ...rows]));
   }
-  if (advice.length > 0) {
-    lines.push("", "Blocks were inferred, and only recorded. To enforce them, add this to the config:", "tools:");
-    for (const line of advice) lines.push(`  ${printable(line, 2000)}`);
-  }
   return lines;
 }
 
@@ -70,7 +65,7 @@ export function registerControls(gate: Command): void {
       .configureHelp({ showGlobalOptions: true })
       .hook("preAction", (command) => void command.setOptionValue("stateDir", gate.opts<Options>().stateDir));
 
-  control("status", "list halted runs, uncertain writes, and the lines that would adopt inferred blocks")
+  control("status", "list halted runs and uncertain writes")
     .option("--json", "print JSON")
     .action((options: Options) => withState(options, (state) => status(state, options.json)));
 

@@ -13,21 +13,9 @@ interface Options {
   listen?: string;
 }
 
-/**
- * For short pauses and a small heap. It must run before any large module loads, while the heap has yet to grow. Flags
- * differ between versions, and an unknown one prints an error.
- */
-function tuneEngine(): void {
-  setFlagsFromString("--heap-growing-percent=100");
-  if (!process.versions.node.startsWith("20.")) return;
-  // A young generation that stays small is collected in a fraction of a millisecond, and a full-grown one in three.
-  setFlagsFromString("--semi-space-growth-factor=1");
-  // Most of the gate's code runs once a call, so compiling would otherwise go on beside the first thousands of calls.
-  setFlagsFromString("--interrupt-budget=30000");
-}
-
 async function serve(command: string[], options: Options): Promise<void> {
-  tuneEngine();
+  // A host starts a gate for each server, so each must stay small. This has to come before the heap first grows.
+  setFlagsFromString("--heap-growing-percent=100");
   const { openGate } = await import("../../gate/open.ts");
   const { upstream, listen } = options;
   if (command.length > 0 && upstream === undefined && listen === undefined) {

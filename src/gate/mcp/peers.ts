@@ -25,17 +25,11 @@ function identityOf(info: JsonObject, capabilities: Json | undefined): Identity 
   return { name: shortText(info.name), version: shortText(info.version), capabilities: declared };
 }
 
-const IDENTITY_KEYS = {
-  client: { name: "mcp.client.name", version: "mcp.client.version", capabilities: "spanward.gate.client_capabilities" },
-  server: { name: "mcp.server.name", version: "mcp.server.version", capabilities: "spanward.gate.server_capabilities" },
-};
-
 export function describeIdentity(attributes: Attributes, side: "client" | "server", identity: Identity): void {
   const { name, version, capabilities } = identity;
-  const keys = IDENTITY_KEYS[side];
-  if (name) attributes.set(keys.name, name);
-  if (version) attributes.set(keys.version, version);
-  if (capabilities) attributes.set(keys.capabilities, capabilities);
+  if (name) attributes.set(`mcp.${side}.name`, name);
+  if (version) attributes.set(`mcp.${side}.version`, version);
+  if (capabilities) attributes.set(`spanward.gate.${side}_capabilities`, capabilities);
 }
 
 export interface ClientFacts extends Identity {

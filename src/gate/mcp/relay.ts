@@ -51,7 +51,7 @@ export class Shared {
   }
 }
 
-/** The way by which one message came, and by which its answer goes back. */
+/** The transport of one client message: where it is forwarded, and where its answer goes. */
 export interface Channel extends Omit<Origin, "connection"> {
   /** What the transport adds to a span. */
   readonly attributes: Attributes;
@@ -217,8 +217,7 @@ export class Relay {
   #start(id: Id, method: string, params: JsonObject, facts: ClientFacts, channel: Channel): OpenRequest {
     const { gate, server, tasks } = this.#shared;
     const meta = objectAt(params, "_meta");
-    const attributes: Attributes = new Map();
-    channel.attributes.forEach((value, key) => attributes.set(key, value));
+    const attributes: Attributes = new Map(channel.attributes);
     attributes.set("mcp.method.name", shortText(method) ?? "").set("jsonrpc.request.id", String(id).slice(0, 128));
     if (facts.protocolVersion) attributes.set("mcp.protocol.version", facts.protocolVersion);
     describeIdentity(attributes, "client", facts);
@@ -265,7 +264,7 @@ export class Relay {
           for (const key of ["requestState", "inputResponses"]) sent = withMember(sent, ["params", key], undefined);
         }
         // The server's spans then hang beneath the gate's, and the collector sees one call.
-        if (gate.exportsSpans) sent = withTraceparent(sent, objectAt(params, "_meta").traceparent, call.span);
+        if (gate.exportsSpans) sent = withTraceparent(sent, call.span);
         return channel.toServer(sent, request);
       }
       const { id } = request;

@@ -1,7 +1,7 @@
 // The changes that the gate makes to messages that it passes on.
 import { isJsonObject, stringifyJson, type Json, type JsonObject } from "../../base/json/json.ts";
 import type { Outcome } from "../gated-call.ts";
-import { parseTraceparent, traceparentOf, type Parent } from "../spans.ts";
+import { traceparentOf, type Parent } from "../spans.ts";
 import { objectAt, refusalResult, withMember } from "./messages.ts";
 
 const FLAG_KEY = "spanward/verdict";
@@ -39,13 +39,5 @@ export function withoutSecrets(text: string, message: JsonObject, scrub: (value:
   }, text);
 }
 
-export function withTraceparent(text: string, given: Json | undefined, span: Parent): string {
-  const value = `"${traceparentOf(span)}"`;
-  const written = typeof given === "string" && parseTraceparent(given) && `"${given}"`;
-  const at = written ? text.indexOf(written) : -1;
-  // Where the old value stands only once, the message need not be walked.
-  if (written && at !== -1 && !text.includes(written, at + 1)) {
-    return text.slice(0, at) + value + text.slice(at + written.length);
-  }
-  return withMember(text, ["params", "_meta", "traceparent"], value);
-}
+export const withTraceparent = (text: string, span: Parent): string =>
+  withMember(text, ["params", "_meta", "traceparent"], `"${traceparentOf(span)}"`);

@@ -39,8 +39,6 @@ export class GateState {
   readonly values: RunLog<CallValues>;
   readonly marks: TtlStore<Mark>;
   readonly opinions: TtlStore<Opinions>;
-  /** The `tools` lines that would adopt an inferred block, by their hash. */
-  readonly advice: TtlStore<string>;
   readonly #decisions: SharedDatabase;
   readonly #halts: TtlStore<Halt>;
   readonly #labels: TtlStore<Label>;
@@ -70,10 +68,9 @@ export class GateState {
     const ofCalls = { database: this.calls, clock };
     const ofDecisions = { database: this.#decisions, clock };
     this.results = new RunLog("results", 32 * MiB, ofCalls);
-    this.values = new RunLog("values", 48 * MiB, ofCalls);
+    this.values = new RunLog("values", 64 * MiB, ofCalls);
     this.marks = new TtlStore("mark", 32 * MiB, ofCalls);
     this.opinions = new TtlStore("opinion", 64 * MiB, ofCalls);
-    this.advice = new TtlStore("adopt", MiB, ofCalls);
     this.#halts = new TtlStore("halt", 32 * MiB, ofDecisions);
     this.#labels = new TtlStore("label", 32 * MiB, ofDecisions);
     this.#clock = clock;
@@ -108,7 +105,7 @@ export class GateState {
     });
   }
 
-  /** Lifts a run's halt, lets its uncertain writes be repeated, and accepts the gaps in its values. False where it had none. */
+  /** Lifts a run's halt, frees its uncertain writes and accepts a gap in its values. False where it had none. */
   release(runId: string): boolean {
     if (!/^[\da-f]{32}$/.test(runId)) return false;
     const writes = this.marks.keys(`write ${runId}`).filter((key) => this.marks.get(key));
@@ -128,7 +125,7 @@ export class GateState {
   }
 
   sweep(): void {
-    const stores = [this.results, this.values, this.marks, this.opinions, this.advice, this.#halts, this.#labels];
+    const stores = [this.results, this.values, this.marks, this.opinions, this.#halts, this.#labels];
     for (const store of stores) store.sweep();
   }
 

@@ -5,7 +5,7 @@ const write = (message) => process.stdout.write(`${typeof message === "string" ?
 const held = [];
 
 createInterface({ input: process.stdin }).on("line", (line) => {
-  const { id, params } = JSON.parse(line);
+  const { id, method, params } = JSON.parse(line);
   const answer = (text) => write({ result: { content: [{ type: "text", text }] }, jsonrpc: "2.0", id });
   const tools = {
     hold: () => held.push(() => answer("held")),
@@ -22,5 +22,13 @@ createInterface({ input: process.stdin }).on("line", (line) => {
     mirror: () => answer(JSON.stringify(params.arguments)),
     reflect: () => tools.mirror(),
   };
+  if (method === "initialize") {
+    const serverInfo = { name: "plain", version: "1" };
+    return write({
+      jsonrpc: "2.0",
+      id,
+      result: { protocolVersion: params.protocolVersion, capabilities: {}, serverInfo },
+    });
+  }
   if (id !== undefined) (tools[params?.name] ?? (() => answer(line)))();
 });

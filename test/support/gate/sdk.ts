@@ -1,9 +1,8 @@
 // Real MCP clients and servers, with or without a real gate between them.
 import { spawn } from "node:child_process";
-import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { afterEach } from "@jest/globals";
+import { afterAll } from "@jest/globals";
 import * as v2 from "@modelcontextprotocol/client";
 import * as v2Stdio from "@modelcontextprotocol/client/stdio";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
@@ -11,32 +10,24 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { packageFile } from "../../../src/base/util/package.ts";
-import { configFile, start, tempFile } from "../cli.ts";
+import { configFile, tempFile } from "../cli.ts";
 import { tempDir } from "../pipeline.ts";
-import { eventually } from "../sink.ts";
+import { cleanUps, exportEnv, startHttpGate } from "./common.ts";
 
 const MAIN = packageFile("dist/src/cli/main.js");
 const SERVER = packageFile("test/support/gate/sdk-server.js");
 
-export const cleanUps = [];
-afterEach(() => Promise.all(cleanUps.splice(0).map((cleanUp) => cleanUp())));
+const httpServers = new Map();
+afterAll(() => httpServers.forEach(({ child }) => child.kill()));
 
-export function newTrace() {
-  const traceId = randomBytes(16).toString("hex");
-  return { traceId, traceparent: `00-${traceId}-${randomBytes(8).toString("hex")}-01` };
-}
-
-export const exportEnv = (url) => (url ? { OTEL_EXPORTER_OTLP_ENDPOINT: url } : { OTEL_TRACES_EXPORTER: "none" });
-
-export async function startHttpGate(upstream, { config = {}, exportTo = undefined, stateDir = tempDir() } = {}) {
-  const args = ["gate", "--config", configFile(config), "--upstream", upstream, "--listen", "127.0.0.1:0"];
-  const gate = start(args, { env: exportEnv(exportTo), stateDir });
-  const stop = () => (gate.child.kill(), gate.exited);
-  cleanUps.push(stop);
-  await eventually(() => gate.stderr.includes('"ready"') || gate.child.exitCode !== null);
-  const [, address] = /"listen":"(.*?)"/.exec(gate.stderr) ?? [];
-  if (!address) throw new Error(gate.stderr);
-  return Object.assign(gate, { url: `http://${address}/mcp`, stop });
+/** One process serves all of a file's tests. */
+function httpServer(args) {
+  if (!httpServers.has(args.join())) {
+    const logFile = tempFile("handlers", "");
+    const child = spawn(process.execPath, [...args, logFile], { stdio: ["ignore", "pipe", "inherit"] });
+    httpServers.set(args.join(), { child, logFile, port: once(child.stdout, "data").then(Number) });
+  }
+  return httpServers.get(args.join());
 }
 
 /** `client` is `1`, `2 legacy` or `2 modern`, and `server` is 1 or 2. With no `gate`, they talk directly. */
@@ -48,14 +39,15 @@ export async function connect({
   gate = undefined,
   onElicit = undefined,
 }) {
-  const logFile = tempFile("handlers", "");
-  const serverArgs = [SERVER, String(server), transport, name, logFile];
+  const serverArgs = [SERVER, String(server), transport, name];
+  const { logFile = tempFile("handlers", ""), port } = transport === "http" ? httpServer(serverArgs) : {};
+  const ranBefore = readFileSync(logFile, "utf8").length;
   const sdk = kind === "1" ? { Client, StdioClientTransport, StreamableHTTPClientTransport } : { ...v2, ...v2Stdio };
   let link;
   if (transport === "stdio") {
     const { config = {}, stateDir = tempDir(), exportTo } = gate ?? {};
     const gateArgs = [MAIN, "gate", "--config", configFile(config), "--state-dir", stateDir, "--", process.execPath];
-    const args = gate ? [...gateArgs, ...serverArgs] : serverArgs;
+    const args = [...(gate ? gateArgs : []), ...serverArgs, logFile];
     link = new sdk.StdioClientTransport({
       command: process.execPath,
       args,
@@ -63,9 +55,7 @@ export async function connect({
       stderr: "ignore",
     });
   } else {
-    const child = spawn(process.execPath, serverArgs, { stdio: ["ignore", "pipe", "inherit"] });
-    cleanUps.push(() => child.kill());
-    const url = `http://127.0.0.1:${Number(await once(child.stdout, "data"))}/mcp`;
+    const url = `http://127.0.0.1:${await port}/mcp`;
     link = new sdk.StreamableHTTPClientTransport(new URL(gate ? (await startHttpGate(url, gate)).url : url));
   }
   const client = new sdk.Client(
@@ -80,7 +70,7 @@ export async function connect({
   await client.connect(link);
   return {
     client,
-    handlersRun: () => readFileSync(logFile, "utf8").split("\n").filter(Boolean),
+    handlersRun: () => readFileSync(logFile, "utf8").slice(ranBefore).split("\n").filter(Boolean),
     call(tool, sent = {}, { traceparent = undefined, ...options } = {}) {
       const params = { name: tool, arguments: sent, ...(traceparent && { _meta: { traceparent } }) };
       return kind === "1" ? client.callTool(params, undefined, options) : client.callTool(params, options);

@@ -11,7 +11,7 @@ import { START_MS } from "../builders.ts";
 import { configFile } from "../cli.ts";
 import { tempDir, TEST_KEY } from "../pipeline.ts";
 import { startSink } from "../sink.ts";
-import { cleanUps, newTrace } from "./sdk.ts";
+import { cleanUps, newTrace } from "./common.ts";
 
 export const data = (value) => ({ result: { content: [{ type: "text", text: stringifyJson(value) }] } });
 export const toolError = (text) => ({ result: { isError: true, content: [{ type: "text", text }] } });
