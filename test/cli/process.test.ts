@@ -87,6 +87,13 @@ describe("a capture", () => {
     );
   });
 
+  test("loses only the line that a power cut left as zeros", async () => {
+    const text = `${LINES[0]}\n`.repeat(50);
+    const { lines, warnings } = await read(tempFile("capture", `${text}${"\0".repeat(300)}\n${text}`));
+
+    expect([lines.length, warnings]).toEqual([100, [expect.stringContaining(":51: skipping")]]);
+  });
+
   test("whose lines are broken inside a request is not taken for cut", async () => {
     const wrapped = LINES[0].replace('{"resource":', '\n{"resource":');
 

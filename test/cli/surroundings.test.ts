@@ -25,6 +25,17 @@ describe("the default state folder", () => {
     expect(await hashWith({ HOME })).toEqual(inShell);
   });
 
+  test("is made anew when the one under XDG_STATE_HOME has been deleted", async () => {
+    const [HOME, XDG_STATE_HOME] = [tempDir(), tempDir()];
+    mkdirSync(`${XDG_STATE_HOME}/spanward`);
+    await hashWith({ HOME, XDG_STATE_HOME });
+    rmSync(`${XDG_STATE_HOME}/spanward`, { recursive: true });
+    const inGate = await hashWith({ HOME });
+
+    expect(inGate).toMatchObject({ code: 0, stderr: "" });
+    expect(await hashWith({ HOME, XDG_STATE_HOME })).toEqual(inGate);
+  });
+
   test("draws a warning where an earlier release made two", async () => {
     const [HOME, XDG_STATE_HOME] = [tempDir(), tempDir()];
     for (const parent of [`${HOME}/.local/state`, XDG_STATE_HOME]) mkdirSync(`${parent}/spanward`, { recursive: true });

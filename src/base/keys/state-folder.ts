@@ -2,8 +2,10 @@ import { randomBytes } from "node:crypto";
 import {
   existsSync,
   linkSync,
+  lstatSync,
   mkdirSync,
   readFileSync,
+  readlinkSync,
   realpathSync,
   rmSync,
   symlinkSync,
@@ -42,7 +44,11 @@ function defaultLocation({ LOCALAPPDATA, XDG_STATE_HOME }: Environment): Locatio
     return { dir: LOCALAPPDATA ? join(LOCALAPPDATA, "spanward") : inHome("AppData", "Local") };
   if (process.platform === "darwin") return { dir: inHome("Library", "Application Support") };
   const earlier = XDG_STATE_HOME && resolve(XDG_STATE_HOME, "spanward");
-  return earlier && existsSync(earlier) ? linkedFromHome(earlier) : { dir: inHome(".local", "state") };
+  if (earlier && existsSync(earlier)) return linkedFromHome(earlier);
+  const dir = inHome(".local", "state");
+  // No folder can be made through a link, so one whose folder was deleted is followed here.
+  const isBrokenLink = !existsSync(dir) && lstatSync(dir, { throwIfNoEntry: false })?.isSymbolicLink();
+  return { dir: isBrokenLink ? resolve(dirname(dir), readlinkSync(dir)) : dir };
 }
 
 /** Version 0.1.0 followed XDG_STATE_HOME. Its folder stays in use, and a link leads gates there. */

@@ -1,5 +1,6 @@
 // What runs when the config has no pipelines, or there is no config.
 import { createHash } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import { SIGNALS } from "../../base/model/batch.ts";
 import { UserError } from "../../base/util/errors.ts";
 import type { Sections } from "./components.ts";
@@ -39,8 +40,20 @@ export function addDefaultPipelines(
   };
 }
 
-/** The exporter of one `--export`. Its id names its queue, so it comes from the address and not from the flag's place. */
-export function exporterFor(written: string): [id: string, settings: object] {
+/** The settings of each `--export`, by id. */
+export function exportersFor(urls: readonly string[]): Record<string, object> {
+  const exporters: Record<string, object> = {};
+  for (const [id, settings] of urls.map(exporterFor)) {
+    if (id in exporters && !isDeepStrictEqual(exporters[id], settings)) {
+      throw new UserError(`two --export URLs would share the queue of ${id}. Define them as exporters in a config.`);
+    }
+    exporters[id] = settings;
+  }
+  return exporters;
+}
+
+/** The id names the queue, so it comes from the address and not from the flag's place. A new password keeps it. */
+function exporterFor(written: string): [id: string, settings: object] {
   const url = URL.parse(written);
   if (!url?.host || !/^(?:http|grpc)s?:$/.test(url.protocol)) {
     throw new UserError("--export needs a URL such as http://localhost:14318 or grpc://localhost:14317");

@@ -10,7 +10,7 @@ import { ToolContracts, toolsSection } from "../../sdk/tools/contracts.ts";
 import { readComponents, type Sections } from "./components.ts";
 import { ConfigError, describeProblem, type LocatedProblem } from "./config-error.ts";
 import { SECTIONS, type Components, type Config, type PipelineConfig, type Registry } from "./config.ts";
-import { addDefaultPipelines, exporterFor } from "./defaults.ts";
+import { addDefaultPipelines, exportersFor } from "./defaults.ts";
 import { checkOrder } from "./order.ts";
 import { serviceSettings } from "./service.ts";
 import { SettingsReader } from "./settings.ts";
@@ -64,7 +64,7 @@ export async function parseConfig(text: string, file: string, options: LoadOptio
   const tools = new ToolContracts(reader.read(toolsSection, root.tools, ["tools"]));
   registry.checkGateSection(root.gate, reader, resolvePath);
 
-  const exported = Object.fromEntries(exportUrls.map(exporterFor));
+  const exported = exportersFor(exportUrls);
   let writtenPipelines = readMap(pipelinesValue, "service", "pipelines");
   if (Object.keys(writtenPipelines).length > 0) {
     if (exportUrls.length > 0) throw new UserError(`--export adds to the default pipelines, and ${file} has its own`);

@@ -86,6 +86,18 @@ export function feeds(from: PipelineConfig, to: PipelineConfig, connectorId: str
   return connector.definition.produces !== undefined || from.signal === to.signal;
 }
 
+/** These pipelines, and every one that they feed. */
+export function reachedFrom(
+  starts: readonly PipelineConfig[],
+  config: Components & { readonly pipelines: readonly PipelineConfig[] },
+): PipelineConfig[] {
+  const reached = new Set(starts);
+  for (const from of reached) {
+    for (const to of config.pipelines) if (from.exporters.some((id) => feeds(from, to, id, config))) reached.add(to);
+  }
+  return [...reached];
+}
+
 function checkConnectorEnds(pipelines: readonly PipelineConfig[], components: Components): Problem[] {
   const problems: Problem[] = [];
   for (const pipeline of pipelines) {

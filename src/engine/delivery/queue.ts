@@ -9,7 +9,7 @@ const MAX_REASON_LENGTH = 200;
 export const RECEIVER_PREFIX = "receiver:";
 
 type QueueMeta = [items: number, parkedBecause?: string, policy?: string];
-type QueueTable = Table<QueueMeta>;
+export type QueueTable = Table<QueueMeta>;
 export type Queued = Entry<QueueMeta>;
 type OnCommit = (entry: Queued) => void;
 
@@ -178,6 +178,11 @@ export class Queues {
     let queue = this.#byName.get(`${exporter} ${signal}`);
     if (!queue) this.#byName.set(`${exporter} ${signal}`, (queue = new Queue(this.#journal, exporter, signal)));
     return queue;
+  }
+
+  /** In this run or any earlier one. */
+  hasQueuedFor(exporter: string): boolean {
+    return readAccounts(this.#journal.counts).some(({ owner }) => owner === exporter);
   }
 
   /** Gives one exporter's data to another. Returns the number of items. */

@@ -7,7 +7,7 @@ import type { Transaction, Journal } from "../../platform/store/journal.ts";
 import type { Clock, Logger } from "../../sdk/components/context.ts";
 import type { Exporter } from "../../sdk/components/exporter.ts";
 import type { DeliverySettings } from "../config/delivery.ts";
-import { itemsIn, type Queue, type Queued, type Queues } from "./queue.ts";
+import { itemsIn, type Queue, type Queued, type Queues, type QueueTable } from "./queue.ts";
 import { Sender, type PrivacyPolicy } from "./sender.ts";
 
 /** Just under the 4 MiB that a gRPC server takes by default. */
@@ -29,6 +29,8 @@ interface QueuedExporterOptions {
   readonly exporter: Exporter;
   readonly local: boolean;
   readonly settings: DeliverySettings;
+  /** The signals that a connector makes of traces for this exporter. Refusing those would refuse the traces. */
+  readonly madeOfTraces: readonly Signal[];
   /** A lower bound on the queue than the config's, where queues live in memory. */
   readonly maxBytes: () => number;
   readonly policyFor: (signal: Signal) => PrivacyPolicy;
@@ -78,13 +80,16 @@ export class QueuedExporter implements Destination {
   /** Whether senders of this signal must wait for this destination. */
   pushesBack(signal: Signal): boolean {
     if (this.#options.settings.sending_queue.when_full !== "push_back") return false;
-    const own = this.#options.queues.for(this.id, signal);
-    const isPast = ({ bytes, units }: Excess): boolean => bytes >= 0 || units >= 0;
-    return isPast(this.#excess(this.queues)) && isPast(this.#excess([own], SHARE_OF_EACH_SIGNAL));
+    const isFull = (queues: readonly Queue[], share: number): boolean => {
+      const { bytes, units } = this.#excess(queues, share);
+      const droppable = queues.flatMap((queue) => this.#droppableIn(queue));
+      return bytes >= droppable.reduce((total, table) => total + table.bytes, 0) || units >= 0;
+    };
+    return isFull(this.queues, 1) && isFull([this.#options.queues.for(this.id, signal)], SHARE_OF_EACH_SIGNAL);
   }
 
   take(batch: Batch, encoded: () => Uint8Array, transaction: Transaction): void {
-    const { max_attribute_bytes: maxValueBytes, sending_queue } = this.#options.settings;
+    const { max_attribute_bytes: maxValueBytes } = this.#options.settings;
     const queue = this.#options.queues.for(this.id, batch.signal);
     const own = maxValueBytes ? limitAttributes(decodeOwn(batch.signal, encoded()), maxValueBytes) : batch;
     const whole = own === batch ? { body: encoded(), items: countItems(batch) } : pieceOf(own);
@@ -92,7 +97,8 @@ export class QueuedExporter implements Destination {
     for (const piece of piecesWithin(own, whole, this.#maxRequestBytes))
       queue.append(transaction, { ...piece, policy });
     queue.count(transaction, "queued", whole.items);
-    if (sending_queue.when_full === "drop_oldest") transaction.afterCommit(() => void this.#trim());
+    const canDrop = this.queues.some((one) => this.#droppableIn(one).length > 0);
+    if (canDrop) transaction.afterCommit(() => void this.#trim());
   }
 
   async start(): Promise<void> {
@@ -106,6 +112,12 @@ export class QueuedExporter implements Destination {
   async shutdown(deadline: AbortSignal): Promise<void> {
     await Promise.all(this.#senders.map((sender) => sender.drain(deadline)));
     await this.#options.exporter.shutdown?.();
+  }
+
+  /** The tables that lose their oldest entries when the queue is full. */
+  #droppableIn({ signal, waiting, parked }: Queue): QueueTable[] {
+    if (this.#options.settings.sending_queue.when_full === "drop_oldest") return [waiting, parked];
+    return this.#options.madeOfTraces.includes(signal) ? [parked] : [];
   }
 
   /** Unserved data has a share of its own, and does not count. */
@@ -136,7 +148,7 @@ export class QueuedExporter implements Destination {
     let { bytes, units } = this.#excess(this.queues);
     const { sizer } = this.#options.settings.sending_queue;
     const cursors = this.queues.flatMap((queue) =>
-      [queue.waiting, queue.parked].map((table) => {
+      this.#droppableIn(queue).map((table) => {
         const rest = table.entries.values();
         return { queue, table, rest, head: rest.next().value, chosen: [] as Queued[] };
       }),

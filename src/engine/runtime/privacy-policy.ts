@@ -25,18 +25,20 @@ export function settingsDigest(ids: readonly string[], config: Config): string {
     .slice(0, 8);
 }
 
-/** The pipelines that pass data of this signal on to the exporter, earliest first. */
-function pipelinesTo(exporter: string, signal: Signal, config: Config): PipelineConfig[] {
+/** The privacy stages on every path to the exporter, earliest first. A path leads only through these connectors. */
+function stagesBefore({ exporter, signal, config }: PolicyOptions, connectors: readonly string[]) {
   const ends = config.pipelines.filter(({ exporters }) => exporters.includes(exporter));
   const own = ends.filter((pipeline) => pipeline.signal === signal);
   // The backlog of a pipeline that was removed is held to the exporter's other pipelines.
   const found = new Set(own.length > 0 ? own : ends);
   for (const to of found) {
-    // What a connector makes, such as metrics from spans, was never redacted itself.
-    const forwarders = to.receivers.filter((id) => !config.connectors.get(id)?.definition.produces);
-    for (const from of config.pipelines) if (forwarders.some((id) => feeds(from, to, id, config))) found.add(from);
+    for (const from of config.pipelines) if (connectors.some((id) => feeds(from, to, id, config))) found.add(from);
   }
-  return [...found].toReversed();
+  return [...found]
+    .toReversed()
+    .flatMap((pipeline) =>
+      pipeline.processors.filter((id) => PRIVACY_STAGES.includes(typeOf(id))).map((id) => ({ pipeline, id })),
+    );
 }
 
 /** Spans and log records say which tier they have passed. With no mark, that may be `full`. */
@@ -57,15 +59,20 @@ interface PolicyOptions {
 
 /** Where several paths lead to the exporter, a queued piece does not say which it took, so it passes the stages of all. */
 export function privacyPolicy(options: PolicyOptions): PrivacyPolicy {
-  const { exporter, signal, config, logger } = options;
-  const stages = pipelinesTo(exporter, signal, config).flatMap((pipeline) =>
-    pipeline.processors.filter((id) => PRIVACY_STAGES.includes(typeOf(id))).map((id) => ({ pipeline, id })),
+  const { signal, config, logger } = options;
+  const connectors = [...config.connectors.keys()];
+  const stages = stagesBefore(options, connectors);
+  // What a connector makes, such as metrics from spans, has no mark of the tier that those spans had passed.
+  const forwarders = connectors.filter((id) => !config.connectors.get(id)!.definition.produces);
+  const tiers = stagesBefore(options, forwarders).map(
+    ({ id }) => (config.processors.get(id)!.settings as { tier?: string }).tier ?? "full",
   );
-  const ids = stages.map(({ id }) => id);
-  const tiers = ids.map((id) => (config.processors.get(id)!.settings as { tier?: string }).tier ?? "full");
   const strictest = Math.min(...tiers.map((tier) => TIERS.indexOf(tier)));
   return {
-    id: settingsDigest(ids, config),
+    id: settingsDigest(
+      stages.map(({ id }) => id),
+      config,
+    ),
     async apply(piece) {
       if (stages.length === 0) return piece;
       let batch = decodeOwn(signal, piece.body);

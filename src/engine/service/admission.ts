@@ -8,7 +8,7 @@ import type { Logger } from "../../sdk/components/context.ts";
 import type { Checkpointing, SourceOffset } from "../../sdk/components/checkpointing.ts";
 import type { Ticket } from "../../sdk/components/receiver.ts";
 import type { Config, PipelineConfig } from "../config/config.ts";
-import { feeds } from "../config/wiring.ts";
+import { reachedFrom } from "../config/wiring.ts";
 import type { QueuedExporter } from "../delivery/queued-exporter.ts";
 import { RECEIVER_PREFIX, type Queues } from "../delivery/queue.ts";
 import type { Engine, Surroundings } from "../runtime/engine.ts";
@@ -67,8 +67,14 @@ export class Admission {
     return this.#engine.holds.reduce((total, hold) => total + bytesOf(hold), 0);
   }
 
+  /** What the queues hold of logs and metrics. */
+  get #otherSignalsBytes(): number {
+    const queues = this.#exporters.flatMap(({ queues }) => queues).filter(({ signal }) => signal !== "traces");
+    return queues.reduce((total, { waiting, parked }) => total + waiting.bytes + parked.bytes, 0);
+  }
+
   /** Why new data that passes these pipelines would be refused now. */
-  obstacle(reached: readonly PipelineConfig[]): string | undefined {
+  obstacle(signal: Signal, reached: readonly PipelineConfig[]): string | undefined {
     if (this.#closed) return "spanward is shutting down";
     const full = this.#fullExporter(reached);
     if (full) return `the queue of ${full.id} is full`;
@@ -77,7 +83,9 @@ export class Admission {
     if (this.#heldBytes >= budget / 2 || this.usedBytes >= budget) return "the memory budget is spent";
     // Taking spans in is quicker than judging them, so without this the wait for a verdict would grow to its limit.
     if (this.#engine.releaser.backlogBytes > budget / 8) return "judging has fallen behind";
-    if (!this.#journal.store.hasRoom(this.#journal.liveBytes, this.#heldBytes))
+    // On a disk that is smaller than the queues, logs and metrics leave as much free for traces as they hold themselves.
+    const keptForTraces = signal === "traces" ? 0 : this.#otherSignalsBytes;
+    if (!this.#journal.store.hasRoom(this.#journal.liveBytes, this.#heldBytes + keptForTraces))
       return "the state folder's disk is full";
     return undefined;
   }
@@ -119,11 +127,7 @@ export class Admission {
   #routeOf(receiver: string, signal: Signal): Route {
     const config = this.#config;
     const pipelines = config.pipelines.filter((one) => one.signal === signal && one.receivers.includes(receiver));
-    const reached = new Set(pipelines);
-    for (const from of reached) {
-      for (const to of config.pipelines) if (from.exporters.some((id) => feeds(from, to, id, config))) reached.add(to);
-    }
-    return { pipelines, reached: [...reached] };
+    return { pipelines, reached: reachedFrom(pipelines, config) };
   }
 
   #fullExporter(reached: readonly PipelineConfig[]): QueuedExporter | undefined {
@@ -143,7 +147,7 @@ export class Admission {
       return new Refusal(reason, message, reason === "overloaded" ? RETRY_AFTER_MS : undefined);
     };
     const checkRoom = (): void => {
-      const obstacle = this.obstacle(route.reached);
+      const obstacle = this.obstacle(signal, route.reached);
       if (obstacle) throw refuse("overloaded", obstacle);
     };
     const count = (outcome: string, help: string, items: number): void => {

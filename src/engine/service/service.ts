@@ -5,6 +5,7 @@ import type { Listener } from "../../platform/net/listen.ts";
 import type { Listening } from "../../sdk/components/definition.ts";
 import type { Extension, ServiceStatus } from "../../sdk/components/extension.ts";
 import type { Receiver } from "../../sdk/components/receiver.ts";
+import { reachedFrom } from "../config/wiring.ts";
 import { QueuedExporter } from "../delivery/queued-exporter.ts";
 import { adoptNumberedQueues } from "../delivery/numbered-queues.ts";
 import { itemsIn, Queues } from "../delivery/queue.ts";
@@ -56,6 +57,8 @@ export class Service {
     // In memory, one dead destination must not take the room of the others.
     const maxBytes = (): number =>
       journal.store.inMemory ? this.#engine.memoryBudget / 2 / config.exporters.size : Infinity;
+    const traces = config.pipelines.filter(({ signal }) => signal === "traces");
+    const fedByTraces = reachedFrom(traces, config).filter(({ signal }) => signal !== "traces");
     for (const { id, definition, settings } of config.exporters.values()) {
       const context = { ...contextFor(id, surroundings), keys: surroundings.state.keys, extension };
       const exporter = definition.create(settings, context);
@@ -68,9 +71,10 @@ export class Service {
           logger,
           stageIn: (...at) => this.#engine.stageIn(...at, signal),
         });
+      const madeOfTraces = fedByTraces.filter(({ exporters }) => exporters.includes(id)).map(({ signal }) => signal);
       const delivery = { settings: config.delivery.get(id)!, local: definition.local ?? false, queues: this.queues };
       this.#exporters.push(
-        new QueuedExporter({ id, exporter, ...delivery, maxBytes, policyFor, journal, logger, clock }),
+        new QueuedExporter({ id, exporter, ...delivery, madeOfTraces, maxBytes, policyFor, journal, logger, clock }),
       );
     }
     this.#engine = new Engine(surroundings, (id) => this.#exporters.find((exporter) => exporter.id === id));
@@ -157,7 +161,8 @@ export class Service {
     return {
       running: this.#ticker !== undefined,
       refusing:
-        this.#admission.obstacle(main) ?? Array.from(this.#receivers.values(), (one) => one.obstacle?.()).find(Boolean),
+        this.#admission.obstacle("traces", main) ??
+        Array.from(this.#receivers.values(), (one) => one.obstacle?.()).find(Boolean),
       receivers: addressesOf([...this.#receivers]),
       destinations: this.#exporters.map(({ id, failure }) => {
         const sum = (read: (account: (typeof destinations)[number]) => number): number =>

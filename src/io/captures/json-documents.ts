@@ -30,8 +30,8 @@ export async function* jsonDocuments(chunks: AsyncIterable<Buffer>, maxBytes: nu
       else if (matched >= 0) matched = byte === OPENING[matched] ? matched + 1 : -1;
       if (depth === 0) {
         if (BETWEEN.has(byte)) continue;
-        // Whatever this is, the JSON parser is the one to refuse it.
-        if (byte !== OPEN) yield { line, bytes: Buffer.of(OPEN!) };
+        // A power cut can leave zeros in place of a request. Anything else is for the JSON parser to refuse.
+        if (byte !== OPEN && byte !== 0) yield { line, bytes: Buffer.of(OPEN!) };
         [start, startLine, depth, size] = [index, line, 1, 0];
       } else if (inString) {
         inString = escaped || byte !== QUOTE;

@@ -233,12 +233,15 @@ describe("defaults", () => {
 
   test("an --export's id differs by user, path and query, shows none of them, and outlasts a new password", async () => {
     const urls = ["a:old@x.test", "a:new@x.test", "b:new@x.test", "x.test/hunter2", "x.test/?key=hunter2"];
-    const { exportIds } = await load(
-      "",
-      urls.map((url) => `https://${url}`),
-    );
+    const ids = await Promise.all(urls.map(async (url) => (await load("", [`https://${url}`])).exportIds[0]));
 
-    expect(exportIds).toEqual(Array(4).fill(expect.stringMatching(/^otlp_http\/x\.test:443-[\da-f]{8}$/)));
+    expect(ids[0]).toBe(ids[1]);
+    expect([...new Set(ids)]).toEqual(Array(4).fill(expect.stringMatching(/^otlp_http\/x\.test:443-[\da-f]{8}$/)));
+  });
+
+  test("two --export URLs that differ only in their password are refused, and a repeated one is not", async () => {
+    await expect(load("", ["https://api:one@x.test", "https://api:two@x.test"])).rejects.toThrow("share the queue");
+    expect((await load("", ["https://x.test", "https://x.test/v1/traces"])).exportIds).toHaveLength(1);
   });
 
   test("--export to our own receiver is refused", async () => {

@@ -1,6 +1,6 @@
 // A backlog reaches its own destination, and no other.
 import { describe, expect, test } from "@jest/globals";
-import { logRecord, logs } from "../../support/builders.ts";
+import { logRecord, logs, span, traces } from "../../support/builders.ts";
 import { ANY_PORTS, spanward } from "../../support/cli.ts";
 import { httpTo, relayConfig, sinkForTest } from "../../support/collector.ts";
 import { startCollector } from "../../support/in-process.ts";
@@ -53,6 +53,19 @@ describe("a queue that version 0.1.0 named by its place", () => {
     const to = `otlp_http/127.0.0.1:${a.httpPort}`;
     expect((await collector.queue("move", { exporter: "otlp_http/export", to })).affected).toBe(1);
     expect(await a.waitFor(1, "logs")).toHaveLength(1);
+  });
+
+  test.each([
+    ["after it, goes nowhere", (a, b) => [b.url, a.url], [0, 1]],
+    ["before it, is delivered", (a, b) => [a.url, b.url], [1, 1]],
+  ])("once the other destination has run alone, and the flag is put back %s", async (_name, flags, expected) => {
+    const { a, b, earlier } = await withBacklog(numbered);
+    const alone = await exportingTo([b.url], earlier);
+    await alone.post(traces(span()));
+    await alone.stop();
+    await (await exportingTo(flags(a, b), earlier)).stop();
+
+    expect(counts(a, b)).toEqual(expected);
   });
 
   test("is told by its transport when the flags are swapped", async () => {

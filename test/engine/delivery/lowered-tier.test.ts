@@ -109,3 +109,31 @@ test("spans that were held behind redact pass it again at the lower tier", async
 
   expect([counts(sink), sentTo(sink).includes("asthma")]).toEqual([[1, 0, 0], false]);
 });
+
+test("events and metrics that were made of spans at a higher tier leave at the lower one", async () => {
+  const sink = await sinkForTest(() => ({ status: 503 }));
+  const at = (tier) => {
+    const made = { receivers: ["tool_health"], exporters: ["otlp_http"] };
+    const processors = { group_by_trace: {}, classify_layers: {}, redact: { tier } };
+    const traces = { receivers: ["otlp"], processors: Object.keys(processors), exporters: ["tool_health"] };
+    const components = { processors, connectors: { tool_health: {} }, exporters: { otlp_http: httpTo(sink) } };
+    return {
+      receivers: { otlp: ANY_PORTS },
+      ...components,
+      service: { pipelines: { traces, logs: made, metrics: made } },
+    };
+  };
+  const first = await startCollector(at("full"));
+  await first.post(
+    traces(toolSpan("lookup", { attributes: { "gen_ai.agent.name": `${PRIVATE}, call her at home.` } })),
+  );
+  await first.stop();
+  const refused = sink.requests.splice(0);
+  sink.answer = undefined;
+  await (await startCollector(at("metadata"), first)).stop();
+
+  expect([refused.some(({ body }) => body.includes("asthma")), sentTo(sink).includes("asthma")]).toEqual([true, false]);
+  expect(sink.logs()[0]).toMatchObject({ eventName: "spanward.tool_health" });
+  const names = (items) => new Set(items.map(({ name }) => name));
+  expect(names(sink.metrics())).toEqual(names(refused.find(({ signal }) => signal === "metrics").items));
+});

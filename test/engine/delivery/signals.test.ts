@@ -1,5 +1,5 @@
 import { describe, expect, test } from "@jest/globals";
-import { logRecord, logs, span, traces } from "../../support/builders.ts";
+import { logRecord, logs, span, toolSpan, traceIdOf, traces } from "../../support/builders.ts";
 import { httpTo, relayConfig, sinkForTest } from "../../support/collector.ts";
 import { startCollector } from "../../support/in-process.ts";
 import { eventually } from "../../support/sink.ts";
@@ -64,4 +64,30 @@ test("parked traces are never dropped to make room", async () => {
 
   expect((await collector.post(traces(span()))).status).toBe(503);
   expect(await collector.account()).toMatchObject({ queued: 1, unserved: 0, dropped: {} });
+});
+
+test("parked events that a connector made of traces give way, and refuse no trace", async () => {
+  const sink = await sinkForTest(() => ({ status: 403 }));
+  const exporters = { nop: {}, otlp_http: httpTo(sink, { sending_queue: { max_size: "2KB" } }) };
+  const processors = { group_by_trace: { settle: "10ms" }, classify_layers: {} };
+  const config = relayConfig(exporters, { processors, connectors: { tool_health: {} } });
+  config.service.pipelines.traces.exporters = ["nop", "tool_health"];
+  config.service.pipelines.logs = { receivers: ["tool_health"], exporters: ["otlp_http"] };
+  const collector = await startCollector(config);
+  for (let index = 1; index <= 8; index++) {
+    expect((await collector.post(traces(toolSpan("lookup", { traceId: traceIdOf(index) })))).status).toBe(200);
+    await eventually(async () => sink.requests.length === index && (await collector.account("logs")).waiting === 0);
+  }
+  const { parked, dropped, bytes } = await collector.account("logs");
+
+  expect([Object.values(parked)[0] > 1, dropped.queue_full > 0, bytes <= 2000]).toEqual([true, true, true]);
+});
+
+test("parked logs leave room for traces on a disk that is smaller than the queue", async () => {
+  const [, collector] = await withLogsAnswered(401);
+  collector.journal.store.hasRoom = (liveBytes, moreBytes) => liveBytes + moreBytes < 60_000;
+  const statuses = [];
+  for (let index = 0; index < 8; index++) statuses.push((await collector.post(bigLog(index))).status);
+
+  expect([statuses[0], statuses.at(-1), (await collector.post(traces(span()))).status]).toEqual([200, 503, 200]);
 });
