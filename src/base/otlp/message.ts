@@ -67,7 +67,7 @@ export function message<T extends object>(rows: Row[], options: Options<T> = {})
   };
 }
 
-export const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
+const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
 
 /** Starts a oneof member. As in protobuf, the last one on the wire wins. */
 export function selectVariant(target: Target, variant: string | undefined): void {

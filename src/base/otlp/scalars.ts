@@ -66,7 +66,7 @@ export const fixed32 = integer32(Wire.fixed32, 0n, {
   read: (input) => input.fixed32(),
   write: (output, value) => output.fixed32(value),
 });
-export const int32 = integer32(Wire.varint, -(2n ** 31n), {
+const int32 = integer32(Wire.varint, -(2n ** 31n), {
   read: (input) => input.int32(),
   write(output, value) {
     if (value < 0) output.varint64(BigInt(value));

@@ -22,7 +22,7 @@ export interface QueueCommand {
 type Reasons = Record<string, number>;
 
 /** accepted + created = held + routed + dropped */
-export interface PipelineAccount {
+interface PipelineAccount {
   signal: Signal;
   accepted: number;
   created: number;

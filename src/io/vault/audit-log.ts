@@ -15,7 +15,7 @@ export interface AuditEvent {
   readonly readers?: readonly string[];
 }
 
-export interface AuditEntry extends AuditEvent {
+interface AuditEntry extends AuditEvent {
   readonly number: number;
   readonly time: string;
   readonly previous: string;
