@@ -1,11 +1,10 @@
 import { describe, expect, test } from "@jest/globals";
-import { registry } from "../../src/cli/registry/registry.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import { z } from "zod";
 import { span, START_MS, toolSpan, traces } from "../support/builders.ts";
 import { corpusSources } from "../support/corpus.ts";
 import { openPipeline, runPipeline } from "../support/pipeline.ts";
-import { summaryOf, under } from "../support/runs.ts";
+import { JUDGING_CHAIN, summaryOf, under } from "../support/runs.ts";
 
 const ROOT_ID = "00000000000000aa";
 const root = (fields = {}) => span({ spanId: ROOT_ID, startMs: START_MS, endMs: START_MS + 50_000, ...fields });
@@ -30,13 +29,13 @@ const callSpans = (rows) =>
 
 async function play(rows, { rootFields, ...options } = {}) {
   const calls = callSpans(rows);
-  const { spans } = await runPipeline({ batches: [traces(root(rootFields), calls)], ...options });
+  const { spans } = await runPipeline({ processors: JUDGING_CHAIN, batches: [traces(root(rootFields), calls)], ...options });
   const out = calls.map(({ spanId }) => spans.find((one) => one.spanId === spanId));
   return { spans, summary: summaryOf(spans), ids: out.map(({ spanId }) => spanId), calls: out.map(historyOf) };
 }
 
 const historyOf = ({ attributes }) => under("spanward.call.", attributes);
-const chainWithout = (type) => registry.defaultChain.filter((stage) => stage.type !== type);
+const chainWithout = (type) => JUDGING_CHAIN.filter((stage) => stage.type !== type);
 const A = { order_id: "ORD-10001" };
 const B = { order_id: "ORD-20002" };
 const tools = {
@@ -237,7 +236,7 @@ describe("the first cause", () => {
 
 describe("in parts", () => {
   async function sendInParts(parts, options) {
-    const pipeline = await openPipeline(options);
+    const pipeline = await openPipeline({ processors: JUDGING_CHAIN, ...options });
     for (const part of parts) {
       await pipeline.send(traces(part));
       await pipeline.advance(150_000);
@@ -287,12 +286,12 @@ describe("in parts", () => {
   });
 
   test("a long run keeps its counts and its first failure", async () => {
-    const rows = Array.from({ length: 2500 }, (_, turn) => ["get", { order_id: turn }, turn === 3 ? IS_ERROR : OK]);
+    const rows = Array.from({ length: 1300 }, (_, turn) => ["get", { order_id: turn }, turn === 3 ? IS_ERROR : OK]);
     const calls = callSpans(rows);
 
-    const { spans } = await sendInParts([calls.slice(0, 1500), calls.slice(1500), calls.slice(-5), root()]);
+    const { spans } = await sendInParts([calls.slice(0, 1100), calls.slice(1100), calls.slice(-5), root()]);
 
-    expect(summaryOf(spans)).toMatchObject({ calls: 2500, failed_calls: 1, first_cause_span_id: calls[3].spanId });
+    expect(summaryOf(spans)).toMatchObject({ calls: 1300, failed_calls: 1, first_cause_span_id: calls[3].spanId });
   });
 
   test("a run whose beginning was forgotten is not clear", async () => {

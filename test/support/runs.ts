@@ -1,5 +1,6 @@
 // Reading what `summarize_run` wrote.
 import { valueToJson } from "../../src/base/json/json.ts";
+import { registry } from "../../src/cli/registry/registry.ts";
 import { latestSummary } from "../../src/judge/runs/summary.ts";
 
 /** The attributes under a prefix as plain JSON, without the prefix. */
@@ -11,3 +12,6 @@ export const under = (prefix, attributes = new Map()) =>
   );
 
 export const summaryOf = (spans) => under("spanward.run.", latestSummary(spans));
+
+/** The default chain without the stages that scrub and redact, which take most of a pipeline's time to start. */
+export const JUDGING_CHAIN = registry.defaultChain.filter(({ type }) => !["scrub_secrets", "redact"].includes(type));

@@ -4,15 +4,14 @@ import type { Cause } from "../../calls/dialects/cause.ts";
 import type { Call } from "../../calls/model/call.ts";
 import { hasCause, type Evidence } from "../../calls/evidence/evidence.ts";
 import { diagnose, type Diagnosis } from "../../calls/evidence/diagnose.ts";
-import { isServersError } from "../../calls/evidence/ending.ts";
-import { ACTION_OWNERS, LAYER_ACTIONS, type Rule } from "../../calls/evidence/failure-rules.ts";
-import type { Channel, Layer, LayerStatus, LayerVerdict, NextAction } from "../../sdk/attributes/layers.ts";
+import { ACTION_OWNERS } from "../../calls/evidence/failure-rules.ts";
+import type { Channel, Layer, LayerStatus, LayerVerdict } from "../../sdk/attributes/layers.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
 import { checkResult } from "../schemas/check-call.ts";
+import { aftermathOf } from "./aftermath.ts";
 import { boundaryOf } from "./boundary.ts";
 import { withOutcome } from "./outcome.ts";
 import { isExpected, reasonOf } from "./reason.ts";
-import { profileOf } from "../../calls/profile/profile.ts";
 import { changeOf, isDeclaredWriter } from "./side-effect.ts";
 
 type Layers = Record<Layer, LayerStatus>;
@@ -29,7 +28,7 @@ const RETURNED: Layers = { ...REACHED, execution: "passed" };
 const ANSWERED: Layers = { ...UNOBSERVED, transport: "passed", authorization: "passed" };
 
 const REACHING: readonly Cause[] = ["returned", "tool_error", "handler_error", "server_reached", "invalid_output"];
-const RETRIES = new Set<NextAction | undefined>(["retry_bounded", "refresh_token_once"]);
+
 
 /** The layers that the evidence show the call got through. */
 function layersPassed(evidence: readonly Evidence[]): Layers {
@@ -58,49 +57,12 @@ function channelOf(evidence: readonly Evidence[], { rule }: Diagnosis): Channel 
   return hasCause(evidence, "error_result") && rule.layer === "execution" ? "tool" : undefined;
 }
 
-/**
- * Whether it is a fact that the call was turned away before it ran. A code on the call says so, and so does an MCP
- * client of its own request. What a tool says in words, or returns, may be about the last of several things that it did.
- */
-function wasTurnedAway(evidence: readonly Evidence[], { rule, item }: Diagnosis): boolean {
-  if (rule.name === "unknown_tool" || rule.cause === "rpc_error") return true;
-  if (hasCause(evidence, "returned_error")) return false;
-  return !item?.inText || (rule.layer !== "execution" && hasCause(evidence, "mcp_client"));
-}
-
-function howFarItRan(evidence: readonly Evidence[], diagnosis: Diagnosis): Rule["ran"] {
-  const { rule } = diagnosis;
-  // A proxy may answer 503 after the server has begun, and a refused retry may follow a request that was cut off.
-  const gotThrough = ({ cause, inText }: Evidence): boolean =>
-    !inText && (cause === "server_reached" || cause === "connection_lost");
-  if (rule.layer === "transport" && evidence.some(gotThrough)) return "cut_off";
-  // A timeout downstream leaves the same doubt as one of the call itself.
-  const isCutOff = evidence.some(({ cause }) => cause === "timeout" || cause === "connection_lost");
-  if (rule.ran === "no" && !wasTurnedAway(evidence, diagnosis)) return undefined;
-  return rule.ran ?? (isCutOff ? "cut_off" : undefined);
-}
-
 function judgeFailure(call: Call, contract: ToolContract, diagnosis: Diagnosis): LayerVerdict {
   const { rule, item, code } = diagnosis;
   const { evidence } = call;
-  const ran = howFarItRan(evidence, diagnosis);
-  const change = changeOf(call, contract, ran === "no" ? "none" : "some");
-  const writes = isDeclaredWriter(call, contract) ?? (change.sideEffect === "partial" || undefined);
-  // A tool that nobody described may write, which counts only where no answer came at all.
-  const mayWrite = ran === "cut_off" ? (writes ?? !isServersError(evidence)) : ran === "maybe" && writes;
-  const isUncertain = !!mayWrite && change.sideEffect !== "none";
-  const isRepeatable = contract.idempotent ?? call.definition?.annotations?.idempotentHint;
-
-  const usualAction = rule.action ?? (rule.layer === "undetermined" ? undefined : LAYER_ACTIONS[rule.layer]);
-  // A tool's name may add caution. Only its contract or a fact may take it away.
-  const mayHaveRun =
-    change.sideEffect !== "none" && (rule.ran === "no" || item?.inText || hasCause(evidence, "returned_error"));
-  const isWriter = profileOf(call, contract).writes?.value;
-  const wouldRepeatWrite =
-    change.sideEffect === "partial" || (mayHaveRun && (usualAction === "retry_bounded" || isWriter));
-  const mustReconcile = isUncertain || (wouldRepeatWrite && RETRIES.has(usualAction));
-  const nextAction = mustReconcile && !isRepeatable ? "reconcile_before_retry" : usualAction;
+  const { effect, isUncertain, nextAction } = aftermathOf(call, contract, diagnosis);
   const reason = reasonOf(call, diagnosis);
+  const hasWritten = effect.sideEffect === "partial" || effect.sideEffect === "committed";
   const confidence = rule.isWeak || item?.inText ? "low" : "high";
   return {
     state: isUncertain ? "uncertain" : "failed",
@@ -111,15 +73,13 @@ function judgeFailure(call: Call, contract: ToolContract, diagnosis: Diagnosis):
     confidence: rule.layer === "undetermined" ? undefined : confidence,
     errorCode: code,
     reason,
-    expected: isExpected(call, contract, reason, change.sideEffect) || undefined,
+    expected: (!hasWritten && isExpected(call, contract, diagnosis, reason)) || undefined,
     channel: channelOf(evidence, diagnosis),
     boundary: boundaryOf(call, contract, diagnosis, reason),
     nextAction,
     retryOwner: nextAction && ACTION_OWNERS[nextAction],
     requiredScope: rule.layer === "authorization" ? evidence.find(({ scope }) => scope)?.scope : undefined,
-    sideEffect: change.sideEffect,
-    writeKind: change.writeKind,
-    changeBasis: change.changeBasis,
+    ...effect,
   };
 }
 

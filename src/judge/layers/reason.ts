@@ -1,9 +1,9 @@
 import type { Cause } from "../../calls/dialects/cause.ts";
 import type { Diagnosis } from "../../calls/evidence/diagnose.ts";
-import { hasCause, type Evidence } from "../../calls/evidence/evidence.ts";
+import type { Evidence } from "../../calls/evidence/evidence.ts";
 import type { Call } from "../../calls/model/call.ts";
 import { reasonOfStatus } from "../../calls/results/reasons.ts";
-import type { ErrorReason, SideEffect } from "../../sdk/attributes/layers.ts";
+import type { ErrorReason } from "../../sdk/attributes/layers.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
 import { intentOf } from "./side-effect.ts";
 
@@ -49,17 +49,14 @@ const PROBING = new Set<ErrorReason>(["not_found", "invalid_argument", "command_
 /** These are ordinary for a look. A tool of no known kind that gives one was probably asked to change something. */
 const TURNED_DOWN = new Set<ErrorReason>(["conflict", "refused"]);
 
+/** Whether it was the tool that turned the request down, and not something on the way to it. */
+const isToolsAnswer = ({ rule, code }: Diagnosis): boolean =>
+  rule.layer === "execution" || rule.name === "rpc_error" || (rule.name === "rpc_bad_request" && code === "-32602");
+
 /** Whether a failure is an ordinary answer of its tool, and no fault. A write that failed is one only by contract. */
-export function isExpected(
-  call: Call,
-  contract: ToolContract,
-  reason: ErrorReason,
-  effect: SideEffect | undefined,
-): boolean {
-  if (effect === "partial" || effect === "committed") return false;
+export function isExpected(call: Call, contract: ToolContract, diagnosis: Diagnosis, reason: ErrorReason): boolean {
   if (contract.expected_errors?.includes(reason)) return true;
-  // A missing tool is a fault, though a missing record is not.
-  if (hasCause(call.evidence, "unknown_tool")) return false;
+  if (!isToolsAnswer(diagnosis)) return false;
   const intent = intentOf(call, contract);
   return (PROBING.has(reason) && intent !== "write") || (TURNED_DOWN.has(reason) && intent === "look");
 }

@@ -6,7 +6,7 @@ import { verbOf } from "../../calls/profile/verbs.ts";
 import type { LayerVerdict } from "../../sdk/attributes/layers.ts";
 import { entitiesOf, type ToolContract } from "../../sdk/tools/contracts.ts";
 
-type Effect = Pick<LayerVerdict, "sideEffect" | "writeKind" | "changeBasis">;
+export type Effect = Pick<LayerVerdict, "sideEffect" | "writeKind" | "changeBasis">;
 
 /** Whether the tool changes things. Undefined where only a guess says so. */
 export const isDeclaredWriter = (call: ToolUse, contract: ToolContract): boolean | undefined =>

@@ -82,7 +82,7 @@ const byCall = (a, b) => `${a.spanId} ${a.tool}`.localeCompare(`${b.spanId} ${b.
 const whole = verdictsByTrace([traces(capturedTraces.flat())], CLASSIFYING);
 
 /** A captured trace, and its spans as requests: in any order, cut anywhere, and with some sent twice. */
-const deliveries = fc.constantFrom(...capturedTraces.keys()).chain((index) => {
+const deliveries = fc.nat(capturedTraces.length - 1).chain((index) => {
   const positions = [...capturedTraces[index].keys()];
   return fc
     .subarray(positions)

@@ -200,6 +200,18 @@ test.each([
   expect(verdictOf(span, contract)).toMatchObject({ sideEffect, nextAction });
 });
 
+test("an exception from inside a writer does not show that it wrote nothing", () => {
+  const span = toolSpan("charge_card", thrown("ConnectionRefusedError", "the mail server"));
+  expect(verdictOf(span)).toMatchObject({ sideEffect: "unknown", nextAction: "reconcile_before_retry" });
+});
+
+test.each(["MCP error -32601: Method not found", "Unknown tool: get_x", "POSTing to endpoint (HTTP 404): not found"])(
+  "%j is a fault, though its reason is not_found",
+  (message) => {
+    expect(verdictOf(mcpSpan("client", "get_x", thrown("Error", message)))).toMatchObject({ reason: "not_found", expected: undefined });
+  },
+);
+
 test.each([
   ["CONCERT_SOLD_OUT", "no", "execution"],
   ["UNABLE_TO_VERIFY_IDENTITY", "no", "execution"],

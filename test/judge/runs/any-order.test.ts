@@ -5,7 +5,7 @@ import { judgedCalls } from "../../../src/sdk/attributes/judged-calls.ts";
 import { span, START_MS, toolSpan, traces } from "../../support/builders.ts";
 import { corpusSources } from "../../support/corpus.ts";
 import { openPipeline, runPipeline } from "../../support/pipeline.ts";
-import { summaryOf, under } from "../../support/runs.ts";
+import { JUDGING_CHAIN as processors, summaryOf, under } from "../../support/runs.ts";
 
 const tools = { get_order: { read_only: true, fields: ["order_id", "ship_state"] }, refund: { irreversible: true } };
 
@@ -89,8 +89,8 @@ test("within the wait, shuffling, splitting and repeating spans changes nothing"
   });
   await fc.assert(
     fc.asyncProperty(cases, async ([spans, batches]) => {
-      const expected = judgementOf((await runPipeline({ tools, batches: [traces(spans)] })).spans);
-      expect(judgementOf((await runPipeline({ tools, batches })).spans)).toEqual(expected);
+      const expected = judgementOf((await runPipeline({ processors, tools, batches: [traces(spans)] })).spans);
+      expect(judgementOf((await runPipeline({ processors, tools, batches })).spans)).toEqual(expected);
       verdicts.add(expected.summary.verdict);
     }),
     { seed: 22, numRuns: 40, endOnFailure: true },
@@ -107,9 +107,9 @@ test("a run that leaves in parts, some of them sent again, is judged as it would
   await fc.assert(
     fc.asyncProperty(scripts, turns, async (script, plan) => {
       const { root, calls } = spansFor(script);
-      const whole = await runPipeline({ tools, batches: [traces(root, ...calls)] });
+      const whole = await runPipeline({ processors, tools, batches: [traces(root, ...calls)] });
 
-      const parts = await openPipeline({ tools });
+      const parts = await openPipeline({ processors, tools });
       for (const [turn, spans] of calls.entries()) {
         const { pause, resend } = plan[turn];
         await parts.send(traces(spans), traces(resend === null ? [] : calls[resend % (turn + 1)]));
