@@ -4,8 +4,11 @@ import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "@jest/globals";
 import { decodeRequest, encodeJson } from "../../src/base/otlp/codec.ts";
 import { packageFile, VERSION } from "../../src/base/util/package.ts";
+import * as bundleCommand from "../../src/cli/commands/bundle.ts";
+import * as checkCommand from "../../src/cli/commands/check.ts";
 import { span, toolSpan, traceIdOf, traces } from "../support/builders.ts";
 import { ANY_PORTS, configFile, spanward, tempFile } from "../support/cli.ts";
+import { runCommand } from "../support/command.ts";
 import { tempDir } from "../support/pipeline.ts";
 import { playRefundStory, WRONG_ACCOUNT } from "../support/refund-story.ts";
 
@@ -36,16 +39,14 @@ const ASKS_FOR_TOOLS = {
 };
 
 describe("check", () => {
-  const check = (rules, ...args) => spanward(["check", "--rules", tempFile("rules.cel", rules), ...args]);
+  const check = (rules, ...args) => runCommand(checkCommand, ["check", "--rules", tempFile("rules.cel", rules), ...args]);
   const [, documented] = /```cel\n(.*?)```/s.exec(readFileSync(packageFile("docs/evals.md"), "utf8"));
 
   test("a rule reads the findings of the run and of each call", async () => {
     const look = () => toolSpan("get_order", { args: { id: 1 }, result: { total: 5 } });
     const rule = 'run.findings == ["loop"] && calls.map(call, size(call.findings)) == [0, 0, 1]';
-    const [looping, not] = await Promise.all([
-      check(rule, capture(look(), look(), look())),
-      check(rule, capture(look(), look())),
-    ]);
+    const looping = await check(rule, capture(look(), look(), look()));
+    const not = await check(rule, capture(look(), look()));
 
     expect([looping.code, not.code]).toEqual([0, 1]);
   });
@@ -66,10 +67,9 @@ describe("check", () => {
   });
 
   test("the rules in the manual pass a good run and fail a bad one", async () => {
-    const [good, both] = await Promise.all([
-      check(documented, mended.file),
-      check(documented, story.file, mended.file),
-    ]);
+    const good = await check(documented, mended.file);
+    // As a real process, since CI goes by its exit code.
+    const both = await spanward(["check", "--rules", tempFile("rules.cel", documented), story.file, mended.file]);
 
     expect(good).toMatchObject({ code: 0, stdout: expect.stringContaining("ok    refund-broken-kettle") });
     expect(both.code).toBe(1);
@@ -108,9 +108,9 @@ describe("check", () => {
 });
 
 describe("bundle", () => {
-  async function bundle(args, options) {
+  async function bundle(args, { stateDir } = {}) {
     const folder = join(tempDir(), "out");
-    const { code, stderr } = await spanward(["bundle", "--out", folder, ...args], options);
+    const { code, stderr } = await runCommand(bundleCommand, ["bundle", "--out", folder, ...args], stateDir);
     expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
     const files = Object.fromEntries(
       readdirSync(folder).map((name) => [name, readFileSync(join(folder, name), "utf8")]),

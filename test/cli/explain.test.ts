@@ -1,12 +1,14 @@
 import { expect, test } from "@jest/globals";
 import { encodeJson } from "../../src/base/otlp/codec.ts";
+import * as command from "../../src/cli/commands/explain.ts";
 import { span, spanIdOf, toolSpan, TRACE_ID, traces } from "../support/builders.ts";
-import { configFile, serve, spanward } from "../support/cli.ts";
+import { configFile, serve, tempFile } from "../support/cli.ts";
 import { relayConfig } from "../support/collector.ts";
+import { runCommand } from "../support/command.ts";
 import { eightCalls } from "../support/eight-calls.ts";
 
 async function explain(spans, ...args) {
-  const { code, stdout, stderr } = await spanward(["explain", ...args], { input: encodeJson(traces(spans)) });
+  const { code, stdout, stderr } = await runCommand(command, ["explain", ...args, tempFile("capture.json", encodeJson(traces(spans)))]);
   expect([code, stderr]).toEqual([0, ""]);
   return stdout;
 }
@@ -50,6 +52,7 @@ test("it shows a scrubbed error, the missing fields and both values of a conflic
   const output = await explain([...contradiction(), failing, handshake], "--brief", "--config", config);
 
   expect(output).toContain("error: refused: password=");
+  expect(output).toContain("missing: amount");
   expect(output).toContain('conflict: claim_status is "denied" here, and was "approved" in search_claims');
   expect(output).not.toMatch(/hunter2|initialize|No tool call/);
 });

@@ -2,7 +2,7 @@
 import { expect, test } from "@jest/globals";
 import { z } from "zod";
 import { stringifyJson } from "../../src/base/json/json.ts";
-import { callsOf } from "../../src/calls/model/calls-of.ts";
+import { callsOf } from "../support/calls.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import { corpusSources } from "../support/corpus.ts";
 import { data, openWire, toolError } from "../support/gate/wire.ts";

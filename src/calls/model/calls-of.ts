@@ -1,7 +1,7 @@
 import { parseJson, type Json } from "../../base/json/json.ts";
 import { isRoot } from "../../base/model/span.ts";
 import type { Trace } from "../../base/model/trace.ts";
-import { ToolContracts } from "../../sdk/tools/contracts.ts";
+import type { ToolContracts } from "../../sdk/tools/contracts.ts";
 import type { ToolDefinition } from "../dialects/definitions.ts";
 import type { TracedCall } from "./call.ts";
 import { Catalog, type RememberedDefinitions } from "./catalog.ts";
@@ -26,12 +26,12 @@ interface Reading {
 
 const readingOf = perTrace(read);
 
-/** The logical calls that get a verdict in this part of the trace, in start order. */
-export const callsOf = (trace: Trace, tools = new ToolContracts()): readonly TracedCall[] =>
+/** The logical calls that get a verdict in this part of the trace, in start order. `tools` says how results are read. */
+export const callsOf = (trace: Trace, tools: ToolContracts): readonly TracedCall[] =>
   readingOf(trace, tools).calls;
 
 /** Each distinct thing that the user said, as far as this part of the trace shows. No tool result is among them. */
-export const userTextsOf = (trace: Trace, tools = new ToolContracts()): readonly UserText[] =>
+export const userTextsOf = (trace: Trace, tools: ToolContracts): readonly UserText[] =>
   readingOf(trace, tools).userTexts;
 
 /** The system prompts that this part of the trace shows. */
@@ -39,7 +39,7 @@ export const instructionsOf = (trace: Trace, tools: ToolContracts): ReadonlySet<
   readingOf(trace, tools).instructions;
 
 /** The latest definition of every tool that was offered or listed in the trace, by name. */
-export const definitionsOf = (trace: Trace, tools = new ToolContracts()): ReadonlyMap<string, ToolDefinition> =>
+export const definitionsOf = (trace: Trace, tools: ToolContracts): ReadonlyMap<string, ToolDefinition> =>
   readingOf(trace, tools).catalog.all();
 
 /** The spans of this part, and what is remembered of the earlier ones. */

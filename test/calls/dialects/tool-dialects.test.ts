@@ -1,7 +1,7 @@
 import { describe, expect, test } from "@jest/globals";
 import { normalizeGenai } from "../../../processors/normalize-genai/index.ts";
 import { SpanKind } from "../../../src/base/model/span.ts";
-import { callsOf } from "../../../src/calls/model/calls-of.ts";
+import { callsOf } from "../../support/calls.ts";
 import { span, traces } from "../../support/builders.ts";
 import { FAILED, isTold, judgeOne, mcpResult, proposes, thrown, traceOf } from "../../support/judged.ts";
 import { runPipeline } from "../../support/pipeline.ts";

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { newScope } from "../../../src/base/model/common.ts";
-import { callsOf, definitionsOf, userTextsOf } from "../../../src/calls/model/calls-of.ts";
+import { callsOf, definitionsOf, userTextsOf } from "../../support/calls.ts";
 import { inseparableSpans } from "../../../src/calls/model/inseparable.ts";
 import { span, spanIdOf, START_MS, toolSpan } from "../../support/builders.ts";
 import {

@@ -1,6 +1,6 @@
 import { expect, test } from "@jest/globals";
 import { TraceMemory } from "../../../src/base/model/trace-memory.ts";
-import { callsOf } from "../../../src/calls/model/calls-of.ts";
+import { callsOf } from "../../support/calls.ts";
 import { span, toolSpan, traces } from "../../support/builders.ts";
 import {
   agentSpan,
