@@ -5,33 +5,17 @@ import { callsOf } from "../../src/calls/model/calls-of.ts";
 import { valueHash } from "../../src/judge/flow/value-hash.ts";
 import { classify } from "../../src/judge/layers/classify.ts";
 import { writtenEntity } from "../../src/judge/layers/side-effect.ts";
-import type { AttributeSpec } from "../../src/sdk/attributes/attribute-spec.ts";
-import { recordVerdict } from "../../src/sdk/attributes/call-verdict.ts";
+import { CALL_ATTRIBUTES, recordVerdict } from "../../src/sdk/attributes/call-verdict.ts";
 import { LAYER_ATTRIBUTES, type LayerVerdict } from "../../src/sdk/attributes/layers.ts";
 import type { StageContext } from "../../src/sdk/components/context.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import type { ToolContract } from "../../src/sdk/tools/contracts.ts";
 import { EarlierVerdicts } from "./earlier-verdicts.ts";
 
-const CALL_ATTRIBUTES: readonly AttributeSpec[] = [
-  { key: "spanward.call.server", shape: "name", description: "The server that ran the tool: its name or its address." },
-  {
-    key: "spanward.call.supersedes",
-    shape: "span_id",
-    description: "This is a correction. It replaces the call's verdict on that span, and is not a second call.",
-  },
-  { key: "spanward.call.resent", shape: "boolean", description: "The span was sent again, and is not a second call." },
-  {
-    key: "spanward.call.memory_lost",
-    shape: "boolean",
-    description: "Earlier parts of the trace were forgotten, so evidence may be missing and the call may count twice.",
-  },
-];
-
 function judge(call: TracedCall, contract: ToolContract, { key }: StageContext): LayerVerdict {
   const verdict = classify(call, contract);
   const entity = writtenEntity(call, contract, verdict);
-  return entity === undefined ? verdict : Object.assign(verdict, { entityHash: valueHash(entity, key.hash) });
+  return entity === undefined ? verdict : { ...verdict, entityHash: valueHash(entity, key.hash) };
 }
 
 function describe(call: TracedCall, server: string | undefined): void {

@@ -5,7 +5,7 @@ import { callsOf } from "../../src/calls/model/calls-of.ts";
 import { flowsOf, homeSpanId } from "../../src/judge/flow/flows-of.ts";
 import { addSteps, foldOldSteps, type Judgement, type Run } from "../../src/judge/runs/run.ts";
 import { layerFindings, stepOf, type History } from "../../src/judge/runs/step.ts";
-import { RUN_ATTRIBUTES } from "../../src/judge/runs/summary.ts";
+import { RUN_ATTRIBUTES } from "../../src/sdk/attributes/run.ts";
 import { HISTORY_ATTRIBUTES, recordVerdict } from "../../src/sdk/attributes/call-verdict.ts";
 import { FINDING_ATTRIBUTES } from "../../src/sdk/attributes/findings.ts";
 import type { StageContext } from "../../src/sdk/components/context.ts";

@@ -5,7 +5,7 @@ import { isRoot, StatusCode, type Span } from "../../src/base/model/span.ts";
 import type { MemorySlot } from "../../src/base/model/trace-memory.ts";
 import type { Trace } from "../../src/base/model/trace.ts";
 import { callsOf, definitionsOf } from "../../src/calls/model/calls-of.ts";
-import { addIdentity, noteProtocol, type ProtocolFacts } from "../../src/judge/runs/protocol.ts";
+import { addIdentity, noteProtocol, type ProtocolFacts } from "./protocol.ts";
 import type { Totals } from "../../src/judge/runs/run.ts";
 import { noHistory, type Step } from "../../src/judge/runs/step.ts";
 import { schemaHash } from "../../src/judge/schemas/hash.ts";

@@ -39,7 +39,8 @@ const ASKS_FOR_TOOLS = {
 };
 
 describe("check", () => {
-  const check = (rules, ...args) => runCommand(checkCommand, ["check", "--rules", tempFile("rules.cel", rules), ...args]);
+  const check = (rules, ...args) =>
+    runCommand(checkCommand, ["check", "--rules", tempFile("rules.cel", rules), ...args]);
   const [, documented] = /```cel\n(.*?)```/s.exec(readFileSync(packageFile("docs/evals.md"), "utf8"));
 
   test("a rule reads the findings of the run and of each call", async () => {

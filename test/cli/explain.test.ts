@@ -8,7 +8,11 @@ import { runCommand } from "../support/command.ts";
 import { eightCalls } from "../support/eight-calls.ts";
 
 async function explain(spans, ...args) {
-  const { code, stdout, stderr } = await runCommand(command, ["explain", ...args, tempFile("capture.json", encodeJson(traces(spans)))]);
+  const { code, stdout, stderr } = await runCommand(command, [
+    "explain",
+    ...args,
+    tempFile("capture.json", encodeJson(traces(spans))),
+  ]);
   expect([code, stderr]).toEqual([0, ""]);
   return stdout;
 }

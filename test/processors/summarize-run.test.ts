@@ -29,7 +29,11 @@ const callSpans = (rows) =>
 
 async function play(rows, { rootFields, ...options } = {}) {
   const calls = callSpans(rows);
-  const { spans } = await runPipeline({ processors: JUDGING_CHAIN, batches: [traces(root(rootFields), calls)], ...options });
+  const { spans } = await runPipeline({
+    processors: JUDGING_CHAIN,
+    batches: [traces(root(rootFields), calls)],
+    ...options,
+  });
   const out = calls.map(({ spanId }) => spans.find((one) => one.spanId === spanId));
   return { spans, summary: summaryOf(spans), ids: out.map(({ spanId }) => spanId), calls: out.map(historyOf) };
 }

@@ -1,7 +1,7 @@
 // Reading what `summarize_run` wrote.
 import { valueToJson } from "../../src/base/json/json.ts";
 import { registry } from "../../src/cli/registry/registry.ts";
-import { latestSummary } from "../../src/judge/runs/summary.ts";
+import { latestSummary } from "../../src/sdk/attributes/run.ts";
 
 /** The attributes under a prefix as plain JSON, without the prefix. */
 export const under = (prefix, attributes = new Map()) =>

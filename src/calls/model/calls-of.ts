@@ -8,7 +8,7 @@ import { Catalog, type RememberedDefinitions } from "./catalog.ts";
 import { Conversation, type UserText } from "./conversation.ts";
 import { draftOfExchange, draftOfGroup } from "./drafts.ts";
 import { Exchanges } from "./exchanges.ts";
-import { newNode, nodeOf, type Facts, type Node } from "./facts.ts";
+import { nodeOf, type Facts, type Node } from "./facts.ts";
 import { byStart, groupCalls } from "./groups.ts";
 import { findInventedIds } from "./invented-ids.ts";
 import { joinExchanges } from "./join.ts";
@@ -27,8 +27,7 @@ interface Reading {
 const readingOf = perTrace(read);
 
 /** The logical calls that get a verdict in this part of the trace, in start order. `tools` says how results are read. */
-export const callsOf = (trace: Trace, tools: ToolContracts): readonly TracedCall[] =>
-  readingOf(trace, tools).calls;
+export const callsOf = (trace: Trace, tools: ToolContracts): readonly TracedCall[] => readingOf(trace, tools).calls;
 
 /** Each distinct thing that the user said, as far as this part of the trace shows. No tool result is among them. */
 export const userTextsOf = (trace: Trace, tools: ToolContracts): readonly UserText[] =>
@@ -51,7 +50,7 @@ function nodesOf(trace: Trace, remembered: readonly Facts[], tools: ToolContract
       facts.judgement = earlier.get(facts.id)?.judgement;
       earlier.delete(facts.id);
     }
-    for (const facts of earlier.values()) nodes.push(newNode(facts));
+    for (const facts of earlier.values()) nodes.push({ facts });
   }
   return nodes.sort(byStart);
 }

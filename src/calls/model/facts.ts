@@ -70,38 +70,14 @@ export interface Facts {
 /** A span of this part of the trace, or the facts of one that has left. */
 export interface Node {
   readonly facts: Facts;
-  readonly span: Span | undefined;
-  arguments: Json | undefined;
-  result: Json | undefined;
-  inputSchema: JsonObject | undefined;
+  readonly span?: Span;
+  readonly arguments?: Json;
+  readonly result?: Json;
+  readonly inputSchema?: JsonObject;
   /** The call that it belongs to, and its highest ancestor that is known. `groupCalls` sets both. */
-  group: Group | undefined;
-  top: Node | undefined;
+  group?: Group;
+  top?: Node;
 }
-
-export const newNode = (facts: Facts, span?: Span): Node => ({
-  facts,
-  span,
-  arguments: undefined,
-  result: undefined,
-  inputSchema: undefined,
-  group: undefined,
-  top: undefined,
-});
-
-/** What a span's keys leave open. Most spans have none of these. */
-function topicsIn({ attributes }: Span) {
-  const keys = [...attributes.keys()];
-  const hasKeyUnder = (namespace: string): boolean => keys.some((key) => key.startsWith(namespace));
-  return {
-    hints: hasKeyUnder("spanward.hint."),
-    gate: hasKeyUnder("spanward.gate."),
-    evaluation: hasKeyUnder("gen_ai.evaluation."),
-    remote: ["http.", "rpc.", "db.", "messaging."].some(hasKeyUnder),
-    error: hasKeyUnder("error."),
-  };
-}
-type Topics = ReturnType<typeof topicsIn>;
 
 const MAX_NAME_LENGTH = 256;
 /** The time between an exception and the end of the span that it ends. */
@@ -145,18 +121,12 @@ function hasThrown(span: Span, hasResult: boolean): boolean {
 }
 
 /** What a tool span says of how the call ended, apart from its result. */
-function evidenceOfOutcome(
-  span: Span,
-  tool: ToolSpan,
-  toolName: string | undefined,
-  hasResult: boolean,
-  { remote }: Topics,
-): Evidence[] {
+function evidenceOfOutcome(span: Span, tool: ToolSpan, toolName: string | undefined, hasResult: boolean): Evidence[] {
   const evidence: Evidence[] = [];
   for (const cause of tool.flags) evidence.push({ cause });
-  const rpcCode = remote ? rpcStatusOf(span.attributes) : undefined;
+  const rpcCode = rpcStatusOf(span.attributes);
   if (rpcCode !== undefined && /^-?[1-9]\d{0,9}$/.test(rpcCode)) evidence.push(evidenceOfRpcCode(rpcCode));
-  const http = remote ? evidenceOfHttp(span.attributes) : [];
+  const http = evidenceOfHttp(span.attributes);
   const isMarked =
     span.statusCode === StatusCode.error || tool.text("errorType") !== undefined || evidence.some(isStop);
   if (!isMarked && !hasThrown(span, hasResult) && (hasResult || !http.some(isStop))) return evidence;
@@ -177,7 +147,7 @@ function answerOf(tool: ToolSpan, recorded: Json, context: AnswerContext): Answe
 
 type ToolNode = Pick<Node, "arguments" | "result" | "inputSchema"> & Pick<Facts, "tool" | "evidence">;
 
-function readTool(span: Span, tool: ToolSpan, topics: Topics, tools: ToolContracts): ToolNode {
+function readTool(span: Span, tool: ToolSpan, tools: ToolContracts): ToolNode {
   const { role } = tool;
   const sent = tool.value("arguments");
   const recorded = tool.value("result");
@@ -185,11 +155,11 @@ function readTool(span: Span, tool: ToolSpan, topics: Topics, tools: ToolContrac
   const request = sent === undefined ? undefined : unwrapArguments(valueToJson(sent), valueToJson(schema ?? null));
   const toolName = shortened(tool.name ?? request?.name ?? TOOL_IN_MESSAGE.exec(span.statusMessage)?.[1]);
 
-  const evidence = evidenceOfOutcome(span, tool, toolName, recorded !== undefined, topics);
+  const evidence = evidenceOfOutcome(span, tool, toolName, recorded !== undefined);
   const isMarked = evidence.some(isStop);
   const context = { toolName, arguments: request?.arguments, contract: tools.for(toolName ?? ""), failed: isMarked };
   const answer = recorded === undefined ? undefined : answerOf(tool, valueToJson(recorded), context);
-  const gate = topics.gate ? readGateSpan(span) : undefined;
+  const gate = readGateSpan(span);
   if (answer) for (const item of answer.evidence) evidence.push(item);
   if (gate) evidence.push(...gate.evidence);
   const hasAnswered = !isMarked && (!evidence.some(isStop) || hasCause(evidence, "returned_error"));
@@ -212,19 +182,17 @@ function readTool(span: Span, tool: ToolSpan, topics: Topics, tools: ToolContrac
   };
 }
 
-function evidenceOfStep(span: Span, { remote, error }: Topics): Evidence[] | undefined {
+function evidenceOfStep(span: Span): Evidence[] | undefined {
   const { attributes } = span;
-  const hasFailed = span.statusCode === StatusCode.error || (error && attributes.has("error.type"));
-  if (!remote && !hasFailed) return undefined;
+  const hasFailed = span.statusCode === StatusCode.error || attributes.has("error.type");
   let evidence = evidenceOfHttp(attributes).concat(evidenceOfBackend(attributes));
   if (hasFailed) evidence = evidence.concat(evidenceOfErrors(errorsOf(span)));
   return evidence.length > 0 ? distinctEvidence(evidence) : undefined;
 }
 
 export function nodeOf(span: Span, tools: ToolContracts): Node {
-  const topics = topicsIn(span);
   const toolSpan = ToolSpan.of(span);
-  const read = toolSpan && readTool(span, toolSpan, topics, tools);
+  const read = toolSpan && readTool(span, toolSpan, tools);
   const isModel = !read && isModelSpan(span);
   const facts: Facts = {
     id: span.spanId,
@@ -235,15 +203,10 @@ export function nodeOf(span: Span, tools: ToolContracts): Node {
     isEntry: span.kind === SpanKind.server || undefined,
     isModel: isModel || undefined,
     tool: read?.tool,
-    request: read ? undefined : isModel ? TO_BACKEND : readRequest(span, topics.remote),
-    evidence: read ? read.evidence : evidenceOfStep(span, topics),
-    hints: read && topics.hints ? readHints(span.attributes) : undefined,
-    evaluations: topics.evaluation || span.events.length > 0 ? readEvaluations(span) : undefined,
-    judgement: undefined,
+    request: read ? undefined : isModel ? TO_BACKEND : readRequest(span),
+    evidence: read ? read.evidence : evidenceOfStep(span),
+    hints: read && readHints(span.attributes),
+    evaluations: readEvaluations(span),
   };
-  const node = newNode(facts, span);
-  node.arguments = read?.arguments;
-  node.result = read?.result;
-  node.inputSchema = read?.inputSchema;
-  return node;
+  return { facts, span, arguments: read?.arguments, result: read?.result, inputSchema: read?.inputSchema };
 }

@@ -116,10 +116,9 @@ function databaseRequest({ attributes, name }: Span): Request {
   return { to: "backend", write: kind && { kind, certain: true } };
 }
 
-/** `mayBeRemote` is false for a span with no HTTP, RPC, database or messaging key. */
-export function readRequest(span: Span, mayBeRemote: boolean): Request | undefined {
+export function readRequest(span: Span): Request | undefined {
   const { attributes } = span;
-  const remote = mayBeRemote ? remoteRequest(span) : undefined;
+  const remote = remoteRequest(span);
   if (remote) return remote;
   // MCP's other methods, such as the `initialize` of a session opened for this call, travel the same way as the call.
   if (attributes.has("mcp.method.name") || mcpMethodInName(span.name) !== undefined) {

@@ -6,7 +6,7 @@ import { valueToJson } from "../../base/json/json.ts";
 import { stringAt, type Attributes, type Value } from "../../base/model/common.ts";
 import { readData } from "../../calls/results/read-data.ts";
 import { flowsInto } from "../../judge/flow/events.ts";
-import { COUNTS } from "../../judge/runs/counts.ts";
+import { COUNTS } from "../../sdk/attributes/run.ts";
 import { operationOf, type FinishedRun } from "../../judge/verdicts/finished-run.ts";
 import { readFindings } from "../../sdk/attributes/findings.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";

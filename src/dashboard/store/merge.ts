@@ -1,6 +1,6 @@
 import { isRoot, type Span } from "../../base/model/span.ts";
 import { encodeProto } from "../../base/otlp/codec.ts";
-import { latestSummary, RUN_PREFIX } from "../../judge/runs/summary.ts";
+import { latestSummary, RUN_PREFIX } from "../../sdk/attributes/run.ts";
 
 /** Each new part of a trace rewrites the whole, so the whole is bounded. */
 const MAX_SPANS = 2000;

@@ -30,7 +30,8 @@ function isFirstHand({ evidence, spanId }: Call, { rule, item }: Diagnosis, mayW
 
 function howFarItRan(evidence: readonly Evidence[], rule: Rule): Rule["ran"] {
   // A proxy may answer 503 after the server has begun, and a refused retry may follow a request that was cut off.
-  const gotThrough = ({ cause, inText }: Evidence): boolean => !inText && (cause === "server_reached" || cause === "connection_lost");
+  const gotThrough = ({ cause, inText }: Evidence): boolean =>
+    !inText && (cause === "server_reached" || cause === "connection_lost");
   if (rule.layer === "transport" && evidence.some(gotThrough)) return "cut_off";
   // A timeout downstream leaves the same doubt as one of the call itself.
   const isCutOff = evidence.some(({ cause }) => cause === "timeout" || cause === "connection_lost");

@@ -29,7 +29,6 @@ const ANSWERED: Layers = { ...UNOBSERVED, transport: "passed", authorization: "p
 
 const REACHING: readonly Cause[] = ["returned", "tool_error", "handler_error", "server_reached", "invalid_output"];
 
-
 /** The layers that the evidence show the call got through. */
 function layersPassed(evidence: readonly Evidence[]): Layers {
   if (REACHING.some((cause) => hasCause(evidence, cause))) return REACHED;

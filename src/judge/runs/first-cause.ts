@@ -1,14 +1,6 @@
 import type { Confidence } from "../../sdk/attributes/layers.ts";
+import type { CAUSE_BASES } from "../../sdk/attributes/run.ts";
 import type { Step } from "./step.ts";
-
-export const CAUSE_BASES = [
-  "doubtful_source",
-  "value_origin",
-  "own_failure",
-  "untrusted_text",
-  "secret_origin",
-  "loop_start",
-] as const;
 
 export interface FirstCause {
   readonly spanId: string;

@@ -1,5 +1,5 @@
-import type { RunVerdict } from "../../sdk/attributes/run.ts";
-import { countSteps, isBlocked, isFailedWrite, isFault, stillFailed, type Counts } from "./counts.ts";
+import type { Counts, RunVerdict } from "../../sdk/attributes/run.ts";
+import { countSteps, isBlocked, isFailedWrite, isFault, stillFailed } from "./counts.ts";
 import { firstCause, type FirstCause } from "./first-cause.ts";
 import { linkRetries } from "./retries.ts";
 import { noHistory, revised, type Step } from "./step.ts";

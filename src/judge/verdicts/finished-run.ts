@@ -2,7 +2,7 @@ import { stringAt, type Attributes } from "../../base/model/common.ts";
 import { isRoot, type Span } from "../../base/model/span.ts";
 import { bySpanStart, spansByTrace } from "../../base/model/trace.ts";
 import { judgedCalls, type JudgedCall } from "../../sdk/attributes/judged-calls.ts";
-import { latestSummary, RUN_PREFIX } from "../runs/summary.ts";
+import { latestSummary, RUN_PREFIX } from "../../sdk/attributes/run.ts";
 import { withLatestVerdicts } from "./latest.ts";
 
 /** One trace as it left the stages. */

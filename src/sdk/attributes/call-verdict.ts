@@ -31,6 +31,22 @@ export interface CallVerdict {
   readonly corrects?: readonly { readonly spanId: string; readonly tool: string; readonly verdict: CallVerdict }[];
 }
 
+/** Which call a verdict is about. */
+export const CALL_ATTRIBUTES: readonly AttributeSpec[] = [
+  { key: "spanward.call.server", shape: "name", description: "The server that ran the tool: its name or its address." },
+  {
+    key: "spanward.call.supersedes",
+    shape: "span_id",
+    description: "This is a correction. It replaces the call's verdict on that span, and is not a second call.",
+  },
+  { key: "spanward.call.resent", shape: "boolean", description: "The span was sent again, and is not a second call." },
+  {
+    key: "spanward.call.memory_lost",
+    shape: "boolean",
+    description: "Earlier parts of the trace were forgotten, so evidence may be missing and the call may count twice.",
+  },
+];
+
 const HISTORY: Record<keyof CallHistory, AttributeSpec> = {
   attempt: {
     key: "spanward.call.attempt",

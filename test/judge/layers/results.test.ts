@@ -208,7 +208,10 @@ test("an exception from inside a writer does not show that it wrote nothing", ()
 test.each(["MCP error -32601: Method not found", "Unknown tool: get_x", "POSTing to endpoint (HTTP 404): not found"])(
   "%j is a fault, though its reason is not_found",
   (message) => {
-    expect(verdictOf(mcpSpan("client", "get_x", thrown("Error", message)))).toMatchObject({ reason: "not_found", expected: undefined });
+    expect(verdictOf(mcpSpan("client", "get_x", thrown("Error", message)))).toMatchObject({
+      reason: "not_found",
+      expected: undefined,
+    });
   },
 );
 

@@ -7,7 +7,11 @@ import { corpusSources } from "../../support/corpus.ts";
 import { openPipeline, runPipeline } from "../../support/pipeline.ts";
 import { JUDGING_CHAIN as processors, summaryOf, under } from "../../support/runs.ts";
 
-const tools = { get_order: { read_only: true, fields: ["order_id", "ship_state"] }, refund: { irreversible: true } };
+const tools = {
+  get_order: { read_only: true, entity: ["order_id"], fields: ["order_id", "ship_state"] },
+  track_parcel: { read_only: true, entity: ["order_id"] },
+  refund: { irreversible: true },
+};
 
 /** All that the chain decided about one trace. Where a span left twice, each copy must say the same. */
 function judgementOf(spans, ignored = []) {

@@ -1,15 +1,7 @@
-import { isJsonObject, parseJson, valueToJson, type Json } from "../../base/json/json.ts";
-import { stringAt, type Attributes, type Resource } from "../../base/model/common.ts";
-import { SpanKind, type Span } from "../../base/model/span.ts";
-
-/** Each is `spanward.run.<name>`, a sorted list: one run may use several servers, and they need not agree. */
-export const PROTOCOL_FACTS = {
-  protocol_version: "The MCP revisions in use.",
-  clients: "The MCP clients as `name/version`, or else the services that made MCP calls. Self-reported.",
-  servers: "The servers as `name/version`, or by name alone. Self-reported.",
-  client_capabilities: "The capabilities that the clients declared, where the trace shows them.",
-  server_capabilities: "The capabilities that the servers declared, where the trace shows them.",
-};
+import { isJsonObject, parseJson, valueToJson, type Json } from "../../src/base/json/json.ts";
+import { stringAt, type Attributes, type Resource } from "../../src/base/model/common.ts";
+import { SpanKind, type Span } from "../../src/base/model/span.ts";
+import type { PROTOCOL_FACTS } from "../../src/sdk/attributes/run.ts";
 
 export type Fact = keyof typeof PROTOCOL_FACTS;
 export type ProtocolFacts = Partial<Record<Fact, string[]>>;
