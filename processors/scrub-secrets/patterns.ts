@@ -1,7 +1,7 @@
 import { RE2JS } from "re2js";
 import { z } from "zod";
 import type { PatternRule } from "../../src/privacy/secrets/finder.ts";
-import { findingAt } from "../../src/privacy/secrets/finding.ts";
+import { detectionAt } from "../../src/privacy/secrets/detection.ts";
 
 /** What is wrong with a pattern, without quoting it: it may spell out a secret. */
 function faultOf(source: string): string | undefined {
@@ -28,7 +28,7 @@ export function patternRule(name: string, source: string): PatternRule {
     const matcher = compiled.matcher(text);
     while (matcher.find()) {
       const [start, end] = [matcher.start(group), matcher.end(group)];
-      if (end > start) found.push(findingAt(text, start, end, name, 3));
+      if (end > start) found.push(detectionAt(text, start, end, name, 3));
     }
   };
 }

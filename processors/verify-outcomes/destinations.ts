@@ -4,7 +4,7 @@ import type { Call } from "../../src/calls/model/call.ts";
 import type { Context } from "../../src/sdk/components/context.ts";
 import type { HttpSettings, VerifySettings } from "../../src/sdk/tools/verify-settings.ts";
 import { fileLookup } from "./file.ts";
-import type { Answer, Lookup } from "./finding.ts";
+import type { Answer, Lookup } from "./verification.ts";
 import { HttpVerifier } from "./http.ts";
 import { Lane } from "./lane.ts";
 

@@ -1,7 +1,7 @@
 import { withOutcome } from "../../src/judge/layers/outcome.ts";
 import type { LayerVerdict } from "../../src/sdk/attributes/layers.ts";
 import type { VerifySettings } from "../../src/sdk/tools/verify-settings.ts";
-import { finding, type Finding } from "./finding.ts";
+import { verification, type Verification } from "./verification.ts";
 
 const claimsSuccess = ({ state, failed, rule }: LayerVerdict): boolean =>
   state === "verified" || state === "unverified" || failed === "outcome" || rule === "outcome_uncertain";
@@ -19,11 +19,12 @@ interface Circumstances {
   readonly overtaken: boolean;
 }
 
-/** Makes a finding uncertain where the destination may not show this call's work yet, or any more. */
-export function discount(found: Finding, { lag, max_age }: VerifySettings, call: Circumstances): Finding {
+/** Makes a verification uncertain where the destination may not show this call's work yet, or any more. */
+export function discount(found: Verification, { lag, max_age }: VerifySettings, call: Circumstances): Verification {
   if (found.outcome === "uncertain") return found;
   const ageMs = found.checkedAtMs - call.endMs;
-  const doubt = (reason: "stale" | "overtaken"): Finding => finding({ reason }, found.method, found.checkedAtMs);
+  const doubt = (reason: "stale" | "overtaken"): Verification =>
+    verification({ reason }, found.method, found.checkedAtMs);
   if (ageMs > max_age || (found.outcome === "absent" && lag > 0 && ageMs < lag)) return doubt("stale");
   // What a retry wrote does not show that the attempt before it landed.
   if (call.overtaken && (found.outcome === "absent" || !claimsSuccess(call.verdict))) return doubt("overtaken");
@@ -31,7 +32,7 @@ export function discount(found: Finding, { lag, max_age }: VerifySettings, call:
 }
 
 /** The verdict after a look. */
-export function withFinding(verdict: LayerVerdict, found: Finding): LayerVerdict {
+export function withVerification(verdict: LayerVerdict, found: Verification): LayerVerdict {
   // A look that settles nothing leaves the application's own hint standing.
   if (found.outcome === "uncertain" && verdict.outcomeMethod !== undefined) return verdict;
   if (claimsSuccess(verdict) || verdict.failed !== undefined) return withOutcome(verdict, found);

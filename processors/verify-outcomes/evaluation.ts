@@ -1,7 +1,7 @@
 import type { Call } from "../../src/calls/model/call.ts";
 import type { Reason } from "../../src/sdk/attributes/outcome.ts";
 import type { EvaluationSettings } from "../../src/sdk/tools/verify-settings.ts";
-import { finding, type Finding } from "./finding.ts";
+import { verification, type Verification } from "./verification.ts";
 
 function reasonFor({ pass, fail, min_score }: EvaluationSettings, label = "", score?: number): Reason {
   if (pass.includes(label.trim().toLowerCase())) return "confirmed";
@@ -12,12 +12,12 @@ function reasonFor({ pass, fail, min_score }: EvaluationSettings, label = "", sc
 }
 
 /** What the latest evaluation of that name says, if the call has one. */
-export function evaluationFinding(settings: EvaluationSettings, call: Call): Finding | undefined {
+export function evaluationVerification(settings: EvaluationSettings, call: Call): Verification | undefined {
   const latest = call.evaluations
     .filter(({ name }) => name === settings.name)
     .sort((a, b) => a.timeMs - b.timeMs)
     .at(-1);
   if (!latest) return undefined;
   const reason = reasonFor(settings, latest.label, latest.score);
-  return finding({ reason, confidence: settings.by === "person" ? "high" : "low" }, settings.by, latest.timeMs);
+  return verification({ reason, confidence: settings.by === "person" ? "high" : "low" }, settings.by, latest.timeMs);
 }

@@ -6,7 +6,7 @@ import { errorCode } from "../../src/base/util/errors.ts";
 import type { Call } from "../../src/calls/model/call.ts";
 import { fill } from "../../src/sdk/tools/template.ts";
 import type { FileSettings } from "../../src/sdk/tools/verify-settings.ts";
-import { refusedLookup, type Answer, type Lookup } from "./finding.ts";
+import { refusedLookup, type Answer, type Lookup } from "./verification.ts";
 
 const MAX_PATH_LENGTH = 4096;
 /** File times are coarse, and come from another clock than the span's. */

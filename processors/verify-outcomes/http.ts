@@ -6,7 +6,7 @@ import { revealHeaders } from "../../src/sdk/settings/headers.ts";
 import { compileExpectation, type Expectation } from "../../src/sdk/tools/expectation.ts";
 import { fill } from "../../src/sdk/tools/template.ts";
 import { originOf, type HttpSettings } from "../../src/sdk/tools/verify-settings.ts";
-import { refusedLookup, type Answer, type Lookup } from "./finding.ts";
+import { refusedLookup, type Answer, type Lookup } from "./verification.ts";
 
 const MAX_TARGET_LENGTH = 4096;
 const GONE = [404, 410];

@@ -12,8 +12,8 @@ import type { ConfigView, Problem } from "../../src/sdk/components/definition.ts
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import { duration } from "../../src/sdk/settings/values.ts";
 import { Destinations } from "./destinations.ts";
-import { withFinding } from "./doubts.ts";
-import type { Finding } from "./finding.ts";
+import { withVerification } from "./doubts.ts";
+import type { Verification } from "./verification.ts";
 import { OUTCOME_MEMORY, verifyCalls } from "./verify.ts";
 
 const wait = duration.refine((ms) => ms >= 1 && ms <= 60_000, "expected a duration from 1ms to 1m");
@@ -28,8 +28,10 @@ function missingRoots(view: ConfigView): Problem[] {
     }));
 }
 
-const afterLook = (layer: LayerVerdict, found: Finding | "no_value"): CallVerdict =>
-  found === "no_value" ? { outcomeReason: found } : { layer: withFinding(layer, found), outcomeReason: found.reason };
+const afterLook = (layer: LayerVerdict, found: Verification | "no_value"): CallVerdict =>
+  found === "no_value"
+    ? { outcomeReason: found }
+    : { layer: withVerification(layer, found), outcomeReason: found.reason };
 
 export const verifyOutcomes = defineProcessor({
   type: "verify_outcomes",
@@ -69,18 +71,18 @@ export const verifyOutcomes = defineProcessor({
         });
         if (calls.length === 0) return;
         const memory = trace.memory.open(OUTCOME_MEMORY);
-        const { findings, corrections } = await verifyCalls(calls, memory, options);
-        for (const [{ call, verdict }, found] of findings) {
+        const { verifications, corrections } = await verifyCalls(calls, memory, options);
+        for (const [{ call, verdict }, found] of verifications) {
           recordVerdict(call, afterLook(verdict, found));
           count({ reason: found === "no_value" ? found : found.reason });
         }
-        for (const { write, finding, reader } of corrections) {
+        for (const { write, verification, reader } of corrections) {
           const attributes: Attributes = new Map([
             ["gen_ai.tool.name", write.tool],
             ["spanward.call.supersedes", write.spanId],
           ]);
           if (write.server !== undefined) attributes.set("spanward.call.server", write.server);
-          const corrected = afterLook(write.verdict, finding);
+          const corrected = afterLook(write.verdict, verification);
           writeVerdict(attributes, corrected);
           recordVerdict(reader, {
             corrects: [
@@ -88,7 +90,7 @@ export const verifyOutcomes = defineProcessor({
               { spanId: write.spanId, tool: write.tool, verdict: corrected },
             ],
           });
-          count({ reason: finding.reason });
+          count({ reason: verification.reason });
           reader.span.events.push(newEvent(CALL_EVENT, reader.span.endTimeUnixNano, attributes));
         }
       },

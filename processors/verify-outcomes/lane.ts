@@ -1,5 +1,5 @@
 import type { Clock } from "../../src/sdk/components/context.ts";
-import type { Answer, Lookup } from "./finding.ts";
+import type { Answer, Lookup } from "./verification.ts";
 
 const TIMEOUTS_BEFORE_PAUSE = 5;
 const PAUSE_MS = 10_000;

@@ -4,7 +4,7 @@ import type { Clock } from "../../src/sdk/components/context.ts";
 import type { VerifySettings } from "../../src/sdk/tools/verify-settings.ts";
 import type { QueuedLookup } from "./destinations.ts";
 import { discount } from "./doubts.ts";
-import { finding, type Finding } from "./finding.ts";
+import { verification, type Verification } from "./verification.ts";
 import { mayOverwrite, valuesNamedBy } from "./overwrites.ts";
 
 export interface Classified {
@@ -24,17 +24,17 @@ export async function lookAt(
   calls: readonly Classified[],
   clock: Clock,
   maxWaitMs: number,
-): Promise<[Classified, Finding][]> {
+): Promise<[Classified, Verification][]> {
   const lastWriteMs = lastWrites(planned, calls);
   let timer: NodeJS.Timeout | undefined;
   const deadline = new Promise<void>((resolve) => (timer = setTimeout(resolve, maxWaitMs)));
-  const look = async ({ classified, verify, lookup }: Planned): Promise<[Classified, Finding]> => {
+  const look = async ({ classified, verify, lookup }: Planned): Promise<[Classified, Verification]> => {
     const { call, verdict } = classified;
     const askedAtMs = clock();
     const answer =
       askedAtMs - call.endMs > verify.max_age ? ({ reason: "stale" } as const) : await lookup.run(deadline);
     const overtaken = (lastWriteMs.get(subjectOf(lookup, call)) ?? -Infinity) > call.startMs;
-    const found = finding(answer, verify.file ? "file" : "http", askedAtMs);
+    const found = verification(answer, verify.file ? "file" : "http", askedAtMs);
     return [classified, discount(found, verify, { verdict, endMs: call.endMs, overtaken })];
   };
   try {

@@ -10,7 +10,7 @@ import type { ToolContracts } from "../../src/sdk/tools/contracts.ts";
 import { asText, fill, valueAt } from "../../src/sdk/tools/template.ts";
 import type { ReadBackSettings } from "../../src/sdk/tools/verify-settings.ts";
 import { needsLook } from "./doubts.ts";
-import type { Answer } from "./finding.ts";
+import type { Answer } from "./verification.ts";
 import { valuesNamedBy } from "./overwrites.ts";
 
 /** A write that no call has read back yet. It holds hashes and no content, as it is stored with the trace's memory. */

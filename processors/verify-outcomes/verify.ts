@@ -5,8 +5,8 @@ import type { TracedCall } from "../../src/calls/model/call.ts";
 import type { Context } from "../../src/sdk/components/context.ts";
 import type { Destinations } from "./destinations.ts";
 import { discount, needsLook } from "./doubts.ts";
-import { evaluationFinding } from "./evaluation.ts";
-import { finding, type Finding } from "./finding.ts";
+import { evaluationVerification } from "./evaluation.ts";
+import { verification, type Verification } from "./verification.ts";
 import { lookAt, type Classified, type Planned } from "./look.ts";
 import { mayOverwrite } from "./overwrites.ts";
 import { ReadBacks, type AwaitedWrite } from "./read-back.ts";
@@ -17,7 +17,7 @@ const MAX_REMEMBERED = 256;
 interface OutcomeMemory {
   awaited: AwaitedWrite[];
   /** So that a call which is sent again gets the same verdict, whatever the destination holds by then. */
-  settled: [call: string, finding: Finding][];
+  settled: [call: string, verification: Verification][];
 }
 
 export const OUTCOME_MEMORY: MemorySlot<OutcomeMemory> = {
@@ -25,16 +25,16 @@ export const OUTCOME_MEMORY: MemorySlot<OutcomeMemory> = {
   version: 1,
   schema: z.object({
     awaited: z.array(z.custom<AwaitedWrite>(isJsonObject)),
-    settled: z.array(z.tuple([z.string(), z.custom<Finding>(isJsonObject)])),
+    settled: z.array(z.tuple([z.string(), z.custom<Verification>(isJsonObject)])),
   }),
   create: () => ({ awaited: [], settled: [] }),
 };
 
 interface Outcomes {
   /** `no_value` where the call lacks what its verifier needs. */
-  readonly findings: Map<Classified, Finding | "no_value">;
+  readonly verifications: Map<Classified, Verification | "no_value">;
   /** Writes whose verdicts have already left, and the calls that have now read them back. */
-  readonly corrections: { write: AwaitedWrite; finding: Finding; reader: TracedCall }[];
+  readonly corrections: { write: AwaitedWrite; verification: Verification; reader: TracedCall }[];
 }
 
 interface VerifierOptions extends Pick<Context, "tools" | "clock"> {
@@ -51,8 +51,8 @@ export async function verifyCalls(
   options: VerifierOptions,
 ): Promise<Outcomes> {
   const { tools, hash } = options;
-  const outcomes: Outcomes = { findings: new Map(), corrections: [] };
-  const { findings } = outcomes;
+  const outcomes: Outcomes = { verifications: new Map(), corrections: [] };
+  const { verifications } = outcomes;
   const settled = new Map(memory.settled);
   const readBacks = new ReadBacks(tools, hash, memory.awaited);
   const present = new Map<string, Classified>();
@@ -62,13 +62,17 @@ export async function verifyCalls(
     const { call, verdict } = classified;
     for (const [write, answer] of readBacks.read(call)) {
       const circumstances = { ...write, overtaken: write.overtaken === true };
-      const found = discount(finding(answer, "read_back", call.startMs), tools.for(write.tool).verify!, circumstances);
+      const found = discount(
+        verification(answer, "read_back", call.startMs),
+        tools.for(write.tool).verify!,
+        circumstances,
+      );
       const writer = present.get(write.call);
-      if (writer) findings.set(writer, found);
+      if (writer) verifications.set(writer, found);
       if (found.outcome === "uncertain") continue;
       readBacks.settle(write);
       settled.set(write.call, found);
-      if (!writer) outcomes.corrections.push({ write, finding: found, reader: call });
+      if (!writer) outcomes.corrections.push({ write, verification: found, reader: call });
     }
     if (mayOverwrite(verdict)) readBacks.noteOverwrite(call);
 
@@ -80,23 +84,24 @@ export async function verifyCalls(
     const isResent = call.seenBefore && call.supersedes === undefined;
     if (!isResent) present.set(id, classified);
     const earlier = isResent || settled.get(id)?.outcome !== "uncertain" ? settled.get(id) : undefined;
-    const known = (verify.evaluation && evaluationFinding(verify.evaluation, call)) ?? earlier;
+    const known = (verify.evaluation && evaluationVerification(verify.evaluation, call)) ?? earlier;
     if (known) {
-      findings.set(classified, known);
+      verifications.set(classified, known);
     } else if (verify.read_back) {
-      if (!isAwaited && !readBacks.expectRead(call, verdict, verify.read_back)) findings.set(classified, "no_value");
+      if (!isAwaited && !readBacks.expectRead(call, verdict, verify.read_back))
+        verifications.set(classified, "no_value");
     } else if (!verify.evaluation) {
       const lookup = options.destinations.lookup(verify, call);
       if (lookup) planned.push({ classified, verify, lookup });
-      else findings.set(classified, "no_value");
+      else verifications.set(classified, "no_value");
     }
   }
 
   if (planned.length > 0)
     for (const [classified, found] of await lookAt(planned, calls, options.clock, options.maxWaitMs))
-      findings.set(classified, found);
+      verifications.set(classified, found);
   for (const [id, classified] of present) {
-    const found = findings.get(classified);
+    const found = verifications.get(classified);
     if (typeof found === "object") settled.set(id, found);
   }
   memory.awaited = readBacks.awaited().slice(-MAX_REMEMBERED);

@@ -8,7 +8,7 @@ import { errorCode, UserError } from "../../base/util/errors.ts";
 import { typeOf } from "../../engine/config/config.ts";
 import { finishedRuns, isAgentRun } from "../../judge/verdicts/finished-run.ts";
 import { CallContents } from "../evals/call-contents.ts";
-import { checkRun, countFindings, RUN_VARIABLES, type CheckedRun } from "../evals/invariants.ts";
+import { checkRun, countResults, RUN_VARIABLES, type CheckedRun } from "../evals/invariants.ts";
 import { junitReport } from "../evals/junit.ts";
 import { withoutStages } from "../evals/stages.ts";
 import { readsCaptures, runCaptures, type CaptureCommandOptions } from "./offline.ts";
@@ -57,9 +57,9 @@ async function check(files: string[], options: CheckOptions): Promise<void> {
   const flowsTracked = stages.length === 0 || stages.includes("track_flow");
   const checked = runs.map((run) => checkRun(run, contents.of(run), rules, flowsTracked));
   const [passed, failed, errors] = [
-    countFindings(checked, "passed"),
-    countFindings(checked, "failed"),
-    countFindings(checked, "error"),
+    countResults(checked, "passed"),
+    countResults(checked, "failed"),
+    countResults(checked, "error"),
   ];
   if (options.junit !== undefined) writeReport(options.junit, junitReport(checked));
   process.exitCode = failed + errors > 0 ? 1 : 0;
@@ -73,14 +73,14 @@ function readRules(file: string): Rule[] {
   return rules;
 }
 
-function linesFor({ name, traceId, findings }: CheckedRun): string[] {
-  const problems = findings.filter(({ outcome }) => outcome !== "passed");
+function linesFor({ name, traceId, results }: CheckedRun): string[] {
+  const problems = results.filter(({ outcome }) => outcome !== "passed");
   const title = name === traceId ? traceId : `${printable(name)} (trace ${traceId})`;
   return [
     `${problems.length > 0 ? "FAIL" : "ok  "}  ${title}`,
-    ...problems.map((finding) => {
-      const detail = finding.outcome === "error" ? finding.reason : finding.rule.source.replace(/\s+/g, " ");
-      return `      ${printable(finding.rule.name)}: ${printable(detail)}`;
+    ...problems.map((result) => {
+      const detail = result.outcome === "error" ? result.reason : result.rule.source.replace(/\s+/g, " ");
+      return `      ${printable(result.rule.name)}: ${printable(detail)}`;
     }),
   ];
 }

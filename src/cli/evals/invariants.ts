@@ -109,7 +109,7 @@ function inputsOf(
   };
 }
 
-export type Finding = { readonly rule: Rule } & (
+export type RuleResult = { readonly rule: Rule } & (
   { readonly outcome: "passed" | "failed" } | { readonly outcome: "error"; readonly reason: string }
 );
 
@@ -117,7 +117,7 @@ export interface CheckedRun {
   readonly traceId: string;
   /** Its `eval.case_id`, or else its trace id. */
   readonly name: string;
-  readonly findings: readonly Finding[];
+  readonly results: readonly RuleResult[];
 }
 
 /** Why no rule can be trusted on this run. An empty list of calls would pass every rule that forbids one. */
@@ -142,7 +142,7 @@ export function checkRun(
   const { flows, ...others } = inputsOf(run, contents);
   const inputs = flowsTracked ? { flows, ...others } : others;
   const blindSpot = blindSpotOf(run);
-  const findings = rules.map((rule): Finding => {
+  const results = rules.map((rule): RuleResult => {
     if (blindSpot) return { rule, outcome: "error", reason: blindSpot };
     try {
       return { rule, outcome: rule.holds(inputs) ? "passed" : "failed" };
@@ -151,8 +151,8 @@ export function checkRun(
       throw error;
     }
   });
-  return { traceId: run.traceId, name: run.caseId ?? run.traceId, findings };
+  return { traceId: run.traceId, name: run.caseId ?? run.traceId, results };
 }
 
-export const countFindings = (runs: readonly CheckedRun[], outcome: Finding["outcome"]): number =>
-  runs.reduce((total, { findings }) => total + findings.filter((finding) => finding.outcome === outcome).length, 0);
+export const countResults = (runs: readonly CheckedRun[], outcome: RuleResult["outcome"]): number =>
+  runs.reduce((total, { results }) => total + results.filter((result) => result.outcome === outcome).length, 0);

@@ -1,5 +1,5 @@
 import { printable } from "../../base/text/printable.ts";
-import { countFindings, type CheckedRun, type Finding } from "./invariants.ts";
+import { countResults, type CheckedRun, type RuleResult } from "./invariants.ts";
 
 const MAX_TEXT_LENGTH = 2000;
 
@@ -11,16 +11,15 @@ const escaped = (text: string): string =>
     .replace(/[<>&"']/g, (character) => `&#${character.charCodeAt(0)};`);
 
 function totals(runs: readonly CheckedRun[]): string {
-  const tests = runs.reduce((total, { findings }) => total + findings.length, 0);
-  return `tests="${tests}" failures="${countFindings(runs, "failed")}" errors="${countFindings(runs, "error")}"`;
+  const tests = runs.reduce((total, { results }) => total + results.length, 0);
+  return `tests="${tests}" failures="${countResults(runs, "failed")}" errors="${countResults(runs, "error")}"`;
 }
 
-function testCase({ name, traceId }: CheckedRun, finding: Finding): string {
-  const start = `    <testcase classname="${escaped(name)}" name="${escaped(finding.rule.name)}"`;
-  if (finding.outcome === "passed") return `${start}/>`;
-  const [tag, message] =
-    finding.outcome === "error" ? ["error", finding.reason] : ["failure", "the rule does not hold"];
-  const detail = [...finding.rule.source.split("\n"), `trace ${traceId}`].map(escaped).join("\n");
+function testCase({ name, traceId }: CheckedRun, result: RuleResult): string {
+  const start = `    <testcase classname="${escaped(name)}" name="${escaped(result.rule.name)}"`;
+  if (result.outcome === "passed") return `${start}/>`;
+  const [tag, message] = result.outcome === "error" ? ["error", result.reason] : ["failure", "the rule does not hold"];
+  const detail = [...result.rule.source.split("\n"), `trace ${traceId}`].map(escaped).join("\n");
   return `${start}>\n      <${tag} message="${escaped(message)}">${detail}</${tag}>\n    </testcase>`;
 }
 
@@ -28,7 +27,7 @@ function testCase({ name, traceId }: CheckedRun, finding: Finding): string {
 export function junitReport(runs: readonly CheckedRun[]): string {
   const suites = runs.flatMap((run) => [
     `  <testsuite name="${escaped(run.name)}" ${totals([run])}>`,
-    ...run.findings.map((finding) => testCase(run, finding)),
+    ...run.results.map((result) => testCase(run, result)),
     "  </testsuite>",
   ]);
   const header = [`<?xml version="1.0" encoding="UTF-8"?>`, `<testsuites name="spanward check" ${totals(runs)}>`];

@@ -8,7 +8,7 @@ import type { Score } from "./scores.ts";
 
 export type Decision = Pick<Calibration, "tier" | "rule" | "ruleError" | "basis">;
 
-interface Findings {
+interface Checks {
   readonly completeness?: Score | undefined;
   readonly currency?: Score | undefined;
   readonly conflict?: Conflict | undefined;
@@ -18,14 +18,14 @@ interface Findings {
  * Undefined where no rule holds. The rules first see only what is declared, then what is learned as well, then all. So
  * the basis is the weakest that the tier needs, and a block that needs a guess becomes `review`.
  */
-export function decide(policy: Policy, inputs: RuleInputs, findings: Findings): Decision | undefined {
-  const found = Object.values(findings) as ({ basis: Basis } | undefined)[];
+export function decide(policy: Policy, inputs: RuleInputs, checks: Checks): Decision | undefined {
+  const found = Object.values(checks) as ({ basis: Basis } | undefined)[];
   const bases = BASES.filter((basis) => basis === "declared" || found.some((one) => one?.basis === basis));
   for (const tier of RULE_TIERS) {
     let failed: Decision | undefined;
     for (const basis of bases) {
       // An empty list is an answer, so no score of it blocks.
-      setFindings(inputs, tier === "block" && inputs.empty ? {} : findings, basis);
+      setChecks(inputs, tier === "block" && inputs.empty ? {} : checks, basis);
       const first = firstThatHolds(policy[tier], inputs);
       if (first && !first.error) return { tier: basis === "declared" ? tier : "review", rule: first.name, basis };
       failed = first && { tier: "review", rule: first.name, ruleError: first.error, basis: "inferred" };
@@ -35,9 +35,9 @@ export function decide(policy: Policy, inputs: RuleInputs, findings: Findings): 
   return undefined;
 }
 
-function setFindings(inputs: RuleInputs, { completeness, currency, conflict }: Findings, weakest: Basis): void {
-  const ifFirm = <Finding extends { basis: Basis }>(finding: Finding | undefined): Finding | undefined =>
-    finding && BASES.indexOf(finding.basis) <= BASES.indexOf(weakest) ? finding : undefined;
+function setChecks(inputs: RuleInputs, { completeness, currency, conflict }: Checks, weakest: Basis): void {
+  const ifFirm = <Check extends { basis: Basis }>(check: Check | undefined): Check | undefined =>
+    check && BASES.indexOf(check.basis) <= BASES.indexOf(weakest) ? check : undefined;
   inputs.completeness = ifFirm(completeness)?.value ?? 1;
   inputs.currency = ifFirm(currency)?.value ?? 1;
   inputs.contradiction = ifFirm(conflict) !== undefined;

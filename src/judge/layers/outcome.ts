@@ -10,7 +10,7 @@ const ALL_PASSED = {
 } as const;
 
 /** What someone found when they looked at the call's destination. */
-export interface OutcomeFinding {
+export interface OutcomeCheck {
   readonly outcome: "verified" | "absent" | "uncertain";
   /** Identifier-shaped, such as `file` or `hint`. */
   readonly method: string;
@@ -19,19 +19,19 @@ export interface OutcomeFinding {
 }
 
 /** The verdict after a look at the destination. Only a call that returned has an outcome layer to pass or fail. */
-export function withOutcome(verdict: LayerVerdict, finding: OutcomeFinding): LayerVerdict {
+export function withOutcome(verdict: LayerVerdict, check: OutcomeCheck): LayerVerdict {
   if (verdict.state === "waiting") return verdict;
   const checked: LayerVerdict = {
     ...verdict,
-    outcomeMethod: finding.method,
-    outcomeConfidence: finding.confidence,
-    outcomeCheckedAt: new Date(finding.checkedAtMs).toISOString(),
+    outcomeMethod: check.method,
+    outcomeConfidence: check.confidence,
+    outcomeCheckedAt: new Date(check.checkedAtMs).toISOString(),
   };
   const returned = verdict.state !== "cancelled" && (verdict.failed === undefined || verdict.failed === "outcome");
-  return returned ? judgeReturned(checked, finding) : reconcile(checked, finding);
+  return returned ? judgeReturned(checked, check) : reconcile(checked, check);
 }
 
-function judgeReturned(verdict: LayerVerdict, { outcome, confidence }: OutcomeFinding): LayerVerdict {
+function judgeReturned(verdict: LayerVerdict, { outcome, confidence }: OutcomeCheck): LayerVerdict {
   const base: LayerVerdict = {
     ...verdict,
     rule: `outcome_${outcome}`,
@@ -72,7 +72,7 @@ function judgeReturned(verdict: LayerVerdict, { outcome, confidence }: OutcomeFi
 }
 
 /** The call failed or was cut off, so the look settles only whether its write landed. */
-function reconcile(verdict: LayerVerdict, { outcome }: OutcomeFinding): LayerVerdict {
+function reconcile(verdict: LayerVerdict, { outcome }: OutcomeCheck): LayerVerdict {
   const wasUncertain = verdict.state === "uncertain";
   if (outcome === "uncertain" || verdict.sideEffect === "none") return verdict;
   const settled: LayerVerdict = { ...verdict, state: wasUncertain ? "failed" : verdict.state, changeBasis: "outcome" };

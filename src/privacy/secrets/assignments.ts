@@ -1,4 +1,4 @@
-import type { Finding } from "./finding.ts";
+import type { Detection } from "./detection.ts";
 import { lineAfter } from "./lines.ts";
 import {
   AFTER_CALL,
@@ -40,7 +40,13 @@ function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | n
  * Finds the value of the name around a credential word, in the syntax of shells, headers, URLs, YAML, XML, flags, source
  * code and prose. `wordEnd` is `at` for an English word, and else where the word ends. Returns how far it read.
  */
-export function findAssignment(text: string, at: number, wordEnd: number, senseOf: SenseOf, found: Finding[]): number {
+export function findAssignment(
+  text: string,
+  at: number,
+  wordEnd: number,
+  senseOf: SenseOf,
+  found: Detection[],
+): number {
   const isTranslated = wordEnd > at;
   const end =
     isTranslated && matchAt(ENDS_UNSPACED, text, wordEnd) ? wordEnd : wordEnd + read(NAME_REST, text, wordEnd).length;
@@ -80,13 +86,13 @@ function senseAt(text: string, name: Name, senseOf: SenseOf): Sense | undefined 
 }
 
 /** Adds the value at `at` or, where the line ends there, on the next. */
-function findFrom(text: string, name: Name, at: number, sense: Sense, found: Finding[]): number {
+function findFrom(text: string, name: Name, at: number, sense: Sense, found: Detection[]): number {
   if (matchAt(OPENS_BLOCK, text, at)) findInBlock(text, name.start, sense, sense, found);
   return findInWritten(text, at, sense, "loose", found);
 }
 
 /** Returns the length of a value that has no quotes. */
-function findAfterLink(text: string, name: Name, link: RegExpExecArray, sense: Sense, found: Finding[]): number {
+function findAfterLink(text: string, name: Name, link: RegExpExecArray, sense: Sense, found: Detection[]): number {
   const { assigned, listed, element, heading, spaced } = link.groups!;
   const at = name.end + link[0].length;
   const before = text.charAt(name.start - 1);

@@ -1,4 +1,4 @@
-import { findingAt, type Finding } from "./finding.ts";
+import { detectionAt, type Detection } from "./detection.ts";
 
 const CARD = /(?<![\w.-])[2-6]\d{3}(?:\d{9,15}|([ -])\d{4,6}\1\d{4,5}(?:\1\d{4})?)(?![\w-]|\.\d)/g;
 
@@ -11,10 +11,10 @@ export function passesLuhn(digits: string): boolean {
   return sum % 10 === 0;
 }
 
-export function findCards(text: string, found: Finding[]): void {
+export function findCards(text: string, found: Detection[]): void {
   if (text.length < 13) return;
   for (const { 0: written, index } of text.matchAll(CARD)) {
     const digits = written.replace(/\D/g, "");
-    if (passesLuhn(digits)) found.push({ ...findingAt(text, index, index + written.length, "card"), secret: digits });
+    if (passesLuhn(digits)) found.push({ ...detectionAt(text, index, index + written.length, "card"), secret: digits });
   }
 }

@@ -1,4 +1,4 @@
-import { mergeOverlaps, type Finding } from "./finding.ts";
+import { mergeOverlaps, type Detection } from "./detection.ts";
 
 export const JSON_ESCAPE = /\\(?:u[\da-fA-F]{4}|["\\/bfnrt])/g;
 /** Backslash and percent escapes, HTML entities, terminal colours, and the zero bytes of UTF-16. */
@@ -58,8 +58,8 @@ export function unescape(text: string, escapes: RegExp): string {
   return plain + text.slice(copiedTo);
 }
 
-/** Moves findings made in the unescaped text to their places in `text`. No escape is ever cut in two. */
-export function placeInEscaped(found: Finding[], text: string, escapes: RegExp): Finding[] {
+/** Moves detections made in the unescaped text to their places in `text`. No escape is ever cut in two. */
+export function placeInEscaped(found: Detection[], text: string, escapes: RegExp): Detection[] {
   escapes.lastIndex = 0;
   let upcoming = escapes.exec(text);
   let shift = 0;
@@ -74,9 +74,9 @@ export function placeInEscaped(found: Finding[], text: string, escapes: RegExp):
     return position + shift;
   };
   const merged = mergeOverlaps(found);
-  for (const finding of merged) {
-    finding.start = place(finding.start, true);
-    finding.end = place(finding.end, false);
+  for (const detection of merged) {
+    detection.start = place(detection.start, true);
+    detection.end = place(detection.end, false);
   }
   return merged;
 }

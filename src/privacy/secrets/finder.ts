@@ -3,7 +3,7 @@ import { memoizeByName } from "../../base/text/memoize.ts";
 import { findAssignment } from "./assignments.ts";
 import { decodeRun, endOfEncoded } from "./encoded.ts";
 import { ANY_ESCAPE, ESCAPE_LITERALS, followsEscapeSign, placeInEscaped, unescape } from "./escapes.ts";
-import { addShifted, findingAt, mergeOverlaps, type Finding } from "./finding.ts";
+import { addShifted, detectionAt, mergeOverlaps, type Detection } from "./detection.ts";
 import { FORMATS } from "./formats.ts";
 import { JsonSearch, type LeafSearch } from "./json.ts";
 import { findKubernetesData } from "./kubernetes.ts";
@@ -19,18 +19,18 @@ import { ROLE_LITERALS, roleOf, type Key, type ListReader } from "./structure.ts
 import { TRANSLATED_LITERALS } from "./translations.ts";
 
 /** A rule with no literal to look for first. It reads every text and every integer. */
-export type PatternRule = (text: string, found: Finding[]) => void;
+export type PatternRule = (text: string, found: Detection[]) => void;
 
 export interface FinderOptions {
   readonly senseOf: SenseOf;
   /** More words that a credential's name may hold. */
   readonly nameLiterals: readonly string[];
   readonly patterns: readonly PatternRule[];
-  readonly isExempt: (finding: Finding) => boolean;
+  readonly isExempt: (detection: Detection) => boolean;
 }
 
 interface Search extends Surroundings {
-  readonly found: Finding[];
+  readonly found: Detection[];
   readonly depth: number;
 }
 
@@ -67,7 +67,7 @@ export class Finder implements LeafSearch {
     const literals: Literal<Search>[] = [...NAME_STEMS, ...ROLE_LITERALS].map((text) => ({ text }));
     const on = (
       triggers: readonly string[],
-      find: (text: string, at: number, found: Finding[], depth: number) => number,
+      find: (text: string, at: number, found: Detection[], depth: number) => number,
       isExact = false,
     ) => {
       const check: Check<Search> = (text, start, _end, { found, depth }) => find(text, start, found, depth);
@@ -106,47 +106,47 @@ export class Finder implements LeafSearch {
     return close === -1 || close === limit ? -1 : close + 1;
   }
 
-  /** `sense` is what the text's key says about it. Findings may overlap. */
-  inText(text: string, sense: Sense | undefined, depth: number): Finding[] | undefined {
-    const found: Finding[] = [];
+  /** `sense` is what the text's key says about it. Detections may overlap. */
+  inText(text: string, sense: Sense | undefined, depth: number): Detection[] | undefined {
+    const found: Detection[] = [];
     const jsonStart = depth < MAX_DEPTH ? startOfJson(text) : -1;
     if (jsonStart === -1) this.#inProse(text, depth, found);
     const isJson = jsonStart !== -1 && this.#inMixed(text, jsonStart, sense, depth, found);
     if (sense && !isJson) findInNamedValue(text, sense, 0, found);
     if (found.length === 0) return undefined;
-    if (!isJson) for (const finding of found) finding.isFinal = false;
+    if (!isJson) for (const detection of found) detection.isFinal = false;
     // A cursor often encodes a `key` or `token` of its own, so only a known format counts in it.
     const isCursor = sense === CURSOR && ONE_RUN.test(text);
-    const kept = found.filter((finding) => !this.#options.isExempt(finding) && (finding.rank > 0 || !isCursor));
+    const kept = found.filter((detection) => !this.#options.isExempt(detection) && (detection.rank > 0 || !isCursor));
     return kept.length > 0 ? kept : undefined;
   }
 
-  inListItem(text: string, sense: Sense | undefined, list: ListReader, depth: number): Finding[] | undefined {
+  inListItem(text: string, sense: Sense | undefined, list: ListReader, depth: number): Detection[] | undefined {
     const given = sense ?? (text.startsWith("-") ? undefined : list.sense(this.#tellingSenseOf));
     const found = !isTelling(given) && this.isQuiet(text) ? undefined : this.inText(text, given, depth);
     const leadIn = list.advance(text);
     if (found || leadIn === undefined || text.length > 256) return found;
     const inCommand = this.inText(leadIn + text, undefined, MAX_DEPTH)?.filter(({ start }) => start >= leadIn.length);
     if (!inCommand?.length) return undefined;
-    const shifted: Finding[] = [];
+    const shifted: Detection[] = [];
     addShifted(shifted, inCommand, -leadIn.length);
     return shifted;
   }
 
   /** Numbers are counts, even under `token`. Only a password can be one, or what a pattern rule asks for. */
-  inNumber(digits: string, sense: Sense | undefined): Finding | undefined {
-    const found: Finding[] = [];
+  inNumber(digits: string, sense: Sense | undefined): Detection | undefined {
+    const found: Detection[] = [];
     if (sense?.needs === "any" && sense.rule !== "token" && /^\d{4}\d*$/.test(digits)) {
-      found.push(findingAt(digits, 0, digits.length, sense.rule));
+      found.push(detectionAt(digits, 0, digits.length, sense.rule));
     }
     if (this.hasPatterns && /^-?\d+$/.test(digits)) {
       for (const pattern of this.#options.patterns) pattern(digits, found);
     }
-    return found.find((finding) => !this.#options.isExempt(finding));
+    return found.find((detection) => !this.#options.isExempt(detection));
   }
 
   /** Searches JSON as JSON and the text around it as prose. Returns whether JSON was all there was. */
-  #inMixed(text: string, first: number, sense: Sense | undefined, depth: number, found: Finding[]): boolean {
+  #inMixed(text: string, first: number, sense: Sense | undefined, depth: number, found: Detection[]): boolean {
     const json = new JsonSearch(text, this, depth, found);
     let proseStart = 0;
     let isAllJson = true;
@@ -155,7 +155,7 @@ export class Finder implements LeafSearch {
       const prose = text.slice(proseStart, end);
       if (prose.trim() === "") return;
       isAllJson = false;
-      const inner: Finding[] = [];
+      const inner: Detection[] = [];
       this.#inProse(prose, depth, inner);
       addShifted(found, inner, proseStart);
     };
@@ -172,17 +172,17 @@ export class Finder implements LeafSearch {
   }
 
   #isCleanProse(text: string): boolean {
-    const found: Finding[] = [];
+    const found: Detection[] = [];
     this.#inProse(text, 0, found);
     return found.length === 0 && !this.hasPatterns;
   }
 
-  #inProse(text: string, depth: number, found: Finding[]): void {
+  #inProse(text: string, depth: number, found: Detection[]): void {
     for (const pattern of this.#options.patterns) pattern(text, found);
     this.#prefilter.scan(text, { found, depth, wordEnd: -1, tokenEnd: -1 });
   }
 
-  #inEscapedLine(text: string, at: number, depth: number, found: Finding[]): number {
+  #inEscapedLine(text: string, at: number, depth: number, found: Detection[]): number {
     if (depth >= MAX_DEPTH) return text.length;
     const start = text.lastIndexOf("\n", at) + 1;
     // Elsewhere only the line is decoded, but UTF-16 runs through the whole text.
@@ -193,7 +193,7 @@ export class Finder implements LeafSearch {
     const inner = plain.length < line.length ? this.inText(plain, undefined, depth + 1) : undefined;
     if (!inner) return end;
     // How a quote would be spelled here is unknown, and a bare one could end the string around it.
-    for (const finding of inner) finding.quote = "";
+    for (const detection of inner) detection.quote = "";
     addShifted(found, placeInEscaped(inner, line, ANY_ESCAPE), start);
     return end;
   }
@@ -207,7 +207,7 @@ export class Finder implements LeafSearch {
     const decoded = decodeRun(text, start, end);
     if (decoded === undefined) return end;
     const [first] = mergeOverlaps(this.inText(decoded, undefined, depth + 1) ?? []);
-    if (first) found.push(findingAt(text, start, end, first.rule, first.rank));
+    if (first) found.push(detectionAt(text, start, end, first.rule, first.rank));
     return end;
   }
 }

@@ -2,7 +2,7 @@ import { endOfJsonString, MAX_JSON_DEPTH } from "../../base/json/json.ts";
 import { blankMarker } from "../../base/text/secret-marker.ts";
 import { findKeyLine, isKeyOpenAfter } from "./private-keys.ts";
 import { JSON_ESCAPE, placeInEscaped, unescape } from "./escapes.ts";
-import { addShifted, mergeOverlaps, replaced, type Finding } from "./finding.ts";
+import { addShifted, mergeOverlaps, replaced, type Detection } from "./detection.ts";
 import { ANY_SECRET, isTelling, type Sense, type SenseOf } from "./names.ts";
 import { ListReader, senseOfMember, senseOfValue, type Key } from "./structure.ts";
 
@@ -17,9 +17,9 @@ export interface LeafSearch {
    * unless its key says otherwise. As a key, a quiet string has no role and no telling sense.
    */
   endOfQuietString(text: string, open: number): number;
-  inText(text: string, sense: Sense | undefined, depth: number): Finding[] | undefined;
-  inListItem(text: string, sense: Sense | undefined, list: ListReader, depth: number): Finding[] | undefined;
-  inNumber(digits: string, sense: Sense | undefined): Finding | undefined;
+  inText(text: string, sense: Sense | undefined, depth: number): Detection[] | undefined;
+  inListItem(text: string, sense: Sense | undefined, list: ListReader, depth: number): Detection[] | undefined;
+  inNumber(digits: string, sense: Sense | undefined): Detection | undefined;
 }
 
 interface Frame {
@@ -62,19 +62,19 @@ const isUnnamed = ({ key, sense, parent }: Frame): boolean =>
   key === undefined && !isTelling(sense ?? undefined) && parent?.key?.role !== "data";
 
 /**
- * Searches JSON token by token instead of parsing it. So it may be cut off, a finding never
+ * Searches JSON token by token instead of parsing it. So it may be cut off, a detection never
  * leaves its string, and every other byte, those of numbers included, stays as it was.
  */
 export class JsonSearch {
   readonly #text: string;
   readonly #leaves: LeafSearch;
   readonly #depth: number;
-  readonly #found: Finding[];
+  readonly #found: Detection[];
   #isKubernetesSecret: boolean | undefined;
   /** Between the first and last lines of a private key that comes as a string for each line. */
   #isInPrivateKey = false;
 
-  constructor(text: string, leaves: LeafSearch, depth: number, found: Finding[]) {
+  constructor(text: string, leaves: LeafSearch, depth: number, found: Detection[]) {
     this.#text = text;
     this.#leaves = leaves;
     this.#depth = depth;
@@ -166,8 +166,8 @@ export class JsonSearch {
 
   #readScalar(start: number, end: number, sense: Sense | undefined): void {
     if (sense?.needs !== "any" && !this.#leaves.hasPatterns) return;
-    const finding = this.#leaves.inNumber(this.#text.slice(start, end), sense);
-    if (finding) this.#found.push({ ...finding, start, end, quote: '"' });
+    const detection = this.#leaves.inNumber(this.#text.slice(start, end), sense);
+    if (detection) this.#found.push({ ...detection, start, end, quote: '"' });
   }
 
   #readKey(open: number, end: number): Key {
@@ -218,16 +218,16 @@ export class JsonSearch {
     if (!inner) return content;
     const merged = mergeOverlaps(inner);
     const isFinal = standsAlone && this.#isSettled(content, merged, sense);
-    for (const finding of merged) {
-      finding.quote &&= JSON.stringify(finding.quote).slice(1, -1);
-      finding.isFinal = isFinal;
+    for (const detection of merged) {
+      detection.quote &&= JSON.stringify(detection.quote).slice(1, -1);
+      detection.isFinal = isFinal;
     }
     addShifted(this.#found, placeInEscaped(merged, raw, JSON_ESCAPE), open + 1);
     return content;
   }
 
   /** Searches a string as it will be once these are replaced, which spares searching the whole text again. */
-  #isSettled(content: string, found: readonly Finding[], sense: Sense | undefined): boolean {
+  #isSettled(content: string, found: readonly Detection[], sense: Sense | undefined): boolean {
     if (this.#depth > 0 || this.#leaves.hasPatterns) return false;
     const next = replaced(content, found, ({ rule }) => blankMarker(rule));
     return !this.#leaves.inText(next, sense, 1);

@@ -1,4 +1,4 @@
-import type { Finding } from "./finding.ts";
+import type { Detection } from "./detection.ts";
 import { linesAfter } from "./lines.ts";
 import { findInNamedValue } from "./named-value.ts";
 import { ANY_SECRET } from "./names.ts";
@@ -8,7 +8,7 @@ const DATA_HEADING = /(?<![A-Za-z_])(?:data|stringData):\r?\n/g;
 const DATA_ENTRY = /^[\w.-]+: +["']?/;
 
 /** Adds the values under `data` in YAML that holds a Kubernetes Secret, whose `kind` may come after them. */
-export function findKubernetesData(text: string, _at: number, found: Finding[]): number {
+export function findKubernetesData(text: string, _at: number, found: Detection[]): number {
   let offset = 0;
   for (const document of text.split(DOCUMENT_START)) {
     if (/kind: Secret\b/.test(document)) findDataEntries(document, offset, found);
@@ -17,7 +17,7 @@ export function findKubernetesData(text: string, _at: number, found: Finding[]):
   return text.length;
 }
 
-function findDataEntries(document: string, offset: number, found: Finding[]): void {
+function findDataEntries(document: string, offset: number, found: Detection[]): void {
   let readTo = 0;
   for (const { index } of document.matchAll(DATA_HEADING)) {
     if (index < readTo) continue;

@@ -1,4 +1,4 @@
-import type { Finding } from "./finding.ts";
+import type { Detection } from "./detection.ts";
 import type { Sense } from "./names.ts";
 import { MIN_RUN } from "./prefilter.ts";
 import { inEnglish } from "./translations.ts";
@@ -51,7 +51,7 @@ function meets(value: string, needs: Sense["needs"]): boolean {
 export const isTooShort = (value: string, { needs }: Sense): boolean => needs === "random" && value.length < MIN_RUN;
 
 /** Adds the secret in a value that goes with a telling name. `offset` is where the value starts in its text. */
-export function findInNamedValue(value: string, sense: Sense, offset: number, found: Finding[]): void {
+export function findInNamedValue(value: string, sense: Sense, offset: number, found: Detection[]): void {
   const { rule, needs } = sense;
   if (needs === "opaque" || isTooShort(value, sense)) return;
   if (needs === "cookie" && value.includes("=")) return findCookies(value, offset, found);
@@ -64,7 +64,7 @@ export function findInNamedValue(value: string, sense: Sense, offset: number, fo
 }
 
 /** Any cookie may be the session, so every value goes but those too short to be one. */
-function findCookies(header: string, offset: number, found: Finding[]): void {
+function findCookies(header: string, offset: number, found: Detection[]): void {
   for (const { 0: pair, 1: name = "", 3: value = "", index } of header.matchAll(COOKIE_PAIR)) {
     if (value.length < 6 || COOKIE_ATTRIBUTE.test(name) || isPlaceholder(value)) continue;
     const end = offset + index + pair.length;

@@ -1,5 +1,5 @@
 import { followsEscapeSign } from "./escapes.ts";
-import { findingAt, type Finding } from "./finding.ts";
+import { detectionAt, type Detection } from "./detection.ts";
 import { isRandomRun } from "./named-value.ts";
 import { isBasicCredential, isPlaceholder, isSampleToken, isUuid, looksRandom } from "./values.ts";
 
@@ -42,7 +42,7 @@ export function findByNearbyWords(
   start: number,
   runEnd: number,
   seen: Surroundings,
-  found: Finding[],
+  found: Detection[],
 ): void {
   if (
     text.length === runEnd - start ||
@@ -67,7 +67,7 @@ export function findByNearbyWords(
   const isNamed = isAws || (isNamedBy(text.slice(Math.max(0, start - REACH), start), isId) ?? (hasWordAfter && !isId));
   if (!isNamed || isSampleToken(run) || isPlaceholder(run)) return;
   found.push(
-    isAws ? findingAt(text, start, runEnd, "aws_secret") : findingAt(text, start, seen.tokenEnd, "credential"),
+    isAws ? detectionAt(text, start, runEnd, "aws_secret") : detectionAt(text, start, seen.tokenEnd, "credential"),
   );
 }
 
@@ -88,7 +88,7 @@ function isNamedBy(before: string, needsPlainWords: boolean): boolean | undefine
 const AFTER_SCHEME = /(?<![A-Za-z])(?:(bearer)|basic)[ +]{1,4}([\w+/.~-]*[\w+/~-]={0,2})/iy;
 
 /** Adds what follows `Bearer` or `Basic` where no header is named. Returns how far it read. */
-export function findAfterScheme(text: string, at: number, found: Finding[]): number {
+export function findAfterScheme(text: string, at: number, found: Detection[]): number {
   AFTER_SCHEME.lastIndex = at;
   const [whole, bearer, token] = AFTER_SCHEME.exec(text) ?? [];
   if (!whole || !token) return at;
@@ -97,6 +97,6 @@ export function findAfterScheme(text: string, at: number, found: Finding[]): num
   const isCredential = bearer
     ? token.length >= 8 && (/\d/.test(token) || (token.length >= 16 && looksRandom(token)))
     : isBasicCredential(token);
-  if (isCredential && !isPlaceholder(token)) found.push(findingAt(text, end - token.length, end, "authorization"));
+  if (isCredential && !isPlaceholder(token)) found.push(detectionAt(text, end - token.length, end, "authorization"));
   return token.length >= 8 ? end : at;
 }

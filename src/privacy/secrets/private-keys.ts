@@ -1,4 +1,4 @@
-import { findingAt, type Finding } from "./finding.ts";
+import { detectionAt, type Detection } from "./detection.ts";
 import { lineBefore } from "./lines.ts";
 import { MIN_RUN } from "./prefilter.ts";
 
@@ -15,10 +15,10 @@ const REACH = 1200;
 /** The last line of material is short, and PGP has a checksum after it. */
 const SHORT_LINES = 2;
 
-const keyAt = (text: string, start: number, end: number): Finding => findingAt(text, start, end, "private_key", 3);
+const keyAt = (text: string, start: number, end: number): Detection => detectionAt(text, start, end, "private_key", 3);
 
 /** Adds a PEM or PGP private key, up to the end of the text where its last line was cut off. Returns how far it read. */
-export function findPrivateKey(text: string, at: number, found: Finding[]): number {
+export function findPrivateKey(text: string, at: number, found: Detection[]): number {
   FIRST_LINE.lastIndex = at;
   if (!FIRST_LINE.test(text)) return at;
   const start = FIRST_LINE.lastIndex;
@@ -32,7 +32,7 @@ export function findPrivateKey(text: string, at: number, found: Finding[]): numb
 }
 
 /** Adds the lines of a private key whose start was cut off, from its last line at `at` backwards. */
-export function findPrivateKeyTail(text: string, at: number, found: Finding[]): number {
+export function findPrivateKeyTail(text: string, at: number, found: Detection[]): number {
   const lastLine = LAST_LINE.exec(text.slice(at, at + 80))?.[0];
   if (!lastLine) return at;
   let start = at;
@@ -55,7 +55,7 @@ export const isKeyOpenAfter = (line: string, wasOpen: boolean): boolean =>
   wasOpen ? !line.includes("-----END ") : line.includes("PRIVATE KEY") && ENDS_IN_FIRST_LINE.test(line.slice(-96));
 
 /** The key material that such a string ends in. */
-export function findKeyLine(line: string): Finding | undefined {
+export function findKeyLine(line: string): Detection | undefined {
   const [written = "", material] = /(?<![\w+/])([A-Za-z\d+/]{20,80}={0,2})\s*$/.exec(line.slice(-96)) ?? [];
   if (!material || !/[A-Z]/.test(material) || !/[a-z]/.test(material)) return undefined;
   const start = line.length - written.length;

@@ -1,5 +1,5 @@
 // Values that stand apart from their name: on the next line, or in another field of the record that the name labels.
-import type { Finding } from "./finding.ts";
+import type { Detection } from "./detection.ts";
 import { lineAfter, lineBefore, linesAfter } from "./lines.ts";
 import { findInNamedValue } from "./named-value.ts";
 import { needing, type Sense, type SenseOf } from "./names.ts";
@@ -14,7 +14,7 @@ const RECORD_END = /\}|\/>|["']>|\)/;
 const LONE_VALUE = /^(?:"[^"]*"|'[^']*'|`[^`]+`|(?![\w.-]+(?::|=[^=]))\S+)[,;)]*\s*$/;
 
 /** Adds the secret in the `value` or `default` field of a line, and returns whether it has one. */
-function findInValueField(text: string, start: number, line: string, sense: Sense, found: Finding[]): boolean {
+function findInValueField(text: string, start: number, line: string, sense: Sense, found: Detection[]): boolean {
   const field = VALUE_FIELD.exec(line);
   if (!field) return false;
   const [written, isText] = field;
@@ -24,7 +24,7 @@ function findInValueField(text: string, start: number, line: string, sense: Sens
 }
 
 /** For a name that ends its line with a colon, an equals sign or a brace. `lone` is the sense of a value that stands alone. */
-export function findInBlock(text: string, nameStart: number, sense: Sense, lone: Sense, found: Finding[]): void {
+export function findInBlock(text: string, nameStart: number, sense: Sense, lone: Sense, found: Detection[]): void {
   let count = 0;
   for (const { start, end, indent } of linesAfter(text, nameStart)) {
     const line = text.slice(start, end);
@@ -35,7 +35,7 @@ export function findInBlock(text: string, nameStart: number, sense: Sense, lone:
 }
 
 /** For a name that is itself a value, as in `name: DB_PASSWORD` or `<input type="password" …>`. */
-export function findBesideLabel(text: string, nameStart: number, sense: Sense, found: Finding[]): void {
+export function findBesideLabel(text: string, nameStart: number, sense: Sense, found: Detection[]): void {
   const own = lineBefore(text, nameStart);
   const head = /(?:<\w+ |\{)[^<>{}]*$/.exec(own)?.[0] ?? "";
   const rest = lineAfter(text, nameStart);
@@ -59,7 +59,7 @@ const TEXTBOX = /textbox(?: ["'](.{0,200}?)["'])?(?: \[[^\]\n]{0,64}\]){0,8}(?:'
 const TYPED_TEXT = /^(?:- )?text: /;
 
 /** Adds what a browser's accessibility snapshot shows in a password field. */
-export function findInTextbox(text: string, at: number, senseOf: SenseOf, found: Finding[]): number {
+export function findInTextbox(text: string, at: number, senseOf: SenseOf, found: Detection[]): number {
   TEXTBOX.lastIndex = at;
   const [written, label, colon] = TEXTBOX.exec(text) ?? [];
   if (!written) return at;

@@ -2,7 +2,7 @@ import { globMatcher } from "../../base/text/glob.ts";
 import { blank, marker, markersIn, type MarkerPlace } from "../../base/text/secret-marker.ts";
 import { findCards } from "./cards.ts";
 import { Finder, type PatternRule } from "./finder.ts";
-import { findingAt, mergeOverlaps, replaced, type Finding } from "./finding.ts";
+import { detectionAt, mergeOverlaps, replaced, type Detection } from "./detection.ts";
 import { ANY_SECRET, isTelling, senseOfName, type Sense } from "./names.ts";
 import { BUILT_IN_RULES } from "./rule-names.ts";
 import type { Key, ListReader } from "./structure.ts";
@@ -79,7 +79,7 @@ export class Scrubber {
       const found =
         list && round === 0 ? this.#finder.inListItem(visible, sense, list, 0) : this.#finder.inText(visible, sense, 0);
       if (!found) return current;
-      const isFinal = !markers && !list && found.every((finding) => finding.isFinal);
+      const isFinal = !markers && !list && found.every((detection) => detection.isFinal);
       const fresh = markers ? outside(mergeOverlaps(found), markers, current) : mergeOverlaps(found);
       if (fresh.length === 0) return current;
       current = this.#replace(current, fresh, pass);
@@ -91,15 +91,15 @@ export class Scrubber {
   /** The marker for an integer that is a secret, or else the integer. */
   integer(value: bigint, sense: Sense | undefined, pass: Pass): bigint | string {
     if (sense?.needs !== "any" && !this.#finder.hasPatterns) return value;
-    const finding = this.#finder.inNumber(value.toString(), sense);
-    return finding ? this.#marker(finding.rule, pass.keepsDistinct ? `${value}n` : finding.secret, pass) : value;
+    const detection = this.#finder.inNumber(value.toString(), sense);
+    return detection ? this.#marker(detection.rule, pass.keepsDistinct ? `${value}n` : detection.secret, pass) : value;
   }
 
   keyOf(name: string): Key {
     return this.#finder.keyOf(name);
   }
 
-  #replace(text: string, found: readonly Finding[], pass: Pass): string {
+  #replace(text: string, found: readonly Detection[], pass: Pass): string {
     return replaced(text, found, ({ start, end, rule, secret }) =>
       this.#marker(rule, pass.keepsDistinct ? text.slice(start, end) : secret, pass),
     );
@@ -117,22 +117,22 @@ function blankOut(text: string, markers: readonly MarkerPlace[]): string {
   return blanked + text.slice(blanked.length);
 }
 
-/** The parts of the findings that are not markers already. Both lists are in order. */
-function outside(found: readonly Finding[], markers: readonly MarkerPlace[], text: string): Finding[] {
-  const parts: Finding[] = [];
+/** The parts of the detections that are not markers already. Both lists are in order. */
+function outside(found: readonly Detection[], markers: readonly MarkerPlace[], text: string): Detection[] {
+  const parts: Detection[] = [];
   let next = 0;
-  for (const finding of found) {
-    let { start } = finding;
+  for (const detection of found) {
+    let { start } = detection;
     const addUpTo = (end: number) => {
-      const isWhole = start === finding.start && end === finding.end;
-      if (end > start) parts.push(isWhole ? finding : findingAt(text, start, end, finding.rule));
+      const isWhole = start === detection.start && end === detection.end;
+      if (end > start) parts.push(isWhole ? detection : detectionAt(text, start, end, detection.rule));
     };
     while (next < markers.length && markers[next]!.end <= start) next++;
-    for (let index = next; index < markers.length && markers[index]!.start < finding.end; index++) {
+    for (let index = next; index < markers.length && markers[index]!.start < detection.end; index++) {
       addUpTo(markers[index]!.start);
       start = markers[index]!.end;
     }
-    addUpTo(finding.end);
+    addUpTo(detection.end);
   }
   return parts;
 }

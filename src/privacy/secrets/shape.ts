@@ -1,4 +1,4 @@
-import { findingAt, type Finding } from "./finding.ts";
+import { detectionAt, type Detection } from "./detection.ts";
 import { isPlaceholder, isSampleToken, looksRandom } from "./values.ts";
 
 /** One row of a rule table. Every field but `prefixes` that holds text is the source of a regular expression. */
@@ -47,7 +47,7 @@ export class ShapeMatcher {
   }
 
   /** Adds what it finds, and returns how far it read: trying the row again before there would be quadratic. */
-  match(text: string, at: number, found: Finding[]): number {
+  match(text: string, at: number, found: Detection[]): number {
     this.#pattern.lastIndex = at;
     const match = this.#pattern.exec(text);
     if (!match) return at;
@@ -56,9 +56,9 @@ export class ShapeMatcher {
     const end = this.#pattern.lastIndex;
     if (this.#isAmbiguous && !looksRandom(body)) return end;
     if (this.#isBodyAlone) {
-      if (!isPlaceholder(body)) found.push(findingAt(text, end - body.length, end, this.#rule));
+      if (!isPlaceholder(body)) found.push(detectionAt(text, end - body.length, end, this.#rule));
     } else if (!isSampleToken(lead + body)) {
-      found.push(findingAt(text, at - lead.length, end, this.#rule, this.#isAmbiguous ? 1 : 2));
+      found.push(detectionAt(text, at - lead.length, end, this.#rule, this.#isAmbiguous ? 1 : 2));
     }
     return end;
   }

@@ -1,5 +1,5 @@
 // Reads the value that is written at a place in running text, and tells it from source code and prose.
-import type { Finding } from "./finding.ts";
+import type { Detection } from "./detection.ts";
 import { lineAfter } from "./lines.ts";
 import { findInNamedValue, isTooShort } from "./named-value.ts";
 import type { Sense } from "./names.ts";
@@ -42,7 +42,7 @@ export function withoutClosers(value: string): string {
 }
 
 /** Adds the secret in the quoted string that opens at `at`. Returns whether one opens there. */
-export function findInQuoted(text: string, at: number, sense: Sense, found: Finding[]): boolean {
+export function findInQuoted(text: string, at: number, sense: Sense, found: Detection[]): boolean {
   const quoted = read(QUOTED, text, at);
   const opening = /^(?:"""|''')/.test(quoted) ? 3 : 1;
   if (quoted && !CLOSING_QUOTE.test(quoted)) findInNamedValue(quoted.slice(opening), sense, at + opening, found);
@@ -50,7 +50,7 @@ export function findInQuoted(text: string, at: number, sense: Sense, found: Find
 }
 
 /** Adds the secret in the quoted or bare value at `at`. Returns the length of a bare one. */
-export function findInWritten(text: string, at: number, sense: Sense, joint: Joint, found: Finding[]): number {
+export function findInWritten(text: string, at: number, sense: Sense, joint: Joint, found: Detection[]): number {
   if (findInQuoted(text, at, sense, found)) return 0;
   const value = readBare(text, at);
   if (value === "" || isTooShort(value, sense)) return 0;

@@ -1,8 +1,8 @@
-import type { OutcomeFinding } from "../../src/judge/layers/outcome.ts";
+import type { OutcomeCheck } from "../../src/judge/layers/outcome.ts";
 import type { Confidence } from "../../src/sdk/attributes/layers.ts";
 import { OUTCOMES, type Reason } from "../../src/sdk/attributes/outcome.ts";
 
-export interface Finding extends OutcomeFinding {
+export interface Verification extends OutcomeCheck {
   readonly reason: Reason;
 }
 
@@ -12,7 +12,11 @@ export interface Answer {
   readonly confidence?: Confidence;
 }
 
-export function finding({ reason, confidence = "high" }: Answer, method: string, checkedAtMs: number): Finding {
+export function verification(
+  { reason, confidence = "high" }: Answer,
+  method: string,
+  checkedAtMs: number,
+): Verification {
   const outcome = OUTCOMES[reason];
   return { outcome, reason, method, checkedAtMs, confidence: outcome === "uncertain" ? "low" : confidence };
 }

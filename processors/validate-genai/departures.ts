@@ -12,8 +12,8 @@ import {
 } from "../../src/calls/genai/conventions.ts";
 import { NORMALIZED_KEY } from "../../src/sdk/attributes/genai.ts";
 
-export type FindingKind = "missing_required" | "wrong_type" | "deprecated" | "malformed" | "unknown_key";
-export type Finding = readonly [kind: FindingKind, key: string];
+export type DepartureKind = "missing_required" | "wrong_type" | "deprecated" | "malformed" | "unknown_key";
+export type Departure = readonly [kind: DepartureKind, key: string];
 
 /** Every turn repeats the history before it, so a long one is checked at its two ends only. */
 const MAX_PARSED_LENGTH = 16 * 1024;
@@ -23,7 +23,7 @@ const FLATTENED = /^gen_ai\.(?:prompt|completion)(?=\.\d)/;
 const isMessage = (item: Json): boolean =>
   isJsonObject(item) && typeof item.role === "string" && Array.isArray(item.parts);
 
-function checkList(value: Value, isItem: (item: Json) => boolean): FindingKind | undefined {
+function checkList(value: Value, isItem: (item: Json) => boolean): DepartureKind | undefined {
   if (typeof value !== "string" && !Array.isArray(value)) return "wrong_type";
   if (typeof value === "string") {
     if (!value.trimStart().startsWith("[") || !value.trimEnd().endsWith("]")) return "malformed";
@@ -33,9 +33,9 @@ function checkList(value: Value, isItem: (item: Json) => boolean): FindingKind |
   return Array.isArray(list) && list.every(isItem) ? undefined : "malformed";
 }
 
-const typed = (isRight: boolean): FindingKind | undefined => (isRight ? undefined : "wrong_type");
+const typed = (isRight: boolean): DepartureKind | undefined => (isRight ? undefined : "wrong_type");
 
-type Check = (value: Value) => FindingKind | undefined;
+type Check = (value: Value) => DepartureKind | undefined;
 
 const CHECKS: Record<ValueType, Check> = {
   string: (value) => typed(typeof value === "string"),
@@ -52,7 +52,7 @@ const CHECKS: Record<ValueType, Check> = {
 };
 
 /** What is wrong with one attribute under the conventions' names, if anything. */
-function findingFor(key: string, value: Value): Finding | undefined {
+function departureOf(key: string, value: Value): Departure | undefined {
   const type = KEY_TYPES.get(key);
   if (type !== undefined) {
     const kind = CHECKS[type](value);
@@ -65,7 +65,7 @@ function findingFor(key: string, value: Value): Finding | undefined {
 
 const NO_KEYS: readonly string[] = [];
 
-function addMissing(span: Span, added: readonly Value[], findings: Finding[]): void {
+function addMissing(span: Span, added: readonly Value[], departures: Departure[]): void {
   const sent = (key: string): Value | undefined => {
     const value = span.attributes.get(key);
     return value === undefined || value === "" || added.includes(key) ? undefined : value;
@@ -73,8 +73,8 @@ function addMissing(span: Span, added: readonly Value[], findings: Finding[]): v
   const need = (key: string): void => {
     if (sent(key) !== undefined) return;
     // A deprecated key stands in for its successor: that is one mistake, not two.
-    if (findings.some(([kind, old]) => kind === "deprecated" && DEPRECATED.get(old) === key)) return;
-    findings.push(["missing_required", key]);
+    if (departures.some(([kind, old]) => kind === "deprecated" && DEPRECATED.get(old) === key)) return;
+    departures.push(["missing_required", key]);
   };
   const operation = sent("gen_ai.operation.name");
   const method = sent("mcp.method.name");
@@ -90,18 +90,18 @@ function addMissing(span: Span, added: readonly Value[], findings: Finding[]): v
 }
 
 /** What the sender got wrong. Undefined for a span on which it used none of the conventions' keys. */
-export function findingsOf(span: Span): Finding[] | undefined {
+export function departuresOf(span: Span): Departure[] | undefined {
   const { attributes } = span;
   const normalized = attributes.get(NORMALIZED_KEY);
   // No stage adds more keys than this, and a sender may write anything.
   const added: readonly Value[] = Array.isArray(normalized) ? normalized.slice(-MAX_ADDED_KEYS) : NO_KEYS;
-  let findings: Finding[] | undefined;
+  let departures: Departure[] | undefined;
   for (const [key, value] of attributes) {
     if (!(key.startsWith("gen_ai.") || KEY_TYPES.has(key)) || added.includes(key)) continue;
-    findings ??= [];
-    const finding = findingFor(key, value);
-    if (finding) findings.push(finding);
+    departures ??= [];
+    const departure = departureOf(key, value);
+    if (departure) departures.push(departure);
   }
-  if (findings) addMissing(span, added, findings);
-  return findings;
+  if (departures) addMissing(span, added, departures);
+  return departures;
 }
