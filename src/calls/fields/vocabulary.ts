@@ -1,6 +1,6 @@
 // What field names mean, in snake_case. Other spellings are converted before they are looked up.
 
-export const words = (list: string): ReadonlySet<string> => new Set(list.trim().split(/\s+/));
+const words = (list: string): ReadonlySet<string> => new Set(list.trim().split(/\s+/));
 
 /** A name that ends in one of these says which record this is. */
 export const ID_ENDINGS = words(`

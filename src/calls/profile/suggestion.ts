@@ -29,11 +29,19 @@ export function suggestionsFor(tool: LearnedTool): Suggestion[] {
 /** It never says `read_only: true`, which would let a failed call be retried: traffic cannot show that. */
 function writerOf(tool: LearnedTool): Suggestion | undefined {
   const writes = guessedWrites(tool.name, tool);
-  if (!writes?.value) return undefined;
   const { yes, no } = tool.changesReads;
-  const evidence =
-    writes.basis === "learned" ? `changed a later read in ${yes} of ${yes + no} runs` : "going by its name";
-  return { key: "read_only", value: false, evidence: [evidence] };
+  const asWriter = (evidence: string): Suggestion => ({ key: "read_only", value: false, evidence: [evidence] });
+  if (writes?.value)
+    return asWriter(
+      writes.basis === "learned" ? `changed a later read in ${yes} of ${yes + no} runs` : "going by its name",
+    );
+  // `fields` would mark it as a reader, so a tool of no known kind that tells another story than a reader needs this.
+  const differing = tool.agreements.find(
+    (one) => one.own.entity && one.no > one.yes && writesByName(nameOf(one)) === false,
+  );
+  return !writes && differing
+    ? asWriter(`may write: its ${differing.own.field} mostly differed from ${nameOf(differing)}`)
+    : undefined;
 }
 
 /** The fields of the main record, which is inside any list or wrapper that holds the whole answer. */
@@ -54,20 +62,21 @@ function fieldsOf({ shape }: LearnedTool): Suggestion | undefined {
 
 /** The record that the result is about, and any other kind on which another tool has always agreed. */
 function entityOf({ identities, agreements, shape }: LearnedTool): Suggestion | undefined {
+  // Of several ids some may only point elsewhere, and every table has an `id`. Those take an agreement to back them.
+  const [record, tally] =
+    identities.find(([at, { yes }]) => /^[^[*]*#(?!id$)[^,]*$/.test(at) && yes >= SURE_RUNS) ?? [];
   const kinds = new Map<string, string>();
-  for (const agreement of agreements.filter(isSameFact).toSorted((a, b) => b.yes - a.yes)) {
+  const agreed = agreements.filter((one) => one.own.entity && isSameFact(one)).sort((a, b) => b.yes - a.yes);
+  const isQualified = agreed.some(({ own }) => own.record === record && own.entity!.length > 1);
+  if (record && !isQualified)
+    kinds.set(record.slice(record.indexOf("#") + 1), `named the result in ${tally!.yes} of ${shape.runs} runs`);
+  for (const agreement of agreed) {
     const { own, yes, no } = agreement;
-    const fields = own.entity?.join();
-    if (fields === undefined || kinds.has(fields)) continue;
-    kinds.set(fields, `${own.field} agreed with ${nameOf(agreement)} in ${yes} of ${yes + no} runs`);
+    const fields = own.entity!.join();
+    if (!kinds.has(fields))
+      kinds.set(fields, `${own.field} agreed with ${nameOf(agreement)} in ${yes} of ${yes + no} runs`);
   }
-  // Every table has an `id`, so it takes an agreement to say that two tools mean the same one.
-  const [record, tally] = identities.find(([at, { yes }]) => /^[^[*]*#(?!id$)/.test(at) && yes >= SURE_RUNS) ?? [];
-  const main = record?.slice(record.indexOf("#") + 1);
-  const isCovered = [...kinds.keys()].some((fields) => `${fields},`.startsWith(`${main},`));
-  const named: [string, string][] =
-    main && !isCovered ? [[main, `named the result in ${tally!.yes} of ${shape.runs} runs`]] : [];
-  const all = [...named, ...kinds].filter(([fields]) => isWritable(fields));
+  const all = [...kinds].filter(([fields]) => isWritable(fields));
   if (all.length === 0) return undefined;
   const value = all.map(([fields]) => fields.split(","));
   const evidence = all.map(([fields, why]) => `${fields}: ${why}`);

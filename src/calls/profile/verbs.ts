@@ -11,7 +11,7 @@ import {
   WRITE_VERBS,
 } from "../fields/vocabulary.ts";
 
-export const isVerb = (word: string): boolean => READ_VERBS.has(word) || SEND_VERBS.has(word) || WRITE_VERBS.has(word);
+const isVerb = (word: string): boolean => READ_VERBS.has(word) || SEND_VERBS.has(word) || WRITE_VERBS.has(word);
 
 /** In `mcp__search__refund_order`, `search` is the server. */
 export const ownWordsOf = memoizeByName((tool) => fieldName(tool.split(/__|[./:]/).at(-1) ?? tool).words);

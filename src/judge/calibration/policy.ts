@@ -8,7 +8,7 @@ import type { Problem } from "../../sdk/components/definition.ts";
 import { RULE_VARIABLES } from "./rule-inputs.ts";
 
 export const RULE_TIERS = ["block", "review"] as const;
-export type RuleTier = (typeof RULE_TIERS)[number];
+type RuleTier = (typeof RULE_TIERS)[number];
 
 const SHIPPED = "default";
 

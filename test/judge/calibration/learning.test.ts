@@ -278,6 +278,21 @@ describe("two tools", () => {
     ]);
   });
 
+  test("get a contract that keeps dates apart, and that does not take an unknown writer for a reader", () => {
+    const on = (name, n, fields) => ({ name, arguments: { flight_id: `f-${n}`, date: "2026-05-01" }, result: fields });
+    const { profile } = trained((n) => [
+      on("get_fare", n, { fare: n, status: "open" }),
+      on("get_offer", n, { fare: n }),
+      on("frobnicate", n, { status: "held" }),
+    ]);
+
+    expect(suggestionsFor(profile("get_fare"))).toMatchObject([
+      { key: "entity", value: ["flight_id", "date"] },
+      { key: "fields" },
+    ]);
+    expect(suggestionsFor(profile("frobnicate"))[0]).toMatchObject({ key: "read_only", value: false });
+  });
+
   test("do not conflict on a field that was seen to move by itself", () => {
     const { repeat, run } = traffic();
     const poll = (n, queue_depth, name = "get_queue") => read(name, n, { queue_depth });
