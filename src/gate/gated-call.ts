@@ -113,7 +113,7 @@ export class GatedCall implements Candidate {
       return this.#stage === "ended" ? "ended" : (this.#weigh(objection("gate_failed")) ?? this.#markSent());
     };
     try {
-      const decision = this.#screen() ?? this.#confirm(confirm);
+      const decision = this.#screen() ?? this.#heedFindings(confirm);
       return decision instanceof Promise ? decision.catch(fail) : decision;
     } catch (error) {
       return fail(error);
@@ -172,15 +172,19 @@ export class GatedCall implements Candidate {
     return this.#weigh(gate.repeats.check(this)) ?? this.#weigh(gate.retries.check(this));
   }
 
-  #confirm(confirm: Confirm): Decision | Promise<Decision> {
+  #heedFindings(confirm: Confirm): Decision | Promise<Decision> {
+    const { settings } = this.#gate.config;
+    const names = this.flows.findings().map(({ name }) => name);
+    if (names.length > 0) this.span.attributes.set("spanward.gate.findings", names);
+    const found = checkFindings(this, settings);
+    if (settings.on_finding === "confirm") return this.#confirm(confirm, found);
+    return this.#weigh(found) ?? this.#confirm(confirm);
+  }
+
+  /** Asks a person, where the contract or a `doubt` calls for it. */
+  #confirm(confirm: Confirm, doubt?: Objection): Decision | Promise<Decision> {
     const { attributes } = this.span;
     const { settings } = this.#gate.config;
-    const finding = checkFindings(this, settings);
-    const names = this.flows.findings().map(({ name }) => name);
-    if (names.length > 0) attributes.set("spanward.gate.findings", names);
-    const doubt = settings.on_finding === "confirm" ? finding : undefined;
-    const refusal = doubt ? undefined : this.#weigh(finding);
-    if (refusal) return refusal;
     if (!doubt && !(this.contract.confirm ?? this.contract.irreversible)) return this.#review(false);
     if (settings.shadow) {
       this.#weigh(doubt ?? objection("not_confirmed"), "ask");

@@ -1,4 +1,4 @@
-// What the gate adds to a 4 KB call on stdio, and its memory over many calls. npm run bench -- gate [CALLS]
+// What the gate adds to a call on stdio, and its memory over many calls. npm run bench -- gate [CALLS]
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -8,7 +8,7 @@ import { createInterface } from "node:readline";
 import { packageFile } from "../../dist/src/base/util/package.js";
 
 const CALLS = Number(process.argv[2] ?? 100_000);
-const [WARM_UP, TIMED, ROUND, CALLS_PER_RUN] = [3000, 5000, 100, 20];
+const [WARM_UP, TIMED, ROUND, CALLS_PER_RUN] = [1500, 2000, 100, 20];
 const SERVER = [packageFile("test/support/gate/plain-server.js")];
 const COLLECTOR = `require("http").createServer((request, response) => request.resume().on("end", () => response.end()))
   .listen(0, "127.0.0.1", function () { console.log(this.address().port); })`;
@@ -29,8 +29,9 @@ const claim = (id, words) => ({
   as_of,
   notes: "The member called about this claim. ".repeat(words),
 });
-/** The server returns the arguments, so each is about 4 KB in both directions. */
+/** The server returns the arguments, so the last two are about 4 KB in both directions. */
 const PAYLOADS = {
+  "a short record": (n) => claim(n, 1),
   "one record": (n) => claim(n, 110),
   "ten records": (n) => ({ claims: Array.from({ length: 10 }, (_, index) => claim(n * 10 + index, 8)) }),
 };
@@ -47,7 +48,7 @@ function connect(args, env = {}) {
     const startMs = performance.now();
     const answer = await new Promise((resolve) => (waiting.push(resolve), child.stdin.write(line)));
     const ms = performance.now() - startMs;
-    if (answer.length < 4000) throw new Error(`the call did not go through: ${answer}`);
+    if (!answer.includes("claim_status") || answer.includes("isError")) throw new Error(`the call did not go through: ${answer}`);
     return ms;
   }
   return {

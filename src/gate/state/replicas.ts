@@ -20,7 +20,7 @@ interface Replica<Memory> {
   staleMs: number;
 }
 
-/** The values that are kept at hand, however many runs hold them. Any other run is replayed when it is next needed. */
+/** The cache is bounded by values, not by runs. A run that it drops is replayed when it is next needed. */
 const MAX_SIZE = 2 ** 19;
 const SIZE_OF_EMPTY_RUN = 32;
 /** A very large run counts as this much, so that it can stay. The log's own limit bounds such runs. */
