@@ -66,10 +66,10 @@ const replacing = (node: Node, word: string): Edit => ({
 /** `gate` is the command line that starts a gate, up to its `--`. */
 export function wrapServers(text: string, gate: string[]): ServerChange[] {
   return serversIn(text).map(({ name, command, args, words }) => {
-    if (!command || !words) {
+    if (!command || !words?.[0]) {
       return { name, skipped: "it has no command. For a remote server, use --upstream or mcp-remote (docs/gate.md)" };
     }
-    const program = words[0]!;
+    const program = words[0];
     if (gateWordsIn(words) > 0) return { name, skipped: "it already has a gate" };
     if (program.includes(" ") && !isAbsolute(program) && !/^(?:[a-z]:\\|\$\{)/i.test(program)) {
       return { name, skipped: 'its command holds arguments. Move them to "args"' };

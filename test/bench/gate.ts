@@ -48,7 +48,8 @@ function connect(args, env = {}) {
     const startMs = performance.now();
     const answer = await new Promise((resolve) => (waiting.push(resolve), child.stdin.write(line)));
     const ms = performance.now() - startMs;
-    if (!answer.includes("claim_status") || answer.includes("isError")) throw new Error(`the call did not go through: ${answer}`);
+    if (!answer.includes("claim_status") || answer.includes("isError"))
+      throw new Error(`the call did not go through: ${answer}`);
     return ms;
   }
   return {

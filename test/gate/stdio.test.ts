@@ -148,7 +148,7 @@ test.concurrent("gates that start at once share one state, which outlives them; 
   expect(second.stderr + third.stderr).toBe("");
 
   const files = readdirSync(stateDir, { recursive: true }).filter((name) => name.endsWith(".mdb"));
-  expect(files).toHaveLength(2);
+  expect(files).toHaveLength(3);
   for (const file of files) writeFileSync(join(stateDir, file), Buffer.alloc(20_000, 7));
   const fourth = startGate({ config: HALTING, stateDir });
   expect(ruleIn(await fourth.call(1, "pay", traced))).toBeUndefined();
