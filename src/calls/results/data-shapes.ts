@@ -60,11 +60,16 @@ class Fields {
   /** It has an id or a time of its own. */
   readonly isRecord: boolean;
   readonly hasTimes: boolean;
+  readonly #ids = new Set<string>();
 
   constructor(object: JsonObject) {
-    for (const [key, value] of Object.entries(object)) this.byName.set(fieldName(key).words.join(""), value);
+    for (const [key, value] of Object.entries(object)) {
+      const name = fieldName(key).words.join("");
+      this.byName.set(name, value);
+      if (value && idKindOf(key) === "record") this.#ids.add(name);
+    }
     this.hasTimes = [...this.byName.keys()].some((name) => RECORD_TIME.test(name));
-    this.isRecord = this.hasTimes || Object.keys(object).some((key) => idKindOf(key) === "record" && object[key]);
+    this.isRecord = this.hasTimes || this.#ids.size > 0;
   }
 
   has(among: readonly string[]): boolean {
@@ -79,11 +84,11 @@ class Fields {
     return this.values(among).map(asInteger).find(Number.isInteger);
   }
 
-  /** The fields that hold data: not empty, not about an error, and not an argument said back. */
+  /** The fields that hold data: not empty, no id, not about an error, and not an argument said back. */
   data({ arguments: sent }: Asked): [name: string, value: Json][] {
     const echoes = isJsonObject(sent) ? Object.values(sent) : [];
     return [...this.byName].filter(
-      ([name, value]) => !ABOUT_ERROR.has(name) && !echoes.includes(value) && !isEmpty(value),
+      ([name, value]) => !ABOUT_ERROR.has(name) && !this.#ids.has(name) && !echoes.includes(value) && !isEmpty(value),
     );
   }
 }
@@ -117,7 +122,7 @@ function messageOf(fields: Fields): string {
 
 /** An object that says that it failed: by a flag, by its status, or by holding an error. */
 function errorObject(fields: Fields, asked: Asked): Shape | undefined {
-  const isFlagged = fields.values(SUCCESS).includes(false);
+  const isFlagged = fields.values(SUCCESS).some((flag) => flag === false || flag === "false");
   const status = fields
     .values(STATUS)
     .find((word) => typeof word === "string" && /^(?:error|fail(?:ed|ure)?)$/i.test(word));
@@ -139,8 +144,10 @@ function errorObject(fields: Fields, asked: Asked): Shape | undefined {
     if (isOwn && (isFlagged || status || data.length === 0)) return failed;
     return isFlagged || data.length === 0 ? { says: "unclear" } : undefined;
   }
-  if (isFlagged || status)
-    return message !== "" || asked.writes ? failed : isFlagged && data.length === 0 ? failed : { says: "unclear" };
+  if (isFlagged || status) {
+    const isPlain = message !== "" || asked.writes || (isFlagged && data.length === 0);
+    return isPlain ? failed : { says: "unclear" };
+  }
   const [first] = fields.byName.keys();
   if (data.length === 0 || first === "error") return failed;
   // GraphQL answers with data and errors side by side. Elsewhere a list of errors beside data is a report.
@@ -153,6 +160,14 @@ function bareMessage(fields: Fields): Shape | undefined {
   if (typeof code === "string" && fields.has(MESSAGE) && reasonInWords(code))
     return { says: "failed", message: messageOf(fields) };
   const [text] = fields.values(["message", "msg", "detail", "result"]);
+  // FastAPI lists the arguments that it refused.
+  if (
+    Array.isArray(text) &&
+    text.length > 0 &&
+    text.every((item) => isJsonObject(item) && "loc" in item && "msg" in item)
+  ) {
+    return { says: "failed", message: messageOf(fields) };
+  }
   return typeof text === "string" && !fields.has(["title"]) ? errorInText(text) : undefined;
 }
 
@@ -168,6 +183,8 @@ function shapeOfObject(object: JsonObject, asked: Asked, depth: number): Shape |
 
   const exitCode = exitCodeOf(fields);
   if (exitCode !== undefined) return isAbout ? undefined : exited(exitCode);
+  const [signal] = fields.has(STREAMS) ? fields.values(["signal"]) : [];
+  if (typeof signal === "string" && signal.startsWith("SIG")) return { says: "failed", message: signal };
   const [inError] = fields.values(["error"]);
   const httpStatus =
     httpStatusOf(fields, asked) ?? (isJsonObject(inError) ? httpStatusOf(new Fields(inError), asked) : undefined);

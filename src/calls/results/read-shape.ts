@@ -4,16 +4,17 @@ import { shapeOfData, type Asked } from "./data-shapes.ts";
 import type { Shape } from "./shape.ts";
 
 /** A tool that reads one of these returns what others wrote, and that may be any error. */
-const CONTENT = /^(?:cat|tail|head|grep|files?|logs?|errors|exceptions?|stacktrace|console|clipboard)$/;
+const CONTENT = /^(?:cat|tail|head|grep|file|logs?|errors|exceptions?|stacktrace|console|clipboard)$/;
 /** A tool with one of these in its name is asked how something else went. */
 const REPORTS = /^(?:status|state|health|check|validate|verify|lint|jobs?|builds?|tests?)$/;
 const PATH_ARGUMENT = /^(?:file_?)?(?:path|name)$|^file$/i;
 /** How the reading of a file or a log itself goes wrong. */
 const OWN_TROUBLE =
-  /\b(?:file|path|director|log group|read(?:ing)?\b|ENOENT|EACCES|EISDIR)|^\W*(?:error [a-z]+ing|failed to (?:get|fetch|retrieve|list|search|query|open))/i;
+  /\b(?:file|path|director|log group|read(?:ing)?\b|denied|ENOENT|EACCES|EISDIR)|^\W*(?:error [a-z]+ing|failed to (?:get|fetch|retrieve|list|search|query|open))/i;
 
 function returnsContent(words: readonly string[], { arguments: sent, writes }: Asked): boolean {
   if (writes) return false;
+  if (words[0] === "read" && words.includes("files")) return true;
   const takesPath = isJsonObject(sent) && Object.keys(sent).some((key) => key !== "name" && PATH_ARGUMENT.test(key));
   return words.some((word) => CONTENT.test(word)) || (takesPath && /^(?:read|view|open)$/.test(words[0] ?? ""));
 }

@@ -12,7 +12,7 @@ const opensWith = (flags: string, ...patterns: string[]): RegExp => new RegExp(`
 
 /** `<returncode>1</returncode>`, `Exit code: 1`, `[The command completed with exit code 1.]`, `exit status 1`. */
 const EXIT_LINE =
-  /^\W{0,4}(?:(?:error: )?(?:the )?(?:command|process|script|program|execution)[a-z :(]{1,24}?)?(?:exit(?:ed with(?: exit)?)?[ _]?(?:code|status)|exited with|return[ _]?code)[">:= ]{1,4}(-?\d{1,10})(?![\w%]|\.\d)(?: ?[^\w\s]|\s*$)/i;
+  /^\W{0,4}(?:(?:error: )?(?:the )?(?:command|process|script|program|execution)[a-z :(]{1,24}?)?(?:exit(?:ed with(?: exit)?)?[ _]?(?:code|status)|exited with|(?<=[[(])exit|return[ _]?code)[">:= ]{1,4}(-?\d{1,10})(?![\w%]|\.\d)(?: ?[^\w\s]|\s*$)/i;
 const OUTPUT_HEADING = /^\W?(?:output|stdout)[:>]/i;
 
 /** The wrapper's own lines come before the output's heading, or else first or last. The output may hold any line. */
@@ -38,15 +38,16 @@ const SUBJECT = String.raw`(?:(?!(?:no|not|none|zero|without|last|fix\w*|standar
 
 const ERROR_WORDS = opensWith(
   "i",
-  String.raw`${SUBJECT}(?:error|exception|failure)\**(?: ?[:\]](?!\W*(?:none|null|false|no|0|0?\.\d+%?)\W*$)|!| - | ?[([]| -?\d{3}| (?:code|occurred|while|during|when|from|at|on line)\b)`,
-  String.raw`error (?!(?:handling|tracking|reporting|monitoring|logging(?! in))\b)(?:[a-z]+ing|in|with|for)\b`,
+  String.raw`${SUBJECT}(?:error|exception|failure)\**(?: ?[:\]](?!\W*(?:none|null|false|no|0|\d*\.\d+%?)\W*$)|!| - |[([]| [([](?!\d{4})| -?\d{3}| (?:code|occurred|while|during|when|from|at|on line)\b)`,
+  String.raw`error (?!(?:handling|tracking|reporting|monitoring|logging(?! in))\b)(?:[a-z]+ing|in|with)\b`,
   String.raw`<(?:\w+_)?error>|fatal: |panic: |traceback \(most recent|exception in thread|npm (?:err!|error)`,
   String.raw`(?:i |we )?(?:(?:failed|refused) to |encountered an? (?:\w+ )?error)|there was an? (?:error|problem)|something went wrong`,
+  String.raw`command .{0,200} returned non-zero exit status`,
   // A shell's own complaint.
   String.raw`[\w/.-]+: .{0,200}(?:command not found|no such file or directory|permission denied)$`,
   // The word for "error", and "could not", in other languages.
-  String.raw`(?:fehler|erreur|erro|errore|fout|błąd|hata|lỗi|ошибка|помилка)(?: ?:| (?:beim?|lors|ao|durante|при) )|error al |no se pudo |impossible de |falha ao |não foi possível |не удалось `,
-  String.raw`[^\s:：,，。没无]{0,12}(?:错误|錯誤|出错|异常|エラー|오류) ?[:：]|无法|無法|エラーが発生`,
+  String.raw`(?:fehler|erreur|erro|errore|fout|błąd|hata|lỗi|ошибка|помилка)(?: ?:| (?:beim?|lors|ao|durante|при) )|error al |(?:ein |une |um |(?:ocurrió|se produjo) un |произошла )(?:fehler|erreur|erro|error|ошибка)(?: |$)|no se pudo |impossible de |falha ao |não foi possível |не удалось `,
+  String.raw`[^\s:：,，。没无]{0,12}(?:错误|錯誤|出错|异常|エラー|오류) ?[:：]|.{0,16}(?:发生错误|时出错)|无法|無法|エラーが発生`,
 );
 
 /** Classes and codes, whose letter case tells them from words. */
@@ -59,11 +60,11 @@ const ERROR_NAMES = opensWith(
 /** These open an error, and also a true answer to "how did it go?" or "is this valid?". */
 const STATE_WORDS = opensWith(
   "i",
-  String.raw`${SUBJECT}(?:(?:failed|timed out)\**(?:[:.!]|$| (?:with|to|because|for|due|after|-) )|error\.?$)`,
+  String.raw`${SUBJECT}(?:(?:failed|timed out)\**(?::(?! ?0\b)|[.!]|$| (?:with|to|because|for|due|after|-) )|(?:error|fail|timeout)\.?$)`,
   String.raw`(?:i |we )?(?:unable to|could not|couldn't|cannot) (?!wait|be\b)`,
   String.raw`(?:(?:access|permission) denied|unauthori[sz]ed|forbidden|bad request|too many requests|rate limit(?:ed| exceeded| reached)|service unavailable|connection refused)(?:[:.,!]|$| [-(]| for | to )`,
   String.raw`(?:HTTP )?[45]\d\d\W{1,3}(?:bad|unauth|forbid|not |too many|internal|service|gateway|client error|server error)|HTTP [45]\d\d\b`,
-  String.raw`invalid \w|missing required |no such \w|(?:[\w'"#./@-]{1,120} ){0,4}(?:not found|does not exist)(?:[:.!]|$| (?:in|at|for|on) )`,
+  String.raw`invalid \w(?!.*: 0$)|(?:authentication|api key) (?:is )?required|missing required |no such \w|(?:[\w'"#./@-]{1,120} ){0,4}(?:not found|does not exist)(?:[:.!]|$| (?:in|at|for|on) )`,
   String.raw`.{0,24}(?:失败|失敗(?:しました)?|실패|fehlgeschlagen|不存在)(?:[:：,，.。!！]|$)`,
 );
 

@@ -83,7 +83,7 @@ test.each([
   [`content='{"isError": true}' name='search' tool_call_id='c1'`, "execution", F],
   ["content='in stock' name='search' tool_call_id='c1'", undefined, P],
   ['{"status":"error"}', undefined, U],
-  ['{"job_id":7,"status":"error","message":"the job ran out of memory"}', undefined, P],
+  ['{"job_id":7,"status":"error","message":"the job ran out of memory"}', undefined, U],
 ])("a green span with the result %s fails at %s", async (result, failed, execution) => {
   const verdict = await judgeOne([toolSpan("search", { attributes: { "gen_ai.tool.call.result": result } })]);
   expect([verdict.failed, verdict.layers.execution]).toEqual([failed, execution]);
