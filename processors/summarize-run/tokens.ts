@@ -25,7 +25,7 @@ const report = tokens.extend({
 type Report = z.output<typeof report>;
 
 export const usage = z.object({ reports: z.array(report), older: tokens.optional() });
-export type Usage = z.output<typeof usage>;
+type Usage = z.output<typeof usage>;
 
 function countAt({ attributes }: Span, key: string, formerKey: string): number | undefined {
   const count = numberAt(attributes, `gen_ai.usage.${key}`) ?? numberAt(attributes, `gen_ai.usage.${formerKey}`);

@@ -19,7 +19,7 @@ export const troubles = z.object({
   /** The spans of the agent's turns that failed after their model call had answered. */
   failedTurns: z.array(z.object({ id: z.string(), startMs: z.number(), endMs: z.number() })),
 });
-export type Troubles = z.output<typeof troubles>;
+type Troubles = z.output<typeof troubles>;
 
 /** Frameworks also throw to pause, to cancel and to hand over. */
 function hasFailed(span: Span): boolean {

@@ -5,7 +5,7 @@ import type { Facts } from "./facts.ts";
 import { byStart, CLOCK_SLACK_MS, type Group, type Member } from "./groups.ts";
 import { asDownstream, asSuspected, hasCause, isStop, type Ending, type Evidence } from "../evidence/evidence.ts";
 
-export interface Gathered {
+interface Gathered {
   readonly ending: Ending;
   readonly evidence: Evidence[];
   readonly writes: readonly Write[];

@@ -5,7 +5,7 @@ import type { Exchange } from "./exchanges.ts";
 import { CLOCK_SLACK_MS, toolFact, type Group } from "./groups.ts";
 import { Queues } from "./tree.ts";
 
-export interface Joined {
+interface Joined {
   readonly exchangeOf: Map<Group, Exchange>;
   /** The calls that no span ran. */
   readonly spanless: Exchange[];

@@ -16,7 +16,7 @@ const EXIT_LINE =
 const OUTPUT_HEADING = /^\W?(?:output|stdout)[:>]/i;
 
 /** The wrapper's own lines come before the output's heading, or else first or last. The output may hold any line. */
-export function exitCodeInText(text: string): number | undefined {
+function exitCodeInText(text: string): number | undefined {
   const head = text.slice(0, EDGE_LENGTH).split("\n", EDGE_LINES);
   const heading = head.findIndex((line) => OUTPUT_HEADING.test(line));
   const tail = text.slice(-EDGE_LENGTH).split("\n").slice(-EDGE_LINES).reverse();

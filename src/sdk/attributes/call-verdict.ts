@@ -6,11 +6,11 @@ import { writeLayerVerdict, type LayerVerdict } from "./layers.ts";
 import { OUTCOME_REASON, type Reason } from "./outcome.ts";
 import { writeSchemaChecks, type SchemaChecks } from "./schemas.ts";
 
-export const RETRY_VIOLATIONS = ["over_budget", "after_side_effect"] as const;
+const RETRY_VIOLATIONS = ["over_budget", "after_side_effect"] as const;
 export type RetryViolation = (typeof RETRY_VIOLATIONS)[number];
 
 /** A call's place among the other calls of its run. */
-export interface CallHistory {
+interface CallHistory {
   readonly attempt: number;
   /** Undefined where the arguments were not recorded. */
   readonly repeats?: number;

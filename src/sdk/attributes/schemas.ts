@@ -2,7 +2,7 @@ import type { Attributes } from "../../base/model/common.ts";
 import type { AttributeSpec } from "./attribute-spec.ts";
 
 /** One payload against its schema. */
-export interface SchemaCheck {
+interface SchemaCheck {
   readonly hash: string;
   /** Undefined where that could not be told. */
   readonly valid?: boolean;
