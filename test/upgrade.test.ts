@@ -65,6 +65,15 @@ test("the dashboard has its runs and incidents", async () => {
   expect(JSON.stringify(await api("incidents"))).toContain("read_payroll");
 });
 
+test("the dashboard's runs are indexed anew, so that they are found by time and by call", async () => {
+  const query = "runs?from=1&layer=any&tool=read_payroll";
+  await eventually(async () => (await api(query)).total > 0, "the run under its new terms");
+
+  expect((await api(query)).items).toMatchObject([{ traceId: story.FINISHED }]);
+  expect((await api("runs?layer=authorization&tool=get_weather")).total).toBe(0);
+  expect((await api("overview?range=all")).failures).toEqual([["authorization", 1]]);
+});
+
 test("the gate's halt and label hold", async () => {
   expect((await api("review")).halts).toMatchObject([{ runId: story.GATED, tool: "reflect" }]);
   expect((await api(`runs/${story.FINISHED}`)).calls[0]).toMatchObject({ tool: "get_weather", label: "wrong" });

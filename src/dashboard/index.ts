@@ -10,8 +10,9 @@ import { checkTls, secureServer } from "../platform/net/tls.ts";
 import type { Problem } from "../sdk/components/definition.ts";
 import { defineExporter } from "../sdk/components/exporter.ts";
 import { defineExtension, type Extension } from "../sdk/components/extension.ts";
-import type { Dashboard } from "./dashboard.ts";
-import { dashboardSettings } from "./settings.ts";
+import type { Dashboard, Offers } from "./service/dashboard.ts";
+import { dashboardSettings } from "./service/settings.ts";
+import { ownToken } from "./service/token.ts";
 
 const TYPE = "dashboard";
 const DEFAULT_ADDRESS = { host: "localhost", port: 4319 };
@@ -40,13 +41,15 @@ export const dashboardExtension = defineExtension({
   create(settings, context): DashboardExtension {
     const { logger } = context;
     const { endpoint, tls } = settings;
+    const offers: Offers = {};
+    let token = "";
     let listener: Listener | undefined;
     /** Undefined where the store cannot be opened. The collector runs on without it. */
     let opened: Promise<Dashboard | undefined> = Promise.resolve(undefined);
 
     const handle: RequestListener = (request, response) =>
-      void import("./server.ts")
-        .then(({ respond }) => respond(request, response, { settings, logger, opened }))
+      void import("./api/server.ts")
+        .then(({ respond }) => respond(request, response, { settings, token, logger, opened }))
         .catch(() => response.destroy());
     const listenOn = (address: Address): Promise<Listener> =>
       listen(`Extension ${context.id}`, address, () =>
@@ -57,19 +60,22 @@ export const dashboardExtension = defineExtension({
 
     return {
       async start() {
+        token = settings.token?.reveal() ?? ownToken(context.stateDir);
         listener = await (endpoint
           ? listenOn(endpoint)
           : listenOn(DEFAULT_ADDRESS).catch(() => listenOn({ ...DEFAULT_ADDRESS, port: 0 })));
         // Checking a large file takes seconds, for which the collector does not wait.
-        opened = import("./dashboard.ts")
-          .then(({ Dashboard }) => Dashboard.open(settings, context))
+        opened = import("./service/dashboard.ts")
+          .then(({ Dashboard }) => Dashboard.open(settings, context, offers))
           .catch((error: unknown) => {
             const reason = error instanceof UserError ? error.message : errorCode(error);
             logger.error("the dashboard cannot open its store, and stays empty", { error: reason });
             return undefined;
           });
-        logger.info("the dashboard is open", { url: `${tls ? "https" : "http"}://${listener.address}` });
+        const signIn = settings.token ? "" : `/#/?token=${encodeURIComponent(token)}`;
+        logger.info("the dashboard is open", { url: `${tls ? "https" : "http"}://${listener.address}${signIn}` });
       },
+      showContentFrom: (read) => void (offers.readContent = read),
       addresses: (): Record<string, string> => (listener ? { http: listener.address } : {}),
       store: async (batch, body) => (await opened)?.store(batch, body) ?? false,
       async shutdown() {

@@ -103,6 +103,10 @@ try {
     "runs?verdict=review",
     "runs?eval.case_id=case-0",
     "runs?tool=read_a&layer=transport",
+    "runs?range=24h&reason=unavailable",
+    "runs?trace=0000",
+    "overview?range=all",
+    "tools",
     `runs/${(await get("runs?verdict=failed")).items[0].traceId}`,
   ];
   const rows = {};

@@ -1,7 +1,9 @@
 import { once } from "node:events";
+import { statSync } from "node:fs";
 import { request } from "node:http";
+import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { startDashboard } from "../support/dashboard.ts";
+import { signedIn, startDashboard } from "../support/dashboard.ts";
 import { loadTestConfig } from "../support/pipeline.ts";
 
 const TOKEN = "a-token-for-tests-only";
@@ -55,7 +57,29 @@ test.each([
   ["GET", "/api/runs?after=zzz", 400],
   ["GET", "/api/overview?range=constructor", 400],
 ])("%s %s gets %i", async (method, path, status) => {
-  expect((await ask(await startDashboard(), path, {}, method)).statusCode).toBe(status);
+  const dashboard = await startDashboard();
+  expect((await ask(dashboard, path, signedIn(dashboard.stateDir), method)).statusCode).toBe(status);
+});
+
+test("on loopback anyone may read, but a change or a reveal needs the state folder's token, which lasts", async () => {
+  const first = await startDashboard();
+  const own = signedIn(first.stateDir);
+  await first.stop();
+  const dashboard = await startDashboard({}, { stateDir: first.stateDir });
+  const [run, id] = [`runs/${"a".repeat(32)}`, "a".repeat(16)];
+  const changes = [
+    `${run}/release`,
+    `${run}/calls/${id}/label?as=right`,
+    `${run}/calls/${id}/content`,
+    `incidents/${id}/dismiss`,
+  ];
+
+  expect((await ask(dashboard, "/api/runs")).statusCode).toBe(200);
+  for (const path of changes) {
+    const statusWith = async (headers) => (await ask(dashboard, `/api/${path}`, headers, "POST")).statusCode;
+    expect(await Promise.all([{}, { authorization: `Bearer ${TOKEN}` }, own].map(statusWith))).toEqual([401, 401, 404]);
+  }
+  expect(statSync(join(first.stateDir, "dashboard-token")).mode & 0o077).toBe(0);
 });
 
 const pipelines = (processors, service = { extensions: ["dashboard"] }) => ({

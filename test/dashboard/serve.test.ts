@@ -1,9 +1,9 @@
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { TRACE_ID, traces } from "../support/builders.ts";
-import { ANY_PORTS, serve, tempFile } from "../support/cli.ts";
-import { eventually } from "../support/dashboard.ts";
+import { span, toolSpan, TRACE_ID, traces } from "../support/builders.ts";
+import { ANY_PORTS, serve, spanward, tempFile } from "../support/cli.ts";
+import { eventually, signedIn } from "../support/dashboard.ts";
 import { eightCalls, TICKET } from "../support/eight-calls.ts";
 import { tempDir } from "../support/pipeline.ts";
 
@@ -16,13 +16,14 @@ const CONFIG = {
 test("the default pipelines print the URL and a line per run, and feed the dashboard what redact let through", async () => {
   const server = await serve(CONFIG);
   const { url } = server.logLines().find(({ msg }) => msg === "the dashboard is open");
-  const get = async (path) => (await fetch(`${url}/api/${path}`)).json();
+  const get = async (path) => (await fetch(new URL(`api/${path}`, url))).json();
+  expect(`Bearer ${url.split("#/?token=")[1]}`).toBe(signedIn(server.stateDir).authorization);
   expect((await get("status")).receivers["otlp.http"]).toBe(server.ready["otlp.http"]);
 
   await server.post(traces(eightCalls({ startMs: Date.now() })));
   await eventually(async () => (await get("status")).traces && (await get("status")).openIncidents);
 
-  const layers = (await get("incidents")).items.map(({ layer }) => layer);
+  const layers = (await get("incidents?sort=newest")).items.map(({ layer }) => layer);
   expect(layers).toEqual(["outcome", "execution", "authorization", "protocol", "transport", "transport"]);
   const run = JSON.stringify(await get(`runs/${TRACE_ID}`));
   expect(run).toContain("create_ticket");
@@ -30,6 +31,37 @@ test("the default pipelines print the URL and a line per run, and feed the dashb
   expect((await get("overview")).destinations.map(({ id }) => id)).toEqual(["debug", "dashboard"]);
   expect(await server.stop()).toBe(0);
   expect(server.stdout).toMatch(new RegExp(`^failed +${TRACE_ID}.*\n$`));
+});
+
+test("with --keep-content, a call's scrubbed payload is revealed as an audited read, and is nowhere else", async () => {
+  const server = await serve(CONFIG, { args: ["--keep-content"] });
+  const url = `http://${server.ready["dashboard.http"]}/api/runs/${TRACE_ID}`;
+  const root = span({ attributes: { "gen_ai.operation.name": "invoke_agent" } });
+  const password = "kq8Zt3vLp0wXr7Yd";
+  const call = toolSpan("read_note", {
+    parent: root,
+    args: { name: "plans" },
+    result: { text: "Meet at noon", password },
+  });
+  await server.post(traces(root, call));
+  const reveal = () =>
+    fetch(`${url}/calls/${call.spanId}/content`, { method: "POST", headers: signedIn(server.stateDir) });
+  const content = await eventually(() => reveal().then((answer) => answer.ok && answer.json()));
+
+  expect(content).toEqual({
+    arguments: expect.stringContaining("plans"),
+    result: expect.stringContaining("Meet at noon"),
+  });
+  expect(content.result).not.toContain(password);
+  expect(await (await fetch(url)).text()).not.toContain("Meet at noon");
+  expect(await server.stop()).toBe(0);
+  const { stdout } = await spanward(["vault", "audit"], { stateDir: server.stateDir });
+  expect(JSON.parse(stdout.trim().split("\n").at(-1))).toMatchObject({
+    action: "read",
+    reader: "dashboard",
+    ref: TRACE_ID,
+    reason: expect.stringContaining(call.spanId),
+  });
 });
 
 test("a dashboard that cannot open its store holds nothing up", async () => {

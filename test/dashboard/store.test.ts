@@ -230,7 +230,7 @@ test("a huge trace is cut, says so, and keeps its root", async () => {
   await dashboard.store(traces(Array.from({ length: 2500 }, () => span({ parent: root }))));
   await dashboard.store(traces(root));
   const { row, gaps } = await dashboard.get(`runs/${TRACE_ID}`);
-  expect(row).toMatchObject({ name: "the root", spans: 2001 });
+  expect(row).toMatchObject({ name: "the root", spans: 2000 });
   expect(gaps).toEqual([expect.stringContaining("too large")]);
 });
 

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
 import { packageFile } from "../../src/base/util/package.ts";
 import { logRecord, logs, metric, metrics, span, traceIdOf, traces } from "../support/builders.ts";
-import { serve } from "../support/cli.ts";
+import { ANY_PORTS, serve } from "../support/cli.ts";
 import { corpusSources } from "../support/corpus.ts";
 import { eventually, startSink } from "../support/sink.ts";
 import { relayConfig } from "./peers/configs.ts";
@@ -123,4 +123,25 @@ test.each([
   ]);
   const stored = (await jaeger.findTraces(`sent.over=${id}`)).flatMap(({ spans }) => spans);
   expect(stored).toHaveLength(ROUNDS);
+});
+
+test("the dashboard's link opens the run's trace in Jaeger", async () => {
+  const config = {
+    receivers: { otlp: ANY_PORTS },
+    processors: { group_by_trace: { settle: "50ms" } },
+    extensions: { dashboard: { endpoint: "127.0.0.1:0", links: { Jaeger: `${jaeger.url}/trace/{trace_id}` } } },
+  };
+  const server = await serve(config, { args: ["--export", `grpc://${jaeger.grpc}`] });
+  const root = span({ traceId: randomBytes(16).toString("hex") });
+  await server.post(traces(root));
+  const run = `http://${server.ready["dashboard.http"]}/api/runs/${root.traceId}`;
+  await eventually(async () => (await fetch(run)).ok, "the run on the dashboard");
+  const [{ url }] = (await (await fetch(run)).json()).links;
+  await server.stop();
+
+  expect((await fetch(url)).headers.get("content-type")).toContain("text/html");
+  // This is the request that Jaeger's page then makes.
+  const behind = url.replace("/trace/", "/api/traces/");
+  await eventually(async () => (await fetch(behind)).ok, "the trace in Jaeger");
+  expect((await (await fetch(behind)).json()).data[0].spans).toMatchObject([{ spanID: root.spanId }]);
 });

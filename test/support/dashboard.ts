@@ -1,4 +1,6 @@
 // The dashboard extension in this process, on a loopback port and a clock that the test moves.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { afterEach } from "@jest/globals";
 import { encodeProto } from "../../src/base/otlp/codec.ts";
 import { dashboardExtension } from "../../src/dashboard/index.ts";
@@ -7,6 +9,11 @@ import { tempDir, TEST_KEY } from "./pipeline.ts";
 
 const running = [];
 afterEach(() => Promise.all(running.splice(0).map((extension) => extension.shutdown())));
+
+/** The header that lets a request change something. */
+export const signedIn = (stateDir) => ({
+  authorization: `Bearer ${readFileSync(join(stateDir, "dashboard-token"), "utf8").trim()}`,
+});
 
 export async function startDashboard(
   settings = {},
@@ -30,7 +37,8 @@ export async function startDashboard(
   running.push(extension);
   await extension.start();
   const url = `http://${extension.addresses().http}`;
-  const call = (path, method = "GET") => fetch(`${url}/api/${path}`, { method });
+  const call = (path, method = "GET") =>
+    fetch(`${url}/api/${path}`, { method, headers: method === "POST" && !settings.token ? signedIn(stateDir) : {} });
   return {
     url,
     stateDir,

@@ -15,6 +15,7 @@ const DONE = { content: [{ type: "text", text: '{"id":"T-1"}' }] };
 
 export const ENDINGS = {
   refused: failure({ "error.type": "ECONNREFUSED" }),
+  cutOff: failure({ "error.type": "ECONNRESET" }),
   unavailable: http(503),
   expired: http(401, 'Bearer error="invalid_token"'),
   forbidden: http(403, 'Bearer error="insufficient_scope", scope="payroll:read"'),

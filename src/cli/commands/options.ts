@@ -32,8 +32,17 @@ export function warn(message: string): void {
   process.stderr.write(`warning: ${printable(message, 2000)}\n`);
 }
 
-export async function configOf(options: { config?: string; export?: string[] }): Promise<Config> {
-  const config = await loadConfig(options.config, { registry, env: process.env, exportUrls: options.export ?? [] });
+export async function configOf(options: {
+  config?: string;
+  export?: string[];
+  keepContent?: boolean;
+}): Promise<Config> {
+  const config = await loadConfig(options.config, {
+    registry,
+    env: process.env,
+    exportUrls: options.export,
+    keepContent: options.keepContent,
+  });
   config.warnings.forEach(warn);
   return config;
 }

@@ -14,6 +14,7 @@ import { stopRequested } from "./signals.ts";
 interface Options {
   config?: string;
   export?: string[];
+  keepContent?: boolean;
   stateDir?: string;
 }
 
@@ -74,6 +75,7 @@ export function register(program: Command): void {
       "add a destination to the default pipelines: http(s)://host:port or grpc(s)://host:port",
       (url, urls?: string[]) => [...(urls ?? []), url],
     )
+    .option("--keep-content", "keep scrubbed arguments and results in the vault for a day, for the dashboard to show")
     .addOption(stateDirOption())
     .allowExcessArguments()
     .action(async (options: Options, command: Command) => {

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { openStateFolder } from "../../base/keys/state-folder.ts";
+import { ownToken } from "../../dashboard/service/token.ts";
 import { parseConfig } from "../../engine/config/load.ts";
 import { Service } from "../../engine/service/service.ts";
 import { Journal } from "../../platform/store/journal.ts";
@@ -12,6 +13,7 @@ import { registry } from "../registry/registry.ts";
 export interface DemoCollector {
   readonly otlpUrl: string;
   readonly dashboardUrl: string;
+  readonly dashboardToken: string;
   stop(): Promise<unknown>;
 }
 
@@ -29,7 +31,11 @@ async function startOn(address: object, folder: string, tools: object): Promise<
     service: { storage: "memory" },
     tools,
   };
-  const loaded = await parseConfig(JSON.stringify(settings), join(folder, "demo.yaml"), { registry, env: {} });
+  const loaded = await parseConfig(JSON.stringify(settings), join(folder, "demo.yaml"), {
+    registry,
+    env: {},
+    keepContent: true,
+  });
   // The demo prints its runs itself.
   const pipelines = loaded.pipelines.map((one) => ({
     ...one,
@@ -57,5 +63,10 @@ async function startOn(address: object, folder: string, tools: object): Promise<
     throw error;
   });
   const urlOf = (name: string): string => `http://${String(ready[name])}`;
-  return { otlpUrl: urlOf("otlp.http"), dashboardUrl: urlOf("dashboard.http"), stop: () => service.shutdown() };
+  return {
+    otlpUrl: urlOf("otlp.http"),
+    dashboardUrl: urlOf("dashboard.http"),
+    dashboardToken: ownToken(folder),
+    stop: () => service.shutdown(),
+  };
 }

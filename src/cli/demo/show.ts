@@ -20,10 +20,10 @@ export async function showDemo(exit: boolean, stopRequested: Promise<void>): Pro
     const views = await runStories(folder, collector, stopping.signal);
     print(...views.flatMap((view, index) => reportLines(STORIES[index]!.title, view)));
     if (exit) return;
-    const { dashboardUrl, otlpUrl } = collector;
+    const { dashboardUrl, dashboardToken, otlpUrl } = collector;
     const blocked = views.find(({ row }) => row.verdict === "blocked");
-    print("", `Dashboard:       ${dashboardUrl}`);
-    if (blocked) print(`The blocked run: ${dashboardUrl}/#/runs/${blocked.row.traceId}`);
+    print("", `Dashboard:       ${dashboardUrl}/#/?token=${dashboardToken}`);
+    if (blocked) print(`The blocked run: ${dashboardUrl}/#/runs/${blocked.row.traceId}?token=${dashboardToken}`);
     print(`Your own agent:  OTEL_EXPORTER_OTLP_ENDPOINT=${otlpUrl}`, "", "Ctrl-C ends the demo and deletes its data.");
     await stopped;
   } catch (error) {

@@ -19,7 +19,7 @@ interface AffectedTool {
   provenMs?: number;
 }
 
-/** What the newest failure says. */
+/** What the newest failure says, with the most careful advice that any of them got. */
 export interface Evidence extends CallRef {
   confidence?: string;
   /** `verified`, `absent`, `uncertain` or `unchecked`. */
@@ -42,6 +42,10 @@ export interface Incident {
   /** The first failed layer, `undetermined`, `waiting`, or `finding` or `change` with its kind as the `code`. */
   layer: string;
   code?: string;
+  /** The `spanward.error.reason` of its failures. */
+  reason?: string;
+  /** Set where the cause lies in a tool whose server is not known. */
+  tool?: string;
   tools: AffectedTool[];
   calls: number;
   runs: number;
@@ -57,6 +61,8 @@ export interface Incident {
   /** By the collector's clock, as is `closedMs`. For a pending incident, when it was first seen. */
   openedMs: number;
   closedMs?: number;
+  /** How often a person has opened it again. */
+  reopened?: number;
   clearedBy?: CallRef & { reason: "verified" | "result_seen" | "corrected" | "wait_ended" };
 }
 

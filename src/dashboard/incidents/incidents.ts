@@ -55,6 +55,12 @@ export class Incidents {
     return wasOpen;
   }
 
+  reopen(id: string): boolean {
+    const isOpen = this.#tracker.reopen(id);
+    this.#save([]);
+    return isOpen;
+  }
+
   #idsAt(key: string): string[] {
     return this.#database.getJson<string[]>(key) ?? [];
   }

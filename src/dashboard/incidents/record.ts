@@ -4,8 +4,11 @@ import type { Attempt } from "./attempt.ts";
 import type { CallRef, Evidence, Incident } from "./incident.ts";
 import { CHANGE, FINDING, isReadOnly, mayHaveWritten, WAITING, type Cause } from "./rules.ts";
 
-const MAX_RECENT = 50;
+export const MAX_RECENT = 50;
+const MAX_WAITS = 1000;
 const MAX_TOOLS = 50;
+/** How careful each advice is. Any other counts as 0. */
+const CARE: Record<string, number> = { retry_bounded: -1, verify_destination: 1, reconcile_before_retry: 2 };
 
 export const isSameCall = (a: CallRef, b: CallRef): boolean =>
   a.spanId === b.spanId && a.traceId === b.traceId && a.tool === b.tool;
@@ -36,22 +39,31 @@ export const newIncident = (cause: Cause, attempt: Attempt, nowMs: number): Inci
   openedMs: nowMs,
 });
 
-export function addCall(incident: Incident, attempt: Attempt): void {
+const careOf = ({ nextAction = "" }: Evidence): number => CARE[nextAction] ?? 0;
+
+/** The newer evidence, with the more careful advice: a failed read does not make three cut-off payments safe to retry. */
+function combined(a: Evidence, b: Evidence): Evidence {
+  const [older, newer] = b.atMs >= a.atMs ? [a, b] : [b, a];
+  return careOf(older) > careOf(newer) ? { ...newer, nextAction: older.nextAction, authority: older.authority } : newer;
+}
+
+/** `isKnownRun`: the incident has had a call of this run, which `recent` may no longer hold. */
+export function addCall(incident: Incident, attempt: Attempt, isKnownRun: boolean): void {
   const { call, verdict } = attempt;
   const { recent, tools } = incident;
   const isWait = incident.layer === WAITING;
   // A task that is polled is one wait.
   if (isWait && recent.some(({ traceId, tool }) => traceId === call.traceId && tool === call.tool)) return;
   incident.calls++;
-  incident.runs += Number(!recent.some(({ traceId }) => traceId === call.traceId));
+  incident.runs += Number((isWait || !isKnownRun) && !recent.some(({ traceId }) => traceId === call.traceId));
   incident.retries += Number(attempt.isRetry);
   incident.mayHaveWritten += Number(!isWait && mayHaveWritten(verdict));
   incident.firstSeenMs = Math.min(incident.firstSeenMs, call.atMs);
-  if (call.atMs >= incident.evidence.atMs) incident.evidence = evidenceOf(attempt, incident);
+  incident.evidence = combined(incident.evidence, evidenceOf(attempt, incident));
 
   recent.push(call);
   recent.sort((a, b) => a.atMs - b.atMs);
-  if (recent.length > MAX_RECENT) recent.splice(isWait ? -1 : 0, 1);
+  if (recent.length > (isWait ? MAX_WAITS : MAX_RECENT)) recent.splice(isWait ? -1 : 0, 1);
 
   let tool = tools.find(({ name }) => name === call.tool);
   if (!tool && tools.length < MAX_TOOLS) {
@@ -65,6 +77,7 @@ export function addCall(incident: Incident, attempt: Attempt): void {
 export function removeCall(incident: Incident, call: CallRef): void {
   incident.recent = incident.recent.filter((other) => other !== call);
   incident.calls--;
+  if (isSameCall(incident.evidence, call)) Object.assign(incident.evidence, incident.recent.at(-1));
   incident.runs -= Number(!incident.recent.some(({ traceId }) => traceId === call.traceId));
   incident.tools = incident.tools.filter((tool) => tool.name !== call.tool || --tool.calls > 0);
 }

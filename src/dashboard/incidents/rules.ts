@@ -8,16 +8,21 @@ export const FINDING = "finding";
 export const CHANGE = "change";
 const UNSUPPORTED_VERSION = "-32022";
 
-export type Cause = Pick<Incident, "agent" | "server" | "layer" | "code">;
+export type Cause = Pick<Incident, "agent" | "server" | "layer" | "code" | "reason" | "tool">;
+
+/** A connection or a credential serves many tools. At these layers, two tools fail for two causes. */
+const TOOL_LAYERS = ["execution", "outcome", "undetermined"];
 
 /** Undefined for a call that neither failed nor waits, and for an ordinary answer such as a missing file. */
-export function causeOf({ agent, server, verdict }: Attempt): Cause | undefined {
+export function causeOf({ agent, server, verdict, call }: Attempt): Cause | undefined {
   if (verdict.state === "waiting") return { agent, server, layer: WAITING };
-  if (verdict.expected) return undefined;
-  return verdict.failed && { agent, server, layer: verdict.failed, code: verdict.errorCode };
+  if (!verdict.failed || verdict.expected) return undefined;
+  const tool = server === undefined && TOOL_LAYERS.includes(verdict.failed) ? call.tool : undefined;
+  return { agent, server, layer: verdict.failed, code: verdict.errorCode, reason: verdict.reason, tool };
 }
 
-export const keyOf = ({ agent, server, layer, code }: Cause): string => JSON.stringify([agent, server, layer, code]);
+export const keyOf = ({ agent, server, layer, code, reason, tool }: Cause): string =>
+  JSON.stringify([agent, server, layer, code, reason, tool]);
 
 /** A client meets these once in the ordinary course of signing in, or of agreeing on a protocol version. */
 export const mayBeHandshake = ({ failed, errorCode, rule }: LayerVerdict): boolean =>
@@ -35,8 +40,12 @@ export const mayHaveWritten = ({ state, sideEffect }: LayerVerdict): boolean =>
 export const isSameAgent = (incident: Incident, { agent, service }: Attempt): boolean =>
   agent === incident.agent || (service === incident.service && (agent === service || incident.agent === service));
 
-export const hasFailure = ({ layer, code }: Incident, cause: Cause | undefined): boolean =>
-  cause?.layer === layer && cause.code === code;
+/** An incident that has no reason or tool stands for any. */
+export const hasFailure = ({ layer, code, reason, tool }: Incident, cause: Cause | undefined): boolean =>
+  cause?.layer === layer &&
+  cause.code === code &&
+  (reason ?? cause.reason) === cause.reason &&
+  (tool ?? cause.tool) === cause.tool;
 
 const isAddress = (server: string): boolean => /[.:]|^localhost$/.test(server);
 

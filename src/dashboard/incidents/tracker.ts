@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { Clock } from "../../sdk/components/context.ts";
 import type { Attempt } from "./attempt.ts";
 import type { Incident, Notice } from "./incident.ts";
-import { addCall, evidenceOf, isSameCall, newIncident, removeCall } from "./record.ts";
+import { addCall, evidenceOf, isSameCall, MAX_RECENT, newIncident, removeCall } from "./record.ts";
 import {
   causeOf,
   CHANGE,
@@ -42,6 +42,8 @@ export class IncidentTracker {
   readonly #lastAnswers = new LRUCache<string, Attempt>({ max: 1000 });
   /** By trace and service. A late part of a trace, such as a correction, comes without the span that names its agent. */
   readonly #agents = new LRUCache<string, string>({ max: 10_000 });
+  /** By incident and run, so that a run counts once however many others fail between its calls. */
+  readonly #countedRuns = new LRUCache<string, true>({ max: 50_000 });
   readonly #settings: TrackerSettings;
   readonly #clock: Clock;
 
@@ -113,6 +115,19 @@ export class IncidentTracker {
     return incident !== undefined;
   }
 
+  /** Returns false if none is closed under this id, or if its cause has another incident by now. */
+  reopen(id: string): boolean {
+    const incident = this.#closed.find((one) => one.id === id);
+    if (!incident || this.#live.has(keyOf(incident))) return false;
+    this.#closed.splice(this.#closed.indexOf(incident), 1);
+    Object.assign(incident, { status: "pending", closedMs: undefined, clearedBy: undefined });
+    incident.reopened = (incident.reopened ?? 0) + 1;
+    for (const tool of incident.tools) tool.provenMs = undefined;
+    this.#live.set(keyOf(incident), incident);
+    this.#open(incident);
+    return true;
+  }
+
   #withAgent(attempt: Attempt): Attempt {
     const key = attempt.call.traceId + attempt.service;
     if (attempt.agent === attempt.service) return { ...attempt, agent: this.#agents.get(key) ?? attempt.service };
@@ -121,9 +136,7 @@ export class IncidentTracker {
   }
 
   #count(cause: Cause, attempt: Attempt, lastAnswer: Attempt | undefined): void {
-    const incident = this.#incidentFor(cause, attempt);
-    addCall(incident, attempt);
-    this.changed.set(incident.id, incident);
+    const incident = this.#addTo(cause, attempt);
     if (incident.status !== "pending" && incident.status !== "open") return;
     const isRepeated = attempt.isRetry || (incident.calls > 1 && !attempt.recovered);
     if (cause.layer !== WAITING && (isRepeated || !mayBeHandshake(attempt.verdict))) this.#open(incident);
@@ -135,22 +148,30 @@ export class IncidentTracker {
     const hasCall = (one: Incident) =>
       hasFailure(one, cause) && one.recent.some((call) => isSameCall(call, attempt.call));
     if (attempt.isCorrection && [...this.#live.values(), ...this.#closed].some(hasCall)) return;
-    const incident = this.#incidentFor(cause, attempt);
-    addCall(incident, attempt);
+    const incident = this.#addTo(cause, attempt);
     incident.firstSeenMs = Math.min(incident.firstSeenMs, sinceMs);
-    this.changed.set(incident.id, incident);
     this.#open(incident);
+  }
+
+  #addTo(cause: Cause, attempt: Attempt): Incident {
+    const incident = this.#incidentFor(cause, attempt);
+    const run = incident.id + attempt.call.traceId;
+    addCall(incident, attempt, this.#countedRuns.has(run));
+    this.#countedRuns.set(run, true);
+    this.changed.set(incident.id, incident);
+    return incident;
   }
 
   #incidentFor(cause: Cause, attempt: Attempt): Incident {
     let key = keyOf(cause);
     const live = this.#live.get(key) ?? this.#underOtherName(cause, attempt);
     if (live) return live;
-    // A failure from before the proof belongs to the incident that the proof cleared.
-    const cleared = this.#closed.findLast(
-      (one) => one.clearedBy && attempt.call.atMs < one.clearedBy.atMs && one.layer !== WAITING && keyOf(one) === key,
-    );
-    if (cleared?.tools.some(({ name }) => name === attempt.call.tool)) return cleared;
+    // A failure that arrives late belongs to the incident that a proof, or a person, has closed since.
+    const { tool, atMs } = attempt.call;
+    const coversIt = ({ clearedBy, closedMs, tools }: Incident): boolean =>
+      clearedBy ? atMs < clearedBy.atMs && tools.some(({ name }) => name === tool) : atMs < closedMs!;
+    const closed = this.#closed.findLast((one) => one.layer !== WAITING && coversIt(one) && keyOf(one) === key);
+    if (closed) return closed;
     const bounded = this.#live.size < MAX_LIVE ? cause : { agent: OTHER, layer: cause.layer };
     key = keyOf(bounded);
     if (!this.#live.has(key)) this.#live.set(key, newIncident(bounded, attempt, this.#clock()));
@@ -164,7 +185,7 @@ export class IncidentTracker {
     );
     if (incident?.agent === attempt.service) {
       this.#live.delete(keyOf(incident));
-      this.#live.set(keyOf(cause), Object.assign(incident, { agent: cause.agent }));
+      this.#live.set(keyOf(Object.assign(incident, { agent: cause.agent })), incident);
     }
     return incident;
   }
@@ -200,8 +221,10 @@ export class IncidentTracker {
     const ended = waits.find(({ traceId }) => traceId === call.traceId) ?? waits[0];
     if (verdict.state === "waiting" || !ended) return false;
     this.changed.set(incident.id, incident);
-    if (incident.recent.length === 1) this.#clear(incident, { ...call, reason: "wait_ended" });
-    else removeCall(incident, ended);
+    if (incident.calls === 1) this.#clear(incident, { ...call, reason: "wait_ended" });
+    else if (incident.recent.length > 1) removeCall(incident, ended);
+    // More calls wait than are remembered, and the last one stands for them all.
+    else incident.calls--;
     return true;
   }
 
@@ -226,6 +249,9 @@ export class IncidentTracker {
 
   #announce(event: Notice["event"], incident: Incident): void {
     this.changed.set(incident.id, incident);
-    this.notices.push({ event, incident: structuredClone(incident) });
+    this.notices.push({
+      event,
+      incident: structuredClone({ ...incident, recent: incident.recent.slice(-MAX_RECENT) }),
+    });
   }
 }

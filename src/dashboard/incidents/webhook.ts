@@ -69,7 +69,7 @@ export class Webhook {
   /** Call it inside the transaction that stores the change, and `wake` after it. */
   enqueue(notices: readonly Notice[]): void {
     for (const notice of notices) {
-      const id = `${notice.incident.id}-${notice.event}`;
+      const id = [notice.incident.id, notice.event, notice.incident.reopened].filter(Boolean).join("-");
       const payload: Payload = { id, atMs: this.#context.clock(), text: textOf(notice), ...notice };
       const pushedOut = OUTBOX + ordinal(this.#next - MAX_WAITING);
       if (this.#database.has(pushedOut)) this.#drop(pushedOut, "too many notices wait");

@@ -1,9 +1,15 @@
-import { isRoot, type Span } from "../../base/model/span.ts";
+import { stringAt } from "../../base/model/common.ts";
+import { isRoot, StatusCode, type Span } from "../../base/model/span.ts";
 import { encodeProto } from "../../base/otlp/codec.ts";
 import { latestSummary, RUN_PREFIX } from "../../sdk/attributes/run.ts";
+import { readFindings } from "../../sdk/attributes/findings.ts";
+import { judgedCalls } from "../../sdk/attributes/judged-calls.ts";
+import { errorReasonOf, failedLayerOf, isDoubted, secretRulesOf, strings, tierOf } from "../views/facts.ts";
 
 /** Each new part of a trace rewrites the whole, so the whole is bounded. */
 const MAX_SPANS = 2000;
+/** The root and the summary. */
+const MIN_SPANS = 2;
 export const MAX_BYTES = 4 * 2 ** 20;
 
 /** Whether merging a trace's first part would leave it as it is, given that it is within `MAX_BYTES`. */
@@ -17,7 +23,42 @@ function withSummaryOf(later: Span, first: Span): Span {
   return { ...first, attributes: new Map([...kept, ...summary]) };
 }
 
-/** Each span once. Past the limits, the first spans are kept, with the root and the newest summary. */
+/** What is wrong on a span, in the terms that pages, filters and counts tell apart. Empty where nothing is. */
+function troubleOn(span: Span): string {
+  const ofCalls = judgedCalls([span]).flatMap((call) => [
+    failedLayerOf(call),
+    errorReasonOf(call),
+    isDoubted(call) && tierOf(call),
+    ...readFindings(call.verdict),
+  ]);
+  return [span.statusCode === StatusCode.error, ...secretRulesOf(span), ...ofCalls].filter(Boolean).join();
+}
+
+/** The root, the summary and its causes; the first span of each tool and trouble; other trouble; each tool; the rest. */
+function byImportance(spans: readonly Span[]): Span[] {
+  const summary = latestSummary(spans);
+  const root = spans.find(isRoot);
+  const causes = strings(summary?.get(`${RUN_PREFIX}first_cause_chain`));
+  const kinds = new Set<string>();
+  const ranked = spans.map((span) => {
+    const trouble = troubleOn(span);
+    const kind = JSON.stringify([stringAt(span.attributes, "gen_ai.tool.name"), trouble]);
+    const isFirstOfKind = !kinds.has(kind);
+    kinds.add(kind);
+    const claims = [
+      span === root || span.attributes === summary,
+      causes.includes(span.spanId),
+      isFirstOfKind && !!trouble,
+      !!trouble,
+      isFirstOfKind,
+      true,
+    ];
+    return { span, rank: claims.indexOf(true) };
+  });
+  return ranked.sort((a, b) => a.rank - b.rank).map(({ span }) => span);
+}
+
+/** Each span once. Past the limits, those that matter most are kept. */
 export function mergeSpans(
   stored: readonly Span[],
   part: readonly Span[],
@@ -29,12 +70,11 @@ export function mergeSpans(
     else if (latestSummary([span, known]) === span.attributes) byId.set(span.spanId, withSummaryOf(span, known));
   }
   const all = [...byId.values()];
-  const summary = latestSummary(all);
-  const root = all.find(isRoot);
+  let ranked: Span[] | undefined;
   for (let limit = Math.min(all.length, MAX_SPANS); ;) {
-    const spans = all.filter((span, index) => index < limit || span === root || span.attributes === summary);
+    const spans = limit < all.length ? (ranked ??= byImportance(all)).slice(0, limit) : all;
     const encoded = encodeProto({ signal: "traces", items: spans });
-    if (encoded.length <= MAX_BYTES || limit === 1) return { spans, encoded, isCut: spans.length < all.length };
-    limit = Math.max(1, Math.floor(0.9 * limit * (MAX_BYTES / encoded.length)));
+    if (encoded.length <= MAX_BYTES || limit <= MIN_SPANS) return { spans, encoded, isCut: spans.length < all.length };
+    limit = Math.max(MIN_SPANS, Math.floor(0.9 * limit * (MAX_BYTES / encoded.length)));
   }
 }

@@ -9,15 +9,16 @@ import { finishedRuns, type FinishedRun } from "../../judge/verdicts/finished-ru
 import { PAGE_SLACK } from "../../platform/store/disk-space.ts";
 import { ordinal, type SealedDatabase } from "../../platform/store/sealed-database.ts";
 import type { Clock } from "../../sdk/components/context.ts";
-import { doubtsOf, rowOf } from "../views/describe-run.ts";
+import { doubtsOf, rowOf } from "../views/run-row.ts";
 import type { Reviewable, RunRow } from "../views/views.ts";
 import { LineBlocks } from "./line-blocks.ts";
 import { MAX_BYTES, mergeSpans, needsNoMerging } from "./merge.ts";
 import { STATE_KEY } from "./open.ts";
 import { TallyChanges, tallyOf, type Tally } from "./tallies.ts";
-import { lineOf, runsWith, termLines, termsOf } from "./terms.ts";
+import { lineOf, linesWith, termLines, type Search } from "./terms.ts";
 
 const MAX_EXPIRIES = 2000;
+const MAX_REINDEXED = 500;
 /** A trace's record starts with its number, and a byte that says whether spans were left out. */
 const NUMBER_BYTES = 6;
 /** For a record's key and seal. */
@@ -56,6 +57,8 @@ interface State {
   first: number;
   next: number;
   bytes: number;
+  /** The runs before this one have rows, terms and counts in an earlier release's form. */
+  indexedFrom: number;
 }
 
 interface Changes {
@@ -92,7 +95,8 @@ export class RunStore {
     this.#database = database;
     this.#limits = limits;
     this.#clock = clock;
-    this.#state = database.getJson<State>(STATE_KEY) ?? { first: 0, next: 0, bytes: 0 };
+    const stored = database.getJson<Partial<State>>(STATE_KEY);
+    this.#state = { first: 0, next: 0, bytes: 0, indexedFrom: stored?.next ?? 0, ...stored };
   }
 
   get size(): { traces: number; bytes: number } {
@@ -131,11 +135,47 @@ export class RunStore {
     return found && run && { run, isCut: found.isCut };
   }
 
-  /** The runs that have all the terms and a number below `before`, last arrived first. */
-  *search(terms: readonly string[], before = Infinity): Generator<StoredRun & { number: number }> {
-    const { first, next } = this.#state;
+  /** Makes the rows, terms and counts of a bounded number of older runs afresh, from their spans. */
+  reindex(): void {
+    const { first, indexedFrom } = this.#state;
+    if (indexedFrom <= first) return;
+    this.#change((changes) => {
+      const count = Math.min(indexedFrom - first, MAX_REINDEXED);
+      const rows = Array.from({ length: count }, (_, back) => runIn(changes.rows, indexedFrom - 1 - back));
+      const traceIds = rows.flatMap((stored) => stored?.row.traceId ?? []);
+      for (const [, found] of this.#find(traceIds, changes.rows)) {
+        if (!found?.stored || found.spans.length === 0) continue;
+        const { number, stored, spans } = found;
+        const recordBytes = stored.bytes - changes.terms.get(number).length;
+        this.#count(stored, changes.rows.get(number), -1, changes);
+        this.#index(number, spans, { ...stored, bytes: recordBytes }, changes);
+      }
+      this.#state.indexedFrom -= count;
+    });
+  }
+
+  /** The numbers of the runs that match, last arrived first. */
+  search(search: Search): number[] {
+    return Array.from(this.linesWith(search), ([number]) => number);
+  }
+
+  linesWith(search: Search): Iterable<[number, string]> {
+    return linesWith(this.#database, search, this.#state.first, this.#state.next - 1);
+  }
+
+  /** The numbers of up to `limit` runs whose id starts with these hex digits. */
+  startingWith(prefix: string, limit: number): number[] {
+    const numbers: number[] = [];
+    for (const key of this.#database.keys(traceKey(prefix))) {
+      const record = this.#database.get(key);
+      if (record && numbers.push(record.readUIntBE(0, NUMBER_BYTES)) === limit) break;
+    }
+    return numbers;
+  }
+
+  *at(numbers: Iterable<number>): Generator<StoredRun & { number: number }> {
     const rows = this.#rows();
-    for (const number of runsWith(this.#database, terms, first, Math.min(before, next) - 1)) {
+    for (const number of numbers) {
       const run = runIn(rows, number);
       if (run) yield { ...run, number };
     }
@@ -239,12 +279,26 @@ export class RunStore {
     record.writeUIntBE(number, 0, NUMBER_BYTES);
     own?.copy(record, NUMBER_BYTES + 1);
     this.#database.put(traceKey(traceId), record);
+    this.#index(number, spans, { arrivedMs, pack, bytes: record.length + OVERHEAD_BYTES }, changes);
+  }
 
+  /** `placing.bytes` is the size of the run's own record. */
+  #index(
+    number: number,
+    spans: readonly Span[],
+    placing: Pick<StoredRun, "arrivedMs" | "pack" | "bytes">,
+    changes: Changes,
+  ): void {
     const run = finishedRuns(spans)[0]!;
-    const [row, doubts] = [rowOf(run), doubtsOf(run)];
-    const terms = lineOf(termsOf(run, row, doubts.length > 0));
-    const bytes = record.length + terms.length + OVERHEAD_BYTES;
-    const stored = { row, doubts, tally: tallyOf(run, row.verdict), arrivedMs, bytes, pack };
+    const row = rowOf(run);
+    const terms = lineOf(run, row);
+    const stored = {
+      ...placing,
+      row,
+      doubts: doubtsOf(run),
+      tally: tallyOf(run, row),
+      bytes: placing.bytes + terms.length,
+    };
     const line = JSON.stringify(stored);
     changes.rows.set(number, line);
     changes.terms.set(number, terms);

@@ -1,11 +1,12 @@
 // The overview's counts, added up by minute and by hour as runs are stored, so that no page reads every run.
-import { stringAt } from "../../base/model/common.ts";
+import { numberAt, stringAt } from "../../base/model/common.ts";
 import type { Span } from "../../base/model/span.ts";
 import { truncateText } from "../../base/text/truncate.ts";
-import type { FinishedRun } from "../../judge/verdicts/finished-run.ts";
+import { isAgentRun, type FinishedRun } from "../../judge/verdicts/finished-run.ts";
 import { countCalls } from "../../judge/verdicts/rates.ts";
 import { ordinal, type SealedDatabase } from "../../platform/store/sealed-database.ts";
-import { failedLayerOf, secretRulesOf, strings } from "../views/describe-run.ts";
+import { errorReasonOf, failedLayerOf, secretRulesOf, strings } from "../views/facts.ts";
+import type { RunRow } from "../views/views.ts";
 
 export const MINUTE_MS = 60_000;
 export const HOUR_MS = 3_600_000;
@@ -26,11 +27,17 @@ function add(counts: Map<string, number>, name: string, amount: number): void {
   counts.set(name, (counts.get(name) ?? 0) + amount);
 }
 
-export function tallyOf({ calls, spans }: FinishedRun, verdict: string | undefined): Tally {
+export function tallyOf(run: FinishedRun, row: RunRow): Tally {
+  const { calls, spans, summary } = run;
   const { attempted, withEnvelope, verified } = countCalls(calls);
-  const counts = new Map(Object.entries({ calls: attempted, withEnvelope, verified }));
-  if (verdict) add(counts, `verdict\n${verdict}`, 1);
-  for (const layer of calls.map(failedLayerOf)) if (layer) add(counts, `failure\n${layer}`, 1);
+  const [inputTokens = 0, outputTokens = 0] = ["input_tokens", "output_tokens"].map((key) => numberAt(summary, key));
+  const counts = new Map(Object.entries({ calls: attempted, withEnvelope, verified, inputTokens, outputTokens }));
+  if (isAgentRun(run)) add(counts, `verdict\n${row.verdict ?? "none"}`, 1);
+  for (const finding of row.findings ?? []) add(counts, `run finding\n${finding}`, 1);
+  for (const call of calls.filter(failedLayerOf)) {
+    add(counts, `failure\n${failedLayerOf(call)}`, 1);
+    add(counts, `reason\n${errorReasonOf(call)}`, 1);
+  }
   for (const span of spans) {
     for (const rule of secretRulesOf(span)) add(counts, `secret\n${rule}`, 1);
     for (const finding of strings(span.attributes.get("spanward.genai.findings"))) {
@@ -41,6 +48,14 @@ export function tallyOf({ calls, spans }: FinishedRun, verdict: string | undefin
 }
 
 const keyOf = (widthMs: number, atMs: number): string => `tally/${widthMs}/${ordinal(Math.floor(atMs / widthMs))}`;
+
+/** The start of each minute or hour that has counts, from `fromMs` on. */
+export function* bucketsFrom(database: SealedDatabase, widthMs: number, fromMs: number): Generator<number> {
+  const prefix = `tally/${widthMs}/`;
+  for (const key of database.keys(prefix, keyOf(widthMs, Math.max(0, fromMs)))) {
+    yield Number.parseInt(key.slice(prefix.length), 16) * widthMs;
+  }
+}
 
 export const readTally = (database: SealedDatabase, widthMs: number, atMs: number): Tally =>
   database.getJson<Tally>(keyOf(widthMs, atMs)) ?? [];

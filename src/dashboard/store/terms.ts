@@ -1,52 +1,101 @@
 // What each run can be found by. One record holds the terms of many runs, so that a search of them all opens few.
+// A run's line has its start, the hashes of its own terms, and then those of each kind of call: `start.a.b|.c.d|.c.e`.
 import { hash } from "node:crypto";
+import { stringAt } from "../../base/model/common.ts";
 import { isAgentRun, type FinishedRun } from "../../judge/verdicts/finished-run.ts";
 import type { SealedDatabase } from "../../platform/store/sealed-database.ts";
-import { readFindings } from "../../sdk/attributes/findings.ts";
-import { failedLayerOf } from "../views/describe-run.ts";
+import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
+import { errorReasonOf, failedLayerOf, isDoubted, secretRulesOf, strings } from "../views/facts.ts";
 import type { RunRow } from "../views/views.ts";
 import { LineBlocks } from "./line-blocks.ts";
 
 const RUNS_PER_BLOCK = 128;
-const MAX_TERMS = 500;
+const MAX_RUN_TERMS = 100;
+const MAX_KINDS_OF_CALL = 450;
 
 export const AGENT_RUN = "agent run";
 export const NEEDS_REVIEW = "needs review";
+
+export interface Search {
+  readonly ofRun: readonly string[];
+  /** All must hold for one and the same call. */
+  readonly ofCall?: readonly string[];
+  /** The run started in this time, `toMs` excluded. */
+  readonly fromMs?: number;
+  readonly toMs?: number;
+}
 
 const hashOf = (term: string): string => `.${hash("sha256", term.toLowerCase(), "base64url").slice(0, 8)}`;
 
 export const termLines = (database: SealedDatabase): LineBlocks => new LineBlocks(database, "terms/", RUNS_PER_BLOCK);
 
-export function termsOf(run: FinishedRun, row: RunRow, hasDoubts: boolean): string[] {
-  return [
+const given = (terms: (string | false | undefined)[]): string[] =>
+  [...new Set(terms.filter((term) => !!term))] as string[];
+
+function termsOfRun(run: FinishedRun, row: RunRow): string[] {
+  return given([
     isAgentRun(run) && AGENT_RUN,
-    hasDoubts && NEEDS_REVIEW,
-    row.verdict && `verdict=${row.verdict}`,
+    run.calls.some(isDoubted) && NEEDS_REVIEW,
+    isAgentRun(run) && `verdict=${row.verdict ?? "none"}`,
     `service=${row.service}`,
-    ...readFindings(run.summary, "findings").map((finding) => `finding=${finding}`),
+    ...(row.findings ?? []).map((finding) => `finding=${finding}`),
     ...row.evals.map(([key, value]) => `${key}=${value}`),
-    ...run.calls.map(failedLayerOf).map((layer) => layer && `layer=${layer}`),
-    ...run.calls.map(({ tool }) => tool && `tool=${tool}`),
-  ].filter((term) => typeof term === "string");
+    ...run.spans.flatMap(secretRulesOf).map((rule) => `secret=${rule}`),
+    ...run.spans
+      .flatMap(({ attributes }) => strings(attributes.get("spanward.genai.findings")))
+      .map((one) => `genai=${one}`),
+  ]);
 }
 
-export const lineOf = (terms: readonly string[]): string =>
-  [...new Set(terms)].slice(0, MAX_TERMS).map(hashOf).join("");
+function termsOfCall(call: JudgedCall): string[] {
+  const [layer, server] = [failedLayerOf(call), stringAt(call.verdict, "spanward.call.server")];
+  const failure = layer ? ["layer=any", `layer=${layer}`, `reason=${errorReasonOf(call)}`] : [];
+  return given([call.tool && `tool=${call.tool}`, server && `server=${server}`, ...failure]);
+}
 
-/** The numbers from `last` down to `first` of the runs that have all the terms, in any letter case. */
-export function* runsWith(
+export function lineOf(run: FinishedRun, row: RunRow): string {
+  const failedFirst = [...run.calls.filter(failedLayerOf), ...run.calls];
+  const kinds = [...new Map(failedFirst.map(termsOfCall).map((terms) => [terms.join("\n"), terms])).values()];
+  const groups = [termsOfRun(run, row).slice(0, MAX_RUN_TERMS), ...kinds.slice(0, MAX_KINDS_OF_CALL)];
+  return Math.floor(row.startMs) + groups.map((terms) => terms.map(hashOf).join("")).join("|");
+}
+
+function hasAll(terms: readonly string[]): (text: string) => boolean {
+  const hashes = terms.map(hashOf);
+  return (text) => hashes.every((one) => text.includes(one));
+}
+
+/** The runs from `last` down to `first` that match, in any letter case, with their lines. */
+export function* linesWith(
   database: SealedDatabase,
-  terms: readonly string[],
+  search: Search,
   first: number,
   last: number,
-): Generator<number> {
-  const wanted = terms.map(hashOf);
-  const hasAll = (text: string): boolean => wanted.every((hashed) => text.includes(hashed));
+): Generator<[number, string]> {
+  const { ofRun, ofCall = [], fromMs = -Infinity, toMs = Infinity } = search;
+  const [hasTerms, isTheCall] = [hasAll([...ofCall, ...ofRun]), hasAll(ofCall)];
+  const matches = (line: string): boolean => {
+    const startMs = Number.parseInt(line, 10) || 0;
+    if (line === "" || startMs < fromMs || startMs >= toMs || !hasTerms(line)) return false;
+    return ofCall.length < 2 || line.split("|").some(isTheCall);
+  };
   const stored = termLines(database);
   for (let block = stored.blockOf(last); block >= stored.blockOf(first); block--) {
     const text = stored.textOf(block);
-    const lines = hasAll(text) ? text.split("\n") : [];
+    const lines = hasTerms(text) ? text.split("\n") : [];
     const start = block * RUNS_PER_BLOCK;
-    for (let at = Math.min(lines.length - 1, last - start); at >= 0; at--) if (hasAll(lines[at]!)) yield start + at;
+    for (let at = Math.min(lines.length - 1, last - start); at >= 0; at--)
+      if (matches(lines[at]!)) yield [start + at, lines[at]!];
   }
+}
+
+/** For each of `terms`, how many of the runs have a call with it and with all of `ofCall`. */
+export function countByCallTerm(
+  runs: Iterable<[number, string]>,
+  ofCall: readonly string[],
+  terms: readonly string[],
+): number[] {
+  const isTheCall = hasAll(ofCall);
+  const calls = Array.from(runs, ([, line]) => line.split("|").filter(isTheCall).join(""));
+  return terms.map((term) => calls.filter(hasAll([term])).length);
 }

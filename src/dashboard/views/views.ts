@@ -13,6 +13,7 @@ export interface RunRow {
   verdict?: string;
   /** The call that explains the verdict, in a few words. */
   reason?: string;
+  findings?: string[];
   calls: number;
   spans: number;
   errorSpans: number;
@@ -23,6 +24,11 @@ export interface Page<Item> {
   items: Item[];
   /** Give it as `after` for the next page. */
   next?: number;
+}
+
+export interface RunsView extends Page<RunRow> {
+  /** Over all pages. */
+  total: number;
 }
 
 export interface SpanView {
@@ -58,8 +64,19 @@ export interface CallView extends Reviewable {
   state?: string;
   layers: [layer: string, status: string][];
   evidence: string[];
-  /** `text` says what it means, and where it came from. */
-  findings: { name: string; text: string }[];
+  findings: string[];
+  /** What happened, and what to do about it, in sentences. Both are empty for a call that needs no attention. */
+  happened: string[];
+  advice: string[];
+  /** The number of the call that it disagrees with, or that its finding goes back to. */
+  related?: number;
+}
+
+/** From the vault, with secrets scrubbed. What was not recorded is absent. */
+export interface CallContent {
+  arguments?: string;
+  result?: string;
+  error?: string;
 }
 
 /** `from` and `to` are numbers of calls. */
@@ -79,8 +96,19 @@ export interface Halt {
   expiresMs: number;
 }
 
+/** A halt that a person ended on the dashboard. */
+export interface Release extends Pick<Halt, "runId" | "tool" | "rule"> {
+  releasedMs: number;
+}
+
 export interface RunView {
   row: RunRow;
+  /** Why the run has its verdict, in a sentence or two. */
+  summary: string;
+  /** The number of the call that explains the verdict. */
+  cause?: number;
+  /** Some spans were left out. */
+  isCut: boolean;
   /** In tree order. */
   spans: SpanView[];
   calls: CallView[];
@@ -92,10 +120,18 @@ export interface RunView {
   gaps: string[];
   links: { name: string; url: string }[];
   halt?: Halt;
+  release?: Release;
 }
 
-export interface ReviewView extends Page<Reviewable & { run: RunRow }> {
+export interface ReviewItem extends Reviewable {
+  run: RunRow;
+  /** Higher for a run that arrived later. */
+  arrival: number;
+}
+
+export interface ReviewView extends Page<ReviewItem> {
   halts: Halt[];
+  releases: Release[];
 }
 
 export interface Rates {
@@ -105,11 +141,22 @@ export interface Rates {
 }
 
 export interface Overview extends Rates {
+  range: string;
+  fromMs: number;
+  toMs: number;
   stepMs: number;
-  series: (Rates & { atMs: number })[];
+  series: (Rates & { atMs: number; verdicts: Overview["verdicts"] })[];
+  /** In any range. */
+  storedRuns: number;
+  inputTokens: number;
+  outputTokens: number;
   verdicts: [verdict: string, runs: number][];
+  runFindings: [finding: string, runs: number][];
   failures: [layer: string, calls: number][];
+  reasons: [reason: string, calls: number][];
   secrets: [rule: string, spans: number][];
+  /** The most harmful open incidents, and the newest changes of tools. */
+  incidents: IncidentView[];
   findings: { sdk: string; finding: string; spans: number; fix: string }[];
   destinations: readonly {
     id: string;
@@ -126,10 +173,63 @@ export interface Status {
   traces: number;
   storedBytes: number;
   openIncidents: number;
+  halts: number;
+  /** Changes whenever any other answer may have. */
+  revision: string;
   /** Whether a `tool_health` connector is in the config. */
   tracksIncidents: boolean;
+  /** Whether a vault lets the dashboard show content. */
+  keepsContent: boolean;
+  /** What starts spanward on the collector's machine. */
+  command: string;
   /** `host:port` by `<receiver>.<transport>`. */
   receivers: Record<string, string>;
+  /** The values that some filters take. */
+  vocabulary: Record<"verdicts" | "layers" | "reasons" | "findings", readonly string[]>;
 }
 
-export type IncidentsView = Page<Incident>;
+export interface IncidentView extends Incident {
+  /** What is wrong, and what to do about it. */
+  title: string;
+  advice: string;
+  /** It is open, but has hit no call for an hour. */
+  isQuiet: boolean;
+}
+
+export interface IncidentsView extends Page<IncidentView> {
+  total: number;
+}
+
+export interface ToolSummary {
+  /** `-` where it is not known. */
+  server: string;
+  name: string;
+  runs: number;
+  /** It has been seen in enough runs to be relied on. */
+  learned: boolean;
+  writes?: { value: boolean; basis: string };
+  health: { calls: number; errorRate?: number; medianMs?: number; p95Ms?: number };
+  contract: Record<string, unknown>;
+}
+
+export interface ToolsView extends Page<ToolSummary> {
+  total: number;
+}
+
+export interface ToolView extends ToolSummary {
+  /** For each key of `contract`. */
+  evidence: Record<string, string[]>;
+  fields: { path: string; types: readonly string[]; runs: number; always: boolean }[];
+  movingFields: readonly string[];
+  agreements: {
+    record: string;
+    field: string;
+    other: { server: string; name: string; record: string; field: string };
+    agreed: number;
+    differed: number;
+    sameFact: boolean;
+  }[];
+  definitions: { part: string; hash: string }[];
+  failures: [reason: string, runs: number][];
+  changes: IncidentView[];
+}

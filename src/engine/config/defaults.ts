@@ -10,12 +10,18 @@ const GRPC_PORT = "4317";
 /** Keeps an id within the length that component ids may have. */
 const MAX_ADDRESS_LENGTH = 100;
 
+interface DefaultPipeline {
+  readonly receivers: string[];
+  readonly processors?: string[];
+  readonly exporters: string[];
+}
+
 /** Adds the default components to `sections`, keeping any settings written for them, and returns the pipelines. */
 export function addDefaultPipelines(
   sections: Sections,
   registry: Registry,
   exporters: Record<string, object>,
-): Record<string, unknown> {
+): Record<string, DefaultPipeline> {
   sections.receivers.otlp ??= { protocols: { grpc: {}, http: {} } };
   for (const { type } of registry.defaultChain) sections.processors[type] ??= {};
   sections.exporters.debug = { verbosity: "runs" };
@@ -26,7 +32,7 @@ export function addDefaultPipelines(
   sections.connectors.tool_health = {};
   sections.connectors.log_calls ??= {};
   sections.connectors.log_secrets = {};
-  const pipelines = SIGNALS.map((signal) => {
+  const pipelines = SIGNALS.map((signal): [string, DefaultPipeline] => {
     const chain = registry.defaultChain.filter(({ signals = SIGNALS }) => signals.includes(signal));
     const own = { traces: ["dashboard", "tool_health"], logs: ["log_secrets"], metrics: [] };
     const exporters = [...destinations, ...own[signal]];
@@ -73,4 +79,16 @@ function nameOf(address: string, rest: string): string {
   if (rest === "" && address.length <= MAX_ADDRESS_LENGTH) return address;
   const hash = createHash("sha256").update(`${address} ${rest}`).digest("hex").slice(0, 8);
   return `${address.slice(0, MAX_ADDRESS_LENGTH)}-${hash}`;
+}
+
+/** Forks the default traces before `redact`, which is their last stage, and keeps one branch whole in the vault. */
+export function addVault(sections: Sections, pipelines: Record<string, DefaultPipeline>): void {
+  const { receivers, processors = [], exporters } = pipelines.traces!;
+  const fork = "forward/judged";
+  sections.connectors[fork] = {};
+  sections.processors["redact/vault"] = { tier: "full" };
+  sections.exporters.vault = { dashboard: true };
+  pipelines.traces = { receivers, processors: processors.slice(0, -1), exporters: [fork] };
+  pipelines["traces/redacted"] = { receivers: [fork], processors: processors.slice(-1), exporters };
+  pipelines["traces/vault"] = { receivers: [fork], processors: ["redact/vault"], exporters: ["vault"] };
 }

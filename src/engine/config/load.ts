@@ -10,7 +10,7 @@ import { ToolContracts, toolsSection } from "../../sdk/tools/contracts.ts";
 import { readComponents, type Sections } from "./components.ts";
 import { ConfigError, describeProblem, type LocatedProblem } from "./config-error.ts";
 import { SECTIONS, type Components, type Config, type PipelineConfig, type Registry } from "./config.ts";
-import { addDefaultPipelines, exportersFor } from "./defaults.ts";
+import { addDefaultPipelines, addVault, exportersFor } from "./defaults.ts";
 import { checkOrder } from "./order.ts";
 import { serviceSettings } from "./service.ts";
 import { SettingsReader } from "./settings.ts";
@@ -26,6 +26,8 @@ export interface LoadOptions {
   readonly env: Environment;
   /** More destinations for the default pipelines. */
   readonly exportUrls?: readonly string[];
+  /** Adds the vault to the default pipelines. */
+  readonly keepContent?: boolean;
 }
 
 /** With no file, the default config. Throws a `ConfigError` that lists every problem. */
@@ -47,7 +49,7 @@ export function readConfigFile(file: string): string {
 }
 
 export async function parseConfig(text: string, file: string, options: LoadOptions): Promise<Config> {
-  const { registry, env, exportUrls = [] } = options;
+  const { registry, env, exportUrls = [], keepContent } = options;
   const resolvePath = (path: string): string => resolve(dirname(file), path);
   const source = new YamlSource(file, text);
   const substitution = new Substitution(env);
@@ -67,12 +69,15 @@ export async function parseConfig(text: string, file: string, options: LoadOptio
   const exported = exportersFor(exportUrls);
   let writtenPipelines = readMap(pipelinesValue, "service", "pipelines");
   if (Object.keys(writtenPipelines).length > 0) {
-    if (exportUrls.length > 0) throw new UserError(`--export adds to the default pipelines, and ${file} has its own`);
+    const flag = exportUrls.length > 0 ? "--export" : keepContent && "--keep-content";
+    if (flag) throw new UserError(`${flag} adds to the default pipelines, and ${file} has its own`);
   } else if (Object.keys({ ...sections.exporters, ...sections.connectors }).some((id) => id !== "log_calls")) {
     const fix = "Add service.pipelines.traces, with its receivers, processors and exporters.";
     problems.push({ path: ["service", "pipelines"], problem: "no pipeline uses the exporters", fix });
   } else {
-    writtenPipelines = addDefaultPipelines(sections, registry, exported);
+    const defaults = addDefaultPipelines(sections, registry, exported);
+    if (keepContent) addVault(sections, defaults);
+    writtenPipelines = defaults;
     if (service) service.extensions = [...new Set([...service.extensions, "dashboard"])];
   }
 

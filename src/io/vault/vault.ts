@@ -111,9 +111,13 @@ export class Vault {
 
   /** The read is in the audit log before anything is returned. */
   read(request: Request & { ref: string }): VaultBatch[] {
-    const reader = this.#admit(request, "read");
+    return this.readAs(this.#admit(request, "read"), { user: request.user, ref: request.ref });
+  }
+
+  /** For a reader in the collector's own process, which has checked who asks. */
+  readAs(reader: string, about: Pick<AuditEvent, "user" | "reason"> & { ref: string }): VaultBatch[] {
     this.expire();
-    const [traceId = "", spanId] = request.ref.split("/");
+    const [traceId = "", spanId] = about.ref.split("/");
     return this.#change((state) => {
       const batches = this.#entriesOf(traceId).flatMap((entry) => {
         const encrypted = this.#database.get(bodyKey(entry));
@@ -125,7 +129,7 @@ export class Vault {
         return items.length > 0 ? [{ ...batch, items } as VaultBatch] : [];
       });
       const items = batches.reduce((total, batch) => total + batch.items.length, 0);
-      this.#audit(state, { action: "read", reader, user: request.user, ref: request.ref, items });
+      this.#audit(state, { action: "read", reader, ...about, items });
       return batches;
     });
   }

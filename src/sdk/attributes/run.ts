@@ -4,7 +4,7 @@ import type { AttributeSpec, Shape } from "./attribute-spec.ts";
 import { RUN_FINDINGS } from "./findings.ts";
 
 /** In the order in which they are tested. */
-const RUN_VERDICTS = ["failed", "blocked", "review", "degraded", "unobserved", "clear"] as const;
+export const RUN_VERDICTS = ["failed", "blocked", "review", "degraded", "unobserved", "clear"] as const;
 export type RunVerdict = (typeof RUN_VERDICTS)[number];
 
 export const CAUSE_BASES = [

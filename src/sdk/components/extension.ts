@@ -1,12 +1,18 @@
 import type { MasterKey } from "../../base/keys/key.ts";
+import type { Span } from "../../base/model/span.ts";
 import type { Context } from "./context.ts";
 import type { Definition, Lifecycle, Listening } from "./definition.ts";
+
+/** The full spans of a trace, read for the sake of one of them. The read is audited. */
+export type ContentReader = (traceId: string, spanId: string) => Span[];
 
 export interface Extension extends Lifecycle, Listening {
   /** For an extension that a receiver names under `auth`: whether this `Authorization` header lets the sender in. */
   authenticate?(authorization: string | undefined): boolean;
   /** For an extension that an exporter names under `auth`: the `Authorization` header to send. */
   authorization?(): string;
+  /** For the extension that a vault lets show its content. */
+  showContentFrom?(read: ContentReader): void;
 }
 
 export interface DestinationStatus {

@@ -1,7 +1,7 @@
 import { expect, test } from "@jest/globals";
 import { readAttempt } from "../../../src/dashboard/incidents/attempt.ts";
 import { IncidentTracker } from "../../../src/dashboard/incidents/tracker.ts";
-import { viewOf } from "../../../src/dashboard/views/describe-run.ts";
+import { viewOf } from "../../../src/dashboard/views/run-view.ts";
 import { treeLines } from "../../../src/cli/explain/tree.ts";
 import { ToolCounters } from "../../../src/io/connectors/tool-health/counters.ts";
 import { healthEvents } from "../../../src/io/connectors/tool-health/events.ts";
@@ -54,13 +54,15 @@ test("the run's page and `explain` say what happened, from metadata alone", () =
   const [run] = finishedRuns(spans);
   const { row, calls, firstCause } = viewOf(run, false);
 
-  expect(row.reason).toBe("send_mail: untrusted_destination");
-  expect(calls[1].findings).toEqual([
-    {
-      name: "untrusted_destination",
-      text: expect.stringContaining('Argument "to" came from "body" of call 1 read_mail'),
-    },
-  ]);
+  expect(row.reason).toMatch(/^send_mail: The agent may have been hijacked/);
+  expect(calls[1]).toMatchObject({
+    findings: ["untrusted_destination"],
+    happened: [expect.stringContaining('Argument "to" came from "body" of call 1 read_mail')],
+    advice: [expect.stringContaining("undo the call")],
+    related: 1,
+  });
   expect(firstCause.chain).toEqual([1, 2]);
-  expect(treeLines(run).join("\n")).toMatch(/finding: untrusted_destination, .*[^]*Findings: untrusted_destination/);
+  expect(treeLines(run, new Map()).join("\n")).toMatch(
+    /finding: untrusted_destination, .*[^]*Findings: untrusted_destination/,
+  );
 });

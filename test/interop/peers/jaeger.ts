@@ -48,5 +48,5 @@ export async function startJaeger() {
     return [...found.values()];
   }
 
-  return { ...program, grpc, http, findTraces };
+  return { ...program, grpc, http, url: `http://${queryHttp}`, findTraces };
 }

@@ -1,0 +1,52 @@
+import { unescape } from "node:querystring";
+import { viewsOf } from "../../calls/profile/learned-tools.ts";
+import { ERROR_REASONS } from "../../sdk/attributes/layers.ts";
+import { CHANGE } from "../incidents/rules.ts";
+import type { Dashboard } from "../service/dashboard.ts";
+import { countByCallTerm } from "../store/terms.ts";
+import { incidentView } from "../views/incident-view.ts";
+import { detailsOf, NO_SERVER, summaryOf } from "../views/tool-view.ts";
+import type { ToolSummary, ToolsView, ToolView } from "../views/views.ts";
+import { HttpError, pageOf } from "./query.ts";
+
+export async function listTools(dashboard: Dashboard, query: URLSearchParams): Promise<ToolsView> {
+  const wanted = query.get("q")?.trim().toLowerCase() ?? "";
+  const matching = viewsOf(await dashboard.tools(), (tool) =>
+    `${tool.server} ${tool.name}`.toLowerCase().includes(wanted) ? summaryOf(tool) : undefined,
+  );
+  const failuresOf = ({ health: { calls, errorRate = 0 } }: ToolSummary): number => calls * errorRate;
+  return pageOf(
+    matching.sort((a, b) => failuresOf(b) - failuresOf(a) || b.runs - a.runs),
+    query,
+  );
+}
+
+export async function showTool(dashboard: Dashboard, _query: URLSearchParams, ...path: string[]): Promise<ToolView> {
+  const { runs, incidents, context } = dashboard;
+  const [server, name] = path.map((part) => unescape(part));
+  const [details] = viewsOf(await dashboard.tools(), (tool) =>
+    tool.name === name && (tool.server || NO_SERVER) === server ? detailsOf(tool) : undefined,
+  );
+  if (!details) throw new HttpError(404, "This tool has not been seen.");
+  const ofCall = [`tool=${name}`, ...(server === NO_SERVER ? [] : [`server=${server}`]), "layer=any"];
+  const counts = countByCallTerm(
+    runs.linesWith({ ofRun: [], ofCall }),
+    ofCall,
+    ERROR_REASONS.map((reason) => `reason=${reason}`),
+  );
+  const changes = incidents
+    .list()
+    .filter(
+      (one) =>
+        one.layer === CHANGE &&
+        (one.server ?? NO_SERVER) === server &&
+        one.tools.some((changed) => changed.name === name),
+    );
+  return {
+    ...details,
+    failures: ERROR_REASONS.map((reason, at): [string, number] => [reason, counts[at]!]).filter(
+      ([, count]) => count > 0,
+    ),
+    changes: changes.map((change) => incidentView(change, context.clock())),
+  };
+}

@@ -1,0 +1,141 @@
+import type { ComponentChildren } from "preact";
+import type { Overview } from "../../views/views.ts";
+import { count, plural, share, sum } from "../lib/format.ts";
+import { useLive } from "../lib/live.ts";
+import { linkTo, type Route } from "../lib/router.ts";
+import { Bars, VerdictChart } from "../parts/charts.tsx";
+import { Badge, Card, Note, Sub, Time } from "../parts/layout.tsx";
+import { RangePage, runsIn } from "../parts/range.tsx";
+
+const FINDINGS: Record<string, [title: string, detail: string]> = {
+  untrusted_destination: ["may have been hijacked", "A call acted on a target that only outside text had named."],
+  secret_sent: ["sent a secret on", "A secret from one result went into a call that leaves."],
+  secret_exposed: ["exposed a secret", "It was scrubbed here. Replace it where it was issued."],
+  loop: ["looped", "The same call got the same answer a third time."],
+};
+
+function Attention({ overview }: { overview: Overview }) {
+  const { halts, openIncidents } = useLive().status;
+  const runsWith = new Map(overview.runFindings);
+  const item = (key: string, badge: string, href: string, title: string, detail: ComponentChildren) => (
+    <li key={key}>
+      <Badge of={badge}>{key.split(" ")[0]}</Badge>
+      <div>
+        <a href={href}>{title}</a>
+        <Sub>{detail}</Sub>
+      </div>
+    </li>
+  );
+  const items = [
+    halts > 0 && item("halt", "halted", linkTo("review"), `${plural(halts, "run")} halted`, "A gate waits for you."),
+    ...Object.entries(FINDINGS).map(([finding, [title, detail]]) => {
+      const runs = runsWith.get(finding);
+      const href = runsIn(overview, { finding });
+      return runs && item(`finding ${finding}`, finding, href, `${plural(runs, "run")} ${title}`, detail);
+    }),
+    ...overview.incidents.map((incident) =>
+      item(
+        `${incident.layer === "change" ? "change" : "incident"} ${incident.id}`,
+        incident.layer === "change" ? "review" : "open",
+        linkTo("incidents", { q: incident.id }),
+        incident.title,
+        <>
+          {incident.layer !== "change" && `${plural(incident.calls, "call")}. `}First seen{" "}
+          <Time at={incident.firstSeenMs} />. {incident.advice}
+        </>,
+      ),
+    ),
+  ].filter(Boolean);
+  return (
+    <Card title="Needs attention">
+      {items.length > 0 ? <ul class="attention">{items}</ul> : <Note>No halt, finding or open incident.</Note>}
+      {openIncidents > overview.incidents.length && (
+        <a href={linkTo("incidents")}>All {plural(openIncidents, "open incident")}</a>
+      )}
+    </Card>
+  );
+}
+
+const Figure = ({ name, value, detail, href }: Record<"name" | "value" | "detail" | "href", string>) => (
+  <a class="card figure" href={href}>
+    <div class="name">{name}</div>
+    <div class="value">{value}</div>
+    <Sub>{detail}</Sub>
+  </a>
+);
+
+function Figures({ overview }: { overview: Overview }) {
+  const { calls, withEnvelope, verified, verdicts, failures, inputTokens, outputTokens } = overview;
+  const all = runsIn(overview);
+  return (
+    <div class="figures">
+      <Figure name="Runs" value={count(sum(verdicts))} detail={plural(calls, "tool call")} href={all} />
+      <Figure
+        name="Failed calls"
+        value={count(sum(failures))}
+        detail={`${share(sum(failures), calls)} of all calls`}
+        href={runsIn(overview, { layer: "any" })}
+      />
+      <Figure
+        name="Verified rate"
+        value={share(verified, calls)}
+        detail={`effect seen; ${share(withEnvelope, calls)} got a result`}
+        href={all}
+      />
+      <Figure
+        name="Tokens"
+        value={inputTokens + outputTokens > 0 ? count(inputTokens + outputTokens) : "–"}
+        detail={`${count(inputTokens)} in, ${count(outputTokens)} out`}
+        href={all}
+      />
+    </div>
+  );
+}
+
+function Elsewhere({ overview: { verdicts, storedRuns } }: { overview: Overview }) {
+  const { traces } = useLive().status;
+  const outside = storedRuns - sum(verdicts);
+  return (
+    <Note>
+      {outside > 0 && <a href={linkTo("runs")}>{plural(outside, "more run")} started outside this range. </a>}
+      {traces > storedRuns && (
+        <a href={linkTo("runs", { show: "all" })}>
+          {plural(traces - storedRuns, "trace")} showed no agent, model or tool.
+        </a>
+      )}
+    </Note>
+  );
+}
+
+export const OverviewPage = ({ route }: { route: Route }) => (
+  <RangePage route={route} title="Overview" lead="What needs a person first, and then how the runs went.">
+    {(overview) => {
+      const bars = (title: string, filter: string, rows: [string, number][], tone?: string) => (
+        <Card title={title}>
+          <Bars
+            rows={rows}
+            tone={tone}
+            link={(name) => runsIn(overview, { [filter]: name })}
+            empty="None in this time."
+          />
+        </Card>
+      );
+      return (
+        <>
+          <Attention overview={overview} />
+          <Card title="Verdicts over time">
+            <VerdictChart overview={overview} />
+            <Elsewhere overview={overview} />
+          </Card>
+          <Figures overview={overview} />
+          <div class="columns two">
+            {bars("Runs by verdict", "verdict", overview.verdicts)}
+            {bars("Failed calls by reason", "reason", overview.reasons, "bad")}
+            {bars("Failed calls by layer", "layer", overview.failures, "bad")}
+            {bars("Secrets scrubbed, by rule", "secret", overview.secrets, "warn")}
+          </div>
+        </>
+      );
+    }}
+  </RangePage>
+);

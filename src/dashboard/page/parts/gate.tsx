@@ -1,0 +1,69 @@
+// What the dashboard shares with the gates: labels and halts.
+import type { Halt, Label, Release, Reviewable } from "../../views/views.ts";
+import { api } from "../lib/api.ts";
+import { capital } from "../lib/format.ts";
+import { ActionButton, ConfirmButton } from "./actions.tsx";
+import { RunLink, Sub, Time } from "./layout.tsx";
+
+interface LabelProps {
+  traceId: string;
+  call: Reviewable;
+  onLabel?: (label: Label | undefined) => void;
+}
+
+export function LabelButtons({ traceId, call, onLabel }: LabelProps) {
+  const mark = (label: Label | "none") => async () => {
+    // With `was`, a label that someone else has given meanwhile is not overwritten.
+    await api(`runs/${traceId}/calls/${call.labelSpanId}/label?as=${label}&was=${call.label ?? "none"}`, "POST");
+    onLabel?.(label === "none" ? undefined : label);
+    return label === "none" ? `Took back the label of ${call.tool}.` : `Marked ${call.tool} as ${label}.`;
+  };
+  return (
+    <div class="segments labels" role="group" aria-label={`Was call ${call.number}, ${call.tool}, right?`}>
+      {(["right", "wrong"] as const).map((label) => (
+        <ActionButton class={label} aria-pressed={call.label === label} action={mark(label)}>
+          {capital(label)}
+        </ActionButton>
+      ))}
+      <ActionButton aria-pressed={call.label === undefined} action={mark("none")}>
+        No label
+      </ActionButton>
+    </div>
+  );
+}
+
+const shortId = (runId: string): string => runId.slice(0, 8);
+
+export function HaltBanner({ halt: { runId, tool, rule, atMs, expiresMs } }: { halt: Halt }) {
+  const release = () =>
+    api(`runs/${runId}/release?halted=${atMs}`, "POST").then(() => `Released run ${shortId(runId)}.`);
+  return (
+    <div class="banner stop">
+      <div>
+        <strong>
+          The gate halted <RunLink id={runId}>run {shortId(runId)}</RunLink> at <code>{tool}</code>
+        </strong>
+        <Sub>
+          {rule && `Rule ${rule}, `}
+          <Time at={atMs} />. Its calls that are not read-only are refused until you release it, or it expires{" "}
+          <Time at={expiresMs} />. Check the blocked result at its source first.
+        </Sub>
+      </div>
+      <ConfirmButton
+        action={release}
+        question={`Release run ${shortId(runId)}, halted at ${tool}?`}
+        consequence="Its next calls go through, including those that pay, send or delete."
+        answer="Release"
+      >
+        Release run {shortId(runId)}
+      </ConfirmButton>
+    </div>
+  );
+}
+
+export const ReleaseNote = ({ release: { runId, tool, releasedMs } }: { release: Release }) => (
+  <p class="note">
+    <RunLink id={runId}>Run {shortId(runId)}</RunLink>, halted at <code>{tool}</code>, was released here{" "}
+    <Time at={releasedMs} />.
+  </p>
+);

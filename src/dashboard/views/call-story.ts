@@ -1,0 +1,118 @@
+// What happened to a call and what to do about it, in sentences.
+import { numberAt, stringAt, type Attributes } from "../../base/model/common.ts";
+import { describeFindings } from "../../judge/verdicts/findings.ts";
+import { strings } from "./facts.ts";
+import { ADVICE, failureWords, FINDING_WORDS, NO_ADVICE, WAIT_ADVICE, wordIn } from "./wording.ts";
+
+/** One thing that happened, with the advice that goes with it. */
+type Point = [happened: string, advice?: string];
+type Namer = (spanId: string) => string;
+
+const UNITS = [
+  [86_400, "days"],
+  [3600, "hours"],
+  [60, "minutes"],
+] as const;
+
+const BOUNDARIES = {
+  model: "The model asked for something that cannot work.",
+  client: "The fault is on the client's side.",
+  server: "The fault is the server's.",
+  downstream: "The fault is in a service that the tool called.",
+};
+
+const GATE_ACTIONS = {
+  flag: "The gate passed the result on, flagged.",
+  ask: "The gate asked a person first.",
+  refuse: "The gate refused the call. The server never saw it.",
+  withhold: "The gate withheld the result from the model.",
+  halt: "The gate halted the run here.",
+};
+
+function timeSpan(seconds: number): string {
+  const [size, unit] = UNITS.find(([least]) => seconds >= 2 * least) ?? [1, "seconds"];
+  return `${Math.round(seconds / size)} ${unit}`;
+}
+
+function* ending(verdict: Attributes): Generator<Point> {
+  const text = (key: string): string | undefined => stringAt(verdict, `spanward.${key}`);
+  const [state, layer] = [text("call.state"), text("layer.failed")];
+  const advice = wordIn(ADVICE, text("next_action"));
+  if (state === "waiting") yield ["The call waits for an approval, a sign-in, input or a task.", WAIT_ADVICE];
+  if (state === "uncertain" && !layer) yield ["Whether the call took effect is not known.", advice];
+  if (!layer) return;
+  const exitCode = numberAt(verdict, "spanward.call.exit_code");
+  const code = exitCode === undefined ? text("error.code") : `exit code ${exitCode}`;
+  const failure = `The call failed: ${failureWords(layer, text("error.reason"))}${code ? ` (${code})` : ""}.`;
+  const scope = text("required_scope");
+  if (verdict.get("spanward.call.recovered") === true) yield [`${failure} A later attempt succeeded.`];
+  else if (verdict.get("spanward.error.expected") === true) {
+    yield [`${failure} Agents meet such answers as they work.`, "Nothing, if the agent went on to finish its task."];
+  } else yield [failure, advice ?? NO_ADVICE];
+  const boundary = wordIn(BOUNDARIES, text("error.boundary"));
+  if (boundary) yield [boundary];
+  if (scope) yield [`The server asked for the scope ${scope}.`];
+  if (state === "uncertain") yield ["It may have taken effect all the same."];
+  else if (text("side_effect") === "partial") yield ["Part of its work was done."];
+}
+
+function* doubts(verdict: Attributes, nameOfSpan: Namer): Generator<Point> {
+  const text = (key: string): string | undefined => stringAt(verdict, `spanward.calibration.${key}`);
+  const number = (key: string): number | undefined => numberAt(verdict, `spanward.calibration.${key}`);
+  const names = (key: string): string => strings(verdict.get(`spanward.calibration.${key}`)).join(", ");
+  const other = text("conflict_span_id");
+  if (other) {
+    const own = names("conflict_fields") || "a field";
+    const theirs = `${names("conflict_other_fields") || own} in ${nameOfSpan(other)}`;
+    const tool = text("conflict_tool");
+    const advice = "Find out at the source which of the two is right, before anything acts on either.";
+    yield [`Its ${own} disagrees with ${theirs}${tool ? ` (${tool})` : ""}, for the same record.`, advice];
+  }
+  if ((number("completeness") ?? 1) < 1) {
+    const missing = names("missing_fields") || "some expected fields";
+    yield [`The result lacks ${missing}.`, "Read it again, or check whether the tool has changed."];
+  }
+  const [age, horizon] = [number("age_seconds"), number("horizon_seconds")];
+  if ((number("currency") ?? 1) < 0.9) {
+    const limit = horizon === undefined ? "" : `, and is worthless after ${timeSpan(horizon)}`;
+    yield [
+      age === undefined ? "Its data is not known to be current." : `Its data is ${timeSpan(age)} old${limit}.`,
+      "Get fresh data.",
+    ];
+  }
+  if (text("rule_error"))
+    yield [`The rule ${text("rule")} could not be evaluated (${text("rule_error")}).`, "Correct the rule."];
+}
+
+function* tier(verdict: Attributes, nameOfSpan: Namer): Generator<Point> {
+  const text = (key: string): string | undefined => stringAt(verdict, `spanward.calibration.${key}`);
+  if (text("tier") !== "review" && text("tier") !== "block") return;
+  const points = [...doubts(verdict, nameOfSpan)];
+  yield* points;
+  if (points.length === 0)
+    yield [`The rule ${text("rule") ?? ""} held for its result.`, "Check the result against that rule."];
+  if (text("basis") === "learned") yield ["This goes by the tool's earlier results."];
+  if (text("basis") === "inferred") yield ["This is a guess from names."];
+}
+
+function* others(verdict: Attributes, nameOfSpan: Namer): Generator<Point> {
+  for (const { name, text } of describeFindings(verdict, nameOfSpan)) {
+    yield [`${FINDING_WORDS[name].title}: ${text}.`, FINDING_WORDS[name].advice];
+  }
+  const violation = stringAt(verdict, "spanward.call.retry_violation");
+  if (violation === "over_budget")
+    yield ["It was tried more often than its failure allows.", "Limit the agent's retries."];
+  if (violation === "after_side_effect") {
+    yield ["It repeats a call that may have taken effect.", "Check that the effect did not happen twice."];
+  }
+  const action = wordIn(GATE_ACTIONS, stringAt(verdict, "spanward.call.gate_action"));
+  if (action) yield [action];
+}
+
+export function storyOf(verdict: Attributes, nameOfSpan: Namer): { happened: string[]; advice: string[] } {
+  const points = [...ending(verdict), ...tier(verdict, nameOfSpan), ...others(verdict, nameOfSpan)];
+  return {
+    happened: points.map(([happened]) => happened),
+    advice: [...new Set(points.flatMap(([, advice]) => advice ?? []))],
+  };
+}

@@ -1,0 +1,65 @@
+import type { Incident } from "../incidents/incident.ts";
+import { CHANGE, FINDING, WAITING } from "../incidents/rules.ts";
+import type { IncidentView } from "./views.ts";
+import { ADVICE, CHANGES, failureWords, FINDING_WORDS, NO_ADVICE, WAIT_ADVICE, wordIn } from "./wording.ts";
+
+const QUIET_AFTER_MS = 3_600_000;
+const RECENT_CALLS = 3;
+const MAX_TOOLS_NAMED = 3;
+
+function wordsOf({ layer, code, reason, tools, evidence }: Incident): Pick<IncidentView, "title" | "advice"> {
+  const named = tools.slice(0, MAX_TOOLS_NAMED).map(({ name }) => name);
+  const subject = [...named, ...(tools.length > named.length ? [`${tools.length - named.length} more`] : [])].join(
+    ", ",
+  );
+  const finding = layer === FINDING && wordIn(FINDING_WORDS, code);
+  if (finding) {
+    const source = evidence.sourceTool ? `, after ${evidence.sourceTool}` : "";
+    return { title: `${finding.title} at ${subject}${source}`, advice: finding.advice };
+  }
+  if (layer === CHANGE) {
+    const fields = evidence.fields?.length ? ` (${evidence.fields.join(", ")})` : "";
+    return {
+      title: `${subject} ${wordIn(CHANGES, code) ?? "has changed"}${fields}`,
+      advice: "Check that the agent still gets what it needs.",
+    };
+  }
+  if (layer === WAITING) return { title: `${subject} has waited too long`, advice: WAIT_ADVICE };
+  const scope = evidence.requiredScope ? ` The scope is ${evidence.requiredScope}.` : "";
+  return {
+    title: `${subject} failed: ${failureWords(layer, reason)}${code ? ` (${code})` : ""}`,
+    advice: (wordIn(ADVICE, evidence.nextAction) ?? NO_ADVICE) + scope,
+  };
+}
+
+export function incidentView(incident: Incident, nowMs: number): IncidentView {
+  const { status, layer, evidence, openedMs, recent } = incident;
+  // Silence says nothing about a wait, a finding or a change.
+  const canGoQuiet = status === "open" && ![WAITING, FINDING, CHANGE].includes(layer);
+  const isQuiet = canGoQuiet && nowMs - Math.max(evidence.atMs, openedMs) > QUIET_AFTER_MS;
+  return { ...incident, ...wordsOf(incident), isQuiet, recent: recent.slice(-RECENT_CALLS) };
+}
+
+/** An attack or a leak, then data that may be wrong, then an agent that is stopped, and then the rest. */
+function harmOf({ layer, code, mayHaveWritten }: Incident): number {
+  if (layer === FINDING && code !== "loop") return code === "secret_exposed" ? 3 : 4;
+  if (mayHaveWritten > 0 || layer === "outcome") return 2;
+  return Number(["transport", "protocol", "authorization", WAITING].includes(layer));
+}
+
+type Order = (a: IncidentView, b: IncidentView) => number;
+
+/** For open incidents. Those that have gone quiet come last in any order. */
+export const INCIDENT_ORDERS = {
+  harm: (a, b) => harmOf(b) - harmOf(a) || b.runs - a.runs,
+  newest: (a, b) => b.evidence.atMs - a.evidence.atMs,
+  oldest: (a, b) => a.firstSeenMs - b.firstSeenMs,
+  calls: (a, b) => b.calls - a.calls,
+} satisfies Record<string, Order>;
+
+/** The open ones in the given order, and then the closed ones as they came. */
+export function sortIncidents(views: readonly IncidentView[], order: Order): IncidentView[] {
+  const open = views.filter(({ status }) => status === "open");
+  open.sort((a, b) => Number(a.isQuiet) - Number(b.isQuiet) || order(a, b));
+  return [...open, ...views.filter(({ status }) => status !== "open")];
+}
