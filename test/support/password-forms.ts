@@ -183,6 +183,7 @@ export const LOOK_ALIKES = [
   "Password:\nSorry, try again.\nPassword:\n2026-01-01T10:00:00Z",
   "Password\nreport_2024.pdf",
   "the password is base64-encoded, ('password', 'varchar(255)')",
+  "- name: DB_PASSWORD\n- name: REGION\n  value: eu-west-1a",
   "Invalid password for user: jsmith2024",
   "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:\n      name: db\n      key: password\n- name: REGION\n  value: eu-west-1a",
   'variable "db_password" {\n  type = string\n}\nvariable "size" {\n  default = "db.t3.micro1"\n}',

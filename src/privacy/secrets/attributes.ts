@@ -2,7 +2,7 @@ import type { Attributes, Value } from "../../base/model/common.ts";
 import { ANY_SECRET, isTelling, type Sense } from "./names.ts";
 import { Repeats } from "./repeats.ts";
 import type { Pass, Scrubber } from "./scrubber.ts";
-import { LABEL_KEYS, ListReader, senseOfMember, senseOfValue, type Key } from "./structure.ts";
+import { isLabel, LABEL_KEYS, ListReader, senseOfMember, senseOfValue, type Key } from "./structure.ts";
 
 /** Scrubs attribute values in place, keys included, at any depth. */
 export class AttributeScrubber {
@@ -76,7 +76,8 @@ export class AttributeScrubber {
     const prefix = role === "value" ? "" : name.slice(0, -"value".length);
     const senses = LABEL_KEYS.flatMap((labelKey) => {
       const label = siblings.get(prefix + labelKey);
-      return (typeof label === "string" && this.#scrubber.keyOf(label).sense) || [];
+      const sense = typeof label === "string" ? this.#scrubber.keyOf(label).sense : undefined;
+      return isLabel(labelKey, sense) ? [sense] : [];
     });
     const sense = senses.find(isTelling) ?? senses[0];
     return sense ? senseOfValue(name, sense) : senseOfMember(key, parent);

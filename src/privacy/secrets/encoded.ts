@@ -1,3 +1,5 @@
+import { codeAt } from "../../base/text/code-at.ts";
+
 const ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 const SEXTETS = Uint8Array.from({ length: 128 }, (_, code) =>
   Math.max(0, ALPHABET.indexOf(String.fromCharCode(code).replace("-", "+").replace("_", "/"))),
@@ -14,11 +16,11 @@ const WRAP_WIDTHS = new Set([60, 64, 72, 76]);
 
 function decodesToText(text: string, start: number): boolean {
   for (let index = start; index < start + PROBE_LENGTH; index += 4) {
-    const high = (SEXTETS[text.charCodeAt(index)]! << 6) | SEXTETS[text.charCodeAt(index + 1)]!;
+    const high = (SEXTETS[codeAt(text, index)]! << 6) | SEXTETS[codeAt(text, index + 1)]!;
     const first = high >> 4;
     if (first !== 0 && IS_TEXT[first] === 0) return false;
-    const second = ((high & 15) << 4) | (SEXTETS[text.charCodeAt(index + 2)]! >> 2);
-    const third = ((SEXTETS[text.charCodeAt(index + 2)]! & 3) << 6) | SEXTETS[text.charCodeAt(index + 3)]!;
+    const second = ((high & 15) << 4) | (SEXTETS[codeAt(text, index + 2)]! >> 2);
+    const third = ((SEXTETS[codeAt(text, index + 2)]! & 3) << 6) | SEXTETS[codeAt(text, index + 3)]!;
     // In UTF-16, every other byte is zero.
     const isText =
       second === 0
@@ -39,13 +41,13 @@ export function endOfEncoded(text: string, start: number, runEnd: number): numbe
     width = line.length;
   }
   const limit = Math.min(end + 2, text.length);
-  while (end < limit && text.charCodeAt(end) === PADDING) end++;
+  while (end < limit && codeAt(text, end) === PADDING) end++;
   return end;
 }
 
 /** What a run of hex or base64 says, unless none of it is text. Images and hashes are passed over without decoding. */
 export function decodeRun(text: string, start: number, end: number): string | undefined {
-  if (end - start >= 32 && text.charCodeAt(start) <= 0x37 && HEX_TEXT.test(text.slice(start, end))) {
+  if (end - start >= 32 && codeAt(text, start) <= 0x37 && HEX_TEXT.test(text.slice(start, end))) {
     return Buffer.from(text.slice(start, end).replace(/\s/g, ""), "hex").toString("latin1");
   }
   for (let probe = start; probe + PROBE_LENGTH <= end; probe += PROBE_STEP) {

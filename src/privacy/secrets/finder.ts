@@ -1,4 +1,5 @@
 import { endOfJsonString } from "../../base/json/json.ts";
+import { codeAt } from "../../base/text/code-at.ts";
 import { memoizeByName } from "../../base/text/memoize.ts";
 import { findAssignment } from "./assignments.ts";
 import { decodeRun, endOfEncoded } from "./encoded.ts";
@@ -218,8 +219,8 @@ function startOfObject(text: string, from: number): number {
     const quote = text.indexOf('"', brace);
     if (quote === -1) break;
     let last = quote - 1;
-    while (isSpace(text.charCodeAt(last))) last--;
-    if (text.charCodeAt(last) === 0x7b && quote - last <= MAX_INDENT + 1) return last;
+    while (isSpace(codeAt(text, last))) last--;
+    if (codeAt(text, last) === 0x7b && quote - last <= MAX_INDENT + 1) return last;
     brace = text.indexOf("{", quote);
   }
   return -1;

@@ -1,10 +1,11 @@
 import { endOfJsonString, MAX_JSON_DEPTH } from "../../base/json/json.ts";
+import { codeAt } from "../../base/text/code-at.ts";
 import { blankMarker } from "../../base/text/secret-marker.ts";
 import { findKeyLine, isKeyOpenAfter } from "./private-keys.ts";
 import { JSON_ESCAPE, placeInEscaped, unescape } from "./escapes.ts";
 import { addShifted, mergeOverlaps, replaced, type Detection } from "./detection.ts";
 import { ANY_SECRET, isTelling, type Sense, type SenseOf } from "./names.ts";
-import { ListReader, senseOfMember, senseOfValue, type Key } from "./structure.ts";
+import { isLabel, ListReader, senseOfMember, senseOfValue, type Key } from "./structure.ts";
 
 /** How the strings and numbers inside JSON are searched. */
 export interface LeafSearch {
@@ -90,7 +91,7 @@ export class JsonSearch {
     let index = start;
     const { length } = text;
     while (index < length) {
-      switch (text.charCodeAt(index)) {
+      switch (codeAt(text, index)) {
         case QUOTE: {
           const quietEnd = this.#leaves.endOfQuietString(text, index);
           const end = quietEnd === -1 ? endOfJsonString(text, index) : quietEnd;
@@ -99,7 +100,7 @@ export class JsonSearch {
             this.#search(index, end, this.#senseOf(frame), (frame.list ??= new ListReader()));
           } else if (frame.keyAt === -1) {
             // `{"x-api-key", "…"}` is a pair in several languages.
-            if (text.charCodeAt(end) === COMMA) return index;
+            if (codeAt(text, end) === COMMA) return index;
             frame.keyAt = memberStart = index;
             if (quietEnd === -1) frame.key = this.#readKey(index, end);
           } else if (quietEnd === -1 || !isUnnamed(frame)) {
@@ -113,7 +114,7 @@ export class JsonSearch {
           if (frame.nesting >= MAX_JSON_DEPTH) return memberStart;
           frame = newFrame(
             frame,
-            text.charCodeAt(index++) === OPEN_BRACE,
+            codeAt(text, index++) === OPEN_BRACE,
             isUnnamed(frame) ? null : this.#senseIn(frame),
           );
           break;
@@ -188,7 +189,7 @@ export class JsonSearch {
 
   #label(frame: Frame, name: string): void {
     const label = this.#leaves.senseOf(name);
-    if (!label || (isTelling(frame.label) && !isTelling(label))) return;
+    if (!isLabel(frame.key!.name, label) || (isTelling(frame.label) && !isTelling(label))) return;
     frame.label = label;
     if (frame.valueAt === -1) return;
     // The value was judged under another sense.
@@ -236,7 +237,7 @@ export class JsonSearch {
 
 function endsToken(text: string, at: number): boolean {
   if (at === text.length) return true;
-  const next = text.charCodeAt(at);
+  const next = codeAt(text, at);
   return next <= SPACE || next === COMMA || next === COLON || next === CLOSE_BRACE || next === CLOSE_BRACKET;
 }
 

@@ -1,3 +1,5 @@
+import { codeAt } from "../../base/text/code-at.ts";
+
 /** The shortest run of base64 characters that is reported. */
 export const MIN_RUN = 20;
 
@@ -103,7 +105,7 @@ export class Prefilter<Context> {
     let state = 0;
     let run = 0;
     for (let index = start; index < end; index++) {
-      let code = text.charCodeAt(index);
+      let code = codeAt(text, index);
       if (code >= ASCII) code = ASCII | (code & 0x7f);
       run = (run + 1) & masks[code]!;
       state = next[(state << 8) | code]!;

@@ -45,7 +45,9 @@ export function findBesideLabel(text: string, nameStart: number, sense: Sense, f
   let count = 0;
   for (const { start, end, indent } of linesAfter(text, nameStart)) {
     const next = text.slice(start, end);
-    if (indent < 0 || ++count > MAX_RECORD_LINES || /^[}\]]|^- |^\/?>/.test(next) || LABEL_FIELD.test(next)) break;
+    // Two labels in a row start alike, so the second one's `name:` is taken for a part of the margin.
+    const lead = lineBefore(text, start).slice(-10);
+    if (indent < 0 || ++count > MAX_RECORD_LINES || /^[}\]]|^- |^\/?>/.test(next) || LABEL_FIELD.test(lead + next)) break;
     if (findInValueField(text, start, next, sense, found)) return;
   }
   // The value may come first in its item of a list.

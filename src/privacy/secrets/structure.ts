@@ -1,21 +1,12 @@
-import { needing, SOME_CREDENTIAL, type Sense, type SenseOf } from "./names.ts";
+import { isTelling, needing, SOME_CREDENTIAL, type Sense, type SenseOf } from "./names.ts";
 
 // What the members of a map or list say about each other, alike for JSON and for attribute values.
 
 /** In `{name: "API_KEY", value: "…"}`, the key whose value is the real name. */
-export const LABEL_KEYS = [
-  "name",
-  "key",
-  "Name",
-  "Key",
-  "header",
-  "ParameterKey",
-  "selector",
-  "element",
-  "label",
-  "field",
-  "type",
-];
+const NAME_KEYS = ["name", "key", "Name", "Key", "header", "ParameterKey", "selector", "element"];
+/** Keys too common to stop at. They label a value only where they name a credential, and such a name is never quiet. */
+const KIND_KEYS = ["type", "label", "field"];
+export const LABEL_KEYS = [...NAME_KEYS, ...KIND_KEYS];
 const VALUE_KEYS = ["value", "Value", "values", "stringValue", "ParameterValue", "S", "text", "default"];
 
 const DATA_KEYS = ["data", "stringData"];
@@ -23,7 +14,7 @@ const DATA_KEYS = ["data", "stringData"];
 const DEFINITIONS = /(?:\.tool\.definitions|\.tools|\.json_schema|(?:\.invocation|_request)_parameters)$/;
 
 /** The keys that have a role in JSON, as it spells them. */
-export const ROLE_LITERALS = [...LABEL_KEYS, ...VALUE_KEYS, ...DATA_KEYS].map((key) => `"${key}"`);
+export const ROLE_LITERALS = [...NAME_KEYS, ...VALUE_KEYS, ...DATA_KEYS].map((key) => `"${key}"`);
 
 /** All that a key says by itself. It is worked out once for each key. */
 export interface Key {
@@ -41,6 +32,10 @@ export function roleOf(key: string): Key["role"] {
   if (DEFINITIONS.test(key)) return "definitions";
   return VALUE_KEYS.includes(key) ? "value" : LABEL_KEYS.includes(key) ? "label" : undefined;
 }
+
+/** Whether a label counts, where it has a sense and stands under this key. */
+export const isLabel = (key: string, sense: Sense | undefined): sense is Sense =>
+  isTelling(sense) || (sense !== undefined && NAME_KEYS.includes(key));
 
 /** What a label says of its value. A browser tool's `text` is what it types, but a message has a `name` and `text` too. */
 export const senseOfValue = (key: string, label: Sense): Sense => (key === "text" ? needing("token", label) : label);

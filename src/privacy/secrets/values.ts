@@ -1,3 +1,5 @@
+import { codeAt } from "../../base/text/code-at.ts";
+
 /** Judges a value by its own look. Longer values are judged by their start, so that the cost is bounded. */
 const SAMPLE = 256;
 
@@ -80,7 +82,7 @@ export function looksRandom(value: string): boolean {
   let digits = 0;
   let previous = OTHER;
   for (let index = 0; index < length; index++) {
-    const code = value.charCodeAt(index);
+    const code = codeAt(value, index);
     const current = CLASSES[code] ?? OTHER;
     const isCapitalized = previous === UPPER && current === LOWER;
     if (current !== previous && current !== OTHER && previous !== OTHER && !isCapitalized) changes++;

@@ -227,7 +227,7 @@ describe("for any input", () => {
     const joined = fc
       .tuple(fc.array(word, { minLength: 1, maxLength: 2 }), fc.constantFrom("_", "-", ".", " ", ""))
       .map(([words, joint]) => words.join(joint || "^").replace(/\^(.)/g, (_, letter) => letter.toUpperCase()));
-    const key = fc.oneof(joined, fc.constantFrom("name", "Key", "value", "text", "S", "data", "kind", "items"));
+    const key = fc.oneof(joined, fc.constantFrom("name", "Key", "value", "text", "S", "data", "kind", "type", "items"));
     const leaf = fc.oneof(
       key,
       fc.constantFrom("hunter22", "a1b2c3d4e5.f6g7h8i9j0.k1", "-p", "mysql", "Secret", "", 123456, null),
