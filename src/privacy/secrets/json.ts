@@ -112,11 +112,7 @@ export class JsonSearch {
         case OPEN_BRACE:
         case OPEN_BRACKET:
           if (frame.nesting >= MAX_JSON_DEPTH) return memberStart;
-          frame = newFrame(
-            frame,
-            codeAt(text, index++) === OPEN_BRACE,
-            isUnnamed(frame) ? null : this.#senseIn(frame),
-          );
+          frame = newFrame(frame, codeAt(text, index++) === OPEN_BRACE, isUnnamed(frame) ? null : this.#senseIn(frame));
           break;
         case CLOSE_BRACE:
         case CLOSE_BRACKET:

@@ -47,7 +47,8 @@ export function findBesideLabel(text: string, nameStart: number, sense: Sense, f
     const next = text.slice(start, end);
     // Two labels in a row start alike, so the second one's `name:` is taken for a part of the margin.
     const lead = lineBefore(text, start).slice(-10);
-    if (indent < 0 || ++count > MAX_RECORD_LINES || /^[}\]]|^- |^\/?>/.test(next) || LABEL_FIELD.test(lead + next)) break;
+    if (indent < 0 || ++count > MAX_RECORD_LINES || /^[}\]]|^- |^\/?>/.test(next) || LABEL_FIELD.test(lead + next))
+      break;
     if (findInValueField(text, start, next, sense, found)) return;
   }
   // The value may come first in its item of a list.
