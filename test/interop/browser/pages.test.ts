@@ -12,10 +12,12 @@ import { button, expectUsable, link, open, PHONE, region, tabTo } from "./browse
 const TOOLS = { get_order: { read_only: true, fields: ["id", "total", "state"] } };
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
+const linkToRun = (within, { traceId }) => within.locator(`a[href="#/runs/${traceId}"]`);
+
 let runs = 0;
 function agent(fields = {}) {
   const attributes = { "gen_ai.operation.name": "invoke_agent", ...fields.attributes };
-  return span({ name: `run ${++runs}`, traceId: traceIdOf(0x1000 + runs), startMs: Date.now(), ...fields, attributes });
+  return span({ traceId: traceIdOf(0x1000 + ++runs), startMs: Date.now(), ...fields, attributes });
 }
 
 function doubtedRun(fields) {
@@ -124,7 +126,7 @@ test("when the oldest page is labelled, the newer calls still wait", async () =>
   await page.getByRole("button", { name: "Right", pressed: true }).waitFor();
   await page.reload();
   await page.getByRole("link", { name: /Go back to the newest/ }).click();
-  await link(page, "Next page").or(button(page, "Right").nth(49)).waitFor();
+  await button(page, "Right").nth(49).waitFor();
   expect(await button(page, "Right").count()).toBe(50);
 });
 
@@ -176,13 +178,13 @@ test("Back returns to the same place and link, and a search with the same filter
   const page = await dashboard.open("runs");
   const chosen = region(page, "45 runs").getByRole("link").nth(40);
   await chosen.scrollIntoViewIfNeeded();
-  const [top, name] = [await page.evaluate("scrollY"), await chosen.innerText()];
+  const [top, href] = [await page.evaluate("scrollY"), await chosen.getAttribute("href")];
   await chosen.click();
   await region(page, "Verdict").waitFor();
   expect([top > 0, await page.evaluate("scrollY")]).toEqual([true, 0]);
   await page.goBack();
   await page.locator("a:focus").waitFor();
-  expect([await page.evaluate("scrollY"), await page.locator("a:focus").innerText()]).toEqual([top, name]);
+  expect([await page.evaluate("scrollY"), await page.locator("a:focus").getAttribute("href")]).toEqual([top, href]);
 
   await page.route("**/api/status", () => {});
   const late = agent();
@@ -191,7 +193,7 @@ test("Back returns to the same place and link, and a search with the same filter
   await region(page, "46 runs").waitFor();
   await page.getByLabel("Trace id").fill(`00-${late.traceId}-${late.spanId}-01`);
   await page.keyboard.press("Enter");
-  await link(region(page, "1 run"), late.name).waitFor();
+  await linkToRun(region(page, "1 run"), late).waitFor();
 });
 
 test("on a phone, the verdict of a run of 300 spans comes first and jumps to its cause, whatever the names' length", async () => {
@@ -203,9 +205,9 @@ test("on a phone, the verdict of a run of 300 spans comes first and jumps to its
   const failure = toolSpan(long, { parent: root, startMs: Date.now() + 400, ...ENDINGS.expired });
   const dashboard = await start(root, ...reads, failure);
   const page = await dashboard.open("runs", PHONE);
-  await link(page, root.name).waitFor();
+  await linkToRun(page, root).waitFor();
   await expectUsable(page);
-  await link(page, root.name).click();
+  await linkToRun(page, root).click();
 
   const { y, height } = await region(page, "Verdict").boundingBox();
   expect(y + height).toBeLessThan(PHONE.viewport.height);
