@@ -1,7 +1,8 @@
 import { z } from "zod";
-import { numberAt } from "../../src/base/model/common.ts";
 import type { Span } from "../../src/base/model/span.ts";
 import { keepNewest } from "../../src/base/model/trace-memory.ts";
+import { runningTotals } from "../../src/calls/dialects/running-totals.ts";
+import { asPlainText } from "../../src/calls/dialects/sources.ts";
 import { isModelSpan } from "../../src/calls/dialects/turns.ts";
 import { descend } from "../../src/calls/model/tree.ts";
 import { logicalParentId } from "../../src/sdk/attributes/log-calls.ts";
@@ -14,7 +15,7 @@ type Tokens = z.output<typeof tokens>;
 /** One span's account of the tokens used. */
 const report = tokens.extend({
   id: z.string(),
-  /** The nearest span above it that has a report too, or that has not come yet. */
+  /** The nearest span above it that has a report too, or that has not come yet. Or the earlier call that it sums up. */
   above: z.string(),
   isModel: z.boolean(),
   /** The library that wrote it. */
@@ -27,13 +28,15 @@ type Report = z.output<typeof report>;
 export const usage = z.object({ reports: z.array(report), older: tokens.optional() });
 type Usage = z.output<typeof usage>;
 
+/** Micrometer, and so Spring AI, writes every number as text. */
 function countAt({ attributes }: Span, key: string, formerKey: string): number | undefined {
-  const count = numberAt(attributes, `gen_ai.usage.${key}`) ?? numberAt(attributes, `gen_ai.usage.${formerKey}`);
-  return count !== undefined && Number.isSafeInteger(count) && count >= 0 ? count : undefined;
+  const count = asPlainText(attributes.get(`gen_ai.usage.${key}`) ?? attributes.get(`gen_ai.usage.${formerKey}`));
+  return count !== undefined && /^\d{1,15}$/.test(count) ? Number(count) : undefined;
 }
 
 export function noteUsage(known: Usage, spans: readonly Span[]): void {
   const reports = new Map(known.reports.map((each) => [each.id, each]));
+  const included = runningTotals(spans);
   descend<Span, string>(
     spans,
     (span) => span.spanId,
@@ -46,7 +49,7 @@ export function noteUsage(known: Usage, spans: readonly Span[]): void {
       const times = { startMs: Number(start) / 1e6, endMs: Number(end) / 1e6 };
       reports.set(id, {
         id,
-        above,
+        above: included.get(id) ?? above,
         isModel: isModelSpan(span),
         scope: scope.name.slice(0, 64),
         input: input ?? 0,
