@@ -6,9 +6,9 @@ import { Pseudonyms } from "../../src/privacy/redaction/pseudonyms.ts";
 import { redactingStage, type Hooks } from "../../src/privacy/redaction/stage.ts";
 import { Scrubber } from "../../src/privacy/secrets/scrubber.ts";
 import { scrubbingStage, SECRET_ATTRIBUTES } from "../../src/privacy/secrets/stage.ts";
-import { REDACT_ATTRIBUTES } from "../../src/sdk/attributes/redaction.ts";
+import { REDACT_ATTRIBUTES, TIER } from "../../src/sdk/attributes/redaction.ts";
 import type { ConfigView, Problem } from "../../src/sdk/components/definition.ts";
-import { defineProcessor } from "../../src/sdk/components/processor.ts";
+import { defineProcessor, type Stage } from "../../src/sdk/components/processor.ts";
 import { byteSize } from "../../src/sdk/settings/values.ts";
 
 const patterns = z.array(z.string().min(1)).default([]);
@@ -58,6 +58,15 @@ const scrubbedFirst = (scrub: Hooks, hooks: Hooks): Hooks => ({
   metric: inTurn(scrub.metric, hooks.metric),
 });
 
+/** The `log_calls` of a collector further on skips a record that has a tier, as its spans have been made here. */
+const markingLogs = (stage: Stage): Stage => ({
+  ...stage,
+  log(record) {
+    if (!record.attributes.has(TIER)) record.attributes.set(TIER, "full");
+    return stage.log?.(record);
+  },
+});
+
 export const redact = defineProcessor({
   type: "redact",
   description: "Removes what may not leave, by tier. No tier holds a secret.",
@@ -69,12 +78,13 @@ export const redact = defineProcessor({
     const scrub = context.upstream.has("scrub_secrets")
       ? undefined
       : scrubbingStage(new Scrubber({ hash: context.key.hash }), context.observe);
-    if (tier === "full" && !pseudonymize?.length) return scrub ?? {};
+    const finish = tier === "full" && context.typesInUse.has("log_calls") ? markingLogs : (stage: Stage) => stage;
+    if (tier === "full" && !pseudonymize?.length) return finish(scrub ?? {});
     const pseudonyms = new Pseudonyms(context.key.hash, pseudonymize ?? IDENTIFIER_KINDS);
     const hooks =
       tier === "full"
         ? pseudonymizingStage(pseudonyms, context)
         : redactingStage({ tier, ...options }, pseudonyms, context);
-    return scrub ? scrubbedFirst(scrub, hooks) : hooks;
+    return finish(scrub ? scrubbedFirst(scrub, hooks) : hooks);
   },
 });

@@ -30,8 +30,8 @@ export const CONTENT_ATTRIBUTES = Object.fromEntries(
 export const REDACT_ATTRIBUTES: readonly AttributeSpec[] = [
   {
     key: TIER,
-    shape: ["metadata", "structured"],
-    description: "The lowest tier that the span or log record has passed.",
+    shape: ["metadata", "structured", "full"],
+    description: "The lowest tier that the span or log record has passed. Only log records get `full`, and only where `log_calls` runs.",
   },
   {
     key: IDENTITY,
