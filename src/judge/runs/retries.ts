@@ -71,10 +71,11 @@ const wentThrough = ({ ending }: Step): boolean =>
  * recovery, unless the first request was itself refused, or the agent has looked the record up since.
  */
 function corrects(step: Step, failed: Step, byId: ReadonlyMap<string, Step>): boolean {
-  if (step.argumentsHash === undefined || failed.argumentsHash === undefined) return true;
   const { failure } = failed;
-  // The next command is another command.
-  if (!failure || failure.arguments === "blameless" || failure.reason === "command_failed") return false;
+  // The next command is another command, unless its arguments show it to be the same.
+  if (failure?.reason === "command_failed") return false;
+  if (step.argumentsHash === undefined || failed.argumentsHash === undefined) return true;
+  if (!failure || failure.arguments === "blameless") return false;
   if (failure.arguments === "invalid") return true;
   if (failure.mayHaveWritten || failure.nextAction === "verify_destination") return false;
   const hadWrongDetail = failure.reason === "not_found" || failure.reason === "invalid_argument";
@@ -114,10 +115,11 @@ export function linkRetries(steps: readonly Step[], byId: ReadonlyMap<string, St
       return effort && !effort.over && fits(effort.last) ? effort : undefined;
     };
     const hadEnded = (last: Step): boolean => last.endMs <= step.startMs + CLOCK_SLACK_MS;
+    const isCorrected = (last: Step): boolean => hadEnded(last) && corrects(step, last, byId);
     const earlier =
-      find(argumentsKey, (last) => argumentsHash !== undefined || hadEnded(last)) ??
+      find(argumentsKey, (last) => argumentsHash !== undefined || isCorrected(last)) ??
       find(subjectKey, hadEnded) ??
-      find(toolKey, (last) => hadEnded(last) && corrects(step, last, byId));
+      find(toolKey, isCorrected);
     earlier?.continueWith(step, maxRetries);
 
     if (wentThrough(step)) {
