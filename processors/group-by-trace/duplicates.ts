@@ -18,6 +18,7 @@ export const callKey = z.object({
   startMs: z.number(),
   endMs: z.number(),
   isLogged: z.boolean(),
+  hasTokens: z.boolean().optional(),
 });
 
 /** One record or span of a call. It has no `span` if it has left already. */
@@ -47,6 +48,7 @@ export function viewOf(span: Span): View | undefined {
     startMs: toMs(span.startTimeUnixNano),
     endMs: toMs(span.endTimeUnixNano),
     isLogged: logKindOf(span) !== undefined,
+    hasTokens: !tool && span.attributes.has("gen_ai.usage.input_tokens"),
   };
   const args = sent === undefined ? undefined : stringifyJson(unwrapArguments(valueToJson(sent)).arguments, true);
   return { key, span, arguments: args };

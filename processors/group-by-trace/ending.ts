@@ -8,9 +8,8 @@ import { hasRunningCall } from "./merge.ts";
 function kindOf(span: Span): LogKind | undefined {
   const kind = logKindOf(span);
   if (kind || span.parentSpanId || stringAt(span.attributes, "gen_ai.operation.name") !== "llm_call") return kind;
-  return stringAt(span.attributes, "gen_ai.output.messages")?.includes('"functionCall"') === false
-    ? "answer"
-    : undefined;
+  const output = stringAt(span.attributes, "gen_ai.output.messages");
+  return output && !output.includes('"functionCall"') ? "answer" : undefined;
 }
 
 /** The span of this kind that ends last. */
@@ -21,15 +20,15 @@ const latest = (spans: readonly Span[], kind: LogKind): Span | undefined =>
   );
 
 /** A tool may run while the model still streams, so the answer must have begun after all else had ended. */
-export function finalAnswer(spans: readonly Span[]): Span | undefined {
+function hasFinalAnswer(spans: readonly Span[]): boolean {
   const answer = latest(spans, "answer");
-  if (!answer) return undefined;
+  if (!answer) return false;
   const isLater = (span: Span): boolean => {
     const kind = kindOf(span);
     if (kind === "call" || kind === "decision") return span.endTimeUnixNano > answer.startTimeUnixNano;
     return span.startTimeUnixNano > answer.endTimeUnixNano;
   };
-  return spans.some(isLater) ? undefined : answer;
+  return !spans.some(isLater);
 }
 
 /** The spans whose run is over. `isSettled` says that whatever was sent along with a span has had time to arrive. */
@@ -40,5 +39,7 @@ export function endedSpans(spans: readonly Span[], isSettled: (span: Span) => bo
   const prompt = isSession ? latest(spans.filter(isSettled), "prompt") : undefined;
   const isEarlier = (span: Span): boolean => span.startTimeUnixNano < (prompt?.startTimeUnixNano ?? 0n);
   const current = spans.filter((span) => !isEarlier(span));
-  return current.every(isSettled) && finalAnswer(current) && !hasRunningCall(current) ? spans : spans.filter(isEarlier);
+  return current.every(isSettled) && hasFinalAnswer(current) && !hasRunningCall(current)
+    ? spans
+    : spans.filter(isEarlier);
 }

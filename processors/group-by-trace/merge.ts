@@ -19,7 +19,7 @@ const MAX_SPAN_IDS = 1024;
 const schema = z.object({
   /** The calls that have left, of which another record or span may still come. */
   calls: z.array(callKey),
-  /** A second copy of one of these would come without what was merged into the first. */
+  /** A second copy of one of these is dropped: it would come without what was merged into the first. */
   spanIds: z.array(z.string()),
 });
 type Merged = z.infer<typeof schema>;
@@ -86,14 +86,12 @@ export function mergeCalls(part: readonly Span[], memory: Merged): Span[] {
   const spans = new Set(part.filter(({ spanId }) => !seen.has(spanId)));
   const views = [...memory.calls.map((key): View => ({ key })), ...viewsOf([...spans])];
   const duplicates = findDuplicates(views);
-  for (const span of spans) if (logKindOf(span)) memory.spanIds.push(span.spanId);
+  for (const { spanId } of spans) memory.spanIds.push(spanId);
   for (const [{ span, key }, first] of duplicates) {
     if (!span) continue;
-    if (first.span) {
-      absorb(first.span, span);
-      memory.spanIds.push(first.key.spanId);
-    }
-    if (first.span || (key.isLogged && key.tool === undefined)) spans.delete(span);
+    if (first.span) absorb(first.span, span);
+    // All that a model call's record adds to its span is the tokens.
+    if (first.span || (key.isLogged && first.key.hasTokens)) spans.delete(span);
     else span.attributes.set(SAME_CALL, first.key.spanId);
   }
   // A call with an id may have any number of records. One that was paired by time has had its two.

@@ -1,7 +1,7 @@
 // Puts together runs that do not come as one trace: sorts a session's spans by prompt, and gives each run a root.
 import { z } from "zod";
 import { stringAt } from "../../src/base/model/common.ts";
-import { newSpan, RUN_ID, SpanKind, StatusCode, type Span } from "../../src/base/model/span.ts";
+import { newSpan, RUN_ID, SpanKind, type Span } from "../../src/base/model/span.ts";
 import { keepNewest, type MemorySlot } from "../../src/base/model/trace-memory.ts";
 import { bySpanStart } from "../../src/base/model/trace.ts";
 import { groupBy } from "../../src/base/util/group-by.ts";
@@ -16,7 +16,6 @@ import {
   sessionOf,
 } from "../../src/sdk/attributes/log-calls.ts";
 import type { Release, RunPart } from "../../src/sdk/components/processor.ts";
-import { finalAnswer } from "./ending.ts";
 import { absorb, mergeCalls, MERGED, mergeEvidence } from "./merge.ts";
 
 const MAX_RUNS = 64;
@@ -67,10 +66,10 @@ function addRuns(runs: Run[], spans: readonly Span[], key: string): void {
   if (first && startOf(first) < (runs[0]?.startMs ?? Infinity)) start(first);
 }
 
+/** Its status stays unset: a run that seems to have died may yet go on, and only its summary can be revised. */
 function rootOf({ id, startMs }: Run, spans: readonly Span[]): Span {
   const { resource, scope, attributes } = spans[0]!;
   const sessionId = attributes.get("gen_ai.conversation.id");
-  const answer = finalAnswer(spans);
   const root: Span = {
     ...newSpan(resource, scope),
     traceId: id,
@@ -80,7 +79,6 @@ function rootOf({ id, startMs }: Run, spans: readonly Span[]): Span {
     startTimeUnixNano: BigInt(Math.floor(startMs * 1000)) * 1000n,
     endTimeUnixNano: spans.reduce((last, { endTimeUnixNano: end }) => (end > last ? end : last), 0n),
     attributes: new Map([["gen_ai.operation.name", "invoke_agent"]]),
-    statusCode: answer?.statusCode === StatusCode.error ? StatusCode.error : StatusCode.unset,
   };
   if (sessionId !== undefined) root.attributes.set("gen_ai.conversation.id", sessionId);
   return root;

@@ -2,6 +2,9 @@ import { codexOutput } from "../../src/calls/dialects/agent-output.ts";
 import type { LogDialect } from "./dialect.ts";
 
 const ANY = /./;
+const ALWAYS = { "event.name": ANY };
+/** Codex and Gemini CLI log each attempt at a model call, so another may follow. Claude Code logs only the last. */
+const FAILED_ATTEMPT = { failed_when: ALWAYS, continues_when: ALWAYS };
 
 const CLAUDE_CODE = { run_id: "prompt.id", session_id: "session.id", duration_ms: "duration_ms" };
 const CLAUDE_CODE_TOOL = {
@@ -39,7 +42,7 @@ export const CODING_AGENTS: readonly LogDialect[] = [
     input_tokens: "input_tokens",
     output_tokens: "output_tokens",
   },
-  { ...CLAUDE_CODE_MODEL, event: "claude_code.api_error", error_message: "error", failed_when: { "event.name": ANY } },
+  { ...CLAUDE_CODE_MODEL, event: "claude_code.api_error", error_message: "error", failed_when: ALWAYS },
   {
     ...CLAUDE_CODE_TOOL,
     event: "claude_code.tool_decision",
@@ -67,10 +70,10 @@ export const CODING_AGENTS: readonly LogDialect[] = [
   },
   ...["codex.api_request", "codex.sse_event"].map((event) => ({
     ...CODEX_MODEL,
+    ...FAILED_ATTEMPT,
     event,
     when: { "error.message": ANY },
     error_message: "error.message",
-    failed_when: { "error.message": ANY },
   })),
   { ...CODEX_TOOL, event: "codex.tool_decision", kind: "decision", refused_when: { decision: /^(?:denied|abort)/i } },
   {
@@ -94,7 +97,7 @@ export const CODING_AGENTS: readonly LogDialect[] = [
     input_tokens: "input_token_count",
     output_tokens: "output_token_count",
   },
-  { ...GEMINI_CLI_MODEL, event: "gemini_cli.api_error", error_message: "error", failed_when: { "event.name": ANY } },
+  { ...GEMINI_CLI_MODEL, ...FAILED_ATTEMPT, event: "gemini_cli.api_error", error_message: "error" },
   {
     ...GEMINI_CLI,
     event: "gemini_cli.tool_call",

@@ -36,7 +36,9 @@ export function noteTroubles(known: Troubles, spans: readonly Span[]): void {
   const answeredUnder = new Set<string>();
   for (const span of models) {
     const call = { endMs: toMs(span.endTimeUnixNano), hasFailed: hasFailed(span) };
-    if (call.endMs > (known.lastModelCall?.endMs ?? -1)) known.lastModelCall = call;
+    const lastEndMs = known.lastModelCall?.endMs ?? -1;
+    // A root that was made for a run ends with the run's last span, and must not hide its failure.
+    if (call.endMs > lastEndMs || (call.endMs === lastEndMs && call.hasFailed)) known.lastModelCall = call;
     if (!call.hasFailed) answeredUnder.add(span.parentSpanId);
   }
   for (const span of spans) {

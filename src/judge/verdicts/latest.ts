@@ -1,8 +1,9 @@
+import { runIdOf } from "../../base/model/span.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 import { LAYER_ATTRIBUTES } from "../../sdk/attributes/layers.ts";
 
 const keyOf = ({ span, supersedes, tool }: JudgedCall): string =>
-  `${span.traceId} ${supersedes ?? span.spanId} ${tool}`;
+  `${runIdOf(span)} ${supersedes ?? span.spanId} ${tool}`;
 
 /** Each call once, on its own span, with the verdict of its last correction. */
 export function withLatestVerdicts(calls: readonly JudgedCall[]): readonly JudgedCall[] {

@@ -31,7 +31,8 @@ export const REDACT_ATTRIBUTES: readonly AttributeSpec[] = [
   {
     key: TIER,
     shape: ["metadata", "structured", "full"],
-    description: "The lowest tier that the span or log record has passed. Only log records get `full`, and only where `log_calls` runs.",
+    description:
+      "The lowest tier that the span or log record has passed. Only log records get `full`, and only where `log_calls` runs.",
   },
   {
     key: IDENTITY,

@@ -31,7 +31,11 @@ describe.each([
     const [first] = runsIn(spans);
     const counts = first.spans.flatMap(({ attributes }) => attributes.get("gen_ai.usage.input_tokens") ?? []);
     expect(counts.map(Number)).toEqual(tokens);
-    expect(runsIn(spans).map(({ summary }) => Number(summary.get("input_tokens"))).slice(0, 2)).toEqual([420, 630]);
+    expect(
+      runsIn(spans)
+        .map(({ summary }) => Number(summary.get("input_tokens")))
+        .slice(0, 2),
+    ).toEqual([420, 630]);
     const output = encodeJson({ signal: "traces", items: spans });
     expect(manifest.canaries.content.filter((canary) => output.includes(canary))).toEqual([]);
   });

@@ -45,6 +45,8 @@ const batchesOf = (source, signal = undefined) =>
 const callsByRun = (spans) => runsIn(spans).map(callsIn);
 const inputTokens = (spans) => spans.filter(({ attributes }) => attributes.has("gen_ai.usage.input_tokens")).length;
 const tokensByRun = (spans) => runsIn(spans).map(({ summary }) => Number(summary.get("input_tokens")));
+const countsByRun = (spans) =>
+  runsIn(spans).map(({ summary }) => ["calls", "input_tokens"].map((key) => Number(summary.get(key))));
 
 /** All that must not depend on how the requests came. */
 const resultOf = (spans) =>
@@ -125,11 +127,15 @@ describe.each(SOURCES)("%s", (source) => {
     expect(tokensByRun(pipeline.spans)).toEqual(tokensByRun(out.spans));
   });
 
-  test("has the same runs and spans after a second collector", async () => {
-    const again = await runDefaults([traces(out.spans), logs(out.logs)]);
-    const idsOf = (spans) => resultOf(spans).map(({ id, spanIds, calls }) => [id, spanIds, calls.length]);
-    expect(idsOf(again.spans)).toEqual(idsOf(out.spans));
-  });
+  test.each(["metadata", "full"])(
+    "has the same runs and spans after a second collector, behind tier %s",
+    async (tier) => {
+      const first = tier === "full" ? await runDefaults(batchesOf(source), { processors: { redact: { tier } } }) : out;
+      const again = await runDefaults([traces(first.spans), logs(first.logs)]);
+      const idsOf = (spans) => resultOf(spans).map(({ id, spanIds, calls }) => [id, spanIds, calls.length]);
+      expect(idsOf(again.spans)).toEqual(idsOf(out.spans));
+    },
+  );
 
   test("counts no call twice when all of it is sent again after it has left", async () => {
     const pipeline = await openPipeline({ config: {} });
@@ -156,6 +162,18 @@ describe.each(["claude-code-traces", "gemini-cli", "gemini-cli-traces"])("%s", (
     expect(callsByRun(pipeline.spans)).toEqual(RUNS[source]);
   });
 
+  test("counts each call and its tokens once when its logs come after its spans have left, and both come again", async () => {
+    const pipeline = await openPipeline({ config: {} });
+    for (const signal of ["traces", "logs", "traces", "logs"]) {
+      await pipeline.send(batchesOf(source, signal));
+      await pipeline.advance(120_000);
+    }
+    const atOnce = await runDefaults(batchesOf(source));
+    expect(callsByRun(pipeline.spans)).toEqual(RUNS[source]);
+    expect(countsByRun(pipeline.spans)).toEqual(countsByRun(atOnce.spans));
+    expect(inputTokens(pipeline.spans)).toBe(inputTokens(atOnce.spans));
+  });
+
   test("has all of a run's spans under one Kafka key, and gives the same runs beyond it", async () => {
     const config = {
       receivers: { otlp: ANY_PORTS },
@@ -175,18 +193,6 @@ describe.each(["claude-code-traces", "gemini-cli", "gemini-cli-traces"])("%s", (
     runs.sort((a, b) => Number(a.root.startTimeUnixNano - b.root.startTimeUnixNano));
     expect(runs.map(callsIn)).toEqual(RUNS[source]);
   });
-});
-
-test("Claude Code's logs add no call to a run that has left as spans", async () => {
-  const pipeline = await openPipeline({ config: {} });
-  await pipeline.send(batchesOf("claude-code-traces", "traces"));
-  await pipeline.advance(6000);
-  await pipeline.send(batchesOf("claude-code-traces", "logs"));
-  await pipeline.finish();
-  expect(callsByRun(pipeline.spans)).toEqual(RUNS["claude-code-traces"]);
-  expect(inputTokens(pipeline.spans)).toBe(
-    inputTokens(batchesOf("claude-code-traces", "traces").flatMap(({ items }) => items)),
-  );
 });
 
 test("Gemini CLI's spans alone give a run for each prompt, soon after its answer", async () => {

@@ -1,5 +1,4 @@
 import { describe, expect, test } from "@jest/globals";
-import { StatusCode } from "../../../src/base/model/span.ts";
 import { codexOutput, geminiOutput } from "../../../src/calls/dialects/agent-output.ts";
 import { logRecord, logs, span, START_MS, traces } from "../../support/builders.ts";
 import { callsIn, runDefaults, runsIn } from "../../support/fixture-runs.ts";
@@ -70,9 +69,44 @@ test("two sessions at the same time are two runs", async () => {
   ]);
 });
 
-test("a run that dies at its model call has a root in error", async () => {
-  const { spans } = await runDefaults([logs(prompt(0), codex(1, "api_request", { "error.message": "HTTP 500" }))]);
-  expect(runsIn(spans).map(({ root }) => root.statusCode)).toEqual([StatusCode.error]);
+describe("a model call that fails", () => {
+  const failed = codex(1, "api_request", { "error.message": "HTTP 500" });
+  const verdictsIn = (spans) => spans.flatMap(({ attributes }) => attributes.get("spanward.run.verdict") ?? []);
+
+  test.each([
+    ["never fails a run whose next attempt works", 30_000, ["clear"]],
+    ["fails a run that ends there, until it goes on after all", 120_000, ["failed", "clear"]],
+  ])("%s", async (_what, pauseMs, verdicts) => {
+    const pipeline = await openPipeline({ config: {} });
+    await pipeline.send(logs(prompt(0), failed));
+    await pipeline.advance(pauseMs);
+    await pipeline.send(logs(answer(200), result(201, { output: "done" }), answer(202)));
+    await pipeline.advance(6000);
+    expect(verdictsIn(pipeline.spans)).toEqual(verdicts);
+  });
+});
+
+test.each([
+  ["the same command", "npm test", "npm test", 0],
+  ["another command", "npm test", "ls", 1],
+  ["a command that is not recorded", undefined, undefined, 1],
+])("a failed command is made good only by itself: %s", async (_next, first, second, stillFailed) => {
+  const bash = (seconds, command, attributes) =>
+    event(seconds, "claude_code.tool_result", {
+      "prompt.id": "p1",
+      tool_name: "Bash",
+      ...(command && { tool_input: JSON.stringify({ command }) }),
+      ...attributes,
+    });
+  const records = [
+    bash(1, first, { success: "false", error_type: "ShellError" }),
+    bash(2, second, { success: "true" }),
+  ];
+  const [{ summary }] = runsIn((await runDefaults([logs(records)])).spans);
+  expect(["failed_calls", "recovered_calls"].map((key) => Number(summary.get(key)))).toEqual([
+    stillFailed,
+    1 - stillFailed,
+  ]);
 });
 
 test.each([
