@@ -13,6 +13,7 @@ const KEPT = {
   outcome: "denied timed_out signal escalated accepted rejected saved applied failed",
   status: "connected disconnected failed success error",
   effort: "low medium high xhigh max",
+  env: "dev staging prod",
   speed: "fast normal",
   trigger: "auto manual exit_plan_mode",
   action: "login logout copy insert apply followup",

@@ -5,7 +5,7 @@
 export const MARKER = /\[secret:([a-z][a-z\d_]{0,31}):[\da-f]{8}\]/;
 const WHOLE_MARKER = new RegExp(`^${MARKER.source}$`);
 const EVERY_MARKER = new RegExp(MARKER, "g");
-export const MARKER_START = "[secret:";
+const MARKER_START = "[secret:";
 
 export const marker = (rule: string, hash: string): string => `${MARKER_START}${rule}:${hash.slice(0, 8)}]`;
 

@@ -7,7 +7,7 @@ import type { Allowlist } from "./key-table.ts";
  */
 export const CODING_AGENT_KEYS: Allowlist = {
   "": {
-    known: `type source status decision action operation outcome result reason trigger mode phase stage scope category
+    known: `type source status decision action operation outcome trigger mode phase stage scope
       strategy correction speed effort rating role severity metric component env finish_reason finish_reasons stop_reason
       terminate_reason event_type decision_type`,
     name: `query_source query_source_safe decision_source tool_source tool_type tool_origin tool_namespace start_type

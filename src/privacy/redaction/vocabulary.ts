@@ -84,9 +84,9 @@ const WORDS = {
     pass poor positive prohibit recitation refusal relevant safe safety skip spii toxic uncertain unrelated unsafe
     unspecified yes`,
   coding: `
-    auto automate auxiliary breakdown builtin compaction correction down efficiency escalate exact flexible followup fuzzy
-    goal heap hunk manual mention miss normal outcome percent performance permanent plugin
-    preparation prs ratio recover regex regression retention rss standalone subagent survey sweep temporary ui vote xhigh`,
+    auto automate auxiliary breakdown builtin compaction correction dev down efficiency escalate exact flexible followup fuzzy
+    goal heap hunk manual mention miss normal ops outcome percent performance permanent plugin
+    preparation prod production prs ratio recover regex regression retention rss standalone subagent survey sweep temporary terminal ui vote xhigh`,
   scopes: `
     drive full gist gmail identity mailbox manage me offline openid org
     own photo readonly readwrite self sheet spreadsheet`,
