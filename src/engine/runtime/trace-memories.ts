@@ -111,7 +111,7 @@ export class TraceMemories {
   recall(traceId: string, isIncomplete: boolean): Recalled {
     const previous = this.#byTrace.get(traceId);
     const body = previous && this.#journal.store.get(previous.key);
-    const stored: Stored = body
+    const stored: Stored = body?.length
       ? (JSON.parse(Buffer.from(body).toString()) as Stored)
       : { lost: previous !== undefined || this.#forgotten.has(traceId), pipelines: {} };
     stored.lost ||= isIncomplete;

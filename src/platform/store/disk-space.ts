@@ -17,7 +17,7 @@ export class DiskSpace {
   readonly #database: SealedDatabase;
   readonly #logger: Logger;
   #measured = { at: -Infinity, freeBytes: 0, fileBytes: 0 };
-  #isCompacting = false;
+  #compaction: Promise<void> | undefined;
   #inode: number;
 
   constructor(database: SealedDatabase, logger: Logger) {
@@ -60,21 +60,28 @@ export class DiskSpace {
     return this.usage.freeBytes + this.#unusedBytes(liveBytes) > RESERVE_BYTES + moreBytes;
   }
 
-  /** Compacts once a record has been deleted for `maxStaleMs`, and sooner if the file keeps much space from others. */
+  /** The compaction that is under way. It never rejects. */
+  get compaction(): Promise<void> | undefined {
+    return this.#compaction;
+  }
+
+  /** Compacts once a record has been deleted for `maxStaleMs`, and sooner if much of the file is unused. */
   async compactIfDue(liveBytes: number, maxStaleMs: number): Promise<void> {
     const { staleSince } = this.#database;
-    if (staleSince === undefined || this.#isCompacting) return;
+    if (staleSince === undefined || this.#compaction) return;
     const isOversized = this.#unusedBytes(liveBytes) > MIB + Math.min(MAX_UNUSED_BYTES, this.expendableBytes);
     if (performance.now() - staleSince < Math.min(maxStaleMs, isOversized ? SHRINK_AFTER_MS : Infinity)) return;
     if (this.usage.freeBytes < PAGE_SLACK * liveBytes + MIB || this.isGone()) return;
-    this.#isCompacting = true;
+    await (this.#compaction = this.#compact().finally(() => (this.#compaction = undefined)));
+  }
+
+  async #compact(): Promise<void> {
     try {
       await this.#database.compact();
       this.#inode = statSync(this.#database.path).ino;
     } catch (error) {
       this.#logger.warn("could not compact the store", { error: errorCode(error) });
     }
-    this.#isCompacting = false;
   }
 
   /** The file's free pages, which it uses again before it grows. */

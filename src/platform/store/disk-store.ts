@@ -37,7 +37,7 @@ export async function openDiskStore(state: StateFolder, logger: Logger): Promise
     // The last run may have left deleted records in the file.
     if (existed) database.staleSince = performance.now();
     syncFolder(folder);
-    await checkKey(database, sealer, folder);
+    await checkKey(database, sealer, folder, logger);
     return new DiskStore(database, logger);
   } catch (error) {
     if (error instanceof UserError) throw error;
@@ -64,15 +64,19 @@ async function rebuild(path: string, sealer: Sealer, logger: Logger): Promise<vo
   });
 }
 
-async function checkKey(database: SealedDatabase, sealer: Sealer, folder: string): Promise<void> {
+async function checkKey(database: SealedDatabase, sealer: Sealer, folder: string, logger: Logger): Promise<void> {
   const keys = [...database.keys()];
   const undelivered = keys.filter((key) => /^(?:held|queue|parked) /.test(key));
   const unknownKeys = new Set<number>();
   for (const name of [MANIFEST_KEY, ...undelivered]) {
     const record = database.peekSealed(name);
     if (!record || !sealer.needsAnotherKey(record)) continue;
-    // With nothing left to deliver, a new key only costs the trace memory, whose hashes it could not match anyway.
-    if (undelivered.length === 0) return database.commit(keys.map((key) => [key]));
+    if (undelivered.length === 0) {
+      if (keys.some((key) => key.startsWith("unserved ")))
+        logger.warn("logs or metrics that their destination does not serve were dropped, because the key has changed");
+      // A trace's memory is emptied and not removed, so that its later spans can say that it was lost.
+      return database.commit(keys.map((key) => (key.startsWith("memory ") ? [key, new Uint8Array()] : [key])));
+    }
     // A key that only one record names may be damage to that record, which must not prevent a start.
     if (unknownKeys.has(keyIdOf(record))) {
       await database.close();
@@ -146,7 +150,11 @@ class DiskStore implements Store {
   }
 
   async close(liveBytes: number): Promise<void> {
-    if (liveBytes <= MAX_COMPACTED_AT_CLOSE_BYTES) await this.#space.compactIfDue(liveBytes, 0);
+    if (liveBytes <= MAX_COMPACTED_AT_CLOSE_BYTES) {
+      // One that is under way may have copied records that were deleted since.
+      await this.#space.compaction;
+      await this.#space.compactIfDue(liveBytes, 0);
+    }
     await this.#database.close();
   }
 

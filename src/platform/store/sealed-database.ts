@@ -94,7 +94,7 @@ export class SealedDatabase {
     this.#noteWrite(key, true);
   }
 
-  /** Every page that was read counts as resident memory for as long as the file stays mapped. */
+  /** Reopens the file, because every page that was read counts as resident memory for as long as the file stays mapped. */
   remap(): Promise<void> {
     return this.#reopen();
   }
@@ -132,7 +132,7 @@ export class SealedDatabase {
         await this.remap();
       }
       await this.#reopen(async () => {
-        // Synchronous up to the closing, so that no write is left out.
+        // Copy what changed meanwhile. There is no await before the close, so no write can slip in after this.
         draft.transactionSync(() => {
           for (const key of written) {
             const record = this.#database.getBinary(key);
@@ -171,7 +171,8 @@ export class SealedDatabase {
 
   #reopen(replaceFile?: () => Promise<void>): Promise<void> {
     return this.#exclusively(async () => {
-      // With no write under way, closing takes only microtasks. In a turn of its own, no read can come in between.
+      // Reads throw while the file is closed. With no write under way, closing takes only microtasks, so if it starts
+      // in a new turn of the event loop, no other code runs before the file is open again.
       await setImmediate();
       try {
         await replaceFile?.();

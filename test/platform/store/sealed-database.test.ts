@@ -1,9 +1,13 @@
+import { spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { expect, test } from "@jest/globals";
+import { pathToFileURL } from "node:url";
+import { expect, jest, test } from "@jest/globals";
+import { packageFile } from "../../../src/base/util/package.ts";
 import { openDatabase } from "../../../src/platform/store/database.ts";
+import { openDiskStore } from "../../../src/platform/store/disk-store.ts";
 import { SealedDatabase } from "../../../src/platform/store/sealed-database.ts";
 import { Sealer } from "../../../src/platform/store/sealed-record.ts";
 import { seededRandom } from "../../support/fuzz.ts";
@@ -68,4 +72,68 @@ test("closing gives up a compaction, and leaves the file whole and no draft", as
   const reopened = open(database.path);
   expect(contents(reopened).size).toBe(200);
   await reopened.close();
+});
+
+/** Runs `script` in another process, with the closed `database` open again there. Copying records needs no key. */
+function inChild({ path }, script, limit = "unlimited") {
+  const source = (name) => pathToFileURL(packageFile(`dist/src/platform/store/${name}.js`));
+  const program = `import { openDatabase } from "${source("database")}";
+    import { SealedDatabase } from "${source("sealed-database")}";
+    const database = new SealedDatabase(openDatabase(process.argv[1]));
+    ${script}`;
+  const command = [process.execPath, "--input-type=module", "-e", program, path];
+  return spawnSync("sh", ["-c", `ulimit -f ${limit}; exec "$@"`, "sh", ...command], { encoding: "utf8" });
+}
+
+test.each([
+  ["while it copies", `database.remap = die;`],
+  ["before the new file takes the name", `fs.renameSync = die;`],
+  ["just after that", `fs.fsyncSync = die;`],
+])("a compaction that is killed %s loses nothing", async (_, trap) => {
+  const database = await filled();
+  const expected = contents(database);
+  await database.close();
+  const { signal } = inChild(
+    database,
+    `import fs from "node:fs";
+    import { syncBuiltinESMExports } from "node:module";
+    const die = () => process.kill(process.pid, "SIGKILL");
+    ${trap}
+    syncBuiltinESMExports();
+    await database.compact();`,
+  );
+
+  const reopened = open(database.path);
+  await reopened.compact();
+  expect([signal, contents(reopened)]).toEqual(["SIGKILL", expected]);
+  await reopened.close();
+});
+
+test("a compaction that runs out of disk loses nothing, and gives its space back", async () => {
+  const database = await filled();
+  const expected = contents(database);
+  await database.close();
+  // A limit on file size makes writes fail as a full disk does.
+  const script = `await database.compact().catch(() => console.log("failed with", [...database.keys()].length));`;
+  const { stdout, status } = inChild(database, script, 10_000);
+
+  expect([status, stdout]).toEqual([0, expect.stringContaining("failed with 200")]);
+  expect(readdirSync(dirname(database.path))).toEqual(["data.mdb", "data.mdb-lock"]);
+  const reopened = open(database.path);
+  expect(contents(reopened)).toEqual(expected);
+  await reopened.close();
+});
+
+test("a store that is closed during a compaction keeps nothing of what was removed", async () => {
+  const dir = tempDir();
+  const store = await openDiskStore({ dir, keys: [TEST_KEY] }, console);
+  const path = join(dir, "store-v1/data-1.mdb");
+  await store.commit([["removed", randomBytes(2 ** 20)]]);
+  await store.commit([["removed"]]);
+  const later = jest.spyOn(performance, "now").mockReturnValue(performance.now() + 600_000);
+  const compaction = store.compactIfDue(0);
+  later.mockRestore();
+  await Promise.all([compaction, store.close(0)]);
+
+  expect(statSync(path).size).toBeLessThan(2 ** 18);
 });
