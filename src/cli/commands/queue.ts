@@ -126,7 +126,10 @@ export function register(program: Command): void {
       .addOption(stateDirOption())
       .action((options: Options) => act(action, options));
   subcommand("status", "account for every item: held, waiting, parked, delivered or dropped; and show what is on disk");
-  subcommand("retry", "send parked data again").option("--exporter <id>", "only this destination");
+  subcommand("retry", "send parked data again, and retry held traces that are stuck").option(
+    "--exporter <id>",
+    "only this destination",
+  );
   subcommand("move", "give one destination's undelivered data to another, as after a change of its name or URL")
     .requiredOption("--exporter <id>", "whose data it is")
     .requiredOption("--to <id>", "who gets it");

@@ -2,7 +2,6 @@ import type { Span } from "../../base/model/span.ts";
 import { encodeProto } from "../../base/otlp/codec.ts";
 import { errorCode } from "../../base/util/errors.ts";
 import { groupBy } from "../../base/util/group-by.ts";
-import { mutex } from "../../base/util/mutex.ts";
 import type { Journal, Table, Transaction } from "../../platform/store/journal.ts";
 import { groupKeyOf, mayLackRoot } from "../../sdk/attributes/log-calls.ts";
 import type { Clock, Logger } from "../../sdk/components/context.ts";
@@ -19,7 +18,7 @@ import { Work } from "./work.ts";
 export const HELD_TABLE_PREFIX = "held ";
 
 const FAULT_RETRY_MS = 60_000;
-/** A trace that was being judged at this many crashes in a row leaves unjudged. After twice as many it stays held. */
+/** A trace that was being judged alone at this many crashes in a row leaves unjudged. After twice as many it stays held. */
 const MAX_CRASHES = 2;
 
 export interface HoldOptions {
@@ -30,7 +29,7 @@ export interface HoldOptions {
   readonly logger: Logger;
   /** A trace that grows past this leaves early, because all of it is decoded at once. */
   readonly maxTraceBytes: () => number;
-  /** Stands for the stages before the hold, which may be others after a restart. */
+  /** A digest of the stages before the hold, to notice that a restart has changed them. */
   readonly stages: string;
   /** Runs spans through the stages before the hold again. */
   readonly catchUp: (spans: Span[], work: Work) => Promise<Span[]>;
@@ -46,7 +45,9 @@ export class Hold {
   readonly index: HeldIndex;
   readonly options: HoldOptions;
   readonly #crashLog: CrashLog;
-  readonly #oneAtATime = mutex();
+  /** Traces that stay held after crashes, and that `queue retry` has allowed one more try. */
+  readonly #retried = new WeakSet<HeldTrace>();
+  #isReleasingSuspect = false;
 
   constructor(options: HoldOptions) {
     this.options = options;
@@ -69,8 +70,19 @@ export class Hold {
     }
   }
 
+  /** Whether it was being judged at a crash. Such a trace is released alone, so that a further crash points at it. */
+  isSuspect({ traceId }: HeldTrace): boolean {
+    return this.#crashLog.isSuspect(traceId);
+  }
+
+  /** The traces that the pipeline has failed on. */
+  get failing(): HeldTrace[] {
+    return [...this.index.traces.values()].filter(({ faultAtMs }) => faultAtMs !== undefined);
+  }
+
   /** False soon after a fault, or while more of the trace may lie unread in its partition, even with `whole`. */
   mayRelease(trace: HeldTrace, whole: boolean): boolean {
+    if (this.#isReleasingSuspect && this.isSuspect(trace)) return false;
     if (trace.faultAtMs !== undefined && this.options.clock() < trace.faultAtMs + FAULT_RETRY_MS) return false;
     return this.index.byPartition.size === 0 || isReadUpTo(trace.fragments, whole ? Infinity : trace.dueAtMs);
   }
@@ -85,16 +97,34 @@ export class Hold {
     return this.#drop([...traces], "handed_back", ({ source }) => source?.partition.isRevoked === true);
   }
 
-  /** Drops the traces that the pipeline has failed on, but for one that is being tried now. Returns their spans' number. */
-  purgeFailing(): Promise<number> {
-    const failing = [...this.index.traces.values()].filter(
-      (trace) => trace.faultAtMs !== undefined && !trace.releasing,
-    );
-    return this.#drop(failing, "purged", () => true);
+  /** Lets the failing traces be tried again at once. Returns the number of their spans. */
+  retryFailing(): number {
+    let spans = 0;
+    for (const trace of this.failing) {
+      trace.faultAtMs = undefined;
+      this.#retried.add(trace);
+      for (const { entry } of trace.fragments) spans += describeHeld(entry).spans;
+    }
+    return spans;
   }
 
-  async #drop(traces: readonly HeldTrace[], reason: string, goes: (fragment: Fragment) => boolean): Promise<number> {
+  /** Drops the failing traces, except one that is being tried now. Returns the number of their spans. */
+  purgeFailing(): Promise<number> {
+    const traces = this.failing.filter(({ releasing }) => !releasing);
     const work = new Work();
+    this.#crashLog.clear(
+      traces.map(({ traceId }) => traceId),
+      work.transaction,
+    );
+    return this.#drop(traces, "purged", () => true, work);
+  }
+
+  async #drop(
+    traces: readonly HeldTrace[],
+    reason: string,
+    goes: (fragment: Fragment) => boolean,
+    work = new Work(),
+  ): Promise<number> {
     let spans = 0;
     for (const trace of traces) {
       trace.releasing = true;
@@ -115,33 +145,36 @@ export class Hold {
   /** Sends what is due of these traces down the pipeline and commits the result. With `whole`, nothing stays. */
   async release(traces: readonly HeldTrace[], whole: boolean): Promise<void> {
     for (const trace of traces) trace.releasing = true;
-    const isSuspect = ({ traceId }: HeldTrace): boolean => this.#crashLog.crashesOf(traceId) > 0;
-    const [suspects, others] = [traces.filter(isSuspect), traces.filter((trace) => !isSuspect(trace))];
-    const outcomes = await Promise.allSettled([
-      this.#releaseTogether(others, whole),
-      // Those that a crash interrupted go one by one, so that a second crash points at one of them.
-      ...suspects.map((trace) => this.#oneAtATime(() => this.#releaseSuspect(trace))),
-    ]);
-    for (const trace of traces) trace.releasing = false;
-    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+    try {
+      await this.#releaseTogether(traces, whole);
+    } finally {
+      for (const trace of traces) trace.releasing = false;
+    }
   }
 
-  /** All of it leaves at once, since a part that goes well says nothing of the rest. */
-  async #releaseSuspect(trace: HeldTrace): Promise<void> {
+  /** All of a suspect leaves at once. Otherwise a harmless part would clear it, and the rest could crash every start. */
+  async releaseSuspect(trace: HeldTrace): Promise<void> {
     const about = { traceId: trace.traceId, crashes: this.#crashLog.crashesOf(trace.traceId) };
     const { logger } = this.options;
-    if (about.crashes >= 2 * MAX_CRASHES) {
+    if (about.crashes >= 2 * MAX_CRASHES && !this.#retried.has(trace)) {
       trace.faultAtMs = Infinity;
-      return logger.error("a trace crashes spanward even unjudged; it stays held, see spanward queue", about);
+      return logger.error(
+        "a trace crashes spanward even unjudged; it stays held, see spanward queue retry and purge",
+        about,
+      );
     }
     const skipsJudging = about.crashes >= MAX_CRASHES;
     if (skipsJudging) logger.error("spanward crashed twice while it judged a trace; it leaves unjudged", about);
-    await this.#releaseTogether([trace], true, skipsJudging);
+    trace.releasing = this.#isReleasingSuspect = true;
+    try {
+      await this.#releaseTogether([trace], true, skipsJudging);
+    } finally {
+      trace.releasing = this.#isReleasingSuspect = false;
+    }
   }
 
   /** A trace that the pipeline fails on, as when a stage writes what cannot be encoded, stays behind alone. */
   async #releaseTogether(traces: readonly HeldTrace[], whole: boolean, skipsJudging = false): Promise<void> {
-    if (traces.length === 0) return;
     const { journal, clock, logger } = this.options;
     const work = new Work(RUN_QUEUES.releases);
     work.skipsJudging = skipsJudging;

@@ -26,6 +26,7 @@ export class Releaser {
   readonly #running = new Set<Promise<unknown>>();
   #releasingBytes = 0;
   #sweeping = false;
+  #flushing = false;
   #pausedUntilMs = 0;
   #lastTickMs = 0;
   #failures = 0;
@@ -67,6 +68,7 @@ export class Releaser {
   /** Releases everything, due or not. It gives up when a release fails, or when `stop` fires. */
   async flush(stop?: AbortSignal): Promise<void> {
     const failuresBefore = this.#failures;
+    this.#flushing = true;
     await this.idle();
     while (
       this.#failures === failuresBefore &&
@@ -75,9 +77,10 @@ export class Releaser {
     ) {
       this.#startReleases(true);
       // All that is left waits for its partition to be read, or has met a fault.
-      if (this.#running.size === 0) return;
+      if (this.#running.size === 0) break;
       await this.idle();
     }
+    this.#flushing = false;
   }
 
   #startReleases(whole: boolean): void {
@@ -90,6 +93,10 @@ export class Releaser {
       let room = MAX_RELEASING_BYTES - this.#releasingBytes;
       for (const trace of hold.index.traces.values()) {
         if (trace.releasing || (!whole && trace.dueAtMs > nowMs) || !hold.mayRelease(trace, whole)) continue;
+        if (hold.isSuspect(trace)) {
+          this.#track(hold.releaseSuspect(trace).then(() => this.#goOn()));
+          continue;
+        }
         // Chosen in order of arrival, not of start time, or a sender whose clock is ahead would wait for ever.
         if (room > 0) due.push(trace);
         else this.backlogBytes += trace.bytes;
@@ -105,8 +112,12 @@ export class Releaser {
   #release(hold: Hold, traces: HeldTrace[], bytes: number, whole: boolean): void {
     const wasAtLimit = (this.#releasingBytes += bytes) >= MAX_RELEASING_BYTES;
     const done = hold.release(traces, whole).finally(() => (this.#releasingBytes -= bytes));
-    // With a backlog, go straight on, so that the tick's pace is no limit on throughput.
-    this.#track(wasAtLimit && !whole ? done.then(() => this.tick()) : done);
+    this.#track(wasAtLimit ? done.then(() => this.#goOn()) : done);
+  }
+
+  /** With a backlog, the next release does not wait for the timer. A flush starts its own, so that it can stop in time. */
+  #goOn(): void {
+    if (!this.#flushing) this.tick();
   }
 
   async #sweep(): Promise<void> {

@@ -22,7 +22,7 @@ export class Work {
   sources: Map<string, SourceOffset> | undefined;
   /** Items that were dropped because a stage threw on them. */
   failedItems = 0;
-  /** Leaves out each `trace` hook that data may pass without, as those with `onError: "mark"` declare. */
+  /** Skips the `trace` hook of each stage with `onError: "mark"`, which declares that data may leave without it. */
   skipsJudging = false;
   readonly #queue: RunQueue;
   #turnBeganAt = performance.now();

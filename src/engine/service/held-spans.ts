@@ -26,14 +26,11 @@ function spansIn({ entries }: Table<HeldMeta>): number {
   return spans;
 }
 
-const failingIn = ({ index }: Hold): string[] =>
-  [...index.traces.values()].filter(({ faultAtMs }) => faultAtMs !== undefined).map(({ traceId }) => traceId);
-
 /** One for each hold that has spans. */
 export const heldAccounts = (journal: Journal, holds?: readonly Hold[]): HeldAccount[] =>
   heldTables(journal).map((table) => {
     const hold = holds?.find((one) => one.table === table);
-    const failing = hold ? failingIn(hold) : [];
+    const failing = hold?.failing.map(({ traceId }) => traceId) ?? [];
     return { pipeline: pipelineOf(table), spans: spansIn(table), isStranded: holds !== undefined && !hold, failing };
   });
 

@@ -77,7 +77,9 @@ export async function runQueueCommand(
   holds?: readonly Hold[],
 ): Promise<QueueReport> {
   const { pipeline } = command;
-  const affected = await (pipeline === undefined ? actOnQueues(command, queues) : purgeHeld(pipeline, journal, holds));
+  let affected = await (pipeline === undefined ? actOnQueues(command, queues) : purgeHeld(pipeline, journal, holds));
+  if (command.action === "retry" && command.exporter === undefined)
+    for (const hold of holds ?? []) affected += hold.retryFailing();
   return {
     affected,
     ...accountsOf(journal, queues),
@@ -95,7 +97,7 @@ async function actOnQueues(command: QueueCommand, queues: Queues): Promise<numbe
   let affected = 0;
   for (const queue of queues.all) {
     if (command.exporter !== undefined && command.exporter !== queue.exporter) continue;
-    // What a receiver could not read has no line to go back to.
+    // What a receiver could not read has no queue to go back to.
     if (command.action === "retry" && !queue.exporter.startsWith(RECEIVER_PREFIX))
       affected += (await queue.retry(queue.parked)) + (await queue.retry(queue.unserved));
     if (command.action !== "purge") continue;

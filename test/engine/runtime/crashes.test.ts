@@ -6,6 +6,7 @@ import { span, spanIdOf, toolSpan, traceIdOf, traces } from "../../support/build
 import { serve, tempFile } from "../../support/cli.ts";
 import { httpTo, relayConfig, sinkForTest } from "../../support/collector.ts";
 import { restartableEngine } from "../../support/engine.ts";
+import { eventually } from "../../support/sink.ts";
 
 const call = (name, number, fields = {}) =>
   toolSpan(name, { traceId: traceIdOf(number), result: { note: "private words" }, ...fields });
@@ -37,17 +38,17 @@ async function withPoison({ crashes, onError = "mark" }) {
   return { ...engine, restart: start, crashesSeen: await run() };
 }
 
-test("after one crash, every trace is judged", async () => {
-  const { spans, tables } = await withPoison({ crashes: 1 });
+test.each([1, 2])("after %i crashes that began among several traces, every one is judged", async (crashes) => {
+  const { spans, tables } = await withPoison({ crashes });
 
   expect(verdictsOf(spans)).toEqual({ before: "unverified", poison: "unverified", after: "unverified" });
   expect(new Set(tables())).toEqual(new Set(["memory traces"]));
 });
 
-test("after two, the trace that caused them leaves unjudged, and those beside it are judged", async () => {
+test("a trace that crashes twice alone leaves unjudged, and those beside it are judged", async () => {
   const { spans, tables, crashesSeen } = await withPoison({ crashes: Infinity });
 
-  expect(crashesSeen).toBe(2);
+  expect(crashesSeen).toBe(3);
   expect(verdictsOf(spans)).toEqual({ before: "unverified", poison: "unjudged_after_crashes", after: "unverified" });
   expect(new Set(tables())).toEqual(new Set(["memory traces"]));
 });
@@ -68,10 +69,69 @@ test("a later part of such a trace is judged, and says that memory was lost", as
 test("a trace that crashes a stage that cannot be left out stays held, and the others leave", async () => {
   const { spans, tables, logged, crashesSeen } = await withPoison({ crashes: Infinity, onError: "drop" });
 
-  expect(crashesSeen).toBe(4);
+  expect(crashesSeen).toBe(5);
   expect(verdictsOf(spans)).toEqual({ before: "unverified", after: "unverified" });
   expect(tables()).toContain("held traces");
   expect(logged.at(-1)).toContain("it stays held");
+});
+
+test("queue retry sends such a trace on, once the cause is gone", async () => {
+  const { spans, tables, queue, advance, restart } = await withPoison({ crashes: 5, onError: "drop" });
+  await restart();
+  await advance(10_000);
+  expect(spans).toHaveLength(2);
+
+  expect(await queue({ action: "retry" })).toMatchObject({ affected: 1 });
+  await advance(0);
+
+  expect(verdictsOf(spans).poison).toBe("unjudged_after_crashes");
+  expect(new Set(tables())).toEqual(new Set(["memory traces"]));
+});
+
+test("once it is purged, its later spans are not held for its crashes", async () => {
+  const { spans, send, queue, advance } = await withPoison({ crashes: Infinity, onError: "drop" });
+  expect(await queue({ action: "purge", pipeline: "traces" })).toMatchObject({ affected: 1 });
+  await send(call("later", 2));
+  await advance(10_000);
+
+  expect(verdictsOf(spans).later).toBe("unverified");
+});
+
+/** Restarted after a crash during five large traces. Each waits in a stage, as for a verifier, until it is answered. */
+async function withSlowSuspects() {
+  const answers = [];
+  const trace = ({ spans }) => (spans[0].name === "slow" ? new Promise((resolve) => answers.push(resolve)) : undefined);
+  const slow = { type: "slow", description: "", config: z.strictObject({}), create: () => ({ trace }) };
+  const engine = restartableEngine([slow]);
+  const start = () => engine.start({ group_by_trace: {}, slow: {} });
+  const attributes = { text: "x".repeat(900_000) };
+  await start();
+  await engine.send(...[1, 2, 3, 4, 5].map((number) => span({ name: "slow", traceId: traceIdOf(number), attributes })));
+  engine.tick(10_000);
+  await eventually(() => answers.length === 5);
+  answers.length = 0;
+  await start();
+  engine.tick(10_000);
+  await eventually(() => answers.length === 1);
+  return { ...engine, answers };
+}
+
+test("traces that are judged one at a time after a crash hold up no others", async () => {
+  const { send, tick, spans, answers } = await withSlowSuspects();
+  await send(span({ name: "new", traceId: traceIdOf(6) }));
+  tick(10_000);
+  await eventually(() => spans.length > 0);
+
+  expect([spans.map(({ name }) => name), answers.length]).toEqual([["new"], 1]);
+});
+
+test("a shutdown that is out of time waits only for the one that is being judged", async () => {
+  const { flush, spans, answers } = await withSlowSuspects();
+  const flushed = flush(AbortSignal.abort());
+  answers[0]();
+  await flushed;
+
+  expect([spans.length, answers.length]).toEqual([1, 1]);
 });
 
 test("a trace that was only held at two crashes is judged", async () => {

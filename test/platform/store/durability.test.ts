@@ -250,7 +250,10 @@ describe("the state folder", () => {
 
   test("under a key that opens none of it, says of a trace's later spans that its memory was lost", async () => {
     const sink = await sinkForTest();
-    const config = relayConfig({ otlp_http: httpTo(sink) }, { processors: { group_by_trace: {}, classify_layers: {} } });
+    const config = relayConfig(
+      { otlp_http: httpTo(sink) },
+      { processors: { group_by_trace: {}, classify_layers: {} } },
+    );
     const stateDir = tempDir();
     for (const name of ["a", "b"]) {
       const server = await startCollector(config, { stateDir, env: { SPANWARD_KEY: name.repeat(32) } });
@@ -259,7 +262,10 @@ describe("the state folder", () => {
       expect(troubleIn(server)).toEqual([]);
     }
 
-    expect(sink.spans().map(({ attributes }) => attributes.get("spanward.call.memory_lost"))).toEqual([undefined, true]);
+    expect(sink.spans().map(({ attributes }) => attributes.get("spanward.call.memory_lost"))).toEqual([
+      undefined,
+      true,
+    ]);
   });
 
   test("refuses to lose older data when its key file is deleted after a move to SPANWARD_KEY", async () => {
