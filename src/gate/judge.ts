@@ -16,6 +16,9 @@ import type { Opinions } from "./state/records.ts";
 import { Replicas } from "./state/replicas.ts";
 import type { GateState } from "./state/state.ts";
 
+/** A remembered call or record takes about as much memory as this many values. */
+const VALUES_PER_RECORD = 16;
+
 export interface Judgement {
   readonly calibration: Calibration;
   /** What a block calls for. A declared write's result is not withheld: the model would take that for a failure. */
@@ -76,7 +79,8 @@ export class Judge {
     return this.#state.calls.exclusively(() => {
       const memory = this.#results.read(traceId);
       const memoryLost = circumstances.memoryLost || this.#state.results.gapIn(traceId) !== undefined;
-      const share = (held: HeldCall): void => this.#results.appendApplied(traceId, held, 1 + held.records.length);
+      const share = (held: HeldCall): void =>
+        this.#results.appendApplied(traceId, held, VALUES_PER_RECORD * (1 + held.records.length));
       return this.#calibrator.calibrate(call, { ...circumstances, memoryLost }, memory, share);
     });
   }
