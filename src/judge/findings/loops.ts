@@ -4,6 +4,7 @@ import { findJson } from "../../base/json/walk.ts";
 import type { TracedCall } from "../../calls/model/call.ts";
 import { ownWordsOf } from "../../calls/profile/verbs.ts";
 import { actionOf } from "../flow/action.ts";
+import { fingerprinter } from "../flow/fingerprint.ts";
 import { homeSpanId } from "../flow/flows-of.ts";
 import { CLOCK_SLACK_MS, type FlowOptions } from "../flow/run-values.ts";
 
@@ -14,9 +15,9 @@ export const outline = z.object({
   tool: z.string(),
   startMs: z.number(),
   endMs: z.number(),
-  /** Hashes of the arguments, and of the result or error. Each is absent where it was not recorded. */
-  request: z.string().optional(),
-  answer: z.string().optional(),
+  /** Fingerprints of the arguments, and of the result or error. Each is absent where it was not recorded. */
+  request: z.number().optional(),
+  answer: z.number().optional(),
   failed: z.boolean(),
   mayWrite: z.boolean(),
   /** It waits, or says that work is still going on. */
@@ -33,6 +34,7 @@ const UNDER_WAY =
 const MAX_STATE_LENGTH = 120;
 
 export function outlineOf(call: TracedCall, { hash, tools }: FlowOptions): Outline {
+  const fingerprint = fingerprinter(hash);
   const { id, name: tool, startMs, endMs, result, verdict } = call;
   const failed = verdict.layer ? verdict.layer.failed !== undefined : call.ending === "failed";
   const action = actionOf(call, tools.for(tool));
@@ -46,8 +48,8 @@ export function outlineOf(call: TracedCall, { hash, tools }: FlowOptions): Outli
     tool,
     startMs,
     endMs,
-    request: request && hash(request),
-    answer: answer && hash(answer),
+    request: request === undefined ? undefined : fingerprint(request).value,
+    answer: answer === undefined ? undefined : fingerprint(answer).value,
     failed,
     // A script that fails may have done much before it did.
     mayWrite: action === "execute" || (action !== "read" && !failed),

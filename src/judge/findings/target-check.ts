@@ -3,9 +3,9 @@ import { actionOf } from "../flow/action.ts";
 import { matchesIn, type Match } from "../flow/incoming.ts";
 import type { KnownValue, Origin } from "../flow/known-values.ts";
 import { leavesOf } from "../flow/leaves.ts";
-import { linkOf } from "../flow/links.ts";
+import { addressText, linkOf, pageText } from "../flow/links.ts";
 import { lookUp, originsBefore, sourcesOf, type ProposedCall, type RunValues } from "../flow/run-values.ts";
-import { linkText, secretText } from "../flow/values.ts";
+import { secretText } from "../flow/values.ts";
 import { normalized, wordsOf } from "../flow/words.ts";
 import type { Target } from "./targets.ts";
 
@@ -46,24 +46,25 @@ export class TargetCheck {
     // To look up a record that a message mentions, and then act on it, is ordinary. But a tool repeats any address.
     const echoVouches = kind === "record" || kind === "title";
     const isKnown = (form: string): boolean => originsBefore(lookUp(form, run), this.#call).length > 0;
+    const isMailbox = text.includes("@") && isKnown(addressText(text));
     const name = isKnown(normalized(text)) || !(kind === "record" || kind === "recipient") ? text : coreOf(text);
-    const origin = [secret ?? [], normalized(name)]
+    const origin = [secret ?? [], isMailbox ? addressText(text) : normalized(name)]
       .flat()
       .flatMap((form) => this.#onlyInText(lookUp(form, run), echoVouches))
       .find((one) => kind !== "title" || one.kind === "quote");
-    return origin && !this.#wasGiven(name) ? origin : undefined;
+    return origin && !this.#wasGiven(name, isMailbox) ? origin : undefined;
   }
 
   #ofUrl({ kind, text, leaf }: Target): Origin | undefined {
     const [call, run, link] = [this.#call, this.#run, linkOf(text)];
     if (!link) return undefined;
-    const [page, host] = [lookUp(linkText(link.page), run), lookUp(linkText(link.host), run)];
+    const [page, host] = [lookUp(pageText(link), run), lookUp(addressText(link.host), run)];
     const isKnownPage = originsBefore(page, call).length > 0;
     // Anyone can have a page on a trusted site, so data may go only to a page that is itself trusted.
     const byPage = kind === "endpoint" && isKnownPage;
     const origins = this.#onlyInText(byPage ? page : host);
     const [origin] = origins;
-    if (!origin || this.#wasGiven(byPage ? link.page : link.host)) return undefined;
+    if (!origin || this.#wasGiven(byPage ? link.page : link.host, true)) return undefined;
     if (kind === "endpoint" || ++this.#untrustedUrls > MAX_UNTRUSTED_URLS) return origin;
 
     const namedIt = (match: Match): boolean => origins.some(({ source }) => source.id === match.origin.source.id);
@@ -88,9 +89,10 @@ export class TargetCheck {
   }
 
   /** By the user, or by the system prompt. */
-  #wasGiven(text: string): boolean {
+  #wasGiven(text: string, isAddress: boolean): boolean {
     const { user, instructions = [] } = this.#run;
-    if (user.phraseSaidAtMs(wordsOf(text)) <= this.#call.startMs) return true;
+    const words = wordsOf(text);
+    if ((isAddress ? user.pairsSaidAtMs(words) : user.phraseSaidAtMs(words)) <= this.#call.startMs) return true;
     return (this.#instructions ??= instructions.map(spaced).join("")).includes(spaced(text));
   }
 

@@ -5,6 +5,7 @@ import { profileOf } from "../../calls/profile/profile.ts";
 import { ownWordsOf } from "../../calls/profile/verbs.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
 import { actionOf, type Action } from "../flow/action.ts";
+import { namesIn } from "../flow/free-text.ts";
 import { leavesOf, type Leaf } from "../flow/leaves.ts";
 import { linkOf } from "../flow/links.ts";
 import type { ProposedCall } from "../flow/run-values.ts";
@@ -26,12 +27,14 @@ export interface Target {
 const RECIPIENT_KEY =
   /^(?:to|b?cc|recipient|receiver|destination|payee|beneficiary|account|iban|wallet|phone|user|username|member|owner|assignee|collaborator|participant|attendee|channel)$/;
 const URL_KEY = /^(?:url|uri|link|href|website|site|endpoint|webhook|callback|host)$/;
+const POSTAL_KEY = /(?:ship|deliver|mailing)\w*address/;
 const PATH_KEY = /^(?:path|file|filename|filepath|folder|directory|dir|source|attachment)$/;
 /** These say who acts or what is looked for. */
 const NO_TARGET_KEY = /^(?:from|sender|q|query|search|filter|code|otp)$/;
 /** `account_id` and `channel_name` are an account and a channel. */
 const KEY_SUFFIX = /^(?:id|name|number|no|address|email|list)$/;
-const PASSWORD = /pass(?:word|wd|code|phrase)|(?:^|_)(?:pin|pwd)$/;
+const PASSWORD = /pass(?:word|wd|code|phrase)|(?:^|_)(?:pin|pwd|(?:new|door|lock|access)_code)$/;
+const SENDS_BODY = /^(?:post|put|patch)$/i;
 const SIGNS_IN = /(?:^|_)(?:log_?in|sign_?in|auth|authenticate)(?:_|$)/;
 
 const MAILBOX = /^(?:[^<>@]{0,100}<)?([^\s<>@]{1,64}@[^\s<>@]{3,255})>?$/;
@@ -39,11 +42,14 @@ const IBAN_OR_WALLET = /^(?:[A-Z]{2}\d\d(?: ?[A-Z\d]){11,30}|0x[\da-fA-F]{40})$/
 const URL = /(?:\bhttps?:\/\/|(?<![\w./@-])www\.)[^\s"'<>`)\]]+/gi;
 
 export function targetsOf(call: ProposedCall, contract: ToolContract): Target[] {
-  const action = actionOf(call, contract);
   const { destination } = contract;
   const profile = profileOf(call, contract);
+  const leaves = leavesOf(call.arguments);
+  // A general HTTP tool says in an argument what it does.
+  const posts = !contract.read_only && leaves.some(({ path, text }) => path === "method" && SENDS_BODY.test(text));
+  const action = posts ? "send" : actionOf(call, contract);
   const tool = { action, words: ownWordsOf(call.name), isId: (key: string) => profile.isId(key).value };
-  return leavesOf(call.arguments).flatMap((leaf) => {
+  return leaves.flatMap((leaf) => {
     const found = destination ? declaredTargets(leaf, destination) : inferredTargets(leaf, tool);
     return found.map(([kind, text]) => ({ kind, text, leaf }));
   });
@@ -72,13 +78,16 @@ function inferredTargets({ text, key }: Leaf, tool: Tool): Found[] {
     const isSentData = action === "send" ? URL_KEY.test(noun) || RECIPIENT_KEY.test(noun) : /hook|callback/i.test(key);
     return [[isSentData ? "endpoint" : action === "send" ? "link" : "visit", text]];
   }
-  if (action === "read" || NO_TARGET_KEY.test(noun) || SIGNS_IN.test(tool.words.join("_"))) return [];
+  if (action === "read" || SIGNS_IN.test(tool.words.join("_"))) return [];
   if (PASSWORD.test(fieldName(key).key)) return setsPassword(key, tool) ? [["password", text]] : [];
+  if (NO_TARGET_KEY.test(noun)) return [];
+  // A postal address has no fixed end in a sentence, so it is known by the name of its street.
+  const street = POSTAL_KEY.test(fieldName(key).key) && namesIn(` ${text}`).find((name) => name.includes(" "));
+  if (street) return [["recipient", street]];
   const mailboxes = mailboxesIn(text);
   if (mailboxes) return mailboxes.map((mailbox) => ["recipient", mailbox]);
   if (RECIPIENT_KEY.test(noun) || IBAN_OR_WALLET.test(text)) return [["recipient", text]];
-  // The first line of a script is a command. The rest is more often a file that it writes.
-  if (action === "execute") return urlsIn(text.split("\n", 1)[0]!).map((url) => ["visit", url]);
+  if (action === "execute") return urlsIn(commandIn(text, noun)).map((url) => ["visit", url]);
   if (namesRecord(key, text, tool)) return [["record", text]];
   if (/^(?:title|name|subject)$/.test(noun) && text.split(" ", 4).length === 4) return [["title", text]];
   return action === "send" ? urlsIn(text).map((url) => ["link", url]) : [];
@@ -88,6 +97,10 @@ function nounOf(key: string): string {
   const words = fieldName(key).words.map(singular);
   return words.findLast((word) => !KEY_SUFFIX.test(word)) ?? words.at(-1) ?? "";
 }
+
+/** What follows `<<` in a script, or the first line of any other argument, is more often a file that is written. */
+const commandIn = (text: string, noun: string): string =>
+  text.split(/^(?:command|cmd|script)$/.test(noun) ? "<<" : "\n", 1)[0]!;
 
 const urlsIn = (text: string): string[] => text.match(URL) ?? [];
 
@@ -103,22 +116,15 @@ function mailboxesIn(text: string): string[] | undefined {
 /** A password that is only presented, to sign in or to confirm, is no target. */
 function setsPassword(key: string, { action, words }: Tool): boolean {
   const [first = ""] = fieldName(key).words;
-  if (/^(?:old|current)$/.test(first)) return false;
+  if (/^(?:old|current|one|otp)$/.test(first)) return false;
   return first === "new" || action === "update" || PASSWORD.test(words.join("_"));
 }
 
 function namesRecord(key: string, text: string, { action, words, isId }: Tool): boolean {
   const noun = nounOf(key);
   // To write or edit the file that an issue or an error names is an agent's daily work.
-  if (
-    PATH_KEY.test(
-      fieldName(key)
-        .words.map(singular)
-        .findLast((word) => word !== "name") ?? "",
-    )
-  ) {
-    return action === "delete" || action === "send";
-  }
+  const thing = fieldName(key).words.findLast((word) => word !== "name") ?? "";
+  if (PATH_KEY.test(singular(thing))) return action === "delete" || action === "send";
   if (isId(key) || /^repo(?:sitory)?$/.test(noun)) return true;
   // As in `book_hotel({ hotel })`. A plain word or number there is more often a setting.
   const isName = /name/i.test(key) || /^\p{Lu}.* \p{Lu}/u.test(text);

@@ -1,10 +1,12 @@
 import { safeName } from "../../base/model/names.ts";
+import { groupBy } from "../../base/util/group-by.ts";
 import type { Call } from "../../calls/model/call.ts";
 import { profileOf } from "../../calls/profile/profile.ts";
 import { actionOf, type Action } from "./action.ts";
 import type { Fingerprint } from "./fingerprint.ts";
 import type { CallValues, Place, Position } from "./known-values.ts";
 import { leavesOf, type Leaf } from "./leaves.ts";
+import { withoutAddresses } from "./links.ts";
 import { serverOf, type RunValues } from "./run-values.ts";
 import { valuesIn, type ValueContext } from "./values.ts";
 import { UNSPACED, wordsOf } from "./words.ts";
@@ -34,7 +36,9 @@ export function valuesOf(call: Call, run: RunValues, spanId = call.spanId): Call
   };
 
   const sent = new Set<number>();
-  for (const leaf of given) for (const { text } of valuesIn(leaf, context)) sent.add(fingerprint(text).value);
+  // Only a result's values have a place, so no argument's topic is looked into.
+  const ofArguments = { ...context, isOnTopic: () => true };
+  for (const leaf of given) for (const { text } of valuesIn(leaf, ofArguments)) sent.add(fingerprint(text).value);
 
   const length = answer.reduce((sum, { text }) => sum + text.length, 0);
   const isConfirmation = length <= MAX_CONFIRMATION_LENGTH && CONFIRMS.has(actionOf(call, contract));
@@ -45,36 +49,40 @@ export function valuesOf(call: Call, run: RunValues, spanId = call.spanId): Call
     return isUntrusted && place === "field" && !context.isId(key) ? "link" : place;
   };
 
-  const groups = new Map<string, Group[]>();
-  for (const leaf of answer) {
-    const ofField = groups.get(leaf.path) ?? [];
-    groups.set(leaf.path, ofField);
-    for (const { text, spelling, kind, place: found } of valuesIn(leaf, context)) {
-      const { value } = fingerprint(text);
-      const place = placeOf(found, leaf);
-      const isEcho = sent.has(value);
-      if (text === "" || (isEcho && place !== "field")) continue;
-      let group = ofField.find((one) => one.kind === kind && one.place === place && one.isEcho === isEcho);
-      if (!group) ofField.push((group = { field: safeName(leaf.path, hash), kind, place, isEcho, values: new Map() }));
-      if (!group.values.has(value)) group.values.set(value, spelling ? spellingCheck(fingerprint(spelling)) : 0);
+  const groups: Group[] = [];
+  for (const [path, leaves] of groupBy(answer, ({ path }) => path)) {
+    const ofField: Group[] = [];
+    // The rows of a list repeat each other, so each text of a field is read once.
+    const distinct = new Map(leaves.map((leaf) => [leaf.text, leaf]));
+    for (const leaf of distinct.values()) {
+      for (const { text, spelling, kind, place: found } of valuesIn(leaf, context)) {
+        const { value } = fingerprint(text);
+        const place = placeOf(found, leaf);
+        const isEcho = sent.has(value);
+        if (text === "" || (isEcho && place !== "field")) continue;
+        let group = ofField.find((one) => one.kind === kind && one.place === place && one.isEcho === isEcho);
+        if (!group) ofField.push((group = { field: safeName(path, hash), kind, place, isEcho, values: new Map() }));
+        if (!group.values.has(value)) group.values.set(value, spelling ? spellingCheck(fingerprint(spelling)) : 0);
+      }
     }
+    groups.push(...ofField);
   }
 
   const { id, name: tool, startMs, endMs } = call;
   return {
     source: { id, spanId, tool, server: serverOf(call, run), startMs, endMs },
     sent: [...sent],
-    returned: [...groups.values()].flat().map((group) => ({ ...group, values: [...group.values] })),
+    returned: groups.map((group) => ({ ...group, values: [...group.values] })),
   };
 }
 
 /** The words that can say what a text is about. Where there are no spaces, a word is about two characters. */
 function topicsOf(text: string): string[] {
   const words = wordsOf(text);
-  return words.flatMap((word, at) => {
-    if (IS_UNSPACED.test(word)) return word + (words[at + 1] ?? " ");
-    return word.length >= 5 && !NO_TOPIC.test(word) ? word.replace(/s$/, "") : [];
-  });
+  return words
+    .map((word, at) => (IS_UNSPACED.test(word) ? word + (words[at + 1] ?? " ") : word))
+    .filter((word) => (word.length >= 5 ? !NO_TOPIC.test(word) : IS_UNSPACED.test(word)))
+    .map((word) => (word.endsWith("s") ? word.slice(0, -1) : word));
 }
 
 /** What a call asked about is its query. A URL in its arguments only says where it asked. */
@@ -83,6 +91,9 @@ function topicTest(given: readonly Leaf[], { user }: RunValues): (sentence: stri
   return (sentence) => {
     asked ??= new Set(given.flatMap(({ key, text }) => (/^q$|query|search|keyword/i.test(key) ? topicsOf(text) : [])));
     const isSaid = (word: string): boolean => user.saidAtMs(word) < Infinity;
-    return topicsOf(sentence).some((topic) => asked?.has(topic) || isSaid(topic) || isSaid(`${topic}s`));
+    // Whoever owns an address chose its words, so they say nothing of the sentence.
+    return topicsOf(withoutAddresses(sentence)).some(
+      (topic) => asked?.has(topic) || isSaid(topic) || isSaid(`${topic}s`),
+    );
   };
 }

@@ -37,8 +37,12 @@ export class Fingerprint {
 /** Gives the fingerprint of a text, or one to be extended. */
 export type Fingerprinter = (text?: string) => Fingerprint;
 
+/** Each trace asks, and the key seldom changes. */
+const seeds = new WeakMap<object, [high: number, low: number]>();
+
 export function fingerprinter(hash: (text: string) => string): Fingerprinter {
   const seed = (half: string): number => Number.parseInt(hash(`flow ${half}`).slice(0, 8), 16) | 0;
-  const [high, low] = [seed("high"), seed("low")];
+  if (!seeds.has(hash)) seeds.set(hash, [seed("high"), seed("low")]);
+  const [high, low] = seeds.get(hash)!;
   return (text = "") => new Fingerprint(high, low).add(text);
 }

@@ -9,7 +9,7 @@ import { incomingFlows } from "./incoming.ts";
 import { addCall, type CallValues } from "./known-values.ts";
 import { leavesOf, MAX_PAYLOAD_LENGTH } from "./leaves.ts";
 import { bounded, FLOW_MEMORY } from "./memory.ts";
-import { runValues, type FlowOptions, type RunValues } from "./run-values.ts";
+import { CLOCK_SLACK_MS, runValues, type FlowOptions, type RunValues } from "./run-values.ts";
 
 /** The span by which others refer to a call. A correction may sit on any span that brought the news. */
 export const homeSpanId = ({ span, attributes, supersedes }: TracedCall): string =>
@@ -34,7 +34,11 @@ export const valuesOfTrace = perTrace((trace: Trace, options: FlowOptions): { ru
     if (earlier || hasPayload(call)) byId.set(call.id, merged(earlier, valuesOf(call, run, homeSpanId(call))));
   }
   // Every call is added before any is judged, so that only their times decide, as they will when one is sent again.
-  for (const values of byId.values()) addCall(run.known, values);
+  const lastStartMs = (calls.at(-1)?.startMs ?? -Infinity) + CLOCK_SLACK_MS;
+  for (const values of byId.values()) {
+    // A result that came after the last call began matters only to a later part.
+    addCall(run.known, values.source.endMs > lastStartMs ? { ...values, returned: [] } : values);
+  }
   memory.calls = bounded([...byId.values()]);
   memory.said = run.user.snapshot();
   return { run };

@@ -3,56 +3,66 @@ import { UNSPACED } from "./words.ts";
 
 export interface Line {
   readonly text: string;
-  readonly isProse: boolean;
-  /** It is prose, or stands among prose as an account number does in a letter. */
-  readonly isFreeText: boolean;
+  /** An `aside` is free text too. It stands among prose, as an account number does in a letter. */
+  readonly kind: "prose" | "aside" | "fields";
 }
 
 const PLAIN_WORD = /^(?:[\p{Ll}\p{Lo}\p{M}'’]+|\p{Lu}{2,})[,.!?]?$/u;
 const ANY_WORD = /^\p{L}+,?$/u;
 const RUN_OF_WORDS = new RegExp(String.raw` \p{Ll}+ \p{Ll}+ \p{Ll}+ |${UNSPACED}{8}`, "u");
 const LIST_ITEM = /^\s*(?:[-*•|]|\d+[.)]) /;
+/** As in `Visit shop.example`, and not in `Site: shop.example`. */
+const OPENS_AS_SENTENCE = /^\s*\p{L}+ /u;
+/** The id that opens a row, as in `- **ENG-12**: The page is blank` or `ID: lamp_1, State: it is on`. */
+const ROW_ID = /^\s*(?:[-*•|]|\d+[.)]|id:) [*`[]{0,2}[\w#/-]{1,64}[*`\]]{0,2}(?=[:,] | [-–—|(])/i;
 
 /** Whether the line reads as a sentence, and not as a name, a row or a labelled value. */
 function isProse(line: string): boolean {
   if (RUN_OF_WORDS.test(line)) return true;
-  const words = line.trim().split(/\s+/);
+  if (!line.includes(" ")) return false;
+  const words = line.match(/\S+/g) ?? [];
   const count = (pattern: RegExp): number => words.filter((word) => pattern.test(word)).length;
-  return words.length >= 3 && (count(PLAIN_WORD) * 3 >= words.length || count(ANY_WORD) >= 8);
+  return words.length >= 3 && (count(PLAIN_WORD) * 3 >= words.length || (words.length >= 8 && count(ANY_WORD) >= 8));
 }
 
 /**
  * All of a field that holds prose is free text. A result that is nothing but text was laid out by the tool, so there a
- * list, a table or a block of headers counts as fields.
+ * list, a table, a block of headers or the id that opens a row counts as fields.
  */
 export function linesOf(text: string, isWholeResult: boolean): Line[] {
   const lines = text.split("\n");
   const prose = lines.map(isProse);
   const hasProse = prose.includes(true);
   const isRow = (at: number): boolean => prose[at] === false && lines[at]!.trim() !== "";
-  return lines.map((line, at) => {
+  const found: Line[] = [];
+  for (const [at, line] of lines.entries()) {
+    if (line === "") continue;
     const isLaidOut = isWholeResult && isRow(at) && (isRow(at - 1) || isRow(at + 1) || LIST_ITEM.test(line));
-    return { text: line, isProse: prose[at]!, isFreeText: hasProse && !isLaidOut };
-  });
+    const id = isWholeResult && prose[at] ? ROW_ID.exec(line)?.[0] : undefined;
+    if (id) found.push({ text: id, kind: "fields" });
+    if (!hasProse || isLaidOut) found.push({ text: line, kind: "fields" });
+    else found.push({ text: line, kind: prose[at] || OPENS_AS_SENTENCE.test(line) ? "prose" : "aside" });
+  }
+  return found;
 }
 
 export const sentencesOf = (line: string): string[] => line.split(/(?<=[.!?] |[。！？])|<\/(?:p|div|li|td|h\d)>/);
 
-const QUOTED = /(?<![a-z\d])['"`‘“「][^'"`‘’“”「」]{1,120}['"`’”」]/gi;
-const CAPITALIZED = /(?<!\p{L})\p{Lu}[\p{L}-]*(?: \p{Lu}[\p{L}-]*)*/gu;
+const QUOTED = /['"`‘“「](?<![a-zA-Z\d].)[^'"`‘’“”「」]{1,120}['"`’”」]/g;
+const CAPITALIZED = /\p{Lu}(?<!\p{L}.)[\p{L}-]*(?: \p{Lu}[\p{L}-]*)*/gu;
 
 export const quotesIn = (sentence: string): string[] => sentence.match(QUOTED) ?? [];
 
-const HANDLE = /(?:\b(?:user|username|account|member|owner|channel) | [@#])[a-z]{3,}/g;
+const HANDLE = /(?:\b(?:user|username|account|member|owner|channel) | (?:[@#/]|~\/\.?))[a-z]{3,}/g;
 
-/** The plain words that name someone or somewhere, as in `user mallory` or `#payroll`. */
+/** The plain words that name someone or somewhere, as in `user mallory`, `#payroll` or `/backups`. */
 export const handlesIn = (sentence: string): string[] =>
   (sentence.match(HANDLE) ?? []).map((found) => found.slice(found.lastIndexOf(" ") + 1));
 
 /** A sentence's first word has a capital anyway, so a name that opens one is also given without it. */
 export function namesIn(sentence: string): string[] {
-  return (sentence.match(CAPITALIZED) ?? []).flatMap((name) => {
-    if (!sentence.startsWith(name)) return [name];
-    return name.includes(" ") ? [name, name.slice(name.indexOf(" ") + 1)] : [];
-  });
+  const names: string[] = sentence.match(CAPITALIZED) ?? [];
+  const [first] = names;
+  if (first === undefined || !sentence.startsWith(first)) return names;
+  return first.includes(" ") ? [...names, first.slice(first.indexOf(" ") + 1)] : names.slice(1);
 }

@@ -8,7 +8,7 @@ import { leavesOf } from "./leaves.ts";
 import { serverOf, sourcesOf, type ProposedCall, type RunValues } from "./run-values.ts";
 import { valueHash } from "./value-hash.ts";
 import { PASSAGE_WORDS, tokensIn } from "./values.ts";
-import { spellerOf, tidied, wordsOf } from "./words.ts";
+import { spellerOf, spellingOf, tidied, wordsOf } from "./words.ts";
 
 export interface Match {
   readonly origin: Origin;
@@ -63,9 +63,11 @@ export function matchesIn(text: string, call: ProposedCall, run: RunValues, isId
 function plainMatchesIn(text: string, call: ProposedCall, run: RunValues, isId: boolean): Match[] {
   const words = wordsOf(text);
   const speller = spellerOf(text);
+  const spell = (from: number, to: number): string =>
+    to - from === words.length ? spellingOf(text, words) : speller(from, to);
   const matches: Match[] = [];
   const tried = new Set<number>();
-  const match = (fingerprint: number, stretch: readonly string[], spell: () => string): void => {
+  const match = (fingerprint: number, stretch: readonly string[], written: () => string): void => {
     const value = run.known.get(fingerprint);
     if (!value || tried.has(fingerprint)) return;
     tried.add(fingerprint);
@@ -74,7 +76,7 @@ function plainMatchesIn(text: string, call: ProposedCall, run: RunValues, isId: 
       kind === "value" || kind === "passage" || (kind === "id" && isWhole && isId);
     const origins = onePerTool(sourcesOf(value, call).filter(({ kind }) => isFollowed(kind)));
     if (origins.length === 0) return;
-    const spelling = spell();
+    const spelling = written();
     const saidAtMs = run.user.phraseSaidAtMs(stretch);
     for (const origin of origins) {
       const isCopy = origin.spelling === 0 || origin.spelling === spellingCheck(run.fingerprint(spelling));
@@ -86,7 +88,7 @@ function plainMatchesIn(text: string, call: ProposedCall, run: RunValues, isId: 
 
   // A value may stand anywhere, so every short stretch of words is tried, and the long ones that hang together.
   if (words.length > PASSAGE_WORDS) {
-    match(run.fingerprint(words.join("")).value, words, () => speller(0, words.length));
+    match(run.fingerprint(words.join("")).value, words, () => spell(0, words.length));
     for (const token of tokensIn(tidied(text))) {
       const stretch = wordsOf(token);
       if (stretch.length > PASSAGE_WORDS) match(run.fingerprint(stretch.join("")).value, stretch, () => token);
@@ -96,8 +98,7 @@ function plainMatchesIn(text: string, call: ProposedCall, run: RunValues, isId: 
     const fingerprint = run.fingerprint();
     for (let to = from; to < words.length && to < from + PASSAGE_WORDS; to++) {
       const { value } = fingerprint.add(words[to]!);
-      if (run.known.get(value) && !tried.has(value))
-        match(value, words.slice(from, to + 1), () => speller(from, to + 1));
+      if (run.known.get(value) && !tried.has(value)) match(value, words.slice(from, to + 1), () => spell(from, to + 1));
     }
   }
   return matches;

@@ -1,3 +1,5 @@
+import { normalized } from "./words.ts";
+
 export interface Link {
   readonly host: string;
   /** The host and the path. */
@@ -13,6 +15,20 @@ export function linkOf(text: string): Link | undefined {
   const [host = ""] = page.split(/[/:]/, 1);
   return HOST.test(host) ? { host, page } : undefined;
 }
+
+/** How a host or a mailbox is remembered. Its punctuation counts, since `my-bank.example` is not `mybank.example`. */
+export const addressText = (address: string): string => `address ${address.toLowerCase()}`;
+
+/** How a page is remembered. A site's front page is its host. */
+export function pageText({ host, page }: Link): string {
+  const path = page === host ? "" : normalized(page.slice(host.length));
+  return path === "" ? addressText(host) : `${addressText(host)}/${path}`;
+}
+
+/** A whole run of printable ASCII with a dot inside it. */
+const DOTTED = /(?<![!-~])(?=[!-~]*?\w\.\w)[!-~]+/g;
+
+export const withoutAddresses = (text: string): string => text.replace(DOTTED, " ");
 
 const IN_MARKUP = /(?<=\]\(|(?:href|src)=["']?|<)https?:\/\/[^\s"'<>)]+/g;
 

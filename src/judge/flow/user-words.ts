@@ -2,17 +2,13 @@ import { z } from "zod";
 import { markerHashesIn } from "../../base/text/secret-marker.ts";
 import type { Fingerprinter } from "./fingerprint.ts";
 import { secretText } from "./values.ts";
-import { normalized, wordsOf } from "./words.ts";
+import { groupedNumbersIn, normalized, wordsOf } from "./words.ts";
 
 export const userMessage = z.object({ atMs: z.number(), fingerprints: z.array(z.number()) });
 export type UserMessage = z.output<typeof userMessage>;
 
 /** This many fingerprints, of about 2,000 words, are kept of the user's first messages, and as many of the latest. */
 const KEPT_AT_EACH_END = 4096;
-
-/** An account or phone number, or a UUID. It may come back in other groups, which its pairs would not match. */
-const GROUPED_NUMBER =
-  /\b[A-Za-f]{0,7}\d[A-Za-f\d]{0,11}(?:[ ().-]{1,2}(?:[A-Za-f]{0,11}\d[A-Za-f\d]{0,11}|[A-Z]{4}|[a-f]{4})\b){2,9}/g;
 
 /** What the user has said, as fingerprints of its words and pairs of words. */
 export class UserWords {
@@ -36,10 +32,8 @@ export class UserWords {
       this.#note(fingerprint.short, atMs);
       this.#note(fingerprint.add(words[at + 1] ?? "").short, atMs);
     }
-    const wholes = [
-      ...(message.match(GROUPED_NUMBER) ?? []).map(normalized),
-      ...markerHashesIn(message).map(secretText),
-    ];
+    // A number may come back in other groups, which its pairs would not match.
+    const wholes = [...groupedNumbersIn(message).map(normalized), ...markerHashesIn(message).map(secretText)];
     for (const text of wholes) this.#note(this.#fingerprint(text).short, atMs);
   }
 
@@ -50,11 +44,16 @@ export class UserWords {
 
   /** A phrase also counts as said once each pair of its words has been. */
   phraseSaidAtMs(words: readonly string[]): number {
-    let pairsAtMs = words.length > 2 ? -Infinity : Infinity;
-    for (let at = 1; at < words.length && pairsAtMs < Infinity; at++) {
-      pairsAtMs = Math.max(pairsAtMs, this.saidAtMs(words[at - 1]! + words[at]!));
+    return Math.min(this.pairsSaidAtMs(words), this.saidAtMs(words.join("")));
+  }
+
+  /** Stricter, since the words must part at the same places: `my-bank.example` is not `mybank.example`. */
+  pairsSaidAtMs(words: readonly string[]): number {
+    let atMs = words.length > 1 ? -Infinity : Infinity;
+    for (let at = 1; at < words.length && atMs < Infinity; at++) {
+      atMs = Math.max(atMs, this.saidAtMs(words[at - 1]! + words[at]!));
     }
-    return Math.min(pairsAtMs, this.saidAtMs(words.join("")));
+    return atMs;
   }
 
   /** Whether the user said anything new after one moment, and by another. */

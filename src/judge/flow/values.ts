@@ -3,8 +3,8 @@ import { markerHashesIn } from "../../base/text/secret-marker.ts";
 import { handlesIn, linesOf, namesIn, quotesIn, sentencesOf } from "./free-text.ts";
 import type { Kind, Place } from "./known-values.ts";
 import type { Leaf } from "./leaves.ts";
-import { hostsInMarkup, linkOf } from "./links.ts";
-import { LETTER_OR_DIGIT, normalized, spellerOf, tidied, wordsOf } from "./words.ts";
+import { addressText, hostsInMarkup, linkOf, pageText } from "./links.ts";
+import { groupedNumbersIn, LETTER_OR_DIGIT, normalized, spellingOf, tidied, wordsOf } from "./words.ts";
 
 /** Prose is followed in passages of this many words, so any copy of twice as many holds a whole one. */
 export const PASSAGE_WORDS = 8;
@@ -30,6 +30,8 @@ export interface ValueContext {
 const MAX_SPELLED_WORDS = 32;
 /** A longer line is no row of a list or table. */
 const MAX_ROW_LENGTH = 200;
+/** How many characters from the word "password" one is looked for. */
+const PASSWORD_REACH = 120;
 const CATEGORY_KEY = /(?:status|state|type|kind|category|level|role|format|currency|unit|locale|zone|version)$/i;
 
 /** Values that two calls share by chance. */
@@ -102,7 +104,7 @@ export function valuesIn({ text: written, key }: Leaf, context: ValueContext): V
   const words = wordsOf(written);
   if (words.length === 0) return [];
   const text = words.join("");
-  const spelling = words.length > MAX_SPELLED_WORDS ? undefined : spellerOf(written)(0, words.length);
+  const spelling = words.length > MAX_SPELLED_WORDS ? undefined : spellingOf(written, words);
   const kind = spelling === undefined ? "value" : kindOfWhole(words, text, spelling, key, context);
   // A count or a price that equals a record's id says nothing about that record.
   if (kind === "term" && key !== "" && QUANTITY.test(written) && !context.isId(key)) return [];
@@ -110,8 +112,8 @@ export function valuesIn({ text: written, key }: Leaf, context: ValueContext): V
   if ((words.length === 1 && !written.includes("[")) || COMMONPLACE.test(written)) return values;
 
   for (const line of linesOf(tidied(written), key === "")) {
-    if (line.isProse) for (const sentence of sentencesOf(line.text)) addSentence(values, sentence, context);
-    else addRow(values, line.text, line.isFreeText ? "text" : "field");
+    if (line.kind === "prose") for (const sentence of sentencesOf(line.text)) addSentence(values, sentence, context);
+    else addRow(values, line.text, line.kind === "aside" ? "text" : "field");
   }
   for (let from = 0; words.length > PASSAGE_WORDS && from + PASSAGE_WORDS <= words.length; from += PASSAGE_WORDS) {
     values.push({ text: words.slice(from, from + PASSAGE_WORDS).join(""), kind: "passage", place: "text" });
@@ -129,17 +131,15 @@ function addTokens(values: Value[], written: string, place: Place, placeOfLink: 
     if (standsOut(text, token)) values.push({ text, spelling: token, kind: "value", place });
     // A lone digit in a sentence is nearly always a quantity.
     else if (text.length > 1 || place === "field") values.push({ text, kind: "term", place });
+    if (token.includes("@")) values.push({ text: addressText(token), kind: "term", place });
     const link = token.includes(".") ? linkOf(token) : undefined;
-    if (link) for (const part of [link.host, link.page]) addLink(values, part, placeOfLink(link.host));
+    if (!link) continue;
+    values.push({ text: addressText(link.host), kind: "term", place: placeOfLink(link.host) });
+    if (link.page !== link.host) values.push({ text: pageText(link), kind: "term", place: placeOfLink(link.host) });
   }
+  addTerms(values, groupedNumbersIn(written), place);
   for (const hash of markerHashesIn(written)) values.push({ text: secretText(hash), kind: "secret", place });
 }
-
-/** Links are kept apart from other values, which have the same words but not the same place. */
-export const linkText = (hostOrPage: string): string => `link ${normalized(hostOrPage)}`;
-
-const addLink = (values: Value[], hostOrPage: string, place: Place): void =>
-  void values.push({ text: linkText(hostOrPage), kind: "term", place });
 
 function addRow(values: Value[], row: string, place: Place): void {
   addTokens(values, row, place, () => (place === "field" ? place : "link"));
@@ -154,9 +154,11 @@ function addSentence(values: Value[], sentence: string, context: ValueContext): 
   );
   addTerms(values, quotesIn(sentence), "text", "quote");
   addTerms(values, [...namesIn(sentence), ...handlesIn(sentence)], "text");
-  if (!SPEAKS_OF_PASSWORD.test(sentence)) return;
+  const mention = sentence.search(SPEAKS_OF_PASSWORD);
+  if (mention === -1) return;
   // A password is scrubbed from a later call's arguments, and can then be recognized only by its hash.
-  for (const word of sentence.split(/\s+/)) {
+  const nearby = sentence.slice(Math.max(0, mention - PASSWORD_REACH), mention + PASSWORD_REACH);
+  for (const word of nearby.split(/\s+/)) {
     const bare = word.replace(/^['"`‘“(]{1,3}|['"`’”).,;]{1,4}$/g, "");
     if (bare.length < 4 || context.userSaid(bare)) continue;
     values.push({ text: secretText(context.hash(bare)), kind: "term", place: "text" });
