@@ -1,3 +1,4 @@
+import { TOOL_CHANGES } from "../../src/sdk/attributes/calibration.ts";
 import { hash } from "node:crypto";
 import { z } from "zod";
 import type { Attributes, Value } from "../../src/base/model/common.ts";
@@ -16,6 +17,7 @@ const FLAGS: readonly [key: string, values: readonly Value[]][] = [
   ["spanward.run.verdict", ["failed", "blocked", "review", "degraded"]],
   ["spanward.call.state", ["failed", "uncertain"]],
   ["spanward.calibration.tier", ["block", "review"]],
+  ["spanward.calibration.change", TOOL_CHANGES],
   ["spanward.tool.arguments_valid", [false]],
   ["spanward.tool.result_valid", [false]],
   ["spanward.tool.schema_changed", [true]],

@@ -40,6 +40,17 @@ test.each([
   expect(spans).toHaveLength(isKept ? sent.length : 0);
 });
 
+test("at 0%, the one trace that reports a tool's change is kept", async () => {
+  const batches = ["old", "new", "new"].map((description, at) => {
+    const root = span({ traceId: traceIdOf(at + 1) });
+    const attributes = { "gen_ai.tool.description": description };
+    return traces([root, toolSpan("get_a", { parent: root, result: result("gold"), attributes })]);
+  });
+  const { spans } = await runPipeline({ processors: chain(0), batches });
+
+  expect(spans.map(({ traceId }) => traceId)).toEqual([traceIdOf(2), traceIdOf(2)]);
+});
+
 test("the rest are chosen by trace id, and a larger share holds the smaller one", async () => {
   const batches = [traces(Array.from({ length: 1000 }, (_, index) => span({ traceId: traceIdOf(index + 1) })))];
   const keptAt = async (percentage) =>
