@@ -112,6 +112,31 @@ test("a collector learns across a restart, shows its tools, and opens one incide
   expect(contentOf(join(stateDir, "profiles-v1"))).not.toMatch(/canary|getOrder/);
 });
 
+test("a schema that changes while the collector is down is one incident", async () => {
+  const config = {
+    receivers: { otlp: ANY_PORTS },
+    processors: { group_by_trace: { settle: "10ms" } },
+    extensions: { dashboard: { endpoint: "127.0.0.1:0" } },
+  };
+  const withSchema = (n, title) => {
+    const spans = run(n);
+    const definitions = [{ type: "function", name: "getOrder", parameters: { type: "object", title } }];
+    spans[0].attributes.set("gen_ai.operation.name", "invoke_agent");
+    spans[0].attributes.set("gen_ai.tool.definitions", JSON.stringify(definitions));
+    return spans;
+  };
+  const incidentsOf = async ({ ready }) => (await (await fetch(`http://${ready["dashboard.http"]}/api/incidents`)).json()).items;
+  const first = await serve(config);
+  await first.post(traces(withSchema(0, "old")));
+  await first.stop();
+  const second = await serve(config, { stateDir: first.stateDir });
+  await second.post(traces(withSchema(1, "new"), withSchema(2, "new")));
+
+  await eventually(async () => (await incidentsOf(second)).length > 0);
+  expect(await incidentsOf(second)).toMatchObject([{ layer: "change", code: "input_schema", evidence: { tool: "getOrder" } }]);
+  await second.stop();
+});
+
 const storeIn = (stateDir, clock = () => START_MS, warn = () => {}) =>
   ProfileStore.open({ stateDir, keys: [TEST_KEY], clock, logger: { warn } });
 

@@ -60,6 +60,13 @@ export const nounOf = memoizeByName((tool): string => {
 /** Whether the value under this name is beside the answer, like `meta` or `history`. */
 export const isAside = (name: FieldName): boolean => name.role === "noise" && !vocabulary.WRAPPERS.has(name.key);
 
+/** Whether a field leads to another page, and so is missing from the first page or the last. */
+export const isPaging = memoizeByName((written) =>
+  /(?:^|_)(?:cursor|continuation|page_token)(?:_|$)|^(?:next|prev|previous)(?:_(?:page|token|link|url|offset).*)?$/.test(
+    fieldName(written).key,
+  ),
+);
+
 /** The key of the field that a path ends in: `member_id` for `claims[].memberId`. */
 export const fieldKey = (path: string): string => fieldName(path.slice(path.lastIndexOf(".") + 1)).key;
 

@@ -8,7 +8,9 @@ export const SURE_RUNS = 20;
 export const FADE_RUNS = 1000;
 
 const MAX_DURATIONS = 32;
-const MAX_DEFINITION_HASHES = 24;
+const MAX_DEFINITION_HASHES = 48;
+/** Of one part, as one service sees it. */
+const MAX_VERSIONS = 4;
 const MAX_TALLIES = 32;
 
 export interface DefinitionVersion {
@@ -16,6 +18,8 @@ export interface DefinitionVersion {
   /** The hash of the service that saw it. Frameworks word one tool differently, so each has its own versions. */
   readonly seenBy: string;
   readonly hash: string;
+  /** A later run has shown it too. */
+  isRepeated?: true;
 }
 
 /** In how many runs something was so, and in how many it was not. */
@@ -46,7 +50,7 @@ export interface LearnedTool {
 export const newLearnedTool = (server: string, name: string): LearnedTool => ({
   server,
   name,
-  shape: { runs: 0, forms: {}, fields: [], layouts: [], gaps: [] },
+  shape: { runs: 0, forms: {}, fields: [], layouts: [], options: [], gaps: [] },
   agreements: [],
   identities: [],
   moves: [],
@@ -76,12 +80,20 @@ export function countCall(tool: LearnedTool, failed: boolean, durationMs: number
   if (!failed) tool.durationsMs = [...tool.durationsMs, Math.round(durationMs)].slice(-MAX_DURATIONS);
 }
 
-/** Notes a version, and tells whether it is a change. Old and new alternate during a rollout, so a known one never is. */
+/**
+ * Notes a version, and tells whether it is a change. Old and new alternate during a rollout, so a known one never is. A
+ * text that is new in every run, as one with the time in it, is one change and no more.
+ */
 export function noteDefinition(tool: LearnedTool, version: DefinitionVersion): boolean {
   const known = tool.definitions.filter(({ part, seenBy }) => part === version.part && seenBy === version.seenBy);
-  if (known.some(({ hash }) => hash === version.hash)) return false;
-  tool.definitions = [...tool.definitions, version].slice(-MAX_DEFINITION_HASHES);
-  return known.length > 0;
+  const same = known.find(({ hash }) => hash === version.hash);
+  if (same) {
+    same.isRepeated = true;
+    return false;
+  }
+  const dropped = known.length >= MAX_VERSIONS ? known[0] : undefined;
+  tool.definitions = [...tool.definitions.filter((one) => one !== dropped), version].slice(-MAX_DEFINITION_HASHES);
+  return known.length === 1 || known.at(-1)?.isRepeated === true;
 }
 
 /** The paths of the fields that often differ from one read to the next. */

@@ -15,10 +15,12 @@ interface ProfileStorage {
 }
 
 const entriesIn = ({ shape, agreements, moves }: LearnedTool): number =>
-  [...shape.layouts.map(({ names }) => names), ...shape.gaps.map(({ missing }) => missing)].reduce(
-    (sum, names) => sum + Math.ceil(names.length / 4),
-    4 + shape.fields.length + 2 * agreements.length + moves.length,
-  );
+  4 +
+  shape.fields.length +
+  shape.layouts.reduce((sum, { names }) => sum + Math.ceil(names.length / 4), 0) +
+  shape.gaps.reduce((sum, { missing }) => sum + Math.ceil(missing.length / 4), 0) +
+  2 * (shape.options.length + agreements.length) +
+  moves.length;
 
 /** The learned part of every tool's profile. Past its limits, the tools that were used longest ago leave memory. */
 export class LearnedTools {
@@ -26,18 +28,20 @@ export class LearnedTools {
   readonly isName: (key: string) => boolean;
   /** A path that is fit to keep: any step that is no name is hashed. */
   readonly safePath: (path: string) => string;
+  /** A keyed hash of a name or a keyword. */
+  readonly hashName: (name: string) => string;
   /** Without it, nothing outlives the process. */
   storage: ProfileStorage | undefined;
   readonly #evicted = new Map<string, LearnedTool>();
   readonly #tools = new LRUCache<string, LearnedTool>({
     max: MAX_TOOLS,
     maxSize: MAX_ENTRIES,
-    sizeCalculation: entriesIn,
     dispose: (tool, key, reason) => reason === "evict" && this.storage && this.#evicted.set(key, tool),
   });
 
   constructor(isFieldName: (key: string) => boolean, hash: (text: string) => string) {
     this.isName = memoizeByName((key) => isIdentifier(key) && !/[.[]/.test(key) && isFieldName(key));
+    this.hashName = memoizeByName(hash);
     this.safePath = memoizeByName((path) =>
       path.replace(/[^.,#*[\]]+/g, (step) => (this.isName(step) ? step : `h_${hash(step)}`)),
     );
@@ -54,9 +58,11 @@ export class LearnedTools {
   }
 
   keep(key: string, tool: LearnedTool): void {
+    const size = entriesIn(tool);
+    if (this.#tools.info(key)?.size === size) return;
     // The cache only weighs an entry that is new to it.
     this.#tools.delete(key);
-    this.#tools.set(key, tool);
+    this.#tools.set(key, tool, { size });
     if (this.#evicted.size >= 64) this.#saveEvicted();
   }
 

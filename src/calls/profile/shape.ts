@@ -1,6 +1,7 @@
 // Which fields a tool's results have, and what a new result lacks beside them.
 import { countDeviatingRun, countUsualRun, newDeviation, type Deviation } from "./deviation.ts";
 import { FADE_RUNS, SURE_RUNS } from "./learned-tool.ts";
+import { areUsual, learnOptions, type LearnedOptions } from "./options.ts";
 import { parentOf, type Form, type ResultShape } from "./result-shape.ts";
 
 const MAX_FIELDS = 256;
@@ -34,15 +35,16 @@ export interface LearnedShape {
   readonly forms: Partial<Record<Form, number>>;
   fields: LearnedField[];
   layouts: Layout[];
+  readonly options: LearnedOptions;
   /** Recent gaps, which may yet prove to be a lasting change. */
-  gaps: (Deviation & Pick<Gap, "missing" | "form">)[];
+  gaps: (Deviation & Pick<Gap, "missing" | "isText">)[];
 }
 
-/** What a result lacks. `form` is set where all is lacking, because the tool never answered in this form. */
+/** What a result lacks. `isText` says that it lacks everything, being text where the tool always gave data. */
 export interface Gap {
   readonly completeness: number;
   readonly missing: string[];
-  readonly form?: Form;
+  readonly isText?: true;
 }
 
 /** Tells whether this run has yet to be counted for the key. */
@@ -55,9 +57,11 @@ export const isAlwaysGiven = ({ streak, optional }: LearnedField): boolean =>
 export function gapIn(result: ResultShape, learned: LearnedShape): Gap | undefined {
   if (learned.runs < SURE_RUNS) return undefined;
   const always = learned.fields.filter(isAlwaysGiven).map(({ path }) => path);
-  if (learned.forms[result.form] === undefined && learned.forms.text === undefined) {
-    const outermost = always.filter((path) => !path.includes(".") || parentOf(path) === "[]");
-    return { completeness: 0, missing: outermost, form: result.form };
+  if (result.form === "text") {
+    // A list of plain values may come as its only item.
+    const gaveRecords = learned.forms.object !== undefined || learned.fields.length > 0;
+    if (learned.forms.text !== undefined || !gaveRecords) return undefined;
+    return { completeness: 0, missing: always.filter((path) => parentOf(path) === ""), isText: true };
   }
   const expected = always.filter((path) => result.objects.has(parentOf(path)));
   // In a list, a field counts by the share of records that have it.
@@ -73,20 +77,32 @@ export function gapIn(result: ResultShape, learned: LearnedShape): Gap | undefin
   return scores.length > 0 ? { completeness: Math.min(...scores), missing } : undefined;
 }
 
+/** A result that was asked for in a new way may rightly lack fields. It is neither doubted nor learned from. */
+export const isExcused = (gap: Gap, result: ResultShape, learned: LearnedShape): boolean =>
+  gap.completeness < 1 && !areUsual(result.options, learned.options);
+
 const mean = (numbers: number[]): number => numbers.reduce((sum, number) => sum + number, 0) / numbers.length;
 
-/** Whether `part` is `whole` with some names, or none, taken out. */
-const isPartOf = (part: readonly string[], whole: readonly string[]): boolean =>
-  whole.filter((name) => part.includes(name)).join() === part.join();
+/** Whether `whole` has all these names, in this order. */
+function isPartOf(names: readonly string[], whole: readonly string[]): boolean {
+  let at = 0;
+  return names.every((name) => (at = whole.indexOf(name, at) + 1) > 0);
+}
+
+const haveSameNames = (a: Layout, b: Layout): boolean =>
+  a.names.length === b.names.length && a.names.every((name) => b.names.includes(name));
 
 /**
  * A tool with several kinds of result may have few fields that it always gives. A result that is whole as no kind, and
- * is what is left of one, lacks the rest of that one.
+ * is what is left of one, lacks the rest of that one. The order of the keys tells which kind it was: a program writes
+ * them the same way each time.
  */
 function namesLost(names: readonly string[], layouts: readonly Layout[]): string[] {
   // With the list full, the tool has more kinds than are known.
   if (names.length === 0 || layouts.length >= MAX_LAYOUTS) return [];
   if (layouts.some((layout) => isPartOf(layout.names, names))) return [];
+  // Some programs do not, and then the order tells nothing.
+  if (layouts.some((a) => layouts.some((b) => a !== b && haveSameNames(a, b)))) return [];
   const wholes = layouts.filter((layout) => isPartOf(names, layout.names));
   if (wholes.reduce((runs, layout) => runs + layout.runs, 0) < SURE_RUNS) return [];
   return wholes[0]!.names.filter((name) => !names.includes(name) && wholes.every((one) => one.names.includes(name)));
@@ -94,13 +110,14 @@ function namesLost(names: readonly string[], layouts: readonly Layout[]): string
 
 /** Learns from a result that nothing is wrong with. */
 export function learnShape(learned: LearnedShape, result: ResultShape, once: OncePerRun): void {
+  learnOptions(learned.options, result.options, learned.runs === 0);
   const isNewRun = once("shape");
   if (isNewRun) learned.runs++;
   learned.forms[result.form] = learned.runs;
   learnFields(learned, result, isNewRun);
   learnLayout(learned, result.layout, once);
   learned.gaps = learned.gaps.filter((gap) => {
-    const isDisproved = gap.form || gap.missing.some((path) => result.fields.has(path) || result.layout.includes(path));
+    const isDisproved = gap.isText || gap.missing.some((path) => result.fields.has(path) || result.layout.includes(path));
     return !(isDisproved && once(`no gap ${gap.missing.join()}`) && countUsualRun(gap));
   });
   if (isNewRun) fade(learned);
@@ -108,18 +125,14 @@ export function learnShape(learned: LearnedShape, result: ResultShape, once: Onc
 
 function learnFields(learned: LearnedShape, result: ResultShape, isNewRun: boolean): void {
   const { runs, fields } = learned;
-  const known = new Set(fields.map(({ path }) => path));
-  const knownParents = new Set(fields.map(({ path }) => parentOf(path)));
-  for (const path of result.fields.keys()) {
-    if (known.has(path) || fields.length >= MAX_FIELDS) continue;
-    // Earlier results did without it. Once the tool is known, a new field is more likely an addition for good.
-    const optional = runs <= SURE_RUNS && knownParents.has(parentOf(path));
-    fields.push({ path, types: [], runs: 0, lastRun: 0, streak: 0, optional });
-  }
+  if (fields.filter(({ path }) => result.fields.has(path)).length < result.fields.size) addNewFields(learned, result);
   for (const field of fields) {
     const given = result.fields.get(field.path);
     if (given) {
-      if (isNewRun || field.runs === 0) Object.assign(field, { runs: field.runs + 1, streak: field.streak + 1 });
+      if (isNewRun || field.runs === 0) {
+        field.runs++;
+        field.streak++;
+      }
       field.lastRun = runs;
       for (const type of given.types) if (!field.types.includes(type)) field.types.push(type);
     }
@@ -128,9 +141,20 @@ function learnFields(learned: LearnedShape, result: ResultShape, isNewRun: boole
   }
 }
 
+function addNewFields({ runs, fields }: LearnedShape, result: ResultShape): void {
+  const known = new Set(fields.map(({ path }) => path));
+  const knownParents = new Set(fields.map(({ path }) => parentOf(path)));
+  for (const path of result.fields.keys()) {
+    if (known.has(path) || fields.length >= MAX_FIELDS) continue;
+    // Earlier results did without it. Once the tool is known, a new field is more likely an addition for good.
+    const optional = runs <= SURE_RUNS && knownParents.has(parentOf(path));
+    fields.push({ path, types: [], runs: 0, lastRun: 0, streak: 0, optional });
+  }
+}
+
 function learnLayout({ layouts, runs }: LearnedShape, names: readonly string[], once: OncePerRun): void {
   if (names.length === 0 || names.length > MAX_LAYOUT_FIELDS || !once(`layout ${names.join()}`)) return;
-  const layout = layouts.find((known) => known.names.join() === names.join());
+  const layout = layouts.find((known) => known.names.length === names.length && isPartOf(names, known.names));
   if (layout) Object.assign(layout, { runs: layout.runs + 1, lastRun: runs });
   else if (layouts.length < MAX_LAYOUTS) layouts.push({ names, runs: 1, lastRun: runs });
 }
@@ -147,21 +171,21 @@ function fade(learned: LearnedShape): void {
 /** Counts a result with a gap. Once that gap has lasted it becomes the tool's shape, and this returns when it began. */
 export function countGap(
   learned: LearnedShape,
-  { missing, form }: Gap,
+  { missing, isText }: Gap,
   atMs: number,
   once: OncePerRun,
 ): number | undefined {
-  if (!once(`gap ${form} ${missing.join()}`)) return undefined;
-  let gap = learned.gaps.find((known) => known.form === form && known.missing.join() === missing.join());
+  if (!once(`gap ${isText} ${missing.join()}`)) return undefined;
+  let gap = learned.gaps.find((known) => known.isText === isText && known.missing.join() === missing.join());
   if (!gap) {
-    gap = { ...newDeviation(atMs), missing, form };
+    gap = { ...newDeviation(atMs), missing, isText };
     learned.gaps = [gap, ...learned.gaps.toSorted((a, b) => b.runs - a.runs)].slice(0, MAX_GAPS);
   }
   const sinceMs = countDeviatingRun(gap, atMs);
   if (sinceMs === undefined) return undefined;
   learned.gaps = [];
-  if (form) {
-    learned.forms[form] = learned.runs;
+  if (isText) {
+    learned.forms.text = learned.runs;
   } else {
     // They are forgotten, not made optional: should they come back for good, they are soon expected again.
     learned.fields = learned.fields.filter(({ path }) => !missing.includes(path));

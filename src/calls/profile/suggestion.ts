@@ -15,8 +15,8 @@ export interface Suggestion {
   readonly evidence: string[];
 }
 
-/** A name that was hashed cannot be written in a contract. */
-const isWritable = (path: string): boolean => !/\bh_[\da-f]{16}\b/.test(path);
+/** A name that was hashed or left out cannot be written in a contract. */
+const isWritable = (path: string): boolean => !/\bh_[\da-f]{16}\b|\*/.test(path);
 const nameOf = ({ other }: Agreement): string => parseToolKey(other.tool)[1];
 
 /** Empty until the tool has been seen in enough runs. */
@@ -49,14 +49,14 @@ function fieldsOf({ shape }: LearnedTool): Suggestion | undefined {
   if (shape.forms.text !== undefined) return undefined;
   const at = (parent: string) =>
     shape.fields.filter((field) => isAlwaysGiven(field) && parentOf(field.path) === parent);
-  const top = at(shape.forms.list === undefined ? "" : "[]");
+  const top = at("");
   const isRecord = top.length > 3 || top.some(({ path }) => idKindOf(path) === "record");
   const isWrapper = ({ path }: { path: string }): boolean => !isRecord && WRAPPERS.has(fieldName(path).key);
   const inner = top.filter(isWrapper).flatMap(({ path }) => [...at(path), ...at(`${path}[]`)]);
   const fields = inner.length > 0 ? inner : top;
-  if (fields.length === 0 || (shape.forms.list !== undefined && shape.forms.object !== undefined)) return undefined;
+  if (fields.length === 0) return undefined;
   const runs = Math.min(...fields.map((field) => field.runs));
-  const value = fields.map(({ path }) => path.replace(/^\[\]\./, ""));
+  const value = fields.map(({ path }) => path);
   return { key: "fields", value, evidence: [`in the results of ${runs} of ${shape.runs} runs`] };
 }
 

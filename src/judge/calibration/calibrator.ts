@@ -6,7 +6,7 @@ import { SURE_RUNS, type LearnedTool } from "../../calls/profile/learned-tool.ts
 import type { LearnedTools } from "../../calls/profile/learned-tools.ts";
 import { parseToolKey, profileOf, toolKey } from "../../calls/profile/profile.ts";
 import { shapeOf, type ResultShape } from "../../calls/profile/result-shape.ts";
-import { gapIn, type Gap } from "../../calls/profile/shape.ts";
+import { gapIn, isExcused, type Gap } from "../../calls/profile/shape.ts";
 import type { Basis, Calibration } from "../../sdk/attributes/calibration.ts";
 import type { ToolContracts } from "../../sdk/tools/contracts.ts";
 import { Comparison } from "./contradictions.ts";
@@ -38,7 +38,7 @@ export class Calibrator {
     this.#hasher = new ResultHasher(tools, key);
     this.#sipHasher = new ResultHasher(tools, key, true);
     this.#learned = learned;
-    this.#learner = learned && new Learner(learned, this.#hasher.hash);
+    this.#learner = learned && new Learner(learned);
   }
 
   /**
@@ -54,14 +54,14 @@ export class Calibrator {
     const { layer } = circumstances;
     const { subject, learned } = this.#subjectOf(call, circumstances);
     const answered = isAnswered(call, layer);
-    const judgedBefore = History.of(memory).call(call.id);
+    const history = History.of(memory);
+    const judgedBefore = history.call(call.id);
     const { held, comparison } = judgedBefore
       ? { held: judgedBefore, comparison: undefined }
       : this.#compare(subject, answered, memory, beforeComparing);
 
     const scores = answered ? scoresOf(call, subject.contract, isWrite(subject.effect)) : undefined;
-    const shape = scores && this.#shapeOf(call, scores);
-    const gap = shape && learned && gapIn(shape, learned.shape);
+    const { shape, gap } = (scores && learned && this.#compareShape(call, scores, learned)) ?? {};
     const judged: Calibration = scores
       ? this.#judge(subject, circumstances, withGap(scores, gap), held)
       : { tier: "unscored" };
@@ -72,7 +72,7 @@ export class Calibrator {
     const isDoubted = judged.tier === "review" || judged.tier === "block";
     const [definition, service] = [definitionOf(call, circumstances), serviceOf(circumstances)];
     const lesson = { held, definition, service, ending, shape, gap, comparison, isDoubted } as const;
-    return Object.assign(judged, { runsSeen }, this.#describe(this.#learner?.learn(lesson, History.of(memory))));
+    return Object.assign(judged, { runsSeen }, this.#describe(this.#learner?.learn(lesson, history)));
   }
 
   #subjectOf(call: Call, circumstances: Circumstances): { subject: Subject; learned: LearnedTool | undefined } {
@@ -105,10 +105,12 @@ export class Calibrator {
   }
 
   /** Undefined for an empty answer, and where the call decided the shape. */
-  #shapeOf(call: Call, { empty }: Scores): ResultShape | undefined {
+  #compareShape(call: Call, { empty }: Scores, tool: LearnedTool): { shape: ResultShape; gap: Gap | undefined } | undefined {
     if (!this.#learned || call.result === undefined || call.ending !== "returned") return undefined;
     if (empty || saysNothingFound(call.result) || choosesShape(call)) return undefined;
-    return shapeOf(call.result, call.arguments, this.#learned.isName);
+    const shape = shapeOf(call.result, call.arguments, tool.shape.fields, this.#learned);
+    const gap = gapIn(shape, tool.shape);
+    return gap && isExcused(gap, shape, tool.shape) ? undefined : { shape, gap };
   }
 
   #judge(

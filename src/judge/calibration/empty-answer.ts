@@ -3,11 +3,22 @@ import { fieldName, isAside, nounOf, singular } from "../../calls/fields/field-n
 import { WRAPPERS } from "../../calls/fields/vocabulary.ts";
 import type { Call } from "../../calls/model/call.ts";
 
-const NOTHING_FOUND =
-  /^\s*(?:(?:no|0) (?:[\w-]+ ){1,4}(?:found|matched|match|matching)|no (?:results|matches)|nothing found|found (?:0|no))\b/i;
+/** A sentence that opens by saying that there is none: "No orders match.", "You have no open tickets." */
+const SAYS_NONE = /^\s*(?:(?:there \w+|you have|found) )?(?:no|0|none|nothing)(?:\.?$|(?: [\w-]+){0,4} (?:found|match\w*|\w+[^\Wsu]s)\b)/i;
+const COUNT = /^(?:total|count|(?:total|num|result)_(?:count|size|results|items|hits).*)$/;
 
-/** An empty answer in words: "No orders were found." */
-export const saysNothingFound = (result: Json): boolean => typeof result === "string" && NOTHING_FOUND.test(result);
+/**
+ * An empty answer with no list in it: a sentence, or a count of 0 alone. Protocol Buffers leave an empty list out, and
+ * Go writes it as null.
+ */
+export function saysNothingFound(result: Json): boolean {
+  if (!isJsonObject(result)) return typeof result === "string" && SAYS_NONE.test(result);
+  const keys = Object.keys(result);
+  return (
+    keys.some((key) => result[key] === 0 && COUNT.test(fieldName(key).key)) &&
+    keys.every((key) => fieldName(key).role !== "id")
+  );
+}
 
 /** `[]`, or an empty list with nothing that was asked for beside it: `{"member_id": 7, "claims": [], "total": 0}`. */
 export function isEmptyAnswer({ result, name: tool }: Call, requested: readonly string[]): boolean {

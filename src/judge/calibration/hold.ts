@@ -12,7 +12,7 @@ import { isWrite, targetsOf, type Effect } from "./effect.ts";
 import type { DeclaredIds } from "./identity.ts";
 import type { HeldCall, HeldFact, HeldRecord } from "./memory.ts";
 import { sipHash } from "./memory-v1.ts";
-import { isQualifier, recordsOf, type Fact, type ResultRecord } from "./records.ts";
+import { isOneWord, isQualifier, recordsOf, type Fact, type ResultRecord } from "./records.ts";
 
 const ADDRESS = /[.:]/;
 const PROGRESS_FIELD =
@@ -29,9 +29,9 @@ export interface Subject {
 /** Finds the records in results, and hashes them. */
 export class ResultHasher {
   /** These hashes never leave the collector. */
-  readonly hash: (text: string) => string;
+  readonly #hash: (text: string) => string;
   readonly safeName: (text: string) => string;
-  readonly #hashName = memoizeByName((name) => this.hash(name).slice(0, 8));
+  readonly #hashName = memoizeByName((name) => this.#hash(name).slice(0, 8));
   readonly #safePath = memoizeByName((path) => path.replace(/[^.,#*[\]]+/g, this.safeName));
   /** The hashes of the result in hand. Its records share many ids and values. */
   readonly #hashes = new Map<string, string>();
@@ -40,7 +40,7 @@ export class ResultHasher {
   constructor(tools: ToolContracts, key: MasterKey, usesSipHash = false) {
     const secret = key.derive("calibration memory");
     const prefix = secret.toString("base64url");
-    this.hash = (text) =>
+    this.#hash = (text) =>
       usesSipHash ? sipHash(secret, text) : hash("sha256", prefix + text, "base64url").slice(0, 11);
     this.safeName = memoizeByName((text) => safeName(text, key.hash));
     this.#idFields = new Set([...tools.entries.values()].flatMap(entitiesOf).flat().map(fieldKey));
@@ -59,7 +59,7 @@ export class ResultHasher {
     const named = effect === "read" ? undefined : targetsOf(call, contract, profile);
     // A write reaches what its result names too: a refund of an order moves its customer's balance.
     if (named) for (const { ids } of found) for (const { value } of ids) named.add(value);
-    const targets = named && [...named].map(this.hash);
+    const targets = named && [...named].map(this.#hash);
     const size = records.reduce(
       (sum, { facts, ids, qualifiers }) =>
         sum + 1 + facts.length + (Object.keys(ids).length + Object.keys(qualifiers).length) / 2,
@@ -86,7 +86,7 @@ export class ResultHasher {
   }
 
   #hashValue(value: string): string {
-    const hashed = this.#hashes.get(value) ?? this.hash(value);
+    const hashed = this.#hashes.get(value) ?? this.#hash(value);
     this.#hashes.set(value, hashed);
     return hashed;
   }
@@ -97,7 +97,7 @@ export class ResultHasher {
       for (const [key, value] of values) byName[this.#hashName(key)] = this.#hashValue(value);
       return byName;
     };
-    const fields = identity.ids.map(({ field }) => field).sort();
+    const fields = identity.ids.map(({ field, written }) => (isOneWord(written) ? field : "*")).sort();
     const inOrder = identity.ids.toSorted((a, b) => (this.#hashName(a.field) < this.#hashName(b.field) ? -1 : 1));
     const isRunning = [...facts.values()].some((fact) => fact && !fact.part && RUNNING.has(fact.value.slice(1)));
     return {
@@ -115,8 +115,8 @@ export class ResultHasher {
   }
 
   #fact(name: string, fact: Fact, isRunning: boolean, { call, contract, effect }: Subject): HeldFact | undefined {
-    const isListed = (fields: readonly string[] = []): boolean =>
-      fields.some((field) => fieldName(field).key === name || fieldKey(field) === fieldKey(fact.path));
+    const isListed = (fields: readonly string[] | undefined): boolean | undefined =>
+      fields?.some((field) => fieldName(field).key === name || fieldKey(field) === fieldKey(fact.path));
     if (isListed(contract.may_change)) return undefined;
     const [numeric, word] = [fact.value.startsWith("n"), fact.value.slice(1)];
     const isPercentage = typeof fact.written === "string" && fact.written.trimEnd().endsWith("%");

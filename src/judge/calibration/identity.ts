@@ -1,6 +1,6 @@
 // Which record an object of a result, or a call's arguments, is about.
 import type { JsonObject } from "../../base/json/json.ts";
-import { fieldName, idKindOf } from "../../calls/fields/field-names.ts";
+import { fieldName, idKindOf, type FieldName } from "../../calls/fields/field-names.ts";
 import { FALLBACK_IDS } from "../../calls/fields/vocabulary.ts";
 import { comparableId } from "./comparable.ts";
 
@@ -14,6 +14,8 @@ export interface Id {
   /** The same, but a bare `id` takes its kind from where it stands: `order_id`. */
   readonly key: string;
   readonly value: string;
+  /** As the payload spells the field. */
+  readonly written: string;
 }
 
 export interface Identity {
@@ -32,31 +34,30 @@ export interface DeclaredIds {
 
 /** The object's id fields. `noun` is the kind of record expected there, and `outer` the ids of what holds it. */
 export function idsOf(object: JsonObject, noun: string, outer: readonly Id[], declared: DeclaredIds): Id[] {
-  const withName = (isId: (written: string, field: string) => boolean): Id[] =>
-    Object.keys(object)
-      .filter((written) => isId(written, fieldName(written).key))
-      .map((written) => ({
-        field: fieldName(written).key,
-        key: fieldName(written).key,
-        value: comparableId(object[written]),
-      }))
-      .filter((id): id is Id => id.value !== undefined);
+  const withName = (isId: (name: FieldName, written: string) => boolean): Id[] => {
+    const ids: Id[] = [];
+    for (const written of Object.keys(object)) {
+      const name = fieldName(written);
+      const value = isId(name, written) ? comparableId(object[written]) : undefined;
+      if (value !== undefined) ids.push({ field: name.key, key: name.key, value, written });
+    }
+    return ids;
+  };
   const isOwnEntity = (field: string): boolean => declared.entities.some((fields) => fields.includes(field));
-  let ids = withName((written, field) => {
-    const { role } = fieldName(written);
+  let ids = withName(({ key: field, role }, written) => {
     if (isOwnEntity(field)) return true;
     return (
       role !== "qualifier" && (idKindOf(written) === "record" || (role === "specific" && declared.fields.has(field)))
     );
   });
-  if (ids.length + outer.length === 0) ids = withName((_, field) => FALLBACK_IDS.has(field)).slice(0, 1);
+  if (ids.length + outer.length === 0) ids = withName(({ key }) => FALLBACK_IDS.has(key)).slice(0, 1);
   return ids.slice(0, MAX_IDS).map((id) => (id.field === "id" ? withKind(id.value, noun, [...ids, ...outer]) : id));
 }
 
 /** A bare id. Where `order_id` is something else, it is the id of a part of the order, such as a line. */
 export function withKind(value: string, noun: string, others: readonly Id[]): Id {
   const isPart = others.some((other) => other.key === `${noun}_id` && other.value !== value);
-  return { field: "id", key: isPart ? `${noun}_part_id` : `${noun}_id`, value };
+  return { field: "id", key: isPart ? `${noun}_part_id` : `${noun}_id`, value, written: "id" };
 }
 
 /** The contract's kinds of record that these ids complete. Part of a compound id may stand further out. */

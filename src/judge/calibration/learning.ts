@@ -40,24 +40,22 @@ export interface Lesson {
 
 export class Learner {
   readonly #tools: LearnedTools;
-  readonly #hash: (text: string) => string;
 
-  constructor(tools: LearnedTools, hash: (text: string) => string) {
+  constructor(tools: LearnedTools) {
     this.#tools = tools;
-    this.#hash = hash;
   }
 
   learn(lesson: Lesson, history: History): LastingChange | undefined {
     const { held, ending, comparison, isDoubted } = lesson;
     const tool = this.#tools.get(held.tool);
-    const firstInRun: OncePerRun = (key) => history.isFirstCount(this.#hash(key));
+    const firstInRun: OncePerRun = (key) => history.isFirstCount(this.#tools.hashName(key));
     const once: OncePerRun = (key) => firstInRun(held.tool + key);
     if (ending !== "neither") countCall(tool, ending === "failed", held.endMs - held.startMs);
     if (!isDoubted) for (const reread of comparison?.rereads ?? []) this.#learnFromReread(tool, reread, once);
     const changes = [
       this.#learnShape(tool, lesson, once),
       this.#learnAgreements(tool, lesson, firstInRun),
-      this.#learnDefinition(tool, lesson),
+      this.#learnDefinition(tool, lesson, once),
     ];
     this.#tools.keep(held.tool, tool);
     return changes.find(Boolean);
@@ -66,7 +64,7 @@ export class Learner {
   #learnShape(tool: LearnedTool, { held, shape, gap, isDoubted }: Lesson, once: OncePerRun): LastingChange | undefined {
     if (gap && gap.completeness < 1) {
       const sinceMs = countGap(tool.shape, gap, held.startMs, once);
-      const kind = gap.form === "text" ? "text_result" : "fields_dropped";
+      const kind = gap.isText ? "text_result" : "fields_dropped";
       return sinceMs === undefined ? undefined : { kind, fields: gap.missing, sinceMs };
     }
     if (!shape || isDoubted) return undefined;
@@ -97,15 +95,16 @@ export class Learner {
     return change;
   }
 
-  #learnDefinition(tool: LearnedTool, { held, definition = {}, service }: Lesson): LastingChange | undefined {
+  #learnDefinition(tool: LearnedTool, { held, definition = {}, service }: Lesson, once: OncePerRun): LastingChange | undefined {
     const { inputSchema, outputSchema, description } = definition;
+    const seenBy = this.#tools.hashName(service);
     const hashes = [
       ["input_schema", inputSchema && schemaHash(inputSchema)],
       ["output_schema", outputSchema && schemaHash(outputSchema)],
-      ["description", description && this.#hash(description)],
+      ["description", description && this.#tools.hashName(description)],
     ] as const;
     const [changed] = hashes.filter(
-      ([part, hash]) => hash && noteDefinition(tool, { part, seenBy: this.#hash(service), hash }),
+      ([part, hash]) => hash && once(hash) && noteDefinition(tool, { part, seenBy, hash }),
     );
     return changed && { kind: changed[0], sinceMs: held.startMs };
   }

@@ -71,6 +71,9 @@ interface Place extends Pick<ResultRecord, "at" | "ids" | "qualifiers"> {
   readonly owners: readonly Owner[];
 }
 
+/** Any other key may be data, such as an e-mail address, whose pieces would pass for names in a path. */
+export const isOneWord = (written: string): boolean => /^[\w$]+$/.test(written);
+
 export const isQualifier = (key: string): boolean => key === "date" || fieldName(key).role === "qualifier";
 
 /** `isCut` says that the result held more than is read. */
@@ -120,7 +123,8 @@ class RecordReader {
       identities = [{ ids, standing: others.length === 0 || isEchoed ? "inferred" : "possible" }];
     } else if (identities.length === 0 && others.length === 1) {
       const [key, value] = others[0]!;
-      identities = [{ ids: [{ field: key, key, value }], standing: "possible" }];
+      const written = Object.keys(args).find((one) => fieldName(one).key === key)!;
+      identities = [{ ids: [{ field: key, key, value, written }], standing: "possible" }];
     }
     return { ...place, owners: identities.map((identity) => this.#ownerFor(identity, place)) };
   }
@@ -134,7 +138,8 @@ class RecordReader {
     }
     if (!isJsonObject(node) || this.#isFull()) return;
     const place = this.#enter(node, outer);
-    for (const [written, value] of Object.entries(node)) {
+    for (const written of Object.keys(node)) {
+      const value = node[written]!;
       if (typeof value !== "object") this.#addFact(written, value, place);
       else if (value !== null && !isAside(fieldName(written))) this.read(value, beneath(place, written, value));
     }
@@ -149,15 +154,11 @@ class RecordReader {
     const own = idsOf(object, outer.noun, outer.ids, this.#declared);
     const keyId = outer.isKeyed ? comparableId(outer.key) : undefined;
     if (keyId && !own.some(({ value }) => value === keyId)) own.push(withKind(keyId, outer.noun, outer.ids));
-    const ids = [...own, ...outer.ids.filter(({ key }) => !own.some((id) => id.key === key))].slice(0, MAX_SCOPE);
-    const place = {
-      ...outer,
-      ids,
-      hasIds: own.length > 0,
-      qualifiers: withValues(outer.qualifiers, object, isQualifier),
-    };
-    if (own.length === 0) return place;
+    const qualifiers = withValues(outer.qualifiers, object, isQualifier);
+    if (own.length === 0) return { ...outer, hasIds: false, qualifiers };
 
+    const ids = [...own, ...outer.ids.filter(({ key }) => !own.some((id) => id.key === key))].slice(0, MAX_SCOPE);
+    const place = { ...outer, ids, hasIds: true, qualifiers };
     const isAnswer = outer.isOutermost && !outer.isListed;
     let identities = declaredIdentities(own, outer.ids, this.#declared);
     if (identities.length === 0) {
@@ -227,7 +228,7 @@ function withValues(
 function beneath(outer: Place, written: string, value: Json): Place {
   const isKeyed = isMapKey(written, value);
   const { key } = fieldName(written);
-  const at = `${outer.at}${outer.at && "."}${isKeyed ? "*" : written}`;
+  const at = `${outer.at}${outer.at && "."}${isKeyed || !isOneWord(written) ? "*" : written}`;
   if (isKeyed) {
     const owners = outer.owners.map((owner) => ({ ...owner, prefix: owner.prefix || `${outer.noun}_` }));
     return { ...outer, at, key: written, isKeyed, isListed: true, owners };

@@ -55,6 +55,9 @@ describe("a tool's shape", () => {
     ["a value", { ...user(1), email: null, plan: null }, 0.5, ["email", "plan"]],
     ["everything", {}, 0, Object.keys(user(1))],
     ["its end", '{"user_id": "u-1", "ema', 0, Object.keys(user(1))],
+    ["all but its id and a zero", { user_id: "u-1", total: 0 }, 0.25, ["email", "plan", "seats"]],
+    ["data, for a word that starts with no", "Notice: back soon", 0, Object.keys(user(1))],
+    ["data, for want of something else", "No access to the database", 0, Object.keys(user(1))],
     ["data", "Please sign in to continue.", 0, Object.keys(user(1))],
   ])("doubts a result that lacks %s, and never blocks it", (_name, result, completeness, missingFields) => {
     expect(trained().run(getUser(result))[0]).toMatchObject({
@@ -80,6 +83,10 @@ describe("a tool's shape", () => {
     ["an empty list", getUser([])],
     ["an empty answer", getUser({ users: [], total: 0 })],
     ["an empty answer in words", getUser("No users were found.")],
+    ["an empty answer in other words", getUser("There are no active users in this group.")],
+    ["an empty list that was left out", getUser({ resultSizeEstimate: 0 })],
+    ["an empty list written as null", getUser({ users: null, total: 0 })],
+    ["a list of such records", getUser([user(1), user(2)])],
     ["the fields that were asked for", getUser({ plan: "pro" }, { arguments: { fields: ["plan"] } })],
     ["another file", getUser("plain words", { arguments: { filePath: "b.txt" } })],
     ["another query", getUser([{ total: 3 }], { arguments: { query: "SELECT count(*) AS total FROM users" } })],
@@ -104,14 +111,77 @@ describe("a tool's shape", () => {
     );
   });
 
+  test("takes one item for a list of one", () => {
+    const records = trained((n) => getUser([user(n), user(n + 1)]));
+
+    expect(records.run(whole(1))[0]).toMatchObject({ tier: "proceed", completeness: 1 });
+    expect(records.run(halved(1))[0].tier).toBe("review");
+    expect(records.run(getUser("Please sign in."))[0].tier).toBe("review");
+    expect(trained(() => getUser(["ada", "bo"])).run(getUser("ada"))[0].tier).toBe("proceed");
+  });
+
+  test.each([
+    ["nextPageToken", "proceed"],
+    ["next", "proceed"],
+    ["next_payment", "review"],
+  ])("without %s, which every earlier page had, is %s", (field, tier) => {
+    const { run } = trained((n) => getUser({ rows: [n], [field]: "more" }));
+
+    expect(run(getUser({ rows: [1], [field]: null }))[0].tier).toBe(tier);
+  });
+
+  test.each([
+    ["a new argument", {}, { kurz: true }],
+    ["an argument left out", { verbose: true }, {}],
+    ["another flag", { verbose: true }, { verbose: false }],
+    ["another keyword", { view: "full" }, { view: "basic" }],
+    ["another list", { parts: ["contact", "billing"] }, { parts: ["usage"] }],
+  ])("is neither expected of a call with %s, nor spoiled by it", (_name, usual, other) => {
+    const { run, repeat } = trained((n) => ({ ...whole(n), arguments: usual }));
+    const verdicts = repeat(60, (n) => ({ ...halved(n), arguments: other }));
+
+    expect(verdicts.filter((one) => one.tier !== "proceed" || one.completeness || one.change)).toEqual([]);
+    expect(run({ ...halved(1), arguments: usual })[0].tier).toBe("review");
+  });
+
+  test.each([
+    ["id", () => ({ login: "ada" }), { login: "bo" }],
+    ["text", () => ({ city: "Bonn" }), { city: "Lyon" }],
+    ["word, where they always vary", (n) => ({ word: "a".repeat(n + 1) }), { word: "b" }],
+  ])("is expected of a call with another %s", (_name, usual, other) => {
+    const { run } = trained((n) => ({ ...whole(n), arguments: usual(n) }));
+
+    expect(run({ ...halved(1), arguments: other })[0].tier).toBe("review");
+  });
+
+  test("goes by the order of keys only where the tool keeps to one", () => {
+    const of = (names) => getUser(Object.fromEntries([...names].map((name) => [name, 1])));
+    const tierAfter = (...kinds) => {
+      const { repeat, run } = traffic();
+      repeat(60, (n) => of(kinds[n % kinds.length]));
+      return run(of("abc"))[0].tier;
+    };
+
+    expect(tierAfter("abcdef", "acb")).toBe("review");
+    expect(tierAfter("abcdef", "acb", "cab")).toBe("proceed");
+  });
+
   test("is still expected of a search for words", () => {
-    expect(trained().run({ ...halved(1), arguments: { query: "selected users" } })[0].tier).toBe("review");
+    const { run } = trained((n) => ({ ...whole(n), arguments: { query: `user ${n}` } }));
+
+    expect(run({ ...halved(1), arguments: { query: "selected users" } })[0].tier).toBe("review");
   });
 
   test("takes a key that the call asked for as data", () => {
     const rates = (of) => ({ name: "get_rates", arguments: { of: [of] }, result: { [of]: 1.1 } });
 
     expect(trained(() => rates("usd")).run(rates("chf"))[0].tier).toBe("proceed");
+  });
+
+  test("still has a field that an argument happens to name", () => {
+    const { run } = trained((n) => getUser({ plan: "pro", seats: n }, { arguments: { word: "a".repeat(n + 1) } }));
+
+    expect(run(getUser({ plan: "pro", seats: 1 }, { arguments: { word: "plan" } }))[0].completeness).toBe(1);
   });
 
   test("knows each of several kinds of result, and what is left of one", () => {
@@ -198,6 +268,16 @@ describe("a change", () => {
     const verdicts = traffic().repeat(6, (n) => getUser(user(n), { definition: definitionOf(n % 2 ? "new" : "old") }));
 
     expect(verdicts.map((verdict) => verdict.change)).toEqual([undefined, change, ...Array(4).fill(undefined)]);
+  });
+
+  test("of a description that is new in every run is one change, and does not hide one of the schema", () => {
+    const { run } = traffic();
+    const verdicts = Array.from({ length: 80 }, (_, n) => {
+      const definition = { description: `It is ${n} o'clock.`, inputSchema: { title: n < 70 ? "old" : "new" } };
+      return run(getUser(user(n), { definition }), getUser(user(n), { definition }));
+    });
+
+    expect(changesIn(verdicts.flat()).map(({ change }) => change)).toEqual(["description", "input_schema"]);
   });
 });
 
@@ -326,9 +406,12 @@ describe("a profile", () => {
       canary_48213: { plan: "canary", "canary key": 7734001 },
       members: { canary: { login: "canary", role: "canary" } },
       price: 7734002,
+      "canary.smith@example.com": [{ seat_id: "s-1", row_label: "a" }],
+      owners: [{ "canary@example.no": "yes", seat_class: "a" }],
     });
-    const more = (n) => ({ arguments: { account_id: `canary-${n}` }, definition: { description: "canary" } });
+    const more = (n) => ({ arguments: { account_id: `canary-${n}`, view: "canary", "canary key": 1 }, definition: { description: "canary" } });
     repeat(30, (n) => ["get_a", "get_a", "get_b"].map((name) => ({ name, result: result(n), ...more(n) })));
+    repeat(3, () => ["get_c", "get_d"].map((name) => ({ name, arguments: { "canary key": 1 }, result: { plan: "a" } })));
     const held = JSON.stringify(profiles.all());
 
     expect(held).toContain("members.*.role");
