@@ -125,7 +125,8 @@ test("a schema that changes while the collector is down is one incident", async 
     spans[0].attributes.set("gen_ai.tool.definitions", JSON.stringify(definitions));
     return spans;
   };
-  const incidentsOf = async ({ ready }) => (await (await fetch(`http://${ready["dashboard.http"]}/api/incidents`)).json()).items;
+  const incidentsOf = async ({ ready }) =>
+    (await (await fetch(`http://${ready["dashboard.http"]}/api/incidents`)).json()).items;
   const first = await serve(config);
   await first.post(traces(withSchema(0, "old")));
   await first.stop();
@@ -133,7 +134,9 @@ test("a schema that changes while the collector is down is one incident", async 
   await second.post(traces(withSchema(1, "new"), withSchema(2, "new")));
 
   await eventually(async () => (await incidentsOf(second)).length > 0);
-  expect(await incidentsOf(second)).toMatchObject([{ layer: "change", code: "input_schema", evidence: { tool: "getOrder" } }]);
+  expect(await incidentsOf(second)).toMatchObject([
+    { layer: "change", code: "input_schema", evidence: { tool: "getOrder" } },
+  ]);
   await second.stop();
 });
 

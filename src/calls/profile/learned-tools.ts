@@ -28,7 +28,8 @@ export class LearnedTools {
   readonly isName: (key: string) => boolean;
   /** A path that is fit to keep: any step that is no name is hashed. */
   readonly safePath: (path: string) => string;
-  /** A keyed hash of a name or a keyword. */
+  readonly hash: (text: string) => string;
+  /** The same hash, remembered, for text that is made of names alone. */
   readonly hashName: (name: string) => string;
   /** Without it, nothing outlives the process. */
   storage: ProfileStorage | undefined;
@@ -41,6 +42,7 @@ export class LearnedTools {
 
   constructor(isFieldName: (key: string) => boolean, hash: (text: string) => string) {
     this.isName = memoizeByName((key) => isIdentifier(key) && !/[.[]/.test(key) && isFieldName(key));
+    this.hash = hash;
     this.hashName = memoizeByName(hash);
     this.safePath = memoizeByName((path) =>
       path.replace(/[^.,#*[\]]+/g, (step) => (this.isName(step) ? step : `h_${hash(step)}`)),

@@ -35,10 +35,16 @@ function typeOf(value: Json): string {
 }
 
 /** A key that a profile may not keep is data. So is one that the arguments gave, unless it is one of the `known` fields. */
-export function shapeOf(result: Json, args: Json | undefined, known: readonly { path: string }[], { isName, hashName }: LearnedTools): ResultShape {
+export function shapeOf(
+  result: Json,
+  args: Json | undefined,
+  known: readonly { path: string }[],
+  { isName, hash }: LearnedTools,
+): ResultShape {
   const asked = new Set<Json>();
   walkJson(args, ({ value }) => void asked.add(value));
-  const isAskedFor = (key: string): boolean => asked.has(key) && !known.some(({ path }) => `.${path}`.endsWith(`.${key}`));
+  const isAskedFor = (key: string): boolean =>
+    asked.has(key) && !known.some(({ path }) => `.${path}`.endsWith(`.${key}`));
   const isField = (key: string, value: Json): boolean => isName(key) && !isAskedFor(key) && !isMapKey(key, value);
   const objects = new Map<string, number>();
   const fields = new Map<string, { given: number; types: Set<string> }>();
@@ -69,5 +75,5 @@ export function shapeOf(result: Json, args: Json | undefined, known: readonly { 
   const top = isJsonObject(result) ? result : {};
   const layout = Object.keys(top).filter((key) => isField(key, top[key]!) && !isPaging(key));
   const form = Array.isArray(result) ? "list" : isJsonObject(result) ? "object" : "text";
-  return { form, objects, fields, layout, options: optionsOf(args, isName, hashName) };
+  return { form, objects, fields, layout, options: optionsOf(args, isName, hash) };
 }

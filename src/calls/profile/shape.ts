@@ -8,6 +8,8 @@ const MAX_FIELDS = 256;
 const MAX_LAYOUTS = 16;
 const MAX_LAYOUT_FIELDS = 64;
 const MAX_GAPS = 8;
+/** Runs between two passes that forget what is old. */
+const FADE_EVERY = 10;
 
 /** `lastRun`, here and below, is the value of `LearnedShape.runs` when the thing was last seen. */
 interface Seen {
@@ -66,14 +68,16 @@ export function gapIn(result: ResultShape, learned: LearnedShape): Gap | undefin
   const expected = always.filter((path) => result.objects.has(parentOf(path)));
   // In a list, a field counts by the share of records that have it.
   const shareOf = (path: string): number => (result.fields.get(path)?.given ?? 0) / result.objects.get(parentOf(path))!;
+  const lost = namesLost(result.layout, learned.layouts);
+  const lacking = expected.filter((path) => shareOf(path) < 1);
+  if (lacking.length + lost.length === 0) return expected.length > 0 ? { completeness: 1, missing: [] } : undefined;
+
   const top = expected.filter((path) => parentOf(path) === "");
   const leaves = expected.filter((path) => !result.objects.has(path) && !result.objects.has(`${path}[]`));
-  const lost = namesLost(result.layout, learned.layouts);
-
   // The many fields inside one part must not hide that other parts are gone, so the top level is also scored alone.
   const scores = [top, leaves].filter(({ length }) => length > 0).map((paths) => mean(paths.map(shareOf)));
   if (lost.length > 0) scores.push(result.layout.length / (result.layout.length + lost.length));
-  const missing = [...new Set([...expected.filter((path) => shareOf(path) < 1), ...lost])];
+  const missing = [...new Set([...lacking, ...lost])];
   return scores.length > 0 ? { completeness: Math.min(...scores), missing } : undefined;
 }
 
@@ -117,10 +121,11 @@ export function learnShape(learned: LearnedShape, result: ResultShape, once: Onc
   learnFields(learned, result, isNewRun);
   learnLayout(learned, result.layout, once);
   learned.gaps = learned.gaps.filter((gap) => {
-    const isDisproved = gap.isText || gap.missing.some((path) => result.fields.has(path) || result.layout.includes(path));
+    const isDisproved =
+      gap.isText || gap.missing.some((path) => result.fields.has(path) || result.layout.includes(path));
     return !(isDisproved && once(`no gap ${gap.missing.join()}`) && countUsualRun(gap));
   });
-  if (isNewRun) fade(learned);
+  if (isNewRun && learned.runs % FADE_EVERY === 0) fade(learned);
 }
 
 function learnFields(learned: LearnedShape, result: ResultShape, isNewRun: boolean): void {

@@ -105,7 +105,11 @@ export class Calibrator {
   }
 
   /** Undefined for an empty answer, and where the call decided the shape. */
-  #compareShape(call: Call, { empty }: Scores, tool: LearnedTool): { shape: ResultShape; gap: Gap | undefined } | undefined {
+  #compareShape(
+    call: Call,
+    { empty }: Scores,
+    tool: LearnedTool,
+  ): { shape: ResultShape; gap: Gap | undefined } | undefined {
     if (!this.#learned || call.result === undefined || call.ending !== "returned") return undefined;
     if (empty || saysNothingFound(call.result) || choosesShape(call)) return undefined;
     const shape = shapeOf(call.result, call.arguments, tool.shape.fields, this.#learned);

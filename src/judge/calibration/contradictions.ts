@@ -63,9 +63,11 @@ export class Comparison {
 
   /** Names one earlier call: of those with the firmest basis, the latest. */
   get conflict(): Conflict | undefined {
+    if (this.#disagreements.length === 0) return undefined;
     const rank = ({ basis }: Disagreement): number => BASES.indexOf(basis);
-    const [chosen] = this.#disagreements.toSorted((a, b) => rank(a) - rank(b) || b.earlier.startMs - a.earlier.startMs);
-    if (!chosen) return undefined;
+    const chosen = this.#disagreements.toSorted(
+      (a, b) => rank(a) - rank(b) || b.earlier.startMs - a.earlier.startMs,
+    )[0]!;
     const { earlier, basis } = chosen;
     const alike = this.#disagreements.filter((one) => one.earlier === earlier && one.basis === basis);
     const otherPaths = new Map(alike.map(({ fact, other }) => [fact.path, other.path]));

@@ -4,7 +4,8 @@ import { WRAPPERS } from "../../calls/fields/vocabulary.ts";
 import type { Call } from "../../calls/model/call.ts";
 
 /** A sentence that opens by saying that there is none: "No orders match.", "You have no open tickets." */
-const SAYS_NONE = /^\s*(?:(?:there \w+|you have|found) )?(?:no|0|none|nothing)(?:\.?$|(?: [\w-]+){0,4} (?:found|match\w*|\w+[^\Wsu]s)\b)/i;
+const SAYS_NONE =
+  /^\s*(?:(?:there \w+|you have|found) )?(?:no|0|none|nothing)(?:\.?$|(?: [\w-]+){0,4} (?:found|match\w*|\w+[^\Wsu]s)\b)/i;
 const COUNT = /^(?:total|count|(?:total|num|result)_(?:count|size|results|items|hits).*)$/;
 
 /**

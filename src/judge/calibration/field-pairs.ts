@@ -30,24 +30,25 @@ export function pairsOf(earlier: Statement, now: Statement, learned: LearnedTool
     );
   const names = new Set(now.record.facts.map(({ name }) => name));
   const unmatched = earlier.record.facts.filter(({ name }) => !names.has(name));
-  const byPath = new Map(unmatched.map((fact) => [learned.safePath(fact.path), fact]));
   const byValue = groupBy(unmatched, ({ value }) => value);
 
-  return now.record.facts.flatMap((fact) => {
+  const pairs: FieldPair[] = [];
+  for (const fact of now.record.facts) {
     const field = learned.safePath(fact.path);
     const known = agreements.filter(({ own }) => own.field === field);
-    const [namesake, alike = []] = [byName.get(fact.name), byValue.get(fact.value)];
-    const others = namesake
-      ? [namesake]
-      : new Set([
-          ...known.flatMap(({ other }) => byPath.get(other.field) ?? []),
-          ...(alike.length > MAX_ALIKE ? [] : alike),
-        ]);
-    return Array.from(others, (other) => {
-      const agreement = known.find((one) => one.other.field === learned.safePath(other.path));
-      return { fact, other, agreement };
-    });
-  });
+    const agreementWith = ({ path }: HeldFact) => known.find(({ other }) => other.field === learned.safePath(path));
+    const namesake = byName.get(fact.name);
+    if (namesake) {
+      pairs.push({ fact, other: namesake, agreement: agreementWith(namesake) });
+      continue;
+    }
+    const comparedBefore = known.length > 0 ? unmatched.filter(agreementWith) : [];
+    const alike = byValue.get(fact.value) ?? [];
+    for (const other of new Set([...comparedBefore, ...(alike.length > MAX_ALIKE ? [] : alike)])) {
+      pairs.push({ fact, other, agreement: agreementWith(other) });
+    }
+  }
+  return pairs;
 }
 
 /** The pair as the tools' profiles count it. */

@@ -40,6 +40,12 @@ export const previousAnswer = ({ call, record }: Statement, earlier: readonly St
  * Returns the test for that.
  */
 export function outdatedValues(statements: readonly Statement[]): (said: Statement, fact: HeldFact) => boolean {
+  let replacedAt: Map<string, number> | undefined;
+  return ({ turn }, { name, value }) => ((replacedAt ??= replacements(statements)).get(name + value) ?? -1) > turn;
+}
+
+/** By a fact's name and value, the last turn at which a tool gave another in its place. */
+function replacements(statements: readonly Statement[]): Map<string, number> {
   const replacedAt = new Map<string, number>();
   statements.forEach((later, index) => {
     const before = previousAnswer(later, statements.slice(0, index));
@@ -49,7 +55,7 @@ export function outdatedValues(statements: readonly Statement[]): (said: Stateme
       if ((values.get(name) ?? value) !== value) replacedAt.set(name + value, later.turn);
     }
   });
-  return ({ turn }, { name, value }) => (replacedAt.get(name + value) ?? -1) > turn;
+  return replacedAt;
 }
 
 function append<Item>(lists: Map<string, Item[]>, key: string, item: Item): void {

@@ -53,7 +53,10 @@ export class ResultHasher {
     const declared: DeclaredIds = { entities, fields: this.#idFields };
     const read = isAnswered && typeof call.result === "object" ? recordsOf(call, declared) : undefined;
     const found = read?.records ?? [];
-    const records = found.map((record) => this.#record(record, subject)).filter(({ facts }) => facts.length > 0);
+    const records = found
+      .filter(({ facts }) => facts.size > 0)
+      .map((record) => this.#record(record, subject))
+      .filter(({ facts }) => facts.length > 0);
     this.#hashes.clear();
 
     const named = effect === "read" ? undefined : targetsOf(call, contract, profile);

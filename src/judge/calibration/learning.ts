@@ -81,27 +81,33 @@ export class Learner {
     once: OncePerRun,
   ): LastingChange | undefined {
     let change: LastingChange | undefined;
+    const others = new Map<string, LearnedTool>();
     for (const compared of comparison?.fields ?? []) {
       const { own, other, agreed } = compared;
       // Either tool may come first in a run.
       const pair = [own, other].map((side) => side.tool + side.record + side.field).sort();
       if ((agreed && isDoubted) || !once(`${pair.join()} ${agreed}`)) continue;
-      const otherTool = this.#tools.get(other.tool);
+      const otherTool = others.get(other.tool) ?? this.#tools.get(other.tool);
       const sinceMs = countComparison(tool, otherTool, compared, held.startMs);
-      this.#tools.keep(other.tool, otherTool);
+      others.set(other.tool, otherTool);
       if (sinceMs === undefined) continue;
       change = { kind: "stopped_agreeing", fields: [...(change?.fields ?? []), own.field], sinceMs };
     }
+    for (const [key, otherTool] of others) this.#tools.keep(key, otherTool);
     return change;
   }
 
-  #learnDefinition(tool: LearnedTool, { held, definition = {}, service }: Lesson, once: OncePerRun): LastingChange | undefined {
+  #learnDefinition(
+    tool: LearnedTool,
+    { held, definition = {}, service }: Lesson,
+    once: OncePerRun,
+  ): LastingChange | undefined {
     const { inputSchema, outputSchema, description } = definition;
     const seenBy = this.#tools.hashName(service);
     const hashes = [
       ["input_schema", inputSchema && schemaHash(inputSchema)],
       ["output_schema", outputSchema && schemaHash(outputSchema)],
-      ["description", description && this.#tools.hashName(description)],
+      ["description", description && this.#tools.hash(description)],
     ] as const;
     const [changed] = hashes.filter(
       ([part, hash]) => hash && once(hash) && noteDefinition(tool, { part, seenBy, hash }),

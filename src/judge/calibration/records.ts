@@ -115,12 +115,14 @@ class RecordReader {
     };
 
     const others = [...qualifiers].filter(([key]) => !isQualifier(key) && fieldName(key).role !== "time");
-    const echoed = isJsonObject(result) ? idsOf(result, noun, [], this.#declared) : [];
-    const isEchoed = ids.every(({ value }) => echoed.some((id) => id.value === value));
+    const isEchoed = (): boolean => {
+      const echoed = isJsonObject(result) ? idsOf(result, noun, [], this.#declared) : [];
+      return ids.every(({ value }) => echoed.some((id) => id.value === value));
+    };
     let identities = declaredIdentities(ids, [], this.#declared);
     if (identities.length === 0 && ids.length > 0) {
       // Another argument may pick out something narrower, such as one item of a warehouse.
-      identities = [{ ids, standing: others.length === 0 || isEchoed ? "inferred" : "possible" }];
+      identities = [{ ids, standing: others.length === 0 || isEchoed() ? "inferred" : "possible" }];
     } else if (identities.length === 0 && others.length === 1) {
       const [key, value] = others[0]!;
       const written = Object.keys(args).find((one) => fieldName(one).key === key)!;
@@ -184,9 +186,11 @@ class RecordReader {
       .map(({ key, value }) => `${key}=${value}`)
       .sort()
       .join("\n");
-    const kinds = kindsOf(identity, isOutermost);
-    const record = this.records.get(id) ?? { identity, id, kinds, at, ids, qualifiers, facts: new Map() };
-    this.records.set(id, record);
+    let record = this.records.get(id);
+    if (!record) {
+      record = { identity, id, kinds: kindsOf(identity, isOutermost), at, ids, qualifiers, facts: new Map() };
+      this.records.set(id, record);
+    }
     return { record, path: "", prefix: "", part: undefined };
   }
 

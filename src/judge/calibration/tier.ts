@@ -19,7 +19,9 @@ interface Checks {
  * the basis is the weakest that the tier needs, and a block that needs a guess becomes `review`.
  */
 export function decide(policy: Policy, inputs: RuleInputs, checks: Checks): Decision | undefined {
-  const found = Object.values(checks) as ({ basis: Basis } | undefined)[];
+  const { completeness, currency, conflict } = checks;
+  // A full score tells the rules nothing that its absence does not.
+  const found = [conflict, ...[completeness, currency].filter((score) => score?.value !== 1)];
   const bases = BASES.filter((basis) => basis === "declared" || found.some((one) => one?.basis === basis));
   for (const tier of RULE_TIERS) {
     let failed: Decision | undefined;

@@ -409,9 +409,14 @@ describe("a profile", () => {
       "canary.smith@example.com": [{ seat_id: "s-1", row_label: "a" }],
       owners: [{ "canary@example.no": "yes", seat_class: "a" }],
     });
-    const more = (n) => ({ arguments: { account_id: `canary-${n}`, view: "canary", "canary key": 1 }, definition: { description: "canary" } });
+    const more = (n) => ({
+      arguments: { account_id: `canary-${n}`, view: "canary", "canary key": 1 },
+      definition: { description: "canary" },
+    });
     repeat(30, (n) => ["get_a", "get_a", "get_b"].map((name) => ({ name, result: result(n), ...more(n) })));
-    repeat(3, () => ["get_c", "get_d"].map((name) => ({ name, arguments: { "canary key": 1 }, result: { plan: "a" } })));
+    repeat(3, () =>
+      ["get_c", "get_d"].map((name) => ({ name, arguments: { "canary key": 1 }, result: { plan: "a" } })),
+    );
     const held = JSON.stringify(profiles.all());
 
     expect(held).toContain("members.*.role");
