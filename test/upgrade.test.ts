@@ -2,6 +2,7 @@
 import { cpSync, readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "@jest/globals";
 import { packageFile } from "../src/base/util/package.ts";
+import { total } from "../src/engine/service/queue-commands.ts";
 import * as story from "./fixtures/state-0.1.0/story.ts";
 import { traces } from "./support/builders.ts";
 import { serve, spanward } from "./support/cli.ts";
@@ -71,7 +72,11 @@ test("the dashboard's runs are indexed anew, so that they are found by time and 
 
   expect((await api(query)).items).toMatchObject([{ traceId: story.FINISHED }]);
   expect((await api("runs?layer=authorization&tool=get_weather")).total).toBe(0);
-  expect((await api("overview?range=all")).failures).toEqual([["authorization", 1]]);
+  // The release stored two failed calls: the forbidden one, and the quote that broke its schema.
+  expect(await attributeOf(firstPart.quote, "spanward.layer.failed")).toBe("execution");
+  const failures = async () => Object.fromEntries((await api("overview?range=all")).failures);
+  await eventually(async () => "execution" in (await failures()), "the counts to be made anew");
+  expect(await failures()).toEqual({ authorization: 1, execution: 1 });
 });
 
 test("the gate's halt and label hold", async () => {
@@ -123,6 +128,12 @@ test("sampling knows that it dropped a trace's first part", async () => {
 
 test("nothing is left over, and no error was logged", async () => {
   expect(await collector.stop()).toBe(0);
+  const { pipelines, destinations } = JSON.parse((await command("queue", "status", "--json")).stdout);
 
+  // The stored counts still include any record that this release has overlooked.
+  for (const { accepted, created, routed, dropped } of pipelines)
+    expect(routed + total(dropped)).toBe(accepted + created);
+  expect(destinations.length).toBeGreaterThan(2);
+  for (const { queued, delivered } of destinations) expect(delivered).toBe(queued);
   expect(collector.logLines().filter(({ level, msg }) => level === "error" || /undelivered/.test(msg))).toEqual([]);
 });

@@ -21,7 +21,7 @@ export function isReadUpTo(fragments: Iterable<Replayable>, untilMs: number): bo
   return true;
 }
 
-/** The offset from which all these fragments can be read again. A mix of partitions has none, and is kept like acknowledged data. */
+/** The offset from which all these fragments can be read again. There is none if they come from several partitions. */
 export function earliestOffset(fragments: readonly Replayable[]): SourceOffset | undefined {
   let earliest = fragments[0]?.source;
   for (const { source } of fragments) {

@@ -6,8 +6,8 @@ import { removeVerdicts } from "../../sdk/attributes/stale-verdicts.ts";
 const VERDICT_KEYS = ["spanward.call.state", "spanward.calibration.tier"];
 
 /**
- * Removes what a sender wrote under our keys that hold free names, so that `redact` can trust those keys. Where calls
- * are judged here, a sender's verdicts go too.
+ * `redact` keeps the names that our own stages write, so a sender must not be able to set those attributes. This removes
+ * them on arrival, along with the sender's own verdicts if this collector judges calls.
  */
 export function forgeryRemover(written: readonly AttributeSpec[]): (batch: Batch) => void {
   const names = written.filter(({ shape }) => shape === "name");

@@ -9,9 +9,9 @@ import { earliestOffset, straddlesTakeover } from "./offsets.ts";
 import { SharedOrigins } from "./shared-origins.ts";
 import type { Work } from "./work.ts";
 
-/** No pipeline has this id. */
+/** The hold policy's memory is stored beside each pipeline's, under an id that no pipeline can have. */
 const POLICY_MEMORY = "";
-/** This much goes through all the stages before more is decoded, so that its objects die young. */
+/** This much goes through all the stages before more is decoded, which keeps garbage collection cheap. */
 const SLICE_BYTES = 2 ** 17;
 
 /** The root of one of a session's many traces does not end the wait. */
@@ -110,7 +110,7 @@ export class Release {
     return straddlesTakeover(spans, partition, this.#hold.policy.maxWaitMs);
   }
 
-  /** Each fragment's spans, less those that came before. */
+  /** Each fragment's spans, without those that an earlier fragment already had. */
   #read(trace: HeldTrace): Map<Fragment, Span[]> {
     const seen = new Set<string>();
     const spansOf = new Map<Fragment, Span[]>();

@@ -37,7 +37,7 @@ export class Work {
   }
 
   async yield(): Promise<void> {
-    // One huge value makes every step long, and a small request needs several rounds to be read, stored and answered.
+    // After a long turn, pause: a small request needs several rounds of the event loop to be read, stored and answered.
     if (performance.now() - this.#turnBeganAt > LONG_TURN_MS) await this.#queue.pause();
     await this.#queue.wait("front");
     this.#turnBeganAt = performance.now();
