@@ -21,6 +21,10 @@ const SERVERS = `{
     ] },
     "bare": { "command": "C:\\\\Program Files\\\\bare.exe", "type": "stdio" },
     "last": { "command": "gate" },
+    "empty": { "command": "a", // Needs none
+      "args": [ /* yet */ ] },
+    "first": { /* Mine */ "args": [], "command": "a" },
+    "flags": { "command": "/usr/bin/npx -y flags" },
     "remote": { "url": "https://example.com/mcp" },
     "line": { "command": "npx -y line" },
     "done": { "command": "npx", "args": ["spanward@1", "gate", "--upstream"] }
@@ -40,6 +44,8 @@ test.each([
     last: { command: "spanward", args: ["gate", "--", "gate"] },
     remote: { url: "https://example.com/mcp" },
     line: { command: "npx -y line" },
+    flags: { command: "/usr/bin/npx -y flags" },
+    done: { command: "npx" },
   });
   expect([wrap(wrapped), unwrap(wrapped)]).toEqual([wrapped, text]);
 });
@@ -49,6 +55,20 @@ test("a gate that was written by hand is known, and a file with no servers or a 
   expect([wrap(byHand), unwrap(byHand)]).toEqual([byHand, '{"servers":{"a":{"command":"uvx","args":["a"]}}}']);
   expect(() => wrap('{"theme":"dark"}')).toThrow("lists no server");
   expect(() => wrap('{\n"servers": {"a" 1}}')).toThrow("line 2");
+});
+
+test.each([
+  ["docker", ["run", "-i", "image", "spanward", "gate", "--", "server"]],
+  ["env", ["A=1", "spanward", "gate", "--", "server"]],
+  ["spanward", ["gate", "server"]],
+])("a gate that %s starts in a way of its own is neither doubled nor taken out", (command, args) => {
+  const text = JSON.stringify({ servers: { a: { command, args } } });
+  expect([wrap(text), unwrap(text)]).toEqual([text, text]);
+});
+
+test("a comma after the last argument goes with it", () => {
+  const text = '{"servers":{"a":{"args":["gate","--","a",],"command":"spanward"}}}';
+  expect(unwrap(text)).toBe('{"servers":{"a":{"args":[],"command":"a"}}}');
 });
 
 test("the command shows the change and keeps a backup, and the host's next start has a gate", async () => {
