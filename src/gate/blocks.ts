@@ -4,17 +4,31 @@ import type { Call } from "../calls/model/call.ts";
 import type { Calibration } from "../sdk/attributes/calibration.ts";
 import type { Gate } from "./gate.ts";
 import type { Judgement } from "./judge.ts";
-import { objection, refusalOf, releaseCommand, type Candidate, type Objection, type Refusal } from "./proposal.ts";
+import {
+  objection,
+  refusalOf,
+  RELEASE_ALL,
+  releaseCommand,
+  type Candidate,
+  type Objection,
+  type Refusal,
+} from "./proposal.ts";
 import { haltObjection } from "./screening.ts";
 
 /** Where a gate in shadow notes a halt that it did not make. */
 const shadowKey = (runId: string): string => `shadow halt ${runId}`;
+
+const HALTS_LOST: Objection = {
+  reason: "state_failed",
+  advice: `The gates' record of halts was damaged, so its run may be halted. Only read-only tools may be called. Tell the user, who can accept that with ${RELEASE_ALL}.`,
+};
 
 export function haltOn({ state, config }: Gate, { run, writes }: Candidate): Objection | undefined {
   if (writes === false) return undefined;
   const halt = state.haltOf(run.traceId);
   if (halt) return haltObjection(halt);
   if (state.isFailing && config.mayHalt) return objection("state_failed");
+  if (config.mayHalt && state.hasLost("halts", config.settings.halt_for)) return HALTS_LOST;
   const wouldBeHalted = config.settings.shadow && state.marks.get(shadowKey(run.traceId));
   return wouldBeHalted ? { reason: "halted", advice: "" } : undefined;
 }

@@ -25,7 +25,7 @@ export interface GateConfig {
   readonly rules: CallRules;
   /** It has contracts or block rules of the user's, who therefore counts on halts. */
   readonly mayHalt: boolean;
-  /** A rule that gives results their tier reads `flows`. */
+  /** A rule that gives results their tier reads `flows` or `findings`. */
   readonly judgesFlows: boolean;
   readonly resolvePath: (path: string) => string;
 }
@@ -83,7 +83,7 @@ export function loadGateConfig(file: string | undefined, env: Environment): Gate
   if (all.length === 0 && settings && policy && rules) {
     const hasBlockRules = Object.keys(mapOf(mapOf(root.processors)[id])).some((key) => key.startsWith("block"));
     const mayHalt = tools.entries.size > 0 || hasBlockRules || settings.enforce === "all";
-    const judgesFlows = [...policy.block, ...policy.review].some(({ source }) => /\bflows\b/.test(source));
+    const judgesFlows = [...policy.block, ...policy.review].some(({ source }) => /\b(?:flows|findings)\b/.test(source));
     return { settings, tools, policy, learns: calibrate.learn, rules, mayHalt, judgesFlows, resolvePath };
   }
   throw new ConfigError(

@@ -12,7 +12,7 @@ import type { FlowOptions, RunValues } from "../judge/flow/run-values.ts";
 import { UserWords } from "../judge/flow/user-words.ts";
 import type { Clock, Logger } from "../sdk/components/context.ts";
 import { CompactValues } from "./compact-values.ts";
-import { releaseCommand, type CallFlows, type Objection } from "./proposal.ts";
+import { RELEASE_ALL, releaseCommand, type CallFlows, type Objection } from "./proposal.ts";
 import { STDIO_FLOW_ID, type Run } from "./runs.ts";
 import { Replicas } from "./state/replicas.ts";
 import type { Gap } from "./state/run-log.ts";
@@ -128,7 +128,7 @@ export class Flows {
   }
 
   #gapIn(call: Call, { flowId }: Run): Objection | undefined {
-    const { state } = this.#options;
+    const { state, rememberMs } = this.#options;
     const because = (cause: string, remedy: string): Objection => {
       const concern = `It is not known where its arguments came from: ${cause}.`;
       return { reason: "memory_incomplete", concern, advice: `${concern} A policy depends on that. ${remedy}` };
@@ -136,6 +136,9 @@ export class Flows {
     if (isCutShort(call.arguments)) return because("they are too large to read whole", "Send less, or tell the user.");
     const gap = state.values.gapIn(flowId);
     if (state.isFailing) return because(CAUSES.failed, "Tell the user, who will find the cause in the gate's log.");
+    if (state.hasLost("calls", rememberMs)) {
+      return because("the gates' memory was damaged", `Tell the user, who can accept that with ${RELEASE_ALL}.`);
+    }
     return gap && because(CAUSES[gap], `Tell the user, who can accept that with ${releaseCommand(flowId)}.`);
   }
 }

@@ -69,7 +69,8 @@ export function wrapServers(text: string, gate: string[]): ServerChange[] {
       return { name, skipped: "it has no command. For a remote server, use --upstream or mcp-remote (docs/gate.md)" };
     }
     const program = words[0];
-    if (gateIndexIn(words) !== -1) return { name, skipped: "it already has a gate. To change its options, use --undo first" };
+    if (gateIndexIn(words) !== -1)
+      return { name, skipped: "it already has a gate. To change its options, use --undo first" };
     const isPath = isAbsolute(program) || /^(?:[a-z]:\\|\$\{)/i.test(program);
     if (isPath ? / --?\w/.test(program) : program.includes(" ")) {
       return { name, skipped: 'its command holds arguments. Move them to "args"' };

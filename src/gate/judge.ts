@@ -78,7 +78,10 @@ export class Judge {
     // In one transaction, so that of two results that reach two gates at once, the later is compared with the earlier.
     return this.#state.calls.exclusively(() => {
       const memory = this.#results.read(traceId);
-      const memoryLost = circumstances.memoryLost || this.#state.results.gapIn(traceId) !== undefined;
+      const memoryLost =
+        circumstances.memoryLost ||
+        this.#state.results.gapIn(traceId) !== undefined ||
+        this.#state.hasLost("calls", this.#config.settings.remember);
       const share = (held: HeldCall): void =>
         this.#results.appendApplied(traceId, held, VALUES_PER_RECORD * (1 + held.records.length));
       return this.#calibrator.calibrate(call, { ...circumstances, memoryLost }, memory, share);

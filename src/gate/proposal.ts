@@ -90,4 +90,5 @@ export function refusalOf(action: Refusal["action"], objection: Objection, runId
   return { ...objection, action, runId, text };
 }
 
+export const RELEASE_ALL = "`spanward gate release --all`";
 export const releaseCommand = (runId: string): string => `\`spanward gate release ${runId}\``;

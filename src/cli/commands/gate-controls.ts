@@ -36,9 +36,9 @@ function hexId(written: string, digits: number, what: string): string {
 }
 
 function status(state: GateState, json: boolean | undefined): string[] {
-  const [halts, writes] = [state.halts(), state.uncertainWrites()];
+  const [halts, writes, losses] = [state.halts(), state.uncertainWrites(), state.losses()];
   const uncertainWrites = writes.map(({ runId, tool, atMs }) => ({ runId, tool, atMs }));
-  if (json) return [JSON.stringify({ halts, uncertainWrites })];
+  if (json) return [JSON.stringify({ halts, uncertainWrites, ...(losses.length > 0 && { losses }) })];
   const haltRows = halts.map(({ runId, tool, rule, atMs, expiresMs }) => [
     runId,
     tool,
@@ -54,7 +54,21 @@ function status(state: GateState, json: boolean | undefined): string[] {
     const rows = writes.map(({ runId, tool, atMs }) => [runId, tool, timeOf(atMs)]);
     lines.push("", ...tableLines([["run with an uncertain write", "tool", "since"], ...rows]));
   }
+  for (const { database, atMs } of losses) {
+    lines.push(`The ${database} before ${timeOf(atMs)} were lost to damage. Accept that with release --all.`);
+  }
   return lines;
+}
+
+function releaseAll(state: GateState): string[] {
+  const released = state.halts().filter(({ runId }) => state.release(runId));
+  const losses = state.losses();
+  for (const { database } of losses) state.acceptLoss(database);
+  const lines = [
+    ...released.map(({ runId }) => `Released ${runId}.`),
+    ...losses.map(({ database }) => `Accepted the loss of earlier ${database}.`),
+  ];
+  return lines.length > 0 ? lines : ["No run is halted."];
 }
 
 export function registerControls(gate: Command): void {
@@ -71,16 +85,15 @@ export function registerControls(gate: Command): void {
 
   control("release", "let a halted run go on, and let its uncertain writes be repeated")
     .argument("[run]", "the trace id that the refusal names")
-    .option("--all", "every halted run")
+    .option("--all", "every halted run, and accept what a damaged database lost")
     .action((run: string | undefined, options: Options & { all?: boolean }) =>
       withState(options, (state) => {
         if ((run === undefined) === !options.all) {
           throw new UserError(["name one run to release, or use --all.", ...status(state, false)].join("\n"));
         }
-        const runs = run === undefined ? state.halts().map(({ runId }) => runId) : [hexId(run, 32, "a run's id")];
-        const released = runs.filter((runId) => state.release(runId));
-        if (released.length > 0) return released.map((runId) => `Released ${runId}.`);
-        if (run === undefined) return ["No run is halted."];
+        if (run === undefined) return releaseAll(state);
+        const runId = hexId(run, 32, "a run's id");
+        if (state.release(runId)) return [`Released ${runId}.`];
         throw new UserError("that run is not halted. Its halt may have expired, or its gate has another --state-dir.");
       }),
     );

@@ -20,6 +20,9 @@ const MiB = 2 ** 20;
 export const EVIDENCE_MS = 90 * 864e5;
 const FAULT_SHOWS_MS = 60_000;
 
+const DATABASES = ["calls", "halts"] as const;
+type DatabaseName = (typeof DATABASES)[number];
+
 export interface GateStateOptions {
   /** `dir` is empty where there is none. */
   readonly folder: Pick<StateFolder, "dir" | "key">;
@@ -42,6 +45,8 @@ export class GateState {
   readonly #decisions: SharedDatabase;
   readonly #halts: TtlStore<Halt>;
   readonly #labels: TtlStore<Label>;
+  /** When each database was found damaged. It is kept in the file that took its place. */
+  readonly #losses: Record<DatabaseName, TtlStore<number>>;
   readonly #clock: Clock;
   #failingUntilMs: number;
 
@@ -73,12 +78,34 @@ export class GateState {
     this.opinions = new TtlStore("opinion", 64 * MiB, ofCalls);
     this.#halts = new TtlStore("halt", 32 * MiB, ofDecisions);
     this.#labels = new TtlStore("label", 32 * MiB, ofDecisions);
+    this.#losses = { calls: new TtlStore("loss", MiB, ofCalls), halts: new TtlStore("loss", MiB, ofDecisions) };
     this.#clock = clock;
     this.#failingUntilMs = calls && decisions ? -Infinity : Infinity;
   }
 
   get isFailing(): boolean {
     return this.#clock() < this.#failingUntilMs;
+  }
+
+  noteLoss(database: DatabaseName): void {
+    this.#losses[database].put(database, this.#clock(), this.#clock() + EVIDENCE_MS);
+  }
+
+  /** Whether a damaged database took records with it that would still count, if they last for `lifetimeMs`. */
+  hasLost(database: DatabaseName, lifetimeMs: number): boolean {
+    return this.#clock() < (this.#losses[database].get(database, Infinity) ?? -Infinity) + lifetimeMs;
+  }
+
+  /** The damaged databases whose loss nobody has accepted. */
+  losses(): { database: DatabaseName; atMs: number }[] {
+    return DATABASES.flatMap((database) => {
+      const atMs = this.#losses[database].get(database, this.#clock());
+      return atMs === undefined ? [] : [{ database, atMs }];
+    });
+  }
+
+  acceptLoss(database: DatabaseName): void {
+    this.#losses[database].remove(database);
   }
 
   halt(halt: Halt): void {
@@ -153,11 +180,13 @@ export async function openGateState(options: GateStateOptions): Promise<GateStat
     return new GateState(undefined, undefined, options);
   }
   let root: string | undefined;
-  const open = async (name: string, flush: boolean, lost: string): Promise<Database | undefined> => {
+  const damaged: DatabaseName[] = [];
+  const open = async (name: DatabaseName, flush: boolean, lost: string): Promise<Database | undefined> => {
     try {
-      return await openShared(join((root ??= folderFor(options)), name), flush, (file) =>
-        logger?.error(`the gates' state was damaged: ${lost}. Restart any gate that is still running`, { file }),
-      );
+      return await openShared(join((root ??= folderFor(options)), name), flush, (file) => {
+        damaged.push(name);
+        logger?.error(`the gates' state was damaged: ${lost}. Restart any gate that is still running`, { file });
+      });
     } catch (error) {
       const problem =
         error instanceof UserError
@@ -172,7 +201,9 @@ export async function openGateState(options: GateStateOptions): Promise<GateStat
   };
   const [calls, decisions] = await Promise.all([
     open("calls", false, "earlier calls, uncertain writes, idempotency keys and opinions are forgotten"),
-    open("halts", true, "halted runs are no longer halted, and labels are lost"),
+    open("halts", true, "halts and labels are lost"),
   ]);
-  return new GateState(calls, decisions, options);
+  const state = new GateState(calls, decisions, options);
+  for (const name of damaged) state.noteLoss(name);
+  return state;
 }

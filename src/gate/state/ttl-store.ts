@@ -54,9 +54,12 @@ export class TtlStore<T> {
   get(key: string, ifDamaged?: T): T | undefined {
     let isDamaged = false;
     const read = (database: SealedDatabase): Stored<T> | undefined => {
+      if (!database.has(this.#recordKey(key))) return undefined;
+      // It stays set if the read throws.
+      isDamaged = true;
       const stored = database.getJson<Stored<T>>(this.#recordKey(key));
-      isDamaged = !stored && database.has(this.#recordKey(key));
-      if (isDamaged) throw new DamagedRecord();
+      if (!stored) throw new DamagedRecord();
+      isDamaged = false;
       return stored;
     };
     const stored = this.#unsaved.get(key) ?? this.#options.database.read(read);
