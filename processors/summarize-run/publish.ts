@@ -45,10 +45,21 @@ function writeTokens(summary: Attributes, { usage }: RunMemory): void {
     summary.set(runKey("input_tokens"), BigInt(tokens.input)).set(runKey("output_tokens"), BigInt(tokens.output));
 }
 
+function writeFindings(summary: Attributes, { findings = [] }: RunMemory): void {
+  const names = findings.map(({ name }) => name);
+  if (names.length > 0) summary.set(runKey("findings"), names);
+}
+
+/** A run that gets no verdict has still used tokens, and may have exposed a secret. */
+function writeWithoutVerdict({ attributes }: Span, memory: RunMemory): void {
+  writeTokens(attributes, memory);
+  if (memory.troubles.isAgentRun) writeFindings(attributes, memory);
+}
+
 /** Puts the summary on the root. Without the root, a span is added for it, once the summary says something new. */
 export function publishSummary(trace: Trace, memory: RunMemory, hash: Hash): void {
   const root = trace.spans.find((span) => span.spanId === memory.root?.spanId);
-  if (!deservesVerdict(memory)) return root && writeTokens(root.attributes, memory);
+  if (!deservesVerdict(memory)) return root && writeWithoutVerdict(root, memory);
   // With no root and no call, a model that asked for tools may yet get them.
   const isTooEarly = memory.steps.length === 0 && !memory.published && !endedInError(memory);
   if (!root && (!trace.isLastPart || isTooEarly)) return;
@@ -80,11 +91,7 @@ function summaryOf(memory: RunMemory, hash: Hash): Attributes {
   };
   const { verdict, counts, cause: ofCalls } = judgeRun(memory, around);
   set("verdict", verdict);
-  if (findings.length > 0)
-    set(
-      "findings",
-      findings.map(({ name }) => name),
-    );
+  writeFindings(summary, memory);
   set("root_seen", root !== undefined);
   if (memoryLost) set("memory_lost", true);
 

@@ -5,7 +5,8 @@ import { truncateText } from "../../base/text/truncate.ts";
 import { isAgentRun, type FinishedRun } from "../../judge/verdicts/finished-run.ts";
 import { countCalls } from "../../judge/verdicts/rates.ts";
 import { ordinal, type SealedDatabase } from "../../platform/store/sealed-database.ts";
-import { errorReasonOf, failedLayerOf, secretRulesOf, strings } from "../views/facts.ts";
+import { runKey } from "../../sdk/attributes/run.ts";
+import { errorReasonOf, failedLayerOf, runAttributesOf, secretRulesOf, strings } from "../views/facts.ts";
 import type { RunRow } from "../views/views.ts";
 
 export const MINUTE_MS = 60_000;
@@ -28,9 +29,11 @@ function add(counts: Map<string, number>, name: string, amount: number): void {
 }
 
 export function tallyOf(run: FinishedRun, row: RunRow): Tally {
-  const { calls, spans, summary } = run;
+  const { calls, spans } = run;
   const { attempted, withEnvelope, verified } = countCalls(calls);
-  const [inputTokens = 0, outputTokens = 0] = ["input_tokens", "output_tokens"].map((key) => numberAt(summary, key));
+  const totals = runAttributesOf(run);
+  const inputTokens = numberAt(totals, runKey("input_tokens")) ?? 0;
+  const outputTokens = numberAt(totals, runKey("output_tokens")) ?? 0;
   const counts = new Map(Object.entries({ calls: attempted, withEnvelope, verified, inputTokens, outputTokens }));
   if (isAgentRun(run)) add(counts, `verdict\n${row.verdict ?? "none"}`, 1);
   for (const finding of row.findings ?? []) add(counts, `run finding\n${finding}`, 1);

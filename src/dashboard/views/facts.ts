@@ -1,9 +1,11 @@
 // What the views and the index read from stored spans.
 import { stringifyJson, valueToJson } from "../../base/json/json.ts";
-import { stringAt, type Value } from "../../base/model/common.ts";
+import { stringAt, type Attributes, type Value } from "../../base/model/common.ts";
 import type { Span } from "../../base/model/span.ts";
 import { truncateText } from "../../base/text/truncate.ts";
+import type { FinishedRun } from "../../judge/verdicts/finished-run.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
+import { latestSummary } from "../../sdk/attributes/run.ts";
 
 const MAX_NAME_BYTES = 256;
 /** As in `Function: {name}` or `{gen_ai.request.model!r}`. */
@@ -23,13 +25,15 @@ export const failedLayerOf = ({ verdict }: JudgedCall): string | undefined =>
 export const errorReasonOf = (call: JudgedCall): string | undefined =>
   failedLayerOf(call) && (stringAt(call.verdict, "spanward.error.reason") ?? "unknown");
 
+/** Where `spanward.run.*` stands. A run with no verdict has no summary, and its tokens and findings are on its root. */
+export const runAttributesOf = ({ spans, root }: FinishedRun): Attributes =>
+  latestSummary(spans) ?? root?.attributes ?? new Map<string, Value>();
+
 /** The span under which the gate knows the call. */
 export const labelSpanIdOf = ({ verdict, span }: JudgedCall): string =>
   stringAt(verdict, "spanward.call.gate_span_id") ?? span.spanId;
 
-export const secretRulesOf = ({ attributes, resource }: Span): string[] => [
-  ...new Set([attributes, resource.attributes].flatMap((one) => strings(one.get("spanward.secrets.rules")))),
-];
+export const secretRulesOf = ({ attributes }: Span): string[] => strings(attributes.get("spanward.secrets.rules"));
 
 /** Logfire names a span by a template. What no attribute fills is left out. A route such as `/users/{id}` stays. */
 export function nameOf({ name, attributes }: Span): string {

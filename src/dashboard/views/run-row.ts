@@ -5,10 +5,10 @@ import { headline } from "../../judge/verdicts/describe.ts";
 import { seriousFindings } from "../../judge/verdicts/findings.ts";
 import { isAgentRun, type FinishedRun } from "../../judge/verdicts/finished-run.ts";
 import { serviceOf, spanNamer } from "../../judge/verdicts/run-line.ts";
-import { readFindings } from "../../sdk/attributes/findings.ts";
+import { readFindings, RUN_FINDINGS } from "../../sdk/attributes/findings.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 import { storyOf } from "./call-story.ts";
-import { failedLayerOf, isDoubted, labelSpanIdOf, ms, nameOf, short, strings, textOf, tierOf } from "./facts.ts";
+import { failedLayerOf, isDoubted, labelSpanIdOf, ms, nameOf, runAttributesOf, short, strings, textOf, tierOf } from "./facts.ts";
 import type { Reviewable, RunRow } from "./views.ts";
 
 const MAX_EVALS = 16;
@@ -69,7 +69,7 @@ export function rowOf(run: FinishedRun): RunRow {
     durationMs: ms(end - first.startTimeUnixNano),
     verdict: isAgentRun(run) ? stringAt(summary, "verdict") : undefined,
     reason: telling && short(`${telling.tool ?? "tool"}: ${briefOf(telling, spanNamer(run))}`),
-    findings: readFindings(summary, "findings"),
+    findings: readFindings(runAttributesOf(run), RUN_FINDINGS.key),
     // The summary also counts the calls that were not kept.
     calls: Math.max(calls.length, numberAt(summary, "calls") ?? 0),
     spans: spans.length,

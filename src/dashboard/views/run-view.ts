@@ -25,7 +25,8 @@ const WITHOUT_A_CALL: Record<string, string> = {
 type Namer = (spanId: string) => string;
 
 function summaryOf(run: FinishedRun, verdict: string | undefined): string {
-  if (!verdict) return "This trace has no summary of an agent's run.";
+  if (!verdict && run.calls.length === 0) return "This trace shows no tool call, so there is nothing to judge.";
+  if (!verdict) return "This run has no summary yet. It comes from summarize_run, when the run ends.";
   const telling = tellingCall(run);
   if (telling)
     return `Call ${run.calls.indexOf(telling) + 1}, ${telling.tool ?? "tool"}: ${briefOf(telling, spanNamer(run))}`;
