@@ -18,8 +18,9 @@ export function urgentIncidents(dashboard: Dashboard, counted: ReadonlyMap<strin
   return [open.filter((one) => !isChange(one)), open.filter(isChange)].flatMap((some) => some.slice(0, MAX_URGENT));
 }
 
-function mentions({ id, agent, service, server, layer, code, reason, tools }: IncidentView, words: string[]): boolean {
-  const text = [id, agent, service, server, layer, code, reason, ...tools.map(({ name }) => name)].join(" ");
+function mentions(incident: IncidentView, words: string[]): boolean {
+  const { id, title, agent, service, server, layer, code, reason, tools } = incident;
+  const text = [id, title, agent, service, server, layer, code, reason, ...tools.map(({ name }) => name)].join(" ");
   return words.every((word) => text.toLowerCase().includes(word));
 }
 

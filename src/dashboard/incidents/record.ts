@@ -74,6 +74,12 @@ export function addCall(incident: Incident, attempt: Attempt, isKnownRun: boolea
   tool.lastFailedMs = Math.max(tool.lastFailedMs, call.atMs);
 }
 
+/** Takes in a correction that keeps the cause. It cannot make the advice less careful while other calls count too. */
+export function correctCall(incident: Incident, call: CallRef, correction: Attempt): void {
+  const corrected = { ...evidenceOf(correction, incident), ...call };
+  incident.evidence = incident.calls === 1 ? corrected : combined(incident.evidence, corrected);
+}
+
 export function removeCall(incident: Incident, call: CallRef): void {
   incident.recent = incident.recent.filter((other) => other !== call);
   incident.calls--;

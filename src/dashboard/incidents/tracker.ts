@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { Clock } from "../../sdk/components/context.ts";
 import type { Attempt } from "./attempt.ts";
 import type { Incident, Notice } from "./incident.ts";
-import { addCall, evidenceOf, isSameCall, MAX_RECENT, newIncident, removeCall } from "./record.ts";
+import { addCall, correctCall, isSameCall, MAX_RECENT, newIncident, removeCall } from "./record.ts";
 import {
   causeOf,
   CHANGE,
@@ -74,8 +74,7 @@ export class IncidentTracker {
       const corrected = attempt.isCorrection && correctedIn(incident);
       if (corrected && hasFailure(incident, cause)) {
         isKnown = true;
-        if (isSameCall(incident.evidence, corrected))
-          incident.evidence = { ...evidenceOf(attempt, incident), ...corrected };
+        correctCall(incident, corrected, attempt);
         this.changed.set(incident.id, incident);
       } else if (corrected) {
         counted = true;
@@ -100,6 +99,7 @@ export class IncidentTracker {
     const nowMs = this.#clock();
     const { stuckAfterMs, graceMs, retentionMs } = this.#settings;
     for (const incident of this.#live.values()) {
+      if (incident.status !== "pending") continue;
       const dueMs = incident.layer === WAITING ? incident.recent[0]!.atMs + stuckAfterMs : incident.openedMs + graceMs;
       if (nowMs >= dueMs) this.#open(incident);
     }
@@ -166,11 +166,13 @@ export class IncidentTracker {
     let key = keyOf(cause);
     const live = this.#live.get(key) ?? this.#underOtherName(cause, attempt);
     if (live) return live;
-    // A failure that arrives late belongs to the incident that a proof, or a person, has closed since.
+    // A failure that arrives late belongs to the incident that a proof, or a person, has closed since. A wait still goes
+    // on, and each finding is a harm of its own that nobody has seen yet.
+    const canBeLate = cause.layer !== WAITING && cause.layer !== FINDING;
     const { tool, atMs } = attempt.call;
     const coversIt = ({ clearedBy, closedMs, tools }: Incident): boolean =>
       clearedBy ? atMs < clearedBy.atMs && tools.some(({ name }) => name === tool) : atMs < closedMs!;
-    const closed = this.#closed.findLast((one) => one.layer !== WAITING && coversIt(one) && keyOf(one) === key);
+    const closed = canBeLate && this.#closed.findLast((one) => coversIt(one) && keyOf(one) === key);
     if (closed) return closed;
     const bounded = this.#live.size < MAX_LIVE ? cause : { agent: OTHER, layer: cause.layer };
     key = keyOf(bounded);

@@ -7,11 +7,16 @@ const QUIET_AFTER_MS = 3_600_000;
 const RECENT_CALLS = 3;
 const MAX_TOOLS_NAMED = 3;
 
-function wordsOf({ layer, code, reason, tools, evidence }: Incident): Pick<IncidentView, "title" | "advice"> {
+/** An incident whose only call was corrected has no tools left. */
+function subjectOf({ tools, evidence }: Incident): string {
   const named = tools.slice(0, MAX_TOOLS_NAMED).map(({ name }) => name);
-  const subject = [...named, ...(tools.length > named.length ? [`${tools.length - named.length} more`] : [])].join(
-    ", ",
-  );
+  if (tools.length > named.length) named.push(`${tools.length - named.length} more`);
+  return named.join(", ") || evidence.tool;
+}
+
+function wordsOf(incident: Incident): Pick<IncidentView, "title" | "advice"> {
+  const { layer, code, reason, evidence } = incident;
+  const subject = subjectOf(incident);
   const finding = layer === FINDING && wordIn(FINDING_WORDS, code);
   if (finding) {
     const source = evidence.sourceTool ? `, after ${evidence.sourceTool}` : "";

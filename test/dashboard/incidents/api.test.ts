@@ -134,7 +134,7 @@ test("the most harmful comes first, and one that has gone quiet sinks", async ()
     (await list(query)).map(({ agent, isQuiet }) => (isQuiet ? `${agent} (quiet)` : agent));
   await send(runOf([["write_payment", "cutOff"]], { agent: "payer" }));
   await send(...times(3, (at) => runOf([["read_a", "toolError"]], { agent: "reader", at: at + 1 })));
-  expect([await agents(""), await agents("sort=calls"), await agents("q=PAYMENT crm")]).toEqual([
+  expect([await agents(""), await agents("sort=calls"), await agents("q=PAYMENT crm failed")]).toEqual([
     ["payer", "reader"],
     ["reader", "payer"],
     ["payer"],

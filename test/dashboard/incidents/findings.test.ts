@@ -40,6 +40,15 @@ test("a finding opens an incident that no later call or correction clears, and t
   expect(tracker.dismiss(tracker.list()[0].id)).toBe(true);
 });
 
+test("a hijack of another run that arrives after a dismissal is announced, however long ago it was", () => {
+  const tracker = new IncidentTracker([], { stuckAfterMs: 1, graceMs: 1, retentionMs: 1000 }, () => START_MS + 60_000);
+  tracker.add(attempts[1]);
+  tracker.dismiss(tracker.list()[0].id);
+  tracker.add({ ...attempts[1], call: { ...attempts[1].call, traceId: "b".repeat(32) } });
+
+  expect(tracker.notices.map(({ event }) => event)).toEqual(["opened", "dismissed", "opened"]);
+});
+
 test("tool_health warns of it, and counts it", () => {
   const counters = new ToolCounters({ maxTools: 9, temporality: "cumulative", isDeclared: () => false }, 0n);
   const { points } = counters.add(judgedCalls(spans), 1n).find(({ name }) => name === "spanward.tool.findings");

@@ -244,6 +244,32 @@ describe("clearing", () => {
     expect(tracker.list()).toMatchObject([{ status: "cleared", clearedBy: { reason: "corrected" } }]);
   });
 
+  test("a correction of one payment does not make another safe to retry", async () => {
+    const { add, tracker } = newTracker();
+    const [first] = await attemptsOf([["write_a", "cutOff"]]);
+    const [second] = await attemptsOf([["write_a", "cutOff"]], { at: 10 });
+    const madeSafe = (one) => ({ ...one, verdict: { ...one.verdict, nextAction: "retry_bounded" }, isCorrection: true });
+    add([first, second, madeSafe(second)]);
+    expect(tracker.list()).toMatchObject([{ calls: 2, evidence: { nextAction: "reconcile_before_retry" } }]);
+
+    const alone = newTracker();
+    alone.add([first, madeSafe(first)]);
+    expect(alone.tracker.list()).toMatchObject([{ calls: 1, evidence: { nextAction: "retry_bounded" } }]);
+  });
+
+  test("a wait that a correction ended can be reopened, and other waits still open", async () => {
+    const { add, run, advance, tracker, statuses } = newTracker();
+    const [waiting] = await attemptsOf([["write_a", "waits"]]);
+    const [returned] = await attemptsOf([["write_a", "returns"]]);
+    add([waiting]);
+    advance(20 * MINUTE);
+    add([{ ...returned, call: waiting.call, isCorrection: true }]);
+    expect(tracker.reopen(tracker.list()[0].id)).toBe(true);
+    await run([["write_a", "waits"]], { agent: "billing" });
+    advance(MINUTE);
+    expect(statuses()).toEqual(["open", "open"]);
+  });
+
   test("a late part of a trace keeps its agent, so another agent's proof does not clear it", async () => {
     const { add, run, tracker } = newTracker();
     const [root, first, late] = runOf([
