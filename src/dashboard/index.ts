@@ -60,7 +60,7 @@ export const dashboardExtension = defineExtension({
 
     return {
       async start() {
-        token = settings.token?.reveal() ?? ownToken(context.stateDir);
+        token = settings.token?.reveal() ?? ownToken(context.stateDir, logger);
         listener = await (endpoint
           ? listenOn(endpoint)
           : listenOn(DEFAULT_ADDRESS).catch(() => listenOn({ ...DEFAULT_ADDRESS, port: 0 })));

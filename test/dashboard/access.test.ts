@@ -1,10 +1,10 @@
 import { once } from "node:events";
-import { statSync } from "node:fs";
+import { mkdirSync, statSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { signedIn, startDashboard } from "../support/dashboard.ts";
-import { loadTestConfig } from "../support/pipeline.ts";
+import { loadTestConfig, tempDir } from "../support/pipeline.ts";
 
 const TOKEN = "a-token-for-tests-only";
 
@@ -80,6 +80,15 @@ test("on loopback anyone may read, but a change or a reveal needs the state fold
     expect(await Promise.all([{}, { authorization: `Bearer ${TOKEN}` }, own].map(statusWith))).toEqual([401, 401, 404]);
   }
   expect(statSync(join(first.stateDir, "dashboard-token")).mode & 0o077).toBe(0);
+});
+
+test("a token that cannot be kept stops nothing, and changes still need one", async () => {
+  const stateDir = tempDir();
+  mkdirSync(join(stateDir, "dashboard-token"));
+  const dashboard = await startDashboard({}, { stateDir });
+
+  expect(dashboard.logged).toContainEqual(expect.stringContaining("token cannot be kept"));
+  expect((await ask(dashboard, `/api/runs/${"a".repeat(32)}/release`, {}, "POST")).statusCode).toBe(401);
 });
 
 const pipelines = (processors, service = { extensions: ["dashboard"] }) => ({

@@ -1,9 +1,10 @@
 import { describe, expect, test } from "@jest/globals";
 import { StatusCode } from "../../src/base/model/span.ts";
+import { openGateState } from "../../src/gate/state/state.ts";
 import { span, START_MS, toolSpan, TRACE_ID, traceIdOf, traces } from "../support/builders.ts";
 import { startDashboard } from "../support/dashboard.ts";
 import { ENDINGS, runOf, TOOLS } from "../support/incidents.ts";
-import { runPipeline } from "../support/pipeline.ts";
+import { runPipeline, TEST_KEY } from "../support/pipeline.ts";
 
 const DAY = 86_400_000;
 const agent = (fields = {}) =>
@@ -58,10 +59,17 @@ describe("the overview", () => {
       span({ parent: root, attributes: { "gen_ai.operation.name": "chat", ...usage } }),
     ]);
     expect(await get("overview")).toMatchObject({
-      verdicts: [[expect.any(String), 1]],
+      verdicts: [["none", 1]],
       inputTokens: 70,
       outputTokens: 5,
     });
+  });
+
+  test("counts a key in the resource of a run with no tool call, and finds that run", async () => {
+    const leaky = agent({ resourceAttributes: { "process.command_args": ["run", "password=kq8Zt3vLp0wXr7Yd"] } });
+    const { get, ids } = await dashboardWith([leaky, agent({ traceId: traceIdOf(0xbeef) })]);
+    expect((await get("overview")).runFindings).toEqual([["secret_exposed", 1]]);
+    expect(await ids("finding=secret_exposed")).toEqual([TRACE_ID]);
   });
 
   test("starts its days at the reader's midnight", async () => {
@@ -180,4 +188,17 @@ test("a label is not overwritten by someone who has not seen it", async () => {
   ]).toEqual([200, 200, 409]);
   expect((await get(`runs/${run[0].traceId}`)).calls[0].label).toBe("wrong");
   expect(await label("as=right&was=wrong")).toBe(200);
+});
+
+test("a release ends only the halt that the caller saw, is on record, and frees nothing once the halt is over", async () => {
+  const { call, get, stateDir } = await startDashboard();
+  const gate = await openGateState({ folder: { dir: stateDir, key: TEST_KEY }, clock: () => START_MS });
+  const release = async (atMs) => (await call(`runs/${TRACE_ID}/release?halted=${atMs}`, "POST")).status;
+  gate.halt({ runId: TRACE_ID, spanId: "", tool: "pay", rule: "stale", atMs: START_MS, expiresMs: START_MS + DAY });
+
+  expect([await release(START_MS - 1), await release(START_MS)]).toEqual([409, 200]);
+  gate.marks.put(`write ${TRACE_ID} pay`, { tool: "pay" }, START_MS + DAY);
+  expect([await release(START_MS), gate.uncertainWrites().length]).toEqual([404, 1]);
+  expect(await get("review")).toMatchObject({ halts: [], releases: [{ runId: TRACE_ID, tool: "pay" }] });
+  await gate.close();
 });

@@ -66,7 +66,7 @@ async function startOn(address: object, folder: string, tools: object): Promise<
   return {
     otlpUrl: urlOf("otlp.http"),
     dashboardUrl: urlOf("dashboard.http"),
-    dashboardToken: ownToken(folder),
+    dashboardToken: ownToken(folder, logger),
     stop: () => service.shutdown(),
   };
 }

@@ -57,16 +57,14 @@ export async function setLabel(
 export async function release(dashboard: Dashboard, query: URLSearchParams, runId: string): Promise<object> {
   const gate = await dashboard.gate();
   const halt = gate.haltOf(runId);
-  if (halt && halt.atMs !== Number(query.get("halted") ?? halt.atMs)) {
+  // A release also frees the run's uncertain writes, which a click on a halt that is over must not do.
+  if (!halt) throw new HttpError(404, "This run is not halted.");
+  const { atMs, tool, rule } = halt;
+  // A halt whose record is damaged has no time of its own.
+  if (rule !== "unreadable_state" && atMs !== Number(query.get("halted") ?? atMs)) {
     throw new HttpError(409, "This run has been halted again. Look at the new halt first.");
   }
-  if (!gate.release(runId)) throw new HttpError(404, "This run is not halted.");
-  if (halt)
-    recordRelease(dashboard.database, {
-      runId,
-      tool: halt.tool,
-      rule: halt.rule,
-      releasedMs: dashboard.context.clock(),
-    });
+  gate.release(runId);
+  recordRelease(dashboard.database, { runId, tool, rule, releasedMs: dashboard.context.clock() });
   return { released: true };
 }

@@ -29,12 +29,14 @@ function doubtedRun(fields) {
 }
 
 async function start(...spans) {
-  const dashboard = await startDashboard({}, { nowMs: Date.now() });
+  const nowMs = Date.now();
+  const dashboard = await startDashboard({}, { nowMs });
   const send = async (...more) =>
     dashboard.store(traces((await runPipeline({ config: { tools: TOOLS }, batches: [traces(...more)] })).spans));
   const token = signedIn(dashboard.stateDir).authorization.split(" ")[1];
   await send(...spans);
   return Object.assign(dashboard, {
+    nowMs,
     send,
     token,
     open: (path, options) => open(`${dashboard.url}/#/${path}${path.includes("?") ? "&" : "?"}token=${token}`, options),
@@ -104,6 +106,7 @@ test("a double click dismisses one incident, which can be reopened, and the toke
 test("a double click keeps a label, and a second tab cannot overwrite it unseen", async () => {
   const [root, call] = doubtedRun();
   const dashboard = await start(root, call);
+  const label = async () => (await dashboard.get(`runs/${root.traceId}`)).calls[0].label;
   const [first, second] = [await dashboard.open("review"), await dashboard.open("review")];
   await button(second, "Right").waitFor();
   // The second tab hears nothing new until it acts.
@@ -114,7 +117,21 @@ test("a double click keeps a label, and a second tab cannot overwrite it unseen"
   await button(second, "Right").click();
 
   await second.getByText("Someone else has marked this call wrong").waitFor();
-  expect((await dashboard.get(`runs/${root.traceId}`)).calls[0].label).toBe("wrong");
+  await second.getByRole("button", { name: "Wrong", pressed: true }).waitFor();
+  expect(await label()).toBe("wrong");
+
+  await button(second, "Right").click();
+  await second.getByRole("button", { name: "Right", pressed: true }).waitFor();
+  expect(await label()).toBe("right");
+});
+
+test("the count of secrets leads to its trace, also one of no agent, and a mangled token does no harm", async () => {
+  const leak = span({ startMs: Date.now(), attributes: { note: "password=kq8Zt3vLp0wXr7Yd" } });
+  const dashboard = await start(leak);
+  const page = await open(`${dashboard.url}/#/?token=…`);
+  await region(page, "Secrets scrubbed, by rule").getByRole("link").click();
+  await linkToRun(region(page, "1 run"), leak).click();
+  expect(await page.getByText("This run exposed a secret").innerText()).toContain("replace it");
 });
 
 test("when the oldest page is labelled, the newer calls still wait", async () => {
@@ -148,7 +165,7 @@ test("behind a proxy under a prefix, the page says when the collector is away or
     await region(page, "Needs attention").waitFor();
     mode = "down";
     await link(page, "Runs").click();
-    expect(await page.getByRole("alert").innerText()).toContain("The collector does not answer (HTTP 502).");
+    await page.getByRole("alert").filter({ hasText: "The collector does not answer (HTTP 502)." }).waitFor();
     mode = "up";
     await region(page, "1 run").waitFor();
     await page.getByText("does not answer").first().waitFor({ state: "detached" });
@@ -160,7 +177,8 @@ test("behind a proxy under a prefix, the page says when the collector is away or
 });
 
 test("a run that is still held shows when it comes, and its times keep up", async () => {
-  const [root, call] = doubtedRun();
+  const startMs = Date.now();
+  const [root, call] = doubtedRun({ startMs });
   const dashboard = await start();
   const page = await dashboard.open(`runs/${root.traceId}`);
   await page.getByText("This run is not here yet.").waitFor();
@@ -169,7 +187,7 @@ test("a run that is still held shows when it comes, and its times keep up", asyn
   expect(await region(page, "Verdict").innerText()).toContain("The result lacks state.");
   await button(page, "Show content").click();
   await page.getByText("--keep-content").waitFor();
-  await page.clock.setFixedTime(Date.now() + 5.5 * 60_000);
+  await page.clock.setFixedTime(startMs + 5.5 * 60_000);
   await page.getByText("5 min ago").waitFor();
 });
 
@@ -220,15 +238,11 @@ test("west of UTC, an old capture is charted on its own day", async () => {
   const dashboard = await start(agent({ startMs: Date.now() - 15 * 86_400_000 }));
   const timezoneId = "America/Los_Angeles";
   const page = await dashboard.open("", { timezoneId, locale: "en-US" });
-  const day = (daysAgo) =>
-    new Date(Date.now() - daysAgo * 86_400_000).toLocaleDateString("en-US", {
-      timeZone: timezoneId,
-      month: "short",
-      day: "numeric",
-    });
+  const format = { timeZone: timezoneId, month: "short", day: "numeric" };
+  const today = new Date(dashboard.nowMs).toLocaleDateString("en-US", format);
 
   await page.getByRole("link", { name: /^Runs 1 / }).waitFor();
-  expect(await page.locator(".ticks span").last().innerText()).toBe(day(0));
+  expect(await page.locator(".ticks span").last().innerText()).toBe(today);
   await region(page, "Verdicts over time").getByRole("link").click();
   await region(page, "1 run").waitFor();
 });

@@ -13,7 +13,11 @@ export class ApiError extends Error {
 }
 
 export const hasToken = (): boolean => localStorage.getItem(TOKEN) !== null;
-export const setToken = (token: string): void => localStorage.setItem(TOKEN, token);
+
+/** Text that no header can hold is ignored. It would make every request fail, the one that asks for a token too. */
+export function setToken(token: string): void {
+  if (/^[ -~]+$/.test(token)) localStorage.setItem(TOKEN, token);
+}
 
 /** The path is relative, so that the pages work under a proxy's prefix. */
 export async function api<Answer>(path: string, method = "GET"): Promise<Answer> {

@@ -1,5 +1,5 @@
 // Pages are addressed by the URL's fragment, as in `#/runs?verdict=failed`.
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { setToken } from "./api.ts";
 
 export interface Route {
@@ -57,7 +57,8 @@ export function settleFocus(): void {
 
 export function useRoute(): Route {
   const [route, setRoute] = useState(readRoute);
-  useEffect(() => {
+  // Before the first paint, so that no change of the address is missed.
+  useLayoutEffect(() => {
     history.scrollRestoration = "manual";
     enter();
     const move = (): void => {

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import type { Overview } from "../../views/views.ts";
+import type { IncidentView, Overview } from "../../views/views.ts";
 import { count, plural, share, sum } from "../lib/format.ts";
 import { useLive } from "../lib/live.ts";
 import { linkTo, type Route } from "../lib/router.ts";
@@ -14,37 +14,54 @@ const FINDINGS: Record<string, [title: string, detail: string]> = {
   loop: ["looped", "The same call got the same answer a third time."],
 };
 
+interface ItemProps {
+  kind: string;
+  /** The word whose tone the badge takes. */
+  tone: string;
+  href: string;
+  title: string;
+  children: ComponentChildren;
+}
+
+const Item = ({ kind, tone, href, title, children }: ItemProps) => (
+  <li>
+    <Badge of={tone}>{kind}</Badge>
+    <div>
+      <a href={href}>{title}</a>
+      <Sub>{children}</Sub>
+    </div>
+  </li>
+);
+
+function IncidentItem({ incident: { id, layer, title, calls, firstSeenMs, advice } }: { incident: IncidentView }) {
+  const look = layer === "change" ? { kind: "change", tone: "review" } : { kind: "incident", tone: "open" };
+  return (
+    <Item {...look} href={linkTo("incidents", { q: id })} title={title}>
+      {layer !== "change" && `${plural(calls, "call")}. `}First seen <Time at={firstSeenMs} />. {advice}
+    </Item>
+  );
+}
+
 function Attention({ overview }: { overview: Overview }) {
   const { halts, openIncidents } = useLive().status;
   const runsWith = new Map(overview.runFindings);
-  const item = (key: string, badge: string, href: string, title: string, detail: ComponentChildren) => (
-    <li key={key}>
-      <Badge of={badge}>{key.split(" ")[0]}</Badge>
-      <div>
-        <a href={href}>{title}</a>
-        <Sub>{detail}</Sub>
-      </div>
-    </li>
-  );
   const items = [
-    halts > 0 && item("halt", "halted", linkTo("review"), `${plural(halts, "run")} halted`, "A gate waits for you."),
-    ...Object.entries(FINDINGS).map(([finding, [title, detail]]) => {
-      const runs = runsWith.get(finding);
-      const href = runsIn(overview, { finding });
-      return runs && item(`finding ${finding}`, finding, href, `${plural(runs, "run")} ${title}`, detail);
-    }),
-    ...overview.incidents.map((incident) =>
-      item(
-        `${incident.layer === "change" ? "change" : "incident"} ${incident.id}`,
-        incident.layer === "change" ? "review" : "open",
-        linkTo("incidents", { q: incident.id }),
-        incident.title,
-        <>
-          {incident.layer !== "change" && `${plural(incident.calls, "call")}. `}First seen{" "}
-          <Time at={incident.firstSeenMs} />. {incident.advice}
-        </>,
-      ),
+    halts > 0 && (
+      <Item key="halts" kind="halt" tone="halted" href={linkTo("review")} title={`${plural(halts, "run")} halted`}>
+        A gate waits for you.
+      </Item>
     ),
+    ...Object.entries(FINDINGS).map(([finding, [what, detail]]) => {
+      const runs = runsWith.get(finding);
+      if (!runs) return false;
+      const title = `${plural(runs, "run")} ${what}`;
+      return (
+        <Item key={finding} kind="finding" tone={finding} href={runsIn(overview, { finding })} title={title}>
+          {detail}
+        </Item>
+      );
+    }),
+    ...overview.incidents.map((incident) => <IncidentItem key={incident.id} incident={incident} />),
   ].filter(Boolean);
   return (
     <Card title="Needs attention">

@@ -38,7 +38,7 @@ export const PipelinePage = ({ route }: { route: Route }) => (
               SDK: ({ sdk }) => <strong>{sdk}</strong>,
               Finding: ({ finding }) => <code>{finding}</code>,
               Spans: ({ finding, spans }) => (
-                <a href={runsIn(overview, { genai: finding, show: "all" })}>{count(spans)}</a>
+                <a href={runsIn(overview, { genai: finding })}>{count(spans)}</a>
               ),
               Fix: ({ fix }) => fix,
             }}

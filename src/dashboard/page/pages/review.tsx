@@ -13,7 +13,7 @@ function emptyText(route: Route, next: number | undefined) {
 }
 
 function Queue({ route, view: { items, next } }: { route: Route; view: ReviewView }) {
-  // A call that is labelled here stays in the list, so that no row moves under the pointer.
+  // A call that was clicked here stays in the list with its label, so that no row moves under the pointer.
   const [labelled, setLabelled] = useState<ReviewItem[]>([]);
   const rows = [...new Map([...labelled, ...items].map((item) => [keyOf(item), item])).values()];
   return (
@@ -67,7 +67,7 @@ export const ReviewPage = ({ route }: { route: Route }) => (
       {(view) => (
         <>
           {view.halts.map((halt) => (
-            <HaltBanner key={`${halt.runId} ${halt.atMs}`} halt={halt} />
+            <HaltBanner key={halt.runId} halt={halt} />
           ))}
           <Queue route={route} view={view} />
           {view.releases.length > 0 && (

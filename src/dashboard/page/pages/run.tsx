@@ -70,7 +70,7 @@ function Run({ run, wanted }: { run: RunView; wanted: string | null }) {
         ))}
       </Heading>
       <Verdict run={run} />
-      {halt && <HaltBanner key={halt.atMs} halt={halt} />}
+      {halt && <HaltBanner halt={halt} />}
       {release && <ReleaseNote release={release} />}
       {(secrets.length > 0 || row.findings?.includes("secret_exposed")) && (
         <p class="banner warn">

@@ -1,6 +1,6 @@
 // What the dashboard shares with the gates: labels and halts.
-import type { Halt, Label, Release, Reviewable } from "../../views/views.ts";
-import { api } from "../lib/api.ts";
+import type { Halt, Label, Release, Reviewable, RunView } from "../../views/views.ts";
+import { api, type ApiError } from "../lib/api.ts";
 import { capital } from "../lib/format.ts";
 import { ActionButton, ConfirmButton } from "./actions.tsx";
 import { RunLink, Sub, Time } from "./layout.tsx";
@@ -8,13 +8,22 @@ import { RunLink, Sub, Time } from "./layout.tsx";
 interface LabelProps {
   traceId: string;
   call: Reviewable;
+  /** Told the label that the call has after a click, which may be someone else's. */
   onLabel?: (label: Label | undefined) => void;
 }
 
 export function LabelButtons({ traceId, call, onLabel }: LabelProps) {
+  async function showOthersLabel(error: ApiError): Promise<never> {
+    if (error.status === 409 && onLabel) {
+      const { calls } = await api<RunView>(`runs/${traceId}`);
+      onLabel(calls.find(({ labelSpanId }) => labelSpanId === call.labelSpanId)?.label);
+    }
+    throw error;
+  }
   const mark = (label: Label | "none") => async () => {
     // With `was`, a label that someone else has given meanwhile is not overwritten.
-    await api(`runs/${traceId}/calls/${call.labelSpanId}/label?as=${label}&was=${call.label ?? "none"}`, "POST");
+    const path = `runs/${traceId}/calls/${call.labelSpanId}/label?as=${label}&was=${call.label ?? "none"}`;
+    await api(path, "POST").catch(showOthersLabel);
     onLabel?.(label === "none" ? undefined : label);
     return label === "none" ? `Took back the label of ${call.tool}.` : `Marked ${call.tool} as ${label}.`;
   };
@@ -52,7 +61,7 @@ export function HaltBanner({ halt: { runId, tool, rule, atMs, expiresMs } }: { h
       <ConfirmButton
         action={release}
         question={`Release run ${shortId(runId)}, halted at ${tool}?`}
-        consequence="Its next calls go through, including those that pay, send or delete."
+        consequence="Its next calls go through, including those that pay, send or delete, or repeat a write whose outcome is not known."
         answer="Release"
       >
         Release run {shortId(runId)}

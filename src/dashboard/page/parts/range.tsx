@@ -5,9 +5,14 @@ import { Heading, Loaded, Switcher } from "./layout.tsx";
 
 const RANGES = { "1h": "1 hour", "24h": "24 hours", "7d": "7 days", "30d": "30 days", all: "All" };
 
+/** These are counted in every trace, and not only in agents' runs. */
+const OF_ANY_TRACE = ["finding", "secret", "genai"];
+
 /** A link to the runs of the overview's range that also match the filters. */
-export const runsIn = ({ fromMs, toMs }: Overview, filters: Parameters = {}): string =>
-  linkTo("runs", { ...filters, from: fromMs, to: toMs });
+export function runsIn({ fromMs, toMs }: Overview, filters: Parameters = {}): string {
+  const show = OF_ANY_TRACE.some((name) => name in filters) ? "all" : undefined;
+  return linkTo("runs", { ...filters, show, from: fromMs, to: toMs });
+}
 
 interface Props {
   route: Route;
