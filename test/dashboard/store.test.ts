@@ -39,7 +39,7 @@ test("the eight calls give both rates, the failures by layer and a layer strip f
     verdict: "failed",
     calls: 8,
     errorSpans: 5,
-    reason: expect.stringContaining("get_weather"),
+    reason: expect.stringContaining("export_report"),
   });
   expect(calls[5].layers.map(([, status]) => status)).toEqual(["passed", "passed", "passed", "failed", "unobserved"]);
   expect(spans.map(({ depth }) => depth)).toEqual([0, 1, 1, 1, 1, 1, 1, 1, 1]);

@@ -8,7 +8,18 @@ import { serviceOf, spanNamer } from "../../judge/verdicts/run-line.ts";
 import { readFindings, RUN_FINDINGS } from "../../sdk/attributes/findings.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 import { storyOf } from "./call-story.ts";
-import { failedLayerOf, isDoubted, labelSpanIdOf, ms, nameOf, runAttributesOf, short, strings, textOf, tierOf } from "./facts.ts";
+import {
+  failedLayerOf,
+  isDoubted,
+  labelSpanIdOf,
+  ms,
+  nameOf,
+  runAttributesOf,
+  short,
+  strings,
+  textOf,
+  tierOf,
+} from "./facts.ts";
 import type { Reviewable, RunRow } from "./views.ts";
 
 const MAX_EVALS = 16;

@@ -248,7 +248,11 @@ describe("clearing", () => {
     const { add, tracker } = newTracker();
     const [first] = await attemptsOf([["write_a", "cutOff"]]);
     const [second] = await attemptsOf([["write_a", "cutOff"]], { at: 10 });
-    const madeSafe = (one) => ({ ...one, verdict: { ...one.verdict, nextAction: "retry_bounded" }, isCorrection: true });
+    const madeSafe = (one) => ({
+      ...one,
+      verdict: { ...one.verdict, nextAction: "retry_bounded" },
+      isCorrection: true,
+    });
     add([first, second, madeSafe(second)]);
     expect(tracker.list()).toMatchObject([{ calls: 2, evidence: { nextAction: "reconcile_before_retry" } }]);
 

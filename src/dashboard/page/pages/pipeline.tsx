@@ -37,9 +37,7 @@ export const PipelinePage = ({ route }: { route: Route }) => (
             columns={{
               SDK: ({ sdk }) => <strong>{sdk}</strong>,
               Finding: ({ finding }) => <code>{finding}</code>,
-              Spans: ({ finding, spans }) => (
-                <a href={runsIn(overview, { genai: finding })}>{count(spans)}</a>
-              ),
+              Spans: ({ finding, spans }) => <a href={runsIn(overview, { genai: finding })}>{count(spans)}</a>,
               Fix: ({ fix }) => fix,
             }}
           />
