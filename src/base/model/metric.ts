@@ -41,12 +41,12 @@ export interface DataPoint {
   quantileValues?: Quantile[];
 }
 
-export interface Buckets {
+interface Buckets {
   offset: number;
   bucketCounts: bigint[];
 }
 
-export interface Quantile {
+interface Quantile {
   quantile: number;
   value: number;
 }

@@ -13,7 +13,7 @@ const CARE: Record<string, number> = { retry_bounded: -1, verify_destination: 1,
 export const isSameCall = (a: CallRef, b: CallRef): boolean =>
   a.spanId === b.spanId && a.traceId === b.traceId && a.tool === b.tool;
 
-export function evidenceOf(
+function evidenceOf(
   { call, verdict, verifier, findings, sourceTool, change }: Attempt,
   { layer, code }: Cause,
 ): Evidence {

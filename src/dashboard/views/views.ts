@@ -20,7 +20,7 @@ export interface RunRow {
   evals: [key: string, value: string][];
 }
 
-export interface Page<Item> {
+interface Page<Item> {
   items: Item[];
   /** Give it as `after` for the next page. */
   next?: number;

@@ -16,7 +16,7 @@ export interface Connection {
   on(event: "error", listener: () => void): void;
 }
 
-export interface ConnectionOptions {
+interface ConnectionOptions {
   connectTimeout: number;
   requestTimeout: number;
   tls: TlsOptions | undefined;
@@ -33,26 +33,26 @@ interface Coded {
 type ByTopic<Partition> = { name: string; partitions: (Partition & { partitionIndex: number })[] }[];
 type Member = [groupId: string, generation: number, memberId: string, instanceId: null];
 
-export interface Node {
+interface Node {
   nodeId: number;
   host: string;
   port: number;
 }
 
-export interface Message {
+interface Message {
   topic: string;
   partition: number;
   key: Buffer | null;
   value: Buffer;
 }
 
-export interface FetchFrom {
+type FetchFrom = {
   partition: number;
   fetchOffset: bigint;
   partitionMaxBytes: number;
   currentLeaderEpoch: -1;
   lastFetchedEpoch: -1;
-}
+};
 
 type FetchRequest = [
   maxWaitMs: number,

@@ -56,7 +56,7 @@ export function scoresOf(call: Call, contract: ToolContract, writes: boolean): S
 }
 
 /** What the call itself asked for, as in `{"fields": ["id", "plan"]}` or `{"select": "id,plan"}`. */
-export function fieldsInArguments({ arguments: args }: Call): string[] {
+function fieldsInArguments({ arguments: args }: Call): string[] {
   if (!isJsonObject(args)) return [];
   for (const written in args) {
     if (!FIELD_LIST_ARGUMENTS.has(fieldName(written).key)) continue;

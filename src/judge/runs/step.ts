@@ -62,7 +62,7 @@ export interface Step {
   history: History;
 }
 
-export interface Failure {
+interface Failure {
   readonly channel?: Channel;
   readonly nextAction?: NextAction;
   /** Whether the arguments are known to be at fault, can be, or cannot be because the tool never looked at them. */

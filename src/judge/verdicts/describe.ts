@@ -40,12 +40,6 @@ export function headline(verdict: Attributes, nameOfSpan: (spanId: string) => st
   return sentence([layerHeadline(verdict), scored, ...seriousFindings(verdict)], "; ") || "unscored";
 }
 
-/** What the headline says beyond the state and the tier, for a page that shows those apart. It may be empty. */
-export function reasons(verdict: Attributes, nameOfSpan: (spanId: string) => string): string {
-  const layers = layerHeadline(verdict);
-  return sentence([layers !== verdict.get("spanward.call.state") && layers, tierReasons(verdict, nameOfSpan)], "; ");
-}
-
 /** The evidence behind the headline, a line for each stage that has some. */
 export function evidence(verdict: Attributes, nameOfSpan: (spanId: string) => string): string[] {
   const text = (key: string): string | undefined => stringAt(verdict, `spanward.${key}`);

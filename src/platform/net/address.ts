@@ -39,7 +39,7 @@ export function inSubnet(host: string, network: string, prefixLength: number): b
 export const isLoopback = (host: string): boolean =>
   host === "localhost" || inSubnet(host, "127.0.0.0", 8) || inSubnet(host, "::1", 128);
 
-export const isEveryInterface = (host: string): boolean => ["", "0.0.0.0", "::"].includes(host);
+const isEveryInterface = (host: string): boolean => ["", "0.0.0.0", "::"].includes(host);
 
 /** Clients resolve `localhost` to either of these, whatever this machine's hosts file says. */
 export const expandLocalhost = (host: string): string[] => (host === "localhost" ? ["127.0.0.1", "::1"] : [host]);

@@ -54,7 +54,7 @@ export const clientTls = z.strictObject({
 });
 
 export type ServerTls = z.output<typeof serverTls>;
-export type ClientTls = z.output<typeof clientTls>;
+type ClientTls = z.output<typeof clientTls>;
 type Settings = ServerTls | ClientTls;
 type Paths = Pick<Context, "resolvePath">;
 

@@ -15,7 +15,7 @@ export interface Extension extends Lifecycle, Listening {
   showContentFrom?(read: ContentReader): void;
 }
 
-export interface DestinationStatus {
+interface DestinationStatus {
   readonly id: string;
   readonly delivered: number;
   readonly waiting: number;
