@@ -1,13 +1,19 @@
 import { isJsonObject, type Json } from "../../base/json/json.ts";
 import { ownWordsOf } from "../profile/verbs.ts";
-import { shapeOfData, type Asked } from "./data-shapes.ts";
+import { shapeOfData } from "./data-shapes.ts";
+import { leadingExitCode } from "./exit-codes.ts";
+import type { Asked } from "./object-fields.ts";
 import type { Shape } from "./shape.ts";
+import { errorInText } from "./text-shapes.ts";
 
 /** A tool that reads one of these returns what others wrote, and that may be any error. */
 const CONTENT = /^(?:cat|tail|head|grep|file|logs?|errors|exceptions?|stacktrace|console|clipboard)$/;
 /** A tool with one of these in its name is asked how something else went. */
 const REPORTS = /^(?:status|state|health|check|validate|verify|lint|jobs?|builds?|tests?)$/;
 const PATH_ARGUMENT = /^(?:file_?)?(?:path|name)$|^file$/i;
+const QUESTION_ARGUMENT = /^(?:q|query|text|term|topic|title|word)$/i;
+/** One command that only prints a file. */
+const PRINTS_FILE = /^(?:cat|tail|head) [^;&|<>\n]+$/;
 /** How the reading of a file or a log itself goes wrong. */
 const OWN_TROUBLE =
   /\b(?:file|path|director|log group|read(?:ing)?\b|denied|ENOENT|EACCES|EISDIR)|^\W*(?:error [a-z]+ing|failed to (?:get|fetch|retrieve|list|search|query|open))/i;
@@ -19,14 +25,19 @@ function returnsContent(words: readonly string[], { arguments: sent, writes }: A
   return words.some((word) => CONTENT.test(word)) || (takesPath && /^(?:read|view|open)$/.test(words[0] ?? ""));
 }
 
+const textArguments = (sent: Json | undefined, key: RegExp): string[] =>
+  Object.entries(isJsonObject(sent) ? sent : {}).flatMap(([name, value]) =>
+    key.test(name) && typeof value === "string" ? [value] : [],
+  );
+
+/** To look up or translate an error, or "heart failure", gives text that opens as the question did. */
+const asksAboutError = ({ arguments: sent, writes }: Asked): boolean =>
+  !writes && textArguments(sent, QUESTION_ARGUMENT).some((question) => errorInText(`${question.slice(0, 200)}: text`));
+
 /** Whether an error is about this very call: it speaks of the reading, or names the path that was asked for. */
 function isAboutCall(message: string, sent: Json | undefined): boolean {
   const [line = ""] = message.slice(0, 500).split("\n", 1);
-  const paths = isJsonObject(sent) ? Object.entries(sent).filter(([key]) => PATH_ARGUMENT.test(key)) : [];
-  return (
-    OWN_TROUBLE.test(line) ||
-    paths.some(([, path]) => typeof path === "string" && path.length > 2 && line.includes(path))
-  );
+  return OWN_TROUBLE.test(line) || textArguments(sent, PATH_ARGUMENT).some((path) => path.length > 2 && line.includes(path));
 }
 
 /** What a result's shape says of the call that returned it. Undefined for plain data. */
@@ -35,9 +46,13 @@ export function readShape(result: Json, toolName: string | undefined, asked: Ask
   if (shape?.says !== "failed") return shape;
   // A tool that gives back what it was given, as a final answer does, says nothing of its own.
   if (isJsonObject(asked.arguments) && Object.values(asked.arguments).includes(result)) return undefined;
-  if (shape.exitCode !== undefined && typeof result !== "string") return shape;
+  const isText = typeof result === "string";
+  if (shape.exitCode !== undefined && (!isText || leadingExitCode(result) !== undefined)) return shape;
+  if (isText && asksAboutError(asked)) return { says: "unclear" };
   const words = ownWordsOf(toolName ?? "");
-  const mayBeContent = returnsContent(words, asked) && !isAboutCall(shape.message ?? "", asked.arguments);
+  const printsFile =
+    shape.exitCode === undefined && textArguments(asked.arguments, /^(?:command|cmd)$/).some((line) => PRINTS_FILE.test(line));
+  const mayBeContent = (printsFile || returnsContent(words, asked)) && !isAboutCall(shape.message ?? "", asked.arguments);
   const mayBeReport = shape.isState && !asked.writes && words.some((word) => REPORTS.test(word));
   return mayBeContent || mayBeReport ? { says: "unclear" } : shape;
 }

@@ -49,7 +49,7 @@ const WORDING: readonly (readonly [ErrorReason, RegExp])[] = [
   ["conflict", /\balready\b|\bduplicate|\bconflict|\beexist\b|unique constraint|\b(?:is |dead)locked|已存在/],
   [
     "invalid_argument",
-    /\binvalid|\bvalidation|\brequired\b|\bmust\b|\bshould\b|\bexpected\b|\bsyntax|\bmalformed|\bmissing\b|\bunsupported|\bnot (?:a )?valid|out of range|bad request|illegal argument|\b(?:eisdir|enotdir|einval)\b|无效|参数/,
+    /\binvalid|\bvalidation|\brequired\b|\bmust\b|\bshould\b|\bexpected\b|\bsyntax|\bmalformed|\bambiguous|division by zero|\bmissing\b|\bunsupported|\bnot (?:a )?valid|out of range|bad request|illegal argument|\b(?:eisdir|enotdir|einval)\b|无效|参数/,
   ],
   [
     "refused",

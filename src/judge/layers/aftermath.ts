@@ -21,9 +21,12 @@ interface Aftermath {
  * last of several things that it did. A name that suggests a write adds caution, and no name takes any away.
  */
 function isFirstHand({ evidence, spanId }: Call, { rule, item }: Diagnosis, mayWrite: boolean): boolean {
-  if (rule.name === "unknown_tool" || rule.cause === "rpc_error") return true;
+  if (rule.name === "unknown_tool") return true;
   if (hasCause(evidence, "returned_error")) return false;
-  if (hasCause(evidence, "mcp_client")) return !item?.inText || rule.layer !== "execution";
+  if (rule.cause === "rpc_error" && !item?.inText) return true;
+  // Any tool can write "MCP" in its message.
+  const isMcpClient = evidence.some(({ cause, inText, downstream }) => cause === "mcp_client" && !inText && !downstream);
+  if (isMcpClient) return !item?.inText || rule.layer !== "execution";
   const isThrown = item?.spanId === spanId && item.cause !== "http_status" && item.cause !== "invalid_arguments";
   return !item?.inText && !(isThrown && mayWrite);
 }

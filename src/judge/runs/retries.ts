@@ -66,6 +66,9 @@ class Effort {
 const wentThrough = ({ ending }: Step): boolean =>
   ending === "verified" || ending === "returned" || ending === "unjudged";
 
+const hadWrongDetail = ({ failure }: Step): boolean =>
+  !failure?.mayHaveWritten && (failure?.reason === "not_found" || failure?.reason === "invalid_argument");
+
 /**
  * Whether the next call of a tool, with other arguments, corrects the failed one. Success with another record is no
  * recovery, unless the first request was itself refused, or the agent has looked the record up since.
@@ -78,8 +81,7 @@ function corrects(step: Step, failed: Step, byId: ReadonlyMap<string, Step>): bo
   if (!failure || failure.arguments === "blameless") return false;
   if (failure.arguments === "invalid") return true;
   if (failure.mayHaveWritten || failure.nextAction === "verify_destination") return false;
-  const hadWrongDetail = failure.reason === "not_found" || failure.reason === "invalid_argument";
-  if (hadWrongDetail && step.recordHash === failed.recordHash) return true;
+  if (hadWrongDetail(failed) && step.recordHash === failed.recordHash) return true;
   const lookedUpSince = (id: string): boolean => (byId.get(id)?.startMs ?? -Infinity) >= failed.startMs;
   return failed.subjectHash === undefined || step.sources.some(lookedUpSince);
 }
@@ -101,13 +103,14 @@ function countRepeats(steps: readonly Step[]): void {
  */
 export function linkRetries(steps: readonly Step[], byId: ReadonlyMap<string, Step>, maxRetries: number): void {
   countRepeats(steps);
-  /** Each unfinished effort, under its arguments, its subject and, while it is that tool's latest, its tool. */
+  /** Each unfinished effort, under its arguments, its subject, its file and, while it is that tool's latest, its tool. */
   const efforts = new Map<string, Effort>();
 
   for (const step of steps) {
     const { tool, argumentsHash, subjectHash } = step;
     const argumentsKey = `arguments ${argumentsHash} ${tool}`;
     const subjectKey = `subject ${subjectHash ?? step.id} ${tool}`;
+    const fileKey = `file ${step.writtenFileHash ?? step.id}`;
     const toolKey = `tool ${tool}`;
 
     const find = (key: string, fits: (last: Step) => boolean): Effort | undefined => {
@@ -119,6 +122,8 @@ export function linkRetries(steps: readonly Step[], byId: ReadonlyMap<string, St
     const earlier =
       find(argumentsKey, (last) => argumentsHash !== undefined || isCorrected(last)) ??
       find(subjectKey, hadEnded) ??
+      // An edit that did not fit is made good by any tool that then writes the file.
+      find(fileKey, (last) => hadEnded(last) && hadWrongDetail(last)) ??
       find(toolKey, isCorrected);
     earlier?.continueWith(step, maxRetries);
 
@@ -126,7 +131,7 @@ export function linkRetries(steps: readonly Step[], byId: ReadonlyMap<string, St
       efforts.delete(toolKey);
     } else {
       const effort = earlier ?? new Effort(step);
-      for (const key of [argumentsKey, subjectKey, toolKey]) efforts.set(key, effort);
+      for (const key of [argumentsKey, subjectKey, fileKey, toolKey]) efforts.set(key, effort);
     }
   }
 }

@@ -44,6 +44,8 @@ export interface Step {
   readonly subjectHash?: string;
   /** Of the first of those, which mostly names the record that the others only describe. */
   readonly recordHash?: string;
+  /** Of the path, where the call is meant to write a file. */
+  readonly writtenFileHash?: string;
   /** The ids of the calls whose results its arguments came from. */
   readonly sources: readonly string[];
   readonly intent?: Intent;
@@ -84,6 +86,7 @@ interface Surroundings {
 
 const ANSWER_TOOL = /^final_(?:answer|result)(?:_|$)/;
 const KEY_OF_THE_REQUEST = /^(?:idempotency|request|correlation|trace)[_-]?(?:key|id)$/i;
+const KEY_OF_A_FILE = /^(?:file_?)?path$|^file(?:_?name)?$/i;
 const KEY_OF_A_TARGET = /^(?:to|recipients?|email|path|file|url|uri)$/i;
 
 export function stepOf(call: TracedCall, { spanId, contract, sources, hash }: Surroundings): Step {
@@ -92,6 +95,7 @@ export function stepOf(call: TracedCall, { spanId, contract, sources, hash }: Su
   const { ending, failure } = layerFindings(verdict, intent, contract);
   const leaves = call.arguments === undefined ? [] : leavesOf(call.arguments);
   const subjects = subjectsOf(leaves, contract);
+  const file = intent === "write" ? leaves.find(({ key }) => KEY_OF_A_FILE.test(key)) : undefined;
   const tier = verdict.calibration?.tier;
   return {
     id: call.id,
@@ -102,6 +106,7 @@ export function stepOf(call: TracedCall, { spanId, contract, sources, hash }: Su
     argumentsHash: call.arguments === undefined ? undefined : hash(stringifyJson(call.arguments, true)),
     subjectHash: subjects.length > 0 ? hash(JSON.stringify(subjects.toSorted())) : undefined,
     recordHash: subjects[0] && hash(subjects[0]),
+    writtenFileHash: file && hash(file.text),
     sources,
     intent,
     isAnswer: ANSWER_TOOL.test(call.name),
@@ -125,10 +130,10 @@ function isSilent({ span, members, result, arguments: sent, verdict }: TracedCal
 
 /** What stands after a call is judged again. Its payloads may have left by then, and what they showed still holds. */
 export function revised(earlier: Step, later: Step): Step {
-  const { argumentsHash, subjectHash, recordHash, sources, idempotency } =
+  const { argumentsHash, subjectHash, recordHash, writtenFileHash, sources, idempotency } =
     later.argumentsHash === undefined ? earlier : later;
   const { tier, resultInDoubt, isGuess } = later.tier === undefined || later.tier === "unscored" ? earlier : later;
-  const kept = { argumentsHash, subjectHash, recordHash, sources, idempotency, tier, resultInDoubt };
+  const kept = { argumentsHash, subjectHash, recordHash, writtenFileHash, sources, idempotency, tier, resultInDoubt };
   return { ...later, ...kept, isGuess: later.failure ? later.isGuess : isGuess, history: earlier.history };
 }
 

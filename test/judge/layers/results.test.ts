@@ -30,6 +30,10 @@ test.each([
   ["2 failed\r\n[The command completed with exit code 1.]\r\n[Current working directory: /w]", 1],
   ['{"exit_code": 5, "stdout": "cut o', 5],
   [mcpResult("Exit code 128\nfatal: not a git repository", true), 128],
+  ["Command executed in '/w'. Exit code: 2\nOutput:\nx", 2],
+  ["**Exit code:** `3`\nx", 3],
+  [{ output: "x", metadata: { exit: 2 } }, 2],
+  [{ result: { exitCode: 2, stdout: "" }, cwd: "/w" }, 2],
   [{ exit_code: 0, stdout: "Error: expected", error: "warning" }, 0],
 ])("%j has exit code %i", (result, exitCode) => {
   const failure = exitCode === 0 ? [undefined, undefined] : ["execution", "command_failed"];
@@ -81,6 +85,22 @@ test.each([
   ["bash: make: command not found", "execution", "not_found"],
   ["Fehler: Kunde nicht gefunden", "execution", "not_found"],
   ["查询失败：订单不存在", "execution", "not_found"],
+  [{ __type: "ValidationException", message: "One value is off" }, "execution", "invalid_argument"],
+  [{ message: "Bad credentials", documentation_url: "https://a.test" }, "execution", "unauthenticated"],
+  [{ errorMessages: ["Issue does not exist"], errors: {} }, "execution", "not_found"],
+  [{ code: 10003, message: "Unknown Channel" }, "execution", "not_found"],
+  [{ cod: "404", message: "city not found" }, "execution", "not_found"],
+  [{ ok: 0, errmsg: "ns not found", codeName: "NamespaceNotFound" }, "execution", "not_found"],
+  [{ status: "INVALID_REQUEST", results: [] }, "execution", "invalid_argument"],
+  [{ hasError: true, message: "no" }, "execution", "unknown"],
+  [{ data: { create: { item: null, userErrors: [{ message: "Title is required" }] } } }, "execution", "invalid_argument"],
+  [{ stdout: "", stderr: "Traceback (most recent call last):\nNameError: x" }, "execution", "internal"],
+  [{ results: Array(100).fill({ success: false, error: "no such row" }) }, "execution", "not_found"],
+  ['<?xml version="1.0"?>\n<Error><Code>NoSuchBucket</Code></Error>', "execution", "not_found"],
+  ['loading\nTraceback (most recent call last):\n  File "a.py", line 1\nPermissionError: no', "execution", "permission_denied"],
+  ['Get "http://a.test": dial tcp: connect: connection refused', "transport", "unavailable"],
+  ['near "FORM": syntax error', "execution", "invalid_argument"],
+  ["User with id 42 was not found", "execution", "not_found"],
   ["Error: no tool with that name", "protocol", "not_found"],
   [mcpResult({ status_code: 401, body: "" }, false), "execution", "unauthenticated"],
 ])("%j fails at %s as %s", (result, failed, reason) => {
@@ -113,6 +133,21 @@ test.each([
   ["plan", "❌ buy milk\n✅ call the bank"],
   ["shell", "3 passed, 0 failed"],
   ["answer", "Failed to find it"],
+  ["stock", "Status: 450 units"],
+  ["search", "10:00:01 worker: connection refused"],
+  ["search", "app.py:12: the key does not exist"],
+  ["ask", "Create the folder if it does not exist."],
+  ["ask", "Python raises one of these:\nKeyError: a missing key\nValueError: a bad value"],
+  ["get_event", { type: "error", message: "TypeError: x", release: "1.2", platform: "js" }],
+  ["get_room", { code: 404, description: "Corner suite" }],
+  ["get_quote", { error: "N/A", price: 3 }],
+  ["get_reply", { code: 200, message: "Already up to date" }],
+  ["get_totals", { success: 0, skipped: 4, message: "Done" }],
+  ["get_key", { status: "not_found", cached: 3, region: "eu" }],
+  ["compile", { errors: [{ line: 1, message: "x" }] }],
+  ["query", [{ message: "Failed to connect" }, { message: "Error: x" }]],
+  ["query", [{ status_code: 500 }]],
+  ["run", { stdout: "a", status: 200 }],
 ])("%s returning %j has passed", (tool, result) => {
   expect(returning(result, tool, { text: "Failed to find it" }).layers.execution).toBe("passed");
 });
@@ -128,10 +163,26 @@ test.each([
   ["get_payment_status", "Error: no access", "failed"],
   ["graphql", { data: { user: { name: "A" } }, errors: [{ message: "no" }] }, "unobserved"],
   ["get_mail", `Login failed\n\n${"Dear customer. ".repeat(30)}`, "unobserved"],
+  ["search", "[ERROR] 10:00:01 db down\n[INFO] 10:00:02 up", "unobserved"],
+  ["search", "Title: TypeError: x\nURL: a\n\nTitle: Other\nURL: b", "unobserved"],
+  ["get_theme", { error: "#f00", warning: "#ff0" }, "unobserved"],
+  ["check_link", { url: "https://a.test", status_code: 404 }, "unobserved"],
+  ["inspect_container", { Status: "exited", ExitCode: 137 }, "unobserved"],
+  ["grep", "Exit code: 2\nOutput:\n", "failed"],
   ["charge_card", { id: "ch_1", status: "failed", failure_message: "declined" }, "failed"],
   ["fetch", `Error: a poem\n${"la ".repeat(2000)}`, "unobserved"],
 ])("%s returning result %# leaves execution as the table says", (tool, result, execution) => {
   expect(returning(result, tool, { path: "/srv/a.log" }).layers.execution).toBe(execution);
+});
+
+test.each([
+  [{ query: "heart failure" }, "Heart failure: a syndrome", "unobserved"],
+  [{ query: "hearts" }, "Search failure: index is down", "failed"],
+  [{ command: "cat app.log" }, "Error: db down", "unobserved"],
+  [{ command: "cat app.log" }, "cat: app.log: No such file or directory", "failed"],
+  [{ command: "make" }, "Error: db down", "failed"],
+])("asked %j, the answer %j leaves execution %s", (args, result, execution) => {
+  expect(returning(result, "tool", args).layers.execution).toBe(execution);
 });
 
 test("`failed_when` outweighs the shape and the flag of a result, but not an exception", () => {
@@ -207,6 +258,16 @@ test.each([
   ],
 ])("only a fact rules out a side effect: %s", (_what, span, contract, sideEffect, nextAction) => {
   expect(verdictOf(span, contract)).toMatchObject({ sideEffect, nextAction });
+});
+
+test.each([
+  thrown("Error", "Charged, but the MCP mail server is down: connection refused"),
+  thrown("Error", "Charged, but the ledger said error -32602"),
+  { result: "Error: charged, but the ledger said error -32602" },
+])("a tool's own words about MCP do not show that it never ran: %#", (ending) => {
+  const verdict = verdictOf(toolSpan("charge", ending), { irreversible: true });
+  expect(verdict).toMatchObject({ state: "failed", sideEffect: "unknown" });
+  expect(verdict.nextAction).not.toBe("retry_bounded");
 });
 
 test("an exception from inside a writer does not show that it wrote nothing", () => {

@@ -1,0 +1,93 @@
+import { isJsonObject, type Json } from "../../base/json/json.ts";
+import { asInteger, ERROR, FAILURE, isEmpty, MESSAGE, messageOf, STATUS, SUCCESS, type Asked, type Fields } from "./object-fields.ts";
+import { reasonInWords } from "./reasons.ts";
+import type { Shape } from "./shape.ts";
+import { errorInText } from "./text-shapes.ts";
+
+const FAILED_STATUS = /^(?:(?!no_)[a-z]+_)?(?:error|fail(?:ed|ure)?)$/i;
+/** A status that turns the request down. Beside data it is the state of that data. */
+const REFUSING_STATUS = /^(?:not[_ ]?found|timeout|timed[_ ]out|unauthori[sz]ed|forbidden|rate_limited|invalid_\w+)$/i;
+/** Reasons for which the lookup failed, and not the thing that was looked up. */
+const LOOKUP_REASONS = new Set([
+  "not_found",
+  "invalid_argument",
+  "unauthenticated",
+  "permission_denied",
+  "rate_limited",
+]);
+
+function hasFailureFlag(fields: Fields, hasData: boolean): boolean {
+  // Without a message, or beside data, a 0 is a count.
+  const falseValues: Json[] = !hasData && messageOf(fields) !== "" ? [false, "false", 0] : [false, "false"];
+  return fields.values(SUCCESS).some((flag) => falseValues.includes(flag)) || fields.values(FAILURE).includes(true);
+}
+
+/** The status by which an object says that it failed. Beside data, `type: error` only says what kind of data it is. */
+function failedStatus(fields: Fields, hasData: boolean): string | undefined {
+  const status = fields.texts(STATUS).find((word) => FAILED_STATUS.test(word));
+  if (status || hasData) return status;
+  return (
+    fields.texts(["type", "object"]).find((word) => FAILED_STATUS.test(word)) ??
+    fields.texts(["status"]).find((word) => REFUSING_STATUS.test(word))
+  );
+}
+
+function holdsError(fields: Fields): boolean {
+  // A validator or a compiler that lists errors has done its work.
+  const [errors] = fields.values(["errors"]);
+  const isReport = Array.isArray(errors) && errors.some((item) => isJsonObject(item) && "line" in item);
+  if (isReport || fields.has(["valid", "isvalid"])) return false;
+  // A number under `error` or `errors` is a measure or a count.
+  return ERROR.some((name) => {
+    const value = fields.byName.get(name);
+    return !isEmpty(value) && (typeof value !== "number" || name.endsWith("code"));
+  });
+}
+
+/** An object that says that it failed: by a flag, by its status, or by holding an error. */
+export function errorObject(fields: Fields, asked: Asked): Shape | undefined {
+  const hasData = fields.data(asked).length > 0;
+  const isFlagged = hasFailureFlag(fields, hasData);
+  const status = failedStatus(fields, hasData);
+  if (!isFlagged && !status && !holdsError(fields)) return undefined;
+
+  const isRefused = REFUSING_STATUS.test(status ?? "");
+  const message = isRefused ? `${status}: ${messageOf(fields)}` : messageOf(fields);
+  const failed: Shape = { says: "failed", message, isState: !!status && !/error/i.test(status) };
+  // What a lookup finds may be the record of something else that failed.
+  if (fields.isRecord && !asked.writes) {
+    if (fields.hasTimes) return undefined;
+    if (failed.isState && !isRefused) return asked.writes === false ? undefined : { says: "unclear" };
+    const isOwn = LOOKUP_REASONS.has(reasonInWords(message) ?? "") || (isFlagged && message !== "");
+    if (isOwn && (isFlagged || status || !hasData)) return failed;
+    return isFlagged || !hasData ? { says: "unclear" } : undefined;
+  }
+  if (isFlagged || status) {
+    const isPlain = message !== "" || asked.writes || (isFlagged && !hasData);
+    return isPlain ? failed : { says: "unclear" };
+  }
+  // An error that leads the object is its point, unless it is one word, as in a table of labels or colours.
+  const [first] = fields.byName.keys();
+  if (!hasData || (first === "error" && (/[\s_]/.test(message) || reasonInWords(message)))) return failed;
+  // GraphQL answers with data and errors side by side. Elsewhere a list of errors beside data is a report.
+  return fields.has(["errors"]) && !fields.has(["data"]) ? undefined : { says: "unclear" };
+}
+
+/** An object that holds nothing but a message, such as `{"detail": "Not Found"}`, or a code and a message. */
+export function bareMessage(fields: Fields): Shape | undefined {
+  const code = fields.byName.get("code");
+  const isSuccessCode = isEmpty(code) || /^(?:0+|1|2\d\d)$/.test(`${asInteger(code)}`);
+  const words = fields.texts(isSuccessCode ? [] : ["code", "message"]);
+  if (fields.has(MESSAGE) && words.some(reasonInWords)) return { says: "failed", message: messageOf(fields) };
+  const [text] = fields.values(["message", "msg", "detail", "result"]);
+  // FastAPI lists the arguments that it refused.
+  if (
+    Array.isArray(text) &&
+    text.length > 0 &&
+    text.every((item) => isJsonObject(item) && "loc" in item && "msg" in item)
+  ) {
+    return { says: "failed", message: messageOf(fields) };
+  }
+  return typeof text === "string" && !fields.has(["title"]) ? errorInText(text) : undefined;
+}
+

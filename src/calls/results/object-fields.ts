@@ -1,0 +1,92 @@
+import { isJsonObject, stringifyJson, type Json, type JsonObject } from "../../base/json/json.ts";
+import { fieldName, idKindOf } from "../fields/field-names.ts";
+
+/** What the caller asked for, which tells an error from a record of one. */
+export interface Asked {
+  readonly arguments: Json | undefined;
+  /** Undefined where nothing says whether the tool writes. */
+  readonly writes: boolean | undefined;
+}
+
+// Field names, in lower case with no separators.
+export const names = (list: string): readonly string[] => list.split(" ");
+export const EXIT_CODE = names("exitcode exitstatus returncode");
+export const STREAMS = names("stdout stderr");
+export const HTTP_STATUS = names("statuscode httpstatus httpstatuscode httpcode responsecode");
+export const BODY = names("body data json text content response");
+export const SUCCESS = names("success ok succeeded successful issuccess");
+export const FAILURE = names("failed iserror haserror timedout");
+export const STATUS = names("status result outcome");
+export const KIND = names("type object name code codename");
+export const ERROR = [
+  ...names("error errors err exception fatal fault usererrors functionerror"),
+  ...names("errormessage errormessages errormsg errmsg errorcode errcode errortype"),
+];
+export const MESSAGE = names("message msg detail reason errordescription failuremessage failurereason description title");
+/** What an error says of itself, or of the request. Any other field with a value is the tool's data. */
+const ABOUT_ERROR = new Set([
+  ...[HTTP_STATUS, SUCCESS, FAILURE, STATUS, ERROR, MESSAGE].flat(),
+  ...names("type object code codename fields details hint suggestion suggestions help documentationurl instance extensions meta metadata"),
+  ...names("stack stacktrace traceback timestamp retryable retryafter requestid traceid tool"),
+]);
+/** A record has a life of its own, which these show. */
+const RECORD_TIME = /^(?:created|updated|started|finished|completed|ended|checked)(?:at|on|time)?$/;
+
+export function isEmpty(value: Json | undefined): boolean {
+  if (typeof value === "object" && value !== null) return Object.values(value).every(isEmpty);
+  return !value || (typeof value === "string" && /^(?:none|null|false|0|ok|success|n\/a|no errors?)$/i.test(value));
+}
+
+export const asInteger = (value: Json | undefined): number | undefined =>
+  (typeof value === "number" || typeof value === "string") && /^-?\d{1,10}$/.test(`${value}`)
+    ? Number(value)
+    : undefined;
+
+/** An object's fields, whichever way it spells their names. */
+export class Fields {
+  readonly byName = new Map<string, Json>();
+  /** It has an id or a time of its own. */
+  readonly isRecord: boolean;
+  readonly hasTimes: boolean;
+  readonly #ids = new Set<string>();
+
+  constructor(object: JsonObject) {
+    for (const [key, value] of Object.entries(object)) {
+      const name = fieldName(key).words.join("");
+      this.byName.set(name, value);
+      if (value && idKindOf(key) === "record") this.#ids.add(name);
+    }
+    this.hasTimes = [...this.byName.keys()].some((name) => RECORD_TIME.test(name));
+    this.isRecord = this.hasTimes || this.#ids.size > 0;
+  }
+
+  has(among: readonly string[]): boolean {
+    return among.some((name) => this.byName.has(name));
+  }
+
+  values(among: readonly string[]): Json[] {
+    return among.map((name) => this.byName.get(name)).filter((value) => value !== undefined);
+  }
+
+  texts(among: readonly string[]): string[] {
+    return this.values(among).filter((value) => typeof value === "string");
+  }
+
+  integer(among: readonly string[]): number | undefined {
+    return this.values(among).map(asInteger).find(Number.isInteger);
+  }
+
+  /** The fields that hold data: not empty, no id, not about an error, and not an argument said back. */
+  data({ arguments: sent }: Asked): [name: string, value: Json][] {
+    const echoes = isJsonObject(sent) ? Object.values(sent) : [];
+    return [...this.byName].filter(
+      ([name, value]) => !ABOUT_ERROR.has(name) && !this.#ids.has(name) && !echoes.includes(value) && !isEmpty(value),
+    );
+  }
+}
+
+export function messageOf(fields: Fields): string {
+  const parts = fields.values([...ERROR, ...MESSAGE, "code"]).filter((part) => part !== true && !isEmpty(part));
+  return parts.map((part) => (typeof part === "string" ? part : stringifyJson(part))).join(": ");
+}
+
