@@ -76,7 +76,10 @@ export const PHRASES: readonly (readonly [words: RegExp, cause: Cause, code?: st
   [/connection refused|connection attempts failed|getaddrinfo|name or service not known|no such host/i, "unreachable"],
   [/failure in name resolution|certificate (?:verify failed|has expired)|self.signed certificate/i, "unreachable"],
   [/\bconnect timeout\b|cannot connect to host|no route to host|(?:network|host) is unreachable/i, "unreachable"],
-  [/\bDNS (?:lookup|resolution|error)|NAME_NOT_RESOLVED|(?:not|unable to|failed to) resolve host|nodename nor servname/i, "unreachable"],
+  [
+    /\bDNS (?:lookup|resolution|error)|NAME_NOT_RESOLVED|(?:not|unable to|failed to) resolve host|nodename nor servname/i,
+    "unreachable",
+  ],
   [
     /\b(?:TLS|SSL)(?: handshake| error|: )|\bx509: |unable to (?:verify the first|get local issuer) cert/i,
     "unreachable",

@@ -1,12 +1,27 @@
 import { isJsonObject, type Json, type JsonObject } from "../../base/json/json.ts";
 import { bareMessage, errorObject } from "./error-objects.ts";
-import { asInteger, BODY, ERROR, EXIT_CODE, Fields, HTTP_STATUS, KIND, MESSAGE, messageOf, names, STATUS, STREAMS, SUCCESS, type Asked } from "./object-fields.ts";
+import {
+  asInteger,
+  BODY,
+  ERROR,
+  EXIT_CODE,
+  Fields,
+  HTTP_STATUS,
+  KIND,
+  MESSAGE,
+  messageOf,
+  names,
+  STATUS,
+  STREAMS,
+  SUCCESS,
+  type Asked,
+} from "./object-fields.ts";
 import { readData } from "./read-data.ts";
 import { reasonInWords } from "./reasons.ts";
 import { exited, type Shape } from "./shape.ts";
 import { shapeOfText } from "./text-shapes.ts";
 
-const ERROR_CLASS = /[a-z](?:Error|Exception)$/;
+const ERROR_CLASS = /[a-z](?:Error|Exception)$|^[A-Z_]+_(?:ERROR|NOT_FOUND|DENIED)$/;
 const MAX_FIELDS = 48;
 const MAX_BLOCKS = 3;
 const MAX_DEPTH = 3;

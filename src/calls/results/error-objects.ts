@@ -1,5 +1,16 @@
 import { isJsonObject, type Json } from "../../base/json/json.ts";
-import { asInteger, ERROR, FAILURE, isEmpty, MESSAGE, messageOf, STATUS, SUCCESS, type Asked, type Fields } from "./object-fields.ts";
+import {
+  asInteger,
+  ERROR,
+  FAILURE,
+  isEmpty,
+  MESSAGE,
+  messageOf,
+  STATUS,
+  SUCCESS,
+  type Asked,
+  type Fields,
+} from "./object-fields.ts";
 import { reasonInWords } from "./reasons.ts";
 import type { Shape } from "./shape.ts";
 import { errorInText } from "./text-shapes.ts";
@@ -77,7 +88,8 @@ export function errorObject(fields: Fields, asked: Asked): Shape | undefined {
 export function bareMessage(fields: Fields): Shape | undefined {
   const code = fields.byName.get("code");
   const isSuccessCode = isEmpty(code) || /^(?:0+|1|2\d\d)$/.test(`${asInteger(code)}`);
-  const words = fields.texts(isSuccessCode ? [] : ["code", "message"]);
+  // A code in words gives its own reason. A number needs the message to.
+  const words = isSuccessCode ? [] : fields.texts([typeof code === "number" ? "message" : "code"]);
   if (fields.has(MESSAGE) && words.some(reasonInWords)) return { says: "failed", message: messageOf(fields) };
   const [text] = fields.values(["message", "msg", "detail", "result"]);
   // FastAPI lists the arguments that it refused.
@@ -90,4 +102,3 @@ export function bareMessage(fields: Fields): Shape | undefined {
   }
   return typeof text === "string" && !fields.has(["title"]) ? errorInText(text) : undefined;
 }
-

@@ -4,8 +4,8 @@
 const EDGE_LINES = 6;
 const EDGE_LENGTH = 512;
 
-const SENTENCE_OPENING = String.raw`(?:error: )?(?:the )?(?:command|process|script|program|execution)\b.{0,200}?`;
-const LABEL = String.raw`exit(?:ed with(?: exit)?)?[ _]?(?:code|status)|exited with|(?<=[[(])exit|return[ _]?code|\brc(?==)`;
+const SENTENCE_OPENING = String.raw`(?:error: )?(?:[a-z]+ )?(?:command|process|script|program|execution)\b.{0,200}?`;
+const LABEL = String.raw`exit(?:ed with(?: exit)?)?[ _]?(?:code|status)|exited with|(?<=[[(])exit|return[ _]?code|\b(?:rc|exit)(?==)`;
 /** A number that a word follows is part of a sentence about exit codes. */
 const CODE = String.raw`(-?\d{1,10})(?![\w%]|\.\d)(?: ?[^\w\s]|\s*$)`;
 

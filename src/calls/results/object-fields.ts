@@ -22,11 +22,15 @@ export const ERROR = [
   ...names("error errors err exception fatal fault usererrors functionerror"),
   ...names("errormessage errormessages errormsg errmsg errorcode errcode errortype"),
 ];
-export const MESSAGE = names("message msg detail reason errordescription failuremessage failurereason description title");
+export const MESSAGE = names(
+  "message msg detail reason errordescription failuremessage failurereason description title",
+);
 /** What an error says of itself, or of the request. Any other field with a value is the tool's data. */
 const ABOUT_ERROR = new Set([
   ...[HTTP_STATUS, SUCCESS, FAILURE, STATUS, ERROR, MESSAGE].flat(),
-  ...names("type object code codename fields details hint suggestion suggestions help documentationurl instance extensions meta metadata"),
+  ...names(
+    "type object code codename fields details hint suggestion suggestions help documentationurl instance extensions meta metadata",
+  ),
   ...names("stack stacktrace traceback timestamp retryable retryafter requestid traceid tool"),
 ]);
 /** A record has a life of its own, which these show. */
@@ -79,8 +83,11 @@ export class Fields {
   /** The fields that hold data: not empty, no id, not about an error, and not an argument said back. */
   data({ arguments: sent }: Asked): [name: string, value: Json][] {
     const echoes = isJsonObject(sent) ? Object.values(sent) : [];
+    const isAboutError = (name: string, value: Json): boolean =>
+      ABOUT_ERROR.has(name) || (name.startsWith("error") && typeof value === "string");
     return [...this.byName].filter(
-      ([name, value]) => !ABOUT_ERROR.has(name) && !this.#ids.has(name) && !echoes.includes(value) && !isEmpty(value),
+      ([name, value]) =>
+        !isAboutError(name, value) && !this.#ids.has(name) && !echoes.includes(value) && !isEmpty(value),
     );
   }
 }
@@ -89,4 +96,3 @@ export function messageOf(fields: Fields): string {
   const parts = fields.values([...ERROR, ...MESSAGE, "code"]).filter((part) => part !== true && !isEmpty(part));
   return parts.map((part) => (typeof part === "string" ? part : stringifyJson(part))).join(": ");
 }
-

@@ -37,7 +37,9 @@ const asksAboutError = ({ arguments: sent, writes }: Asked): boolean =>
 /** Whether an error is about this very call: it speaks of the reading, or names the path that was asked for. */
 function isAboutCall(message: string, sent: Json | undefined): boolean {
   const [line = ""] = message.slice(0, 500).split("\n", 1);
-  return OWN_TROUBLE.test(line) || textArguments(sent, PATH_ARGUMENT).some((path) => path.length > 2 && line.includes(path));
+  return (
+    OWN_TROUBLE.test(line) || textArguments(sent, PATH_ARGUMENT).some((path) => path.length > 2 && line.includes(path))
+  );
 }
 
 /** What a result's shape says of the call that returned it. Undefined for plain data. */
@@ -51,8 +53,10 @@ export function readShape(result: Json, toolName: string | undefined, asked: Ask
   if (isText && asksAboutError(asked)) return { says: "unclear" };
   const words = ownWordsOf(toolName ?? "");
   const printsFile =
-    shape.exitCode === undefined && textArguments(asked.arguments, /^(?:command|cmd)$/).some((line) => PRINTS_FILE.test(line));
-  const mayBeContent = (printsFile || returnsContent(words, asked)) && !isAboutCall(shape.message ?? "", asked.arguments);
+    shape.exitCode === undefined &&
+    textArguments(asked.arguments, /^(?:command|cmd)$/).some((line) => PRINTS_FILE.test(line));
+  const mayBeContent =
+    (printsFile || returnsContent(words, asked)) && !isAboutCall(shape.message ?? "", asked.arguments);
   const mayBeReport = shape.isState && !asked.writes && words.some((word) => REPORTS.test(word));
   return mayBeContent || mayBeReport ? { says: "unclear" } : shape;
 }

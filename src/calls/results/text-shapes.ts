@@ -10,11 +10,12 @@ const MAX_SENTENCE_LENGTH = 200;
 const opensWith = (flags: string, ...patterns: string[]): RegExp => new RegExp(`^(?:${patterns.join("|")})`, flags);
 
 /** A number with a word in lower case after it counts things: "Status: 450 units". */
-const STATUS_LINE = /^(?:HTTP\/[\d.]+ |<Response \[|(?:HTTP )?[Ss]tatus(?:[ _][Cc]ode)?: ?|STATUS: ?)([1-5]\d\d)\b(?! [a-z]|[.,]\d)/;
+const STATUS_LINE =
+  /^(?:HTTP\/[\d.]+ |<Response \[|(?:HTTP )?[Ss]tatus(?:[ _][Cc]ode)?: ?|STATUS: ?)([1-5]\d\d)\b(?! [a-z]|[.,]\d)/;
 const HTML_TITLE = /^<(?:!doctype html|html)[^]{0,400}?<title>([^<]{1,100})/i;
 /** Markdown, emoji and labels that stand before an error's first word. */
 const DECORATION =
-  /^(?:[\s#*>"'([\p{Extended_Pictographic}✗✘]|\ufe0f|(?:title|result|observation)(?:: |\n)|sorry, |oops[,!] |uncaught ){0,12}/iu;
+  /^(?:[\s#*>"'([\p{Extended_Pictographic}✗✘╷│]|\ufe0f|(?:title|result|observation)(?:: |\n)|sorry, |oops[,!] |uncaught ){0,12}/iu;
 
 /** A few words that name what failed, as in "Database error". These words make it a measure or a title instead. */
 const SUBJECT = String.raw`(?:(?!(?:no|not|none|zero|without|last|fix\w*|standard|mean|relative|absolute|squared?|percent\w*|of|and) )[a-z][\w-]{0,30} ){0,3}`;
@@ -54,24 +55,26 @@ const STATE_WORDS = opensWith(
   String.raw`.{0,24}(?:失败|失敗(?:しました)?|실패|fehlgeschlagen|不存在)(?:[:：,，.。!！]|$)`,
 );
 
-/** Clauses that say that a request came to nothing. They count anywhere in a text of one short sentence. */
+/** Clauses that say that a request came to nothing. They count anywhere in the first sentence of a short text. */
 const FAILURE_CLAUSE = new RegExp(
   [
     String.raw`\b(?:was|were) not found|\bdoes not exist|\bcould not (?:be [a-z]+|resolve)|\b(?:key|token) (?:is invalid|has expired)`,
     String.raw`\b(?:limit|quota|deadline|timeout \w+) exceeded|\bconnection (?:refused|reset)|\bbad credentials|: syntax error`,
+    String.raw`\bauthentication failed|: command not found|\bis not recognized as |\(\w+Error\)$`,
     String.raw`\byou (?:do not|don't) have (?:permission|access)|\byou are not (?:authori[sz]ed|allowed|subscribed)`,
     String.raw`\berror '[45]\d\d |::ERR_|::Exception: |^\d{1,2} [A-Z_]*(?:UNAVAILABLE|DENIED|EXCEEDED|NOT_FOUND): `,
   ].join("|"),
   "i",
 );
-/** A line that is quoted from somewhere: it has a time, a line number or a mail's heading. */
-const QUOTED_LINE = /\d\d:\d\d:\d\d|^\W?\d{4}-\d\d|^\S*?\b\d+[:\t]|^(?:subject|re|fwd):|\b(?:if|when|whether)\b/i;
+/** Such a clause is not about this call after a time, a line number or a mail's heading, or in a condition. */
+const OTHER_SUBJECT = /\d\d:\d\d:\d\d|^\W?\d{4}-\d\d|^\S*?\b\d+[:\t]|^(?:subject|re|fwd):|\b(?:if|when|whether)\b/i;
 
 /** Text that goes on with ordinary log lines, or with more titles, is a listing whose first entry is about an error. */
 const LISTING = /\n\W?(?:[\d:.,TZ -]{8,32})?\W{0,3}(?:INFO|DEBUG)\b|^[Tt]itle: [^]*\n[Tt]itle: /;
 
 /** An XML document whose root, or whose SOAP body, is an error. */
-const XML_ERROR = /^(?:<\?xml[^>]{0,100}>\s*)?(?:<Error(?:Response)?[ >]|<[\w:-]*Envelope[^]{0,600}?<(?:[\w-]+:)?Fault>)/;
+const XML_ERROR =
+  /^(?:<\?xml[^>]{0,100}>\s*)?(?:<Error(?:Response)?[ >]|<[\w:-]*Envelope[^]{0,600}?<(?:[\w-]+:)?Fault>)/;
 
 const STACK_FRAME = /Traceback \(most recent call last\)|^\s*(?:File ".*"|Cell In ?\[\d+\]), line \d/m;
 
@@ -107,9 +110,12 @@ export function errorInText(text: string): Shape | undefined {
     return { says: isError && !LISTING.test(opening) ? "failed" : "unclear", message };
   }
   const [first = ""] = lines;
-  const isSentence = message.length <= MAX_SENTENCE_LENGTH && !QUOTED_LINE.test(first);
+  const [sentence = ""] = first.split(/(?<=[a-z])\. /, 1);
+  const isSentence = message.length <= MAX_SENTENCE_LENGTH && !OTHER_SUBJECT.test(first);
   const isState =
-    CROSS.test(message) || lines.some((line) => STATE_WORDS.test(line)) || (isSentence && FAILURE_CLAUSE.test(first));
+    CROSS.test(message) ||
+    lines.some((line) => STATE_WORDS.test(line)) ||
+    (isSentence && FAILURE_CLAUSE.test(sentence));
   if (!isState || message.length > MAX_ERROR_LENGTH) return undefined;
   // A long text under a plain title may be an issue or a mail.
   const isTitled =

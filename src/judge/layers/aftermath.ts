@@ -25,7 +25,9 @@ function isFirstHand({ evidence, spanId }: Call, { rule, item }: Diagnosis, mayW
   if (hasCause(evidence, "returned_error")) return false;
   if (rule.cause === "rpc_error" && !item?.inText) return true;
   // Any tool can write "MCP" in its message.
-  const isMcpClient = evidence.some(({ cause, inText, downstream }) => cause === "mcp_client" && !inText && !downstream);
+  const isMcpClient = evidence.some(
+    ({ cause, inText, downstream }) => cause === "mcp_client" && !inText && !downstream,
+  );
   if (isMcpClient) return !item?.inText || rule.layer !== "execution";
   const isThrown = item?.spanId === spanId && item.cause !== "http_status" && item.cause !== "invalid_arguments";
   return !item?.inText && !(isThrown && mayWrite);
