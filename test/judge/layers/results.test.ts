@@ -198,6 +198,22 @@ test.each([
   expect(returning(result, "tool", args).layers.execution).toBe(execution);
 });
 
+const nested = (depth, leaf) => `${"[".repeat(depth)}${leaf}${"]".repeat(depth)}`;
+const LONG = "x".repeat(1024 * 1024);
+
+test.each([
+  ["Python's form past its limit", `{'rows': '${LONG}', 'error': 'denied'}`, "unobserved"],
+  ["a Python object past that limit", `Result(rows='${LONG}', error='denied')`, "unobserved"],
+  ["YAML past its limit", `status: error\nrows: ${LONG}`, "unobserved"],
+  ["JSON that is too deep", `{"error":"denied","at":${nested(128, '"]]"')}}`, "unobserved"],
+  ["Python's form that is too deep", `{'error': 'denied', 'at': ${nested(200, "None")}}`, "unobserved"],
+  ["JSON as long, which is read", `{"rows":"${LONG}"}`, "passed"],
+  ["JSON with brackets in a string", { source: JSON.stringify(["[".repeat(200)]), id: 1 }, "passed"],
+  ["a long log", `[INFO] ${LONG}`, "passed"],
+])("%s", (_name, result, execution) => {
+  expect(returning(result).layers.execution).toBe(execution);
+});
+
 test("`failed_when` outweighs the shape and the flag of a result, but not an exception", () => {
   const contract = { failed_when: 'result.state == "KO"' };
   const judged = (result) => returning(result, "lookup", {}, contract);
