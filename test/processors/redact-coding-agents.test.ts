@@ -73,6 +73,7 @@ test("commands, paths, prompts and addresses do not leave, even as one word unde
 test.each([
   ["payroll:read read:payslips Mail.Read https://www.googleapis.com/auth/drive.readonly"],
   ["mailbox:b.quill", "mailbox:*"],
+  ["jane:read read:james Jane.Read", "*:read read:* *"],
   ["users/bquill/calendar.read offline_access", "users/*/calendar.read offline_access"],
 ])("the scope %s leaves with known words only", async (scope, expected = scope) => {
   const statusMessage = `403 Forbidden: Bearer error="insufficient_scope", scope="${scope}"`;

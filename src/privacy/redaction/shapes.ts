@@ -8,6 +8,7 @@ import {
   hashed,
   hasKnownWord,
   isKnown,
+  isPhraseName,
   isUnspacedSentence,
   isSymbol,
   MAX_NAME_LENGTH,
@@ -45,9 +46,6 @@ const ISSUED_IDS = [
 const ISSUED_ID = new RegExp(ISSUED_IDS.map(({ source }) => source).join("|"));
 /** Gemini CLI numbers a session's prompts after its UUID. */
 const UUID_ID = /^((?:[a-z]{1,12}[_-]){0,2})[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}(?:#{1,8}\d{1,6})?$/;
-const ACCESS = "(?:read|write|readwrite|readonly|admin|manage|create|update|delete|send)";
-/** One kind of thing and one kind of access, as in `payroll:read` and `read:payslips`. */
-const PLAIN_SCOPE = new RegExp(`^(?:[a-z]{1,24}[:.]${ACCESS}|${ACCESS}:[a-z]{1,24}s)$`, "i");
 const LANGUAGE = /^[A-Za-z][A-Za-z+#-]{0,15}$/;
 const ERROR_CODE =
   /^(?:[A-Za-z]{0,32}Error:E[A-Z_]{2,24}|-?\d{1,5}|[\dA-Z]{5}|[A-Z]{1,6}[_-]?\d{3,5}|SQLSTATE\[[\dA-Z]{5}\])$/;
@@ -77,7 +75,7 @@ const isLabel = (text: string): boolean =>
   !hasRecordId(text) &&
   !holdsIdentifier(text) &&
   !isUnspacedSentence(text) &&
-  (!text.includes(" ") || hasKnownWord(text));
+  (!text.includes(" ") || isPhraseName(text));
 
 const isFamiliar = (part: string): boolean => part.length === 1 || isKnown(part) || hasKnownWord(part);
 /** A key that holds more is often a person, as in `users.jroe.plan`. A last key or a plural list is a programmer's. */
@@ -92,7 +90,6 @@ function isIssuedId(text: string): boolean {
 
 /** A scope may name whose mailbox or calendar it opens, so each part that is not made of known words becomes `*`. */
 function safeScope(scope: string): string {
-  if (PLAIN_SCOPE.test(scope)) return scope;
   return scope.startsWith("https://")
     ? safeUrl(scope)
     : scope.replace(/[^:/]+/g, (part) => (isKnown(part) ? part : "*"));

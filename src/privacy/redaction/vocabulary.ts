@@ -88,8 +88,9 @@ const WORDS = {
     goal heap hunk manual mention miss normal ops outcome percent performance permanent plugin
     preparation prod production prs ratio recover regex regression retention rss standalone subagent survey sweep temporary terminal ui vote xhigh`,
   scopes: `
-    drive full gist gmail identity mailbox manage me offline openid org
-    own photo readonly readwrite self sheet spreadsheet`,
+    analytics asset board campaign comment crm deal discussion drive employee expense finance full gist gmail hr identity
+    incident mailbox manage me meeting note offline openid org own payout payroll payslip people photo reaction readonly
+    readwrite self sheet spreadsheet webinar wiki`,
   grammar: `
     a after again all an and any are as at be been before but by can did does during each for from has have in into is
     it my no not of on one only or out over per such than that the this to two up via was were when while with without x`,
@@ -100,5 +101,7 @@ export const UNSPACED_ROLES =
   "助手 助理 代理 智能体 智能體 机器人 機器人 专家 專家 顾问 顧問 客服 分析师 工具 服务 工作流 エージェント アシスタント ボット 担当 ツール 에이전트 어시스턴트 도우미 봇".split(
     " ",
   );
+
+export const GRAMMAR: ReadonlySet<string> = new Set(WORDS.grammar.trim().split(/\s+/));
 
 export const VOCABULARY: ReadonlySet<string> = new Set(Object.values(WORDS).flatMap((row) => row.trim().split(/\s+/)));

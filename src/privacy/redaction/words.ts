@@ -1,6 +1,6 @@
 import { isIdentifier } from "../../base/model/names.ts";
 import { hasRecordId } from "./record-ids.ts";
-import { UNSPACED_ROLES, VOCABULARY } from "./vocabulary.ts";
+import { GRAMMAR, UNSPACED_ROLES, VOCABULARY } from "./vocabulary.ts";
 
 export type Hash = (text: string) => string;
 
@@ -35,6 +35,15 @@ export const isKnown = (text: string): boolean =>
 
 export const hasKnownWord = (text: string): boolean =>
   text.match(WORD)?.some((word) => word.length > 2 && isKnownWord(word)) ?? false;
+
+const MAX_UNKNOWN_WORDS = 2;
+
+/** Words such as "Acme Billing Agent". Sentences have known words too, but mostly those of grammar, among unknown ones. */
+export function isPhraseName(text: string): boolean {
+  const words = text.split(" ").filter((word) => !GRAMMAR.has(word.toLowerCase()));
+  const known = words.filter(hasKnownWord).length;
+  return known > 0 && words.length - known <= MAX_UNKNOWN_WORDS;
+}
 
 const IDEOGRAPHS = /[\p{sc=Han}\p{sc=Hangul}]/gu;
 const UNSPACED_LETTERS =
