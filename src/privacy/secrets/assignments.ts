@@ -16,7 +16,8 @@ import { findBesideLabel, findInBlock } from "./records.ts";
 import { looksRandom } from "./values.ts";
 import { findInQuoted, findInWritten, NEAR, read, withoutClosers } from "./written-value.ts";
 
-const NAME_REST = /[\w.-]*/y;
+/** A dash ends a shell variable's name, as in `${PASSWORD-default}`, and is a part of any other. */
+const NAME_REST = /(?<=\$\{[A-Z\d_]{0,96})[A-Z\d_]+(?=-)|[\w.-]*/y;
 const NAME_HEAD = new RegExp(`(?<=([\\w.-]{0,${MAX_NAME_LENGTH}}))`, "y");
 /** A diff's mark and grep's `file-12-` are made of the characters of names. */
 const MARGIN = /^.{0,96}-\d{1,7}-(?=[A-Za-z_])|^-(?=[A-Z])/;
@@ -133,7 +134,7 @@ function findAfterLink(text: string, name: Name, link: RegExpExecArray, sense: S
   if (sense.needs === "cookie" && read(COOKIES, text, at)) return findUpTo(COOKIES);
   if (text.startsWith("${", name.start - 2)) {
     // A default, as in `${PASSWORD:-…}`. After `:?` comes a message.
-    const [whole = "", value = ""] = /^:[-=]?(?![?+])([^}]*)(?=\})/.exec(lineAfter(text, name.end)) ?? [];
+    const [whole = "", value = ""] = /^(?::[-=]?|[-=])(?![?+])([^}]*)(?=\})/.exec(lineAfter(text, name.end)) ?? [];
     findInNamedValue(value, sense, name.end + whole.length - value.length, found);
     return 0;
   }

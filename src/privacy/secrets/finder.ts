@@ -220,11 +220,14 @@ function startOfObject(text: string, from: number): number {
     if (quote === -1) break;
     let last = quote - 1;
     while (isSpace(codeAt(text, last))) last--;
-    if (codeAt(text, last) === 0x7b && quote - last <= MAX_INDENT + 1) return last;
+    if (codeAt(text, last) === 0x7b && quote - last <= MAX_INDENT + 1 && !isBlock(text, quote)) return last;
     brace = text.indexOf("{", quote);
   }
   return -1;
 }
+
+/** One string in braces is code, as in Ruby's `fetch("PASSWORD") { "…" }`. */
+const isBlock = (text: string, quote: number): boolean => text.startsWith(" }", endOfJsonString(text, quote));
 
 const isSpace = (code: number): boolean =>
   code === 0x20 || ((code < 0x20 || code >= 0xa0) && /\s/.test(String.fromCharCode(code)));

@@ -14,6 +14,8 @@ export interface Line {
   readonly end: number;
   /** How much further it is indented than the line that it was compared with. */
   readonly indent: number;
+  /** A diff takes it out, so the line that replaces it may follow. */
+  readonly isRemoved: boolean;
 }
 
 /** What stands before `at` on its line. */
@@ -39,7 +41,8 @@ export function* linesAfter(text: string, at: number): Generator<Line> {
     end = LINE.lastIndex;
     const line = text.slice(start, Math.min(end, start + MAX_LINE_LENGTH));
     const { offset, indent } = compare(reference.replace(DIFF_MARK, " "), line.replace(DIFF_MARK, " "));
-    if (offset < line.length) yield { start: start + offset, end, indent };
+    const isRemoved = DIFF_MARK.exec(line)?.[0] === "-";
+    if (offset < line.length) yield { start: start + offset, end, indent, isRemoved };
   }
 }
 

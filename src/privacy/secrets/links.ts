@@ -8,7 +8,7 @@ const sticky = (...patterns: string[]): RegExp => new RegExp(anyOf(...patterns),
 export const UNSPACED_SCRIPT = r`[\u0e00-\u0e7f\u3000-\ud7ff]`;
 const QUOTE = "[\"'`]";
 /** What may stand right before a quote: a string's prefix, or a wrapper such as `SecretStr(`. */
-const STRING = r`(?:(?:[bfruL@[]|(?:\w{0,16}Str(?:ing)?(?:::from)?|Field|Some)\((?:default=)?)(?=["']))?`;
+const STRING = r`(?:(?:[bfruL@[]|(?:\w{0,16}Str(?:ing)?(?:::from)?|Field|Some|sensitive)\((?:default=)?)(?=["']))?`;
 const ASSIGNMENT_SIGN = anyOf("=>", r`(?:[:?]|\?\?|\|\|)=`, "=(?!=)", ":(?!:)", "[：＝]");
 /** The name may be in quotes, brackets or Markdown's stars. */
 const ASSIGN = r`(?:${QUOTE}?\]|${QUOTE}|\*\*)?[ \t\xa0]{0,40}${ASSIGNMENT_SIGN}(?:\*\*(?= |$))?[ \t]{0,40}`;
@@ -20,11 +20,13 @@ const GAP = anyOf(r`\s{0,40}`, r`\r?\n[^\n"']{0,160}  `);
 export const LINK = sticky(
   r`(?<typed>${TYPE} ?= ?${STRING}(?=${QUOTE}))`, // password: str = "…"
   r`(?<filled>${QUOTE}[^()\n]{0,24}\)\.(?:fill|type|pressSequentially|send_?[kK]eys)\((?=${QUOTE}))`, // ("Password").fill("…")
+  r`(?<wrapped>:\[(?=\w))`, // map[Password:[…]], as Go prints headers and forms
   r`(?<assigned>${ASSIGN}${STRING})`, // password: …
   r`(?<listed>${QUOTE},${GAP}b?(?=${QUOTE}))`, // ("password", "…")
   r`(?<element>>)`, // <password>…
   r`(?<block>"? \{(?=\r?\n))`, // variable "password" {
   r`(?<heading>(?=\r?\n))`, // Password, alone on its line
+  r`(?<unset>-)`, // ${PASSWORD-…}
   r`(?<spaced> )`, // --password …
 );
 
@@ -35,6 +37,7 @@ const OWNER = r`(?:[^\n:=.,;]|\.\w){1,48}?(?<!user|name|account|host)`;
 /** Prose and tables, after an English name. */
 export const STATEMENT = sticky(
   r` {1,40}\| {0,8}`, // | password | …
+  r`:?</(?:t[dh]|dt|b|strong|label)>(?:\s{0,40}<(?:td|dd|code|span|b)(?: [^<>]{0,80})?>){0,3} ?(?!<)`, // <td>Password</td><td>…
   r`(?= [^:])${IS} {0,8}`, // the password is …
   r` (?:for|of) ${OWNER}${IS} {0,8}`, // password for the database: …
   r` \([^()\n]{1,40}\)${IS} {0,8}`, // password (shown once): …
@@ -55,7 +58,8 @@ const OTHERWISE = anyOf(
   r`(?:${OR}\s{0,24}${OPERAND}){0,3}${OR}${GAP}`, // || other || "…"
   r`\.(?:unwrap_or\w{0,5}|orElse|getOrElse|default)\((?:\|_?\| )?`, // .unwrap_or("…")
   r` ?\| ?default[( ]`, // | default("…")
-  r`, ?(?:default(?:Value)?|fallback) ?[=:] ?`, // , default="…"
+  r`(?:, ?\w{1,16}=[\w.]{1,24}){0,4}, ?(?:default(?:Value)?|fallback) ?[=:] ?`, // , type=str, default="…"
+  r` if [^\n]{1,120}? else `, // if given else "…"
   r`, (?<=(?:coalesce|try|Or)\(.{1,80})`, // coalesce(var.password, "…")
   r`(?<=\)) \{ `, // fetch("PASSWORD") { "…" }
 );
@@ -65,6 +69,9 @@ const UNCOMPARED_STRING = r`${STRING}(?=${QUOTE}[^"'\n]{0,256}${QUOTE}(?! ?[=!]=
 export const FALLBACK = sticky(
   EXPRESSION + OTHERWISE + UNCOMPARED_STRING,
   ASSIGN + LOOKUP + UNCOMPARED_STRING, // password = getenv("PW", "…")
+  r`${ASSIGN}(?:coalesce|try)\(${OPERAND}, (?=")`, // password = coalesce(var.pw, "…")
+  r`${ASSIGN}\{\{-? ?default (?=")`, // password: {{ default "…" .Values.pw }}
+  r`${ASSIGN}[\w$!(][^\n?,;]{0,80} \? (?:${OPERAND} : )?(?=${QUOTE})`, // password = given ? given : "…"
   r`${ASSIGN}"[^"\n]{0,256}" -> (?=")`, // password = "old" -> "…", in a Terraform plan
 );
 

@@ -6,12 +6,16 @@ import { needing, type Sense, type SenseOf } from "./names.ts";
 import { findInWritten } from "./written-value.ts";
 
 const MAX_RECORD_LINES = 10;
+/** Each line of a list may be a name that opens a list, so reading to the end each time would be quadratic. */
+const MAX_BLOCK_LINES = 64;
 const VALUE_FIELD =
   /(?<![\w.])(?:(?:parameter|string|default)?_?value|default|(text))["']?[ \t]*(?:=>|[:=])[ \t]*|(?<![\w/])(?:value|string)>/i;
 const LABEL_FIELD = /(?<![\w.])(?:name|key|parameterkey)["']?[ \t]*[:=>]/i;
 const RECORD_END = /\}|\/>|["']>|\)/;
 /** One word or string, which is no `name: value` or `name=value` itself. */
 const LONE_VALUE = /^(?:"[^"]*"|'[^']*'|`[^`]+`|(?![\w.-]+(?::|=[^=]))\S+)[,;)]*\s*$/;
+/** A list under `secrets:` often holds the names of secrets, such as `postgres15-creds`. */
+const SLUG = /^["']?[a-z]+\d{0,2}(?:[-_.][a-z]+\d{0,2})+["']?\s*$/;
 
 /** Adds the secret in the `value` or `default` field of a line, and returns whether it has one. */
 function findInValueField(text: string, start: number, line: string, sense: Sense, found: Detection[]): boolean {
@@ -26,11 +30,18 @@ function findInValueField(text: string, start: number, line: string, sense: Sens
 /** For a name that ends its line with a colon, an equals sign or a brace. `lone` is the sense of a value that stands alone. */
 export function findInBlock(text: string, nameStart: number, sense: Sense, lone: Sense, found: Detection[]): void {
   let count = 0;
-  for (const { start, end, indent } of linesAfter(text, nameStart)) {
+  let linesLeft = MAX_BLOCK_LINES;
+  for (const { start, end, indent, isRemoved } of linesAfter(text, nameStart)) {
+    if (linesLeft-- === 0) return;
     const line = text.slice(start, end);
     if (count === 0 && /^(?:```[a-z]{0,5}|[-=]{3,})$/.test(line)) continue;
-    if (count === 0 && LONE_VALUE.test(line)) return void findInWritten(text, start, lone, "loose", found);
-    if (indent <= 0 || ++count > MAX_RECORD_LINES || findInValueField(text, start, line, sense, found)) return;
+    if (count === 0 && indent >= 0 && line.startsWith("- ") && LONE_VALUE.test(line.slice(2))) {
+      if (!SLUG.test(line.slice(2))) findInWritten(text, start + 2, lone, "loose", found);
+    } else if (count === 0 && LONE_VALUE.test(line)) {
+      findInWritten(text, start, lone, "loose", found);
+      if (!isRemoved) return;
+    } else if (indent <= 0 || ++count > MAX_RECORD_LINES) return;
+    else if (findInValueField(text, start, line, sense, found) && !isRemoved) return;
   }
 }
 
@@ -43,13 +54,13 @@ export function findBesideLabel(text: string, nameStart: number, sense: Sense, f
   const line = head + (end === -1 ? rest : rest.slice(0, end));
   if (findInValueField(text, nameStart - head.length, line, sense, found) || end !== -1) return;
   let count = 0;
-  for (const { start, end, indent } of linesAfter(text, nameStart)) {
+  for (const { start, end, indent, isRemoved } of linesAfter(text, nameStart)) {
     const next = text.slice(start, end);
     // Two labels in a row start alike, so the second one's `name:` is taken for a part of the margin.
     const lead = lineBefore(text, start).slice(-10);
     if (indent < 0 || ++count > MAX_RECORD_LINES || /^[}\]]|^- |^\/?>/.test(next) || LABEL_FIELD.test(lead + next))
       break;
-    if (findInValueField(text, start, next, sense, found)) return;
+    if (findInValueField(text, start, next, sense, found) && !isRemoved) return;
   }
   // The value may come first in its item of a list.
   const lineEnd = nameStart - own.length - 1;

@@ -46,6 +46,16 @@ test.each([
   expect(kept).toEqual([]);
 });
 
+test.each([
+  " - name: DB_PASSWORD\n-  value: §\n+  value: §",
+  ' variable "db_password" {\n-  default = "§"\n+  default = "§"\n }',
+  " password:\n-  §\n+  §",
+  "passwords:\n- §\n- §",
+])("both passwords go from %j", (form) => {
+  const text = form.replace("§", "hunter2024").replace("§", "Maple7!harbor");
+  expect(scrubber.text(text).replace(/\[secret:\w+:\w{8}\]/g, "§")).toBe(form);
+});
+
 describe("a private key", () => {
   const material = [...Array.from({ length: 5 }, () => b64(64)), `${b64(22)}==`];
   const lines = ["-----BEGIN RSA PRIVATE KEY-----", ...material, "-----END RSA PRIVATE KEY-----"];
