@@ -155,7 +155,7 @@ test("what an expired key has parked holds the commit back until it is delivered
   await member.catchUp();
   expect([queue.parked.entries.size, world.committed]).toEqual([1, undefined]);
 
-  await queue.retryParked();
+  await queue.retry(queue.parked);
   await member.wait(0);
   member.commit();
   expect(world.committed).toBeUndefined();
