@@ -50,7 +50,10 @@ test("two workers, one killed in mid-stream, deliver every span with the verdict
   const requests = overlapping(corpusTraces(), 12);
   const [sink, alone] = [await sinkForTest(), await sinkForTest()];
 
-  const single = parse(shipped("kafka-worker.yaml"));
+  // Each process learns from its own share of the traffic, so learned verdicts cannot be compared.
+  const worker = parse(shipped("kafka-worker.yaml"));
+  worker.processors.calibrate = { ...worker.processors.calibrate, learn: false };
+  const single = structuredClone(worker);
   single.receivers = { otlp: ANY_PORTS };
   for (const pipeline of Object.values(single.service.pipelines)) pipeline.receivers = ["otlp"];
   const key = { SPANWARD_KEY: TEST_KEY_TEXT };
@@ -68,7 +71,7 @@ test("two workers, one killed in mid-stream, deliver every span with the verdict
     SPANWARD_HTTP_ENDPOINT: anyPort,
   };
   const edge = await run(shipped("kafka-edge.yaml"), { env });
-  const workers = [await run(shipped("kafka-worker.yaml"), { env }), await run(shipped("kafka-worker.yaml"), { env })];
+  const workers = [await run(worker, { env }), await run(worker, { env })];
   await sharing(workers, 2);
 
   const half = requests.length >> 1;
