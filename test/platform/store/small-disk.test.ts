@@ -81,7 +81,8 @@ test("on a small disk, trace memory and the dashboard give way, and no sender is
   server.child.kill("SIGUSR2");
   await eventually(() => server.fileBytes("dashboard-v1/data.mdb") + server.fileBytes("store-v1/data-1.mdb") < MIB);
 
-  expect(await server.sendRuns(1)).toBe(200);
+  // Free space is measured ten times a second, so the first answers may still go by the full disk.
+  await eventually(async () => (await server.sendRuns(1)) === 200, "a sender to be let in again");
   await server.stop();
 });
 
