@@ -1,4 +1,4 @@
-// Where the default chain's CPU goes, on disk and without sockets: npm run bench -- stages [small|agent|corpus]
+// Where the default chain's CPU goes, on disk and without sockets: npm run bench -- stages [workload] [seconds]
 // The parts are timed by the clock, so it needs a quiet machine.
 import { spawnSync } from "node:child_process";
 import { MasterKey } from "../../dist/src/base/keys/key.js";
@@ -14,9 +14,7 @@ import { tableLines } from "../../src/base/text/table.ts";
 import * as harness from "./load/harness.ts";
 import { SENT_SPAN_TAG, WORKLOADS } from "./load/workloads.ts";
 
-const [WARM_UP_CPU_SECONDS, MEASURED_CPU_SECONDS] = [20, 10];
-
-const name = process.argv[2];
+const [name, seconds = 10] = process.argv.slice(2);
 if (name === undefined) {
   // A process each, since code that has seen another workload is compiled differently.
   const runs = Object.keys(WORKLOADS).map((one) =>
@@ -75,9 +73,9 @@ async function runFor(cpuSeconds) {
   let sent = 0;
   [spentMs, delivered] = [{}, 0];
   while (harness.cpuSeconds(process.pid) - before < cpuSeconds) {
-    for (let count = 0; count < 8; count++) {
+    for (let count = 0; count < 4; count++) {
       const { body, spans } = workload.request(number++);
-      await engine.ingest(decode("traces", body, "proto").batch, config.pipelines);
+      await engine.ingest(decode("traces", body, workload.encoding).batch, config.pipelines);
       sent += spans;
     }
     await engine.releaser.flush();
@@ -86,11 +84,11 @@ async function runFor(cpuSeconds) {
   return { sent, totalMs: 1000 * (harness.cpuSeconds(process.pid) - before) };
 }
 
-await runFor(WARM_UP_CPU_SECONDS);
-const { sent, totalMs } = await runFor(MEASURED_CPU_SECONDS);
+await runFor(2 * seconds);
+const { sent, totalMs } = await runFor(seconds);
 const restMs = totalMs - Object.values(spentMs).reduce((sum, ms) => sum + ms);
 const parts = { ...spentMs, "the hold, the store and Node's other threads": restMs, all: totalMs };
 const rows = Object.entries(parts).map(([part, ms]) => [part, Number(((1000 * ms) / sent).toFixed(1))]);
-console.log(tableLines([[name, "µs/span"], ...rows]).join("\n"));
+console.log(tableLines([[`${name}, ${Math.round(workload.bytesPerSpan)} B/span`, "µs/span"], ...rows]).join("\n"));
 await engine.shutdown();
 await journal.close();

@@ -1,5 +1,5 @@
 // Request bodies for the load benchmarks. Every id holds a mark, which is overwritten with the request's number.
-import { encodeProto } from "../../../src/base/otlp/codec.ts";
+import { encodeJson, encodeProto } from "../../../src/base/otlp/codec.ts";
 import { span, START_MS } from "../../support/builders.ts";
 import { corpusSources } from "../../support/corpus.ts";
 import { seededRandom } from "../../support/fuzz.ts";
@@ -29,25 +29,27 @@ function offsetsOf(body, mark) {
 }
 
 /** `request(number)` gives a body whose ids no other number shares. */
-function workload(batches) {
+function workload(batches, encoding = "proto") {
+  const [encode, idEncoding] = encoding === "json" ? [encodeJson, "utf8"] : [encodeProto, "hex"];
   const templates = batches.map((items) => {
     items[0].attributes.set("app.note", `sign in with ${PLANTED_SECRET}`);
-    const body = Buffer.from(encodeProto({ signal: "traces", items }));
+    const body = Buffer.from(encode({ signal: "traces", items }));
     return {
       body,
       spans: items.length,
-      ids: offsetsOf(body, Buffer.from(ID_MARK, "hex")),
+      ids: offsetsOf(body, Buffer.from(ID_MARK, idEncoding)),
       texts: offsetsOf(body, TEXT_MARK),
     };
   });
   const mean = (read) => templates.reduce((total, template) => total + read(template), 0) / templates.length;
   return {
+    encoding,
     spansPerRequest: mean(({ spans }) => spans),
     bytesPerSpan: mean(({ body }) => body.length) / mean(({ spans }) => spans),
     request(number) {
       const { body: template, spans, ids, texts } = templates[number % templates.length];
       const body = Buffer.from(template);
-      for (const at of ids) body.writeUInt32BE(number + 1, at);
+      for (const at of ids) body.write(hex(number + 1, ID_MARK.length), at, idEncoding);
       for (const at of texts) body.write(hex(number, TEXT_MARK.length), at);
       return { body, spans };
     },
@@ -114,6 +116,66 @@ function synthetic(text) {
   return workload(Array.from({ length: TEMPLATES }, batch));
 }
 
+/**
+ * One run of many turns, each a model call and a tool call. Every model span records the conversation so far, as real
+ * instrumentation does. `earlier` says what stands in it for the earlier turns, given those and a maker of new ones.
+ */
+function conversation(turns, text, earlier) {
+  const ids = (number) => ({ traceId: traceId(0), spanId: spanId(number), startMs: START_MS + number });
+  const model = { "gen_ai.provider.name": "openai", "gen_ai.request.model": "gpt-5-mini" };
+  const root = span({
+    ...ids(0),
+    name: "invoke_agent support",
+    attributes: { ...model, "gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "support" },
+  });
+  const child = (number, name, attributes) =>
+    span({ ...ids(number), resource: root.resource, scope: root.scope, parentSpanId: root.spanId, name, attributes });
+  const said = (length) => ({ type: "text", content: `${TEXT_MARK} ${text(length)}` });
+  function turn(number) {
+    const [id, member] = [`call_${TEXT_MARK}x${number}`, `M-${TEXT_MARK}${number}`];
+    const call = { type: "tool_call", id, name: "search_claims", arguments: { member_id: member } };
+    const response = JSON.stringify({ member_id: member, claim_status: "approved", notes: text(900) });
+    return [
+      { role: "assistant", parts: [said(200), call] },
+      { role: "tool", parts: [{ type: "tool_call_response", id, response }] },
+    ];
+  }
+  const prompt = [
+    { role: "system", parts: [said(1500)] },
+    { role: "user", parts: [said(300)] },
+  ];
+  const history = Array.from({ length: turns }, (_, number) => turn(number));
+  const steps = history.flatMap(([asked, answered], number) => {
+    const before = history.slice(0, number);
+    const call = asked.parts[1];
+    const messages = [...prompt, ...earlier(before.slice(0, -1), turn).flat(), ...before.slice(-1).flat()];
+    return [
+      child(2 * number + 1, "chat gpt-5-mini", {
+        ...model,
+        "gen_ai.operation.name": "chat",
+        "gen_ai.input.messages": JSON.stringify(messages),
+        "gen_ai.output.messages": JSON.stringify([asked]),
+      }),
+      child(2 * number + 2, `execute_tool ${call.name}`, {
+        "gen_ai.operation.name": "execute_tool",
+        "gen_ai.tool.name": call.name,
+        "gen_ai.tool.call.id": call.id,
+        "gen_ai.tool.call.arguments": JSON.stringify(call.arguments),
+        "gen_ai.tool.call.result": answered.parts[0].response,
+      }),
+    ];
+  });
+  return [...steps, root];
+}
+
+function conversations(turns, earlier, encoding) {
+  const text = realText();
+  return workload(
+    Array.from({ length: TEMPLATES }, () => conversation(turns, text, earlier)),
+    encoding,
+  );
+}
+
 function realText() {
   const all = cleanText(12)
     .map(({ text }) => text)
@@ -143,4 +205,14 @@ function corpus() {
   return workload(batches);
 }
 
-export const WORKLOADS = { small: () => synthetic(undefined), agent: () => synthetic(realText()), corpus };
+export const WORKLOADS = {
+  small: () => synthetic(undefined),
+  agent: () => synthetic(realText()),
+  corpus,
+  /** What a developer's agent sends: one short run a request, as JSON. */
+  run: () => conversations(6, (turns) => turns, "json"),
+  history: () => conversations(30, (turns) => turns),
+  // These two are what `history` is compared with: new text in place of what it repeats, and nothing in its place.
+  "new-history": () => conversations(30, (turns, make) => turns.map((_, number) => make(number))),
+  "no-history": () => conversations(30, () => []),
+};
