@@ -11,7 +11,7 @@ import { findKubernetesData } from "./kubernetes.ts";
 import { findInNamedValue } from "./named-value.ts";
 import { CURSOR, isTelling, NAME_LITERALS, NAME_STEMS, type Sense, type SenseOf } from "./names.ts";
 import { findAfterScheme, findByNearbyWords, NEARBY_LITERALS, noteWord, type Surroundings } from "./nearby.ts";
-import { Prefilter, type Check, type Literal } from "./prefilter.ts";
+import { Prefilter, type Check } from "./prefilter.ts";
 import { findPrivateKey, findPrivateKeyTail } from "./private-keys.ts";
 import { findInTextbox } from "./records.ts";
 import { SETTINGS } from "./settings.ts";
@@ -31,9 +31,13 @@ export interface FinderOptions {
 }
 
 interface Search extends Surroundings {
+  readonly finder: Finder;
   readonly found: Detection[];
   readonly depth: number;
 }
+
+const SHAPES = [...FORMATS, ...SETTINGS].map((shape) => new ShapeMatcher(shape));
+const UNPREFIXED_SHAPES = SHAPES.filter(({ prefixes }) => prefixes.length === 0);
 
 /** Layers of JSON strings, escapes and base64 that are undone, one inside the other. */
 const MAX_DEPTH = 8;
@@ -60,39 +64,39 @@ export class Finder implements LeafSearch {
   readonly #options: FinderOptions;
   readonly hasPatterns: boolean;
   readonly #prefilter: Prefilter<Search>;
-  readonly #unprefixed: ShapeMatcher[] = [];
+  /** Built once in a process, for all finders that have no literals of their own. */
+  static #builtIn: Prefilter<Search> | undefined;
 
   constructor(options: FinderOptions) {
     this.#options = options;
     this.hasPatterns = options.patterns.length > 0;
-    const literals: Literal<Search>[] = [...NAME_STEMS, ...ROLE_LITERALS].map((text) => ({ text }));
-    const on = (
-      triggers: readonly string[],
-      find: (text: string, at: number, found: Detection[], depth: number) => number,
-      isExact = false,
-    ) => {
-      const check: Check<Search> = (text, start, _end, { found, depth }) => find(text, start, found, depth);
-      for (const text of triggers) literals.push({ text, isExact, check });
-    };
-    for (const shape of [...FORMATS, ...SETTINGS]) {
-      const matcher = new ShapeMatcher(shape);
-      if (shape.prefixes.length === 0) this.#unprefixed.push(matcher);
-      on(shape.prefixes, (text, at, found) => matcher.match(text, at, found), true);
-    }
-    on([...NAME_LITERALS, ...options.nameLiterals], (text, at, found) =>
-      findAssignment(text, at, at, this.senseOf, found),
-    );
-    const afterWord: Check<Search> = (text, start, end, { found }) =>
-      findAssignment(text, start, end, this.senseOf, found);
-    for (const text of TRANSLATED_LITERALS) literals.push({ text, check: afterWord });
-    on(["textbox"], (text, at, found) => findInTextbox(text, at, this.senseOf, found), true);
-    for (const text of NEARBY_LITERALS) literals.push({ text, check: noteWord });
-    on(["bearer ", "bearer+", "basic "], findAfterScheme);
-    on(["-----BEGIN "], findPrivateKey);
-    on(["-----END "], findPrivateKeyTail);
-    on(["kind: Secret"], findKubernetesData);
-    on(ESCAPE_LITERALS, (text, at, found, depth) => this.#inEscapedLine(text, at, depth, found));
-    this.#prefilter = new Prefilter(literals, (text, start, end, search) => this.#inRun(text, start, end, search));
+    this.#prefilter =
+      options.nameLiterals.length > 0
+        ? Finder.#prefilterWith(options.nameLiterals)
+        : (Finder.#builtIn ??= Finder.#prefilterWith([]));
+  }
+
+  static #prefilterWith(nameLiterals: readonly string[]): Prefilter<Search> {
+    const on = (texts: readonly string[], check?: Check<Search>, isExact = false) =>
+      texts.map((text) => ({ text, isExact, check }));
+    const literals = [
+      on([...NAME_STEMS, ...ROLE_LITERALS]),
+      ...SHAPES.map((shape) => on(shape.prefixes, (text, at, _, { found }) => shape.match(text, at, found), true)),
+      on([...NAME_LITERALS, ...nameLiterals], (text, at, _, { finder, found }) =>
+        findAssignment(text, at, at, finder.senseOf, found),
+      ),
+      on(TRANSLATED_LITERALS, (text, at, end, { finder, found }) =>
+        findAssignment(text, at, end, finder.senseOf, found),
+      ),
+      on(["textbox"], (text, at, _, { finder, found }) => findInTextbox(text, at, finder.senseOf, found), true),
+      on(NEARBY_LITERALS, noteWord),
+      on(["bearer ", "bearer+", "basic "], (text, at, _, { found }) => findAfterScheme(text, at, found)),
+      on(["-----BEGIN "], (text, at, _, { found }) => findPrivateKey(text, at, found)),
+      on(["-----END "], (text, at, _, { found }) => findPrivateKeyTail(text, at, found)),
+      on(["kind: Secret"], (text, _at, _end, { found }) => findKubernetesData(text, found)),
+      on(ESCAPE_LITERALS, (text, at, _, { finder, found, depth }) => finder.#inEscapedLine(text, at, depth, found)),
+    ];
+    return new Prefilter(literals.flat(), (text, start, end, search) => search.finder.#inRun(text, start, end, search));
   }
 
   /** Whether a text is sure to be clean unless its name says otherwise, and as a name to tell nothing. Most short ones are. */
@@ -180,7 +184,7 @@ export class Finder implements LeafSearch {
 
   #inProse(text: string, depth: number, found: Detection[]): void {
     for (const pattern of this.#options.patterns) pattern(text, found);
-    this.#prefilter.scan(text, { found, depth, wordEnd: -1, tokenEnd: -1 });
+    this.#prefilter.scan(text, { finder: this, found, depth, wordEnd: -1, tokenEnd: -1 });
   }
 
   #inEscapedLine(text: string, at: number, depth: number, found: Detection[]): number {
@@ -201,7 +205,7 @@ export class Finder implements LeafSearch {
 
   #inRun(text: string, start: number, runEnd: number, search: Search): number {
     const { found, depth } = search;
-    for (const matcher of this.#unprefixed) matcher.match(text, start, found);
+    for (const matcher of UNPREFIXED_SHAPES) matcher.match(text, start, found);
     findByNearbyWords(text, start, runEnd, search, found);
     if (depth >= MAX_DEPTH || followsEscapeSign(text, start)) return runEnd;
     const end = endOfEncoded(text, start, runEnd);

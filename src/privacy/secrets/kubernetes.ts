@@ -8,7 +8,7 @@ const DATA_HEADING = /(?<![A-Za-z_])(?:data|stringData):\r?\n/g;
 const DATA_ENTRY = /^[\w.-]+: +["']?/;
 
 /** Adds the values under `data` in YAML that holds a Kubernetes Secret, whose `kind` may come after them. */
-export function findKubernetesData(text: string, _at: number, found: Detection[]): number {
+export function findKubernetesData(text: string, found: Detection[]): number {
   let offset = 0;
   for (const document of text.split(DOCUMENT_START)) {
     if (/kind: Secret\b/.test(document)) findDataEntries(document, offset, found);

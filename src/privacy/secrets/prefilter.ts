@@ -32,17 +32,12 @@ interface Hit<Context> {
   readonly end: number;
 }
 
-function columnOf(character: string): number {
-  const code = character.charCodeAt(0);
-  return code < ASCII ? character.toLowerCase().charCodeAt(0) : ASCII | (code & 0x7f);
-}
-
 /** The table folds the case of ASCII letters only, so other words go in as lower case, capitalized and upper case. */
-function inEachCase<Context>(literal: Literal<Context>): Literal<Context>[] {
-  const lower = literal.text.toLowerCase();
-  const spellings = [literal.text, lower, lower.charAt(0).toUpperCase() + lower.slice(1), lower.toUpperCase()];
-  const distinct = new Map(spellings.reverse().map((text) => [text.split("").map(columnOf).join(), text]));
-  return [...distinct.values()].map((text) => ({ ...literal, text }));
+function spellingsOf(text: string): Iterable<string> {
+  const lower = text.toLowerCase();
+  if (/^[\0-\x7f]*$/.test(lower)) return [lower];
+  const spellings = [lower, lower.charAt(0).toUpperCase() + lower.slice(1), lower.toUpperCase()];
+  return new Set(spellings.map((spelling) => spelling.replace(/[A-Z]/g, (letter) => letter.toLowerCase())));
 }
 
 /** For a literal that ends there in some letter case. */
@@ -56,7 +51,7 @@ const endsAt = <Context>({ text: literal, isExact }: Literal<Context>, text: str
 export class Prefilter<Context> {
   /** The state after each state and character, negated where a literal ends. */
   readonly #next: Int16Array;
-  readonly #endings: Literal<Context>[][] = [[]];
+  readonly #endings: Literal<Context>[][] = [];
   readonly #onRun: Check<Context>;
   // Where `#advance` stopped.
   #state = 0;
@@ -65,32 +60,32 @@ export class Prefilter<Context> {
   constructor(literals: readonly Literal<Context>[], onRun: Check<Context>) {
     this.#onRun = onRun;
     const children = [new Map<number, number>()];
-    for (const { text, isExact, check } of literals.flatMap(inEachCase)) {
-      let node = 0;
-      for (const character of text.split("").map(columnOf)) {
-        if (!children[node]!.has(character)) {
-          children[node]!.set(character, children.length);
-          children.push(new Map());
-          this.#endings.push([]);
+    for (const { text, isExact, check } of literals) {
+      for (const spelling of spellingsOf(text)) {
+        let node = 0;
+        for (let index = 0; index < spelling.length; index++) {
+          const code = spelling.charCodeAt(index);
+          const column = code < ASCII ? code : ASCII | (code & 0x7f);
+          if (!children[node]!.has(column)) children[node]!.set(column, children.push(new Map()) - 1);
+          node = children[node]!.get(column)!;
         }
-        node = children[node]!.get(character)!;
+        (this.#endings[node] ??= []).push({ text: isExact ? text : spelling, isExact, check });
       }
-      this.#endings[node]!.push({ text, isExact, check });
     }
 
     const next = new Int16Array(children.length * COLUMNS);
     const queue = [{ node: 0, fallback: 0 }];
     for (const { node, fallback } of queue) {
-      next.copyWithin(node * COLUMNS, fallback * COLUMNS, (fallback + 1) * COLUMNS);
-      for (const [character, child] of children[node]!) {
-        const childFallback = Math.abs(next[node * COLUMNS + character]!);
-        const endings = this.#endings[child]!;
-        endings.push(...this.#endings[childFallback]!);
-        for (const spelling of [character, character >= 0x61 && character <= 0x7a ? character - 0x20 : character]) {
-          next[node * COLUMNS + spelling] = endings.length > 0 ? -child : child;
-        }
+      const row = node * COLUMNS;
+      next.copyWithin(row, fallback * COLUMNS, (fallback + 1) * COLUMNS);
+      children[node]!.forEach((child, column) => {
+        const childFallback = Math.abs(next[row + column]!);
+        const inherited = this.#endings[childFallback];
+        if (inherited) (this.#endings[child] ??= []).push(...inherited);
+        next[row + column] = this.#endings[child] ? -child : child;
+        if (column >= 0x61 && column <= 0x7a) next[row + column - 0x20] = next[row + column]!;
         queue.push({ node: child, fallback: childFallback });
-      }
+      });
     }
     this.#next = next;
   }

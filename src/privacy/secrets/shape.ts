@@ -28,6 +28,7 @@ const escaped = (literal: string) => literal.replace(/[.*+?^$|()[\]{}\\]/g, "\\$
 
 /** A row, ready to be tried where one of its prefixes was seen. */
 export class ShapeMatcher {
+  readonly prefixes: readonly string[];
   readonly #rule: string;
   readonly #isAmbiguous: boolean;
   readonly #isBodyAlone: boolean;
@@ -37,6 +38,7 @@ export class ShapeMatcher {
     const { prefixes, body, lead = "", after = "", notAfter, kept = "" } = shape;
     const isGuarded = (shape.startsWord || shape.ambiguous) && shape.kept === undefined;
     const guard = notAfter ? `(?<!${notAfter})` : isGuarded ? WORD_START : "";
+    this.prefixes = prefixes;
     this.#rule = shape.rule;
     this.#isAmbiguous = shape.ambiguous ?? false;
     this.#isBodyAlone = shape.kept !== undefined;
