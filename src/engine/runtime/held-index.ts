@@ -1,5 +1,5 @@
 import type { Entry } from "../../platform/store/journal.ts";
-import type { SourcePartition, SourceOffset } from "../../sdk/components/checkpointing.ts";
+import type { Lease } from "../../sdk/components/checkpointing.ts";
 import type { HoldPolicy } from "../../sdk/components/processor.ts";
 
 /** What a held record's key says of it. */
@@ -22,8 +22,8 @@ export function describeHeld({ meta }: Entry<HeldMeta>) {
 export interface Fragment {
   readonly entry: Entry<HeldMeta>;
   arrivedAtMs: number;
-  /** Where a receiver can read it again, if it can. */
-  readonly source: SourceOffset | undefined;
+  /** Set where a receiver can read it again. */
+  readonly lease: Lease | undefined;
 }
 
 export interface HeldTrace {
@@ -43,8 +43,7 @@ export interface HeldTrace {
 /** Which traces a hold has in the store, and when each is due. */
 export class HeldIndex {
   readonly traces = new Map<string, HeldTrace>();
-  /** The fragments that a receiver can read again, by where they came from. */
-  readonly byPartition = new Map<SourcePartition, Map<Fragment, HeldTrace>>();
+  readonly leased = new Map<Fragment, HeldTrace>();
   readonly #policy: HoldPolicy;
   readonly #rootSeen: (traceId: string) => boolean;
   readonly #maxTraceBytes: () => number;
@@ -73,12 +72,7 @@ export class HeldIndex {
     trace.fragments.add(fragment);
     trace.startMs = Math.min(trace.startMs, startMs);
     trace.bytes += fragment.entry.bytes;
-    const partition = fragment.source?.partition;
-    if (partition)
-      this.byPartition.set(
-        partition,
-        (this.byPartition.get(partition) ?? new Map<Fragment, HeldTrace>()).set(fragment, trace),
-      );
+    if (fragment.lease) this.leased.set(fragment, trace);
     this.#schedule(trace, fragment);
   }
 
@@ -86,9 +80,7 @@ export class HeldIndex {
     for (const fragment of taken) {
       trace.fragments.delete(fragment);
       trace.bytes -= fragment.entry.bytes;
-      const partition = fragment.source?.partition;
-      if (partition && this.byPartition.get(partition)?.delete(fragment) && this.byPartition.get(partition)?.size === 0)
-        this.byPartition.delete(partition);
+      this.leased.delete(fragment);
     }
     if (trace.fragments.size === 0) return void this.traces.delete(trace.traceId);
     trace.settling = false;

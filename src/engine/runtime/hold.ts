@@ -5,11 +5,10 @@ import { groupBy } from "../../base/util/group-by.ts";
 import type { Journal, Table, Transaction } from "../../platform/store/journal.ts";
 import { groupKeyOf, mayLackRoot } from "../../sdk/attributes/log-calls.ts";
 import type { Clock, Logger } from "../../sdk/components/context.ts";
-import type { SourceOffset } from "../../sdk/components/checkpointing.ts";
+import type { Lease } from "../../sdk/components/checkpointing.ts";
 import type { HoldPolicy } from "../../sdk/components/processor.ts";
 import { CrashLog } from "./crash-log.ts";
 import { describeHeld, HeldIndex, type Fragment, type HeldMeta, type HeldTrace } from "./held-index.ts";
-import { isReadUpTo, REVOKED } from "./offsets.ts";
 import { isGroupRoot, Release } from "./release.ts";
 import { RUN_QUEUES } from "./run-queue.ts";
 import { TraceMemories } from "./trace-memories.ts";
@@ -20,6 +19,8 @@ export const HELD_TABLE_PREFIX = "held ";
 const FAULT_RETRY_MS = 60_000;
 /** A trace that was being judged alone at this many crashes in a row leaves unjudged. After twice as many it stays held. */
 const MAX_CRASHES = 2;
+/** Stands for any lease from before a restart. Its receiver reads those spans again. */
+const EXPIRED: Lease = { watermarkMs: 0, isRevoked: true, merge: () => undefined, lacksParts: () => false };
 
 export interface HoldOptions {
   readonly name: string;
@@ -57,15 +58,15 @@ export class Hold {
     this.index = new HeldIndex(options.policy, (id) => this.memories.rootSeen(id), options.maxTraceBytes);
     // The wait starts again after a restart: senders could not deliver the rest while we were down.
     for (const entry of this.table.entries) {
-      const source = describeHeld(entry).isReplayable ? REVOKED : undefined;
-      this.index.add({ entry, arrivedAtMs: options.clock(), source });
+      const lease = describeHeld(entry).isReplayable ? EXPIRED : undefined;
+      this.index.add({ entry, arrivedAtMs: options.clock(), lease });
     }
     this.#crashLog = new CrashLog(options.journal, options.name, (traceId) => this.index.traces.has(traceId));
   }
 
   async add(spans: readonly Span[], work: Work): Promise<void> {
     for (const [traceId, members] of groupBy(spans, groupKeyOf)) {
-      this.put(members, work.transaction, work.sources?.get(traceId));
+      this.put(members, work.transaction, work.leases?.get(traceId));
       if (work.shouldYield) await work.yield();
     }
   }
@@ -80,21 +81,21 @@ export class Hold {
     return [...this.index.traces.values()].filter(({ faultAtMs }) => faultAtMs !== undefined);
   }
 
-  /** False soon after a fault, or while more of the trace may lie unread in its partition, even with `whole`. */
+  /** False soon after a fault, or while more of the trace may be unread by its receiver, even with `whole`. */
   mayRelease(trace: HeldTrace, whole: boolean): boolean {
     if (this.#isReleasingSuspect && this.isSuspect(trace)) return false;
     if (trace.faultAtMs !== undefined && this.options.clock() < trace.faultAtMs + FAULT_RETRY_MS) return false;
-    return this.index.byPartition.size === 0 || isReadUpTo(trace.fragments, whole ? Infinity : trace.dueAtMs);
+    if (this.index.leased.size === 0) return true;
+    const untilMs = whole ? Infinity : trace.dueAtMs;
+    return [...trace.fragments].every(({ lease }) => !lease || (!lease.isRevoked && lease.watermarkMs >= untilMs));
   }
 
-  /** Drops the spans of revoked partitions, which their next owner reads again. Undefined when there are none. */
+  /** Drops the spans under revoked leases, which their next owner reads again. Undefined when there are none. */
   dropRevoked(): Promise<number> | undefined {
     const traces = new Set<HeldTrace>();
-    for (const [{ isRevoked }, fragments] of this.index.byPartition) {
-      if (isRevoked) for (const trace of fragments.values()) if (!trace.releasing) traces.add(trace);
-    }
+    for (const [{ lease }, trace] of this.index.leased) if (lease?.isRevoked && !trace.releasing) traces.add(trace);
     if (traces.size === 0) return undefined;
-    return this.#drop([...traces], "handed_back", ({ source }) => source?.partition.isRevoked === true);
+    return this.#drop([...traces], "handed_back", ({ lease }) => lease?.isRevoked === true);
   }
 
   /** Lets the failing traces be tried again at once. Returns the number of their spans. */
@@ -196,20 +197,20 @@ export class Hold {
   }
 
   /** Stores spans of one trace. `arrivedAtMs` is for those that were held before. */
-  put(spans: Span[], transaction: Transaction, source: SourceOffset | undefined, arrivedAtMs?: number): void {
+  put(spans: Span[], transaction: Transaction, lease: Lease | undefined, arrivedAtMs?: number): void {
     const start = spans.reduce((first, span) => (span.startTimeUnixNano < first.startTimeUnixNano ? span : first));
     const startMs = Number(start.startTimeUnixNano) / 1e6;
     const meta: HeldMeta = [
       groupKeyOf(spans[0]!),
       spans.length,
       spans.some(isGroupRoot),
-      Boolean(source),
+      Boolean(lease),
       this.options.stages,
       startMs,
       spans.some(mayLackRoot),
     ];
     transaction.put(this.table, meta, encodeProto({ signal: "traces", items: spans }), (entry) =>
-      this.index.add({ entry, arrivedAtMs: arrivedAtMs ?? this.options.clock(), source }),
+      this.index.add({ entry, arrivedAtMs: arrivedAtMs ?? this.options.clock(), lease }),
     );
   }
 }

@@ -1,11 +1,10 @@
 import { isRoot, type Span } from "../../base/model/span.ts";
 import { decodeOwn } from "../../base/otlp/codec.ts";
 import { groupKeyOf } from "../../sdk/attributes/log-calls.ts";
-import type { SourceOffset } from "../../sdk/components/checkpointing.ts";
+import type { Lease } from "../../sdk/components/checkpointing.ts";
 import { bySize } from "./by-size.ts";
 import { describeHeld, type Fragment, type HeldTrace } from "./held-index.ts";
 import type { Hold } from "./hold.ts";
-import { earliestOffset, straddlesTakeover } from "./offsets.ts";
 import { SharedOrigins } from "./shared-origins.ts";
 import type { Work } from "./work.ts";
 
@@ -16,6 +15,9 @@ const SLICE_BYTES = 2 ** 17;
 
 /** The root of one of a session's many traces does not end the wait. */
 export const isGroupRoot = (span: Span): boolean => isRoot(span) && span.traceId === groupKeyOf(span);
+
+const commonLease = (fragments: readonly Fragment[]): Lease | undefined =>
+  fragments.reduce((common, { lease }) => lease && common?.merge(lease), fragments[0]?.lease);
 
 /** One try at sending held traces down the pipeline. All its effects are in `work`, which the caller commits. */
 export class Release {
@@ -70,7 +72,7 @@ export class Release {
       for (const span of members) if (leaving?.has(span) !== false) spans.push(span);
       taken.push(fragment);
       this.#work.transaction.remove(this.#hold.table, fragment.entry);
-      if (rest.length > 0) this.#hold.put(rest, this.#work.transaction, fragment.source, fragment.arrivedAtMs);
+      if (rest.length > 0) this.#hold.put(rest, this.#work.transaction, fragment.lease, fragment.arrivedAtMs);
     }
     // Spans that must catch up are changed one trace at a time, resources included, so those cannot be shared.
     if (!isBehind) origins.share(spans);
@@ -78,14 +80,16 @@ export class Release {
       trace.faultAtMs = undefined;
       this.#hold.index.remove(trace, taken, clock());
     });
-    const parts = this.#partsOf(trace.traceId, spans, staying, earliestOffset(taken));
+    const parts = this.#partsOf(trace.traceId, spans, staying, commonLease(taken));
     return parts.map((part) => ({ ...part, isBehind }));
   }
 
   /** What leaves, by run, each with its memory. A session has a memory of its own, and so a part with no spans. */
-  #partsOf(key: string, leaving: Span[], staying: Span[], source: SourceOffset | undefined) {
+  #partsOf(key: string, leaving: Span[], staying: Span[], lease: Lease | undefined) {
     if (leaving.length === 0) return [];
-    const isIncomplete = source !== undefined && this.#lacksParts(key, leaving, source);
+    const { memories, policy } = this.#hold;
+    const isIncomplete =
+      lease?.lacksParts(leaving, { isRemembered: memories.has(key), maxWaitMs: policy.maxWaitMs }) ?? false;
     const own = {
       traceId: key,
       spans: [],
@@ -99,15 +103,10 @@ export class Release {
     const parts = runs.map(({ runId, spans, isLastPart }) => {
       const recalled = runId === key ? own.recalled : this.#hold.memories.recall(runId, isIncomplete);
       this.#work.parts.set(runId, { isLastPart, memoryFor: recalled.memoryFor });
-      if (source) (this.#work.sources ??= new Map()).set(runId, source);
+      if (lease) (this.#work.leases ??= new Map()).set(runId, lease);
       return { ...own, traceId: runId, spans, recalled };
     });
     return parts.some(({ traceId }) => traceId !== key) ? [own, ...parts] : parts;
-  }
-
-  #lacksParts(traceId: string, spans: readonly Span[], { hasEarlierParts, partition }: SourceOffset): boolean {
-    if (hasEarlierParts && !this.#hold.memories.has(traceId)) return true;
-    return straddlesTakeover(spans, partition, this.#hold.policy.maxWaitMs);
   }
 
   /** Each fragment's spans, without those that an earlier fragment already had. */

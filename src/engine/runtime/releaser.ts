@@ -76,7 +76,7 @@ export class Releaser {
       this.#holds.some(({ index }) => index.traces.size > 0)
     ) {
       this.#startReleases(true);
-      // All that is left waits for its partition to be read, or has met a fault.
+      // All that is left waits for its receiver to catch up, or has met a fault.
       if (this.#running.size === 0) break;
       await this.idle();
     }

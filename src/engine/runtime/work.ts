@@ -1,7 +1,7 @@
 import type { Signal } from "../../base/model/batch.ts";
 import type { TraceMemory } from "../../base/model/trace-memory.ts";
 import { Transaction } from "../../platform/store/journal.ts";
-import type { SourceOffset } from "../../sdk/components/checkpointing.ts";
+import type { Lease } from "../../sdk/components/checkpointing.ts";
 import { accountKey, PIPELINES, type Account } from "../delivery/accounts.ts";
 import { RUN_QUEUES, type RunQueue } from "./run-queue.ts";
 
@@ -18,8 +18,8 @@ export interface ReleasedPart {
 export class Work {
   readonly transaction = new Transaction();
   readonly parts = new Map<string, ReleasedPart>();
-  /** By trace id, where a receiver can read its spans again. */
-  sources: Map<string, SourceOffset> | undefined;
+  /** By trace id, for spans that a receiver can read again. */
+  leases: Map<string, Lease> | undefined;
   /** Items that were dropped because a stage threw on them. */
   failedItems = 0;
   /** Skips the `trace` hook of each stage with `onError: "mark"`, which declares that data may leave without it. */

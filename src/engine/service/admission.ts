@@ -5,7 +5,7 @@ import { errorCode } from "../../base/util/errors.ts";
 import type { Journal } from "../../platform/store/journal.ts";
 import { ITEM_NAMES, type SelfMetrics } from "../../platform/telemetry/metrics.ts";
 import type { Logger } from "../../sdk/components/context.ts";
-import type { Checkpointing, SourceOffset } from "../../sdk/components/checkpointing.ts";
+import type { Checkpointing, Lease } from "../../sdk/components/checkpointing.ts";
 import type { Ticket } from "../../sdk/components/receiver.ts";
 import type { Config, PipelineConfig } from "../config/config.ts";
 import { reachedFrom } from "../config/wiring.ts";
@@ -162,11 +162,11 @@ export class Admission {
     };
     const giveBack = (): void => charge(-reserved);
 
-    const take = async (decode: () => Decoded, sources?: ReadonlyMap<string, SourceOffset>): Promise<Receipt> => {
+    const take = async (decode: () => Decoded, leases?: ReadonlyMap<string, Lease>): Promise<Receipt> => {
       // The sender may hang up now, but the work goes on, and so does its claim on the budget.
       isOpen = false;
       const work = new Work(runQueueFor(reserved / COPIES_IN_FLIGHT));
-      work.sources = sources && new Map(sources);
+      work.leases = leases && new Map(leases);
       let items = 0;
       // A function of its own, so that the decoded batch is garbage while the commit is awaited.
       const run = async () => {
@@ -208,7 +208,7 @@ export class Admission {
         charge(cost);
       },
       submit: (body, encoding) => this.#track(take(() => tryDecode(signal, body, encoding, refuse))),
-      submitReplayable: (decoded, sources) => this.#track(take(() => decoded, sources)),
+      submitReplayable: (decoded, leases) => this.#track(take(() => decoded, leases)),
       close() {
         if (isOpen) giveBack();
         isOpen = false;

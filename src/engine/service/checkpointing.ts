@@ -1,5 +1,5 @@
 import { Transaction, type Journal } from "../../platform/store/journal.ts";
-import type { Checkpointing, SourceOffset } from "../../sdk/components/checkpointing.ts";
+import type { Checkpointing } from "../../sdk/components/checkpointing.ts";
 import type { Queue } from "../delivery/queue.ts";
 import type { Hold } from "../runtime/hold.ts";
 
@@ -24,20 +24,15 @@ export function checkpointingOf({
   journal,
 }: CheckpointingOptions): Checkpointing {
   return {
-    progressOf(partition) {
-      const held = new Map<string, SourceOffset>();
-      const continued = new Set<string>();
-      let isReleasing = false;
-      for (const hold of holds) {
-        for (const [{ source }, { traceId, releasing }] of hold.index.byPartition.get(partition) ?? []) {
-          const known = held.get(traceId);
-          if (source && (!known || source.offset < known.offset)) held.set(traceId, source);
-          if (source?.hasEarlierParts || hold.memories.has(traceId)) continued.add(traceId);
-          isReleasing ||= releasing;
-        }
-      }
+    held: () =>
+      holds.flatMap(({ index, memories }) =>
+        Array.from(index.leased, ([{ lease }, { traceId, releasing }]) => {
+          return { lease: lease!, traceId, isRemembered: memories.has(traceId), isReleasing: releasing };
+        }),
+      ),
+    watchQueues() {
       const mark = journal.nextSequence;
-      return { held, continued, isReleasing, isDelivered: () => queues.every((queue) => queue.oldestSequence >= mark) };
+      return () => queues.every((queue) => queue.oldestSequence >= mark);
     },
     releasingMakesRoom: () => !isQueueFull(),
     async park(body, because) {

@@ -4,8 +4,8 @@ import { decodeRequest } from "../../base/otlp/codec.ts";
 import { Refusal, type Decoded } from "../../base/otlp/request.ts";
 import { groupBy } from "../../base/util/group-by.ts";
 import { groupKeyOf } from "../../sdk/attributes/log-calls.ts";
-import type { SourcePartition, SourceOffset } from "../../sdk/components/checkpointing.ts";
-import type { Place, Replay } from "./checkpoint.ts";
+import type { Replay } from "./checkpoint.ts";
+import { PartitionLease, type Ownership } from "./lease.ts";
 import type { RecordEncoding } from "./records.ts";
 
 export interface IncomingRecord {
@@ -15,11 +15,9 @@ export interface IncomingRecord {
   readonly unreadable?: string;
 }
 
-export interface TraceOffset extends SourceOffset, Pick<Place, "index"> {}
-
 export interface Intake {
   readonly decoded: Decoded;
-  readonly sources: Map<string, TraceOffset>;
+  readonly leases: Map<string, PartitionLease>;
   readonly unreadable: [record: IncomingRecord, because: string][];
 }
 
@@ -33,11 +31,11 @@ export function intakeOf(
   records: readonly IncomingRecord[],
   format: Source,
   replay: Replay,
-  partition: SourcePartition,
+  partition: Ownership,
 ): Intake {
   const items: Item[] = [];
   const decoded = { batch: { signal: format.signal, items } as Batch, rejected: 0, message: "", overheadBytes: 0 };
-  const intake: Intake = { decoded, sources: new Map(), unreadable: [] };
+  const intake: Intake = { decoded, leases: new Map(), unreadable: [] };
   for (const record of records) {
     const { offset } = record;
     const isNew = offset >= replay.end;
@@ -56,8 +54,11 @@ export function intakeOf(
     for (const [index, [traceId, spans]] of [...groupBy(one.batch.items, groupKeyOf)].entries()) {
       if (!replay.isOwed(traceId, { offset, index })) continue;
       for (const span of spans) items.push(span);
-      if (intake.sources.has(traceId)) continue;
-      intake.sources.set(traceId, { partition, offset, index, hasEarlierParts: replay.hasEarlierParts(traceId) });
+      if (intake.leases.has(traceId)) continue;
+      intake.leases.set(
+        traceId,
+        new PartitionLease(partition, { offset, index, hasEarlierParts: replay.hasEarlierParts(traceId) }),
+      );
     }
   }
   return intake;

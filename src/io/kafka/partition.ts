@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal } from "../../base/otlp/request.ts";
-import type { SourcePartition, Checkpointing, PartitionProgress } from "../../sdk/components/checkpointing.ts";
+import type { Checkpointing } from "../../sdk/components/checkpointing.ts";
 import type { ReceiverContext } from "../../sdk/components/receiver.ts";
 import type { Reading } from "./batch-reader.ts";
-import { fromCommit, Replay, toCommit, type Commit } from "./checkpoint.ts";
-import { intakeOf, type IncomingRecord, type TraceOffset, type Source } from "./intake.ts";
+import { fromCommit, Replay, toCommit, type Commit, type Owed } from "./checkpoint.ts";
+import { intakeOf, type IncomingRecord, type Source } from "./intake.ts";
+import { PartitionLease, type Ownership } from "./lease.ts";
 
 /** Compressed records can be many times what was fetched. */
 const MAX_SUBMISSION_BYTES = 2 ** 20;
@@ -26,7 +27,7 @@ export interface PartitionOptions extends Source {
 }
 
 /** One partition for as long as this member owns it: what has been read, and what may be committed. It knows no broker. */
-export class Partition implements SourcePartition {
+export class Partition implements Ownership {
   readonly topic: string;
   readonly index: number;
   watermarkMs = 0;
@@ -44,7 +45,7 @@ export class Partition implements SourcePartition {
   readonly #checkpointing: Checkpointing;
   #replay: Replay;
   /** The commit that will be right once the queues have caught up. */
-  #candidate: { commit: Commit; progress: PartitionProgress } | undefined;
+  #candidate: { commit: Commit; isDelivered(): boolean } | undefined;
 
   constructor(options: PartitionOptions) {
     const { topic, index, committed, context, signal } = options;
@@ -83,9 +84,9 @@ export class Partition implements SourcePartition {
   /** A commit that is safe and new, if there is one. Call it regularly. */
   nextCommit(): Commit | undefined {
     const earlier = this.#candidate;
-    if (earlier && !earlier.progress.isDelivered()) return undefined;
+    if (earlier && !earlier.isDelivered()) return undefined;
     this.#candidate = this.#observe();
-    const commit = this.#candidate?.progress.isDelivered() ? this.#candidate.commit : earlier?.commit;
+    const commit = this.#candidate?.isDelivered() ? this.#candidate.commit : earlier?.commit;
     return this.hasCommitted(commit) ? undefined : commit;
   }
 
@@ -96,9 +97,9 @@ export class Partition implements SourcePartition {
       return isDone();
     };
     this.watermarkMs = 0;
-    await until(() => !this.#checkpointing.progressOf(this).isReleasing);
+    await until(() => !this.#held().some(({ isReleasing }) => isReleasing));
     const last = this.#observe();
-    if (last && (await until(() => last.progress.isDelivered()))) this.#candidate = last;
+    if (last && (await until(() => last.isDelivered()))) this.#candidate = last;
     return this.nextCommit();
   }
 
@@ -106,20 +107,29 @@ export class Partition implements SourcePartition {
     return commit?.offset === this.committed?.offset && commit?.metadata === this.committed?.metadata;
   }
 
-  #observe(): { commit: Commit; progress: PartitionProgress } | undefined {
+  #held() {
+    return this.#checkpointing
+      .held()
+      .flatMap(({ lease, ...rest }) =>
+        lease instanceof PartitionLease && lease.partition === this ? { ...rest, place: lease.place } : [],
+      );
+  }
+
+  #observe(): { commit: Commit; isDelivered(): boolean } | undefined {
     const end = this.position;
     // Until the replay is over, only the commit that we started from knows all that is owed.
     if (end === undefined || end < this.#replay.end) return undefined;
-    const progress = this.#checkpointing.progressOf(this);
-    const owed = Array.from(progress.held, ([traceId, source]) => {
-      const { offset, index } = source as TraceOffset;
-      return { offset, index, hasEarlierParts: progress.continued.has(traceId) };
-    });
-    const commit = toCommit({ end, owed: owed.filter(({ offset }) => offset < end) });
-    if (commit) return { commit, progress };
+    const owed = new Map<string, Owed>();
+    for (const { traceId, place, isRemembered } of this.#held()) {
+      const known = owed.get(traceId) ?? place;
+      const hasEarlierParts = isRemembered || place.hasEarlierParts || known.hasEarlierParts;
+      owed.set(traceId, { ...(place.offset < known.offset ? place : known), hasEarlierParts });
+    }
+    const commit = toCommit({ end, owed: [...owed.values()].filter(({ offset }) => offset < end) });
+    if (commit) return { commit, isDelivered: this.#checkpointing.watchQueues() };
     this.#options.context.logger.warn(
       "too many traces are open to commit this partition; its lag grows, and a takeover repeats more. Add partitions",
-      { topic: this.topic, partition: this.index, traces: owed.length },
+      { topic: this.topic, partition: this.index, traces: owed.size },
     );
     return undefined;
   }
@@ -145,9 +155,9 @@ export class Partition implements SourcePartition {
     const ticket = this.#options.context.open(this.#options.signal, "kafka");
     try {
       ticket.reserve(bytes);
-      const { decoded, sources, unreadable } = intakeOf(records, this.#options, this.#replay, this);
+      const { decoded, leases, unreadable } = intakeOf(records, this.#options, this.#replay, this);
       for (const [record, because] of unreadable) await this.#park(record, because);
-      await ticket.submitReplayable(decoded, sources);
+      await ticket.submitReplayable(decoded, leases);
       return true;
     } catch (error) {
       if (error instanceof Refusal && error.reason === "too_large") return false;

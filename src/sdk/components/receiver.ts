@@ -3,7 +3,7 @@ import type { Encoding, Receipt, Decoded } from "../../base/otlp/request.ts";
 import type { Context } from "./context.ts";
 import type { Definition, Lifecycle, Listening } from "./definition.ts";
 import type { Extension } from "./extension.ts";
-import type { Checkpointing, SourceOffset } from "./checkpointing.ts";
+import type { Checkpointing, Lease } from "./checkpointing.ts";
 
 /** One request's share of the memory budget. */
 export interface Ticket {
@@ -11,8 +11,8 @@ export interface Ticket {
   reserve(bytes: number): void;
   /** Resolves once the data is safe, which is when to acknowledge. Rejects with a `Refusal`. */
   submit(body: Uint8Array, encoding: Encoding): Promise<Receipt>;
-  /** In place of `submit`, for data that the receiver can read again. `sources` has one for each trace id of a batch of spans. */
-  submitReplayable(decoded: Decoded, sources: ReadonlyMap<string, SourceOffset>): Promise<Receipt>;
+  /** In place of `submit`, for data that the receiver can read again. `leases` has one for each trace id of a batch of spans. */
+  submitReplayable(decoded: Decoded, leases: ReadonlyMap<string, Lease>): Promise<Receipt>;
   /** Gives the memory back. Call it on every path; a second call does nothing. */
   close(): void;
 }

@@ -1,0 +1,44 @@
+import { isRoot, type Span } from "../../base/model/span.ts";
+import type { Lease } from "../../sdk/components/checkpointing.ts";
+import type { Owed } from "./checkpoint.ts";
+
+/** What a lease needs to know of its partition. */
+export interface Ownership extends Pick<Lease, "watermarkMs" | "isRevoked"> {
+  /** What was written before this time was read by an earlier owner. */
+  readonly assignedAtMs: number;
+}
+
+/** Where in a partition the spans of one trace were read. */
+export class PartitionLease implements Lease {
+  readonly partition: Ownership;
+  readonly place: Owed;
+
+  constructor(partition: Ownership, place: Owed) {
+    this.partition = partition;
+    this.place = place;
+  }
+
+  get watermarkMs(): number {
+    return this.partition.watermarkMs;
+  }
+
+  get isRevoked(): boolean {
+    return this.partition.isRevoked;
+  }
+
+  merge(other: Lease): Lease | undefined {
+    if (!(other instanceof PartitionLease) || other.partition !== this.partition) return undefined;
+    return other.place.offset < this.place.offset ? other : this;
+  }
+
+  lacksParts(spans: readonly Span[], { isRemembered, maxWaitMs }: Parameters<Lease["lacksParts"]>[1]): boolean {
+    if (this.place.hasEarlierParts && !isRemembered) return true;
+    // A run that outlasts `maxWaitMs` leaves in parts, and those from before a takeover were judged elsewhere.
+    return spans.some(
+      (span) =>
+        isRoot(span) &&
+        Number(span.startTimeUnixNano) / 1e6 < this.partition.assignedAtMs &&
+        Number(span.endTimeUnixNano - span.startTimeUnixNano) / 1e6 > maxWaitMs,
+    );
+  }
+}
