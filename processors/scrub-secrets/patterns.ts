@@ -1,12 +1,12 @@
-import { RE2JS } from "re2js";
 import { z } from "zod";
+import { re2 } from "../../src/base/text/re2.ts";
 import type { PatternRule } from "../../src/privacy/secrets/finder.ts";
 import { detectionAt } from "../../src/privacy/secrets/detection.ts";
 
 /** What is wrong with a pattern, without quoting it: it may spell out a secret. */
 function faultOf(source: string): string | undefined {
   try {
-    return RE2JS.compile(source).matches("")
+    return re2().compile(source).matches("")
       ? "the pattern matches empty text; make it require a character"
       : undefined;
   } catch (error) {
@@ -22,7 +22,7 @@ export const pattern = z.string().superRefine((source, context) => {
 
 /** The whole match is the secret, unless the pattern has a group named `secret`. */
 export function patternRule(name: string, source: string): PatternRule {
-  const compiled = RE2JS.compile(source);
+  const compiled = re2().compile(source);
   const group = compiled.namedGroups()["secret"] ?? 0;
   return (text, found) => {
     const matcher = compiled.matcher(text);
@@ -34,6 +34,6 @@ export function patternRule(name: string, source: string): PatternRule {
 }
 
 export function wholeMatch(source: string): (text: string) => boolean {
-  const compiled = RE2JS.compile(source);
+  const compiled = re2().compile(source);
   return (text) => compiled.matches(text);
 }

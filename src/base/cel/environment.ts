@@ -1,6 +1,7 @@
 import { Environment } from "@marcbachmann/cel-js";
 import { LRUCache } from "lru-cache";
-import { RE2JS } from "re2js";
+import type { RE2JS } from "re2js";
+import { re2 } from "../text/re2.ts";
 
 /** A CEL type by name (`string`, `map<string, dyn>`, `dyn`), an object's fields, or `[fields]` for a list of objects. */
 export type CelType = string | CelFields | readonly [CelFields];
@@ -11,7 +12,7 @@ export interface CelFields {
 /** Stands in for `matches`, which backtracks and cannot be replaced. The same length keeps error positions right. */
 export const LINEAR_MATCHES = "rematch";
 
-const patterns = new LRUCache<string, RE2JS>({ max: 256, memoMethod: (pattern) => RE2JS.compile(pattern) });
+const patterns = new LRUCache<string, RE2JS>({ max: 256, memoMethod: (pattern) => re2().compile(pattern) });
 
 /** Throws when the pattern is not valid RE2. */
 export const compilePattern = (pattern: string): RE2JS => patterns.memo(pattern);

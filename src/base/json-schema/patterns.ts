@@ -1,6 +1,5 @@
-import { createRequire } from "node:module";
 import { LRUCache } from "lru-cache";
-import type { RE2JS } from "re2js";
+import { re2 } from "../text/re2.ts";
 
 const MAX_PATTERN_LENGTH = 2048;
 const MAX_PATTERN_SIZE = 10_000;
@@ -65,8 +64,7 @@ export function compilePattern(source: string): Pattern | undefined {
 function compile(source: string): Pattern | false {
   const size = patternSize(source);
   if (!(size <= MAX_PATTERN_SIZE) || CASE_FLAG.test(source)) return false;
-  // Loaded on first use, to keep start-up short.
-  const engine = (createRequire(import.meta.url)("re2js") as { RE2JS: typeof RE2JS }).RE2JS;
+  const engine = re2();
   try {
     const regex = engine.compile(engine.translateRegExp(source));
     // `test` would grow a state cache of up to 8 MB for each pattern; `find` keeps none.

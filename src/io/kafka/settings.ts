@@ -1,5 +1,6 @@
-import { RE2JS } from "re2js";
+import type { RE2JS } from "re2js";
 import { z } from "zod";
+import { re2 } from "../../base/text/re2.ts";
 import { parseAddress } from "../../platform/net/address.ts";
 import { ignored, timerDuration } from "../../platform/net/settings.ts";
 import { clientTls } from "../../platform/net/tls.ts";
@@ -117,7 +118,7 @@ const topicRule = z.string().transform((written, context): TopicRule => {
     return written;
   }
   try {
-    return RE2JS.compile(written);
+    return re2().compile(written);
   } catch {
     context.addIssue({ code: "custom", message: "this pattern does not compile. Use RE2 syntax." });
     return z.NEVER;

@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
 import { renameSync, rmSync, statSync } from "node:fs";
 import { promisify } from "node:util";
-import { open, type RootDatabase } from "lmdb";
-import { packageFile } from "../../base/util/package.ts";
+import type { RootDatabase } from "lmdb";
+import { loadDependency, packageFile } from "../../base/util/package.ts";
 
 const PROBE_TIMEOUT_MS = 300_000;
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
@@ -20,6 +20,7 @@ export function openDatabase(path: string, { flush = true } = {}): Database {
     eventTurnBatching: false,
     permissionsMode: 0o600,
   } as const;
+  const { open } = loadDependency<typeof import("lmdb")>("lmdb");
   return Object.assign(open<Buffer, string>(options), { path });
 }
 

@@ -1,9 +1,9 @@
-import { pino } from "pino";
 import { printable } from "../../base/text/printable.ts";
 import type { Clock, LogFields, Logger } from "../../sdk/components/context.ts";
 
 type Level = keyof Logger;
 
+const LEVELS: readonly Level[] = ["debug", "info", "warn", "error"];
 const WINDOW_MS = 60_000;
 const LINES_PER_WINDOW = 5;
 const MAX_TRACKED_MESSAGES = 1000;
@@ -17,19 +17,10 @@ export interface LoggerOptions {
 
 /** Each component may repeat a message a few times a minute. The next line that is written says how many were not. */
 export function createLogger({ level, encoding, clock, write }: LoggerOptions): Logger {
-  const output = pino(
-    {
-      level,
-      base: null,
-      timestamp: () => `,"time":"${new Date(clock()).toISOString()}"`,
-      formatters: { level: (label) => ({ level: label }) },
-    },
-    { write: encoding === "json" ? write : (line) => write(forConsole(line)) },
-  );
   const windows = new Map<string, { startedAt: number; seen: number }>();
 
   const at = (name: Level) => (message: string, fields?: LogFields) => {
-    if (!output.isLevelEnabled(name)) return;
+    if (LEVELS.indexOf(name) < LEVELS.indexOf(level)) return;
     const key = `${fields?.component} ${message}`;
     let window = windows.get(key);
     let suppressed: number | undefined;
@@ -38,7 +29,9 @@ export function createLogger({ level, encoding, clock, write }: LoggerOptions): 
       if (windows.size >= MAX_TRACKED_MESSAGES) windows.clear();
       windows.set(key, (window = { startedAt: clock(), seen: 0 }));
     }
-    if (++window.seen <= LINES_PER_WINDOW) output[name]({ ...fields, suppressed }, message);
+    if (++window.seen > LINES_PER_WINDOW) return;
+    const line = { level: name, time: new Date(clock()).toISOString(), ...fields, suppressed, msg: message };
+    write(`${encoding === "json" ? JSON.stringify(line) : forConsole(line)}\n`);
   };
   return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
 }
@@ -48,8 +41,7 @@ export function loggerFor(component: string, logger: Logger): Logger {
   return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
 }
 
-function forConsole(line: string): string {
-  const { level, time, msg, ...fields } = JSON.parse(line) as Record<string, string>;
-  const details = Object.entries(fields).map(([name, value]) => `  ${name}=${value}`);
-  return `${printable(`${time?.slice(11, 19)} ${level?.padEnd(5)} ${msg}${details.join("")}`, 2000)}\n`;
+function forConsole({ level, time, msg, ...fields }: LogFields & Record<"level" | "time" | "msg", string>): string {
+  const details = Object.entries(fields).map(([name, value]) => (value === undefined ? "" : `  ${name}=${value}`));
+  return printable(`${time.slice(11, 19)} ${level.padEnd(5)} ${msg}${details.join("")}`, 2000);
 }

@@ -1,10 +1,10 @@
-import { createRequire } from "node:module";
 import type { Ajv } from "ajv";
 import { z } from "zod";
 import { compilePattern } from "../../base/json-schema/patterns.ts";
 import { References, subschemasOf } from "../../base/json-schema/references.ts";
 import { draftOf } from "../../base/json-schema/validate.ts";
 import { isJsonObject, type Json, type JsonObject } from "../../base/json/json.ts";
+import { loadDependency } from "../../base/util/package.ts";
 
 type Path = (string | number)[];
 interface Fault {
@@ -24,7 +24,7 @@ const checkers = new Map<Draft, Ajv>();
 function checkerFor(draft: Draft): Ajv {
   let checker = checkers.get(draft);
   if (!checker) {
-    const Checker = createRequire(import.meta.url)(DRAFTS[draft].module) as typeof Ajv;
+    const Checker = loadDependency<typeof Ajv>(DRAFTS[draft].module);
     checkers.set(draft, (checker = new Checker({ code: { optimize: false } })));
   }
   return checker;
