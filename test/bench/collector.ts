@@ -1,13 +1,15 @@
 // spanward and the OpenTelemetry Collector in turn, on the same requests: npm run bench -- collector [part of a row's name]
+// Files of OTLP/JSON lines, named after that, take the place of the `run` workload.
 import { tableLines } from "../../src/base/text/table.ts";
 import { FORMATS } from "../../src/privacy/secrets/formats.ts";
 import { startCollector } from "../interop/peers/collector.ts";
 import { freeAddresses } from "../interop/peers/process.ts";
 import { eventually } from "../support/sink.ts";
 import * as harness from "./load/harness.ts";
-import { WORKLOADS } from "./load/workloads.ts";
+import { capturedRuns, WORKLOADS } from "./load/workloads.ts";
 
 const ROUNDS = 5;
+const MAX_WARM_UP_ROUNDS = 15;
 const HOLD = "1s";
 
 /** Our patterns for credentials with a known prefix, less the look-arounds and long counts that RE2 lacks. */
@@ -37,6 +39,16 @@ const JOBS = {
       service: { extensions: ["file_storage"] },
     }),
   },
+  default: {
+    warmUpCpuSeconds: 25,
+    // With no pipelines, it runs the ones that it runs with no config at all.
+    ours: () => ({
+      processors: { group_by_trace: { settle: HOLD } },
+      extensions: { dashboard: { endpoint: "127.0.0.1:0" } },
+      service: { pipelines: undefined },
+    }),
+    theirs: () => ({}),
+  },
 };
 
 /** With the requests in a round. */
@@ -48,6 +60,8 @@ const ROWS = [
   ["whole chain", "small", "http", 96],
   ["whole chain", "agent", "http", 16],
   ["whole chain", "corpus", "http", 64],
+  ["whole chain", "history", "http", 32],
+  ["default", "run", "http", 1000],
   ["whole chain", "small", "grpc", 96],
   ["whole chain", "agent", "grpc", 16],
   ["whole chain", "corpus", "grpc", 64],
@@ -57,7 +71,7 @@ const ROWS = [
 async function open(start, settings, { workload, transport, count }) {
   const [sink, [listen]] = await Promise.all([harness.startSinkProcess(), freeAddresses(1)]);
   const target = await start(harness.pipelineConfig({ transport, listen, sinks: [sink], ...settings }));
-  const client = harness.connect(transport, listen);
+  const client = harness.connect(transport, listen, workload.encoding);
   const cpuSeconds = () => harness.cpuSeconds(target.pid);
   let [first, sent, counted] = [0, 0, cpuSeconds()];
   return {
@@ -85,13 +99,12 @@ async function open(start, settings, { workload, transport, count }) {
   };
 }
 
-/** Warms both up, then lets them take turns, so that a change in the machine's speed falls on both. */
-async function compare(job, load) {
-  const sides = [await open(harness.startSpanward, job.ours(), load), await open(startCollector, job.theirs(), load)];
+/** Warms each up, then lets them take turns, so that a change in the machine's speed falls on all. */
+async function compare(sides, warmUpCpuSeconds) {
   const cold = [];
   for (const side of sides) {
     cold.push((await side.round()).microseconds);
-    while (side.cpuSeconds() < job.warmUpCpuSeconds) await side.round();
+    for (let turn = 0; turn < MAX_WARM_UP_ROUNDS && side.cpuSeconds() < warmUpCpuSeconds; turn++) await side.round();
   }
   const rounds = sides.map(() => []);
   for (let turn = 0; turn < ROUNDS; turn++) {
@@ -107,20 +120,39 @@ async function compare(job, load) {
   };
 }
 
-const workloads = {};
+const [wanted = "", ...captures] = process.argv.slice(2);
+const workloads = captures.length > 0 ? { run: capturedRuns(captures) } : {};
+const workloadOf = (name) => (workloads[name] ??= WORKLOADS[name]());
+
 const others = ["first round", "peak MiB", "ack ms"].flatMap((title) => [title, "Collector"]);
 const table = [["", "B/span", "CPU µs/span", "Collector", "ratio", ...others]];
 for (const [job, name, transport, count] of ROWS) {
   const title = `${job}, ${name}, ${transport}`;
-  if (!title.includes(process.argv[2] ?? "")) continue;
-  const workload = (workloads[name] ??= WORKLOADS[name]());
-  const { cpu, cold, peakMiB, ackMs } = await compare(JOBS[job], { workload, transport, count });
+  if (!title.includes(wanted)) continue;
+  const { ours, theirs, warmUpCpuSeconds } = JOBS[job];
+  const load = { workload: workloadOf(name), transport, count };
+  const sides = [await open(harness.startSpanward, ours(), load), await open(startCollector, theirs(), load)];
+  const { cpu, cold, peakMiB, ackMs } = await compare(sides, warmUpCpuSeconds);
   table.push([
     title,
-    Math.round(workload.bytesPerSpan),
+    Math.round(load.workload.bytesPerSpan),
     ...cpu.map((microseconds) => Number(microseconds.toFixed(1))),
     Number((cpu[0] / cpu[1]).toFixed(2)),
     ...[...cold, ...peakMiB, ...ackMs].map(Math.round),
   ]);
 }
 console.log(tableLines(table).join("\n"));
+
+if ("repeated history".includes(wanted)) {
+  const { ours, warmUpCpuSeconds } = JOBS["whole chain"];
+  const sides = [];
+  for (const name of ["history", "new-history", "no-history"]) {
+    sides.push(await open(harness.startSpanward, ours(), { workload: workloadOf(name), transport: "http", count: 96 }));
+  }
+  const [repeated, fresh, none] = (await compare(sides, warmUpCpuSeconds / 2)).cpu;
+  const ratio = ((repeated - none) / (fresh - none)).toFixed(2);
+  console.log(
+    `\nµs/span with repeated history, new text in its place, and neither: ${[repeated, fresh, none].map(Math.round).join(", ")}`,
+  );
+  console.log(`a repeated byte costs ${ratio} of a new one`);
+}

@@ -9,7 +9,7 @@ import { Pool } from "undici";
 import { stringify } from "yaml";
 import { packageFile } from "../../../src/base/util/package.ts";
 import { registry } from "../../../src/cli/registry/registry.ts";
-import { GRPC_METHODS } from "../../../src/platform/net/otlp.ts";
+import { GRPC_METHODS, MEDIA_TYPES } from "../../../src/platform/net/otlp.ts";
 import { PLANTED_SECRET, SENT_SPAN_TAG } from "./workloads.ts";
 
 export const MAIN = packageFile("dist/src/cli/main.js");
@@ -61,7 +61,7 @@ export function pipelineConfig({ transport, listen, sinks, processors = {}, expo
     receivers: { otlp: { protocols: { [transport]: { endpoint: listen } } } },
     processors,
     exporters: Object.fromEntries(exporters),
-    service: { telemetry: { metrics: { level: "none" } }, ...service, pipelines: { traces } },
+    service: { telemetry: { metrics: { level: "none" } }, pipelines: { traces }, ...service },
     ...rest,
   };
 }
@@ -74,13 +74,22 @@ export const defaultChain = (holding = {}) => ({
 /** Resolves when it is ready. SPANWARD_BENCH_NODE_ARGS passes flags such as --cpu-prof to its Node. */
 export async function startSpanward(config, stateDir = scratchFolder(), env = {}) {
   const file = join(stateDir, "config.yaml");
-  writeFileSync(file, stringify(config, { aliasDuplicateObjects: false }));
+  // The default pipelines get their destinations from flags.
+  const { exporters, ...withoutExporters } = config;
+  const isDefault = !config.service.pipelines;
+  const exports = isDefault ? Object.values(exporters).flatMap(({ endpoint }) => ["--export", endpoint]) : [];
+  writeFileSync(file, stringify(isDefault ? withoutExporters : config, { aliasDuplicateObjects: false }));
   const flags = process.env.SPANWARD_BENCH_NODE_ARGS?.split(" ") ?? [];
-  const child = spawn(process.execPath, [...flags, MAIN, "run", "--config", file, "--state-dir", stateDir], {
-    env,
-  });
+  const child = spawn(
+    process.execPath,
+    [...flags, MAIN, "run", "--config", file, "--state-dir", stateDir, ...exports],
+    {
+      env,
+    },
+  );
   cleanUps.push(() => child.kill("SIGKILL"));
   const closed = once(child, "close");
+  child.stdout.resume();
   let output = "";
   await new Promise((resolve, reject) => {
     child.stderr.setEncoding("utf8").on("data", (text) => (output += text).includes('"ready"') && resolve());
@@ -90,7 +99,7 @@ export async function startSpanward(config, stateDir = scratchFolder(), env = {}
 }
 
 /** `send` resolves with whether the request was acknowledged. */
-export function connect(transport, address) {
+export function connect(transport, address, encoding = "proto") {
   if (transport === "grpc") {
     const client = new grpc.Client(address, grpc.credentials.createInsecure(), { "grpc.enable_http_proxy": 0 });
     const asIs = (bytes) => bytes;
@@ -103,7 +112,7 @@ export function connect(transport, address) {
     };
   }
   const pool = new Pool(`http://${address}`);
-  const headers = { "content-type": "application/x-protobuf" };
+  const headers = { "content-type": MEDIA_TYPES[encoding] };
   return {
     send: (body) =>
       pool.request({ method: "POST", path: "/v1/traces", headers, body }).then(

@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
+import { gunzipSync } from "node:zlib";
 import * as grpc from "@grpc/grpc-js";
 import protobuf from "protobufjs/minimal.js";
 import { GRPC_METHODS } from "../../../src/platform/net/otlp.ts";
@@ -34,7 +35,7 @@ function walk(message, depth = 0) {
 
 const http = createServer(async (request, response) => {
   const body = await buffer(request).catch(() => undefined);
-  if (body && !isDown) walk(body);
+  if (body && !isDown) walk(request.headers["content-encoding"] === "gzip" ? gunzipSync(body) : body);
   response.writeHead(isDown ? 503 : 200, { "content-type": "application/x-protobuf" }).end();
 });
 http.keepAliveTimeout = 120_000;

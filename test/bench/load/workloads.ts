@@ -1,5 +1,7 @@
 // Request bodies for the load benchmarks. Every id holds a mark, which is overwritten with the request's number.
-import { encodeJson, encodeProto } from "../../../src/base/otlp/codec.ts";
+import { readFileSync } from "node:fs";
+import { spansByTrace } from "../../../src/base/model/trace.ts";
+import { decodeRequest, encodeJson, encodeProto } from "../../../src/base/otlp/codec.ts";
 import { span, START_MS } from "../../support/builders.ts";
 import { corpusSources } from "../../support/corpus.ts";
 import { seededRandom } from "../../support/fuzz.ts";
@@ -188,21 +190,34 @@ function realText() {
   };
 }
 
+/** The spans, each once, with marks in their ids. */
+function withMarkedIds(spans) {
+  const unique = [...new Map(spans.map((one) => [one.spanId, one])).values()];
+  const [spanIds, traceIds] = [new Map(), new Map()];
+  const renamed = (ids, id, make) => (ids.has(id) ? ids : ids.set(id, make(ids.size))).get(id);
+  return unique.map((one) => ({
+    ...one,
+    traceId: renamed(traceIds, one.traceId, traceId),
+    spanId: renamed(spanIds, one.spanId, spanId),
+    parentSpanId: one.parentSpanId && renamed(spanIds, one.parentSpanId, spanId),
+  }));
+}
+
+const spansIn = (batches) => batches.flatMap((batch) => (batch.signal === "traces" ? batch.items : []));
+
 /** One request for each captured source, holding all of its spans. */
-function corpus() {
-  const batches = corpusSources().map((source) => {
-    const spans = source.batches().flatMap((batch) => (batch.signal === "traces" ? batch.items : []));
-    const unique = [...new Map(spans.map((one) => [one.spanId, one])).values()];
-    const [spanIds, traceIds] = [new Map(), new Map()];
-    const renamed = (ids, id, make) => (ids.has(id) ? ids : ids.set(id, make(ids.size))).get(id);
-    return unique.map((one) => ({
-      ...one,
-      traceId: renamed(traceIds, one.traceId, traceId),
-      spanId: renamed(spanIds, one.spanId, spanId),
-      parentSpanId: one.parentSpanId && renamed(spanIds, one.parentSpanId, spanId),
-    }));
-  });
-  return workload(batches);
+const corpus = () => workload(corpusSources().map((source) => withMarkedIds(spansIn(source.batches()))));
+
+/** One JSON request for each trace in these files, which hold a request on each line. The order is shuffled. */
+export function capturedRuns(files) {
+  const lines = files.flatMap((file) => readFileSync(file, "utf8").split("\n").filter(Boolean));
+  const spans = spansIn(lines.map((line) => decodeRequest("traces", Buffer.from(line), "json").batch));
+  const random = seededRandom(1);
+  const traces = Array.from(spansByTrace(spans).values(), (trace) => ({ trace, place: random(2 ** 30) }));
+  return workload(
+    traces.sort((a, b) => a.place - b.place).map(({ trace }) => withMarkedIds(trace)),
+    "json",
+  );
 }
 
 export const WORKLOADS = {
