@@ -34,8 +34,9 @@ const alone = (pattern: RegExp): RegExp =>
 export const IDENTIFIER_RULES: readonly IdentifierRule[] = [
   {
     kind: "email",
+    // An apostrophe may be in a name, but one in front is a quote.
     pattern:
-      /(?:(?<![\p{L}\p{N}._%+'-]|\\(?=[nrt]))|(?<=\\[nrt]))[\p{L}\p{N}._%+'-]{1,256}(?:@|%40)(?:[\p{L}\p{N}-]{1,63}\.){1,8}\p{L}{2,24}/gu,
+      /(?:(?<![\p{L}\p{N}._%+-]|\\(?=[nrt]))|(?<=\\[nrt]))[\p{L}\p{N}._%+-]{1,256}(?:'[\p{L}\p{N}._%+-]{0,64}){0,2}(?:@|%40)(?:[\p{L}\p{N}-]{1,63}\.){1,8}\p{L}{2,24}/gu,
     canonical: (found) => found.replace("%40", "@").toLowerCase(),
   },
   { kind: "iban", pattern: alone(/[A-Z]{2}\d\d[A-Z\d]{11,30}/i), canonical: checkedIban },

@@ -10,9 +10,20 @@ import { safePath } from "./words.ts";
 const IMPERSONAL_SHAPES = new Set<ShapeName | undefined>(["host", "version", "number"]);
 const DIGITS_AND_DOTS = /^[\d.:]*$/;
 
+const isHexId = (value: Value): boolean => typeof value === "string" && /^(?:[0-9a-f]{16})+$/.test(value);
+
 /** Tier `full` with `pseudonymize`: all text stays readable, less the identifiers in it. */
-export function pseudonymizingStage(pseudonyms: Pseudonyms, { observe, key }: StageContext): Hooks {
+export function pseudonymizingStage(pseudonyms: Pseudonyms, context: StageContext): Hooks {
+  const { observe, key } = context;
+  // About one id in two thousand passes for an IBAN, and a verdict must still point to its span.
+  const ownIds = new Set(
+    context.writtenAttributes
+      .filter(({ shape }) => shape === "span_id" || shape === "trace_id" || shape === "hash")
+      .map((spec) => spec.key),
+  );
+
   function replace<Kind extends Value>(value: Kind, on: Change["on"], place: string, name = ""): Kind {
+    if (ownIds.has(name) && [value].flat().every(isHexId)) return value;
     const isImpersonal =
       IMPERSONAL_SHAPES.has(listedShape(name)) &&
       (typeof value !== "string" || DIGITS_AND_DOTS.test(value)) &&

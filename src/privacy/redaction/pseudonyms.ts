@@ -1,4 +1,4 @@
-import { jsonToValue, stringifyJson, valueToJson } from "../../base/json/json.ts";
+import { jsonToValue, parseJson, stringifyJson, valueToJson } from "../../base/json/json.ts";
 import type { Value } from "../../base/model/common.ts";
 import { embeddedJson, MAX_JSON_LAYERS } from "./embedded-json.ts";
 import {
@@ -22,6 +22,9 @@ const KIND_BY_FIELD: readonly [field: RegExp, kind: IdentifierKind][] = [
 export const endOf = (field: string): string => field.slice(-32);
 
 export const isPseudonym = (text: string): boolean => PSEUDONYM.test(text);
+
+/** Some senders encode a result that is text, or JSON already, as a JSON string. Its escapes can hide an identifier. */
+const jsonIn = (text: string) => (text.startsWith('"') ? parseJson(text) : embeddedJson(text));
 
 const PERSONAL_RULES = IDENTIFIER_RULES.filter(({ kind }) => kind !== "ip");
 
@@ -72,7 +75,7 @@ export class Pseudonyms {
   /** The value itself where nothing in it changes, so that a caller can tell. JSON in a string stays valid. */
   inValue(value: Value, field: string, layers = 0): Value {
     if (value === null || typeof value === "boolean" || value instanceof Uint8Array) return value;
-    const json = typeof value === "string" && layers < MAX_JSON_LAYERS ? embeddedJson(value) : undefined;
+    const json = typeof value === "string" && layers < MAX_JSON_LAYERS ? jsonIn(value) : undefined;
     if (json !== undefined) {
       const inner = jsonToValue(json);
       const replaced = this.inValue(inner, field, layers + 1);
