@@ -48,7 +48,8 @@ test.each(Object.entries(generatedFiles(registry)))("%s is up to date (npm run d
 test.each(["config.example.yaml", ...filesOf("pipelines", ".yaml")])(
   "%s loads and fits the JSON Schema",
   async (path) => {
-    expect((await loadTestConfig(read(path), { file: packageFile(path) })).warnings).toEqual([]);
+    const options = { file: packageFile(path), env: { LANGFUSE_AUTH: "credentials" } };
+    expect((await loadTestConfig(read(path), options)).warnings).toEqual([]);
     expect(isValid(parse(read(path))) || isValid.errors).toBe(true);
   },
 );

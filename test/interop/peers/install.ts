@@ -67,10 +67,15 @@ export const installKafkaClient = () => installNodeModules("kafka-client");
 /** The published MCP servers, and `mcp-remote`. */
 export const installMcpPeers = () => installNodeModules("mcp");
 
-export function installPython() {
-  const folder = installed("python", ["requirements.txt"], (venv) => {
-    run("python", "python3", "-m", "venv", venv);
-    run("python", join(venv, "bin/pip"), "install", "--quiet", "--requirement", "requirements.txt");
+/** The Python of a virtual environment. Its `requirements.txt` pins every package, so pip need resolve nothing. */
+function installVenv(peer: string) {
+  const folder = installed(peer, ["requirements.txt"], (venv) => {
+    run(peer, "python3", "-m", "venv", venv);
+    run(peer, join(venv, "bin/pip"), "install", "--quiet", "--no-deps", "--no-compile", "-r", "requirements.txt");
   });
   return join(folder, "bin/python");
 }
+
+export const installPython = () => installVenv("python");
+
+export const installPhoenix = () => installVenv("phoenix");
