@@ -5,10 +5,13 @@ import (
 	"log"
 
 	"github.com/open-telemetry/opentelemetry-collector-contrib/exporter/kafkaexporter"
+	"github.com/open-telemetry/opentelemetry-collector-contrib/exporter/loadbalancingexporter"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage"
+	"github.com/open-telemetry/opentelemetry-collector-contrib/processor/attributesprocessor"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/processor/groupbytraceprocessor"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/processor/redactionprocessor"
+	"github.com/open-telemetry/opentelemetry-collector-contrib/processor/resourceprocessor"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/processor/transformprocessor"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/receiver/kafkareceiver"
 	"go.opentelemetry.io/collector/component"
@@ -36,15 +39,18 @@ func factories() (otelcol.Factories, error) {
 	return otelcol.Factories{
 		Receivers: must(otelcol.MakeFactoryMap(otlpreceiver.NewFactory(), kafkareceiver.NewFactory())),
 		Processors: must(otelcol.MakeFactoryMap(
+			attributesprocessor.NewFactory(),
 			batchprocessor.NewFactory(),
 			groupbytraceprocessor.NewFactory(),
 			memorylimiterprocessor.NewFactory(),
 			redactionprocessor.NewFactory(),
+			resourceprocessor.NewFactory(),
 			transformprocessor.NewFactory(),
 		)),
 		Exporters: must(otelcol.MakeFactoryMap(
 			debugexporter.NewFactory(),
 			kafkaexporter.NewFactory(),
+			loadbalancingexporter.NewFactory(),
 			otlpexporter.NewFactory(),
 			otlphttpexporter.NewFactory(),
 		)),
