@@ -1,7 +1,7 @@
 # Not run by the project's tests.
 #   docker compose -f docs/deploy/compose.yaml up --build
 # Agents send to localhost:4317 or :4318. Jaeger is on localhost:16686, and Grafana (for Tempo) on localhost:3000.
-# It runs config.example.yaml, which has no dashboard. docs/dashboard.md says how to add one.
+# It runs config.example.yaml, which has no dashboard. docs/reference/dashboard.md says how to add one.
 services:
   spanward:
     build: { context: ../.., dockerfile: docs/deploy/Dockerfile }

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { Ajv } from "ajv";
@@ -11,31 +11,22 @@ import { span, traces } from "../support/builders.ts";
 import { newAuthority } from "../support/certificates.ts";
 import { spanward } from "../support/cli.ts";
 import { loadTestConfig, tempDir } from "../support/pipeline.ts";
-
-const read = (path) => readFileSync(packageFile(path), "utf8");
-const filesOf = (folder, ending) =>
-  readdirSync(packageFile(folder)).flatMap((name) => (name.endsWith(ending) ? [`${folder}/${name}`] : []));
-const PAGES = ["README.md", ...filesOf("docs", ".md")];
-const blocksOf = (page, language) =>
-  Array.from(read(page).matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, "gms")), ([, text]) => text);
+import { blocksOf, filesOf, PAGES, read } from "./pages.ts";
 
 const isValid = new Ajv({ strict: false, validateFormats: false }).compile(
   JSON.parse(read("docs/reference/config.schema.json")),
 );
 
-/** A project that has spanward installed, and the files that an example names. */
+/** A folder with an example as its config, and the files that it names. */
 function projectFor(example) {
   const folder = tempDir();
   const write = (path, content) => {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), content);
   };
-  mkdirSync(join(folder, "node_modules"));
-  symlinkSync(packageFile(), join(folder, "node_modules/spanward"));
   const { cert, key } = newAuthority().issue();
   for (const [path] of example.matchAll(/[\w./-]+\.pem/g)) write(path, path.includes("key") ? key : cert);
   for (const [path] of example.matchAll(/[\w./-]+\.cel/g)) write(path, "false");
-  for (const source of blocksOf("docs/config.md", "js")) write(/^\/\/ (\S+)/.exec(source)[1], source);
   write("config.yaml", example);
   const variables = Array.from(example.matchAll(/\$\{env:(\w+)\}/g), ([, name]) => [name, `a-value-for-${name}`]);
   return { file: join(folder, "config.yaml"), env: Object.fromEntries(variables) };
@@ -66,7 +57,7 @@ const EXAMPLES = PAGES.flatMap((page) => blocksOf(page, "yaml").map((example, in
 test.each(EXAMPLES)("YAML example %i of %s loads and fits the JSON Schema", async (_number, _page, example) => {
   const written = parse(example);
   // An example that shows only exporters gets a pipeline, so that they are checked as in use.
-  const ends = written.service?.pipelines ? [] : Object.keys(written.exporters ?? {});
+  const ends = Object.keys(written.exporters ?? {});
   const service = { ...written.service, pipelines: { traces: { receivers: ["otlp"], exporters: ends } } };
   const whole = ends.length > 0 ? { receivers: { otlp: {} }, ...written, service } : example;
 
@@ -74,22 +65,12 @@ test.each(EXAMPLES)("YAML example %i of %s loads and fits the JSON Schema", asyn
   expect(isValid(written) || isValid.errors).toBe(true);
 });
 
-test("the pages link only to files and headings that exist", () => {
-  const links = PAGES.flatMap((page) =>
-    Array.from(read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g), (match) => [page, ...match]),
-  );
-  const broken = links.filter(([page, , file, heading]) => {
-    const target = file ? join(dirname(page), file) : page;
-    if (!existsSync(packageFile(target))) return true;
-    const slugOf = ([, title]) =>
-      title
-        .toLowerCase()
-        .replace(/[^\w -]/g, "")
-        .replaceAll(" ", "-");
-    return heading !== undefined && !Array.from(read(target).matchAll(/^#+ (.*)/gm), slugOf).includes(heading);
-  });
+test("no page has a pipeline of its own, which would drift from those in pipelines/", () => {
+  expect(EXAMPLES.filter(([, , example]) => parse(example).service?.pipelines)).toEqual([]);
+});
 
-  expect(broken).toEqual([]);
+test("the rules on the page about CI are those of the example", () => {
+  expect(blocksOf("docs/ci.md", "cel")).toEqual([read("examples/rules.cel")]);
 });
 
 test("the image installs every optional peer, where Node looks for it", () => {
@@ -104,17 +85,9 @@ test("the image installs every optional peer, where Node looks for it", () => {
 });
 
 test("the example of a stage of your own works", async () => {
-  const { file } = projectFor(blocksOf("docs/config.md", "yaml").find((example) => example.includes("module:")));
+  const file = packageFile("examples/add-cost.yaml");
   const input = encodeJson(traces(span({ attributes: { "gen_ai.usage.input_tokens": 250_000n } })));
   const { stdout } = await spanward(["process", "--config", file], { input });
 
   expect(decodeRequest("traces", Buffer.from(stdout), "json").batch.items[0].attributes.get("app.cost_usd")).toBe(0.5);
-});
-
-test("the README's first command prints what it shows", async () => {
-  const args = /npm start -- (explain .*?) +#/.exec(read("README.md"))[1].split(" ");
-  const { stdout } = await spanward(args, { cwd: packageFile() });
-  const shown = /^Trace .*?(?=\n```)/ms.exec(read("README.md"))[0].split("\n");
-
-  expect(stdout.split("\n")).toEqual(expect.arrayContaining(shown.filter((line) => line !== "…")));
 });

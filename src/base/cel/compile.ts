@@ -151,5 +151,5 @@ function fixFor(fault: Fault, source: string, variables: CelFields): string {
       .join(", ")}.`;
   if (fault.code === "invalid_macro_argument") return 'To test for a key with dots, write "a.b" in attributes.';
   if (fault.code?.endsWith("overload")) return "Check the function's name and the types on both sides.";
-  return "Correct the expression; docs/cel.md has the syntax and examples.";
+  return "Correct the expression; docs/reference/rules.md has the syntax and examples.";
 }

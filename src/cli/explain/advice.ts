@@ -76,7 +76,7 @@ export const NO_CALL_ADVICE = [
   "No tool call was found. Record a span for each, with these attributes:",
   "  gen_ai.operation.name=execute_tool, gen_ai.tool.name, gen_ai.tool.call.arguments and gen_ai.tool.call.result",
   "Most frameworks do so once tracing and content capture are on: see docs/connect.md.",
-  "For spans of your own, see normalize_genai in docs/dialects.md.",
+  "For spans of your own, see normalize_genai in docs/reference/senders.md.",
 ];
 
 function findingRows(runs: readonly FinishedRun[]): (string | number)[][] {

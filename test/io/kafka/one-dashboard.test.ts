@@ -7,17 +7,16 @@ import { ANY_PORTS, serve } from "../../support/cli.ts";
 import { agentSpan, mcpSpan, thrown } from "../../support/judged.ts";
 import { eventually } from "../../support/sink.ts";
 
-const page = readFileSync(packageFile("docs/scale-out.md"), "utf8");
-const [workerYaml, dashboardYaml] = Array.from(page.matchAll(/^```yaml\n(receivers:.*?)^```/gms), ([, text]) => text);
+const workerYaml = readFileSync(packageFile("pipelines/tool-health.yaml"), "utf8");
+const dashboardYaml = readFileSync(packageFile("pipelines/shared-dashboard.yaml"), "utf8");
 
-test("with the documented configs, one cause that two workers see is one incident", async () => {
+test("with the shipped pipelines, one cause that two workers see is one incident", async () => {
   const anyPort = "127.0.0.1:0";
   const central = await serve(dashboardYaml, { env: { SPANWARD_HTTP_ENDPOINT: anyPort, DASHBOARD_ENDPOINT: anyPort } });
   const config = { ...parse(workerYaml), receivers: { otlp: ANY_PORTS } };
-  config.service.pipelines.traces.receivers = ["otlp"];
   await Promise.all(
     [1, 2].map(async (number) => {
-      const worker = await serve(config, { env: { DASHBOARD_URL: central.url } });
+      const worker = await serve(config, { env: { BACKEND_URL: central.url } });
       const root = agentSpan({ traceId: traceIdOf(number) });
       const call = mcpSpan("client", "get_order", { parent: root, ...thrown("Error", "connect ECONNREFUSED") });
       await worker.post(traces(root, call));
