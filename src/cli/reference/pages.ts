@@ -9,6 +9,7 @@ import { configSchema, isSchema, schemaOf, type Schema } from "./json-schema.ts"
 import { OWN_SECTIONS } from "./own-sections.ts";
 
 const NOTICE = "Generated from the definitions by `npm run docs`. Do not edit it.";
+const MIN_ROWS_LISTED_ONCE = 8;
 
 const code = (text: unknown): string => `\`${typeof text === "string" && text !== "" ? text : JSON.stringify(text)}\``;
 const codes = (items: readonly unknown[]): string => items.map(code).join(", ");
@@ -29,7 +30,10 @@ function typeName(schema: Schema): string {
   return schema.type === "object" ? "map" : String(schema.type ?? "any");
 }
 
-function settingRows(schema: Schema, prefix: string): string[][] {
+/** Gives the place at which the page has already listed the settings of a key, if it has. */
+type ListedAt = (schema: Schema, key: string) => string | undefined;
+
+function settingRows(schema: Schema, prefix: string, listedAt?: ListedAt): string[][] {
   return membersOf(schema).flatMap(({ properties = {}, required = [], additionalProperties, items }) => [
     ...Object.entries(properties as Record<string, Schema>).flatMap(([name, setting]) => {
       if (setting.not) return [];
@@ -40,8 +44,10 @@ function settingRows(schema: Schema, prefix: string): string[][] {
         : setting.default === undefined || isEmpty
           ? ""
           : code(setting.default);
-      const below = settingRows(setting, key);
-      const own = [code(key), typeName(setting), fallback, setting.description ?? ""];
+      const place = listedAt?.(setting, key);
+      const below = place ? [] : settingRows(setting, key, listedAt);
+      const meaning = [setting.description, place && `Its keys are those of ${place}.`].filter(Boolean).join(" ");
+      const own = [code(key), typeName(setting), fallback, meaning];
       return below.length > 0 && !setting.description ? below : [own, ...below];
     }),
     ...(isSchema(additionalProperties) ? settingRows(additionalProperties, `${prefix}.<name>`) : []),
@@ -49,12 +55,27 @@ function settingRows(schema: Schema, prefix: string): string[][] {
   ]);
 }
 
-function settings(type: z.ZodType, prefix = ""): string {
-  const rows = [...new Map(settingRows(schemaOf(type), prefix).map((row) => [row[0], row])).values()];
+/** Keeps in `places` where each long group of settings, such as `tls`, first stood, so that it is listed once. */
+function firstPlace(places: Map<string, string>, owner: string): ListedAt {
+  return (schema, key) => {
+    const rows = settingRows(schema, "");
+    if (rows.length < MIN_ROWS_LISTED_ONCE) return undefined;
+    const group = JSON.stringify(rows);
+    const place = places.get(group);
+    if (!place) places.set(group, key === "" ? owner : `${code(key)} in ${owner}`);
+    return place;
+  };
+}
+
+function settings(type: z.ZodType, prefix = "", listedAt?: ListedAt): string {
+  const schema = schemaOf(type);
+  const place = listedAt?.(schema, prefix);
+  if (place) return `Its keys are those of ${place}.`;
+  const rows = [...new Map(settingRows(schema, prefix, listedAt).map((row) => [row[0], row])).values()];
   return rows.length === 0 ? "It has no settings." : table(["Key", "Type", "Default", "Meaning"], rows);
 }
 
-function component(definition: Definitions[Section]): string[] {
+function component(definition: Definitions[Section], listedAt: ListedAt): string[] {
   const { type, description, aliases, signals, config } = definition;
   const { needs, after, before } = definition as Partial<Definitions["processors"]>;
   const lists = {
@@ -65,23 +86,29 @@ function component(definition: Definitions[Section]): string[] {
     "Comes before": before && Object.keys(before),
   };
   const facts = Object.entries(lists).flatMap(([label, items]) => (items ? [`${label}: ${codes(items)}.`] : []));
-  return [`### ${code(type)}`, [description, ...facts].join(" "), settings(config)];
+  return [`### ${code(type)}`, [description, ...facts].join(" "), settings(config, "", listedAt)];
 }
 
 function componentsPage(registry: Registry): string[] {
   const title = (section: string): string => `## ${section[0]!.toUpperCase()}${section.slice(1)}`;
+  const places = new Map<string, string>();
   return [
     "# Components and settings",
     NOTICE,
     ...SECTIONS.flatMap((section) => [
       title(section),
       ...(section === "exporters" ? ["Every exporter also takes these keys.", settings(deliverySettings)] : []),
-      ...registry[section].flatMap(component),
+      ...registry[section].flatMap((definition) =>
+        component(definition, firstPlace(places, `the ${code(definition.type)} ${section.slice(0, -1)}`)),
+      ),
     ]),
     title("service"),
     settings(serviceSettings, "service"),
     settings(pipelineSection, "service.pipelines.<id>"),
-    ...Object.entries(OWN_SECTIONS).flatMap(([name, type]) => [title(name), settings(type, name)]),
+    ...Object.entries(OWN_SECTIONS).flatMap(([name, type]) => [
+      title(name),
+      settings(type, name, firstPlace(places, code(name))),
+    ]),
   ];
 }
 
