@@ -1,4 +1,5 @@
 // The built-in components. Nothing else in src/ knows a stage by name.
+import { attributesProcessor, resourceProcessor } from "../../../processors/attributes/index.ts";
 import { batch } from "../../../processors/batch/index.ts";
 import { calibrate } from "../../../processors/calibrate/index.ts";
 import { checkSchemas } from "../../../processors/check-schemas/index.ts";
@@ -52,7 +53,7 @@ const defaultChain = [
 
 export const registry: Registry = {
   receivers: [otlpReceiver, kafkaReceiver],
-  processors: [...defaultChain, batch, filter, memoryLimiter, sample],
+  processors: [...defaultChain, attributesProcessor, batch, filter, memoryLimiter, resourceProcessor, sample],
   exporters: [
     otlpGrpcExporter,
     otlpHttpExporter,

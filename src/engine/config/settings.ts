@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { suggest } from "../../base/text/suggest.ts";
 import type { Problem } from "../../sdk/components/definition.ts";
+import { Numeral } from "../../sdk/settings/attribute-value.ts";
 import type { Path } from "./config-error.ts";
 
 type Issue = z.core.$ZodIssue;
@@ -53,8 +54,9 @@ export class SettingsReader {
     const found = holder?.[key];
     const id = JSON.stringify(steps);
     if (!holder || found === undefined || repaired.has(id) || issue.code !== "invalid_type") return false;
-    const text = issue.expected === "string" ? this.#textOf([...at, ...(issue.path as Path)]) : undefined;
-    if (text !== undefined) holder[key] = text;
+    const text = this.#textOf([...at, ...(issue.path as Path)]);
+    if (issue.expected === "numeral") holder[key] = new Numeral(found as number, text);
+    else if (issue.expected === "string" && text !== undefined) holder[key] = text;
     else if (found !== null) return false;
     else if (issue.expected === "object" || issue.expected === "record") holder[key] = {};
     else delete holder[key];
@@ -63,7 +65,7 @@ export class SettingsReader {
   }
 }
 
-const valueAt = (root: unknown, path: readonly PropertyKey[]): unknown =>
+export const valueAt = (root: unknown, path: readonly PropertyKey[]): unknown =>
   path.reduce((value, step) => (value as Holder | null | undefined)?.[step], root);
 
 const nested = (parent: Issue, issues: readonly Issue[]): Issue[] =>

@@ -1,5 +1,6 @@
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type Document, type ErrorCode } from "yaml";
+import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type Document, type ErrorCode } from "yaml";
 import { ConfigError, type Path } from "./config-error.ts";
+import { valueAt } from "./settings.ts";
 
 // The parser's own messages may quote the file, and the file may hold a credential.
 const SYNTAX_ERRORS: Partial<Record<ErrorCode, [problem: string, fix: string]>> = {
@@ -23,6 +24,7 @@ export class YamlSource {
   readonly value: unknown;
   readonly #document: Document;
   readonly #lines = new LineCounter();
+  #asTyped: unknown;
 
   constructor(file: string, text: string) {
     const fail = (line: number | undefined, problem: string, fix: string): ConfigError =>
@@ -63,7 +65,18 @@ export class YamlSource {
 
   /** A plain number or boolean as it was typed, so that a setting which wants text keeps `0123`. */
   textOf(path: Path): string | undefined {
-    const node = this.#document.getIn(path, true);
-    return isScalar(node) && node.value !== null ? node.source : undefined;
+    const text = valueAt((this.#asTyped ??= asTyped(this.#document)), path);
+    return typeof text === "string" ? text : undefined;
   }
+}
+
+/** The document's value, aliases followed, with each number and boolean as its text. */
+function asTyped(document: Document): unknown {
+  const copy = document.clone();
+  visit(copy, {
+    Scalar(role, scalar) {
+      if (role !== "key" && scalar.value !== null) scalar.value = scalar.source;
+    },
+  });
+  return copy.toJS();
 }

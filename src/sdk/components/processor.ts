@@ -66,6 +66,10 @@ export interface ProcessorDefinition<Config = unknown> extends Definition<Config
   readonly after?: Readonly<Record<string, string>>;
   /** What becomes of an item when a hook throws: it is dropped (the default), or goes on with a mark. */
   readonly onError?: "drop" | "mark";
+  /** No secret passes it. The config warns of an exporter whose data has passed no such stage. */
+  readonly scrubs?: true;
+  /** Whether it puts values, or parts of them, under other keys. Secrets must then be scrubbed before it. */
+  copiesValues?(config: Config): boolean;
   readonly writes?: readonly AttributeSpec[];
   create(config: Config, context: StageContext): Stage;
 }

@@ -45,6 +45,9 @@ export const byteSize = z
 export const wordInAnyCase = <const Words extends readonly string[]>(words: Words) =>
   z.preprocess((written) => (typeof written === "string" ? written.toLowerCase() : written), z.enum(words));
 
+/** A key of the Collector's that we lack, with what to do about it. The reference leaves it out. */
+export const refused = (fix: string) => z.never({ error: `unsupported key. ${fix}` }).optional();
+
 /** A credential from the config. It prints masked, so that logging a config by mistake leaks nothing. */
 export class Secret {
   readonly #value: string;
