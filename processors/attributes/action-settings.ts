@@ -14,7 +14,8 @@ const actionKeys = z.strictObject({
   from_attribute: name.describe("The attribute to copy the value from."),
   default_value: attributeValue.describe("The value to set where there is no other."),
   from_context: refused(
-"Stages see no request headers or addresses. Keep this action in a Collector in front of spanward."),
+    "Stages see no request headers or addresses. Keep this action in a Collector in front of spanward.",
+  ),
   pattern: name.describe(
     "RE2. For `delete` and `hash`, it picks keys. For `extract`, each named group becomes an attribute.",
   ),

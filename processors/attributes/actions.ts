@@ -55,7 +55,9 @@ function editFor(action: Action, context: StageContext): Edit {
     case "hash":
       return onKeys(action, (attributes, key, value) => attributes.set(key, hashOf(value)));
     case "convert":
-      return onKeys(action, (attributes, key, value) => attributes.set(key, CONVERSIONS[action.converted_type!](value)));
+      return onKeys(action, (attributes, key, value) =>
+        attributes.set(key, CONVERSIONS[action.converted_type!](value)),
+      );
     case "extract":
       return extractor(action);
     default:

@@ -98,6 +98,11 @@ export const matchSettings = matchKeys
 
 /** The fix, where a condition says nothing of this signal's items. */
 export function misfitFor(signal: Signal, matches: readonly (Match | undefined)[]): string | undefined {
-  const misfit = matches.flatMap((match) => (match ? conditionsIn(match) : [])).find((key) => !CONDITIONS[signal].includes(key));
-  return misfit && `${misfit} cannot match ${signal}. Give them a processor of their own, with ${CONDITIONS[signal].join(", ")}.`;
+  const misfit = matches
+    .flatMap((match) => (match ? conditionsIn(match) : []))
+    .find((key) => !CONDITIONS[signal].includes(key));
+  return (
+    misfit &&
+    `${misfit} cannot match ${signal}. Give them a processor of their own, with ${CONDITIONS[signal].join(", ")}.`
+  );
 }

@@ -17,6 +17,8 @@ export const batch = defineProcessor({
       .nonnegative()
       .optional()
       .describe(`${IGNORED} Use an exporter's \`max_request_bytes\`.`),
+    metadata_keys: z.array(z.string()).optional().describe(`${IGNORED} No exporter passes on a request's headers.`),
+    metadata_cardinality_limit: z.int().nonnegative().optional().describe(IGNORED),
   }),
   create: () => ({}),
 });

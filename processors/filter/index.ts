@@ -4,10 +4,15 @@ import { oneOrMore } from "../../src/base/cel/settings.ts";
 import { errorCode } from "../../src/base/util/errors.ts";
 import type { Problem } from "../../src/sdk/components/definition.ts";
 import { defineProcessor, type Outcome } from "../../src/sdk/components/processor.ts";
+import { refused } from "../../src/sdk/settings/values.ts";
 import { LOG_VARIABLES, logValues, METRIC_VARIABLES, metricValues, SPAN_VARIABLES, spanValues } from "./variables.ts";
 
 const VARIABLES = { drop_spans: SPAN_VARIABLES, drop_logs: LOG_VARIABLES, drop_metrics: METRIC_VARIABLES };
 type Setting = keyof typeof VARIABLES;
+
+const OTTL_KEYS = "traces spans logs metrics error_mode trace_conditions log_conditions metric_conditions".split(" ");
+const OTTL_FIX =
+  "Write the conditions in CEL, under drop_spans, drop_logs or drop_metrics, or keep this filter in a Collector in front of spanward.";
 
 export const filter = defineProcessor({
   type: "filter",
@@ -17,6 +22,7 @@ export const filter = defineProcessor({
     drop_spans: oneOrMore.default([]).describe("A span is dropped when any of these rules holds."),
     drop_logs: oneOrMore.default([]).describe("A log record is dropped when any of these rules holds."),
     drop_metrics: oneOrMore.default([]).describe("A metric is dropped, with all its points, when any of these holds."),
+    ...Object.fromEntries(OTTL_KEYS.map((key) => [key, refused(OTTL_FIX)])),
   }),
   check(config) {
     const problems: Problem[] = [];

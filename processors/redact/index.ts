@@ -72,6 +72,7 @@ export const redact = defineProcessor({
   description: "Removes what may not leave, by tier. No tier holds a secret.",
   config,
   onError: "drop",
+  scrubs: true,
   writes: [...REDACT_ATTRIBUTES, ...SECRET_ATTRIBUTES],
   check: ({ tier }, view) => (tier === "structured" ? unsupportedPaths(view) : []),
   create({ tier, pseudonymize, ...options }, context) {

@@ -7,6 +7,7 @@ export const scrubSecrets = defineProcessor({
   type: "scrub_secrets",
   description: "Replaces credentials with `[secret:<rule>:<hash>]`, in every place of every signal that holds text.",
   onError: "drop",
+  scrubs: true,
   before: {
     group_by_trace: "secrets must be gone before spans are held on disk",
     redact: "redact hashes and cuts content, after which a secret can no longer be recognized",

@@ -13,12 +13,11 @@ import { freeAddresses } from "./peers/process.ts";
 import { encode, send } from "./peers/send.ts";
 
 const VALUES = [
-  ...["", "plain", "naïve 😀", "42", "+7", "-007", " 1", "1.5", "1e3", ".5", "5.", "0x1F", "1e999", "-Inf", "NaN"],
-  ...["9223372036854775807", "9223372036854775808", "/orders/17?page=2", "/orders/17"],
-  ...[true, false, 0n, 42n, -(2n ** 63n), 2n ** 53n + 1n, 42, 2.5, -2.9, 1e-7, 1e18, null, Uint8Array.of(1, 2, 254)],
-  ["a", 1n, 2.5, true],
-  { b: "<x>", a: [1n] },
-];
+  ["", "plain", "naïve 😀", "42", "+7", "-007", " 1", "1.5", "1e3", ".5", "5.", "0x1F", "1e999", "-Inf", "NaN"],
+  ["9223372036854775807", "9223372036854775808", "/orders/17?page=2", "/orders/17"],
+  [true, false, 0n, 42n, -(2n ** 63n), 2n ** 53n + 1n, 42, 2.5, -2.9, 1e-7, 1e18],
+  [null, Uint8Array.of(1, 2, 254), ["a", 1n, 2.5, true], { b: "<x>", a: [1n] }],
+].flat();
 
 const KINDS = Object.values(SpanKind);
 

@@ -1,9 +1,10 @@
 // Reads the five component sections.
 import { pathToFileURL } from "node:url";
 import { isJsonObject } from "../../base/json/json.ts";
-import { suggest } from "../../base/text/suggest.ts";
 import { errorCode } from "../../base/util/errors.ts";
+import type { Problem } from "../../sdk/components/definition.ts";
 import type { ProcessorDefinition } from "../../sdk/components/processor.ts";
+import { adviceOn, fixForUnknown } from "./collector-components.ts";
 import { SECTIONS, typeOf, type Component, type Components, type Registry, type Section } from "./config.ts";
 import { deliverySettings, type DeliverySettings } from "./delivery.ts";
 import type { SettingsReader } from "./settings.ts";
@@ -13,15 +14,19 @@ const DELIVERY_KEYS = Object.keys(deliverySettings.shape);
 
 export type Sections = Record<Section, Record<string, unknown>>;
 
-/** A component whose settings have problems is still listed, with undefined settings, so that its wiring is checked. */
+/**
+ * A component whose settings have problems is still listed, with undefined settings, so that its wiring is checked.
+ * `lacking` has those that only the Collector has, which are problems only where they are in use.
+ */
 export async function readComponents(
   sections: Sections,
   registry: Registry,
   reader: SettingsReader,
   resolvePath: (path: string) => string,
-): Promise<{ components: Components; delivery: Map<string, DeliverySettings> }> {
+): Promise<{ components: Components; delivery: Map<string, DeliverySettings>; lacking: Problem[] }> {
   const components = Object.fromEntries(SECTIONS.map((section) => [section, new Map()])) as Components;
   const delivery = new Map<string, DeliverySettings>();
+  const lacking: Problem[] = [];
   for (const section of SECTIONS) {
     for (const [id, written] of Object.entries(sections[section])) {
       const path = [section, id];
@@ -38,7 +43,9 @@ export async function readComponents(
         definition = await importProcessor(resolvePath(written.module), type, report);
       } else if (!definition) {
         const types = registry[section].map((known) => known.type);
-        report(`unsupported ${section.slice(0, -1)} type`, suggest(type, types));
+        const [problem, advice] = [`unsupported ${section.slice(0, -1)} type`, adviceOn(section, type)];
+        if (advice) lacking.push({ path, problem, fix: advice });
+        else report(problem, fixForUnknown(section, type, types));
       }
       if (!definition) continue;
       if (section === "exporters") {
@@ -51,7 +58,7 @@ export async function readComponents(
       (components[section] as Map<string, Component<Section>>).set(id, { id, definition, settings });
     }
   }
-  return { components, delivery };
+  return { components, delivery, lacking };
 }
 
 function split(object: object, keys: readonly string[]): [picked: object, rest: object] {

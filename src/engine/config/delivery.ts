@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { byteSize, duration } from "../../sdk/settings/values.ts";
+import { byteSize, duration, refused } from "../../sdk/settings/values.ts";
 
 const KEPT_FOR_COLLECTOR = "Accepted so that a Collector config loads.";
 
@@ -23,9 +23,7 @@ const sendingQueue = z.strictObject({
     .optional()
     .describe(`${KEPT_FOR_COLLECTOR} A sender is answered once its data is stored.`),
   batch: z.record(z.string(), z.unknown()).optional().describe(`${KEPT_FOR_COLLECTOR} Batches are cut by bytes.`),
-  storage: z
-    .never({ error: "unsupported key. Queues are on disk already: remove it, or set `service.storage: memory`." })
-    .optional(),
+  storage: refused("Queues are on disk already, in the folder that --state-dir names. Remove it."),
 });
 
 const retryOnFailure = z.strictObject({

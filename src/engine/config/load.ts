@@ -9,9 +9,10 @@ import type { ConfigView, Kind, Problem } from "../../sdk/components/definition.
 import { ToolContracts, toolsSection } from "../../sdk/tools/contracts.ts";
 import { readComponents, type Sections } from "./components.ts";
 import { ConfigError, describeProblem, type LocatedProblem } from "./config-error.ts";
-import { SECTIONS, type Components, type Config, type PipelineConfig, type Registry } from "./config.ts";
+import { SECTIONS, type Components, type Config, type Registry, type Section } from "./config.ts";
 import { addDefaultPipelines, addVault, exportersFor } from "./defaults.ts";
 import { checkOrder } from "./order.ts";
+import { checkScrubbing } from "./scrubbing.ts";
 import { serviceSettings } from "./service.ts";
 import { SettingsReader } from "./settings.ts";
 import { Substitution } from "./substitute.ts";
@@ -81,15 +82,27 @@ export async function parseConfig(text: string, file: string, options: LoadOptio
     if (service) service.extensions = [...new Set([...service.extensions, "dashboard"])];
   }
 
-  const { components, delivery } = await readComponents(sections, registry, reader, resolvePath);
+  const { components, delivery, lacking } = await readComponents(sections, registry, reader, resolvePath);
   const pipelines = readPipelines(writtenPipelines, reader);
   const extensions = service?.extensions ?? Object.keys(sections.extensions);
+  const isInUse = (section: Section, id: string): boolean => {
+    if (section === "extensions") return extensions.includes(id);
+    return pipelines.some((pipeline) => pipeline[section === "connectors" ? "exporters" : section].includes(id));
+  };
+  const { hidingSecrets, unscrubbed } = checkScrubbing(pipelines, components);
+  // Someone who takes out a component that we lack must not be left with a pipeline that scrubs nothing.
+  const lacksOne = SECTIONS.some((name) =>
+    Object.keys(sections[name]).some((id) => isInUse(name, id) && !components[name].has(id)),
+  );
   problems.push(
+    ...lacking.filter(({ path }) => isInUse(...(path as [Section, string]))),
+    ...(lacksOne ? unscrubbed : []),
+    ...hidingSecrets,
     ...checkListed(extensions, ["service", "extensions"], sections, ["extensions"]),
     ...checkWiring(pipelines, sections, components),
     ...checkOrder(pipelines, components),
   );
-  const unused = removeUnused(components, pipelines, extensions);
+  const unused = removeUnused(components, isInUse);
   problems.push(...runOwnChecks(components, { tools, resolvePath }));
 
   // The `gate` section may refer to what only a gate has.
@@ -104,7 +117,8 @@ export async function parseConfig(text: string, file: string, options: LoadOptio
     ...Array.from(components.processors.values(), ({ definition }) => definition),
   ]);
   const knownAttributes = [...registry.otherAttributes, ...[...writers].flatMap(({ writes = [] }) => writes)];
-  const warnings = unused.map((problem) => describeProblem(file, locate(problem)));
+  const idle = lacking.map((one) => ({ ...one, problem: `${one.problem}, which is not in use` }));
+  const warnings = [...unused, ...idle, ...unscrubbed].map((problem) => describeProblem(file, locate(problem)));
   const exportIds = Object.keys(exported);
   return {
     ...components,
@@ -137,11 +151,9 @@ export function checkTopLevelKeys(root: Record<string, unknown>): Problem[] {
 }
 
 /** Returns a warning for each: a `redact` that is defined but never listed protects nothing. */
-function removeUnused(components: Components, pipelines: readonly PipelineConfig[], extensions: string[]): Problem[] {
+function removeUnused(components: Components, isInUse: (section: Section, id: string) => boolean): Problem[] {
   return SECTIONS.flatMap((section) => {
-    const lists = section === "connectors" ? "exporters" : section;
-    const used = lists === "extensions" ? extensions : pipelines.flatMap((pipeline) => pipeline[lists]);
-    const unused = [...components[section].keys()].filter((id) => !used.includes(id));
+    const unused = [...components[section].keys()].filter((id) => !isInUse(section, id));
     for (const id of unused) components[section].delete(id);
     const fix = `List it under service.${section === "extensions" ? "extensions" : "pipelines"}, or remove it.`;
     return unused.map((id) => ({ path: [section, id], problem: "defined but not used", fix }));

@@ -1,19 +1,26 @@
 import { z } from "zod";
-import { byteSize, duration, wordInAnyCase } from "../../sdk/settings/values.ts";
+import { ignored } from "../../platform/net/settings.ts";
+import { byteSize, duration, refused, wordInAnyCase } from "../../sdk/settings/values.ts";
 
 const ids = z.array(z.string());
-const ignored = z.boolean().optional().describe("Accepted so that a Collector config loads. Names have no suffixes.");
-const logStyle = z
-  .boolean()
-  .optional()
-  .describe("Accepted so that a Collector config loads. Log lines have one style.");
+const anyMap = z.record(z.string(), z.unknown());
+const namingStyle = ignored(z.boolean(), "names have no suffixes");
+const logStyle = ignored(z.boolean(), "log lines have one style");
+const standardError = z.array(z.literal("stderr")).optional().describe("Only `[stderr]`.");
+const NO_LABELS = "the scraper adds the labels that tell processes apart";
 
 const prometheus = z.strictObject({
   host: z.string().default("localhost").describe("Where self-metrics are served, at `/metrics`."),
   port: z.int().min(0).max(65535).default(8888).describe("Their port."),
-  without_scope_info: ignored,
-  without_type_suffix: ignored,
-  without_units: ignored,
+  without_scope_info: namingStyle,
+  without_type_suffix: namingStyle,
+  without_units: namingStyle,
+  with_resource_constant_labels: ignored(anyMap, NO_LABELS),
+});
+
+const reader = z.strictObject({
+  pull: z.strictObject({ exporter: z.strictObject({ prometheus }) }),
+  periodic: refused("Self-metrics are only pulled. Have a Collector scrape a pull reader, and push from there."),
 });
 
 const telemetry = z.strictObject({
@@ -26,6 +33,10 @@ const telemetry = z.strictObject({
       development: logStyle,
       disable_caller: logStyle,
       disable_stacktrace: logStyle,
+      disable_zap_resource: logStyle,
+      sampling: ignored(anyMap, "each message is logged a few times a minute at most"),
+      output_paths: standardError,
+      error_output_paths: standardError,
     })
     .prefault({}),
   metrics: z
@@ -33,15 +44,18 @@ const telemetry = z.strictObject({
       level: wordInAnyCase(["none", "basic", "normal", "detailed"])
         .default("normal")
         .describe("`none` turns self-metrics off. The other levels are the same."),
-      address: z
-        .never({ error: "unsupported key. Write readers: [{ pull: { exporter: { prometheus: { host, port } } } }]." })
-        .optional(),
-      readers: z
-        .array(z.strictObject({ pull: z.strictObject({ exporter: z.strictObject({ prometheus }) }) }))
-        .default([])
-        .describe("Self-metrics are served only where a reader is listed."),
+      address: refused("Write readers: [{ pull: { exporter: { prometheus: { host, port } } } }]."),
+      readers: z.array(reader).default([]).describe("Self-metrics are served only where a reader is listed."),
     })
     .prefault({}),
+  traces: z
+    .strictObject({
+      level: ignored(z.string(), "spanward does not trace itself"),
+      propagators: ignored(ids, "spanward does not trace itself"),
+      processors: refused("spanward does not trace itself. Remove it."),
+    })
+    .optional(),
+  resource: ignored(anyMap, NO_LABELS),
 });
 
 export const pipelineSection = z.strictObject({

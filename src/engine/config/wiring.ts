@@ -18,7 +18,10 @@ export function readPipelines(written: Record<string, unknown>, reader: Settings
   return Object.entries(written).flatMap(([id, value]) => {
     const signal = SIGNALS.find((known) => known === typeOf(id));
     if (!signal || !ID.test(id)) {
-      const fix = "Name it traces, logs or metrics, with an optional /name that has no spaces.";
+      const fix =
+        typeOf(id) === "profiles"
+          ? "Keep this pipeline in a Collector: spanward does not carry profiles."
+          : "Name it traces, logs or metrics, with an optional /name that has no spaces.";
       reader.problems.push({
         path: pipelinePath(id),
         problem: signal ? "this is not a pipeline id" : "unsupported pipeline type",

@@ -46,8 +46,13 @@ export const debugExporter = defineExporter({
       .describe("A line per batch, a line per item, whole OTLP/JSON, or a line per run with its verdict."),
     sampling_initial: z.int().optional().describe(IGNORED),
     sampling_thereafter: z.int().optional().describe(IGNORED),
+    output_paths: z
+      .array(z.literal("stdout"))
+      .optional()
+      .describe("Only `[stdout]`. The `file` exporter writes files."),
     use_internal_logger: z.boolean().optional().describe(IGNORED),
   }),
+  carriesNoContent: ({ verbosity }) => verbosity === "basic",
   create: ({ verbosity }) => ({
     async send({ batch, abort }) {
       const data = batch();

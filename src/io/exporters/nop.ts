@@ -6,5 +6,6 @@ export const nopExporter = defineExporter({
   description: "Accepts everything and keeps nothing.",
   local: true,
   config: z.strictObject({}),
+  carriesNoContent: () => true,
   create: () => ({ send: () => Promise.resolve() }),
 });

@@ -7,7 +7,7 @@ import { errorCode, UserError } from "../../base/util/errors.ts";
 import type { Context } from "../../sdk/components/context.ts";
 import type { Problem } from "../../sdk/components/definition.ts";
 import { secret } from "../../sdk/settings/values.ts";
-import { timerDuration } from "./settings.ts";
+import { ignored, timerDuration } from "./settings.ts";
 
 const HANDSHAKE_TIMEOUT_MS = 10_000;
 const CLIENT_CA_RELOAD_MS = 10_000;
@@ -30,6 +30,7 @@ const shared = {
   min_version: version.prefault("1.2").describe("The oldest TLS version to accept."),
   max_version: version.prefault("1.3").describe("The newest TLS version to accept."),
   cipher_suites: z.array(z.string()).default([]).describe("The cipher suites to allow, by their IANA names."),
+  include_insecure_cipher_suites: ignored(z.boolean(), "any suite that Node has may be listed"),
   curve_preferences: z
     .array(z.enum(["X25519", "P256", "P384", "P521"]))
     .default([])

@@ -64,6 +64,8 @@ export interface ExporterDefinition<Config = unknown> extends Definition<Config>
   readonly local?: boolean;
   /** The processor types that all data must have passed, each with the reason. */
   readonly needs?: Readonly<Record<string, string>>;
+  /** Whether it passes on nothing of the data but counts, so that it needs no scrubbing. */
+  carriesNoContent?(config: Config): boolean;
   create(config: Config, context: ExporterContext): Exporter;
 }
 

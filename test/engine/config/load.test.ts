@@ -48,6 +48,12 @@ describe("substitution", () => {
     ["1.10", {}, "1.10"],
   ])("%s with %j gives %s", async (written, env, expected) => expect(await headerOf(written, env)).toBe(expected));
 
+  test("text keeps its digits through an alias and a merge key", async () => {
+    const { tools } = await loadTestConfig("tools: { a: &a { server: 0123 }, b: *a, c: { <<: *a } }");
+
+    expect(["a", "b", "c"].map((name) => tools.entries.get(name).server)).toEqual(["0123", "0123", "0123"]);
+  });
+
   test("a file gives its text, without its byte order mark or last line break", async () => {
     expect(await headerOf(`\${file:${tempFile("token", "\ufeff007\r\n")}}`)).toBe("007");
   });
@@ -95,11 +101,12 @@ describe("mistakes", () => {
     expect(problems).toEqual([
       'config.yaml:5: processors.redact.teir: unsupported key. Did you mean "tier"?',
       expect.stringMatching(/^config.yaml:6: processors.group_by_trace.settle: expected a duration with a unit/),
-      expect.stringMatching(/^config.yaml:7: processors.tail_sampling: unsupported processor type\. .*sample/),
+      expect.stringMatching(/^config.yaml:7: processors.tail_sampling: unsupported processor type\. .*behind.*sample/),
       "config.yaml:9: exporters.otlp_grpc.endpoint: this setting is required. Add it.",
       'config.yaml:10: exporters.nop.max_atribute_bytes: unsupported key. Did you mean "max_attribute_bytes"?',
       "config.yaml:11: storage: unsupported key. Move it under service.",
       "config.yaml:12: tools.search.read_only: wrong kind of value. Write true or false.",
+      expect.stringMatching(/^config.yaml:15: service.pipelines.traces: no stage scrubs the traces/),
       'config.yaml:17: service.pipelines.traces.processors[0]: "redcat" is not defined. Did you mean "redact"?',
       expect.stringMatching(/^config.yaml:18: .*exporters\[2\]: "debug" is not defined. Add "debug:" under exporters/),
     ]);

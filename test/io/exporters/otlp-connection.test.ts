@@ -190,6 +190,7 @@ describe("otlp_http", () => {
   test.each([
     [undefined, "gzip"],
     ["zstd", "gzip"],
+    ["lz4", "gzip"],
     ["none", undefined],
   ])("compression: %s is sent as %s", async (compression, sent) => {
     const sink = await sinkFor();
@@ -198,4 +199,23 @@ describe("otlp_http", () => {
 
     expect(sink.requests[0].headers["content-encoding"]).toBe(sent);
   });
+});
+
+test("otlp_grpc names itself by user_agent", async () => {
+  const sink = await sinkFor();
+
+  await sendOnce(otlpGrpcExporter, { endpoint: sink.grpcEndpoint, tls: { insecure: true }, user_agent: "edge/1" });
+
+  expect(sink.requests[0].headers["user-agent"]).toMatch(/^edge\/1 /);
+});
+
+test.each([
+  [true, "keep-alive"],
+  [false, "close"],
+])("otlp_http with keepalive.enabled: %s asks for %s", async (enabled, connection) => {
+  const sink = await sinkFor();
+
+  await sendOnce(otlpHttpExporter, { endpoint: sink.url, keepalive: { enabled } });
+
+  expect(sink.requests[0].headers.connection).toBe(connection);
 });

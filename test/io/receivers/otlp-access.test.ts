@@ -158,3 +158,14 @@ describe("TLS", () => {
     await eventually(async () => String(await attempt(running, { ca: next.ca })) === "200,OK");
   });
 });
+
+test.each([
+  [{ idle_timeout: "7s" }, { "keep-alive": "timeout=7" }],
+  [{ enabled: false }, { connection: "close" }],
+])("keepalive: %j shows in a reply", async (keepalive, headers) => {
+  const { tracesUrl } = await startReceiver({ http: { keepalive } });
+
+  const reply = await fetch(tracesUrl, { method: "POST", headers: { "content-type": "application/json" }, body: "{}" });
+
+  expect(Object.fromEntries(reply.headers)).toMatchObject(headers);
+});

@@ -27,7 +27,7 @@ export const destinationSettings = {
   auth: authSettings.optional().describe("Send the token of this extension."),
   tls: clientTls.prefault({}).describe("Whom to trust, and the certificate for mutual TLS."),
   compression: z
-    .enum(["gzip", "none", "", "deflate", "zlib", "zstd", "snappy"])
+    .enum(["gzip", "none", "", "deflate", "zlib", "zstd", "lz4", "snappy", "x-snappy-framed"])
     .default("gzip")
     .describe("`gzip` or `none`. The other algorithms are sent as gzip, which every OTLP server takes."),
   ...bufferSizes,

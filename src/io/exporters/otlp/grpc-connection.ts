@@ -42,7 +42,7 @@ function channelOptions(settings: GrpcExporterConfig): grpc.ChannelOptions {
   const name = certifiedName(settings);
   return {
     ...RECONNECT_MS,
-    "grpc.primary_user_agent": settings.headers.get("user-agent")?.reveal() ?? USER_AGENT,
+    "grpc.primary_user_agent": (settings.user_agent ?? settings.headers.get("user-agent"))?.reveal() || USER_AGENT,
     "grpc.default_authority": settings.authority ?? formatAddress(settings.endpoint),
     "grpc.default_compression_algorithm": grpc.compressionAlgorithms[compresses(settings) ? "gzip" : "identity"],
     "grpc.max_receive_message_length": MAX_RESPONSE_BYTES,

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { parseAddress } from "../../../platform/net/address.ts";
 import { ignored, timerDuration } from "../../../platform/net/settings.ts";
 import { defineExporter } from "../../../sdk/components/exporter.ts";
+import { headerValue } from "../../../sdk/settings/headers.ts";
 import { checkDestination, connectingExporter, destinationSettings } from "./destination.ts";
 import { confirmingNotFound } from "./not-found.ts";
 
@@ -30,6 +31,9 @@ const config = z.strictObject({
     .default("round_robin")
     .describe("How to choose among the addresses of the host."),
   authority: z.string().optional().describe("The `:authority` header, where it is not the endpoint."),
+  user_agent: headerValue
+    .optional()
+    .describe("How the `user-agent` header starts. By default, with our name and version."),
   wait_for_ready: ignored(z.boolean(), "data waits in the queue until the destination is ready"),
 });
 export type GrpcExporterConfig = z.output<typeof config>;

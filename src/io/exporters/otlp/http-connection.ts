@@ -109,7 +109,7 @@ export function connectHttp(
       method: "POST",
       headers: headersFor(url),
       body: await bodyOf(request),
-      reset: settings.disable_keep_alives,
+      reset: settings.disable_keep_alives || !settings.keepalive.enabled,
       signal: abort,
     });
     if (response.statusCode >= 300) {

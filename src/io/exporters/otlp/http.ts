@@ -22,12 +22,18 @@ const httpUrl = z
 const signalEndpoint = (signal: string) => httpUrl.describe(`The whole URL for ${signal}, used as given.`);
 const POOLED = "connections are opened as the queue needs them";
 const HTTP_1 = "requests use HTTP/1.1";
+const idleConnections = {
+  max_idle_conns: ignored(z.int(), POOLED),
+  max_idle_conns_per_host: ignored(z.int(), POOLED),
+  idle_conn_timeout: ignored(timerDuration, "an idle connection is kept as long as the destination advises, or 4s"),
+};
 
 const config = z.strictObject({
   endpoint: httpUrl.describe("The base URL. `/v1/traces`, `/v1/logs` or `/v1/metrics` is added to it."),
   traces_endpoint: signalEndpoint("traces"),
   logs_endpoint: signalEndpoint("logs"),
   metrics_endpoint: signalEndpoint("metrics"),
+  profiles_endpoint: ignored(z.string(), "no pipeline carries profiles"),
   encoding: z.enum(["proto", "json"]).default("proto").describe("How requests are encoded."),
   timeout: timerDuration.prefault("30s").describe("How long one attempt may take. 0s means forever."),
   ...destinationSettings,
@@ -40,9 +46,13 @@ const config = z.strictObject({
   proxy_url: httpUrl.describe("The proxy to use, in place of `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY`."),
   disable_keep_alives: z.boolean().default(false).describe("Open a new connection for every request."),
   max_conns_per_host: z.int().min(0).default(0).describe("The most connections at once, per signal. 0 means no limit."),
-  max_idle_conns: ignored(z.int(), POOLED),
-  max_idle_conns_per_host: ignored(z.int(), POOLED),
-  idle_conn_timeout: ignored(timerDuration, "an idle connection is kept as long as the destination advises, or 4s"),
+  keepalive: z
+    .strictObject({
+      enabled: z.boolean().default(true).describe("`false` opens a new connection for every request."),
+      ...idleConnections,
+    })
+    .prefault({}),
+  ...idleConnections,
   force_attempt_http2: ignored(z.boolean(), HTTP_1),
   http2_read_idle_timeout: ignored(timerDuration, HTTP_1),
   http2_ping_timeout: ignored(timerDuration, HTTP_1),

@@ -5,6 +5,8 @@ import { serverTls } from "../../../platform/net/tls.ts";
 import { headerSettings } from "../../../sdk/settings/headers.ts";
 import { byteSize } from "../../../sdk/settings/values.ts";
 
+const NO_DIALING = "a receiver opens no connection";
+
 const server = (defaultEndpoint: string) => ({
   endpoint: listenAddress
     .prefault(defaultEndpoint)
@@ -13,6 +15,7 @@ const server = (defaultEndpoint: string) => ({
   auth: authSettings.optional().describe("Require a token from senders."),
   read_timeout: timerDuration.prefault("30s").describe("How long a sender has to deliver a request. 0s means forever."),
   transport: ignored(z.enum(["tcp", "tcp4", "tcp6"]), "the endpoint decides the IP version"),
+  dialer: ignored(z.strictObject({ timeout: ignored(timerDuration, NO_DIALING) }), NO_DIALING),
   include_metadata: ignored(z.boolean(), "no component reads a request's headers"),
 });
 
@@ -72,6 +75,12 @@ const http = z.strictObject({
   read_header_timeout: timerDuration.prefault("10s").describe("How long a sender has to deliver its headers."),
   idle_timeout: timerDuration.prefault("2m").describe("Close a connection that has had no request for this long."),
   keep_alives_enabled: z.boolean().default(true).describe("Whether a connection may carry more than one request."),
+  keepalive: z
+    .strictObject({
+      enabled: z.boolean().optional().describe("The newer name of `keep_alives_enabled`."),
+      idle_timeout: timerDuration.optional().describe("The newer name of `idle_timeout`."),
+    })
+    .prefault({}),
   write_timeout: ignored(timerDuration, "a reply is a few bytes"),
   compression_algorithms: ignored(z.array(z.string()), "gzip, deflate and zlib are always taken, and no other"),
 });

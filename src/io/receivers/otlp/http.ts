@@ -76,7 +76,7 @@ export async function serveHttp(settings: HttpSettings, context: ReceiverContext
   const inFlight = new InFlight();
   const addCorsHeaders = settings.cors && corsHeaders(settings.cors);
   const fixedHeaders = revealHeaders(settings.response_headers);
-  let keepAlive = settings.keep_alives_enabled;
+  let keepAlive = settings.keepalive.enabled ?? settings.keep_alives_enabled;
 
   async function receive(request: IncomingMessage, encoding: Encoding | undefined): Promise<Buffer> {
     const signal = signalAt(request.url ?? "", settings);
@@ -120,7 +120,7 @@ export async function serveHttp(settings: HttpSettings, context: ReceiverContext
   const options = {
     requestTimeout,
     headersTimeout: Math.min(settings.read_header_timeout, requestTimeout || Infinity),
-    keepAliveTimeout: settings.idle_timeout,
+    keepAliveTimeout: settings.keepalive.idle_timeout ?? settings.idle_timeout,
     connectionsCheckingInterval: TIMEOUT_CHECK_MS,
   };
   const listener = await listen(`Receiver ${context.id} (HTTP)`, settings.endpoint, () =>
