@@ -14,6 +14,8 @@ import { Sender, type PrivacyPolicy } from "./sender.ts";
 const DEFAULT_REQUEST_BYTES = 4_000_000;
 /** A local exporter works on this thread, so it gets a backlog in short turns. */
 const LOCAL_MERGE_BYTES = 2 ** 18;
+/** Each request costs it a flush to disk, and the queue another, so a trickle of small ones is joined. */
+const LOCAL_GATHER_MS = 250;
 /** A full queue still takes a signal that holds less than this share of it, so that one signal cannot stop another. */
 const SHARE_OF_EACH_SIGNAL = 0.1;
 const MAX_UNSERVED_BYTES = 2 ** 24;
@@ -61,9 +63,13 @@ export class QueuedExporter implements Destination {
     const exporter = local ? oneAtATime(options.exporter) : options.exporter;
     const consumers = local ? 1 : settings.sending_queue.num_consumers;
     const mergeBytes = settings.max_request_bytes ?? (local ? LOCAL_MERGE_BYTES : DEFAULT_REQUEST_BYTES);
+    // What gathers must never be what fills the queue.
+    const { queue_size, max_size } = settings.sending_queue;
+    const hasRoom = queue_size === undefined && mergeBytes < SHARE_OF_EACH_SIGNAL * max_size;
+    const gatherMs = local && hasRoom ? LOCAL_GATHER_MS : 0;
     const retry = settings.retry_on_failure;
     const maxUnservedBytes = (): number => Math.min(this.capacityBytes / 4, MAX_UNSERVED_BYTES);
-    const shared = { ...options, exporter, retry, consumers, mergeBytes, maxUnservedBytes };
+    const shared = { ...options, exporter, retry, consumers, mergeBytes, gatherMs, maxUnservedBytes };
     this.#senders = this.queues.map(
       (queue) => new Sender({ ...shared, queue, policy: options.policyFor(queue.signal) }),
     );

@@ -29,6 +29,8 @@ interface SenderOptions {
   readonly consumers: number;
   /** Small entries are joined into requests of up to this size. */
   readonly mergeBytes: number;
+  /** After a request, entries gather for this long unless they fill the next one. */
+  readonly gatherMs: number;
   readonly maxUnservedBytes: () => number;
   readonly journal: Journal;
   readonly logger: Logger;
@@ -51,6 +53,8 @@ export class Sender {
   readonly #size: RequestSize;
   readonly #claimed = new Set<Queued>();
   readonly #startedAtMs: number;
+  #gathering: NodeJS.Timeout | undefined;
+  #isDraining = false;
   #hasDelivered = false;
   #saidUnserved = false;
 
@@ -85,11 +89,14 @@ export class Sender {
 
   /** Sends what it can until `deadline` fires. Data on disk is left for the next start once the destination fails. */
   drain(deadline: AbortSignal): Promise<void> {
+    this.#isDraining = true;
+    if (this.#gathering) this.#stopGathering();
     return this.#retrying.close(deadline);
   }
 
   #claim(): Job | undefined {
-    const { queue } = this.#options;
+    const { queue, gatherMs } = this.#options;
+    if (this.#gathering && queue.waiting.bytes < this.#size.bytes) return undefined;
     const claimed: Queued[] = [];
     let bytes = 0;
     for (const entry of queue.waiting.entries) {
@@ -98,7 +105,15 @@ export class Sender {
       this.#claimed.add(entry);
       claimed.push(entry);
     }
-    return claimed.length > 0 ? { claimed } : undefined;
+    if (claimed.length === 0) return undefined;
+    if (gatherMs > 0 && !this.#isDraining) this.#gathering ??= setTimeout(() => this.#stopGathering(), gatherMs);
+    return { claimed };
+  }
+
+  #stopGathering(): void {
+    clearTimeout(this.#gathering);
+    this.#gathering = undefined;
+    this.#retrying.wake();
   }
 
   /** True once the entries have left the queue: delivered, parked, or put back in smaller pieces. */
