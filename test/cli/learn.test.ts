@@ -10,10 +10,10 @@ import { ProfileStore } from "../../src/platform/store/profile-store.ts";
 import { span, START_MS, toolSpan, traceIdOf, traces } from "../support/builders.ts";
 import { ANY_PORTS, serve, spanward } from "../support/cli.ts";
 import { contentOf } from "../support/collector.ts";
-import { eventually } from "../support/dashboard.ts";
 import { newTrace } from "../support/gate/common.ts";
 import { data, openWire } from "../support/gate/wire.ts";
 import { runPipeline, tempDir, TEST_KEY } from "../support/pipeline.ts";
+import { eventually } from "../support/sink.ts";
 
 const order = (n) => ({ order_id: `o-${n}`, buyer: "canary-value", items: [{ item_id: `i-${n}`, price: n + 10 }] });
 const product = (n, price = n + 10) => ({

@@ -3,9 +3,10 @@ import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { span, toolSpan, TRACE_ID, traces } from "../support/builders.ts";
 import { ANY_PORTS, serve, spanward, tempFile } from "../support/cli.ts";
-import { eventually, signedIn } from "../support/dashboard.ts";
+import { signedIn } from "../support/dashboard.ts";
 import { eightCalls, TICKET } from "../support/eight-calls.ts";
 import { tempDir } from "../support/pipeline.ts";
+import { eventually } from "../support/sink.ts";
 
 const CONFIG = {
   receivers: { otlp: ANY_PORTS },

@@ -10,10 +10,11 @@ import { SealedDatabase } from "../../src/platform/store/sealed-database.ts";
 import { judgedCalls } from "../../src/sdk/attributes/judged-calls.ts";
 import { span, START_MS, toolSpan, TRACE_ID, traceIdOf, traces } from "../support/builders.ts";
 import { contentOf } from "../support/collector.ts";
-import { eventually, startDashboard } from "../support/dashboard.ts";
+import { startDashboard } from "../support/dashboard.ts";
 import { eightCalls } from "../support/eight-calls.ts";
 import { ENDINGS, runOf } from "../support/incidents.ts";
 import { openPipeline, runPipeline, tempDir, TEST_KEY } from "../support/pipeline.ts";
+import { eventually } from "../support/sink.ts";
 
 const judged = async (...spans) => (await runPipeline({ batches: [traces(...spans)] })).spans;
 const dataFile = ({ stateDir }) => join(stateDir, "dashboard-v1", "data.mdb");

@@ -50,12 +50,3 @@ export async function startDashboard(
     stop: () => extension.shutdown(),
   };
 }
-
-/** Resolves with the first truthy value of `read`. */
-export async function eventually(read, timeoutMs = 30_000) {
-  for (const end = Date.now() + timeoutMs; Date.now() < end; await new Promise((resolve) => setTimeout(resolve, 25))) {
-    const value = await read();
-    if (value) return value;
-  }
-  throw new Error(`this never held: ${read}`);
-}

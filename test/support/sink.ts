@@ -47,12 +47,12 @@ export interface SinkOptions {
 
 const GRPC_CODES = { 200: 0, 400: 3, 401: 16, 403: 7, 404: 12, 413: 8, 429: 14, 500: 13, 502: 14, 503: 14, 504: 14 };
 
-/** Polls until `condition` holds, and fails with `what` if it never does. */
+/** Polls until `condition` holds and resolves with its value, or fails with `what` if it never does. */
 export async function eventually(condition: () => unknown, what = String(condition), timeoutMs = 30_000) {
-  const deadline = Date.now() + timeoutMs;
-  while (!(await condition())) {
+  for (const deadline = Date.now() + timeoutMs; ; await sleep(10)) {
+    const value = await condition();
+    if (value) return value;
     if (Date.now() > deadline) throw new Error(`Gave up waiting for ${what}`);
-    await sleep(10);
   }
 }
 

@@ -1,9 +1,10 @@
 import { json } from "node:stream/consumers";
 import { afterEach, expect, test } from "@jest/globals";
 import { logRecord, logs } from "../../support/builders.ts";
-import { eventually, startDashboard } from "../../support/dashboard.ts";
+import { startDashboard } from "../../support/dashboard.ts";
 import { eventsOf, runOf } from "../../support/incidents.ts";
 import { startApi } from "../../support/outcomes.ts";
+import { eventually } from "../../support/sink.ts";
 
 const apis = [];
 afterEach(() => Promise.all(apis.splice(0).map((api) => api.close())));

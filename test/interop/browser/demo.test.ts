@@ -6,9 +6,9 @@ import { openStateFolder } from "../../../src/base/keys/state-folder.ts";
 import { openGateState } from "../../../src/gate/state/state.ts";
 import { span, toolSpan, traces } from "../../support/builders.ts";
 import { ANY_PORTS, serve, start } from "../../support/cli.ts";
-import { eventually } from "../../support/dashboard.ts";
 import { tempDir } from "../../support/pipeline.ts";
 import { button, expectUsable, link, open, PHONE, region, tabTo } from "./browser.ts";
+import { eventually } from "../../support/sink.ts";
 
 const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>';
 const TOKEN = "a-token-for-tests-only";
@@ -18,7 +18,7 @@ const scratch = tempDir();
 
 beforeAll(async () => {
   demo = start(["demo"], { env: { TMPDIR: scratch } });
-  demoUrl = await eventually(() => /^Dashboard: +(\S+)\n/m.exec(demo.stdout)?.[1], 120_000);
+  demoUrl = await eventually(() => /^Dashboard: +(\S+)\n/m.exec(demo.stdout)?.[1], "its URL", 120_000);
   origin = new URL(demoUrl).origin;
 });
 
