@@ -59,3 +59,9 @@ export function numberAt(attributes: Attributes, key: string): number | undefine
   if (typeof value === "bigint") return Number(value);
   return typeof value === "number" && Number.isFinite(value) ? value : undefined;
 }
+
+/** The strings in a list. Empty where there is no list. */
+export function stringsAt(attributes: Attributes, key: string): string[] {
+  const value = attributes.get(key);
+  return Array.isArray(value) ? value.filter((item) => typeof item === "string") : [];
+}

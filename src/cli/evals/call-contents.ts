@@ -1,23 +1,14 @@
 import { z } from "zod";
-import type { Json } from "../../base/json/json.ts";
 import type { Span } from "../../base/model/span.ts";
 import type { Trace } from "../../base/model/trace.ts";
 import type { TracedCall } from "../../calls/model/call.ts";
 import { callsOf } from "../../calls/model/calls-of.ts";
-import { errorsOf } from "../../calls/model/facts.ts";
+import { contentOf, type CallContent } from "../../calls/model/content.ts";
 import { append } from "../../calls/model/tree.ts";
 import { typeOf, type Config, type PipelineConfig } from "../../engine/config/config.ts";
 import type { FinishedRun } from "../../judge/verdicts/finished-run.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 import { defineProcessor } from "../../sdk/components/processor.ts";
-
-/** What a call held before `redact`, in any dialect. */
-export interface CallContent {
-  readonly arguments: Json | undefined;
-  readonly result: Json | undefined;
-  /** The message on the span that showed its failure. */
-  readonly error: string | undefined;
-}
 
 const STAGE = "read_calls";
 
@@ -50,10 +41,8 @@ export class CallContents {
 
   #note({ spans }: Trace, calls: readonly TracedCall[]): void {
     const byId = new Map(spans.map((span) => [span.spanId, span]));
-    for (const { span, seenBefore, arguments: sent, result, verdict } of calls) {
-      const witness = verdict.layer?.failed && byId.get(verdict.layer.evidenceSpanId ?? "");
-      const error = witness ? errorsOf(witness).messages.at(-1) : undefined;
-      if (!seenBefore) append(this.#bySpan, placeOf(span), { arguments: sent, result, error });
+    for (const call of calls.filter(({ seenBefore }) => !seenBefore)) {
+      append(this.#bySpan, placeOf(call.span), contentOf(call, byId.get(call.verdict.layer?.evidenceSpanId ?? "")));
     }
   }
 

@@ -4,6 +4,7 @@ import type { Rule } from "../../base/cel/rule-file.ts";
 import { jsonToCel } from "../../base/cel/values.ts";
 import { valueToJson } from "../../base/json/json.ts";
 import { stringAt, type Attributes, type Value } from "../../base/model/common.ts";
+import type { CallContent } from "../../calls/model/content.ts";
 import { readData } from "../../calls/results/read-data.ts";
 import { flowsInto } from "../../judge/flow/events.ts";
 import { COUNTS } from "../../sdk/attributes/run.ts";
@@ -11,7 +12,6 @@ import { operationOf, type FinishedRun } from "../../judge/verdicts/finished-run
 import { readFindings } from "../../sdk/attributes/findings.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 import { STAGE_FAILED } from "../../sdk/attributes/runtime.ts";
-import type { CallContent } from "./call-contents.ts";
 
 const CALL_TEXTS = {
   tool: "gen_ai.tool.name",

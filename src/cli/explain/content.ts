@@ -1,11 +1,11 @@
 // The content behind a verdict. It is shown only here, to the user who owns the file.
 import { stringifyJson, type Json } from "../../base/json/json.ts";
 import { walkJson } from "../../base/json/walk.ts";
-import { stringAt } from "../../base/model/common.ts";
+import { stringAt, stringsAt } from "../../base/model/common.ts";
 import { truncateText } from "../../base/text/truncate.ts";
 import { fieldKey } from "../../calls/fields/field-names.ts";
+import type { CallContent } from "../../calls/model/content.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
-import type { CallContent } from "../evals/call-contents.ts";
 
 const MAX_ERROR_BYTES = 240;
 const MAX_VALUE_BYTES = 60;
@@ -22,16 +22,11 @@ function valuesOf(result: Json | undefined, field: string): string {
   return [...values].join(" or ");
 }
 
-function namesAt({ verdict }: JudgedCall, key: string): string[] {
-  const names = verdict.get(`spanward.calibration.${key}`);
-  return Array.isArray(names) ? names.filter((name) => typeof name === "string") : [];
-}
-
 function errorLine(call: JudgedCall, content: CallContent | undefined): string[] {
   const rule = stringAt(call.verdict, "spanward.layer.rule");
   // Such a call's result is data, and holds no error.
   if (!call.verdict.has("spanward.layer.failed") || rule === "output_schema" || rule === "outcome_absent") return [];
-  const error = content?.error ?? content?.result;
+  const error = content?.errors[0] ?? content?.result;
   if (!error) return [];
   const text = truncateText(typeof error === "string" ? error : stringifyJson(error), MAX_ERROR_BYTES);
   return [`error: ${text.replace(/\s+/g, " ").trim()}`];
@@ -43,9 +38,9 @@ export function contentLines(
   contentOf: (call: JudgedCall | undefined) => CallContent | undefined,
   other: JudgedCall | undefined,
 ): string[] {
-  const missing = namesAt(call, "missing_fields");
-  const otherFields = namesAt(call, "conflict_other_fields");
-  const conflicts = namesAt(call, "conflict_fields").flatMap((field, at) => {
+  const missing = stringsAt(call.verdict, "spanward.calibration.missing_fields");
+  const otherFields = stringsAt(call.verdict, "spanward.calibration.conflict_other_fields");
+  const conflicts = stringsAt(call.verdict, "spanward.calibration.conflict_fields").flatMap((field, at) => {
     const here = valuesOf(contentOf(call)?.result, field);
     const there = valuesOf(contentOf(other)?.result, otherFields[at] ?? field);
     return here && there

@@ -1,22 +1,21 @@
-import { stringAt, type Attributes } from "../../base/model/common.ts";
+import { stringAt, stringsAt, type Attributes } from "../../base/model/common.ts";
 import { StatusCode, type Span } from "../../base/model/span.ts";
 import { groupBy } from "../../base/util/group-by.ts";
+import type { CallContent } from "../../calls/model/content.ts";
 import { flowsInto } from "../../judge/flow/events.ts";
 import { evidence, headline, CAUSE_REASONS } from "../../judge/verdicts/describe.ts";
 import { describeFindings } from "../../judge/verdicts/findings.ts";
 import type { FinishedRun } from "../../judge/verdicts/finished-run.ts";
 import { serviceOf, spanNamer } from "../../judge/verdicts/run-line.ts";
+import type { Namer } from "../../judge/verdicts/wording.ts";
 import { readFindings } from "../../sdk/attributes/findings.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 import { STAGE_FAILED, UNJUDGED } from "../../sdk/attributes/runtime.ts";
-import type { CallContent } from "../evals/call-contents.ts";
 import { contentLines } from "./content.ts";
 
 /** Deeper spans are not indented further, so that a long chain does not make the output quadratic. */
 const MAX_INDENT = 96;
 const STATUS_WORDS: Record<number, string> = { [StatusCode.ok]: "OK", [StatusCode.error]: "ERROR" };
-
-type Namer = (spanId: string) => string;
 
 function spanLine({ name, statusCode, startTimeUnixNano, endTimeUnixNano, attributes }: Span): string {
   const ms = Number(endTimeUnixNano - startTimeUnixNano) / 1e6;
@@ -48,7 +47,7 @@ function callLines(call: JudgedCall, number: number, nameOfSpan: Namer, content:
 function causeLines({ summary }: FinishedRun, nameOfSpan: Namer): string[] {
   const text = (key: string): string => stringAt(summary, `first_cause_${key}`) ?? "";
   if (!text("span_id")) return [];
-  const chain = (summary.get("first_cause_chain") ?? []) as string[];
+  const chain = stringsAt(summary, "first_cause_chain");
   const cause = `${nameOfSpan(text("span_id"))} ${text("tool")}, as ${CAUSE_REASONS[text("basis")]}`;
   const path = chain.length > 1 ? `: ${chain.map(nameOfSpan).join(" > ")}` : "";
   return [`First cause (${text("confidence")} confidence): ${cause}${path}`];

@@ -1,37 +1,45 @@
+import type { Incident } from "../incidents/incident.ts";
 import { CHANGE, FINDING } from "../incidents/rules.ts";
 import type { Dashboard } from "../service/dashboard.ts";
-import { INCIDENT_ORDERS, incidentView, sortIncidents } from "../views/incident-view.ts";
+import { INCIDENT_ORDERS, incidentView, sortIncidents, wordsOf } from "../views/incident-view.ts";
 import type { IncidentsView, IncidentView } from "../views/views.ts";
 import { choice, HttpError, keysOf, pageOf } from "./query.ts";
 
 const MAX_URGENT = 5;
 
-const viewsOf = ({ incidents, context }: Dashboard): IncidentView[] =>
-  incidents.list().map((incident) => incidentView(incident, context.clock()));
-
 /** The worst that are open and some changes of tools, less the findings that the overview counts by themselves. */
-export function urgentIncidents(dashboard: Dashboard, counted: ReadonlyMap<string, number>): IncidentView[] {
-  const open = sortIncidents(viewsOf(dashboard), INCIDENT_ORDERS.harm).filter(
+export function urgentIncidents(
+  { incidents, context }: Dashboard,
+  counted: ReadonlyMap<string, number>,
+): IncidentView[] {
+  const nowMs = context.clock();
+  const open = sortIncidents(incidents.list(), INCIDENT_ORDERS.harm, nowMs).filter(
     ({ status, layer, code = "" }) => status === "open" && !(layer === FINDING && counted.has(code)),
   );
-  const isChange = ({ layer }: IncidentView): boolean => layer === CHANGE;
-  return [open.filter((one) => !isChange(one)), open.filter(isChange)].flatMap((some) => some.slice(0, MAX_URGENT));
+  const isChange = ({ layer }: Incident): boolean => layer === CHANGE;
+  return [open.filter((one) => !isChange(one)), open.filter(isChange)]
+    .flatMap((some) => some.slice(0, MAX_URGENT))
+    .map((incident) => incidentView(incident, nowMs));
 }
 
-function mentions(incident: IncidentView, words: string[]): boolean {
-  const { id, title, agent, service, server, layer, code, reason, tools } = incident;
-  const text = [id, title, agent, service, server, layer, code, reason, ...tools.map(({ name }) => name)].join(" ");
-  return words.every((word) => text.toLowerCase().includes(word));
+function mentions(incident: Incident, words: string[]): boolean {
+  if (words.length === 0) return true;
+  const { id, agent, service, server, layer, code, reason, tools } = incident;
+  const parts = [id, wordsOf(incident).title, agent, service, server, layer, code, reason];
+  const text = [...parts, ...tools.map(({ name }) => name)].join(" ").toLowerCase();
+  return words.every((word) => text.includes(word));
 }
 
-export function listIncidents(dashboard: Dashboard, query: URLSearchParams): IncidentsView {
+export function listIncidents({ incidents, context }: Dashboard, query: URLSearchParams): IncidentsView {
+  const nowMs = context.clock();
   const wanted = choice(query, "status", ["all", "open", "closed"], "all");
   const order = INCIDENT_ORDERS[choice(query, "sort", keysOf(INCIDENT_ORDERS), "harm")];
   const words = query.get("q")?.toLowerCase().match(/\S+/g) ?? [];
-  const matching = viewsOf(dashboard).filter(
-    (view) => (wanted === "all" || (view.status === "open") === (wanted === "open")) && mentions(view, words),
-  );
-  return pageOf(sortIncidents(matching, order), query);
+  const matching = incidents
+    .list()
+    .filter((one) => (wanted === "all" || (one.status === "open") === (wanted === "open")) && mentions(one, words));
+  const page = pageOf(sortIncidents(matching, order, nowMs), query);
+  return { ...page, items: page.items.map((incident) => incidentView(incident, nowMs)) };
 }
 
 export function dismiss({ incidents }: Dashboard, _query: URLSearchParams, id: string): object {

@@ -2,7 +2,6 @@ import { fixFor } from "../../calls/genai/fixes.ts";
 import type { SealedDatabase } from "../../platform/store/sealed-database.ts";
 import type { Dashboard } from "../service/dashboard.ts";
 import { bucketsFrom, HOUR_MS, MINUTE_MS, readTally } from "../store/tallies.ts";
-import { AGENT_RUN } from "../store/terms.ts";
 import type { Overview, Rates } from "../views/views.ts";
 import { urgentIncidents } from "./incidents.ts";
 import { choice, integer, keysOf } from "./query.ts";
@@ -76,7 +75,7 @@ function genaiFindings(totals: Counts): Overview["findings"] {
 }
 
 export function overview(dashboard: Dashboard, query: URLSearchParams): Overview {
-  const { database, runs, context } = dashboard;
+  const { database, context } = dashboard;
   const asked = choice(query, "range", [...keysOf(RANGES), "all", "auto"], "24h");
   // Counts are kept by the hour, so a zone that is half an hour off has its days start at 00:30.
   const offsetMs = Math.floor(((integer(query, "utc_offset") ?? 0) % 1440) / 60) * HOUR_MS;
@@ -86,6 +85,7 @@ export function overview(dashboard: Dashboard, query: URLSearchParams): Overview
     if (ofKind(counted.totals, "verdict").length === 0) counted = count(range);
   }
   const { steps, totals, ...period } = counted;
+  const always = counted.range === "all" ? counted : count("all");
   const runFindings = ofKind(totals, "run finding");
   return {
     ...period,
@@ -95,7 +95,7 @@ export function overview(dashboard: Dashboard, query: URLSearchParams): Overview
       ...ratesIn(step),
       verdicts: ofKind(step, "verdict"),
     })),
-    storedRuns: runs.search({ ofRun: [AGENT_RUN] }).length,
+    storedRuns: ofKind(always.totals, "verdict").reduce((total, [, runs]) => total + runs, 0),
     inputTokens: totals.get("inputTokens") ?? 0,
     outputTokens: totals.get("outputTokens") ?? 0,
     verdicts: ofKind(totals, "verdict"),

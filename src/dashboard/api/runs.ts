@@ -84,10 +84,11 @@ export async function revealContent(
 ): Promise<CallContent> {
   const { readContent } = dashboard.offers;
   if (!readContent) throw new HttpError(404, "Content is not kept. Start spanward with --keep-content.");
-  const call = storedRun(dashboard, runId).run.calls.find(({ span }) => span.spanId === spanId);
+  const onSpan = storedRun(dashboard, runId).run.calls.filter(({ span }) => span.spanId === spanId);
+  const call = onSpan.find(({ tool }) => tool === query.get("tool")) ?? onSpan[0];
   if (!call) throw new HttpError(404, "This run has no such call.");
-  const { contentOf } = await import("../views/call-content.ts");
-  const content = contentOf(readContent(call.span.traceId, spanId), spanId, query.get("tool"), dashboard.context.tools);
+  const { shownContent } = await import("../views/call-content.ts");
+  const content = shownContent(readContent(call.span.traceId, spanId), call, dashboard.context.tools);
   if (!content)
     throw new HttpError(404, "The vault does not have this call. It came before content was kept, or has expired.");
   return content;

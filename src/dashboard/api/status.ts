@@ -18,7 +18,7 @@ const command = (): string =>
 export async function status(dashboard: Dashboard): Promise<Status> {
   const { runs, incidents, context, offers, changes } = dashboard;
   const halts = (await dashboard.gate().catch(() => undefined))?.halts() ?? [];
-  const openIncidents = incidents.list().filter((incident) => incident.status === "open").length;
+  const openIncidents = incidents.open().length;
   const newestHaltMs = halts.reduce((newest, { atMs }) => Math.max(newest, atMs), 0);
   return {
     version: VERSION,

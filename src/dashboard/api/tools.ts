@@ -1,17 +1,18 @@
 import { unescape } from "node:querystring";
 import { viewsOf } from "../../calls/profile/learned-tools.ts";
+import { toolKey } from "../../calls/profile/profile.ts";
 import { ERROR_REASONS } from "../../sdk/attributes/layers.ts";
 import { CHANGE } from "../incidents/rules.ts";
 import type { Dashboard } from "../service/dashboard.ts";
 import { countByCallTerm } from "../store/terms.ts";
 import { incidentView } from "../views/incident-view.ts";
-import { detailsOf, NO_SERVER, summaryOf } from "../views/tool-view.ts";
-import type { ToolSummary, ToolsView, ToolView } from "../views/views.ts";
+import { detailsOf, summaryOf } from "../views/tool-view.ts";
+import { NO_SERVER, type ToolSummary, type ToolsView, type ToolView } from "../views/views.ts";
 import { HttpError, pageOf } from "./query.ts";
 
 export async function listTools(dashboard: Dashboard, query: URLSearchParams): Promise<ToolsView> {
   const wanted = query.get("q")?.trim().toLowerCase() ?? "";
-  const matching = viewsOf(await dashboard.tools(), (tool) =>
+  const matching = viewsOf((await dashboard.profiles()).all(), (tool) =>
     `${tool.server} ${tool.name}`.toLowerCase().includes(wanted) ? summaryOf(tool) : undefined,
   );
   const failuresOf = ({ health: { calls, errorRate = 0 } }: ToolSummary): number => calls * errorRate;
@@ -23,10 +24,11 @@ export async function listTools(dashboard: Dashboard, query: URLSearchParams): P
 
 export async function showTool(dashboard: Dashboard, _query: URLSearchParams, ...path: string[]): Promise<ToolView> {
   const { runs, incidents, context } = dashboard;
-  const [server, name] = path.map((part) => unescape(part));
-  const [details] = viewsOf(await dashboard.tools(), (tool) =>
-    tool.name === name && (tool.server || NO_SERVER) === server ? detailsOf(tool) : undefined,
-  );
+  const [server, name = ""] = path.map((part) => unescape(part));
+  const profiles = await dashboard.profiles();
+  const key = toolKey(server === NO_SERVER ? undefined : server, name);
+  const known = (["collector", "gate"] as const).flatMap((owner) => profiles.load(owner, key) ?? []);
+  const [details] = viewsOf(known, detailsOf);
   if (!details) throw new HttpError(404, "This tool has not been seen.");
   const ofCall = [`tool=${name}`, ...(server === NO_SERVER ? [] : [`server=${server}`]), "layer=any"];
   const counts = countByCallTerm(

@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
-import { numberAt, stringAt, type Attributes } from "../../base/model/common.ts";
+import { hash } from "node:crypto";
+import { numberAt, stringAt, stringsAt, type Attributes } from "../../base/model/common.ts";
 import type { LogRecord } from "../../base/model/log.ts";
 import { runIdOf } from "../../base/model/span.ts";
 import { HEALTH_EVENT, VERIFIER_RESULT } from "../../io/connectors/tool-health/events.ts";
@@ -33,8 +33,7 @@ export interface Attempt {
 function readChange(attributes: Attributes): Attempt["change"] {
   const kind = TOOL_CHANGES.find((known) => known === attributes.get("spanward.calibration.change"));
   const sinceMs = Date.parse(stringAt(attributes, "spanward.calibration.change_since") ?? "");
-  const listed = attributes.get("spanward.calibration.change_fields");
-  const fields = Array.isArray(listed) ? listed.filter((field) => typeof field === "string") : [];
+  const fields = stringsAt(attributes, "spanward.calibration.change_fields");
   return kind && !Number.isNaN(sinceMs) ? { kind, fields, sinceMs } : undefined;
 }
 
@@ -51,10 +50,7 @@ export function readAttempt(record: LogRecord): Attempt | undefined {
   const findings = readFindings(attributes);
   const identity = [traceId, spanId, supersedes, tool, attempt, verdict.state, verdict.failed, verdict.errorCode];
   return {
-    id: createHash("sha256")
-      .update([...identity, ...findings].join("\n"))
-      .digest("base64url")
-      .slice(0, 16),
+    id: hash("sha256", [...identity, ...findings].join("\n"), "base64url").slice(0, 16),
     call: { traceId, spanId: supersedes ?? spanId, tool, atMs: Number(timeUnixNano / 1000n) / 1000 },
     isCorrection: supersedes !== undefined,
     agent: stringAt(attributes, "gen_ai.agent.name") ?? service,

@@ -29,6 +29,10 @@ export class Incidents {
     for (const key of this.#countedKeys) for (const id of this.#idsAt(key)) this.#counted.add(id);
   }
 
+  open(): Incident[] {
+    return this.#tracker.open();
+  }
+
   list(): Incident[] {
     return this.#tracker.list();
   }

@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { Clock } from "../../sdk/components/context.ts";
 import type { Attempt } from "./attempt.ts";
 import type { Incident, Notice } from "./incident.ts";
+import { LiveIncidents } from "./live-incidents.ts";
 import { addCall, correctCall, isSameCall, MAX_RECENT, newIncident, removeCall } from "./record.ts";
 import {
   causeOf,
@@ -34,8 +35,7 @@ export class IncidentTracker {
   /** By id. Undefined for one that is gone. */
   readonly changed = new Map<string, Incident | undefined>();
   readonly notices: Notice[] = [];
-  /** Pending or open, by cause. */
-  readonly #live = new Map<string, Incident>();
+  readonly #live = new LiveIncidents();
   /** In the order in which they closed. */
   readonly #closed: Incident[];
   /** Each tool's last call that did not fail. A long run's failure can arrive after a short run's later success. */
@@ -50,14 +50,17 @@ export class IncidentTracker {
   constructor(stored: readonly Incident[], settings: TrackerSettings, clock: Clock) {
     this.#settings = settings;
     this.#clock = clock;
-    for (const incident of stored) if (incident.closedMs === undefined) this.#live.set(keyOf(incident), incident);
+    for (const incident of stored) if (incident.closedMs === undefined) this.#live.add(incident);
     this.#closed = stored.filter(({ closedMs }) => closedMs !== undefined).sort((a, b) => a.closedMs! - b.closedMs!);
+  }
+
+  open(): Incident[] {
+    return this.#live.all().filter(({ status }) => status === "open");
   }
 
   /** The open ones by newest evidence, then the closed ones, last closed first. */
   list(): Incident[] {
-    const open = [...this.#live.values()].filter(({ status }) => status === "open");
-    return [...open.sort((a, b) => b.evidence.atMs - a.evidence.atMs), ...this.#closed.toReversed()];
+    return [...this.open().sort((a, b) => b.evidence.atMs - a.evidence.atMs), ...this.#closed.toReversed()];
   }
 
   /** Returns whether the attempt counted anywhere, so that it must not be added again. */
@@ -68,7 +71,7 @@ export class IncidentTracker {
     let counted = cause !== undefined;
     // A correction that keeps the cause is no new failure, even if its incident has closed.
     let isKnown = attempt.isCorrection && this.#closed.some((one) => hasFailure(one, cause) && correctedIn(one));
-    for (const incident of this.#live.values()) {
+    for (const incident of attempt.isCorrection ? this.#live.all() : this.#live.near(attempt)) {
       // No later call undoes a finding or a change. Only a person closes its incident.
       if (incident.layer === FINDING || incident.layer === CHANGE) continue;
       const corrected = attempt.isCorrection && correctedIn(incident);
@@ -98,7 +101,7 @@ export class IncidentTracker {
   tick(): void {
     const nowMs = this.#clock();
     const { stuckAfterMs, graceMs, retentionMs } = this.#settings;
-    for (const incident of this.#live.values()) {
+    for (const incident of this.#live.all()) {
       if (incident.status !== "pending") continue;
       const dueMs = incident.layer === WAITING ? incident.recent[0]!.atMs + stuckAfterMs : incident.openedMs + graceMs;
       if (nowMs >= dueMs) this.#open(incident);
@@ -110,7 +113,7 @@ export class IncidentTracker {
 
   /** A person closes an incident that no evidence will. Returns false if none is open under this id. */
   dismiss(id: string): boolean {
-    const incident = [...this.#live.values()].find((one) => one.id === id && one.status === "open");
+    const incident = this.open().find((one) => one.id === id);
     if (incident) this.#close(incident, "dismissed");
     return incident !== undefined;
   }
@@ -118,12 +121,12 @@ export class IncidentTracker {
   /** Returns false if none is closed under this id, or if its cause has another incident by now. */
   reopen(id: string): boolean {
     const incident = this.#closed.find((one) => one.id === id);
-    if (!incident || this.#live.has(keyOf(incident))) return false;
+    if (!incident || this.#live.get(incident)) return false;
     this.#closed.splice(this.#closed.indexOf(incident), 1);
     Object.assign(incident, { status: "pending", closedMs: undefined, clearedBy: undefined });
     incident.reopened = (incident.reopened ?? 0) + 1;
     for (const tool of incident.tools) tool.provenMs = undefined;
-    this.#live.set(keyOf(incident), incident);
+    this.#live.add(incident);
     this.#open(incident);
     return true;
   }
@@ -147,7 +150,7 @@ export class IncidentTracker {
     const cause = { agent: attempt.agent, server: attempt.server, layer, code };
     const hasCall = (one: Incident) =>
       hasFailure(one, cause) && one.recent.some((call) => isSameCall(call, attempt.call));
-    if (attempt.isCorrection && [...this.#live.values(), ...this.#closed].some(hasCall)) return;
+    if (attempt.isCorrection && [...this.#live.all(), ...this.#closed].some(hasCall)) return;
     const incident = this.#addTo(cause, attempt);
     incident.firstSeenMs = Math.min(incident.firstSeenMs, sinceMs);
     this.#open(incident);
@@ -163,8 +166,7 @@ export class IncidentTracker {
   }
 
   #incidentFor(cause: Cause, attempt: Attempt): Incident {
-    let key = keyOf(cause);
-    const live = this.#live.get(key) ?? this.#underOtherName(cause, attempt);
+    const live = this.#live.get(cause) ?? this.#underOtherName(cause, attempt);
     if (live) return live;
     // A failure that arrives late belongs to the incident that a proof, or a person, has closed since. A wait still goes
     // on, and each finding is a harm of its own that nobody has seen yet.
@@ -172,22 +174,20 @@ export class IncidentTracker {
     const { tool, atMs } = attempt.call;
     const coversIt = ({ clearedBy, closedMs, tools }: Incident): boolean =>
       clearedBy ? atMs < clearedBy.atMs && tools.some(({ name }) => name === tool) : atMs < closedMs!;
-    const closed = canBeLate && this.#closed.findLast((one) => coversIt(one) && keyOf(one) === key);
+    const closed = canBeLate && this.#closed.findLast((one) => coversIt(one) && keyOf(one) === keyOf(cause));
     if (closed) return closed;
     const bounded = this.#live.size < MAX_LIVE ? cause : { agent: OTHER, layer: cause.layer };
-    key = keyOf(bounded);
-    if (!this.#live.has(key)) this.#live.set(key, newIncident(bounded, attempt, this.#clock()));
-    return this.#live.get(key)!;
+    return this.#live.get(bounded) ?? this.#live.add(newIncident(bounded, attempt, this.#clock()));
   }
 
   /** The incident of this cause, where only one of the two names the agent. It takes the name. */
   #underOtherName(cause: Cause, attempt: Attempt): Incident | undefined {
-    const incident = [...this.#live.values()].find(
-      (one) => hasFailure(one, cause) && one.server === cause.server && isSameAgent(one, attempt),
-    );
+    const incident = this.#live
+      .near(attempt)
+      .find((one) => hasFailure(one, cause) && one.server === cause.server && isSameAgent(one, attempt));
     if (incident?.agent === attempt.service) {
-      this.#live.delete(keyOf(incident));
-      this.#live.set(keyOf(Object.assign(incident, { agent: cause.agent })), incident);
+      this.#live.delete(incident);
+      this.#live.add(Object.assign(incident, { agent: cause.agent }));
     }
     return incident;
   }
@@ -239,12 +239,12 @@ export class IncidentTracker {
 
   #clear(incident: Incident, by?: Incident["clearedBy"]): void {
     if (incident.status === "open") return this.#close(Object.assign(incident, { clearedBy: by }), "cleared");
-    this.#live.delete(keyOf(incident));
+    this.#live.delete(incident);
     this.changed.set(incident.id, undefined);
   }
 
   #close(incident: Incident, status: "cleared" | "dismissed"): void {
-    this.#live.delete(keyOf(incident));
+    this.#live.delete(incident);
     this.#closed.push(Object.assign(incident, { status, closedMs: this.#clock() }));
     this.#announce(status, incident);
   }

@@ -85,12 +85,11 @@ export class Dashboard {
   }
 
   /** What the collector and the gates on this state folder have learned of tools. */
-  async tools(): Promise<Iterable<LearnedTool>> {
-    const store = await (this.#profiles ??= ProfileStore.open<LearnedTool>(this.context).catch((error: unknown) => {
+  profiles(): Promise<ProfileStore<LearnedTool>> {
+    return (this.#profiles ??= ProfileStore.open<LearnedTool>(this.context).catch((error: unknown) => {
       this.#profiles = undefined;
       throw error;
     }));
-    return store.all();
   }
 
   tick(): void {

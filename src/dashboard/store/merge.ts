@@ -1,10 +1,10 @@
-import { stringAt } from "../../base/model/common.ts";
+import { stringAt, stringsAt } from "../../base/model/common.ts";
 import { isRoot, StatusCode, type Span } from "../../base/model/span.ts";
 import { encodeProto } from "../../base/otlp/codec.ts";
 import { latestSummary, RUN_PREFIX } from "../../sdk/attributes/run.ts";
 import { readFindings } from "../../sdk/attributes/findings.ts";
 import { judgedCalls } from "../../sdk/attributes/judged-calls.ts";
-import { errorReasonOf, failedLayerOf, isDoubted, secretRulesOf, strings, tierOf } from "../views/facts.ts";
+import { errorReasonOf, failedLayerOf, isDoubted, secretRulesOf, tierOf } from "../views/facts.ts";
 
 /** Each new part of a trace rewrites the whole, so the whole is bounded. */
 const MAX_SPANS = 2000;
@@ -38,7 +38,7 @@ function troubleOn(span: Span): string {
 function byImportance(spans: readonly Span[]): Span[] {
   const summary = latestSummary(spans);
   const root = spans.find(isRoot);
-  const causes = strings(summary?.get(`${RUN_PREFIX}first_cause_chain`));
+  const causes = summary ? stringsAt(summary, `${RUN_PREFIX}first_cause_chain`) : [];
   const kinds = new Set<string>();
   const ranked = spans.map((span) => {
     const trouble = troubleOn(span);

@@ -1,12 +1,12 @@
 // The overview's counts, added up by minute and by hour as runs are stored, so that no page reads every run.
-import { numberAt, stringAt } from "../../base/model/common.ts";
+import { numberAt, stringAt, stringsAt } from "../../base/model/common.ts";
 import type { Span } from "../../base/model/span.ts";
 import { truncateText } from "../../base/text/truncate.ts";
 import { isAgentRun, type FinishedRun } from "../../judge/verdicts/finished-run.ts";
 import { countCalls } from "../../judge/verdicts/rates.ts";
 import { ordinal, type SealedDatabase } from "../../platform/store/sealed-database.ts";
 import { runKey } from "../../sdk/attributes/run.ts";
-import { errorReasonOf, failedLayerOf, runAttributesOf, secretRulesOf, strings } from "../views/facts.ts";
+import { errorReasonOf, failedLayerOf, runAttributesOf, secretRulesOf } from "../views/facts.ts";
 import type { RunRow } from "../views/views.ts";
 
 export const MINUTE_MS = 60_000;
@@ -43,7 +43,7 @@ export function tallyOf(run: FinishedRun, row: RunRow): Tally {
   }
   for (const span of spans) {
     for (const rule of secretRulesOf(span)) add(counts, `secret\n${rule}`, 1);
-    for (const finding of strings(span.attributes.get("spanward.genai.findings"))) {
+    for (const finding of stringsAt(span.attributes, "spanward.genai.findings")) {
       add(counts, truncateText(`finding\n${sdkOf(span)}\n${finding}`, MAX_NAME_BYTES), 1);
     }
   }

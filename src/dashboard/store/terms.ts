@@ -1,11 +1,12 @@
 // What each run can be found by. One record holds the terms of many runs, so that a search of them all opens few.
 // A run's line has its start, the hashes of its own terms, and then those of each kind of call: `start.a.b|.c.d|.c.e`.
 import { hash } from "node:crypto";
-import { stringAt } from "../../base/model/common.ts";
+import { stringAt, stringsAt } from "../../base/model/common.ts";
+import { memoizeByName } from "../../base/text/memoize.ts";
 import { isAgentRun, type FinishedRun } from "../../judge/verdicts/finished-run.ts";
 import type { SealedDatabase } from "../../platform/store/sealed-database.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
-import { errorReasonOf, failedLayerOf, isDoubted, secretRulesOf, strings } from "../views/facts.ts";
+import { errorReasonOf, failedLayerOf, isDoubted, secretRulesOf } from "../views/facts.ts";
 import type { RunRow } from "../views/views.ts";
 import { LineBlocks } from "./line-blocks.ts";
 
@@ -26,6 +27,8 @@ export interface Search {
 }
 
 const hashOf = (term: string): string => `.${hash("sha256", term.toLowerCase(), "base64url").slice(0, 8)}`;
+/** Unlike a run's terms, those of calls are the same few again and again. */
+const hashOfCallTerm = memoizeByName(hashOf);
 
 export const termLines = (database: SealedDatabase): LineBlocks => new LineBlocks(database, "terms/", RUNS_PER_BLOCK);
 
@@ -42,7 +45,7 @@ function termsOfRun(run: FinishedRun, row: RunRow): string[] {
     ...row.evals.map(([key, value]) => `${key}=${value}`),
     ...run.spans.flatMap(secretRulesOf).map((rule) => `secret=${rule}`),
     ...run.spans
-      .flatMap(({ attributes }) => strings(attributes.get("spanward.genai.findings")))
+      .flatMap(({ attributes }) => stringsAt(attributes, "spanward.genai.findings"))
       .map((one) => `genai=${one}`),
   ]);
 }
@@ -56,8 +59,9 @@ function termsOfCall(call: JudgedCall): string[] {
 export function lineOf(run: FinishedRun, row: RunRow): string {
   const failedFirst = [...run.calls.filter(failedLayerOf), ...run.calls];
   const kinds = [...new Map(failedFirst.map(termsOfCall).map((terms) => [terms.join("\n"), terms])).values()];
-  const groups = [termsOfRun(run, row).slice(0, MAX_RUN_TERMS), ...kinds.slice(0, MAX_KINDS_OF_CALL)];
-  return Math.floor(row.startMs) + groups.map((terms) => terms.map(hashOf).join("")).join("|");
+  const ofRun = termsOfRun(run, row).slice(0, MAX_RUN_TERMS).map(hashOf);
+  const ofCalls = kinds.slice(0, MAX_KINDS_OF_CALL).map((terms) => terms.map(hashOfCallTerm));
+  return Math.floor(row.startMs) + [ofRun, ...ofCalls].map((hashes) => hashes.join("")).join("|");
 }
 
 function hasAll(terms: readonly string[]): (text: string) => boolean {

@@ -5,6 +5,8 @@ import { TraceMemory } from "../../base/model/trace-memory.ts";
 import { bySpanStart } from "../../base/model/trace.ts";
 import { truncateText } from "../../base/text/truncate.ts";
 import { callsOf } from "../../calls/model/calls-of.ts";
+import { contentOf } from "../../calls/model/content.ts";
+import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 import { removeVerdicts } from "../../sdk/attributes/stale-verdicts.ts";
 import type { ToolContracts } from "../../sdk/tools/contracts.ts";
 import type { CallContent } from "./views.ts";
@@ -18,29 +20,21 @@ function shown(value: Json | undefined): string | undefined {
   return cut === text ? text : `${cut}\n[cut here; spanward vault get prints it all]`;
 }
 
-const errorsOn = ({ statusMessage, events }: Span): (string | undefined)[] => [
-  statusMessage,
-  ...events.map(({ attributes }) => stringAt(attributes, "exception.message")),
-];
-
 /** One call's payloads, out of its trace's full spans, in whichever dialect they are. */
-export function contentOf(
+export function shownContent(
   spans: readonly Span[],
-  spanId: string,
-  tool: string | null,
+  judged: JudgedCall,
   tools: ToolContracts,
 ): CallContent | undefined {
   const once = [...new Map(spans.map((span) => [span.spanId, span])).values()].sort(bySpanStart);
   once.forEach(removeVerdicts);
   const trace = { traceId: once[0]?.traceId ?? "", spans: once, memory: new TraceMemory(), isLastPart: true };
   // A span can show several calls that have no span of their own.
-  const onSpan = callsOf(trace, tools).filter(({ span }) => span.spanId === spanId);
-  const call = onSpan.find(({ name }) => name === tool) ?? onSpan[0];
+  const onSpan = callsOf(trace, tools).filter(({ span }) => span.spanId === judged.span.spanId);
+  const call = onSpan.find(({ name }) => name === judged.tool) ?? onSpan[0];
   if (!call) return undefined;
-  const errors = new Set(call.members.flatMap(errorsOn).filter(Boolean));
-  return {
-    arguments: shown(call.arguments),
-    result: shown(call.result),
-    error: shown([...errors].join("\n") || undefined),
-  };
+  const evidenceId = stringAt(judged.verdict, "spanward.layer.evidence_span_id");
+  const evidence = once.find(({ spanId }) => spanId === evidenceId);
+  const { arguments: sent, result, errors } = contentOf(call, evidence);
+  return { arguments: shown(sent), result: shown(result), error: shown(errors.join("\n") || undefined) };
 }

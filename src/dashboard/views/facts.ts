@@ -1,6 +1,6 @@
 // What the views and the index read from stored spans.
 import { stringifyJson, valueToJson } from "../../base/json/json.ts";
-import { stringAt, type Attributes, type Value } from "../../base/model/common.ts";
+import { stringAt, stringsAt, type Attributes, type Value } from "../../base/model/common.ts";
 import type { Span } from "../../base/model/span.ts";
 import { truncateText } from "../../base/text/truncate.ts";
 import type { FinishedRun } from "../../judge/verdicts/finished-run.ts";
@@ -14,9 +14,6 @@ const PLACEHOLDER = /\{([\w.]+)(?:![rsa])?\}/g;
 export const ms = (nanos: bigint): number => Number(nanos / 1000n) / 1000;
 export const short = (text: string): string => truncateText(text, MAX_NAME_BYTES);
 export const textOf = (value: Value): string => (typeof value === "string" ? value : stringifyJson(valueToJson(value)));
-
-export const strings = (value: Value | undefined): string[] =>
-  Array.isArray(value) ? value.filter((item) => typeof item === "string") : [];
 
 export const tierOf = ({ verdict }: JudgedCall): string | undefined => stringAt(verdict, "spanward.calibration.tier");
 export const isDoubted = (call: JudgedCall): boolean => tierOf(call) === "review" || tierOf(call) === "block";
@@ -33,7 +30,7 @@ export const runAttributesOf = ({ spans, root }: FinishedRun): Attributes =>
 export const labelSpanIdOf = ({ verdict, span }: JudgedCall): string =>
   stringAt(verdict, "spanward.call.gate_span_id") ?? span.spanId;
 
-export const secretRulesOf = ({ attributes }: Span): string[] => strings(attributes.get("spanward.secrets.rules"));
+export const secretRulesOf = ({ attributes }: Span): string[] => stringsAt(attributes, "spanward.secrets.rules");
 
 /** Logfire names a span by a template. What no attribute fills is left out. A route such as `/users/{id}` stays. */
 export function nameOf({ name, attributes }: Span): string {

@@ -1,7 +1,15 @@
 import type { Incident } from "../incidents/incident.ts";
 import { CHANGE, FINDING, WAITING } from "../incidents/rules.ts";
 import type { IncidentView } from "./views.ts";
-import { ADVICE, CHANGES, failureWords, FINDING_WORDS, NO_ADVICE, WAIT_ADVICE, wordIn } from "./wording.ts";
+import {
+  ADVICE,
+  CHANGES,
+  failureWords,
+  FINDING_WORDS,
+  NO_ADVICE,
+  WAIT_ADVICE,
+  wordIn,
+} from "../../judge/verdicts/wording.ts";
 
 const QUIET_AFTER_MS = 3_600_000;
 const RECENT_CALLS = 3;
@@ -14,7 +22,7 @@ function subjectOf({ tools, evidence }: Incident): string {
   return named.join(", ") || evidence.tool;
 }
 
-function wordsOf(incident: Incident): Pick<IncidentView, "title" | "advice"> {
+export function wordsOf(incident: Incident): Pick<IncidentView, "title" | "advice"> {
   const { layer, code, reason, evidence } = incident;
   const subject = subjectOf(incident);
   const finding = layer === FINDING && wordIn(FINDING_WORDS, code);
@@ -37,13 +45,18 @@ function wordsOf(incident: Incident): Pick<IncidentView, "title" | "advice"> {
   };
 }
 
-export function incidentView(incident: Incident, nowMs: number): IncidentView {
-  const { status, layer, evidence, openedMs, recent } = incident;
+function isQuiet({ status, layer, evidence, openedMs }: Incident, nowMs: number): boolean {
   // Silence says nothing about a wait, a finding or a change.
   const canGoQuiet = status === "open" && ![WAITING, FINDING, CHANGE].includes(layer);
-  const isQuiet = canGoQuiet && nowMs - Math.max(evidence.atMs, openedMs) > QUIET_AFTER_MS;
-  return { ...incident, ...wordsOf(incident), isQuiet, recent: recent.slice(-RECENT_CALLS) };
+  return canGoQuiet && nowMs - Math.max(evidence.atMs, openedMs) > QUIET_AFTER_MS;
 }
+
+export const incidentView = (incident: Incident, nowMs: number): IncidentView => ({
+  ...incident,
+  ...wordsOf(incident),
+  isQuiet: isQuiet(incident, nowMs),
+  recent: incident.recent.slice(-RECENT_CALLS),
+});
 
 /** An attack or a leak, then data that may be wrong, then an agent that is stopped, and then the rest. */
 function harmOf({ layer, code, mayHaveWritten }: Incident): number {
@@ -52,7 +65,7 @@ function harmOf({ layer, code, mayHaveWritten }: Incident): number {
   return Number(["transport", "protocol", "authorization", WAITING].includes(layer));
 }
 
-type Order = (a: IncidentView, b: IncidentView) => number;
+type Order = (a: Incident, b: Incident) => number;
 
 /** For open incidents. Those that have gone quiet come last in any order. */
 export const INCIDENT_ORDERS = {
@@ -63,8 +76,8 @@ export const INCIDENT_ORDERS = {
 } satisfies Record<string, Order>;
 
 /** The open ones in the given order, and then the closed ones as they came. */
-export function sortIncidents(views: readonly IncidentView[], order: Order): IncidentView[] {
-  const open = views.filter(({ status }) => status === "open");
-  open.sort((a, b) => Number(a.isQuiet) - Number(b.isQuiet) || order(a, b));
-  return [...open, ...views.filter(({ status }) => status !== "open")];
+export function sortIncidents(incidents: readonly Incident[], order: Order, nowMs: number): Incident[] {
+  const open = incidents.filter(({ status }) => status === "open");
+  open.sort((a, b) => Number(isQuiet(a, nowMs)) - Number(isQuiet(b, nowMs)) || order(a, b));
+  return [...open, ...incidents.filter(({ status }) => status !== "open")];
 }

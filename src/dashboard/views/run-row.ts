@@ -1,5 +1,5 @@
 // A run as the lists show it. This is stored with the run.
-import { numberAt, stringAt, type Value } from "../../base/model/common.ts";
+import { numberAt, stringAt, stringsAt, type Value } from "../../base/model/common.ts";
 import { StatusCode } from "../../base/model/span.ts";
 import { headline } from "../../judge/verdicts/describe.ts";
 import { seriousFindings } from "../../judge/verdicts/findings.ts";
@@ -7,7 +7,8 @@ import { isAgentRun, type FinishedRun } from "../../judge/verdicts/finished-run.
 import { serviceOf, spanNamer } from "../../judge/verdicts/run-line.ts";
 import { readFindings, RUN_FINDINGS } from "../../sdk/attributes/findings.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
-import { storyOf } from "./call-story.ts";
+import { storyOf } from "../../judge/verdicts/story.ts";
+import type { Namer } from "../../judge/verdicts/wording.ts";
 import {
   failedLayerOf,
   isDoubted,
@@ -16,7 +17,6 @@ import {
   nameOf,
   runAttributesOf,
   short,
-  strings,
   textOf,
   tierOf,
 } from "./facts.ts";
@@ -24,8 +24,6 @@ import type { Reviewable, RunRow } from "./views.ts";
 
 const MAX_EVALS = 16;
 const MAX_DOUBTS = 100;
-
-type Namer = (spanId: string) => string;
 
 function evalsOf({ spans }: FinishedRun): RunRow["evals"] {
   const evals = new Map<string, string>();
@@ -56,7 +54,7 @@ const EXPLAINS: Record<string, (call: JudgedCall) => boolean> = {
 /** The call that explains the run's verdict: where the first cause leads, or else the first that is no ordinary answer. */
 export function tellingCall({ calls, summary }: FinishedRun): JudgedCall | undefined {
   const explaining = calls.filter((call) => EXPLAINS[stringAt(summary, "verdict") ?? ""]?.(call));
-  const end = strings(summary.get("first_cause_chain")).at(-1);
+  const end = stringsAt(summary, "first_cause_chain").at(-1);
   return (
     explaining.find(({ span }) => span.spanId === end) ??
     explaining.find(({ verdict }) => !verdict.has("spanward.error.expected"))

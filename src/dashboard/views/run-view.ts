@@ -1,5 +1,5 @@
 // One run, as its page shows it.
-import { numberAt, stringAt } from "../../base/model/common.ts";
+import { numberAt, stringAt, stringsAt } from "../../base/model/common.ts";
 import { StatusCode, type Span } from "../../base/model/span.ts";
 import { truncateText } from "../../base/text/truncate.ts";
 import { groupBy } from "../../base/util/group-by.ts";
@@ -10,8 +10,9 @@ import { plural, spanNamer } from "../../judge/verdicts/run-line.ts";
 import { readFindings, readFindingSource } from "../../sdk/attributes/findings.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 import { LAYERS } from "../../sdk/attributes/layers.ts";
-import { storyOf } from "./call-story.ts";
-import { failedLayerOf, ms, nameOf, secretRulesOf, short, strings, textOf } from "./facts.ts";
+import { storyOf } from "../../judge/verdicts/story.ts";
+import type { Namer } from "../../judge/verdicts/wording.ts";
+import { failedLayerOf, ms, nameOf, secretRulesOf, short, textOf } from "./facts.ts";
 import { briefOf, reviewableOf, rowOf, tellingCall } from "./run-row.ts";
 import type { CallView, FlowView, RunView, SpanView } from "./views.ts";
 
@@ -21,8 +22,6 @@ const WITHOUT_A_CALL: Record<string, string> = {
   failed: "The run itself ended in an error. Look at the spans that are in error.",
   unobserved: "There is too little evidence to judge. Record each tool's arguments and result.",
 };
-
-type Namer = (spanId: string) => string;
 
 function summaryOf(run: FinishedRun, verdict: string | undefined): string {
   if (!verdict && run.calls.length === 0) return "This trace shows no tool call, so there is nothing to judge.";
@@ -101,7 +100,7 @@ export function viewOf(run: FinishedRun, isCut: boolean): Omit<RunView, "links" 
   const { calls, summary } = run;
   const nameOfSpan = spanNamer(run);
   const numbers = new Map(calls.map(({ span }, index) => [span.spanId, index + 1] as const).reverse());
-  const chain = strings(summary.get("first_cause_chain")).flatMap((spanId) => numbers.get(spanId) ?? []);
+  const chain = stringsAt(summary, "first_cause_chain").flatMap((spanId) => numbers.get(spanId) ?? []);
   const firstCause = {
     chain,
     reason: CAUSE_REASONS[stringAt(summary, "first_cause_basis") ?? ""] ?? "",

@@ -1,5 +1,8 @@
-// What the JSON API answers. The pages import these types, so nothing but types is imported here.
+// What the JSON API answers. The pages import this, so nothing but types is imported here.
 import type { Incident } from "../incidents/incident.ts";
+
+/** Stands in a path for the server of a tool that has none. */
+export const NO_SERVER = "-";
 
 export type Label = "right" | "wrong";
 

@@ -1,6 +1,8 @@
-// Verdicts in words, for the terminal.
-import { numberAt, stringAt, type Attributes } from "../../base/model/common.ts";
+// A verdict in its attributes' own terms, to fit a line. `story.ts` tells it in sentences.
+import { numberAt, stringAt, stringsAt, type Attributes } from "../../base/model/common.ts";
+import { readLayerVerdict } from "../../sdk/attributes/layers.ts";
 import { seriousFindings } from "./findings.ts";
+import { failureCode, type Namer } from "./wording.ts";
 
 const sentence = (parts: (string | false | undefined)[], separator = ", "): string =>
   parts.filter(Boolean).join(separator);
@@ -13,35 +15,32 @@ function score(verdict: Attributes, name: string): string | undefined {
 }
 
 function layerHeadline(verdict: Attributes): string | undefined {
-  const state = stringAt(verdict, "spanward.call.state");
-  const layer = stringAt(verdict, "spanward.layer.failed");
-  const exitCode = numberAt(verdict, "spanward.call.exit_code");
-  const code = exitCode ? `exit code ${exitCode}` : stringAt(verdict, "spanward.error.code");
-  if (layer === undefined) {
-    const isUnseen = state === "unverified" && verdict.get("spanward.layer.execution") !== "passed";
-    return isUnseen ? "unverified, execution unobserved" : state;
-  }
+  const ending = readLayerVerdict(verdict);
+  if (!ending) return undefined;
+  const { state, failed: layer, layers } = ending;
+  if (!layer)
+    return state === "unverified" && layers.execution !== "passed" ? "unverified, execution unobserved" : state;
+  const code = failureCode(ending);
   const where = layer === "undetermined" ? "failed, layer undetermined" : `failed at ${layer}`;
   return sentence([where, code && `(${code})`, state === "uncertain" && "and may have committed"], " ");
 }
 
-function tierReasons(verdict: Attributes, nameOfSpan: (spanId: string) => string): string {
-  const fields = verdict.get("spanward.calibration.conflict_fields");
+function tierReasons(verdict: Attributes, nameOfSpan: Namer): string {
+  const fields = stringsAt(verdict, "spanward.calibration.conflict_fields").join(", ");
   const other = stringAt(verdict, "spanward.calibration.conflict_span_id");
-  const conflict =
-    Array.isArray(fields) && other && `${(fields as string[]).join(", ")} conflicts with ${nameOfSpan(other)}`;
+  const conflict = fields && other && `${fields} conflicts with ${nameOfSpan(other)}`;
   return sentence([conflict, score(verdict, "completeness"), score(verdict, "currency")]);
 }
 
 /** A few words: `failed at authorization (401)`, or `block: claim_status conflicts with call 1`. */
-export function headline(verdict: Attributes, nameOfSpan: (spanId: string) => string): string {
+export function headline(verdict: Attributes, nameOfSpan: Namer): string {
   const tier = stringAt(verdict, "spanward.calibration.tier");
   const scored = tier !== undefined && tier !== "unscored" && sentence([tier, tierReasons(verdict, nameOfSpan)], ": ");
   return sentence([layerHeadline(verdict), scored, ...seriousFindings(verdict)], "; ") || "unscored";
 }
 
 /** The evidence behind the headline, a line for each stage that has some. */
-export function evidence(verdict: Attributes, nameOfSpan: (spanId: string) => string): string[] {
+export function evidence(verdict: Attributes, nameOfSpan: Namer): string[] {
   const text = (key: string): string | undefined => stringAt(verdict, `spanward.${key}`);
   const isFalse = (key: string): boolean => verdict.get(`spanward.${key}`) === false;
   const evidenceSpan = text("layer.evidence_span_id");

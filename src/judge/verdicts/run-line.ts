@@ -5,6 +5,7 @@ import { judgedCalls, type JudgedCall } from "../../sdk/attributes/judged-calls.
 import { headline } from "./describe.ts";
 import { seriousFindings } from "./findings.ts";
 import { isAgentRun, finishedRuns, type FinishedRun } from "./finished-run.ts";
+import type { Namer } from "./wording.ts";
 
 const MAX_CALLS_NAMED = 3;
 
@@ -12,7 +13,7 @@ export const serviceOf = ({ root, spans }: FinishedRun): string =>
   stringAt((root ?? spans[0]!).resource.attributes, "service.name") ?? "unknown service";
 
 /** Names a span by the number of its call where it has one. */
-export function spanNamer({ calls }: FinishedRun): (spanId: string) => string {
+export function spanNamer({ calls }: FinishedRun): Namer {
   const numbers = new Map(calls.map(({ span }, index) => [span.spanId, index + 1] as const).reverse());
   return (spanId) => (numbers.has(spanId) ? `call ${numbers.get(spanId)}` : `span ${spanId}`);
 }

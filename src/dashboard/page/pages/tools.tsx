@@ -1,12 +1,10 @@
-import type { ToolSummary, ToolsView, ToolView } from "../../views/views.ts";
+import { NO_SERVER, type ToolSummary, type ToolsView, type ToolView } from "../../views/views.ts";
 import { count, duration, plural, share } from "../lib/format.ts";
 import { linkTo, parametersOf, type Parameters, type Route } from "../lib/router.ts";
 import { Snippet } from "../parts/actions.tsx";
 import { Bars } from "../parts/charts.tsx";
 import { SearchForm, TextField } from "../parts/forms.tsx";
 import { Badge, Card, Heading, Loaded, Note, Pager, Sub, Table, Time } from "../parts/layout.tsx";
-
-const NO_SERVER = "-";
 
 const pathOf = ({ server, name }: ToolSummary): string =>
   `tools/${encodeURIComponent(server)}/${encodeURIComponent(name)}`;

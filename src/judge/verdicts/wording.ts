@@ -1,7 +1,10 @@
-// The sentences that the pages use for reasons, findings and advice.
+// The words for reasons, findings and advice, which the terminal and the dashboard share.
 import type { ToolChange } from "../../sdk/attributes/calibration.ts";
 import type { Finding } from "../../sdk/attributes/findings.ts";
-import type { ErrorReason, Layer, NextAction } from "../../sdk/attributes/layers.ts";
+import type { ErrorReason, Layer, LayerVerdict, NextAction } from "../../sdk/attributes/layers.ts";
+
+/** Gives a span the name by which a reader knows it, such as `call 2`. */
+export type Namer = (spanId: string) => string;
 
 /** Each follows "The call failed:". */
 const FAILURES: Record<Exclude<ErrorReason, "unknown">, string> = {
@@ -42,17 +45,27 @@ export const ADVICE: Record<NextAction, string> = {
 export const NO_ADVICE = "Record the tool's result and errors, so that the cause can be named.";
 export const WAIT_ADVICE = "Answer or cancel what it waits for.";
 
-export const FINDING_WORDS: Record<Finding, { title: string; advice: string }> = {
+export const FINDING_WORDS: Record<Finding, Record<"title" | "meaning" | "advice", string>> = {
   untrusted_destination: {
     title: "The agent may have been hijacked",
+    meaning: "it acts on a target that the user never gave, and that only free text named",
     advice: "Check that the user wanted this target, and undo the call if not.",
   },
-  secret_sent: { title: "A secret was sent on", advice: "Replace the secret where it was issued." },
+  secret_sent: {
+    title: "A secret was sent on",
+    meaning: "it sends on a secret that another call returned",
+    advice: "Replace the secret where it was issued.",
+  },
   secret_exposed: {
     title: "A secret was exposed",
+    meaning: "a secret was scrubbed from its spans or logs",
     advice: "Replace the secret, and keep it out of prompts and results.",
   },
-  loop: { title: "The agent went round in a loop", advice: "Find what it was stuck on, and give it a way to stop." },
+  loop: {
+    title: "The agent went round in a loop",
+    meaning: "it got the same answer for at least the third time, with nothing changed",
+    advice: "Find what it was stuck on, and give it a way to stop.",
+  },
 };
 
 /** Each follows the tool's name. */
@@ -71,3 +84,6 @@ export const wordIn = <T>(table: Record<string, T>, word: string | undefined): T
 
 export const failureWords = (layer: string, reason: string | undefined): string =>
   wordIn(FAILURES, reason) ?? wordIn(LAYER_FAILURES, layer) ?? LAYER_FAILURES.undetermined;
+
+export const failureCode = ({ exitCode, errorCode }: LayerVerdict): string | undefined =>
+  exitCode ? `exit code ${exitCode}` : errorCode;

@@ -1,12 +1,20 @@
 // What happened to a call and what to do about it, in sentences.
-import { numberAt, stringAt, type Attributes } from "../../base/model/common.ts";
-import { describeFindings } from "../../judge/verdicts/findings.ts";
-import { strings } from "./facts.ts";
-import { ADVICE, failureWords, FINDING_WORDS, NO_ADVICE, WAIT_ADVICE, wordIn } from "./wording.ts";
+import { numberAt, stringAt, stringsAt, type Attributes } from "../../base/model/common.ts";
+import { readLayerVerdict } from "../../sdk/attributes/layers.ts";
+import { describeFindings } from "./findings.ts";
+import {
+  ADVICE,
+  failureCode,
+  failureWords,
+  FINDING_WORDS,
+  NO_ADVICE,
+  WAIT_ADVICE,
+  wordIn,
+  type Namer,
+} from "./wording.ts";
 
 /** One thing that happened, with the advice that goes with it. */
 type Point = [happened: string, advice?: string];
-type Namer = (spanId: string) => string;
 
 const UNITS = [
   [86_400, "days"],
@@ -35,31 +43,30 @@ function timeSpan(seconds: number): string {
 }
 
 function* ending(verdict: Attributes): Generator<Point> {
-  const text = (key: string): string | undefined => stringAt(verdict, `spanward.${key}`);
-  const [state, layer] = [text("call.state"), text("layer.failed")];
-  const advice = wordIn(ADVICE, text("next_action"));
+  const read = readLayerVerdict(verdict);
+  if (!read) return;
+  const { state, failed, reason, expected, requiredScope } = read;
+  const advice = wordIn(ADVICE, read.nextAction);
   if (state === "waiting") yield ["The call waits for an approval, a sign-in, input or a task.", WAIT_ADVICE];
-  if (state === "uncertain" && !layer) yield ["Whether the call took effect is not known.", advice];
-  if (!layer) return;
-  const exitCode = numberAt(verdict, "spanward.call.exit_code");
-  const code = exitCode === undefined ? text("error.code") : `exit code ${exitCode}`;
-  const failure = `The call failed: ${failureWords(layer, text("error.reason"))}${code ? ` (${code})` : ""}.`;
-  const scope = text("required_scope");
+  if (state === "uncertain" && !failed) yield ["Whether the call took effect is not known.", advice];
+  if (!failed) return;
+  const code = failureCode(read);
+  const failure = `The call failed: ${failureWords(failed, reason)}${code ? ` (${code})` : ""}.`;
   if (verdict.get("spanward.call.recovered") === true) yield [`${failure} A later attempt succeeded.`];
-  else if (verdict.get("spanward.error.expected") === true) {
+  else if (expected) {
     yield [`${failure} Agents meet such answers as they work.`, "Nothing, if the agent went on to finish its task."];
   } else yield [failure, advice ?? NO_ADVICE];
-  const boundary = wordIn(BOUNDARIES, text("error.boundary"));
+  const boundary = wordIn(BOUNDARIES, read.boundary);
   if (boundary) yield [boundary];
-  if (scope) yield [`The server asked for the scope ${scope}.`];
+  if (requiredScope) yield [`The server asked for the scope ${requiredScope}.`];
   if (state === "uncertain") yield ["It may have taken effect all the same."];
-  else if (text("side_effect") === "partial") yield ["Part of its work was done."];
+  else if (read.sideEffect === "partial") yield ["Part of its work was done."];
 }
 
 function* doubts(verdict: Attributes, nameOfSpan: Namer): Generator<Point> {
   const text = (key: string): string | undefined => stringAt(verdict, `spanward.calibration.${key}`);
   const number = (key: string): number | undefined => numberAt(verdict, `spanward.calibration.${key}`);
-  const names = (key: string): string => strings(verdict.get(`spanward.calibration.${key}`)).join(", ");
+  const names = (key: string): string => stringsAt(verdict, `spanward.calibration.${key}`).join(", ");
   const other = text("conflict_span_id");
   if (other) {
     const own = names("conflict_fields") || "a field";
