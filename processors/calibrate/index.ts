@@ -1,3 +1,5 @@
+import { z } from "zod";
+import { updateAsMap, type MemorySlot } from "../../src/base/model/trace-memory.ts";
 import type { TracedCall } from "../../src/calls/model/call.ts";
 import { callsOf } from "../../src/calls/model/calls-of.ts";
 import type { LearnedTools } from "../../src/calls/profile/learned-tools.ts";
@@ -13,9 +15,18 @@ import { recordVerdict } from "../../src/sdk/attributes/call-verdict.ts";
 import type { StageContext } from "../../src/sdk/components/context.ts";
 import type { Problem } from "../../src/sdk/components/definition.ts";
 import { defineProcessor, type Stage } from "../../src/sdk/components/processor.ts";
-import { EarlierCalibrations } from "./earlier-calibrations.ts";
 import { GATE_VERDICT_ATTRIBUTES, GateVerdicts } from "./gate-verdicts.ts";
 import { keepOnDisk, newProfiles } from "./profiles.ts";
+
+const MAX_CALLS = 2048;
+
+/** The scores that the latest calls of a trace were given, by call id. */
+const CALIBRATIONS: MemorySlot<[id: string, calibration: Calibration][]> = {
+  name: "calibrations",
+  version: 1,
+  schema: z.array(z.tuple([z.string(), z.looseObject({ tier: z.enum(["proceed", "review", "block", "unscored"]) })])),
+  create: () => [],
+};
 
 /** A resend brings nothing new to score, nor does a correction that comes without the result. */
 const stillStands = (earlier: Calibration, call: TracedCall): boolean =>
@@ -76,28 +87,29 @@ function createStage(config: PolicySettings, context: StageContext, profiles: Le
       const calls = callsOf(trace, tools);
       if (calls.length === 0) return;
       const memory = trace.memory.open(RESULT_MEMORY);
-      const given = new EarlierCalibrations(trace.memory);
       const gates = new GateVerdicts(calls, policy);
-      for (const call of calls) {
-        const layer = call.verdict.layer ?? classify(call, tools.for(call.name));
-        let calibration = given.get(call.id);
-        if (!calibration || !stillStands(calibration, call) || !isAnswered(call, layer)) {
-          const circumstances = {
-            layer,
-            flows: flows?.get(call.id) ?? [],
-            findings: findings?.get(call.id)?.map(({ name }) => name),
-            attributes: call.members.length > 0 ? call.span.attributes : call.attributes,
-            resource: call.span.resource.attributes,
-            memoryLost: trace.memory.lost,
-            seenBefore: call.seenBefore,
-          };
-          calibration = calibrator.calibrate(call, circumstances, memory);
-          given.set(call.id, calibration);
+      updateAsMap(trace.memory.open(CALIBRATIONS), MAX_CALLS, (given) => {
+        for (const call of calls) {
+          const layer = call.verdict.layer ?? classify(call, tools.for(call.name));
+          let calibration = given.get(call.id);
+          if (!calibration || !stillStands(calibration, call) || !isAnswered(call, layer)) {
+            const circumstances = {
+              layer,
+              flows: flows?.get(call.id) ?? [],
+              findings: findings?.get(call.id)?.map(({ name }) => name),
+              attributes: call.members.length > 0 ? call.span.attributes : call.attributes,
+              resource: call.span.resource.attributes,
+              memoryLost: trace.memory.lost,
+              seenBefore: call.seenBefore,
+            };
+            calibration = calibrator.calibrate(call, circumstances, memory);
+            if (calibration.tier === "unscored") given.delete(call.id);
+            else given.set(call.id, calibration);
+          }
+          if (isAnswered(call, layer)) calibration = gates.over(calibration, call);
+          recordVerdict(call, { calibration });
         }
-        if (isAnswered(call, layer)) calibration = gates.over(calibration, call);
-        recordVerdict(call, { calibration });
-      }
-      given.save();
+      });
     },
   };
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { StatusCode } from "../../src/base/model/span.ts";
+import { updateAsMap } from "../../src/base/model/trace-memory.ts";
 import type { TracedCall } from "../../src/calls/model/call.ts";
 import { callsOf } from "../../src/calls/model/calls-of.ts";
 import { valueHash } from "../../src/judge/flow/value-hash.ts";
@@ -10,12 +11,12 @@ import { LAYER_ATTRIBUTES, type LayerVerdict } from "../../src/sdk/attributes/la
 import type { StageContext } from "../../src/sdk/components/context.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import type { ToolContract } from "../../src/sdk/tools/contracts.ts";
-import { EarlierVerdicts } from "./earlier-verdicts.ts";
+import { LAYER_MEMORY, MAX_VERDICTS, reconcile } from "./earlier-verdicts.ts";
 
 function judge(call: TracedCall, contract: ToolContract, { key }: StageContext): LayerVerdict {
   const verdict = classify(call, contract);
   const entity = writtenEntity(call, contract, verdict);
-  return entity === undefined ? verdict : { ...verdict, entityHash: valueHash(entity, key.hash) };
+  return entity === undefined ? verdict : { entityHash: valueHash(entity, key.hash), ...verdict };
 }
 
 function describe(call: TracedCall, server: string | undefined): void {
@@ -52,14 +53,14 @@ export const classifyLayers = defineProcessor({
     trace(trace) {
       const calls = callsOf(trace, context.tools);
       if (calls.length === 0) return;
-      const earlier = new EarlierVerdicts(trace.memory);
-      for (const call of calls) {
-        const contract = context.tools.for(call.name);
-        recordVerdict(call, { layer: earlier.reconcile(call, judge(call, contract, context)) });
-        if (set_status) markFailed(call);
-        describe(call, contract.server ?? call.server);
-      }
-      earlier.save();
+      updateAsMap(trace.memory.open(LAYER_MEMORY).verdicts, MAX_VERDICTS, (verdicts) => {
+        for (const call of calls) {
+          const contract = context.tools.for(call.name);
+          recordVerdict(call, { layer: reconcile(verdicts, call, judge(call, contract, context)) });
+          if (set_status) markFailed(call);
+          describe(call, contract.server ?? call.server);
+        }
+      });
     },
   }),
 });

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Value } from "../../src/base/model/common.ts";
 import { safeName } from "../../src/base/model/names.ts";
 import type { Trace } from "../../src/base/model/trace.ts";
 import { isScrubbed } from "../../src/base/text/secret-marker.ts";
@@ -41,12 +42,14 @@ export function recordFindings(trace: Trace, options: FlowOptions, earlier: RunF
     }
   }
   if (showsSecret(trace)) all.push({ name: "secret_exposed", chain: [] });
-  return FINDINGS.flatMap((name) => all.find((finding) => finding.name === name) ?? []);
+  return FINDINGS.map((name) => all.find((finding) => finding.name === name)).filter((first) => first !== undefined);
 }
+
+const holdsMarker = (value: Value): boolean => (Array.isArray(value) ? value.some(isScrubbed) : isScrubbed(value));
 
 function showsSecret({ spans }: Trace): boolean {
   const resources = [...new Set(spans.map(({ resource }) => resource))];
-  return spans.some(hadSecret) || resources.some(({ attributes }) => [...attributes.values()].flat().some(isScrubbed));
+  return spans.some(hadSecret) || resources.some(({ attributes }) => [...attributes.values()].some(holdsMarker));
 }
 
 /** A hijack or a leak comes before whatever else went wrong, and a loop after it. */

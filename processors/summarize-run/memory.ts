@@ -69,7 +69,7 @@ function stepFromRow(row: unknown): object {
     row,
   );
   const failure = step.failure && { ...step.failure, isWrite: true };
-  return { spanId: step.id, sources: [], resultInDoubt: false, history: noHistory(), ...step, failure };
+  return { spanId: step.id, sources: [], history: noHistory(), ...step, failure };
 }
 
 /** Notes all that this part shows of the run, other than its calls. */

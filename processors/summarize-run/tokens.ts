@@ -30,7 +30,7 @@ type Usage = z.output<typeof usage>;
 
 /** Micrometer, and so Spring AI, writes every number as text. */
 function countAt({ attributes }: Span, key: string, formerKey: string): number | undefined {
-  const count = asPlainText(attributes.get(`gen_ai.usage.${key}`) ?? attributes.get(`gen_ai.usage.${formerKey}`));
+  const count = asPlainText(attributes.get(key) ?? attributes.get(formerKey));
   return count !== undefined && /^\d{1,15}$/.test(count) ? Number(count) : undefined;
 }
 
@@ -42,11 +42,10 @@ export function noteUsage(known: Usage, spans: readonly Span[]): void {
     (span) => span.spanId,
     logicalParentId,
     (span, above = logicalParentId(span)) => {
-      const input = countAt(span, "input_tokens", "prompt_tokens");
-      const output = countAt(span, "output_tokens", "completion_tokens");
+      const input = countAt(span, "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens");
+      const output = countAt(span, "gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens");
       if (input === undefined && output === undefined) return above;
       const { spanId: id, scope, startTimeUnixNano: start, endTimeUnixNano: end } = span;
-      const times = { startMs: Number(start) / 1e6, endMs: Number(end) / 1e6 };
       reports.set(id, {
         id,
         above: included.get(id) ?? above,
@@ -54,15 +53,17 @@ export function noteUsage(known: Usage, spans: readonly Span[]): void {
         scope: scope.name.slice(0, 64),
         input: input ?? 0,
         output: output ?? 0,
-        ...times,
+        startMs: Number(start) / 1e6,
+        endMs: Number(end) / 1e6,
       });
       return id;
     },
   );
   known.reports = [...reports.values()].sort((a, b) => a.startMs - b.startMs);
+  if (known.reports.length <= MAX_REPORTS) return;
   const counted = new Set(countedOnce(known.reports));
   const dropped = keepNewest(known.reports, MAX_REPORTS).filter((each) => counted.has(each));
-  if (dropped.length > 0) known.older = sum(dropped, known.older);
+  known.older = sum(dropped, known.older);
 }
 
 /** Agents and wrappers repeat the sum of the model calls beneath them, and two libraries may each record one call. */

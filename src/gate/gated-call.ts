@@ -3,9 +3,9 @@ import type { Span } from "../base/model/span.ts";
 import { errorCode } from "../base/util/errors.ts";
 import type { Call } from "../calls/model/call.ts";
 import { readHints } from "../calls/model/hints.ts";
+import { declaredWrites } from "../calls/profile/profile.ts";
 import type { Circumstances } from "../judge/calibration/rule-inputs.ts";
 import { classify } from "../judge/layers/classify.ts";
-import { isDeclaredWriter } from "../judge/layers/side-effect.ts";
 import type { Calibration } from "../sdk/attributes/calibration.ts";
 import { writeGateCalibration, type Action } from "../sdk/attributes/gate.ts";
 import type { LayerVerdict } from "../sdk/attributes/layers.ts";
@@ -91,7 +91,7 @@ export class GatedCall implements Candidate {
     this.credentials = credentialsFrom(origin);
     this.contract = gate.config.tools.for(name);
     this.flows = gate.flows.into(this.call, run, this.credentials);
-    this.writes = isDeclaredWriter(this.call, this.contract);
+    this.writes = declaredWrites(this.call, this.contract);
   }
 
   get isSent(): boolean {

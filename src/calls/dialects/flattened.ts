@@ -1,5 +1,5 @@
 import { valueToJson, type Json, type JsonObject } from "../../base/json/json.ts";
-import type { Attributes } from "../../base/model/common.ts";
+import type { Attributes, Value } from "../../base/model/common.ts";
 
 const MAX_DEPTH = 12;
 const INDEX = /^\d+$/;
@@ -17,21 +17,50 @@ function toJson(tree: Tree): Json {
   return isList ? Object.values(object) : object;
 }
 
-/** The list that is spread over the keys `<prefix>0.…`, `<prefix>1.…` and so on. */
-export function unflatten(attributes: Attributes, prefix: string): Json | undefined {
-  const root: Tree = new Map();
-  for (const [key, value] of attributes) {
-    if (!key.startsWith(prefix)) continue;
-    const steps = key.slice(prefix.length).split(".", MAX_DEPTH);
-    if (!INDEX.test(steps[0] ?? "")) continue;
-    const leaf = steps.pop() ?? "";
-    let tree = root;
-    for (const step of steps) {
-      let branch = tree.get(step);
-      if (!(branch instanceof Map)) tree.set(step, (branch = new Map()));
-      tree = branch;
-    }
-    tree.set(leaf, valueToJson(value));
+/** A list that is spread over the attributes `<prefix>0.…`, `<prefix>1.…` and so on. */
+export class FlatList {
+  readonly #prefix: string;
+  readonly #attributes: Attributes = new Map();
+
+  constructor(prefix: string) {
+    this.#prefix = prefix;
   }
-  return root.size > 0 ? toJson(root) : undefined;
+
+  add(key: string, value: Value): void {
+    this.#attributes.set(key, value);
+  }
+
+  /** The items that follow those of `earlier`, or undefined where this is not that list grown longer. */
+  after(earlier: FlatList): Json | undefined {
+    let last = -1;
+    for (const [key, value] of earlier.#attributes) {
+      if (this.#attributes.get(key) !== value) return undefined;
+      last = Math.max(last, this.#indexIn(key));
+    }
+    const added = [...this.#attributes].filter(([key]) => !earlier.#attributes.has(key));
+    return added.every(([key]) => this.#indexIn(key) > last) ? this.items(added) : undefined;
+  }
+
+  items(attributes: Iterable<[string, Value]> = this.#attributes): Json {
+    const root: Tree = new Map();
+    for (const [key, value] of attributes) {
+      const steps = key.slice(this.#prefix.length).split(".", MAX_DEPTH);
+      const leaf = steps.pop() ?? "";
+      let tree = root;
+      for (const step of steps) {
+        let branch = tree.get(step);
+        if (!(branch instanceof Map)) tree.set(step, (branch = new Map()));
+        tree = branch;
+      }
+      tree.set(leaf, valueToJson(value));
+    }
+    return toJson(root);
+  }
+
+  #indexIn(key: string): number {
+    return parseInt(key.slice(this.#prefix.length));
+  }
 }
+
+export const isKeyOfItem = (key: string, prefix: string): boolean =>
+  key.startsWith(prefix) && /^\d+(?:\.|$)/.test(key.slice(prefix.length));

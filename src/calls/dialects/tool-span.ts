@@ -1,5 +1,7 @@
 import type { Value } from "../../base/model/common.ts";
 import { SpanKind, type Span } from "../../base/model/span.ts";
+import { memoizeByName } from "../../base/text/memoize.ts";
+import { groupBy } from "../../base/util/group-by.ts";
 import { logKindOf, SAME_CALL } from "../../sdk/attributes/log-calls.ts";
 import type { Cause } from "./cause.ts";
 import { asPlainText, valueAt } from "./sources.ts";
@@ -16,12 +18,24 @@ import {
 
 type Field = "name" | "callId" | "arguments" | "result" | "inputSchema" | "server" | "errorType" | "errorText";
 
-const ROWS = Object.values(TOOL_DIALECTS).map((row) => ({ row, marks: Object.entries(row.when ?? {}) }));
+const ROWS = Object.values(TOOL_DIALECTS);
+const MARK_KEYS = [...new Set(ROWS.flatMap(({ when = {} }) => Object.keys(when)))];
+/** For each attribute that marks a tool span, the rows that each of its values selects. */
+const MARKS = MARK_KEYS.map((key) => {
+  const marked = ROWS.filter(({ when }) => when?.[key]);
+  return { key, rowsByValue: groupBy<ToolDialect, Value | undefined>(marked, ({ when }) => when?.[key]) };
+});
 
-const rowsOf = ({ name, attributes }: Span): ToolDialect[] =>
-  ROWS.filter(
-    ({ row, marks }) => marks.some(([key, value]) => attributes.get(key) === value) || row.spanName?.test(name),
-  ).map(({ row }) => row);
+const rowsNamed = memoizeByName((name) => ROWS.filter(({ spanName }) => spanName?.test(name)));
+
+function rowsOf({ name, attributes }: Span): readonly ToolDialect[] {
+  let rows = rowsNamed(name);
+  for (const { key, rowsByValue } of MARKS) {
+    const marked = rowsByValue.get(attributes.get(key));
+    if (marked) rows = ROWS.filter((row) => rows.includes(row) || marked.includes(row));
+  }
+  return rows;
+}
 
 const CALL_KEYS = ["gen_ai.tool.call.arguments", "gen_ai.tool.call.result", "error.type"];
 
@@ -125,10 +139,10 @@ export function isSameTool(a: string, b: string): boolean {
 }
 
 /** A name, and every shorter one that `isSameTool` would accept for it. */
-export function namesWithin(name: string): string[] {
+export const namesWithin = memoizeByName((name): readonly string[] => {
   const names = [name];
   for (let index = 1; index < name.length; index++) {
     if (SEPARATOR.test(name.charAt(index - 1)) && !SEPARATOR.test(name.charAt(index))) names.push(name.slice(index));
   }
   return names;
-}
+});

@@ -1,8 +1,9 @@
 import { isJsonObject, valueToJson, type Json, type JsonObject } from "../../base/json/json.ts";
-import { stringAt, type Attributes } from "../../base/model/common.ts";
+import { stringAt, type Attributes, type Value } from "../../base/model/common.ts";
 import type { Span } from "../../base/model/span.ts";
+import { memoizeByName } from "../../base/text/memoize.ts";
 import { asText, parseAttribute } from "./embedded.ts";
-import { unflatten } from "./flattened.ts";
+import { FlatList, isKeyOfItem } from "./flattened.ts";
 
 /** Where a span keeps a list: whole under a key, or flattened under a key that ends in a dot. */
 type Places = readonly string[];
@@ -73,22 +74,33 @@ const MESSAGE_EVENTS = new Map([
   ["gen_ai.tool.message", "tool"],
 ]);
 const SYSTEM_KEYS = ["gen_ai.system_instructions", "system_prompt"];
-const DEFERRED_KEY = "final_result";
 
-/** One side of a turn. `value` may still be text, so that a history which only grew need not be parsed again. */
-export interface Recorded {
-  readonly key: string;
-  readonly value: Json;
-}
+/** One side of a turn, not yet parsed, so that of a history which only grew just the end need be. */
+export type Recorded = Json | FlatList;
+
+export const contentOf = (recorded: Recorded): Json => (recorded instanceof FlatList ? recorded.items() : recorded);
 
 export interface Turn {
-  input: Recorded | undefined;
-  output: Recorded | undefined;
-  tools: Recorded | undefined;
-  system: string | undefined;
+  input?: Recorded;
+  /** The attribute that holds the input. */
+  inputKey: string;
+  output?: Recorded;
+  tools?: Recorded;
+  system?: string;
   /** The ids of the calls that a pydantic-ai run stopped for, to have them approved or run elsewhere. */
-  deferred: readonly string[] | undefined;
+  readonly deferred: readonly string[];
 }
+
+const PLACES = TURN_DIALECTS.flatMap(({ only, ...sides }) =>
+  Object.entries(sides).flatMap(([side, keys]) =>
+    keys.map((key) => ({ side: side as keyof typeof sides, key, only, isFlat: key.endsWith(".") })),
+  ),
+);
+type Place = (typeof PLACES)[number];
+
+const placesOf = memoizeByName((key) =>
+  PLACES.filter((place) => (place.isFlat ? isKeyOfItem(key, place.key) : key === place.key)),
+);
 
 const hasValueAmong = (attributes: Attributes, [key, values]: Mark): boolean =>
   values.includes(stringAt(attributes, key) ?? "");
@@ -96,13 +108,21 @@ const hasValueAmong = (attributes: Attributes, [key, values]: Mark): boolean =>
 export const isModelSpan = ({ attributes }: Span): boolean =>
   MODEL_KEYS.some((key) => attributes.has(key)) || MODEL_MARKS.some((mark) => hasValueAmong(attributes, mark));
 
-function find(attributes: Attributes, places: Places, isModel: boolean): Recorded | undefined {
-  for (const key of places) {
-    const whole = attributes.get(key);
-    const value = whole !== undefined ? valueToJson(whole) : isModel && key.endsWith(".") && unflatten(attributes, key);
-    if (value && value !== "{}") return { key, value };
+const isBlank = (value: Value | undefined): boolean => !value || value === "{}";
+
+function recordedByPlace(attributes: Attributes, isModel: boolean): Map<Place, Recorded> {
+  const found = new Map<Place, Recorded>();
+  for (const [key, value] of attributes) {
+    for (const place of placesOf(key)) {
+      if (place.isFlat && isModel) {
+        if (!found.has(place)) found.set(place, new FlatList(place.key));
+        (found.get(place) as FlatList).add(key, value);
+      } else if (!place.isFlat && !isBlank(value)) {
+        found.set(place, valueToJson(value));
+      }
+    }
   }
-  return undefined;
+  return found;
 }
 
 /** Messages as span events: one event each in the older conventions, one for the whole turn in the newer. */
@@ -122,20 +142,20 @@ function readEvents(span: Span, turn: Turn): void {
     if (role !== undefined) message.role = role;
     (role === undefined ? output : input).push(message);
   }
-  if (input.length > 0) turn.input ??= { key: "events", value: input };
-  if (output.length > 0) turn.output ??= { key: "events", value: output };
+  if (input.length > 0) turn.input ??= input;
+  if (output.length > 0) turn.output ??= output;
 }
 
 /** What a span that is not a tool call records of a conversation. */
 export function readTurn(span: Span, isModel: boolean): Turn {
   const { attributes } = span;
-  const deferred = attributes.has(DEFERRED_KEY) ? readDeferredCalls(attributes) : undefined;
-  const turn: Turn = { input: undefined, output: undefined, tools: undefined, system: undefined, deferred };
-  for (const { only, input = [], output = [], tools = [] } of TURN_DIALECTS) {
-    if (only && !hasValueAmong(attributes, only)) continue;
-    turn.input ??= find(attributes, input, isModel);
-    turn.output ??= find(attributes, output, isModel);
-    turn.tools ??= find(attributes, tools, isModel);
+  const turn: Turn = { inputKey: "events", deferred: readDeferredCalls(attributes) };
+  const found = recordedByPlace(attributes, isModel);
+  for (const place of found.size > 0 ? PLACES : []) {
+    const { side, key, only } = place;
+    if (!found.has(place) || turn[side] || (only && !hasValueAmong(attributes, only))) continue;
+    turn[side] = found.get(place);
+    if (side === "input") turn.inputKey = key;
   }
   if (span.events.length > 0) readEvents(span, turn);
   for (const key of SYSTEM_KEYS) turn.system ??= stringAt(attributes, key);
@@ -143,7 +163,7 @@ export function readTurn(span: Span, isModel: boolean): Turn {
 }
 
 function readDeferredCalls(attributes: Attributes): string[] {
-  const text = stringAt(attributes, DEFERRED_KEY);
+  const text = stringAt(attributes, "final_result");
   const result = text?.includes('"approvals"') ? parseAttribute(text) : undefined;
   if (!isJsonObject(result)) return [];
   return [result.approvals, result.calls]
@@ -157,6 +177,6 @@ const MCP_METHOD_IN_NAME = /^(?:MCP request: |MCP server handle request: )?(tool
 /** The recorded result of a request that says what an MCP server is or offers. */
 export function readMcpSetup(span: Span): { method: string; result: Json } | undefined {
   const method = MCP_METHOD_IN_NAME.exec(span.name)?.[1];
-  const result = method === undefined ? undefined : find(span.attributes, MCP_RESULT_KEYS, false);
-  return method !== undefined && result ? { method, result: result.value } : undefined;
+  const result = method && MCP_RESULT_KEYS.map((key) => span.attributes.get(key)).find((value) => !isBlank(value));
+  return method && result ? { method, result: valueToJson(result) } : undefined;
 }

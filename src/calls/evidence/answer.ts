@@ -49,7 +49,7 @@ function evidenceOfAnswer(unwrapped: Unwrapped, context: AnswerContext): Evidenc
   const { value, flag } = unwrapped;
   if (flag === "waiting" || flag === "declined") return [{ cause: flag }];
   const { toolName: name = "", contract } = context;
-  const writes = profileOf({ name, server: undefined, hints: {}, definition: undefined }, contract).writes?.value;
+  const writes = profileOf({ name, hints: {}, definition: undefined }, contract).writes?.value;
   const isUnread = findJson(value, (node) => isTooLargeToRead(node.value)) !== undefined;
   const read = value === undefined ? undefined : readShape(value, name, { arguments: context.arguments, writes });
   const shape: Shape | undefined = isUnread && read?.says !== "failed" ? { says: "unclear" } : read;

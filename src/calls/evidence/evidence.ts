@@ -50,6 +50,6 @@ export const asDownstream = (item: Evidence): Evidence => ({ ...item, downstream
 /** One piece of each kind, so that a span with many exceptions is no bigger than any other. */
 export function distinctEvidence(evidence: readonly Evidence[]): Evidence[] {
   const kindOf = ({ cause, code, scope, reason, inText }: Evidence): string =>
-    [cause, code, scope, reason, inText].join();
+    `${cause} ${code} ${scope} ${reason} ${inText}`;
   return [...new Map(evidence.map((item) => [kindOf(item), item])).values()].slice(0, MAX_EVIDENCE);
 }

@@ -2,7 +2,7 @@ import { isJsonObject, stringifyJson, type Json } from "../../base/json/json.ts"
 import { readDefinitions, type Definitions } from "../dialects/definitions.ts";
 import { asText, parseEmbedded } from "../dialects/embedded.ts";
 import { mayShowCalls } from "../dialects/messages.ts";
-import { readMcpSetup, readTurn, type Recorded } from "../dialects/turns.ts";
+import { contentOf, readMcpSetup, readTurn, type Recorded } from "../dialects/turns.ts";
 import type { Catalog } from "./catalog.ts";
 import type { Exchanges } from "./exchanges.ts";
 import type { Node } from "./facts.ts";
@@ -13,9 +13,6 @@ export interface UserText {
   /** The start of the earliest span that shows it. */
   readonly atMs: number;
 }
-
-/** The latest conversation under one key, inside a call and outside. */
-type Histories = Record<"inside" | "outside", History | undefined>;
 
 /** Reads what the spans around the calls say: the messages of model turns, and what MCP servers said of themselves. */
 export class Conversation {
@@ -29,7 +26,9 @@ export class Conversation {
   /** The ids of the calls that a run has stopped for. */
   readonly #awaitingApproval: (string | undefined)[] = [];
   readonly #said = new Set<string>();
-  readonly #histories = new Map<string, Histories>();
+  /** The latest conversation under each attribute. */
+  readonly #histories = new Map<string, History>();
+  readonly #historiesInCalls = new Map<string, History>();
   readonly #exchanges: Exchanges;
   readonly #catalog: Catalog;
   readonly #forgottenUntilMs: number;
@@ -49,19 +48,23 @@ export class Conversation {
     if (setup?.method === "tools/list") this.#catalog.add("listed", readDefinitions(setup.result), startMs);
     else if (setup) this.#readServer(parseEmbedded(setup.result), span.parentSpanId);
 
-    const { input, output, tools, system, deferred } = readTurn(span, isModel);
-    if (deferred) for (const id of deferred) this.#awaitingApproval.push(id);
-    if (system !== undefined) this.background.values.push(system);
-    if (system !== undefined) this.instructions.add(system);
-    const history = input && this.#readInput(input, node, node.group !== undefined);
-    const listed = tools && (typeof tools.value === "string" ? tools.value : stringifyJson(tools.value));
-    const source = listed ?? history?.request;
-    const offered = source ? readDefinitions(source) : undefined;
+    const { input, inputKey, output, tools, system, deferred } = readTurn(span, isModel);
+    for (const id of deferred) this.#awaitingApproval.push(id);
+    if (system !== undefined) {
+      this.background.values.push(system);
+      this.instructions.add(system);
+    }
+    const history = input ? this.#readInput(input, inputKey, node) : undefined;
+    // Definitions are remembered by their text.
+    const offered = tools
+      ? readDefinitions(typeof tools === "string" ? tools : stringifyJson(contentOf(tools)))
+      : history?.offered;
     if (offered) this.#catalog.add("offered", offered, startMs);
     // An SDK drops attributes past its limit, and the end of a flattened list with them.
     const isWhole = offered && offered.size > 0 && span.droppedAttributesCount === 0;
-    if (!output || !mayShowCalls(output.value)) return;
-    this.#readOutput((history ?? new History()).reply(output.value), node, isWhole ? offered : undefined);
+    const reply = output && contentOf(output);
+    if (!reply || !mayShowCalls(reply)) return;
+    this.#readOutput((history ?? new History()).reply(reply), node, isWhole ? offered : undefined);
   }
 
   /** An agent's span names the calls that it stopped for, and is read before the turns that proposed them. */
@@ -80,15 +83,14 @@ export class Conversation {
     this.serversUnder.set(parentId, (this.serversUnder.get(parentId) ?? new Set<string>()).add(name));
   }
 
-  #readInput({ key: place, value }: Recorded, node: Node, isInsideCall: boolean): History {
-    let slots = this.#histories.get(place);
-    if (!slots) this.#histories.set(place, (slots = { inside: undefined, outside: undefined }));
-    const slot = isInsideCall ? "inside" : "outside";
-    let history = slots[slot];
-    let entries = history?.extend(value);
+  #readInput(input: Recorded, inputKey: string, node: Node): History {
+    const isInsideCall = node.group !== undefined;
+    const histories = isInsideCall ? this.#historiesInCalls : this.#histories;
+    let history = histories.get(inputKey);
+    let entries = history?.extend(input);
     if (!history || !entries) {
-      slots[slot] = history = new History();
-      entries = history.start(value);
+      histories.set(inputKey, (history = new History()));
+      entries = history.start(input);
     }
     const { startMs } = node.facts;
     // Only the responses at the very end are news. Those before them may belong to an earlier trace.

@@ -1,9 +1,8 @@
 import { hash } from "node:crypto";
-import { isJsonObject, type Json, type JsonObject } from "../../base/json/json.ts";
+import { isJsonObject, type Json } from "../../base/json/json.ts";
 import { SpanKind } from "../../base/model/span.ts";
 import type { Hints } from "../../sdk/attributes/calls.ts";
 import type { ToolContracts } from "../../sdk/tools/contracts.ts";
-import type { ToolDefinition } from "../dialects/definitions.ts";
 import type { Call, Evaluation } from "./call.ts";
 import type { Catalog } from "./catalog.ts";
 import { gatherEvidence, lastAttempt, ownEvidence } from "./gather.ts";
@@ -56,7 +55,7 @@ function readRelayed(
   const telling = evidence.filter(
     ({ cause, code }) => !failed || (cause !== "failure" && (cause !== "exception" || code)),
   );
-  facts.evidence = distinctEvidence(telling).map((item) => ({ ...item, spanId: answeredOn?.facts.id }));
+  facts.evidence = distinctEvidence(telling).map((item) => ({ spanId: answeredOn?.facts.id, ...item }));
   return answer;
 }
 
@@ -95,9 +94,6 @@ function evaluationsOf({ members }: Group): Evaluation[] {
   }
   return evaluations;
 }
-
-const withInputSchema = (definition: ToolDefinition | undefined, inputSchema: JsonObject): ToolDefinition =>
-  Object.assign({}, definition, { inputSchema });
 
 export function draftOfGroup(group: Group, exchange: Exchange | undefined, around: Surroundings): Draft {
   const { facts } = group.head;
@@ -140,12 +136,10 @@ export function draftOfGroup(group: Group, exchange: Exchange | undefined, aroun
     receivedArguments: atServer,
     result: result === undefined ? relayed?.result : result,
     hints: hintsOf(group),
-    definition: inputSchema && !definition?.inputSchema ? withInputSchema(definition, inputSchema) : definition,
+    definition: inputSchema && !definition?.inputSchema ? { inputSchema, ...definition } : definition,
     evaluations: evaluationsOf(group),
     gate,
-    ending: gathered.ending,
-    evidence: gathered.evidence,
-    writes: gathered.writes,
+    ...gathered,
   };
   return { call, group, exchange, shownOn: exchange?.answeredOn };
 }
@@ -169,9 +163,8 @@ export function draftOfExchange({ exchange, on: shownOn }: Shown, around: Surrou
     hints: NO_HINTS,
     definition: around.catalog.at(name, startMs),
     evaluations: [],
+    ...gathered,
     ending: !isAnswered && gathered.ending === "unknown" ? "unanswered" : gathered.ending,
-    evidence: gathered.evidence,
-    writes: gathered.writes,
   };
   return { call, group: undefined, exchange, shownOn };
 }

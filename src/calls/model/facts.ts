@@ -31,10 +31,11 @@ import { distinctEvidence, hasCause, isStop, type Evidence } from "../evidence/e
 
 /** The verdict that a call was last given. */
 export interface Judgement {
-  readonly callId: string;
   readonly spanId: string;
-  /** Where its first verdict went. Every correction names this span, so that a reader need not follow a chain. */
-  readonly firstSpanId: string;
+  /** Absent where it is `spanId`. */
+  readonly callId?: string;
+  /** After a correction, where its first verdict went. Each names this span, so that a reader need not follow a chain. */
+  readonly firstSpanId?: string;
   /** What it rested on. Later evidence that leaves this unchanged is not worth a correction. */
   readonly basis: string;
 }

@@ -21,7 +21,7 @@ const DECLINED_EXTRAS = new Set(["400", "404", "405"]);
 const VAGUE = new Set<Cause>(["exception", "failure", "cancelled", "message"]);
 
 const hasFailed = ({ evidence }: Facts): boolean => evidence?.some(isStop) ?? false;
-const evidenceAt = ({ evidence = [], id }: Facts): Evidence[] => evidence.map((item) => ({ ...item, spanId: id }));
+const evidenceAt = ({ evidence = [], id }: Facts): Evidence[] => evidence.map((item) => ({ spanId: id, ...item }));
 
 /** The members that tell how the call ended: those of its last MCP request, and those of none. */
 export function lastAttempt(members: readonly Member[], group: Group): readonly Member[] {
@@ -39,7 +39,7 @@ export function ownEvidence(tools: readonly Member[]): Evidence[] {
     if (tool?.role === "part" && node !== tools.at(-1)?.node && hasCause(node.facts.evidence ?? [], "waiting"))
       continue;
     for (const each of node.facts.evidence ?? []) {
-      const item = { ...each, spanId: id };
+      const item = { spanId: id, ...each };
       evidence.push(item);
       if (!isInServer) continue;
       const isOwn = !item.inText && SERVERS_OWN.has(item.cause) && tool?.role === "server";

@@ -1,6 +1,6 @@
 import { numberAt, stringAt, type Attributes } from "../../base/model/common.ts";
 import type { Span } from "../../base/model/span.ts";
-import { HINT_OUTCOMES, HINT_SIDE_EFFECTS, type Hints } from "../../sdk/attributes/calls.ts";
+import { HINT_ATTRIBUTES, HINT_OUTCOMES, HINT_SIDE_EFFECTS, type Hints } from "../../sdk/attributes/calls.ts";
 import { parseAttribute } from "../dialects/embedded.ts";
 import type { Evaluation } from "./call.ts";
 
@@ -26,6 +26,7 @@ function namesAt(attributes: Attributes, key: string): string[] | undefined {
 
 /** Undefined where the span has none. A hint that makes no sense is left out. */
 export function readHints(attributes: Attributes): Hints | undefined {
+  if (!HINT_ATTRIBUTES.some(({ key }) => attributes.has(key))) return undefined;
   const hints: Hints = {
     fieldsRequested: namesAt(attributes, "spanward.hint.fields_requested"),
     dataAgeSeconds: secondsAt(attributes, "spanward.hint.data_age_seconds"),

@@ -1,7 +1,10 @@
 import { hash } from "node:crypto";
-import type { Json } from "../../base/json/json.ts";
+import { isJsonObject, type Json } from "../../base/json/json.ts";
+import { readDefinitions, type Definitions } from "../dialects/definitions.ts";
 import { parseEmbedded } from "../dialects/embedded.ts";
+import { FlatList } from "../dialects/flattened.ts";
 import { readMessages, type Proposal, type Response, type Utterance } from "../dialects/messages.ts";
+import { contentOf, type Recorded } from "../dialects/turns.ts";
 import { REFUSED_BY_FRAMEWORK } from "../evidence/error-tables.ts";
 import { append } from "./tree.ts";
 
@@ -24,11 +27,34 @@ const MAX_LABEL_LENGTH = 256;
 const refusedTool = ({ value }: Response): string | undefined =>
   typeof value === "string" ? REFUSED_BY_FRAMEWORK.exec(value)?.[1] : undefined;
 
+/** Where two texts part, by bisection: the engine compares far faster than a loop over characters. */
+function firstDifference(a: string, b: string): number {
+  let [same, limit] = [0, a.length];
+  while (same < limit) {
+    const middle = Math.ceil((same + limit) / 2);
+    if (a.slice(same, middle) === b.slice(same, middle)) same = middle;
+    else limit = middle - 1;
+  }
+  return same;
+}
+
+/** The messages that were put at the end of a list, where that is all that changed. A request may hold the list. */
+function addedMessages(before: string, now: string): Json | undefined {
+  if (now.length <= before.length) return now === before ? [] : undefined;
+  const end = firstDifference(before, now);
+  const rest = before.slice(end);
+  if (!rest.startsWith("]") || now[end] !== "," || !now.endsWith(rest)) return undefined;
+  const added = parseEmbedded(`[${now.slice(end + 1, -rest.length).trimStart()}]`);
+  if (!Array.isArray(added)) return undefined;
+  // Further in, the list that grew may be one of tools, or of one message's parts.
+  return rest === "]" || added.every((item) => isJsonObject(item) && "role" in item) ? added : undefined;
+}
+
 /** One conversation, read as it grows. Each model turn repeats all earlier ones, and only what is new is parsed. */
 export class History {
-  /** The request that holds the messages, where it is more than a list of them. */
-  request: Json | undefined;
-  #text: string | undefined;
+  /** The tools in the request that holds the messages, where it is more than a list of them. */
+  offered: Definitions | undefined;
+  #recorded: Recorded | undefined;
   /** The user's first words, which tell conversations apart where calls have no ids. */
   #opening: { readonly text: string; digest?: string } | undefined;
   #occurrences: Map<string, number> | undefined;
@@ -39,23 +65,20 @@ export class History {
   #turn = { proposals: [] as Open[], answered: 0 };
 
   /** What `recorded` adds, or undefined when it is not this conversation grown longer. */
-  extend(recorded: Json): Entry[] | undefined {
-    const before = this.#text;
-    if (before === undefined || typeof recorded !== "string") return undefined;
-    if (recorded === before) return [];
-    const end = before.length - 1;
-    if (!before.endsWith("]") || recorded[end] !== "," || recorded.slice(0, end) !== before.slice(0, end))
-      return undefined;
-    const added = parseEmbedded(`[${recorded.slice(end + 1)}`);
-    if (!Array.isArray(added)) return undefined;
-    this.#text = recorded;
+  extend(recorded: Recorded): Entry[] | undefined {
+    const before = this.#recorded;
+    let added: Json | undefined;
+    if (typeof before === "string" && typeof recorded === "string") added = addedMessages(before, recorded);
+    if (before instanceof FlatList && recorded instanceof FlatList) added = recorded.after(before);
+    if (added === undefined) return undefined;
+    this.#recorded = recorded;
     return this.#read(added, "user");
   }
 
-  start(recorded: Json): Entry[] {
-    const parsed = parseEmbedded(recorded);
-    if (typeof recorded === "string") this.#text = recorded;
-    if (typeof parsed === "object" && !Array.isArray(parsed)) this.request = parsed;
+  start(recorded: Recorded): Entry[] {
+    this.#recorded = recorded;
+    const parsed = parseEmbedded(contentOf(recorded));
+    if (isJsonObject(parsed)) this.offered = readDefinitions(parsed);
     // JSON that was cut off is not the user's words: it holds tool results too.
     return typeof parsed === "string" && /^\s*[[{]\s*["{]/.test(parsed) ? [] : this.#read(parsed, "user");
   }

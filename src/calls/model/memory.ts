@@ -75,7 +75,9 @@ export function remember(memory: CallMemory, spans: Facts[], exchanges: Exchange
   const times = [memory.forgottenUntilMs, span?.startMs, exchange?.answeredMs ?? exchange?.proposedMs].filter(
     (ms) => ms !== undefined,
   );
-  Object.assign(memory, { spans, exchanges, forgottenUntilMs: times.length > 0 ? Math.max(...times) : undefined });
+  memory.spans = spans;
+  memory.exchanges = exchanges;
+  if (times.length > 0) memory.forgottenUntilMs = Math.max(...times);
 }
 
 export function rememberDefinitions(memory: CallMemory, definitions: RememberedDefinitions): void {

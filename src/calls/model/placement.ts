@@ -58,13 +58,15 @@ export class Placer {
     if (isRepeat && !isOnOwnSpan && span !== holder) return undefined;
 
     const { spanId } = span;
-    const callId = earlier?.callId ?? call.id;
-    const judgement = isRepeat ? earlier : { callId, firstSpanId: earlier?.firstSpanId ?? spanId, spanId, basis };
+    const callId = earlier ? (earlier.callId ?? earlier.spanId) : call.id;
+    const firstSpanId = earlier && (earlier.firstSpanId ?? earlier.spanId);
+    const judgement = isRepeat
+      ? earlier
+      : { spanId, basis, firstSpanId, callId: callId === spanId ? undefined : callId };
     const keeper = group?.head ?? exchange;
     if (keeper) keeper.facts.judgement = judgement;
     const modelCallId = exchange?.facts.id ?? (group && toolFact(group, "callId"));
-    return {
-      ...call,
+    return Object.assign(call, {
       id: callId,
       spanId,
       hasInventedId,
@@ -74,9 +76,9 @@ export class Placer {
       verdict: {},
       attributes: isOnOwnSpan ? span.attributes : this.#eventFor(span, call.name, modelCallId),
       seenBefore: earlier !== undefined,
-      supersedes: isRepeat ? undefined : earlier?.firstSpanId,
+      supersedes: isRepeat ? undefined : firstSpanId,
       memoryLost: call.startMs <= this.#forgottenUntilMs,
-    };
+    });
   }
 
   #eventFor(span: Span, name: string, modelCallId: string | undefined): Attributes {

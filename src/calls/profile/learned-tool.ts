@@ -77,7 +77,7 @@ export function countByName(tallies: [string, Tally][], name: string, isSo: bool
 
 export function countCall(tool: LearnedTool, failed: boolean, durationMs: number): void {
   count(tool.failures, failed);
-  if (!failed) tool.durationsMs = [...tool.durationsMs, Math.round(durationMs)].slice(-MAX_DURATIONS);
+  if (!failed && tool.durationsMs.push(Math.round(durationMs)) > MAX_DURATIONS) tool.durationsMs.shift();
 }
 
 /**

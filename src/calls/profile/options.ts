@@ -22,7 +22,7 @@ export function optionsOf(
   const options = new Map<string, string>();
   for (const [name, value] of Object.entries(isJsonObject(args) ? args : {})) {
     if (value === null || !isName(name) || idKindOf(name) !== null) continue;
-    const words = [value].flat();
+    const words = Array.isArray(value) ? value : [value];
     const text = words.every((word) => typeof word !== "object") ? words.join() : "";
     options.set(name, KEYWORDS.test(text) ? hash(text) : ANY_VALUE);
   }

@@ -1,6 +1,6 @@
 import type { Basis } from "../../sdk/attributes/calibration.ts";
 import type { Hints } from "../../sdk/attributes/calls.ts";
-import type { ToolContract } from "../../sdk/tools/contracts.ts";
+import { entitiesOf, type ToolContract } from "../../sdk/tools/contracts.ts";
 import type { ToolDefinition } from "../dialects/definitions.ts";
 import { fieldKey, idKindOf } from "../fields/field-names.ts";
 import { learnedWrites, type LearnedTool } from "./learned-tool.ts";
@@ -15,15 +15,12 @@ export interface Known<Value> {
 /** A tool as one call shows it. Every `Call` is one. */
 export interface ToolUse {
   readonly name: string;
-  readonly server: string | undefined;
   readonly hints: Hints;
   readonly definition: ToolDefinition | undefined;
 }
 
 /** What is known of one tool of one server. */
 export interface ToolProfile {
-  /** Differs between two servers' tools of the same name. */
-  readonly key: string;
   /** Whether a call changes anything. Undefined where nothing says, not even the name. */
   readonly writes: Known<boolean> | undefined;
   /** Whether a field of the arguments or the result names a record. */
@@ -32,8 +29,9 @@ export interface ToolProfile {
 
 const MAX_NAME_LENGTH = 200;
 
+/** Differs between two servers' tools of the same name. */
 export const toolKey = (server: string | undefined, name: string): string =>
-  [(server ?? "").slice(0, MAX_NAME_LENGTH).replaceAll("\n", " "), name.slice(0, MAX_NAME_LENGTH)].join("\n");
+  `${(server ?? "").slice(0, MAX_NAME_LENGTH).replaceAll("\n", " ")}\n${name.slice(0, MAX_NAME_LENGTH)}`;
 
 export function parseToolKey(key: string): [server: string, name: string] {
   const end = key.indexOf("\n");
@@ -49,10 +47,9 @@ const known = <Value>(value: Value | undefined, basis: Basis): Known<Value> | un
 
 export function profileOf(tool: ToolUse, contract: ToolContract, learned?: LearnedTool): ToolProfile {
   return {
-    key: toolKey(contract.server ?? tool.server, tool.name),
     writes: known(declaredWrites(tool, contract), "declared") ?? guessedWrites(tool.name, learned),
     isId: (field) =>
-      contract.entity?.flat().some((id) => fieldKey(id) === fieldKey(field))
+      entitiesOf(contract).some((ids) => ids.some((id) => fieldKey(id) === fieldKey(field)))
         ? { value: true, basis: "declared" }
         : { value: idKindOf(field) === "record", basis: "inferred" },
   };
@@ -64,8 +61,8 @@ export function guessedWrites(name: string, learned: LearnedTool | undefined): K
   return known(byName && !byTraffic ? undefined : byTraffic, "learned") ?? known(byName, "inferred");
 }
 
-/** By the contract, then the call's hints, then the server's annotations. */
-function declaredWrites({ hints, definition }: ToolUse, contract: ToolContract): boolean | undefined {
+/** By the contract, then the call's hints, then the server's annotations. Undefined where only a guess could say. */
+export function declaredWrites({ hints, definition }: ToolUse, contract: ToolContract): boolean | undefined {
   if (contract.read_only !== undefined) return !contract.read_only;
   if (contract.writes !== undefined || contract.irreversible || contract.outbound) return true;
   const { sideEffect, idempotencyKey } = hints;

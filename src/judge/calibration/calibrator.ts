@@ -52,7 +52,8 @@ export class Calibrator {
     beforeComparing?: (held: HeldCall) => void,
   ): Calibration {
     const { layer } = circumstances;
-    const { subject, learned } = this.#subjectOf(call, circumstances);
+    const subject = this.#subjectOf(call, circumstances);
+    const { learned } = subject;
     const answered = isAnswered(call, layer);
     const history = History.of(memory);
     const judgedBefore = history.call(call.id);
@@ -75,17 +76,13 @@ export class Calibrator {
     return Object.assign(judged, { runsSeen }, this.#describe(this.#learner?.learn(lesson, history)));
   }
 
-  #subjectOf(call: Call, circumstances: Circumstances): { subject: Subject; learned: LearnedTool | undefined } {
+  #subjectOf(call: Call, circumstances: Circumstances): Subject {
     const contract = this.#tools.for(call.name);
     // A tool with no server is a function of the service that calls it.
-    const server = contract.server ?? call.server ?? serviceOf(circumstances);
-    const tool = { name: call.name, server, hints: call.hints, definition: call.definition };
-    const learned = this.#learned?.get(toolKey(server, call.name));
-    const profile = profileOf(tool, contract, learned);
-    return {
-      subject: { call, contract, profile, effect: effectOf(call, contract, profile, circumstances.layer) },
-      learned,
-    };
+    const tool = toolKey(contract.server ?? call.server ?? serviceOf(circumstances), call.name);
+    const learned = this.#learned?.get(tool);
+    const profile = profileOf(call, contract, learned);
+    return { call, contract, tool, learned, profile, effect: effectOf(call, contract, profile, circumstances.layer) };
   }
 
   #compare(

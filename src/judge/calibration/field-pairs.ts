@@ -19,8 +19,11 @@ export interface FieldPair {
 /** Fields of one name. Where tools are learned, also those that were compared before, or that now have one value. */
 export function pairsOf(earlier: Statement, now: Statement, learned: LearnedTools | undefined): FieldPair[] {
   const byName = new Map(earlier.record.facts.map((fact) => [fact.name, fact]));
-  if (!learned)
-    return now.record.facts.flatMap((fact) => (byName.has(fact.name) ? { fact, other: byName.get(fact.name)! } : []));
+  if (!learned) {
+    return now.record.facts
+      .filter(({ name }) => byName.has(name))
+      .map((fact) => ({ fact, other: byName.get(fact.name)! }));
+  }
 
   const [record, otherRecord] = [now, earlier].map((one) => learned.safePath(one.record.at));
   const agreements = learned

@@ -6,6 +6,7 @@ import { memoizeByName } from "../../base/text/memoize.ts";
 import { fieldKey, fieldName } from "../../calls/fields/field-names.ts";
 import { IN_PROGRESS, ONLY_BEGUN, RUNNING } from "../../calls/fields/vocabulary.ts";
 import type { Call } from "../../calls/model/call.ts";
+import type { LearnedTool } from "../../calls/profile/learned-tool.ts";
 import type { ToolProfile } from "../../calls/profile/profile.ts";
 import { entitiesOf, type ToolContract, type ToolContracts } from "../../sdk/tools/contracts.ts";
 import { isWrite, targetsOf, type Effect } from "./effect.ts";
@@ -22,6 +23,9 @@ const PROGRESS_FIELD =
 export interface Subject {
   readonly call: Call;
   readonly contract: ToolContract;
+  /** As `toolKey` gives it. */
+  readonly tool: string;
+  readonly learned: LearnedTool | undefined;
   readonly profile: ToolProfile;
   readonly effect: Effect;
 }
@@ -48,7 +52,7 @@ export class ResultHasher {
 
   /** `isCut` says that the result held more than is read. */
   hold(subject: Subject, isAnswered: boolean): { held: HeldCall; isCut: boolean } {
-    const { call, contract, profile, effect } = subject;
+    const { call, contract, tool, profile, effect } = subject;
     const entities = entitiesOf(contract).map((fields) => fields.map(fieldKey));
     const declared: DeclaredIds = { entities, fields: this.#idFields };
     const read = isAnswered && typeof call.result === "object" ? recordsOf(call, declared) : undefined;
@@ -74,7 +78,7 @@ export class ResultHasher {
     const held = {
       id,
       spanId,
-      tool: profile.key,
+      tool,
       name,
       server,
       startMs,

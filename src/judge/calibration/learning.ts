@@ -107,7 +107,7 @@ export class Learner {
     const hashes = [
       ["input_schema", inputSchema && schemaHash(inputSchema)],
       ["output_schema", outputSchema && schemaHash(outputSchema)],
-      ["description", description && this.#tools.hash(description)],
+      ["description", description && this.#tools.hashName(description)],
     ] as const;
     const [changed] = hashes.filter(
       ([part, hash]) => hash && once(hash) && noteDefinition(tool, { part, seenBy, hash }),

@@ -5,6 +5,7 @@ import type { Call } from "../../calls/model/call.ts";
 import { hasCause, type Evidence } from "../../calls/evidence/evidence.ts";
 import { diagnose, type Diagnosis } from "../../calls/evidence/diagnose.ts";
 import { ACTION_OWNERS } from "../../calls/evidence/failure-rules.ts";
+import { declaredWrites } from "../../calls/profile/profile.ts";
 import type { Channel, Layer, LayerStatus, LayerVerdict } from "../../sdk/attributes/layers.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
 import { checkResult } from "../schemas/check-call.ts";
@@ -12,7 +13,7 @@ import { aftermathOf } from "./aftermath.ts";
 import { boundaryOf } from "./boundary.ts";
 import { withOutcome } from "./outcome.ts";
 import { isExpected, reasonOf } from "./reason.ts";
-import { changeOf, isDeclaredWriter } from "./side-effect.ts";
+import { changeOf } from "./side-effect.ts";
 
 type Layers = Record<Layer, LayerStatus>;
 
@@ -84,16 +85,13 @@ function judgeFailure(call: Call, contract: ToolContract, diagnosis: Diagnosis):
 
 function judgeReturn(call: Call, contract: ToolContract): LayerVerdict {
   const evidenceSpanId = call.evidence.find(({ cause }) => cause === "returned")?.spanId ?? call.spanId;
-  const { sideEffect, writeKind, changeBasis } = changeOf(call, contract, "all");
   const returned: LayerVerdict = {
     state: "unverified",
     layers: RETURNED,
     rule: "returned",
     evidenceSpanId,
     confidence: "high",
-    sideEffect,
-    writeKind,
-    changeBasis,
+    ...changeOf(call, contract, "all"),
   };
   if (!isViolation(checkResult(call, contract))) return returned;
   return {
@@ -115,13 +113,13 @@ function judgeOpenEnd(call: Call, contract: ToolContract): LayerVerdict {
   const layers = layersPassed(evidence.filter(({ cause }) => cause !== "returned"));
   if (ending !== "waiting" && ending !== "cancelled") {
     const isUnanswered = ending === "unanswered";
-    const { sideEffect, writeKind, changeBasis } = changeOf(call, contract, call.writes.length > 0 ? "all" : "unknown");
+    const change = changeOf(call, contract, call.writes.length > 0 ? "all" : "unknown");
     const rule = isUnanswered ? "no_answer" : hasCause(evidence, "error_or_data") ? "error_or_data" : "no_evidence";
-    return { state: isUnanswered ? "uncertain" : "unverified", layers, rule, sideEffect, writeKind, changeBasis };
+    return { state: isUnanswered ? "uncertain" : "unverified", layers, rule, ...change };
   }
   const item = evidence.find(({ cause }) => cause === "declined") ?? evidence.find(({ cause }) => cause === ending);
   const change = changeOf(call, contract, item?.cause === "declined" ? "none" : "some");
-  const mayHaveWritten = ending === "cancelled" && change.sideEffect !== "none" && isDeclaredWriter(call, contract);
+  const mayHaveWritten = ending === "cancelled" && change.sideEffect !== "none" && declaredWrites(call, contract);
   return {
     state: ending,
     layers,
@@ -142,7 +140,7 @@ function judge(call: Call, contract: ToolContract): LayerVerdict {
 /** Where a call stopped, whose fault that was, and what it changed. */
 export function classify(call: Call, contract: ToolContract): LayerVerdict {
   const exit = call.evidence.find(({ cause, code }) => code && (cause === "command_failed" || cause === "exited"));
-  const verdict = { ...judge(call, contract), exitCode: exit && Number(exit.code) };
+  const verdict = { exitCode: exit && Number(exit.code), ...judge(call, contract) };
   const { outcome, outcomeMethod = "" } = call.hints;
   if (outcome === undefined) return verdict;
   const method = isIdentifier(outcomeMethod) ? outcomeMethod : "hint";

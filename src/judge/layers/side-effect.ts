@@ -1,16 +1,12 @@
 import { isJsonObject, type Json } from "../../base/json/json.ts";
 import type { Call } from "../../calls/model/call.ts";
 import { idsIn } from "../../calls/model/identifiers.ts";
-import { ifDeclared, profileOf, type ToolUse } from "../../calls/profile/profile.ts";
+import { declaredWrites, profileOf } from "../../calls/profile/profile.ts";
 import { verbOf } from "../../calls/profile/verbs.ts";
 import type { LayerVerdict } from "../../sdk/attributes/layers.ts";
 import { entitiesOf, type ToolContract } from "../../sdk/tools/contracts.ts";
 
 export type Effect = Pick<LayerVerdict, "sideEffect" | "writeKind" | "changeBasis">;
-
-/** Whether the tool changes things. Undefined where only a guess says so. */
-export const isDeclaredWriter = (call: ToolUse, contract: ToolContract): boolean | undefined =>
-  ifDeclared(profileOf(call, contract).writes);
 
 export type Intent = "look" | "write";
 
@@ -32,7 +28,7 @@ export function intentOf(call: Call, contract: ToolContract): Intent | undefined
 
 /** `progress` is how far the tool got: it never started, it finished, or it stopped at some point between. */
 export function changeOf(call: Call, contract: ToolContract, progress: "none" | "some" | "all" | "unknown"): Effect {
-  const writes = isDeclaredWriter(call, contract);
+  const writes = declaredWrites(call, contract);
   // The user's word covers a reader's audit log. A server's word about itself does not outweigh a write that was seen.
   const seen = contract.read_only ? [] : call.writes;
   const landed = seen.find(({ certain }) => certain) ?? (writes ? seen[0] : undefined);

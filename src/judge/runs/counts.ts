@@ -19,7 +19,7 @@ function isUnobserved({ ending, tier, history, argumentsHash }: Step): boolean {
     case "failed":
     case "uncertain":
       // With no arguments to compare, that the later call was a retry is only a guess.
-      return history.takenUp && (!history.recovered || argumentsHash === undefined);
+      return !!history.takenUp && (!history.recovered || argumentsHash === undefined);
     default:
       return (ending === "unjudged" && !history.hasNoOutput) || (ending === "returned" && tier === "unscored");
   }
@@ -30,7 +30,7 @@ const TESTS: Record<keyof Counts, (step: Step) => boolean> = {
   failed_calls: stillFailed,
   failed_writes: isFailedWrite,
   degraded_calls: isFault,
-  recovered_calls: ({ failure, history }) => failure !== undefined && history.recovered,
+  recovered_calls: ({ failure, history }) => failure !== undefined && !!history.recovered,
   blocked_calls: isBlocked,
   review_calls: needsReview,
   unobserved_calls: isUnobserved,
@@ -41,9 +41,10 @@ const TESTS: Record<keyof Counts, (step: Step) => boolean> = {
   retry_violations: ({ history }) => history.violation !== undefined,
 };
 
+const NAMES = Object.keys(TESTS) as (keyof Counts)[];
+
 export function countSteps(steps: readonly Step[], start: Partial<Counts> = {}): Counts {
-  const names = Object.keys(TESTS) as (keyof Counts)[];
-  return Object.fromEntries(
-    names.map((name) => [name, (start[name] ?? 0) + steps.filter(TESTS[name]).length]),
-  ) as Counts;
+  const counts = {} as Counts;
+  for (const name of NAMES) counts[name] = (start[name] ?? 0) + steps.filter(TESTS[name]).length;
+  return counts;
 }

@@ -66,6 +66,8 @@ class Effort {
 const wentThrough = ({ ending }: Step): boolean =>
   ending === "verified" || ending === "returned" || ending === "unjudged";
 
+const recordOf = ({ recordHash, subjectHash }: Step): string | undefined => recordHash ?? subjectHash;
+
 const hadWrongDetail = ({ failure }: Step): boolean =>
   !failure?.mayHaveWritten && (failure?.reason === "not_found" || failure?.reason === "invalid_argument");
 
@@ -81,7 +83,7 @@ function corrects(step: Step, failed: Step, byId: ReadonlyMap<string, Step>): bo
   if (!failure || failure.arguments === "blameless") return false;
   if (failure.arguments === "invalid") return true;
   if (failure.mayHaveWritten || failure.nextAction === "verify_destination") return false;
-  if (hadWrongDetail(failed) && step.recordHash === failed.recordHash) return true;
+  if (hadWrongDetail(failed) && recordOf(step) === recordOf(failed)) return true;
   const lookedUpSince = (id: string): boolean => (byId.get(id)?.startMs ?? -Infinity) >= failed.startMs;
   return failed.subjectHash === undefined || step.sources.some(lookedUpSince);
 }
@@ -107,6 +109,7 @@ export function linkRetries(steps: readonly Step[], byId: ReadonlyMap<string, St
   const efforts = new Map<string, Effort>();
 
   for (const step of steps) {
+    if (efforts.size === 0 && wentThrough(step)) continue;
     const { tool, argumentsHash, subjectHash } = step;
     const argumentsKey = `arguments ${argumentsHash} ${tool}`;
     const subjectKey = `subject ${subjectHash ?? step.id} ${tool}`;

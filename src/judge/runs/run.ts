@@ -44,7 +44,7 @@ export function addSteps(run: Run, judgements: readonly Judgement[], maxRetries:
   if (!run.folded) for (const step of run.steps) step.history = noHistory();
   linkRetries(run.steps, byId, maxRetries);
   const recordsResults = run.steps.some(({ ending, tier }) => ending === "returned" && tier !== "unscored");
-  for (const step of run.steps) step.history.hasNoOutput ||= step.isSilent && (recordsResults || step.isAnswer);
+  for (const step of run.steps) if (step.isSilent && (recordsResults || step.isAnswer)) step.history.hasNoOutput = true;
   return byId;
 }
 

@@ -5,7 +5,7 @@ import { StatusCode } from "../../base/model/span.ts";
 import type { TracedCall } from "../../calls/model/call.ts";
 import type { CallVerdict, RetryViolation } from "../../sdk/attributes/call-verdict.ts";
 import type { Channel, ErrorReason, LayerVerdict, NextAction } from "../../sdk/attributes/layers.ts";
-import type { ToolContract } from "../../sdk/tools/contracts.ts";
+import { entitiesOf, type ToolContract } from "../../sdk/tools/contracts.ts";
 import { intentOf, type Intent } from "../layers/side-effect.ts";
 import { leavesOf, type Leaf } from "../flow/leaves.ts";
 
@@ -16,22 +16,17 @@ type Ending = "verified" | "returned" | "failed" | "uncertain" | "waiting" | "ca
 export interface History {
   attempt: number;
   repeats: number;
-  recovered: boolean;
+  recovered?: boolean;
   /** A later call took this one up: it resumed after the wait, or tried again and did not fail. */
-  takenUp: boolean;
+  takenUp?: boolean;
   violation?: RetryViolation;
   /** The run records what its tools return, so a call that ended well with no output had none. */
   hasNoOutput?: boolean;
 }
 
-export const noHistory = (): History => ({
-  attempt: 1,
-  repeats: 0,
-  recovered: false,
-  takenUp: false,
-});
+export const noHistory = (): History => ({ attempt: 1, repeats: 0 });
 
-/** What a run remembers of one call: the findings of the earlier stages, and hashes. */
+/** What a run remembers of one call: the findings of the earlier stages, and hashes. A false flag is left out. */
 export interface Step {
   readonly id: string;
   readonly spanId: string;
@@ -42,7 +37,7 @@ export interface Step {
   readonly argumentsHash?: string;
   /** Of the arguments that say which record or recipient the call is about. Absent where none does. */
   readonly subjectHash?: string;
-  /** Of the first of those, which mostly names the record that the others only describe. */
+  /** Where there are several: of the first, which mostly names the record that the others only describe. */
   readonly recordHash?: string;
   /** Of the path, where the call is meant to write a file. */
   readonly writtenFileHash?: string;
@@ -55,7 +50,7 @@ export interface Step {
   readonly isSilent?: boolean;
   readonly ending: Ending;
   readonly tier?: string;
-  readonly resultInDoubt: boolean;
+  readonly resultInDoubt?: boolean;
   /** The doubt, or the failure, rests on wording, a name or what was learned. */
   readonly isGuess?: boolean;
   readonly failure?: Failure;
@@ -105,17 +100,17 @@ export function stepOf(call: TracedCall, { spanId, contract, sources, hash }: Su
     endMs: call.endMs,
     argumentsHash: call.arguments === undefined ? undefined : hash(stringifyJson(call.arguments, true)),
     subjectHash: subjects.length > 0 ? hash(JSON.stringify(subjects.toSorted())) : undefined,
-    recordHash: subjects[0] && hash(subjects[0]),
+    recordHash: subjects.length > 1 ? hash(JSON.stringify([subjects[0]])) : undefined,
     writtenFileHash: file && hash(file.text),
     sources,
     intent,
-    isAnswer: ANSWER_TOOL.test(call.name),
-    isSilent: ending === "unjudged" && isSilent(call),
+    isAnswer: ANSWER_TOOL.test(call.name) || undefined,
+    isSilent: (ending === "unjudged" && isSilent(call)) || undefined,
     isGuess: failure ? verdict.layer?.confidence !== "high" : verdict.calibration?.basis !== "declared",
     ending,
     failure,
     tier,
-    resultInDoubt: tier === "review" || tier === "block" || verdict.calibration?.contradiction === true,
+    resultInDoubt: tier === "review" || tier === "block" || verdict.calibration?.contradiction || undefined,
     idempotency: idempotencyOf(call, leaves, contract, hash),
     history: noHistory(),
   };
@@ -188,10 +183,12 @@ const roleOf = memoizeByName((key) => {
   return /^idempotency[_-]?key$/i.test(key) ? "idempotency" : null;
 });
 
-const subjectsOf = (leaves: readonly Leaf[], { entity }: ToolContract): string[] =>
-  leaves
-    .filter(({ key }) => roleOf(key) === "subject" || entity?.flat().includes(key))
+function subjectsOf(leaves: readonly Leaf[], contract: ToolContract): string[] {
+  const entities = entitiesOf(contract);
+  return leaves
+    .filter(({ key }) => roleOf(key) === "subject" || entities.some((fields) => fields.includes(key)))
     .map(({ text }) => text.toLowerCase());
+}
 
 function idempotencyOf(
   call: TracedCall,

@@ -83,11 +83,14 @@ const FIELDS: Record<keyof Calibration, AttributeSpec> = {
 
 export const CALIBRATION_ATTRIBUTES: readonly AttributeSpec[] = Object.values(FIELDS);
 
+const FIELD_KEYS = Object.entries(FIELDS).map(([field, { key }]) => ({ field: field as keyof Calibration, key }));
+
 /** Replaces the whole calibration: a field that the new one lacks is removed. */
 export function writeCalibration(attributes: Attributes, calibration: Calibration): void {
-  for (const [field, { key, shape }] of Object.entries(FIELDS)) {
-    const value = calibration[field as keyof Calibration];
-    if (value === undefined) attributes.delete(key);
-    else attributes.set(key, shape === "int" ? BigInt(value as number) : value);
+  const replaces = attributes.has(FIELDS.tier.key);
+  for (const { field, key } of FIELD_KEYS) {
+    const value = calibration[field];
+    if (value !== undefined) attributes.set(key, field === "runsSeen" ? BigInt(value as number) : value);
+    else if (replaces) attributes.delete(key);
   }
 }

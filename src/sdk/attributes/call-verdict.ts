@@ -14,7 +14,7 @@ interface CallHistory {
   readonly attempt: number;
   /** Undefined where the arguments were not recorded. */
   readonly repeats?: number;
-  readonly recovered: boolean;
+  readonly recovered?: boolean;
   readonly violation?: RetryViolation;
 }
 

@@ -1,5 +1,7 @@
 import { numberAt, type Attributes } from "../../base/model/common.ts";
 import type { Span } from "../../base/model/span.ts";
+import { interned } from "../../base/text/interned.ts";
+import { memoizeByName } from "../../base/text/memoize.ts";
 import type { AttributeSpec, Shape } from "./attribute-spec.ts";
 import { RUN_FINDINGS } from "./findings.ts";
 
@@ -44,7 +46,7 @@ export const PROTOCOL_FACTS = {
 };
 
 export const RUN_PREFIX = "spanward.run.";
-export const runKey = (name: string): string => RUN_PREFIX + name;
+export const runKey = memoizeByName((name) => interned(RUN_PREFIX + name));
 export const REVISION = runKey("revision");
 /** The name of the span that carries a summary when the root cannot. */
 export const RUN_SPAN = "spanward.run";

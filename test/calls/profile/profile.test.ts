@@ -1,5 +1,5 @@
 import { idKindOf } from "../../../src/calls/fields/field-names.ts";
-import { profileOf } from "../../../src/calls/profile/profile.ts";
+import { profileOf, toolKey } from "../../../src/calls/profile/profile.ts";
 
 const tool = (name, more = {}) => ({ name, server: undefined, hints: {}, definition: undefined, ...more });
 
@@ -20,8 +20,7 @@ test.each([
 });
 
 test("two servers' tools of one name are two tools", () => {
-  const keyAt = (server) => profileOf(tool("search", { server }), {}).key;
-  expect(keyAt("wiki")).not.toBe(keyAt("mail"));
+  expect(toolKey("wiki", "search")).not.toBe(toolKey("mail", "search"));
 });
 
 test("a contract's entity is an id, whatever its name", () => {
