@@ -65,3 +65,23 @@ export function stringsAt(attributes: Attributes, key: string): string[] {
   const value = attributes.get(key);
   return Array.isArray(value) ? value.filter((item) => typeof item === "string") : [];
 }
+
+function copyValue(value: Value): Value {
+  if (Array.isArray(value)) return value.map(copyValue);
+  if (value instanceof Map) return copyAttributes(value);
+  return value instanceof Uint8Array ? new Uint8Array(value) : value;
+}
+
+function copyAttributes(attributes: Attributes): Attributes {
+  const copy: Attributes = new Map();
+  for (const [key, value] of attributes) copy.set(key, copyValue(value));
+  return copy;
+}
+
+export const copyScope = (scope: Scope): Scope => ({ ...scope, attributes: copyAttributes(scope.attributes) });
+
+export const copyResource = (resource: Resource): Resource => ({
+  ...resource,
+  attributes: copyAttributes(resource.attributes),
+  entityRefs: resource.entityRefs.map((entity) => structuredClone(entity)),
+});

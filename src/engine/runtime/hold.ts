@@ -1,5 +1,5 @@
 import type { Span } from "../../base/model/span.ts";
-import { encodeProto } from "../../base/otlp/codec.ts";
+import { decodeOwn, encodeProto } from "../../base/otlp/codec.ts";
 import { errorCode } from "../../base/util/errors.ts";
 import { groupBy } from "../../base/util/group-by.ts";
 import type { Journal, Table, Transaction } from "../../platform/store/journal.ts";
@@ -8,6 +8,7 @@ import type { Clock, Logger } from "../../sdk/components/context.ts";
 import type { Lease } from "../../sdk/components/checkpointing.ts";
 import type { HoldPolicy } from "../../sdk/components/processor.ts";
 import { CrashLog } from "./crash-log.ts";
+import { DecodedCache } from "./decoded-cache.ts";
 import { describeHeld, HeldIndex, type Fragment, type HeldMeta, type HeldTrace } from "./held-index.ts";
 import { isGroupRoot, Release } from "./release.ts";
 import { RUN_QUEUES } from "./run-queue.ts";
@@ -45,6 +46,7 @@ export class Hold {
   readonly memories: TraceMemories;
   readonly index: HeldIndex;
   readonly options: HoldOptions;
+  readonly #decoded: DecodedCache;
   readonly #crashLog: CrashLog;
   /** Traces that stay held after crashes, and that `queue retry` has allowed one more try. */
   readonly #retried = new WeakSet<HeldTrace>();
@@ -56,6 +58,7 @@ export class Hold {
     this.table = options.journal.table(HELD_TABLE_PREFIX + options.name);
     this.memories = new TraceMemories(options.journal, options.name);
     this.index = new HeldIndex(options.policy, (id) => this.memories.rootSeen(id), options.maxTraceBytes);
+    this.#decoded = new DecodedCache(() => options.maxTraceBytes() / 2);
     // The wait starts again after a restart: senders could not deliver the rest while we were down.
     for (const entry of this.table.entries) {
       const lease = describeHeld(entry).isReplayable ? EXPIRED : undefined;
@@ -132,6 +135,7 @@ export class Hold {
       const going = [...trace.fragments].filter(goes);
       for (const { entry } of going) {
         work.transaction.remove(this.table, entry);
+        this.#decoded.take(entry);
         spans += describeHeld(entry).spans;
       }
       work.transaction.afterCommit(() => this.index.remove(trace, going, this.options.clock()));
@@ -209,8 +213,20 @@ export class Hold {
       startMs,
       spans.some(mayLackRoot),
     ];
-    transaction.put(this.table, meta, encodeProto({ signal: "traces", items: spans }), (entry) =>
-      this.index.add({ entry, arrivedAtMs: arrivedAtMs ?? this.options.clock(), lease }),
-    );
+    const body = encodeProto({ signal: "traces", items: spans });
+    // Asked now as well, so that spans with no room are garbage while the commit is awaited.
+    const decoded = this.#decoded.hasRoom(body.length, spans) ? spans : undefined;
+    transaction.put(this.table, meta, body, (entry) => {
+      if (decoded) this.#decoded.add(entry, decoded);
+      this.index.add({ entry, arrivedAtMs: arrivedAtMs ?? this.options.clock(), lease });
+    });
+  }
+
+  /** The caller may change the spans. Undefined when their record is damaged. */
+  read({ entry }: Fragment): Span[] | undefined {
+    const decoded = this.#decoded.take(entry);
+    if (decoded) return decoded;
+    const body = this.options.journal.store.get(entry.key);
+    return body && (decodeOwn("traces", body).items as Span[]);
   }
 }

@@ -1,5 +1,4 @@
 import { isRoot, type Span } from "../../base/model/span.ts";
-import { decodeOwn } from "../../base/otlp/codec.ts";
 import { groupKeyOf } from "../../sdk/attributes/log-calls.ts";
 import type { Lease } from "../../sdk/components/checkpointing.ts";
 import { bySize } from "./by-size.ts";
@@ -114,11 +113,10 @@ export class Release {
     const seen = new Set<string>();
     const spansOf = new Map<Fragment, Span[]>();
     for (const fragment of trace.fragments) {
-      const body = this.#hold.options.journal.store.get(fragment.entry.key);
-      const all = body ? (decodeOwn("traces", body).items as Span[]) : [];
-      const fresh = all.filter(({ spanId }) => !seen.has(spanId) && seen.add(spanId));
+      const all = this.#hold.read(fragment);
+      const fresh = (all ?? []).filter(({ spanId }) => !seen.has(spanId) && seen.add(spanId));
       const missing = describeHeld(fragment.entry).spans - fresh.length;
-      if (missing > 0) this.#work.count("traces", body ? "dropped:duplicate" : "dropped:damaged", missing);
+      if (missing > 0) this.#work.count("traces", all ? "dropped:duplicate" : "dropped:damaged", missing);
       spansOf.set(fragment, fresh);
     }
     return spansOf;

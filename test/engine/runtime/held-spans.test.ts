@@ -1,0 +1,54 @@
+// Held spans stay decoded while there is room. Nothing that a stage does may show whether they did.
+import { describe, expect, test } from "@jest/globals";
+import { z } from "zod";
+import { span, spanIdOf, traceIdOf, traces } from "../../support/builders.ts";
+import { openPipeline } from "../../support/pipeline.ts";
+
+const stage = (hooks) => ({ type: "mine", description: "", config: z.strictObject({}), create: () => hooks });
+
+describe.each([
+  ["that stay decoded", ""],
+  ["too large to stay decoded", "x".repeat(600_000)],
+])("spans %s", (_, padding) => {
+  const open = (hooks) =>
+    openPipeline({ processors: [["memory_limiter", { limit_mib: 16 }], "group_by_trace", stage(hooks)] });
+
+  test("keep their resource and scope when another trace of their request leaves first", async () => {
+    const { send, advance, spans } = await open({
+      resource({ attributes, entityRefs }) {
+        attributes.get("marks").push("seen");
+        entityRefs[0].idKeys.push("seen");
+      },
+      scope: (scope) => void (scope.name += " seen"),
+    });
+    const first = span({ resourceAttributes: { marks: [] }, attributes: { padding } });
+    first.resource.entityRefs.push({ schemaUrl: "", type: "host", idKeys: [], descriptionKeys: [] });
+    await send(traces(first, { ...first, traceId: traceIdOf(7), parentSpanId: spanIdOf(1) }));
+    await advance(6000);
+    expect(spans).toHaveLength(1);
+    await advance(120_000);
+
+    const origins = spans.map(({ resource, scope }) => [
+      resource.attributes.get("marks"),
+      resource.entityRefs[0].idKeys,
+      scope.name,
+    ]);
+    expect(origins).toEqual(Array.from({ length: 2 }, () => [["seen"], ["seen"], "test seen"]));
+  });
+
+  test("are as they arrived when their release is tried again", async () => {
+    let tries = 0;
+    const { send, advance, spans } = await open({
+      trace({ spans: [root], memory }) {
+        root.name += " seen";
+        // JSON has no bigint, so this memory cannot be stored.
+        if (++tries === 1) memory.open({ name: "mine", version: 1, schema: z.any(), create: () => [1n] });
+      },
+    });
+    await send(traces(span({ name: "root", attributes: { padding } })));
+    await advance(6000);
+    await advance(60_000);
+
+    expect([tries, spans.map(({ name }) => name)]).toEqual([2, ["root seen"]]);
+  });
+});
