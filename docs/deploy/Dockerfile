@@ -5,7 +5,7 @@ WORKDIR /app
 COPY . .
 RUN npm ci && npm prune --omit=dev --ignore-scripts
 # The optional client, for the kafka receiver and exporter.
-RUN npm install --prefix /opt/kafka --no-audit --no-fund @platformatic/kafka@1.35
+RUN npm install --prefix /opt/kafka --no-audit --no-fund @platformatic/kafka@2.15
 
 FROM node:24-slim
 WORKDIR /app

@@ -1,4 +1,5 @@
 // CPU per span at an edge, and at a worker that reads what the edge wrote as a backlog. Arguments: workloads to run.
+// Like the Kafka client, it needs Node 22.22 or later.
 import { setTimeout as sleep } from "node:timers/promises";
 import { startKafka, WITH_KAFKA_CLIENT } from "../interop/peers/kafka.ts";
 import { freeAddresses } from "../interop/peers/process.ts";

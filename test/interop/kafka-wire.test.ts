@@ -5,24 +5,27 @@ import { decodeRequest, encodeJson } from "../../src/base/otlp/codec.ts";
 import { zstdFrame } from "../io/kafka/batches.ts";
 import { recordOf } from "../io/kafka/member.ts";
 import { span, traceIdOf, traces } from "../support/builders.ts";
-import { tempFile } from "../support/cli.ts";
 import { contentOf, idsOf, queueCommand, sinkForTest } from "../support/collector.ts";
 import { corpusSources } from "../support/corpus.ts";
 import { eventually } from "../support/sink.ts";
 import {
   afterTest,
   allCommitted,
+  expectReadiness,
   kafka,
   logged,
   newTopic,
   run,
   sharing,
   startEdge,
+  startRelay,
+  withProbes,
   workerConfig,
 } from "./kafka-fixture.ts";
 import { startCollector } from "./peers/collector.ts";
 import { NO_SELF_METRICS, relayConfig } from "./peers/configs.ts";
 import { library } from "./peers/kafka.ts";
+import { startVersionProxy } from "./peers/kafka-proxy.ts";
 import { freeAddresses } from "./peers/process.ts";
 import { encode, send } from "./peers/send.ts";
 
@@ -41,18 +44,12 @@ const withSasl = (mechanism, changes = {}) => ({
   auth: { sasl: { mechanism, ...kafka.user, ...changes } },
 });
 
-function probedWorker(topic, sink, receiver = {}, env = {}) {
-  const config = workerConfig(topic, sink, { receiver, service: { extensions: ["health_check"] } });
-  return run({ ...config, extensions: { health_check: { endpoint: "127.0.0.1:0" } } }, { env });
+const probedWorker = (topic, sink, receiver = {}) => run(withProbes(workerConfig(topic, sink, { receiver })));
+
+async function parkedBy(worker, command = "status") {
+  const { destinations } = await queueCommand(worker, command);
+  return destinations.find(({ exporter }) => exporter === "receiver:kafka").parked;
 }
-
-const probe = (worker, path) => fetch(`http://${worker.ready["health_check.http"]}${path}`);
-
-const expectReadiness = (worker, status, text = "") =>
-  eventually(async () => {
-    const response = await probe(worker, "/ready");
-    return (await response.text()).includes(text) && response.status === status;
-  }, `${status} ${text} on /ready`);
 
 const PROGRAMS = {
   spanward: run,
@@ -61,108 +58,149 @@ const PROGRAMS = {
   },
 };
 
-/** Returns the address of its OTLP/HTTP receiver. */
+/** With one exporter for each of the settings. Returns the address of its OTLP/HTTP receiver. */
 async function startProducer(program, settings) {
   const [grpc, http] = await freeAddresses(2);
-  await PROGRAMS[program](relayConfig(grpc, http, { kafka: { brokers: [kafka.address], ...settings } }));
+  const exporters = settings.map((own, index) => [`kafka/${index}`, { brokers: [kafka.address], ...own }]);
+  await PROGRAMS[program](relayConfig(grpc, http, Object.fromEntries(exporters)));
   return http;
 }
 
-describe.each([
+test.each([
   ["the Collector", "spanward"],
   ["spanward", "the Collector"],
-])("%s feeds %s every signal", (producer, consumer) => {
-  test.each([
-    ["otlp_proto", "none"],
-    ["otlp_proto", "lz4"],
-    ["otlp_proto", "snappy"],
-    ["otlp_json", "gzip"],
-  ])("as %s, compression %s", async (encoding, compression) => {
-    const sink = await sinkForTest();
-    const topics = { traces: await newTopic(), logs: await newTopic(), metrics: await newTopic() };
-    const perSignal = (make) => Object.fromEntries(SIGNALS.map((signal) => [signal, make(topics[signal])]));
-    const http = await startProducer(producer, {
-      ...perSignal((topic) => ({ topic, encoding })),
-      producer: { compression },
-    });
-    for (const batch of batches) await send(http, encode(batch, "proto"));
+])("%s feeds %s every signal, in each encoding and compression", async (producer, consumer) => {
+  const routes = await Promise.all(
+    ["none", "lz4", "snappy", "zstd", "gzip"].map(async (compression) => {
+      const encoding = compression === "gzip" ? "otlp_json" : "otlp_proto";
+      const topics = await Promise.all(SIGNALS.map(() => newTopic(2)));
+      const perSignal = (make) => Object.fromEntries(SIGNALS.map((signal, at) => [signal, make(topics[at])]));
+      const group = { brokers: [kafka.address], group_id: topics[0], initial_offset: "earliest" };
+      return {
+        compression,
+        sink: await sinkForTest(),
+        exporter: { ...perSignal((topic) => ({ topic, encoding })), producer: { compression } },
+        receiver: { ...group, ...perSignal((topic) => ({ topics: [topic], encoding })) },
+      };
+    }),
+  );
+  const http = await startProducer(
+    producer,
+    routes.map(({ exporter }) => exporter),
+  );
+  for (const batch of batches) await send(http, encode(batch, "proto"));
 
-    const group = { brokers: [kafka.address], group_id: topics.traces, initial_offset: "earliest" };
-    await PROGRAMS[consumer]({
-      receivers: { kafka: { ...group, ...perSignal((topic) => ({ topics: [topic], encoding })) } },
-      exporters: { otlp_http: { endpoint: sink.url } },
-      service: {
-        telemetry: NO_SELF_METRICS,
-        pipelines: perSignal(() => ({ receivers: ["kafka"], exporters: ["otlp_http"] })),
-      },
-    });
+  const config = { receivers: {}, exporters: {}, service: { telemetry: NO_SELF_METRICS, pipelines: {} } };
+  for (const { compression, sink, receiver } of routes) {
+    const [from, to] = [`kafka/${compression}`, `otlp_http/${compression}`];
+    config.receivers[from] = receiver;
+    config.exporters[to] = { endpoint: sink.url };
+    for (const signal of SIGNALS)
+      config.service.pipelines[`${signal}/${compression}`] = { receivers: [from], exporters: [to] };
+  }
+  await PROGRAMS[consumer](config);
 
+  for (const { compression, sink } of routes) {
     for (const { signal, items } of batches) {
-      expect(bySpanId(await sink.waitFor(items.length, signal))).toEqual(bySpanId(items));
+      expect([compression, bySpanId(await sink.waitFor(items.length, signal))]).toEqual([compression, bySpanId(items)]);
     }
+  }
+});
+
+test("with either hasher, a trace gets the key and partition that the Collector gives it", async () => {
+  const spans = Array.from({ length: 300 }, (_, index) => span({ traceId: traceIdOf(BigInt(index + 1) * 3n ** 75n) }));
+  async function placesIn(topic) {
+    await eventually(async () => (await kafka.endOffsets(topic)).reduce((a, b) => a + b) === spans.length);
+    return new Map((await kafka.records(topic)).map(({ key, partition }) => [String(key), partition]));
+  }
+  const [ours, theirs] = await Promise.all(
+    Object.keys(PROGRAMS).map(async (program) => {
+      const topics = [await newTopic(7), await newTopic(7)];
+      const settings = ["sarama_compat", "murmur2"].map((hasher, at) => ({
+        traces: { topic: topics[at] },
+        partition_traces_by_id: true,
+        record_partitioner: { sticky_key: { hasher } },
+      }));
+      await send(await startProducer(program, settings), encode(traces(spans), "proto"));
+      return Promise.all(topics.map(placesIn));
+    }),
+  );
+
+  expect(ours).toEqual(theirs);
+  expect(ours[0]).not.toEqual(ours[1]);
+  expect([...ours[0].keys()].sort()).toEqual(spans.map(({ traceId }) => traceId).sort());
+});
+
+describe("a secured listener", () => {
+  async function through(...all) {
+    const routeOf = async (settings) => ({ topic: await newTopic(1), sink: await sinkForTest(), settings });
+    const [routes, sent] = [await Promise.all(all.map(routeOf)), span()];
+    const relay = await startRelay(routes);
+    await relay.post(traces(sent));
+    return { routes, sent, relay };
+  }
+
+  test("lets us in with each kind of SASL, and with a client certificate", async () => {
+    const { cert, key } = kafka.authority.issue();
+    const { routes, sent } = await through(
+      ...["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"].map((mechanism) => withSasl(mechanism)),
+      { brokers: [kafka.mutual], tls: { ca_pem: kafka.authority.ca, cert_pem: cert, key_pem: key } },
+    );
+
+    for (const { sink } of routes) expect(await sink.waitFor(1)).toEqual([sent]);
+  });
+
+  test("keeps the data waiting and names the cause on a wrong password, an unknown authority or another name", async () => {
+    const otherName = { ca_pem: kafka.authority.ca, server_name_override: "other.test" };
+    const causes = {
+      SASL_AUTHENTICATION_FAILED: withSasl("SCRAM-SHA-512", { password: "not the one" }),
+      UNABLE_TO_VERIFY_LEAF_SIGNATURE: { ...withSasl("PLAIN"), tls: {} },
+      ERR_TLS_CERT_ALTNAME_INVALID: { ...withSasl("PLAIN"), tls: otherName },
+    };
+    const { routes, relay } = await through(...Object.values(causes));
+    for (const [at, cause] of Object.keys(causes).entries()) {
+      await logged(relay, `${cause} on topic ${routes[at].topic}`);
+      await eventually(
+        () => relay.logLines().some(({ msg, reason }) => msg.includes("join") && reason === cause),
+        cause,
+      );
+    }
+
+    expect(await relay.stop()).toBe(0);
+    const { destinations } = await queueCommand(relay, "status");
+    const waited = { waiting: 1, delivered: 0 };
+    expect(destinations.filter(({ exporter }) => exporter.startsWith("kafka"))).toMatchObject([waited, waited, waited]);
+    for (const password of ["not the one", kafka.user.password]) expect(relay.stderr).not.toContain(password);
   });
 });
 
-test.each(["sarama_compat", "murmur2"])(
-  "with %s, a trace gets the key and partition that the Collector gives it",
-  async (hasher) => {
-    const spans = Array.from({ length: 300 }, (_, index) =>
-      span({ traceId: traceIdOf(BigInt(index + 1) * 3n ** 75n) }),
-    );
-    const placed = [];
-    for (const program of Object.keys(PROGRAMS)) {
-      const topic = await newTopic(7);
-      const settings = {
-        traces: { topic },
-        partition_traces_by_id: true,
-        record_partitioner: { sticky_key: { hasher } },
-      };
-      await send(await startProducer(program, settings), encode(traces(spans), "proto"));
-      await eventually(async () => (await kafka.endOffsets(topic)).reduce((a, b) => a + b) === spans.length);
-      placed.push(new Map((await kafka.records(topic)).map(({ key, partition }) => [String(key), partition])));
-    }
+// The keys of Produce, Fetch, ListOffsets, Metadata, OffsetCommit, OffsetFetch, FindCoordinator, JoinGroup, Heartbeat,
+// LeaveGroup and SyncGroup.
+const REQUESTS = [0, 1, 2, 3, 8, 9, 10, 11, 12, 13, 14];
 
-    expect(placed[0]).toEqual(placed[1]);
-    expect([...placed[0].keys()].sort()).toEqual(spans.map(({ traceId }) => traceId).sort());
-  },
-);
+test.each([
+  ["the first with record batches", [3, 4, 2, 4, 3, 3, 1, 2, 1, 1, 1]],
+  ["some way behind", [7, 10, 4, 7, 7, 7, 3, 5, 3, 3, 3]],
+])("on a broker whose versions are %s, a worker takes over an open trace from another", async (_name, versions) => {
+  const highest = new Map(REQUESTS.map((key, at) => [key, versions[at]]));
+  const proxy = await startVersionProxy(kafka.proxied.address, kafka.proxied.target, highest);
+  afterTest(proxy.stop);
+  const [topic, sink, brokers] = [await newTopic(1), await sinkForTest(), [kafka.proxied.address]];
+  const processors = { group_by_trace: { settle: "100ms" } };
+  const config = workerConfig(topic, sink, { receiver: { brokers }, processors });
+  const [edge, first] = await Promise.all([startEdge(topic, { brokers }), run(config)]);
+  const [root, whole] = [span({ traceId: traceIdOf(1) }), span({ traceId: traceIdOf(2) })];
+  const child = span({ traceId: root.traceId, parentSpanId: root.spanId });
+  await edge.post(traces(child, whole));
+  await sink.waitFor(1);
+  await first.stop();
+  await edge.post(traces(root));
+  await run(config);
+  await sink.waitFor(3);
+  await allCommitted(topic);
 
-describe("a secured listener", () => {
-  function withCertificate() {
-    const { cert, key } = kafka.authority.issue();
-    return { brokers: [kafka.mutual], tls: { ca_pem: kafka.authority.ca, cert_pem: cert, key_pem: key } };
-  }
-  async function through(settings) {
-    const [topic, sink, sent] = [await newTopic(1), await sinkForTest(), span()];
-    const edge = await startEdge(topic, settings);
-    const worker = await run(workerConfig(topic, sink, { receiver: settings }));
-    await edge.post(traces(sent));
-    return { sink, sent, edge, worker };
-  }
-
-  test.each(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "a client certificate"])("lets us in with %s", async (way) => {
-    const { sink, sent } = await through(way.includes(" ") ? withCertificate() : withSasl(way));
-
-    expect(await sink.waitFor(1)).toEqual([sent]);
-  });
-
-  test.each([
-    ["a wrong password", () => withSasl("SCRAM-SHA-512", { password: "not the one" }), "SASL_AUTHENTICATION_FAILED"],
-    ["an unknown authority", () => ({ ...withSasl("PLAIN"), tls: {} }), "UNABLE_TO_VERIFY_LEAF_SIGNATURE"],
-    [
-      "another name",
-      () => ({ ...withSasl("PLAIN"), tls: { ca_pem: kafka.authority.ca, server_name_override: "other.test" } }),
-      "ERR_TLS_CERT_ALTNAME_INVALID",
-    ],
-  ])("keeps the data waiting and names the cause on %s", async (_name, settingsOf, cause) => {
-    const settings = settingsOf();
-    const { edge, worker } = await through(settings);
-    await Promise.all([logged(edge, cause), logged(worker, cause)]);
-
-    expect([await edge.stop(), await worker.stop()]).toEqual([0, 0]);
-    expect((await queueCommand(edge, "status")).destinations[0]).toMatchObject({ waiting: 1, delivered: 0 });
-    expect(edge.stderr + worker.stderr).not.toContain(settings.auth.sasl.password);
-  });
+  expect(sink.requests.map(({ items }) => idsOf(items))).toEqual([idsOf([whole]), idsOf([child, root])]);
+  expect(proxy.used).toEqual(highest);
 });
 
 describe("the message limit", () => {
@@ -175,7 +213,7 @@ describe("the message limit", () => {
     await edge.stop();
     const records = await kafka.records(topic);
     const stored = records.flatMap(({ value }) => decodeRequest("traces", value, "proto").batch.items);
-    return { records, stored, account: (await queueCommand(edge, "status")).destinations[0] };
+    return { records, stored, edge };
   }
 
   test.each([
@@ -189,13 +227,25 @@ describe("the message limit", () => {
     expect(new Set(records.map(({ key, partition }) => `${key} ${partition}`)).size).toBe(1);
   });
 
+  test("repeats nothing in one partition when the batch for another is refused", async () => {
+    const large = Array.from({ length: 3 }, () => span({ traceId: traceIdOf(1), attributes: text(60_000) }));
+    const spans = [...large, ...[2, 3, 4, 5].map((id) => span({ traceId: traceIdOf(id) }))];
+    const { records, stored } = await produce(spans, 100_000);
+
+    expect(bySpanId(stored)).toEqual(bySpanId(spans));
+    expect(new Set(records.map(({ partition }) => partition)).size).toBe(2);
+  });
+
   test("shortens a span that is too large alone, and parks one that cannot be shortened", async () => {
     const many = Object.fromEntries(Array.from({ length: 5000 }, (_, index) => [`key.${index}`, "a short value"]));
     const [small, long, wide] = [span(), span({ attributes: text(300_000) }), span({ attributes: many })];
-    const { stored, account } = await produce([small, long, wide], 60_000, { producer: { max_message_bytes: 60_000 } });
+    const { stored, edge } = await produce([small, long, wide], 60_000, { producer: { max_message_bytes: 60_000 } });
 
     expect(idsOf(stored)).toEqual(idsOf([small, long]));
-    expect(account).toMatchObject({ delivered: 2, parked: { "too large for a Kafka record": 1 } });
+    expect((await queueCommand(edge, "status")).destinations[0]).toMatchObject({
+      delivered: 2,
+      parked: { "too large for a Kafka record": 1 },
+    });
   });
 });
 
@@ -209,76 +259,71 @@ test("a bad record is parked, unread by anyone, and its partition goes on", asyn
 
   expect(await sink.waitFor(2)).toEqual([before, after]);
   await allCommitted(topic);
-  const { destinations } = await queueCommand(worker, "retry");
-  const { parked } = destinations.find(({ exporter }) => exporter === "receiver:kafka");
-  expect(Object.entries(parked)).toEqual([
+  expect(Object.entries(await parkedBy(worker, "retry"))).toEqual([
     [expect.stringContaining(`${topic}-0 offset 1: not an OTLP traces request`), 1],
   ]);
   expect(worker.stderr + contentOf(worker.stateDir)).not.toContain(content);
   expect((await queueCommand(worker, "purge")).affected).toBe(1);
 });
 
-test.each(["gzip", "snappy", "lz4"])(
-  "a %s batch that inflates too far is parked, and its partition goes on",
-  async (compression) => {
-    const [topic, sink] = [await newTopic(1, { "max.message.bytes": 2 ** 23 }), await sinkForTest()];
-    const [before, after] = [span(), span()];
-    await kafka.produce([{ topic, value: recordOf(before) }], compression);
-    await kafka.produce(
-      [recordOf(span()), Buffer.alloc(2 ** 26)].map((value) => ({ topic, value })),
-      compression,
-    );
-    await kafka.produce([{ topic, value: recordOf(after) }], compression);
-    const worker = await run(workerConfig(topic, sink));
-
-    await allCommitted(topic);
-    expect(bySpanId(sink.spans())).toEqual(bySpanId([before, after]));
-    const { destinations } = await queueCommand(worker, "status");
-    expect(destinations.find(({ exporter }) => exporter === "receiver:kafka").parked).toEqual({
-      [`${topic}-0 offset 2: the batch from offset 1 inflates past max_inflated_batch_size (67108864 bytes)`]: 1,
-    });
-  },
-);
-
-test.each(["snappy", "lz4"])("the Java client's %s is read", async (compression) => {
+test("a batch with one wrong bit is parked, though its record would decode, and its partition goes on", async () => {
   const [topic, sink] = [await newTopic(1), await sinkForTest()];
-  const sent = [span(), span({ attributes: { text: "several blocks ".repeat(20_000) } })];
-  await kafka.produceLines(
-    topic,
-    sent.map((one) => encodeJson(traces(one))),
-    compression,
+  const [before, after] = [span(), span()];
+  const damaged = [span(), span({ attributes: { amount: "100 euros" } })];
+  for (const spans of [[before], damaged, [after]]) {
+    await kafka.produce(spans.map((one) => ({ topic, value: recordOf(one) })));
+  }
+  kafka.damage(topic, 0, "100 euros");
+  const worker = await run(workerConfig(topic, sink));
+
+  await allCommitted(topic);
+  expect(bySpanId(sink.spans())).toEqual(bySpanId([before, after]));
+  expect(await parkedBy(worker)).toEqual({
+    [`${topic}-0 offset 2: the batch from offset 1 is damaged: its checksum is wrong`]: 1,
+  });
+});
+
+test("a batch that inflates too far is parked, in any compression, and its partition goes on", async () => {
+  const [topic, sink] = [await newTopic(4), await sinkForTest()];
+  const [sound, parked] = [[], {}];
+  // Node 20 has no zstd, so that one is written as stored blocks.
+  jest.spyOn(library.compressionsAlgorithms.zstd, "compressSync").mockImplementation(zstdFrame);
+  for (const [partition, compression] of ["gzip", "snappy", "lz4", "zstd"].entries()) {
+    const [before, after] = [span(), span()];
+    for (const values of [[recordOf(before)], [recordOf(span()), Buffer.alloc(100_000)], [recordOf(after)]]) {
+      await kafka.produce(
+        values.map((value) => ({ topic, partition, value })),
+        compression,
+      );
+    }
+    sound.push(before, after);
+    parked[
+      `${topic}-${partition} offset 2: the batch from offset 1 inflates past max_inflated_batch_size (65536 bytes)`
+    ] = 1;
+  }
+  const worker = await run(workerConfig(topic, sink, { receiver: { max_inflated_batch_size: "64KiB" } }));
+
+  await allCommitted(topic);
+  expect(bySpanId(sink.spans())).toEqual(bySpanId(sound));
+  expect(await parkedBy(worker)).toEqual(parked);
+});
+
+test("the Java client's snappy and lz4 are read", async () => {
+  const [topic, sink] = [await newTopic(1), await sinkForTest()];
+  const sent = await Promise.all(
+    ["snappy", "lz4"].map(async (compression) => {
+      const spans = [span(), span({ attributes: { text: "several blocks ".repeat(20_000) } })];
+      await kafka.produceLines(
+        topic,
+        spans.map((one) => encodeJson(traces(one))),
+        compression,
+      );
+      return spans;
+    }),
   );
   await run(workerConfig(topic, sink, { receiver: { traces: { topics: [topic], encoding: "otlp_json" } } }));
 
-  expect(bySpanId(await sink.waitFor(2))).toEqual(bySpanId(sent));
-});
-
-test("without zstd, only the partition that holds some waits, says why, and loses nothing", async () => {
-  const [topic, sink] = [await newTopic(2), await sinkForTest()];
-  const [before, packed, behind, beside, later] = Array.from({ length: 5 }, () => span());
-  const produce = (partition, one, compression = "none") =>
-    kafka.produce([{ topic, partition, value: recordOf(one) }], compression);
-  jest.spyOn(library.compressionsAlgorithms.zstd, "compressSync").mockImplementation(zstdFrame);
-  await produce(0, before);
-  await produce(0, packed, "zstd");
-  await produce(0, behind);
-  await produce(1, beside);
-  const asOnNode20 = tempFile("no-zstd.cjs", 'require("node:zlib").zstdDecompressSync = undefined;');
-  const worker = await probedWorker(topic, sink, {}, { NODE_OPTIONS: `--require ${asOnNode20}` });
-
-  await expectReadiness(worker, 503, `${topic}-0 (ZSTD_NEEDS_NODE_22)`);
-  await produce(1, later);
-  await eventually(async () => String(await kafka.committed(topic, topic)) === "1,2");
-  expect(await worker.stop()).toBe(0);
-  expect(idsOf(sink.spans())).toEqual(idsOf([before, beside, later]));
-  expect(worker.stderr).toContain("Run the workers on Node 22.15 or later");
-
-  await PROGRAMS["the Collector"]({
-    receivers: { kafka: { brokers: [kafka.address], group_id: topic, traces: { topics: [topic] } } },
-    exporters: { otlp_http: { endpoint: sink.url } },
-    service: { telemetry: NO_SELF_METRICS, pipelines: { traces: { receivers: ["kafka"], exporters: ["otlp_http"] } } },
-  });
-  expect(idsOf(await sink.waitFor(5))).toEqual(idsOf([before, packed, behind, beside, later]));
+  expect(bySpanId(await sink.waitFor(4))).toEqual(bySpanId(sent.flat()));
 });
 
 describe("a worker is ready only while", () => {
@@ -303,17 +348,6 @@ describe("a worker is ready only while", () => {
 
     await expectReadiness(worker, 503, reason);
     await kafka.createTopic(rule.replace("^", ""), 1);
-    await expectReadiness(worker, 200);
-  });
-
-  test("it can reach its group", async () => {
-    const worker = await probedWorker(await newTopic(1), await sinkForTest());
-
-    await expectReadiness(worker, 200);
-    await kafka.restart(async () => {
-      await expectReadiness(worker, 503, "cannot join its consumer group (ECONNREFUSED)");
-      expect((await probe(worker, "/live")).status).toBe(200);
-    });
     await expectReadiness(worker, 200);
   });
 });

@@ -5,13 +5,26 @@ import { parse } from "yaml";
 import { isRoot } from "../../src/base/model/span.ts";
 import { spansByTrace } from "../../src/base/model/trace.ts";
 import { packageFile } from "../../src/base/util/package.ts";
+import { recordOf } from "../io/kafka/member.ts";
 import { span, spanIdOf, traceIdOf, traces } from "../support/builders.ts";
 import { ANY_PORTS, spanward } from "../support/cli.ts";
 import { idsOf, queueCommand, sinkForTest } from "../support/collector.ts";
 import { corpusSources } from "../support/corpus.ts";
 import { TEST_KEY_TEXT } from "../support/pipeline.ts";
 import { eventually } from "../support/sink.ts";
-import { allCommitted, kafka, logged, newTopic, run, sharing, startEdge, workerConfig } from "./kafka-fixture.ts";
+import {
+  allCommitted,
+  expectReadiness,
+  kafka,
+  logged,
+  newTopic,
+  probe,
+  run,
+  sharing,
+  startEdge,
+  withProbes,
+  workerConfig,
+} from "./kafka-fixture.ts";
 
 jest.setTimeout(240_000);
 
@@ -53,6 +66,7 @@ test("two workers, one killed in mid-stream, deliver every span with the verdict
   // Each process learns from its own share of the traffic, so learned verdicts cannot be compared.
   const worker = parse(shipped("kafka-worker.yaml"));
   worker.processors.calibrate = { ...worker.processors.calibrate, learn: false };
+  Object.assign(worker.receivers.kafka, { session_timeout: "5s", heartbeat_interval: "300ms" });
   const single = structuredClone(worker);
   single.receivers = { otlp: ANY_PORTS };
   for (const pipeline of Object.values(single.service.pipelines)) pipeline.receivers = ["otlp"];
@@ -70,8 +84,9 @@ test("two workers, one killed in mid-stream, deliver every span with the verdict
     SPANWARD_GRPC_ENDPOINT: anyPort,
     SPANWARD_HTTP_ENDPOINT: anyPort,
   };
-  const edge = await run(shipped("kafka-edge.yaml"), { env });
-  const workers = [await run(worker, { env }), await run(worker, { env })];
+  const [edge, ...workers] = await Promise.all(
+    [shipped("kafka-edge.yaml"), worker, worker].map((config) => run(config, { env })),
+  );
   await sharing(workers, 2);
 
   const half = requests.length >> 1;
@@ -106,9 +121,8 @@ describe("a held trace is never split", () => {
   /** Leaves 20 traces open on each side of 20 delivered ones, so that no offset lies between whole traces. */
   async function midStream({ workers: count, answer = undefined, ...options }) {
     const [topic, sink] = [await newTopic(), await sinkForTest(answer)];
-    const config = workerConfig(topic, sink, { processors, ...options });
-    const edge = await startEdge(topic);
-    const workers = await Promise.all(numbers(0, count).map(() => run(config)));
+    const config = withProbes(workerConfig(topic, sink, { processors, ...options }));
+    const [edge, ...workers] = await Promise.all([startEdge(topic), ...numbers(0, count).map(() => run(config))]);
     await sharing(workers, 4 / count);
     const [done, open] = [numbers(1, 20), numbers(101, 20)];
     const sent = [children(done), children(open), roots(done), children(open)];
@@ -150,7 +164,10 @@ describe("a held trace is never split", () => {
     await workers[0].stop("SIGKILL");
     // A shutdown releases all that is held, so a stale half would leave here.
     const offline = { ...config, receivers: { otlp: ANY_PORTS } };
-    offline.service = { pipelines: { traces: { ...config.service.pipelines.traces, receivers: ["otlp"] } } };
+    offline.service = {
+      ...config.service,
+      pipelines: { traces: { ...config.service.pipelines.traces, receivers: ["otlp"] } },
+    };
     await (await run(offline, { stateDir: workers[0].stateDir })).stop();
     expect(distinctIds(sink.spans())).toHaveLength(40);
     await run(config, { stateDir: workers[0].stateDir });
@@ -182,14 +199,18 @@ describe("a held trace is never split", () => {
     await finish();
   });
 
-  test("when the broker restarts", async () => {
+  test("when the broker restarts, and meanwhile no worker is ready", async () => {
     const { sink, edge, workers, sent, finish } = await midStream({ workers: 2 });
     await sink.waitFor(40);
     sent.push(roots(numbers(201, 20)));
+    await expectReadiness(workers[0], 200);
     await kafka.restart(async () => {
       await post(edge, sent.at(-1));
       await Promise.all([edge, ...workers].map((server) => logged(server, "ECONNREFUSED")));
+      await expectReadiness(workers[0], 503, "cannot join its consumer group (ECONNREFUSED)");
+      expect((await probe(workers[0], "/live")).status).toBe(200);
     });
+    await expectReadiness(workers[0], 200);
 
     expect(new Set(idsOf(await finish()))).toEqual(new Set(idsOf(sink.spans())));
   });
@@ -203,9 +224,12 @@ describe("overload pauses reading", () => {
 
   async function backlog(spans) {
     const topic = await newTopic();
-    const edge = await startEdge(topic);
-    for (let at = 0; at < spans.length; at += 20) await post(edge, spans.slice(at, at + 20));
-    await edge.stop();
+    for (let at = 0; at < spans.length; at += 20) {
+      const messages = spans
+        .slice(at, at + 20)
+        .map((one, index) => ({ topic, partition: index % 4, value: recordOf(one) }));
+      await kafka.produce(messages);
+    }
     return topic;
   }
 

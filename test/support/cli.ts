@@ -28,8 +28,11 @@ export function tempFile(name, content) {
 export const configFile = (config) => tempFile("config.yaml", typeof config === "string" ? config : stringify(config));
 
 /** `wrapper` is a command that runs the rest of its arguments. */
-export function start(args, { env = {}, cwd = undefined, stateDir = tempDir(), wrapper = [] } = {}) {
-  const [command, ...rest] = [...wrapper, process.execPath, MAIN, ...args];
+export function start(
+  args,
+  { env = {}, cwd = undefined, stateDir = tempDir(), wrapper = [], node = process.execPath } = {},
+) {
+  const [command, ...rest] = [...wrapper, node, MAIN, ...args];
   const child = spawn(command, rest, { cwd, env: { PATH: process.env.PATH, SPANWARD_STATE_DIR: stateDir, ...env } });
   running.add(child);
   const started = { child, stateDir, stdout: "", stderr: "" };

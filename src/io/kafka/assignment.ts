@@ -1,17 +1,13 @@
-// Who in the group reads which partition, and how Kafka's consumer protocol spells that.
+// Who in the group reads which partition.
 import { groupBy } from "../../base/util/group-by.ts";
-import type { Library, Reader, Writer } from "./library.ts";
-
-/** The first version in which a member says what it owns. */
-const PROTOCOL_VERSION = 1;
-const NO_USER_DATA = -1;
+import type { Library, Metadata } from "./library.ts";
 
 export interface PartitionId {
   readonly topic: string;
   readonly index: number;
 }
 
-export interface Subscription {
+interface Subscription {
   readonly topics: readonly string[];
   readonly owned: readonly PartitionId[];
 }
@@ -40,29 +36,6 @@ export function assign(members: ReadonlyMap<string, Subscription>, counts: Reado
   return result;
 }
 
-export function encodeSubscription(library: Library, { topics, owned }: Subscription): Buffer {
-  const writer = library.Writer.create().appendInt16(PROTOCOL_VERSION);
-  writer.appendArray([...topics], (out, topic) => out.appendString(topic, false), false, false);
-  return writePartitions(writer.appendInt32(NO_USER_DATA), owned).buffer;
-}
-
-export function decodeSubscription(library: Library, bytes: Buffer): Subscription {
-  const reader = library.Reader.from(bytes);
-  reader.readInt16();
-  const topics = reader.readArray((from) => from.readString(false), false, false);
-  reader.readInt32();
-  return { topics, owned: readPartitions(reader) };
-}
-
-export const encodeAssignment = (library: Library, partitions: readonly PartitionId[]): Buffer =>
-  writePartitions(library.Writer.create().appendInt16(PROTOCOL_VERSION), partitions).appendInt32(NO_USER_DATA).buffer;
-
-export function decodeAssignment(library: Library, bytes: Buffer): PartitionId[] {
-  const reader = library.Reader.from(bytes);
-  reader.readInt16();
-  return readPartitions(reader);
-}
-
 /** In the form that requests take. */
 export const byTopic = <Id extends PartitionId, Entry>(partitions: Iterable<Id>, entryOf: (id: Id) => Entry) =>
   Array.from(
@@ -70,21 +43,36 @@ export const byTopic = <Id extends PartitionId, Entry>(partitions: Iterable<Id>,
     ([name, own]) => ({ name, partitions: own.map(entryOf) }),
   );
 
-const writePartitions = (writer: Writer, partitions: readonly PartitionId[]): Writer =>
-  writer.appendArray(
-    byTopic(partitions, ({ index }) => index),
-    (out, topic) =>
-      out
-        .appendString(topic.name, false)
-        .appendArray(topic.partitions, (to, index) => to.appendInt32(index), false, false),
+/** What a member tells the leader, laid out as the consumer protocol lays out owned partitions. */
+export const encodeOwned = (library: Library, owned: readonly PartitionId[]): Buffer =>
+  library.Writer.create().appendArray(
+    byTopic(owned, ({ index }) => index),
+    (out, { name, partitions }) =>
+      out.appendString(name, false).appendArray(partitions, (to, index) => to.appendInt32(index), false, false),
     false,
     false,
-  );
+  ).buffer;
 
-function readPartitions(reader: Reader): PartitionId[] {
-  const readTopic = (from: Reader): PartitionId[] => {
-    const topic = from.readString(false);
-    return from.readArray(() => ({ topic, index: from.readInt32() }), false, false);
+function decodeOwned(library: Library, bytes: Buffer): PartitionId[] {
+  const reader = library.Reader.from(bytes);
+  const readTopic = (): PartitionId[] => {
+    const topic = reader.readString(false);
+    return reader.readArray(() => ({ topic, index: reader.readInt32() }), false, false);
   };
-  return reader.readArray(readTopic, false, false).flat();
+  return bytes.length === 0 ? [] : reader.readArray(readTopic, false, false).flat();
 }
+
+/** `assign`, as the library calls it. Its own sticky assigner can leave a member idle, and evens out no single topic. */
+export const assignerOf =
+  (library: Library) =>
+  (_own: string, members: Map<string, { topics: string[]; metadata: Buffer }>, _topics: unknown, known: Metadata) => {
+    const subscriptions = new Map<string, Subscription>();
+    for (const [id, { topics, metadata }] of members) {
+      subscriptions.set(id, { topics, owned: decodeOwned(library, metadata) });
+    }
+    const counts = new Map(Array.from(known.topics, ([name, topic]) => [name, topic.partitionsCount]));
+    return Array.from(assign(subscriptions, counts), ([memberId, own]) => ({
+      memberId,
+      assignments: byTopic(own, ({ index }) => index).map(({ name, partitions }) => ({ topic: name, partitions })),
+    }));
+  };

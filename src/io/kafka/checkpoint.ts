@@ -72,8 +72,9 @@ export function fromCommit({ offset, metadata }: Commit): Checkpoint {
 
 /** Tells a checkpoint's owed spans from its delivered ones. Ask in the order of the log; asking again is safe. */
 export class Replay {
-  readonly end: number;
+  end: number;
   readonly #owedAt: Map<string, Owed>;
+  readonly #found = new Set<Owed>();
   readonly #owedFrom = new Map<string, number>();
   readonly #judgedElsewhere = new LRUCache<string, true>({ maxSize: MAX_SKIPPED_TRACES, sizeCalculation: () => 1 });
 
@@ -85,10 +86,17 @@ export class Replay {
   isOwed(traceId: string, { offset, index }: Place): boolean {
     if (offset >= this.end) return true;
     const first = this.#owedAt.get(`${offset} ${index}`);
+    if (first) this.#found.add(first);
     if (first) this.#owedFrom.set(traceId, offset);
     const isOwed = offset >= (this.#owedFrom.get(traceId) ?? Infinity);
     if (!isOwed || first?.hasEarlierParts) this.#judgedElsewhere.set(traceId, true);
     return isOwed;
+  }
+
+  /** For records up to this offset that cannot be read. An owed trace that began in them can no longer be told apart. */
+  passUnreadable(offset: number): void {
+    const isLost = (one: Owed): boolean => one.offset <= offset && !this.#found.has(one);
+    if (offset < this.end && [...this.#owedAt.values()].some(isLost)) this.end = offset;
   }
 
   hasEarlierParts(traceId: string): boolean {

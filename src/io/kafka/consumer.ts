@@ -1,28 +1,31 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { errorCode } from "../../base/util/errors.ts";
 import type { ReceiverContext } from "../../sdk/components/receiver.ts";
-import { adviceOn } from "./advice.ts";
 import { nameOf, type PartitionId } from "./assignment.ts";
 import type { Commit } from "./checkpoint.ts";
-import type { Cluster, Topic } from "./cluster.ts";
+import { closePool, connectionOptions } from "./connections.ts";
+import { ADVICE, isRebalance, reasonOf } from "./errors.ts";
 import { Fetcher } from "./fetcher.ts";
-import { Group, isRebalance } from "./group.ts";
-import { Partition } from "./partition.ts";
+import { Group, type Topic } from "./group.ts";
+import type { ConnectionPool, Library } from "./library.ts";
+import { lastCommits, nextCommits, Partition } from "./partition.ts";
 import type { ReceiverSettings } from "./settings.ts";
 import type { TopicChoice } from "./topic-choice.ts";
 
 const RETRY_MS = 1000;
 const METADATA_INTERVAL_MS = 5000;
+const FETCH_TIMEOUT_MARGIN_MS = 15_000;
 /** At shutdown, for each of the last commit and leaving the group. */
 const FAREWELL_MS = 2000;
 
 /** One member of the consumer group. It never gives up: whatever fails is tried again. */
 export class Consumer {
-  readonly #cluster: Cluster;
+  readonly #library: Library;
   readonly #settings: ReceiverSettings;
   readonly #context: ReceiverContext;
   readonly #choice: TopicChoice;
   readonly #group: Group;
+  readonly #fetchConnections: ConnectionPool;
+  readonly #stopWatching: () => void;
   readonly #stopped = new AbortController();
   #topics = new Map<string, Topic>();
   #partitions: Partition[] = [];
@@ -33,12 +36,16 @@ export class Consumer {
   #joinProblem: string | undefined = "NOT_JOINED_YET";
   #commitProblem: string | undefined;
 
-  constructor(cluster: Cluster, settings: ReceiverSettings, choice: TopicChoice, context: ReceiverContext) {
-    this.#cluster = cluster;
+  constructor(library: Library, settings: ReceiverSettings, choice: TopicChoice, context: ReceiverContext) {
+    const { options, stopWatching } = connectionOptions(settings, context);
+    const requestTimeout = settings.max_fetch_wait + FETCH_TIMEOUT_MARGIN_MS;
+    this.#library = library;
     this.#settings = settings;
     this.#choice = choice;
     this.#context = context;
-    this.#group = new Group(cluster, settings);
+    this.#group = new Group(library, settings, options);
+    this.#fetchConnections = new library.ConnectionPool(settings.client_id, { ...options, requestTimeout });
+    this.#stopWatching = stopWatching;
   }
 
   /** Why it cannot consume all that it should. */
@@ -48,7 +55,7 @@ export class Consumer {
     for (const partition of this.#partitions) problems.push([`read ${nameOf(partition)}`, partition.problem]);
     problems.push(["commit offsets", this.#commitProblem]);
     const [action, code] = problems.find(([, found]) => found) ?? [];
-    return code && `${this.#context.id} cannot ${action} (${code}). ${adviceOn(code) ?? ""}`.trim();
+    return code && `${this.#context.id} cannot ${action} (${code}). ${ADVICE[code] ?? ""}`.trim();
   }
 
   /** Never rejects. */
@@ -60,9 +67,10 @@ export class Consumer {
         this.#joinProblem = this.#commitProblem = undefined;
         if (!signal.aborted) await (this.#reading = this.#read());
       } catch (error) {
-        if (isRebalance(error)) continue;
-        this.#joinProblem = errorCode(error);
+        if (isRebalance(error) || signal.aborted) continue;
+        this.#joinProblem = reasonOf(error);
         this.#warn("cannot join the consumer group; trying again", error);
+        this.#group.reconnect();
         await sleep(RETRY_MS, undefined, { signal }).catch(() => {});
       }
     }
@@ -77,7 +85,9 @@ export class Consumer {
     await within(this.#handOverMs + FAREWELL_MS, this.#reading);
     for (const partition of this.#partitions) partition.isRevoked = true;
     await within(FAREWELL_MS, this.#group.leave());
-    this.#cluster.close();
+    this.#group.close();
+    closePool(this.#fetchConnections);
+    this.#stopWatching();
   }
 
   get #handOverMs(): number {
@@ -87,9 +97,10 @@ export class Consumer {
   async #join(): Promise<void> {
     this.#topics = await this.#readTopics();
     for (const [what, reason] of this.#choice.missingFrom(this.#topics)) {
-      this.#context.logger.warn(`cannot read ${what} yet`, { reason, hint: adviceOn(reason) });
+      this.#context.logger.warn(`cannot read ${what} yet`, { reason, hint: ADVICE[reason] });
     }
-    const assigned = await this.#group.join({ topics: [...this.#topics.keys()], owned: this.#partitions });
+    this.#generation = new AbortController();
+    const assigned = await this.#group.join([...this.#topics.keys()], this.#partitions, this.#generation);
     const commits = assigned.length > 0 ? await this.#group.committed(assigned) : new Map<string, Commit>();
     const before = new Map(this.#partitions.map((partition) => [nameOf(partition), partition]));
     this.#partitions = assigned.map((id) => {
@@ -115,30 +126,27 @@ export class Consumer {
   }
 
   async #readTopics(): Promise<Map<string, Topic>> {
-    const topics = await this.#cluster.topics(this.#choice.names);
+    const topics = await this.#group.topics(this.#choice.names);
     return new Map([...topics].filter(([name]) => this.#choice.signalOf(name) !== undefined));
   }
 
   /** Reads until the next rebalance, then commits all that it can. */
   async #read(): Promise<void> {
-    const generation = (this.#generation = new AbortController());
-    const { heartbeat_interval, session_timeout, autocommit } = this.#settings;
+    const generation = this.#generation;
+    // The holds are the same for every signal.
+    const holds = this.#context.checkpointing([...this.#context.signals][0]!);
     const layout = layoutOf(this.#topics);
-    let heardAt = performance.now();
-    void this.#repeat(generation, heartbeat_interval, "cannot reach the group's coordinator", async () => {
-      if (performance.now() - heardAt > session_timeout) return generation.abort();
-      await this.#group.heartbeat();
-      heardAt = performance.now();
-    });
     void this.#repeat(generation, METADATA_INTERVAL_MS, "cannot read the topics' metadata", async () => {
       this.#topics = await this.#readTopics();
       if (layoutOf(this.#topics) !== layout) generation.abort();
     });
-    const committing = this.#repeat(generation, autocommit.interval, "cannot commit offsets", () =>
-      this.#commit(this.#partitions.map((partition) => partition.nextCommit())),
+    const committing = this.#repeat(generation, this.#settings.autocommit.interval, "cannot commit offsets", () =>
+      this.#commit(nextCommits(this.#partitions, holds)),
     );
     await new Fetcher({
-      cluster: this.#cluster,
+      library: this.#library,
+      group: this.#group,
+      connections: this.#fetchConnections,
       settings: this.#settings,
       context: this.#context,
       partitions: this.#partitions,
@@ -148,22 +156,22 @@ export class Consumer {
     await committing;
 
     const deadline = AbortSignal.timeout(Math.ceil(this.#handOverMs));
-    const last = await Promise.all(this.#partitions.map((partition) => partition.lastCommit(deadline)));
+    const last = await lastCommits(this.#partitions, holds, deadline);
     await this.#commit(last).catch((error: unknown) => this.#warn("cannot commit offsets", error));
   }
 
   /** `commits` is in the order of the partitions. */
   async #commit(commits: readonly (Commit | undefined)[]): Promise<void> {
-    const due = this.#partitions.flatMap((partition, at) => (commits[at] ? { partition, commit: commits[at] } : []));
-    if (due.length === 0) return;
+    const due = new Map(this.#partitions.flatMap((partition, at) => (commits[at] ? [[partition, commits[at]]] : [])));
+    if (due.size === 0) return;
     try {
-      await this.#group.commit(due.map(({ partition: { topic, index }, commit }) => ({ topic, index, ...commit })));
+      await this.#group.commit(due);
     } catch (error) {
-      if (!isRebalance(error)) this.#commitProblem = errorCode(error);
+      if (!isRebalance(error)) this.#commitProblem = reasonOf(error);
       throw error;
     }
     this.#commitProblem = undefined;
-    for (const { partition, commit } of due) partition.committed = commit;
+    for (const [partition, commit] of due) partition.committed = commit;
   }
 
   async #repeat(generation: AbortController, everyMs: number, failure: string, task: () => Promise<void>) {
@@ -174,9 +182,9 @@ export class Consumer {
   }
 
   #warn(message: string, error: unknown): void {
-    const reason = errorCode(error);
+    const reason = reasonOf(error);
     if (reason === "STOPPED") return;
-    this.#context.logger.warn(message, { reason, hint: adviceOn(reason) });
+    this.#context.logger.warn(message, { reason, hint: ADVICE[reason] });
   }
 }
 

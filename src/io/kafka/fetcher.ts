@@ -1,23 +1,24 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { errorCode } from "../../base/util/errors.ts";
 import { groupBy } from "../../base/util/group-by.ts";
 import { formatAddress, type Address } from "../../platform/net/address.ts";
 import type { Context } from "../../sdk/components/context.ts";
-import { adviceOn } from "./advice.ts";
 import { byTopic, nameOf } from "./assignment.ts";
 import { BatchReader } from "./batch-reader.ts";
-import { KafkaError, type Cluster } from "./cluster.ts";
+import { ADVICE, kafkaError, reasonOf } from "./errors.ts";
 import { fetchApi, type Fetched } from "./fetch-api.ts";
+import { problemOf, type Group } from "./group.ts";
+import type { ConnectionPool, Library } from "./library.ts";
 import type { Partition } from "./partition.ts";
 import type { ReceiverSettings } from "./settings.ts";
 
 const RETRY_MS = 1000;
 const IDLE_MS = 100;
-const TIMEOUT_MARGIN_MS = 15_000;
-const TIMESTAMPS = { earliest: -2n, latest: -1n };
 
 export interface FetcherOptions {
-  readonly cluster: Cluster;
+  readonly library: Library;
+  readonly group: Group;
+  /** Apart from the group's, since a broker answers one connection's requests in turn and a fetch waits. */
+  readonly connections: ConnectionPool;
   readonly settings: ReceiverSettings;
   readonly context: Context;
   readonly partitions: readonly Partition[];
@@ -54,7 +55,7 @@ export class Fetcher {
     const now = performance.now();
     const ready = [...this.#idle].filter(({ pausedUntil }) => pausedUntil <= now);
     for (const [leader, partitions] of groupBy(ready, leaderOf)) {
-      if (!leader) for (const partition of partitions) this.#pause(partition, new KafkaError("LEADER_NOT_AVAILABLE"));
+      if (!leader) for (const partition of partitions) this.#pause(partition, kafkaError("LEADER_NOT_AVAILABLE"));
       else if (!this.#busyBrokers.has(formatAddress(leader))) void this.#takeTurn(leader, partitions);
     }
   }
@@ -64,95 +65,75 @@ export class Fetcher {
     const hasMoved = (partition: Partition): number => Number(partition.position !== before.get(partition));
     this.#busyBrokers.add(formatAddress(leader));
     for (const partition of partitions) this.#idle.delete(partition);
+    const { group, settings } = this.#options;
     const unplaced = partitions.filter(({ position }) => position === undefined);
-    try {
-      if (unplaced.length > 0) await this.#place(leader, unplaced, this.#options.settings.initial_offset);
-      else await this.#fetch(leader, partitions);
-    } catch (error) {
-      for (const partition of unplaced.length > 0 ? unplaced : partitions) this.#pause(partition, error);
-    }
+    if (unplaced.length === 0) await this.#fetch(leader, partitions);
+    await this.#forEach(unplaced, async (one) => this.#move(one, await group.offsetAt(one, settings.initial_offset)));
     this.#busyBrokers.delete(formatAddress(leader));
     for (const partition of partitions.sort((a, b) => hasMoved(a) - hasMoved(b))) this.#idle.add(partition);
     this.#startFetches();
   }
 
-  async #place(leader: Address, partitions: readonly Partition[], at: keyof typeof TIMESTAMPS): Promise<void> {
-    const { cluster, stop } = this.#options;
-    const asked = byTopic(partitions, ({ index }) => {
-      return { partitionIndex: index, currentLeaderEpoch: -1 as const, timestamp: TIMESTAMPS[at] };
-    });
-    const { topics } = await cluster.ask(leader, cluster.library.listOffsetsV7, -1, 0, asked);
-    if (stop.aborted) return;
-    for (const partition of partitions) {
-      const answers = topics.find(({ name }) => name === partition.topic)?.partitions;
-      const answer = answers?.find(({ partitionIndex }) => partitionIndex === partition.index);
-      try {
-        partition.moveTo(Number(cluster.expect(answer).offset));
-      } catch (error) {
-        this.#pause(partition, error);
-      }
-    }
+  #move(partition: Partition, offset: number): void {
+    if (!this.#options.stop.aborted) partition.moveTo(offset);
   }
 
   async #fetch(leader: Address, partitions: readonly Partition[]): Promise<void> {
-    const { cluster, settings, context, stop } = this.#options;
-    const asked = byTopic(partitions, ({ index, position }) => ({
+    const { library, settings, context, stop } = this.#options;
+    const askedAtMs = context.clock();
+    const reader = new BatchReader(library, settings);
+    const answers = this.#ask(leader, partitions);
+    await this.#forEach(partitions, async (partition) => {
+      const answer = (await answers).get(nameOf(partition));
+      if (!answer) throw kafkaError("INCOMPLETE_ANSWER");
+      if (!stop.aborted) await this.#take(partition, answer, reader, askedAtMs);
+    });
+  }
+
+  /** By partition name. */
+  async #ask(leader: Address, partitions: readonly Partition[]): Promise<Map<string, Fetched>> {
+    const { library, group, connections, settings } = this.#options;
+    const topics = byTopic(partitions, ({ index, position }) => ({
       partition: index,
       fetchOffset: BigInt(position ?? 0),
       partitionMaxBytes: settings.max_partition_fetch_size,
-      currentLeaderEpoch: -1 as const,
-      lastFetchedEpoch: -1 as const,
+      currentLeaderEpoch: -1,
     })).map(({ name, partitions: from }) => ({ topicId: name, partitions: from }));
-    const askedAtMs = context.clock();
-    const target = { ...leader, lane: "fetch", timeoutMs: settings.max_fetch_wait + TIMEOUT_MARGIN_MS };
-    const limits = [settings.max_fetch_wait, settings.min_fetch_size, settings.max_fetch_size] as const;
-    const response = await cluster.ask(target, fetchApi(cluster.library), ...limits, 0, 0, -1, asked, [], "");
-    if (stop.aborted) return;
-    const answers = new Map<string, Fetched>();
-    for (const { topic, partitions: all } of cluster.expect(response).topics) {
-      for (const answer of all) answers.set(nameOf({ topic, index: answer.index }), answer);
-    }
-    const reader = new BatchReader(cluster.library.compressionsAlgorithms, settings);
-    await Promise.all(
-      partitions.map((partition) =>
-        this.#take(leader, partition, answers.get(nameOf(partition)), reader, askedAtMs).catch((error: unknown) =>
-          this.#pause(partition, error),
-        ),
-      ),
-    );
+    const api = fetchApi(library, await group.api("Fetch"));
+    const limits = [settings.max_fetch_wait, settings.min_fetch_size, settings.max_fetch_size];
+    // Uncommitted transactions too, with no fetch session and from no rack.
+    const answers = await api.async(await connections.get(leader), ...limits, 0, 0, -1, topics, [], "");
+    return new Map((answers as Fetched[]).map((answer) => [nameOf(answer), answer]));
   }
 
-  async #take(
-    leader: Address,
-    partition: Partition,
-    answer: Fetched | undefined,
-    reader: BatchReader,
-    askedAtMs: number,
-  ): Promise<void> {
-    const { cluster, context } = this.#options;
+  async #take(partition: Partition, answer: Fetched, reader: BatchReader, askedAtMs: number): Promise<void> {
+    const { library, group, context } = this.#options;
     const from = partition.position ?? 0;
-    if (answer && cluster.problemOf(answer.errorCode) === "OFFSET_OUT_OF_RANGE") {
+    const problem = problemOf(library, answer.errorCode);
+    if (problem === "OFFSET_OUT_OF_RANGE") {
       const fields = { topic: partition.topic, partition: partition.index, offset: from };
       context.logger.error("the topic no longer has the next record; reading goes on from its oldest", fields);
-      return this.#place(leader, [partition], "earliest");
+      return this.#move(partition, await group.offsetAt(partition, "earliest"));
     }
-    const { batches, logEnd } = cluster.expect(answer);
-    const reading = reader.read(batches, from);
-    const taking = partition.take({ ...reading, logEnd, askedAtMs });
+    if (problem) throw kafkaError(problem);
+    const taking = partition.take({ ...reader.read(answer.batches, from), logEnd: answer.logEnd, askedAtMs });
     this.#submitting.add(taking);
     await taking.finally(() => this.#submitting.delete(taking));
-    // Parking would commit past sound records, which a newer Node can read.
-    if (reading.needsZstd) throw new KafkaError("ZSTD_NEEDS_NODE_22");
     partition.problem = undefined;
+  }
+
+  /** A failure pauses only its own partition. */
+  async #forEach(partitions: readonly Partition[], task: (partition: Partition) => Promise<void>): Promise<void> {
+    await Promise.all(partitions.map((one) => task(one).catch((error: unknown) => this.#pause(one, error))));
   }
 
   #pause(partition: Partition, error: unknown): void {
     const { context, stop } = this.#options;
     if (stop.aborted) return;
-    const reason = errorCode(error);
+    const reason = reasonOf(error);
     partition.problem = reason;
     partition.pausedUntil = performance.now() + RETRY_MS;
-    const fields = { topic: partition.topic, partition: partition.index, reason, hint: adviceOn(reason) };
+    const fields = { topic: partition.topic, partition: partition.index, reason, hint: ADVICE[reason] };
     context.logger.warn("cannot read a partition; trying again", fields);
   }
 }

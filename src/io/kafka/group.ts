@@ -1,146 +1,184 @@
-import {
-  assign,
-  byTopic,
-  decodeAssignment,
-  decodeSubscription,
-  encodeAssignment,
-  encodeSubscription,
-  nameOf,
-  type PartitionId,
-  type Subscription,
-} from "./assignment.ts";
+// The library's consumer negotiates versions, finds the coordinator, joins, heartbeats and leaves. It cannot commit
+// metadata, list topics or wait for deliveries before a rebalance, so those are added here.
+import { callbackify, promisify } from "node:util";
+import type { Address } from "../../platform/net/address.ts";
+import { assignerOf, byTopic, encodeOwned, nameOf, type PartitionId } from "./assignment.ts";
 import type { Commit } from "./checkpoint.ts";
-import { KafkaError, type Cluster, type Target } from "./cluster.ts";
+import { closePool, disconnect } from "./connections.ts";
+import { kafkaError, type LibraryError } from "./errors.ts";
+import type { Api, ConsumerClient, Library } from "./library.ts";
 import type { ReceiverSettings } from "./settings.ts";
 
-const PROTOCOL_TYPE = "consumer";
 /** A name of our own keeps other programs out of the group. They would not read our checkpoints. */
-const PROTOCOL = "spanward-sticky";
+const PROTOCOL = { name: "spanward-sticky", version: 1 };
 /** How long the group waits for a member to join again, beyond one session. */
 const REBALANCE_MARGIN_MS = 20_000;
+const TIMESTAMPS = { earliest: -2n, latest: -1n };
 
-/** Requests to the group's coordinator. Each throws a `KafkaError` unless it succeeds. */
+export interface Topic {
+  /** Why it has no partitions, if it has none. */
+  readonly problem: string | undefined;
+  /** By partition. */
+  readonly leaders: readonly (Address | undefined)[];
+}
+
+type ByTopic<Partition> = { name: string; partitions: (Partition & { partitionIndex: number })[] };
+type CommittedOffsets = { topics: ByTopic<{ committedOffset: bigint; metadata: string | null }>[] };
+type MetadataAnswer = {
+  brokers: (Address & { nodeId: number })[];
+  topics: (ByTopic<{ leaderId: number }> & { errorCode: number; isInternal: boolean })[];
+};
+
+/** Membership of the consumer group. */
 export class Group {
-  readonly #cluster: Cluster;
+  readonly #library: Library;
   readonly #settings: ReceiverSettings;
-  #coordinator: Target | undefined;
-  #memberId = "";
-  #generation = -1;
+  readonly #options: object;
+  #client: ConsumerClient;
+  #generation: AbortController | undefined;
+  #silence: NodeJS.Timeout | undefined;
 
-  constructor(cluster: Cluster, settings: ReceiverSettings) {
-    this.#cluster = cluster;
+  constructor(library: Library, settings: ReceiverSettings, connectionOptions: object) {
+    const { group_id, session_timeout, heartbeat_interval } = settings;
+    this.#library = library;
     this.#settings = settings;
+    this.#options = {
+      ...connectionOptions,
+      groupId: group_id,
+      sessionTimeout: session_timeout,
+      heartbeatInterval: heartbeat_interval,
+      rebalanceTimeout: session_timeout + REBALANCE_MARGIN_MS,
+      requestTimeout: 2 * session_timeout + REBALANCE_MARGIN_MS,
+      isolationLevel: 0,
+      protocols: [PROTOCOL],
+      partitionAssigner: assignerOf(library),
+    };
+    this.#client = this.#newClient();
   }
 
-  /** Resolves with this member's partitions, once every member has joined. */
-  join(subscription: Subscription): Promise<PartitionId[]> {
-    const cluster = this.#cluster;
-    const { library } = cluster;
-    const { group_id, session_timeout } = this.#settings;
-    const rebalanceMs = session_timeout + REBALANCE_MARGIN_MS;
-    const protocols = [{ name: PROTOCOL, metadata: encodeSubscription(library, subscription) }];
-    return this.#atCoordinator(async (coordinator) => {
-      const patient = { ...coordinator, timeoutMs: rebalanceMs + session_timeout };
-      const ask = async () => {
-        const member = [group_id, session_timeout, rebalanceMs, this.#memberId, null] as const;
-        const answer = await cluster.ask(patient, library.joinGroupV7, ...member, PROTOCOL_TYPE, protocols);
-        this.#memberId = answer.memberId || this.#memberId;
-        return answer;
-      };
-      const first = await ask();
-      const joined = cluster.expect(cluster.problemOf(first.errorCode) === "MEMBER_ID_REQUIRED" ? await ask() : first);
-      this.#generation = joined.generationId;
-      // Only the leader is told who the members are.
-      const plan = joined.members.length > 0 ? await this.#plan(joined.members) : [];
-      const synced = await cluster.ask(patient, library.syncGroupV5, ...this.#member, PROTOCOL_TYPE, PROTOCOL, plan);
-      return decodeAssignment(library, cluster.expect(synced).assignment);
+  /** Resolves with this member's partitions. Aborts `generation` when it is time to hand over and to join again. */
+  async join(topics: string[], owned: readonly PartitionId[], generation: AbortController): Promise<PartitionId[]> {
+    const client = this.#client;
+    clearTimeout(this.#silence);
+    client.topics.clear();
+    client.topics.trackAll(topics);
+    let hasJoined = false;
+    await client.joinGroup({
+      protocolsMetadata: () => {
+        // The library rejoins by itself, too soon for a last commit. This turns that into an `error` event.
+        if (hasJoined) throw kafkaError("REBALANCE_IN_PROGRESS");
+        return encodeOwned(this.#library, owned);
+      },
     });
+    hasJoined = true;
+    this.#generation = generation;
+    this.#silence = setTimeout(() => {
+      disconnect(client.connections, "REQUEST_TIMED_OUT");
+      generation.abort();
+    }, this.#settings.session_timeout).unref();
+    return (client.assignments ?? []).flatMap(({ topic, partitions }) => partitions.map((index) => ({ topic, index })));
   }
 
-  heartbeat(): Promise<void> {
-    const cluster = this.#cluster;
-    return this.#atCoordinator(async (coordinator) => {
-      cluster.expect(await cluster.ask(coordinator, cluster.library.heartbeatV4, ...this.#member));
-    });
-  }
-
-  /** By partition name. */
-  committed(partitions: readonly PartitionId[]): Promise<Map<string, Commit>> {
-    const cluster = this.#cluster;
-    const topics = byTopic(partitions, ({ index }) => index).map(({ name, partitions: partitionIndexes }) => {
-      return { name, partitionIndexes };
-    });
-    return this.#atCoordinator(async (coordinator) => {
-      const asked = [{ groupId: this.#settings.group_id, topics }];
-      const { groups } = await cluster.ask(coordinator, cluster.library.offsetFetchV8, asked, false);
-      const commits = new Map<string, Commit>();
-      for (const { name: topic, partitions: answers } of cluster.expect(groups[0]).topics) {
-        for (const answer of answers) {
-          const { partitionIndex: index, committedOffset, metadata } = cluster.expect(answer);
-          const commit = { offset: Number(committedOffset), metadata: metadata ?? "" };
-          if (commit.offset >= 0) commits.set(nameOf({ topic, index }), commit);
-        }
-      }
-      return commits;
-    });
-  }
-
-  /** The coordinator refuses the commit of a member that has missed a rebalance. */
-  commit(commits: readonly (PartitionId & Commit)[]): Promise<void> {
-    const cluster = this.#cluster;
-    const topics = byTopic(commits, ({ index, offset, metadata }) => ({
-      partitionIndex: index,
-      committedOffset: BigInt(offset),
-      committedLeaderEpoch: -1 as const,
-      committedMetadata: metadata,
-    }));
-    return this.#atCoordinator(async (coordinator) => {
-      const answer = await cluster.ask(coordinator, cluster.library.offsetCommitV8, ...this.#member, topics);
-      for (const { partitions } of answer.topics) for (const one of partitions) cluster.expect(one);
-    });
+  /** Starts afresh, as the same member. The library can keep asking for a coordinator that has left the cluster. */
+  reconnect(): void {
+    const old = this.#client;
+    this.#client = Object.assign(this.#newClient(), { memberId: old.memberId });
+    closePool(old.connections);
+    old.close().catch(() => {});
   }
 
   /** Spares the others the wait for our session to end. */
-  async leave(): Promise<void> {
-    if (!this.#coordinator || !this.#memberId) return;
-    const target = { ...this.#coordinator, lane: "leave" };
-    const members = [{ memberId: this.#memberId }];
-    await this.#cluster.ask(target, this.#cluster.library.leaveGroupV4, this.#settings.group_id, members);
+  leave(): Promise<void> {
+    return this.#client.close();
   }
 
-  get #member(): [string, number, string, null] {
-    return [this.#settings.group_id, this.#generation, this.#memberId, null];
+  close(): void {
+    clearTimeout(this.#silence);
+    closePool(this.#client.connections);
   }
 
-  async #plan(members: readonly { memberId: string; metadata: Buffer }[]) {
-    const { library } = this.#cluster;
-    const subscriptions = new Map(members.map((one) => [one.memberId, decodeSubscription(library, one.metadata)]));
-    const topics = await this.#cluster.topics([...new Set([...subscriptions.values()].flatMap((one) => one.topics))]);
-    const counts = new Map(Array.from(topics, ([name, { leaders }]) => [name, leaders.length]));
-    return Array.from(assign(subscriptions, counts), ([memberId, partitions]) => {
-      return { memberId, assignment: encodeAssignment(library, partitions) };
-    });
-  }
-
-  async #atCoordinator<Result>(ask: (coordinator: Target) => Promise<Result>): Promise<Result> {
-    const cluster = this.#cluster;
-    const { group_id, session_timeout } = this.#settings;
-    try {
-      if (!this.#coordinator) {
-        const { coordinators } = await cluster.askAny(cluster.library.findCoordinatorV4, 0, [group_id]);
-        const { host, port } = cluster.expect(coordinators[0]);
-        this.#coordinator = { host, port, lane: "group", timeoutMs: session_timeout };
-      }
-      return await ask(this.#coordinator);
-    } catch (error) {
-      if (error instanceof KafkaError && error.code === "UNKNOWN_MEMBER_ID") this.#memberId = "";
-      if (!isRebalance(error)) this.#coordinator = undefined;
-      throw error;
+  /** With `null`, every topic that we may see. */
+  async topics(names: string[] | null): Promise<Map<string, Topic>> {
+    const connection = await promisify(this.#client[this.#library.kGetBootstrapConnection]).call(this.#client);
+    const { brokers, topics } = await this.#ask<MetadataAnswer>(connection!, "Metadata", names, false);
+    const addresses = new Map(brokers.map(({ nodeId, host, port }) => [nodeId, { host, port }]));
+    const found = new Map<string, Topic>();
+    for (const { name, errorCode, isInternal, partitions } of topics) {
+      const leaders: (Address | undefined)[] = [];
+      for (const { partitionIndex, leaderId } of partitions) leaders[partitionIndex] = addresses.get(leaderId);
+      if (!isInternal) found.set(name, { problem: problemOf(this.#library, errorCode), leaders });
     }
+    return found;
+  }
+
+  async offsetAt({ topic, index }: PartitionId, at: keyof typeof TIMESTAMPS): Promise<number> {
+    const asked = { topics: [topic], partitions: { [topic]: [index] }, timestamp: TIMESTAMPS[at] };
+    return Number((await this.#client.listOffsets(asked)).get(topic)![index]);
+  }
+
+  /** By partition name. */
+  async committed(partitions: readonly PartitionId[]): Promise<Map<string, Commit>> {
+    const topics = byTopic(partitions, ({ index }) => index).map(({ name, partitions: partitionIndexes }) => {
+      return { name, partitionIndexes };
+    });
+    const asked = [{ groupId: this.#settings.group_id, memberId: null, memberEpoch: -1, topics }];
+    type Answer = CommittedOffsets & { groups: CommittedOffsets[] };
+    const answer = await this.#ask<Answer>(await this.#coordinator(), "OffsetFetch", asked, false);
+    const commits = new Map<string, Commit>();
+    // Before version 8 an answer is about one group.
+    for (const { name: topic, partitions: all } of (answer.groups[0] ?? answer).topics) {
+      for (const { partitionIndex: index, committedOffset, metadata } of all) {
+        const commit = { offset: Number(committedOffset), metadata: metadata ?? "" };
+        if (commit.offset >= 0) commits.set(nameOf({ topic, index }), commit);
+      }
+    }
+    return commits;
+  }
+
+  /** The coordinator refuses the commit of a member that has missed a rebalance. */
+  async commit(commits: ReadonlyMap<PartitionId, Commit>): Promise<void> {
+    const topics = byTopic(commits.keys(), (id) => ({
+      partitionIndex: id.index,
+      committedOffset: BigInt(commits.get(id)!.offset),
+      committedLeaderEpoch: -1,
+      committedMetadata: commits.get(id)!.metadata,
+    }));
+    const member = [this.#settings.group_id, this.#client.generationId, this.#client.memberId ?? "", null];
+    await this.#ask(await this.#coordinator(), "OffsetCommit", ...member, topics);
+  }
+
+  async api(name: string): Promise<Api> {
+    return (await promisify(this.#client[this.#library.kGetApi]).call(this.#client, name))!;
+  }
+
+  async #ask<Answer>(connection: object, name: string, ...request: unknown[]): Promise<Answer> {
+    return (await (await this.api(name)).async(connection, ...request)) as Answer;
+  }
+
+  async #coordinator(): Promise<object> {
+    const client = this.#client;
+    const [id, { brokers }] = await Promise.all([client.findGroupCoordinator(), client.metadata({ topics: [] })]);
+    return client.connections.get(brokers.get(id));
+  }
+
+  #newClient(): ConsumerClient {
+    const library = this.#library;
+    const client = new library.Consumer(this.#options);
+    const getApi = client[library.kGetApi].bind(client);
+    client[library.kGetApi] = (name, callback) =>
+      getApi(name, (error, api) => callback(error, api && name === "Metadata" ? lenient(api) : api));
+    client.on("error", () => this.#generation?.abort());
+    client.on("consumer:heartbeat:end", () => this.#silence?.refresh());
+    return client;
   }
 }
 
-/** Whether the error means that this member must join again. */
-export const isRebalance = (error: unknown): boolean =>
-  error instanceof KafkaError &&
-  ["REBALANCE_IN_PROGRESS", "ILLEGAL_GENERATION", "UNKNOWN_MEMBER_ID"].includes(error.code);
+export const problemOf = (library: Library, code: number): string | undefined =>
+  code === 0 ? undefined : (library.protocolErrorsCodesById[code] ?? `ERROR_${code}`);
+
+/** Takes an answer with error codes as it is. Otherwise one partition without a leader would fail every heartbeat. */
+function lenient(api: Api): Api {
+  const ask = (connection: object, ...request: unknown[]): Promise<unknown> =>
+    api.async(connection, ...request).catch((error: LibraryError) => error.response ?? Promise.reject(error));
+  return Object.assign(callbackify(ask), { version: api.version, async: ask });
+}

@@ -6,7 +6,7 @@ import type { Library } from "./library.ts";
 
 /** By the number in a batch's attributes. */
 export const COMPRESSIONS = ["none", "gzip", "snappy", "lz4", "zstd"] as const;
-export type Compression = (typeof COMPRESSIONS)[number];
+type Compression = (typeof COMPRESSIONS)[number];
 
 /** Java clients write snappy as blocks behind this and two version numbers. */
 const SNAPPY_STREAM = Buffer.from("\x82SNAPPY\0", "latin1");
@@ -16,8 +16,8 @@ const LZ4_HAS = { contentChecksum: 4, contentSize: 8, blockChecksums: 16 };
 const LZ4_STORED = 2 ** 31;
 const LZ4_MIN_MATCH = 4;
 
+/** Every Node that the library runs on has it. */
 const { zstdDecompressSync } = zlib as { zstdDecompressSync?: typeof zlib.gunzipSync };
-export const HAS_ZSTD = zstdDecompressSync !== undefined;
 
 /** Undefined when the result would be over `maxBytes`. Throws on input that is not of that compression. */
 export function inflate(

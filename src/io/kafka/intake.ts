@@ -38,10 +38,12 @@ export function intakeOf(
   const intake: Intake = { decoded, leases: new Map(), unreadable: [] };
   for (const record of records) {
     const { offset } = record;
+    if (record.unreadable) replay.passUnreadable(offset);
     const isNew = offset >= replay.end;
     const one = record.unreadable ?? decode(record, format);
     if (typeof one === "string") {
-      if (isNew) intake.unreadable.push([record, one]);
+      // An earlier owner may have read a batch before it was damaged.
+      if (isNew || record.unreadable) intake.unreadable.push([record, one]);
       continue;
     }
     decoded.overheadBytes += one.overheadBytes;

@@ -1,5 +1,6 @@
 import { isRoot, type Span } from "../../base/model/span.ts";
-import type { Lease } from "../../sdk/components/checkpointing.ts";
+import { groupBy } from "../../base/util/group-by.ts";
+import type { HeldLease, Lease } from "../../sdk/components/checkpointing.ts";
 import type { Owed } from "./checkpoint.ts";
 
 /** What a lease needs to know of its partition. */
@@ -42,3 +43,6 @@ export class PartitionLease implements Lease {
     );
   }
 }
+
+export const byPartition = (held: readonly HeldLease[]): Map<Ownership | undefined, HeldLease[]> =>
+  groupBy(held, ({ lease }) => (lease instanceof PartitionLease ? lease.partition : undefined));

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal } from "../../base/otlp/request.ts";
-import type { Checkpointing } from "../../sdk/components/checkpointing.ts";
+import type { Checkpointing, HeldLease } from "../../sdk/components/checkpointing.ts";
 import type { ReceiverContext } from "../../sdk/components/receiver.ts";
 import type { Reading } from "./batch-reader.ts";
 import { fromCommit, Replay, toCommit, type Commit, type Owed } from "./checkpoint.ts";
 import { intakeOf, type IncomingRecord, type Source } from "./intake.ts";
-import { PartitionLease, type Ownership } from "./lease.ts";
+import { byPartition, type Ownership, type PartitionLease } from "./lease.ts";
 
 /** Compressed records can be many times what was fetched. */
 const MAX_SUBMISSION_BYTES = 2 ** 20;
@@ -26,6 +26,16 @@ export interface PartitionOptions extends Source {
   readonly context: Pick<ReceiverContext, "open" | "checkpointing" | "logger">;
 }
 
+interface Candidate {
+  readonly commit: Commit;
+  readonly isDelivered: () => boolean;
+}
+
+async function until(isDone: () => boolean, deadline: AbortSignal): Promise<boolean> {
+  while (!isDone() && !deadline.aborted) await sleep(POLL_MS);
+  return isDone();
+}
+
 /** One partition for as long as this member owns it: what has been read, and what may be committed. It knows no broker. */
 export class Partition implements Ownership {
   readonly topic: string;
@@ -44,8 +54,10 @@ export class Partition implements Ownership {
   readonly #options: PartitionOptions;
   readonly #checkpointing: Checkpointing;
   #replay: Replay;
+  /** What was wrong with the batch that was parked last. It comes again where its end is in doubt. */
+  #parkedBatch: string | undefined;
   /** The commit that will be right once the queues have caught up. */
-  #candidate: { commit: Commit; isDelivered(): boolean } | undefined;
+  #candidate: Candidate | undefined;
 
   constructor(options: PartitionOptions) {
     const { topic, index, committed, context, signal } = options;
@@ -66,14 +78,12 @@ export class Partition implements Ownership {
   }
 
   /** Submits the records. When the pipelines are full it pauses, and the rest must be fetched again. */
-  async take({ records, next, writtenAtMs, needsZstd, logEnd, askedAtMs }: Delivery): Promise<void> {
+  async take({ records, next, writtenAtMs, logEnd, askedAtMs }: Delivery): Promise<void> {
     if (this.assignedAtMs === 0 && this.#options.committed) this.assignedAtMs = writtenAtMs ?? 0;
     try {
       await this.#submitAll(records);
       this.position = next;
       if (next >= logEnd) this.watermarkMs = askedAtMs;
-      // It is stuck for good, so it must learn of full pipelines, or what it holds could keep the others out.
-      if (needsZstd) this.#options.context.open(this.#options.signal, "kafka").close();
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       this.pausedUntil = performance.now() + (error.retryAfterMs ?? 0);
@@ -82,45 +92,33 @@ export class Partition implements Ownership {
   }
 
   /** A commit that is safe and new, if there is one. Call it regularly. */
-  nextCommit(): Commit | undefined {
+  nextCommit(held: readonly HeldLease[]): Commit | undefined {
     const earlier = this.#candidate;
     if (earlier && !earlier.isDelivered()) return undefined;
-    this.#candidate = this.#observe();
+    this.#candidate = this.#observe(held);
     const commit = this.#candidate?.isDelivered() ? this.#candidate.commit : earlier?.commit;
     return this.hasCommitted(commit) ? undefined : commit;
   }
 
-  /** Once reading has stopped: releases no more, and waits for deliveries so that the next owner repeats none. */
-  async lastCommit(deadline: AbortSignal): Promise<Commit | undefined> {
-    const until = async (isDone: () => boolean): Promise<boolean> => {
-      while (!isDone() && !deadline.aborted) await sleep(POLL_MS);
-      return isDone();
-    };
-    this.watermarkMs = 0;
-    await until(() => !this.#held().some(({ isReleasing }) => isReleasing));
-    const last = this.#observe();
-    if (last && (await until(() => last.isDelivered()))) this.#candidate = last;
-    return this.nextCommit();
+  /** Waits for deliveries, so that the next owner repeats none. */
+  async lastCommit(held: readonly HeldLease[], deadline: AbortSignal): Promise<Commit | undefined> {
+    const last = this.#observe(held);
+    if (last && (await until(last.isDelivered, deadline))) this.#candidate = last;
+    const commit = this.#candidate?.isDelivered() ? this.#candidate.commit : undefined;
+    return this.hasCommitted(commit) ? undefined : commit;
   }
 
   hasCommitted(commit: Commit | undefined): boolean {
     return commit?.offset === this.committed?.offset && commit?.metadata === this.committed?.metadata;
   }
 
-  #held() {
-    return this.#checkpointing
-      .held()
-      .flatMap(({ lease, ...rest }) =>
-        lease instanceof PartitionLease && lease.partition === this ? { ...rest, place: lease.place } : [],
-      );
-  }
-
-  #observe(): { commit: Commit; isDelivered(): boolean } | undefined {
+  #observe(held: readonly HeldLease[]): Candidate | undefined {
     const end = this.position;
     // Until the replay is over, only the commit that we started from knows all that is owed.
     if (end === undefined || end < this.#replay.end) return undefined;
     const owed = new Map<string, Owed>();
-    for (const { traceId, place, isRemembered } of this.#held()) {
+    for (const { traceId, lease, isRemembered } of held) {
+      const { place } = lease as PartitionLease;
       const known = owed.get(traceId) ?? place;
       const hasEarlierParts = isRemembered || place.hasEarlierParts || known.hasEarlierParts;
       owed.set(traceId, { ...(place.offset < known.offset ? place : known), hasEarlierParts });
@@ -141,7 +139,8 @@ export class Partition implements Ownership {
     const isSmall = records.length === 1 || bytes <= MAX_SUBMISSION_BYTES;
     if (!isSmall || !(await this.#submit(records, bytes))) {
       if (records.length === 1) {
-        if (first.offset >= this.#replay.end) await this.#park(first, "it is too large for the memory budget");
+        if (first.unreadable || first.offset >= this.#replay.end)
+          await this.#park(first, "it is too large for the memory budget");
       } else {
         await this.#submitAll(records.slice(0, records.length >> 1));
         await this.#submitAll(records.slice(records.length >> 1));
@@ -167,11 +166,32 @@ export class Partition implements Ownership {
     }
   }
 
-  async #park({ offset, value }: IncomingRecord, reason: string): Promise<void> {
+  async #park({ offset, value, unreadable }: IncomingRecord, reason: string): Promise<void> {
+    if (unreadable && unreadable === this.#parkedBatch) return;
     const { topic, index: partition } = this;
     // A copy, or a store in memory would keep the whole inflated batch for each record.
     await this.#checkpointing.park(Buffer.from(value), `${topic}-${partition} offset ${offset}: ${reason}`);
+    this.#parkedBatch = unreadable;
     const fields = { topic, partition, offset, reason };
     this.#options.context.logger.error("a record cannot be read, and is now parked; see spanward queue", fields);
   }
+}
+
+type Holds = Pick<Checkpointing, "held">;
+
+/** In the order of the partitions. */
+export function nextCommits(partitions: readonly Partition[], holds: Holds): (Commit | undefined)[] {
+  const held = byPartition(holds.held());
+  return partitions.map((partition) => partition.nextCommit(held.get(partition) ?? []));
+}
+
+/** The same, once reading has stopped. No more is released, and what is being judged is waited for. */
+export async function lastCommits(partitions: readonly Partition[], holds: Holds, deadline: AbortSignal) {
+  for (const partition of partitions) partition.watermarkMs = 0;
+  let held = byPartition([]);
+  await until(() => {
+    held = byPartition(holds.held());
+    return !partitions.some((partition) => held.get(partition)?.some(({ isReleasing }) => isReleasing));
+  }, deadline);
+  return Promise.all(partitions.map((partition) => partition.lastCommit(held.get(partition) ?? [], deadline)));
 }

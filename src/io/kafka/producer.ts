@@ -1,131 +1,122 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Signal } from "../../base/model/batch.ts";
-import { errorCode } from "../../base/util/errors.ts";
 import { groupBy } from "../../base/util/group-by.ts";
-import { formatAddress, type Address } from "../../platform/net/address.ts";
+import type { Context } from "../../sdk/components/context.ts";
 import { ExportError, type ExportRequest } from "../../sdk/components/exporter.ts";
-import { KafkaError, type Cluster } from "./cluster.ts";
+import { closePool, connectionOptions } from "./connections.ts";
+import { reasonOf } from "./errors.ts";
+import type { Library, ProducerClient } from "./library.ts";
 import { javaPartition, saramaPartition } from "./partitioner.ts";
 import { bytesOf, firstBatch, recordsOf, smaller, type OutgoingRecord } from "./records.ts";
 import type { ExporterSettings } from "./settings.ts";
 
-const METADATA_MAX_AGE_MS = 5000;
 /** The runtime would send a failed request to every partition again, so a change of leader is waited out here. */
 const RETRY_WAITS_MS = [100, 400, 1500];
 const TIMEOUT_MARGIN_MS = 2000;
 const TOO_LARGE = new Set(["MESSAGE_TOO_LARGE", "RECORD_LIST_TOO_LARGE"]);
 
-type Leaders = readonly (Address | undefined)[];
+/** By partition, the records that it has yet to take. */
+type Unsent = Map<number, OutgoingRecord[]>;
 
-/** The records that one partition has yet to take. */
-interface Line {
-  readonly partition: number;
-  records: OutgoingRecord[];
+/** What the library throws: the partitions of the brokers that took everything, and the answers of the others. */
+interface SendFailure {
+  readonly produced?: { offsets?: { partition: number }[] };
+  readonly errors?: { response?: { responses?: { partitionResponses: { index: number; errorCode: number }[] }[] } }[];
 }
 
 export class Producer {
-  readonly #cluster: Cluster;
+  readonly #library: Library;
+  readonly #client: ProducerClient;
   readonly #settings: ExporterSettings;
-  readonly #leaders = new Map<Signal, { leaders: Leaders; readAt: number }>();
+  readonly #stopWatching: () => void;
   /** Lower than the config's once a broker has refused a batch as too large. */
   readonly #batchBytes = new Map<Signal, number>();
   #unkeyed = Math.floor(Math.random() * 2 ** 16);
 
-  constructor(cluster: Cluster, settings: ExporterSettings) {
-    this.#cluster = cluster;
+  constructor(library: Library, settings: ExporterSettings, context: Context) {
+    const { options, stopWatching } = connectionOptions(settings, context);
+    this.#library = library;
     this.#settings = settings;
+    this.#stopWatching = stopWatching;
+    this.#client = new library.Producer({
+      ...options,
+      timeout: settings.timeout,
+      requestTimeout: settings.timeout + TIMEOUT_MARGIN_MS,
+      compression: settings.producer.compression,
+      autocreateTopics: settings.producer.allow_auto_topic_creation,
+      repeatOnStaleMetadata: false,
+    });
   }
 
   async send({ signal, batch, abort }: ExportRequest): Promise<void> {
     const { partition_traces_by_id, partition_logs_by_trace_id, producer } = this.#settings;
     const { topic, encoding } = this.#settings[signal];
     const byTrace = signal === "traces" ? partition_traces_by_id : partition_logs_by_trace_id;
-    let lines: Line[] | undefined;
+    let unsent: Unsent | undefined;
     for (let failures = 0; ; failures++) {
       try {
-        const leaders = await this.#leadersOf(signal);
-        lines ??= this.#linesOf(recordsOf(batch(), byTrace, encoding, producer.max_message_bytes), leaders.length);
-        return await this.#sendAll(signal, lines, leaders);
+        const { partitionsCount } = (await this.#client.metadata({ topics: [topic] })).topics.get(topic)!;
+        unsent ??= groupBy(recordsOf(batch(), byTrace, encoding, producer.max_message_bytes), ({ key }) =>
+          this.#partitionOf(key, partitionsCount),
+        );
+        while (unsent.size > 0) await this.#sendRound(signal, unsent);
+        return;
       } catch (error) {
         if (error instanceof ExportError) throw error;
-        this.#leaders.delete(signal);
+        this.#client.clearMetadata();
         const waitMs = RETRY_WAITS_MS[failures];
-        if (!lines || waitMs === undefined) throw new ExportError("retry", `${errorCode(error)} on topic ${topic}`);
+        if (!unsent || waitMs === undefined) throw new ExportError("retry", `${reasonOf(error)} on topic ${topic}`);
         await sleep(waitMs, undefined, { signal: abort });
       }
     }
   }
 
-  async #leadersOf(signal: Signal): Promise<Leaders> {
-    const known = this.#leaders.get(signal);
-    if (known && performance.now() - known.readAt < METADATA_MAX_AGE_MS) return known.leaders;
-    const { topic: name } = this.#settings[signal];
-    const topic = (await this.#cluster.topics([name], this.#settings.producer.allow_auto_topic_creation)).get(name);
-    if (!topic?.leaders.length) throw new KafkaError(topic?.problem ?? "UNKNOWN_TOPIC_OR_PARTITION");
-    this.#leaders.set(signal, { leaders: topic.leaders, readAt: performance.now() });
-    return topic.leaders;
+  close(): void {
+    this.#stopWatching();
+    closePool(this.#client.connections);
   }
 
-  #linesOf(all: OutgoingRecord[], partitions: number): Line[] {
-    const { hasher } = this.#settings.record_partitioner.sticky_key;
-    const partitionOf = ({ key }: OutgoingRecord): number => {
-      if (key === "") return this.#unkeyed++ % partitions;
-      if (hasher === "murmur2") return javaPartition(this.#cluster.library.murmur2(key), partitions);
-      return saramaPartition(key, partitions);
-    };
-    return Array.from(groupBy(all, partitionOf), ([partition, records]) => ({ partition, records }));
+  #partitionOf(key: string, partitions: number): number {
+    if (key === "") return this.#unkeyed++ % partitions;
+    return this.#settings.record_partitioner.sticky_key.hasher === "murmur2"
+      ? javaPartition(this.#library.murmur2(key), partitions)
+      : saramaPartition(key, partitions);
   }
 
-  async #sendAll(signal: Signal, lines: readonly Line[], leaders: Leaders): Promise<void> {
-    const waiting = lines.filter(({ records }) => records.length > 0);
-    const leaderOf = ({ partition }: Line): Address => {
-      const leader = leaders[partition];
-      if (!leader) throw new KafkaError("LEADER_NOT_AVAILABLE");
-      return leader;
-    };
-    const byLeader = groupBy(waiting, (line) => formatAddress(leaderOf(line)));
-    const sending = Array.from(byLeader.values(), async (own) => {
-      for (let left = own; left[0]; left = left.filter(({ records }) => records.length > 0)) {
-        await this.#sendRound(signal, left, leaderOf(left[0]));
-      }
+  /** The library makes one batch of all that it is given for a partition, so each is given only what fits into one. */
+  async #sendRound(signal: Signal, unsent: Unsent): Promise<void> {
+    const { max_message_bytes, required_acks } = this.#settings.producer;
+    const { topic, encoding } = this.#settings[signal];
+    const maxBytes = this.#batchBytes.get(signal) ?? max_message_bytes;
+    const batches = Array.from(unsent, ([partition, records]) => {
+      return { partition, records, batch: firstBatch(records, maxBytes) };
     });
-    for (const result of await Promise.allSettled(sending)) if (result.status === "rejected") throw result.reason;
-  }
-
-  /** One request, which can hold one batch for each partition. What was not taken stays in its line. */
-  async #sendRound(signal: Signal, lines: readonly Line[], leader: Address): Promise<void> {
-    const { producer, timeout } = this.#settings;
-    const { topic } = this.#settings[signal];
-    const maxBytes = this.#batchBytes.get(signal) ?? producer.max_message_bytes;
-    const batches = lines.map((line) => ({ line, batch: firstBatch(line.records, maxBytes) }));
-    const messages = batches.flatMap(({ line: { partition }, batch }) =>
+    const messages = batches.flatMap(({ partition, batch }) =>
       batch.map(({ key, value }) => ({ topic, partition, key: key === "" ? null : Buffer.from(key), value })),
     );
-    const { responses } = await this.#cluster.ask(
-      { ...leader, lane: "produce", timeoutMs: timeout + TIMEOUT_MARGIN_MS },
-      this.#cluster.library.produceV9,
-      producer.required_acks === 1 ? 1 : -1,
-      timeout,
-      messages,
-      { compression: producer.compression },
+    const failure = await this.#client.send({ messages, acks: required_acks === 1 ? 1 : -1 }).then(
+      () => undefined,
+      (error: unknown) => error as SendFailure,
     );
-    const codes = new Map(responses[0]?.partitionResponses.map((answer) => [answer.index, answer.errorCode]));
-    let failure: string | undefined;
-    for (const { line, batch } of batches) {
-      const problem = this.#cluster.problemOf(codes.get(line.partition) ?? -1);
-      if (problem === undefined) line.records.splice(0, batch.length);
-      else if (TOO_LARGE.has(problem)) this.#makeSmaller(signal, line, batch);
-      else failure = problem;
+    const codes = failure && errorCodesOf(failure);
+    let hasFailed = false;
+    for (const { partition, records, batch } of batches) {
+      const code = codes ? (codes.get(partition) ?? -1) : 0;
+      if (code === 0) records.splice(0, batch.length);
+      else if (!TOO_LARGE.has(this.#library.protocolErrorsCodesById[code] ?? "")) hasFailed = true;
+      else if (batch.length === 1) records.splice(0, 1, ...smaller(batch[0]!, encoding));
+      else this.#batchBytes.set(signal, Math.min(bytesOf(batch) >> 1, this.#batchBytes.get(signal) ?? Infinity));
+      if (records.length === 0) unsent.delete(partition);
     }
-    if (failure) throw new KafkaError(failure);
+    if (hasFailed) throw failure;
   }
+}
 
-  #makeSmaller(signal: Signal, line: Line, refused: readonly OutgoingRecord[]): void {
-    const [first, ...rest] = line.records;
-    if (refused.length > 1) {
-      this.#batchBytes.set(signal, Math.min(bytesOf(refused) >> 1, this.#batchBytes.get(signal) ?? Infinity));
-    } else if (first) {
-      line.records = [...smaller(first, this.#settings[signal].encoding), ...rest];
-    }
+/** By partition, for those that a broker has answered for. */
+function errorCodesOf({ produced, errors = [] }: SendFailure): Map<number, number> {
+  const codes = new Map(produced?.offsets?.map(({ partition }) => [partition, 0]));
+  for (const { response } of errors) {
+    for (const { index, errorCode } of response?.responses?.[0]?.partitionResponses ?? []) codes.set(index, errorCode);
   }
+  return codes;
 }

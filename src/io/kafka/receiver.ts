@@ -1,6 +1,5 @@
 import { checkTls } from "../../platform/net/tls.ts";
 import { defineReceiver } from "../../sdk/components/receiver.ts";
-import { Cluster } from "./cluster.ts";
 import type { Consumer } from "./consumer.ts";
 import { loadLibrary } from "./library.ts";
 import { receiverSettings } from "./settings.ts";
@@ -16,9 +15,8 @@ export const kafkaReceiver = defineReceiver({
     return {
       async start() {
         const choice = chooseTopics(context.id, settings, [...context.signals]);
-        const cluster = new Cluster(await loadLibrary(context.id), settings, context);
         const { Consumer } = await import("./consumer.ts");
-        consumer = new Consumer(cluster, settings, choice, context);
+        consumer = new Consumer(await loadLibrary(context.id), settings, choice, context);
         void consumer.run();
       },
       obstacle: () => consumer?.obstacle,

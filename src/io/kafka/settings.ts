@@ -25,7 +25,7 @@ const sasl = z.strictObject({
   mechanism: z.enum(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]).describe("How to log in."),
   username: z.string().min(1).describe("The user."),
   password: secret.describe("The user's password."),
-  version: ignored(z.int(), "the handshake is always version 1"),
+  version: ignored(z.int(), "the version is negotiated with the broker"),
 });
 
 const client = {
@@ -40,7 +40,7 @@ const client = {
     .optional()
     .describe("How to authenticate, beside a client certificate."),
   dial_timeout: interval.prefault("10s").describe("How long connecting and logging in may take."),
-  protocol_version: ignored(z.string(), "the requests are those of Kafka 3.0 and later"),
+  protocol_version: ignored(z.string(), "versions are negotiated with the broker"),
   metadata: ignored(anyMap, "metadata is read again every few seconds"),
   rack_id: ignored(z.string(), "records are read from the leader"),
   use_leader_epoch: ignored(z.boolean(), "requests carry no leader epoch"),
@@ -68,7 +68,7 @@ const producer = z.strictObject({
   compression: z
     .enum(["none", "gzip", "snappy", "lz4", "zstd"])
     .default("none")
-    .describe("`zstd` needs Node 22.15 or later, on the workers too."),
+    .describe("How each batch of records is compressed."),
   allow_auto_topic_creation: z.boolean().default(true).describe("Ask the broker to create a missing topic."),
   compression_params: ignored(anyMap, "each algorithm runs at its default level"),
   flush_max_messages: ignored(z.int(), "batches are cut by bytes"),

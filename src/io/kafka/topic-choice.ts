@@ -1,6 +1,6 @@
 import type { Signal } from "../../base/model/batch.ts";
 import { UserError } from "../../base/util/errors.ts";
-import type { Topic } from "./cluster.ts";
+import type { Topic } from "./group.ts";
 import type { ReceiverSettings, TopicRule } from "./settings.ts";
 
 /** Which topics a receiver reads, and as which signal. */

@@ -64,6 +64,15 @@ function installNodeModules(peer: string) {
 /** The optional client library, as a folder for `NODE_PATH`. */
 export const installKafkaClient = () => installNodeModules("kafka-client");
 
+/** A Node that the Kafka client runs on: this one, or else one from conda-forge. */
+export function nodeForKafkaClient() {
+  if (Number.parseInt(process.versions.node) >= 24) return process.execPath;
+  const folder = join(CACHE, "node-26");
+  const node = join(folder, "bin/node");
+  if (!existsSync(node)) run("", "micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", "nodejs=26");
+  return node;
+}
+
 /** The published MCP servers, and `mcp-remote`. */
 export const installMcpPeers = () => installNodeModules("mcp");
 

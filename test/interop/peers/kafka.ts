@@ -1,7 +1,7 @@
 import { execFile, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -13,6 +13,13 @@ import { freeAddresses } from "./process.ts";
 // On import, so that a first install does not count against a test's time limit.
 const jars = join(installKafka(), "*");
 const NODE_PATH = installKafkaClient();
+// All that the library lacks on Node 20, where the tests themselves use it to look at the broker.
+Promise.withResolvers ??= () => {
+  const settlers = {};
+  return Object.assign(settlers, {
+    promise: new Promise((resolve, reject) => Object.assign(settlers, { resolve, reject })),
+  });
+};
 export const library = await import(join(NODE_PATH, "@platformatic/kafka/dist/index.js"));
 
 /** The environment in which spanward finds the client library. */
@@ -27,11 +34,12 @@ const runTool = async (...args) => (await promisify(execFile)("java", [...JAVA, 
 
 /**
  * Runs one Kafka node, broker and controller, on loopback. It takes plain text at `address`, SASL over TLS at `sasl`,
- * and TLS with a client certificate at `mutual`. The caller stops it.
+ * and TLS with a client certificate at `mutual`. Clients of `proxied.target` are told to come back to `proxied.address`.
+ * The caller stops it.
  */
 export async function startKafka() {
   const folder = mkdtempSync(join(tmpdir(), "spanward-kafka-"));
-  const [address, sasl, mutual, controller] = await freeAddresses(4);
+  const [address, sasl, mutual, controller, proxy, behindProxy] = await freeAddresses(6);
   const authority = newAuthority();
   const user = { username: "tester", password: randomBytes(12).toString("hex") };
   const { key, cert } = authority.issue();
@@ -41,9 +49,9 @@ export async function startKafka() {
     "process.roles": "broker,controller",
     "node.id": 1,
     "log.dirs": join(folder, "data"),
-    listeners: `${open},CONTROLLER://${controller}`,
-    "advertised.listeners": open,
-    "listener.security.protocol.map": "OPEN:PLAINTEXT,SASL:SASL_SSL,MUTUAL:SSL,CONTROLLER:PLAINTEXT",
+    listeners: `${open},PROXIED://${behindProxy},CONTROLLER://${controller}`,
+    "advertised.listeners": `${open},PROXIED://${proxy}`,
+    "listener.security.protocol.map": "OPEN:PLAINTEXT,SASL:SASL_SSL,MUTUAL:SSL,PROXIED:PLAINTEXT,CONTROLLER:PLAINTEXT",
     "inter.broker.listener.name": "OPEN",
     "controller.listener.names": "CONTROLLER",
     "controller.quorum.voters": `1@${controller}`,
@@ -106,15 +114,21 @@ export async function startKafka() {
     return use(client).finally(() => client.close());
   }
   const admin = (use) => using(library.Admin, {}, use);
-  const endOffsets = (topic): Promise<number[]> =>
-    using(library.Consumer, { groupId: "none" }, async (consumer) =>
-      (await consumer.listOffsets({ topics: [topic], timestamp: -1n })).get(topic).map(Number),
-    );
+  // Tests poll these, so the clients are kept.
+  const observers = new Map();
+  function observer(groupId) {
+    const options = { clientId: "test", bootstrapBrokers: [address], groupId, retryDelay: 100, retries: 20 };
+    if (!observers.has(groupId)) observers.set(groupId, new library.Consumer(options));
+    return observers.get(groupId);
+  }
+  const endOffsets = async (topic): Promise<number[]> =>
+    (await observer("none").listOffsets({ topics: [topic], timestamp: -1n })).get(topic).map(Number);
 
   return {
     address,
     sasl,
     mutual,
+    proxied: { address: proxy, target: behindProxy },
     authority,
     user,
     admin,
@@ -153,9 +167,15 @@ export async function startKafka() {
     /** The group's committed offsets in one topic, by partition. */
     async committed(groupId, topic) {
       const partitions = (await endOffsets(topic)).map((_, index) => index);
-      return using(library.Consumer, { groupId }, async (consumer) =>
-        (await consumer.listCommittedOffsets({ topics: [{ topic, partitions }] })).get(topic).map(Number),
-      );
+      const offsets = await observer(groupId).listCommittedOffsets({ topics: [{ topic, partitions }] });
+      return offsets.get(topic).map(Number);
+    },
+    /** Flips one bit on the broker's disk, in the first place where the partition holds this text. */
+    damage(topic, partition, text) {
+      const file = join(folder, "data", `${topic}-${partition}`, `${"0".repeat(20)}.log`);
+      const log = readFileSync(file);
+      log[log.indexOf(text)] ^= 1;
+      writeFileSync(file, log, { flag: "r+" });
     },
     /** Writes each line as a record, with the Java client. */
     async produceLines(topic, lines, compression) {
@@ -175,6 +195,7 @@ export async function startKafka() {
       await meanwhile().finally(launch);
     },
     async stop() {
+      await Promise.all(Array.from(observers.values(), (client) => client.close()));
       await kill("SIGKILL");
       rmSync(folder, { recursive: true, force: true });
     },

@@ -2,9 +2,10 @@ import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { BatchReader } from "../../../src/io/kafka/batch-reader.ts";
 import { receiverSettings } from "../../../src/io/kafka/settings.ts";
-import { batchOf } from "./batches.ts";
+import { batchOf, crc32c, sealed } from "./batches.ts";
 
-const readerWith = (settings = {}) => new BatchReader({}, receiverSettings.parse(settings));
+const readerWith = (settings = {}) =>
+  new BatchReader({ crc32c, compressionsAlgorithms: {} }, receiverSettings.parse(settings));
 const gzipped = (offset, ...values) => batchOf(offset, values, { compression: "gzip" });
 const [a, b] = [Buffer.from("a"), Buffer.from("b")];
 
@@ -29,24 +30,38 @@ test("every value from the asked offset on is read, up to a batch that is cut sh
 
 const changed = (batch, change) => (change(batch), batch);
 
-test.each([
-  ["inflates past max_inflated_batch_size (1048576 bytes)", gzipped(1, a, Buffer.alloc(2 ** 20))],
-  ["has over 250000 records", changed(gzipped(1, a, a), (batch) => batch.writeInt32BE(250_001, 57))],
-  ["is damaged", changed(gzipped(1, a, a), (batch) => batch.fill(0, 70))],
-  ["is damaged", changed(batchOf(1, [a, a]), (batch) => batch.writeInt32BE(3, 57))],
-  ["has an unknown compression", batchOf(1, [a, a], { flags: 7 })],
-  ["from before Kafka 0.11", changed(batchOf(2, [a]), (batch) => batch.writeInt8(1, 16))],
-])("a batch that is refused as '%s' is set apart, and its neighbours are read", (reason, bad) => {
-  const log = Buffer.concat([gzipped(0, a), bad, gzipped(3, b)]);
+/** Fetches as from a broker, whose answer starts with the batch that holds the offset. Each has two offsets. */
+function readAll(batches, from = 0) {
+  const records = [];
+  for (let next = from; next < batches.length * 2;) {
+    const reading = readerWith({ max_inflated_batch_size: "1MiB" }).read(Buffer.concat(batches.slice(next >> 1)), next);
+    expect(reading.next).toBeGreaterThan(next);
+    records.push(...reading.records);
+    next = reading.next;
+  }
+  return records;
+}
 
-  expect(readerWith({ max_inflated_batch_size: "1MiB" }).read(log, 0)).toMatchObject({
-    records: [
-      { offset: 0, value: a },
-      { offset: 2, value: bad, unreadable: expect.stringContaining(reason) },
-      { offset: 3, value: b },
-    ],
-    next: 4,
-  });
+test.each([
+  ["inflates past max_inflated_batch_size (1048576 bytes)", gzipped(2, a, Buffer.alloc(2 ** 20))],
+  ["has over 250000 records", sealed(changed(gzipped(2, a, a), (batch) => batch.writeInt32BE(250_001, 57)))],
+  ["is damaged", sealed(changed(gzipped(2, a, a), (batch) => batch.fill(0, 70)))],
+  ["is damaged", sealed(changed(batchOf(2, [a, a]), (batch) => batch.writeInt32BE(3, 57)))],
+  ["is damaged", changed(batchOf(2, [a, a]), (batch) => batch.writeInt32BE(5, 8))],
+  ["its checksum is wrong", changed(batchOf(2, [a, a]), (batch) => batch.write("b", batch.length - 2))],
+  ["its checksum is wrong", changed(batchOf(2, [a, a]), (batch) => batch.writeInt32BE(1000, 23))],
+  ["its checksum is wrong", changed(batchOf(2, [a, a]), (batch) => batch.writeInt16BE(32, 21))],
+  ["has an unknown compression", batchOf(2, [a, a], { flags: 7 })],
+  ["from before Kafka 0.11", changed(batchOf(2, [a, a]), (batch) => batch.writeInt8(1, 16))],
+])("a batch that is refused as '%s' is set apart, and its neighbours are read", (reason, bad) => {
+  const log = [gzipped(0, a, a), bad, gzipped(4, b, b)];
+  const sound = [0, 1, 4, 5].map((offset) => ({ offset, value: offset < 2 ? a : b }));
+
+  for (const from of [0, 3]) {
+    const records = readAll(log, from);
+    expect(records.filter(({ unreadable }) => !unreadable)).toEqual(sound.filter(({ offset }) => offset >= from));
+    expect(records.find(({ offset }) => offset === 3).unreadable).toContain(reason);
+  }
 });
 
 test("one answer is inflated only so far, over all its partitions, and the rest is left to be fetched again", () => {

@@ -1,8 +1,8 @@
 // Record batches as a broker stores them.
-import { gzipSync } from "node:zlib";
+import { crc32, gzipSync } from "node:zlib";
 import protobuf from "protobufjs/minimal.js";
 
-const CODES = { none: 0, gzip: 1, snappy: 2, lz4: 3, zstd: 4 };
+const CODES = { none: 0, gzip: 1 };
 
 function recordBytes(value, offsetDelta) {
   const head = protobuf.Writer.create().uint32(0).sint32(0).sint32(offsetDelta).sint32(-1);
@@ -18,16 +18,23 @@ export function zstdFrame(content) {
   return Buffer.concat([head, content]);
 }
 
-const PACKERS = { none: (body) => body, gzip: gzipSync, zstd: zstdFrame };
+const PACKERS = { none: (body) => body, gzip: gzipSync };
 
-/** Its checksum is left at zero. */
-export function batchOf(firstOffset, values, { compression = "none", pack = PACKERS[compression], flags = 0 } = {}) {
-  const batch = Buffer.concat([Buffer.alloc(61), pack(Buffer.concat(values.map(recordBytes)))]);
+/** Stands in for the client library's, which the interop tests use. */
+export const crc32c = (bytes) => crc32(bytes);
+
+export function sealed(batch) {
+  batch.writeUInt32BE(crc32c(batch.subarray(21)), 17);
+  return batch;
+}
+
+export function batchOf(firstOffset, values, { compression = "none", flags = 0 } = {}) {
+  const batch = Buffer.concat([Buffer.alloc(61), PACKERS[compression](Buffer.concat(values.map(recordBytes)))]);
   batch.writeBigInt64BE(BigInt(firstOffset));
   batch.writeInt32BE(batch.length - 12, 8);
   batch.writeInt8(2, 16);
   batch.writeInt16BE(CODES[compression] | flags, 21);
   batch.writeInt32BE(values.length - 1, 23);
   batch.writeInt32BE(values.length, 57);
-  return batch;
+  return sealed(batch);
 }

@@ -73,12 +73,15 @@ test("a topic that is denied, missing or matched by nothing is named as such", (
   ]);
 });
 
-test("without the client library, run names the command that installs it", async () => {
+test("run names what is missing: a newer Node, or else the client library", async () => {
   const { code, stderr } = await spanward([
     "run",
     "--config",
     configFile(configOf({ brokers: ["127.0.0.1:0"] }, { brokers: ["127.0.0.1:0"] })),
   ]);
 
-  expect([code, stderr]).toEqual([1, expect.stringContaining("npm install @platformatic/kafka@1.35")]);
+  const [major, minor] = process.versions.node.split(".").map(Number);
+  const isNewEnough = major >= 24 || (major === 22 && minor >= 22);
+  const missing = isNewEnough ? "npm install @platformatic/kafka@2.15" : "kafka needs Node 22.22";
+  expect([code, stderr]).toEqual([1, expect.stringContaining(missing)]);
 });

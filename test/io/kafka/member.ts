@@ -5,7 +5,7 @@ import { z } from "zod";
 import { encodeProto } from "../../../src/base/otlp/codec.ts";
 import { Releaser } from "../../../src/engine/runtime/releaser.ts";
 import { Service } from "../../../src/engine/service/service.ts";
-import { Partition } from "../../../src/io/kafka/partition.ts";
+import { lastCommits, nextCommits, Partition } from "../../../src/io/kafka/partition.ts";
 import { Journal } from "../../../src/platform/store/journal.ts";
 import { MemoryStore } from "../../../src/platform/store/store.ts";
 import { createLogger } from "../../../src/platform/telemetry/logger.ts";
@@ -65,6 +65,7 @@ export async function newMember(
     if (!world.committed) claimed.moveTo(0);
     return claimed;
   };
+  const holds = context.checkpointing("traces");
   let partition = claim();
   const record = (commit) => void (commit && (world.committed = partition.committed = commit));
   const settle = async () => {
@@ -75,11 +76,13 @@ export async function newMember(
     store,
     service,
     logLines,
-    async read(count = Infinity, needsZstd = false) {
+    async read(count = Infinity) {
       const from = partition.position;
-      const records = world.log.slice(from, from + count).map((value, index) => ({ offset: from + index, value }));
+      const records = world.log
+        .slice(from, from + count)
+        .map((value, index) => ({ offset: from + index, value, unreadable: value.unreadable }));
       const times = { askedAtMs: world.nowMs, writtenAtMs: world.nowMs };
-      await partition.take({ records, next: from + records.length, needsZstd, logEnd: world.log.length, ...times });
+      await partition.take({ records, next: from + records.length, logEnd: world.log.length, ...times });
     },
     async wait(ms) {
       world.nowMs += ms;
@@ -100,13 +103,13 @@ export async function newMember(
         await settle();
       }
     },
-    commit: () => record(partition.nextCommit()),
+    commit: () => record(nextCommits([partition], holds)[0]),
     /** Gives the partition up in good order, and takes it again as a new owner would. */
     async handOver() {
       await member.deliver();
-      const last = partition.lastCommit(AbortSignal.timeout(5000));
+      const last = lastCommits([partition], holds, AbortSignal.timeout(5000));
       await member.deliver();
-      record(await last);
+      record((await last)[0]);
       partition.isRevoked = true;
       partition = claim();
     },

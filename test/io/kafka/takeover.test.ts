@@ -101,23 +101,22 @@ test("a trace that is due waits until its partition has been read to the end", a
   expect(world.delivered.map(idsOf)).toEqual([idsOf([first, late])]);
 });
 
-test("a partition that waits at zstd keeps its open traces, unless they leave no room for the others", async () => {
+test("a batch that is damaged after a commit is parked once, and the rest of a trace that began in it is delivered", async () => {
   const world = newWorld();
-  const member = await newMember(world, { settings: { memory_budget: "1MiB" } });
-  const large = (id) => recordOf(root(id, { attributes: { text: "x".repeat(50_000) } }));
-  world.log.push(...Array.from({ length: 11 }, (_, index) => large(index + 1)), Buffer.from("in a zstd batch"));
-  const deliveredAfter = async (records) => {
-    for (let read = 0; read < records; read++) await member.read(1);
-    await member.wait(7000);
-    await member.read(0, true);
-    await member.wait(0);
-    await member.deliver();
-    member.commit();
-    return world.delivered.flat().length;
-  };
+  const sent = [child(1), child(1), child(1), root(1)];
+  world.log.push(...sent.slice(0, 3).map((one) => recordOf(one)));
+  await (await newMember(world)).catchUp();
+  expect(world.committed.offset).toBe(0);
 
-  expect([await deliveredAfter(5), await deliveredAfter(6)]).toEqual([0, 11]);
-  expect(world.committed.offset).toBe(11);
+  for (const value of world.log.slice(0, 2)) value.unreadable = "the batch from offset 0 is damaged";
+  world.log.push(recordOf(sent[3]));
+  const next = await newMember(world);
+  await next.catchUp();
+
+  expect(world.delivered.map(idsOf)).toEqual([idsOf(sent.slice(2))]);
+  expect([next.service.queues.for("receiver:log", "traces").parked.entries.size, world.committed.offset]).toEqual([
+    1, 4,
+  ]);
 });
 
 test("the rest of a request that failed half way holds the commit back", async () => {

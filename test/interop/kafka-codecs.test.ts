@@ -1,7 +1,9 @@
-// The client library's compressors, with no broker.
+// The client library's compressors and checksum, with no broker.
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
+import { BatchReader } from "../../src/io/kafka/batch-reader.ts";
 import { inflate } from "../../src/io/kafka/inflate.ts";
+import { receiverSettings } from "../../src/io/kafka/settings.ts";
 import { library } from "./peers/kafka.ts";
 
 const algorithms = library.compressionsAlgorithms;
@@ -19,3 +21,19 @@ test.each(["gzip", "snappy", "lz4"])("%s is read up to the limit, and not one by
   });
   fc.assert(property, { seed: 20260412, numRuns: 60 });
 });
+
+test.each(["none", "gzip", "snappy", "lz4"])(
+  "any wrong bit in the checked part of a %s batch is found",
+  (compression) => {
+    const messages = ["first", "second"].map((text) => ({ value: Buffer.from(text) }));
+    const { buffer } = library.createRecordsBatch(messages, { compression });
+    const read = (batch) => new BatchReader(library, receiverSettings.parse({})).read(batch, 0).records;
+
+    expect(read(buffer).map(({ value }) => String(value))).toEqual(["first", "second"]);
+    for (let at = 17; at < buffer.length; at++) {
+      const damaged = Buffer.from(buffer);
+      damaged[at] ^= 1 << (at % 8);
+      expect(read(damaged)).toMatchObject([{ unreadable: expect.stringContaining("its checksum is wrong") }]);
+    }
+  },
+);
