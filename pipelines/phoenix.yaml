@@ -1,4 +1,5 @@
 # Judge each run, and send it to Arize Phoenix with its text readable: secrets are gone, and identifiers are pseudonyms.
+#   pip install arize-phoenix "opentelemetry-sdk<1.46"   # Phoenix 20.26 fails at start with a newer SDK
 #   PHOENIX_GRPC_PORT=14317 phoenix serve   # its own default, 4317, is spanward's too
 #   spanward --config pipelines/phoenix.yaml
 # For a Phoenix elsewhere set PHOENIX_URL, and PHOENIX_API_KEY if it asks for a sign-in.

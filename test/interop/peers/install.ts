@@ -43,6 +43,8 @@ export const installCollector = () => goProgram("collector", ".", ["main.go"]);
 
 export const installJaeger = () => goProgram("jaeger", "github.com/jaegertracing/jaeger/cmd/jaeger", []);
 
+export const installKubernetesCheck = () => goProgram("kubernetes", ".", ["main.go"]);
+
 /** The folder of the broker's jars. */
 export function installKafka() {
   const copy = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies";
