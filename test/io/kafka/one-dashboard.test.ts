@@ -8,7 +8,7 @@ import { agentSpan, mcpSpan, thrown } from "../../support/judged.ts";
 import { eventually } from "../../support/sink.ts";
 
 const workerYaml = readFileSync(packageFile("pipelines/tool-health.yaml"), "utf8");
-const dashboardYaml = readFileSync(packageFile("pipelines/shared-dashboard.yaml"), "utf8");
+const dashboardYaml = readFileSync(packageFile("deploy/dashboard.yaml"), "utf8");
 
 test("with the shipped pipelines, one cause that two workers see is one incident", async () => {
   const anyPort = "127.0.0.1:0";
