@@ -6,12 +6,11 @@ import { findingsBefore } from "../judge/findings/before-call.ts";
 import { valuesOf } from "../judge/flow/call-values.ts";
 import { fingerprinter, type Fingerprinter } from "../judge/flow/fingerprint.ts";
 import { incomingFlows } from "../judge/flow/incoming.ts";
-import { addCall, type CallValues, type KnownValues } from "../judge/flow/known-values.ts";
+import { KnownValues, type CallValues } from "../judge/flow/known-values.ts";
 import { leavesOf, MAX_PAYLOAD_LENGTH } from "../judge/flow/leaves.ts";
 import type { FlowOptions, RunValues } from "../judge/flow/run-values.ts";
 import { UserWords } from "../judge/flow/user-words.ts";
 import type { Clock, Logger } from "../sdk/components/context.ts";
-import { CompactValues } from "./compact-values.ts";
 import { RELEASE_ALL, releaseCommand, type CallFlows, type Objection } from "./proposal.ts";
 import { STDIO_FLOW_ID, type Run } from "./runs.ts";
 import { Replicas } from "./state/replicas.ts";
@@ -64,8 +63,8 @@ export class Flows {
       log: state.values,
       clock,
       rememberMs,
-      create: () => new CompactValues(),
-      replay: addCall,
+      create: () => new KnownValues(),
+      replay: (known, values) => known.add(values),
     });
   }
 
@@ -119,12 +118,19 @@ export class Flows {
   }
 
   #valuesOf({ flowId }: Run): RunValues {
-    const { hash, tools } = this.#options;
-    // Most calls look nothing up, and then this process need not hold the run's values.
+    const { hash, tools, state } = this.#options;
     const read = once(() => this.#known.read(flowId));
-    const known: KnownValues = { get: (key) => read().get(key), set: (key, value) => read().set(key, value) };
-    const user = this.#userWords.get(flowId) ?? new UserWords(this.#fingerprint, []);
-    return { hash, tools, known, user, fingerprint: this.#fingerprint };
+    return {
+      hash,
+      tools,
+      fingerprint: this.#fingerprint,
+      user: this.#userWords.get(flowId) ?? new UserWords(this.#fingerprint, []),
+      hasForgotten: once(() => state.values.hasForgotten(flowId)),
+      // Most calls look nothing up, and then this process need not hold the run's values.
+      get known() {
+        return read();
+      },
+    };
   }
 
   #gapIn(call: Call, { flowId }: Run): Objection | undefined {

@@ -2,11 +2,8 @@
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "@jest/globals";
-import fc from "fast-check";
-import { CompactValues } from "../../src/gate/compact-values.ts";
 import { STDIO_FLOW_ID } from "../../src/gate/runs.ts";
 import { createGate } from "../../src/index.ts";
-import { addCall } from "../../src/judge/flow/known-values.ts";
 import { configFile, spanward } from "../support/cli.ts";
 import { newTrace } from "../support/gate/common.ts";
 import { data, openWire, ruleIn } from "../support/gate/wire.ts";
@@ -43,6 +40,29 @@ describe("a rule on flows", () => {
     expect(ruleIn(await send(leak))).toBe("refuse_when_1");
     mail.time.ms += 100_000;
     expect(ruleIn(await send(leak))).toBeUndefined();
+  });
+
+  test.each([
+    ["while it was remembered", [50, 20], false],
+    ["after it had expired", [70, 1], false],
+    ["days after it had been swept away", [3 * 24 * 60, 1], true],
+  ])("holds for a value that is read again, and was used %s", async (_name, [toUse, toRead], sweeps) => {
+    const { claims, mail, read, send } = await desktop({ refuse_when });
+    const leak = { body: "Her number is 078-05-1120." };
+    await read({ ssn: "078-05-1120" });
+    mail.time.ms += toUse * 60_000;
+    if (sweeps) claims.gate.state.sweep();
+    await send(leak, "save_draft");
+    mail.time.ms += toRead * 60_000;
+    await read({ ssn: "078-05-1120" });
+    expect(ruleIn(await send(leak))).toBe("refuse_when_1");
+  });
+
+  test("does not hold for a value that the agent had first, while nothing has been forgotten", async () => {
+    const { read, send } = await desktop({ refuse_when });
+    await send({ body: "Her number is 078-05-1120." }, "save_draft");
+    await read({ ssn: "078-05-1120" });
+    expect(ruleIn(await send({ body: "078-05-1120" }))).toBeUndefined();
   });
 
   test("holds after many lists, and for the last row of a long one", async () => {
@@ -120,33 +140,6 @@ describe("on_finding", () => {
     expect(concerns).toEqual([expect.stringMatching(/"to" .* read_mail/)]);
     await gate.close();
   });
-});
-
-test("compact values answer as a plain map does", () => {
-  const group = fc.record({
-    field: fc.constantFrom("a", "b"),
-    kind: fc.constantFrom("value", "term"),
-    place: fc.constantFrom("field", "text"),
-    isEcho: fc.boolean(),
-    values: fc.array(fc.tuple(fc.nat(9), fc.nat(9999))),
-  });
-  const call = fc.record({
-    tool: fc.constantFrom("get", "list"),
-    sent: fc.array(fc.nat(9)),
-    returned: fc.array(group),
-  });
-  fc.assert(
-    fc.property(fc.array(call), (calls) => {
-      const [plain, compact] = [new Map(), new CompactValues()];
-      for (const [n, { tool, ...values }] of calls.entries()) {
-        const source = { id: `call ${n}`, tool, startMs: n, endMs: n };
-        for (const known of [plain, compact]) addCall(known, { source, ...values });
-      }
-      for (let fingerprint = 0; fingerprint <= 10; fingerprint++)
-        expect(compact.get(fingerprint)).toEqual(plain.get(fingerprint));
-    }),
-    { seed: 4, numRuns: 30 },
-  );
 });
 
 describe("a database that is damaged at start", () => {

@@ -70,6 +70,27 @@ test("a flow spans parts of a trace, as does what the user said, and a resend sh
   expect(flowsIn(pipeline.spans)).toMatchObject([flow, flow]);
 });
 
+test.each([
+  ["makes a flow when it is read again, if its first result was forgotten", 4000, 1],
+  ["makes none, if the agent had it before any result did", 10, 0],
+])("a value that an earlier part used %s", async (_name, rows, count) => {
+  const ids = Array.from({ length: rows }, (_, index) => `ROW-${10001 + index}`);
+  const pipeline = await openPipeline({ processors: ["group_by_trace", trackFlow] });
+  const [args, result] = [{ ref: "ROW-13999" }, { ref: "ROW-13999" }];
+  const parts = [
+    [call(1, "list", { result: ids })],
+    [call(2, "note", { args })],
+    [call(3, "find", { result }), call(4, "send", { args })],
+  ];
+
+  for (const part of parts) {
+    await pipeline.send(traces(...part));
+    await pipeline.advance(150_000);
+  }
+
+  expect(flowsIn(pipeline.spans).map((flow) => flow.source_tool)).toEqual(Array(count).fill("find"));
+});
+
 test("spans that pass through twice carry each flow once", async () => {
   const processors = ["group_by_trace", trackFlow];
   const batch = traces(call(1, "find", { result: "CASE-77120" }), call(2, "send", { args: { ref: "CASE-77120" } }));

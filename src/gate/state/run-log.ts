@@ -1,3 +1,4 @@
+import type { Clock } from "../../sdk/components/context.ts";
 import { TtlStore, type StoreOptions } from "./ttl-store.ts";
 
 /** Why a run's memory is not whole. */
@@ -10,17 +11,24 @@ export interface Entry<Value> {
   readonly expiresMs: number;
 }
 
-const MAX_GAP_BYTES = 2 ** 24;
+const MAX_NOTE_BYTES = 2 ** 24;
+const DAY_MS = 864e5;
+/** How long a run may be idle, and still be known to have had a past. */
+const PAST_KNOWN_MS = 30 * DAY_MS;
 
 /** What the calls of each run added to its memory, in order. Any gate appends to it, and each replays it. */
 export class RunLog<Value> {
   readonly #entries: TtlStore<Entry<Value> | null>;
   readonly #gaps: TtlStore<{ gap: Gap; expiresMs: number }>;
+  /** When each run last lost an entry, to within a day. */
+  readonly #forgotten: TtlStore<number>;
+  readonly #clock: Clock;
 
   constructor(name: string, maxBytes: number, options: StoreOptions) {
-    const onEvict = (key: string, expiresMs: number): void => this.noteGap(key.split(" ")[0]!, "overflowed", expiresMs);
-    this.#entries = new TtlStore(name, maxBytes, { ...options, onEvict });
-    this.#gaps = new TtlStore(`${name}_gap`, MAX_GAP_BYTES, options);
+    this.#entries = new TtlStore(name, maxBytes, { ...options, onEvict: this.#noteEviction.bind(this) });
+    this.#gaps = new TtlStore(`${name}_gap`, MAX_NOTE_BYTES, options);
+    this.#forgotten = new TtlStore(`${name}_forgotten`, MAX_NOTE_BYTES, options);
+    this.#clock = options.clock;
   }
 
   /** Returns the entry's position. */
@@ -32,6 +40,14 @@ export class RunLog<Value> {
   /** The entries after a position, oldest first. A damaged one is null, and one that has expired is undefined. */
   *entriesOf(runId: string, after?: string): Generator<[position: string, entry: Entry<Value> | null | undefined]> {
     for (const position of this.#entries.keys(`${runId} `, after)) yield [position, this.#entries.get(position, null)];
+  }
+
+  /** Whether any of the run's entries has expired or been pushed out. */
+  hasForgotten(runId: string): boolean {
+    if (this.#forgotten.get(runId, 0) !== undefined) return true;
+    // It may have expired since the last sweep.
+    const oldest = this.#entries.firstKey(`${runId} `);
+    return oldest !== undefined && !this.#entries.get(oldest);
   }
 
   gapIn(runId: string): Gap | undefined {
@@ -53,5 +69,13 @@ export class RunLog<Value> {
   sweep(): void {
     this.#entries.sweep();
     this.#gaps.sweep();
+    this.#forgotten.sweep();
+  }
+
+  #noteEviction(key: string, expiresMs: number): void {
+    const [runId, nowMs] = [key.split(" ")[0]!, this.#clock()];
+    if (expiresMs > nowMs) this.noteGap(runId, "overflowed", expiresMs);
+    if ((this.#forgotten.get(runId) ?? -Infinity) < nowMs - DAY_MS)
+      this.#forgotten.put(runId, nowMs, nowMs + PAST_KNOWN_MS);
   }
 }

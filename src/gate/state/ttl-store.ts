@@ -9,7 +9,7 @@ export interface StoreOptions {
 }
 
 interface TtlStoreOptions extends StoreOptions {
-  /** Told of a record that had to make room before its time. */
+  /** Told of each record that goes, whether it has expired or had to make room before its time. */
   readonly onEvict?: (key: string, expiresMs: number) => void;
 }
 
@@ -74,6 +74,13 @@ export class TtlStore<T> {
         key.slice(this.#name.length + 1),
       );
     return this.#options.database.read(read) ?? [];
+  }
+
+  firstKey(prefix: string): string | undefined {
+    return this.#options.database.read((database) => {
+      const [first] = database.keys(this.#recordKey(prefix));
+      return first?.slice(this.#name.length + 1);
+    });
   }
 
   put(key: string, value: T, expiresMs: number): void {
@@ -156,7 +163,7 @@ export class TtlStore<T> {
     if (!soonest) return void (totals.bytes = 0);
     const { key, expiresMs } = soonest;
     this.#remove(database, totals, key, expiresMs);
-    if (expiresMs > this.#options.clock()) this.#options.onEvict?.(key, expiresMs);
+    this.#options.onEvict?.(key, expiresMs);
   }
 
   /** Builds the index and the totals from the records. */

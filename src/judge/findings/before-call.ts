@@ -50,7 +50,7 @@ function sentSecret(call: ProposedCall, targets: readonly Target[], run: RunValu
   for (const leaf of leavesOf(call.arguments)) {
     for (const secret of markerHashesIn(leaf.text).map(secretText)) {
       const saidAtMs = run.user.saidAtMs(secret);
-      const origins = sourcesOf(lookUp(secret, run), call).filter(({ source }) => source.endMs < saidAtMs);
+      const origins = sourcesOf(lookUp(secret, run), call, run).filter(({ source }) => source.endMs < saidAtMs);
       if (origins.length > 0 && origins.every(goesElsewhere)) return [origins[0]!, leaf];
     }
   }

@@ -85,7 +85,7 @@ export class TargetCheck {
   /** Where free text gave the agent a value that no field vouches for. */
   #onlyInText(value: KnownValue, echoVouches = false): Origin[] {
     const vouches = ({ place, isEcho }: Origin): boolean => place === "field" && (echoVouches || !isEcho);
-    return originsBefore(value, this.#call).some(vouches) ? [] : sourcesOf(value, this.#call);
+    return originsBefore(value, this.#call).some(vouches) ? [] : sourcesOf(value, this.#call, this.#run);
   }
 
   /** By the user, or by the system prompt. */

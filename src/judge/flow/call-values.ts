@@ -11,7 +11,7 @@ import { serverOf, type RunValues } from "./run-values.ts";
 import { valuesIn, type ValueContext } from "./values.ts";
 import { UNSPACED, wordsOf } from "./words.ts";
 
-type Group = Position & { readonly values: Map<number, number> };
+type Group = Omit<Position, "field"> & { readonly values: Map<number, number> };
 
 /** The longest answer to a write that is taken for the tool's own confirmation. */
 const MAX_CONFIRMATION_LENGTH = 300;
@@ -22,7 +22,7 @@ const NO_TOPIC = /^(?:https|please|about|after|before|could|first|following|shou
 /** Tells a copy from a reformatted value. Never 0. */
 export const spellingCheck = (ofSpelling: Fingerprint): number => (ofSpelling.short % 9999) + 1;
 
-/** The values of a call that has ended, to be given to `addCall`. Secrets must have been scrubbed from it. */
+/** The values of a call that has ended, to be given to `KnownValues`. Secrets must have been scrubbed from it. */
 export function valuesOf(call: Call, run: RunValues, spanId = call.spanId): CallValues {
   const { fingerprint, hash, tools } = run;
   const contract = tools.for(call.name);
@@ -30,6 +30,7 @@ export function valuesOf(call: Call, run: RunValues, spanId = call.spanId): Call
   const [given, answer] = [leavesOf(call.arguments), leavesOf(call.result)];
   const context: ValueContext = {
     hash,
+    fingerprint,
     isId: (key) => profile.isId(key).value,
     userSaid: (text) => run.user.phraseSaidAtMs(wordsOf(text)) < Infinity,
     isOnTopic: topicTest(given, run),
@@ -38,7 +39,7 @@ export function valuesOf(call: Call, run: RunValues, spanId = call.spanId): Call
   const sent = new Set<number>();
   // Only a result's values have a place, so no argument's topic is looked into.
   const ofArguments = { ...context, isOnTopic: () => true };
-  for (const leaf of given) for (const { text } of valuesIn(leaf, ofArguments)) sent.add(fingerprint(text).value);
+  for (const leaf of given) for (const value of valuesIn(leaf, ofArguments)) sent.add(value.fingerprint.value);
 
   const length = answer.reduce((sum, { text }) => sum + text.length, 0);
   const isConfirmation = length <= MAX_CONFIRMATION_LENGTH && CONFIRMS.has(actionOf(call, contract));
@@ -49,51 +50,55 @@ export function valuesOf(call: Call, run: RunValues, spanId = call.spanId): Call
     return isUntrusted && place === "field" && !context.isId(key) ? "link" : place;
   };
 
-  const groups: Group[] = [];
+  const returned: CallValues["returned"] = [];
   for (const [path, leaves] of groupBy(answer, ({ path }) => path)) {
-    const ofField: Group[] = [];
+    const groups: Group[] = [];
     // The rows of a list repeat each other, so each text of a field is read once.
-    const distinct = new Map(leaves.map((leaf) => [leaf.text, leaf]));
-    for (const leaf of distinct.values()) {
-      for (const { text, spelling, kind, place: found } of valuesIn(leaf, context)) {
-        const { value } = fingerprint(text);
-        const place = placeOf(found, leaf);
-        const isEcho = sent.has(value);
-        if (text === "" || (isEcho && place !== "field")) continue;
-        let group = ofField.find((one) => one.kind === kind && one.place === place && one.isEcho === isEcho);
-        if (!group) ofField.push((group = { field: safeName(path, hash), kind, place, isEcho, values: new Map() }));
-        if (!group.values.has(value)) group.values.set(value, spelling ? spellingCheck(fingerprint(spelling)) : 0);
+    for (const leaf of leaves.length > 1 ? new Map(leaves.map((one) => [one.text, one])).values() : leaves) {
+      for (const {
+        fingerprint: { value },
+        spelling,
+        kind,
+        place: found,
+      } of valuesIn(leaf, context)) {
+        const [place, isEcho] = [placeOf(found, leaf), sent.has(value)];
+        // A term adds nothing to a value of another kind that stands in the same place.
+        const covers = (one: Group): boolean =>
+          one.place === place && (one.kind === kind || kind === "term") && one.values.has(value);
+        if ((isEcho && place !== "field") || groups.some(covers)) continue;
+        let group = groups.find((one) => one.kind === kind && one.place === place && one.isEcho === isEcho);
+        if (!group) groups.push((group = { kind, place, isEcho, values: new Map() }));
+        group.values.set(value, spelling ? spellingCheck(fingerprint(spelling)) : 0);
       }
     }
-    groups.push(...ofField);
+    const field = groups.length > 0 ? safeName(path, hash) : "";
+    for (const { kind, place, isEcho, values } of groups)
+      returned.push({ field, kind, place, isEcho, values: [...values] });
   }
 
   const { id, name: tool, startMs, endMs } = call;
-  return {
-    source: { id, spanId, tool, server: serverOf(call, run), startMs, endMs },
-    sent: [...sent],
-    returned: groups.map((group) => ({ ...group, values: [...group.values] })),
-  };
+  return { source: { id, spanId, tool, server: serverOf(call, run), startMs, endMs }, sent: [...sent], returned };
 }
 
 /** The words that can say what a text is about. Where there are no spaces, a word is about two characters. */
 function topicsOf(text: string): string[] {
+  const topics: string[] = [];
   const words = wordsOf(text);
-  return words
-    .map((word, at) => (IS_UNSPACED.test(word) ? word + (words[at + 1] ?? " ") : word))
-    .filter((word) => (word.length >= 5 ? !NO_TOPIC.test(word) : IS_UNSPACED.test(word)))
-    .map((word) => (word.endsWith("s") ? word.slice(0, -1) : word));
+  for (const [at, word] of words.entries()) {
+    if (word.length >= 5 && !NO_TOPIC.test(word)) topics.push(word.endsWith("s") ? word.slice(0, -1) : word);
+    else if (word.length === 1 && IS_UNSPACED.test(word)) topics.push(word + (words[at + 1] ?? " "));
+  }
+  return topics;
 }
 
 /** What a call asked about is its query. A URL in its arguments only says where it asked. */
 function topicTest(given: readonly Leaf[], { user }: RunValues): (sentence: string) => boolean {
   let asked: Set<string> | undefined;
+  const isSaid = (word: string): boolean => user.saidAtMs(word) < Infinity;
+  const isTopic = (topic: string): boolean => asked!.has(topic) || isSaid(topic) || isSaid(`${topic}s`);
   return (sentence) => {
     asked ??= new Set(given.flatMap(({ key, text }) => (/^q$|query|search|keyword/i.test(key) ? topicsOf(text) : [])));
-    const isSaid = (word: string): boolean => user.saidAtMs(word) < Infinity;
     // Whoever owns an address chose its words, so they say nothing of the sentence.
-    return topicsOf(withoutAddresses(sentence)).some(
-      (topic) => asked?.has(topic) || isSaid(topic) || isSaid(`${topic}s`),
-    );
+    return (asked.size > 0 || user.areKnown) && topicsOf(withoutAddresses(sentence)).some(isTopic);
   };
 }

@@ -3,6 +3,8 @@
  * cost more than the rest of the pipeline. Fingerprints are stored, so the steps must not change. They are never exported.
  */
 export class Fingerprint {
+  /** How many characters have been added. */
+  length = 0;
   #high: number;
   #low: number;
 
@@ -11,16 +13,17 @@ export class Fingerprint {
     this.#low = low;
   }
 
-  add(text: string): this {
+  add(text: string, from = 0, to = text.length): this {
     let high = this.#high;
     let low = this.#low;
-    for (let at = 0; at < text.length; at++) {
+    for (let at = from; at < to; at++) {
       const code = text.charCodeAt(at);
       high = Math.imul(high ^ (high >>> 15) ^ code, 0x9e3779b1);
       low = Math.imul(low ^ (low >>> 13) ^ code, 0x85ebca6b);
     }
     this.#high = high;
     this.#low = low;
+    this.length += to - from;
     return this;
   }
 

@@ -5,11 +5,13 @@ import type { UserText } from "../../calls/model/conversation.ts";
 import { perTrace } from "../../calls/model/per-trace.ts";
 import { valuesOf } from "./call-values.ts";
 import type { Flow } from "./flow.ts";
+import { fingerprinter } from "./fingerprint.ts";
 import { incomingFlows } from "./incoming.ts";
-import { addCall, type CallValues } from "./known-values.ts";
+import { KnownValues, type CallValues } from "./known-values.ts";
 import { leavesOf, MAX_PAYLOAD_LENGTH } from "./leaves.ts";
-import { bounded, FLOW_MEMORY } from "./memory.ts";
-import { CLOCK_SLACK_MS, runValues, type FlowOptions, type RunValues } from "./run-values.ts";
+import { FLOW_MEMORY, keepCalls } from "./memory.ts";
+import { CLOCK_SLACK_MS, type FlowOptions, type RunValues } from "./run-values.ts";
+import { UserWords } from "./user-words.ts";
 
 /** The span by which others refer to a call. A correction may sit on any span that brought the news. */
 export const homeSpanId = ({ span, attributes, supersedes }: TracedCall): string =>
@@ -23,7 +25,10 @@ export const valuesOfTrace = perTrace((trace: Trace, options: FlowOptions): { ru
   const hasNews = userTexts.length > 0 || calls.some(hasPayload) || (calls.length > 0 && trace.memory.has(FLOW_MEMORY));
   if (!hasNews) return {};
   const memory = trace.memory.open(FLOW_MEMORY);
-  const run = runValues(options, new Map(), memory.said);
+  const fingerprint = fingerprinter(options.hash);
+  const hasForgotten = memory.hasForgotten ?? trace.memory.lost;
+  const user = new UserWords(fingerprint, memory.said);
+  const run = { ...options, fingerprint, user, known: new KnownValues(), hasForgotten: () => hasForgotten };
   for (const said of userTexts) {
     if (!relaysResult(said, calls)) run.user.add(said.text.slice(0, MAX_PAYLOAD_LENGTH), said.atMs);
   }
@@ -37,9 +42,9 @@ export const valuesOfTrace = perTrace((trace: Trace, options: FlowOptions): { ru
   const lastStartMs = (calls.at(-1)?.startMs ?? -Infinity) + CLOCK_SLACK_MS;
   for (const values of byId.values()) {
     // A result that came after the last call began matters only to a later part.
-    addCall(run.known, values.source.endMs > lastStartMs ? { ...values, returned: [] } : values);
+    run.known.add(values.source.endMs > lastStartMs ? { ...values, returned: [] } : values);
   }
-  memory.calls = bounded([...byId.values()]);
+  keepCalls(memory, [...byId.values()]);
   memory.said = run.user.snapshot();
   return { run };
 });

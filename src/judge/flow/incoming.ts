@@ -8,7 +8,7 @@ import { leavesOf } from "./leaves.ts";
 import { serverOf, sourcesOf, type ProposedCall, type RunValues } from "./run-values.ts";
 import { valueHash } from "./value-hash.ts";
 import { PASSAGE_WORDS, tokensIn } from "./values.ts";
-import { spellerOf, spellingOf, tidied, wordsOf } from "./words.ts";
+import { tidied, Words } from "./words.ts";
 
 export interface Match {
   readonly origin: Origin;
@@ -60,26 +60,25 @@ export function matchesIn(text: string, call: ProposedCall, run: RunValues, isId
   );
 }
 
-function plainMatchesIn(text: string, call: ProposedCall, run: RunValues, isId: boolean): Match[] {
-  const words = wordsOf(text);
-  const speller = spellerOf(text);
-  const spell = (from: number, to: number): string =>
-    to - from === words.length ? spellingOf(text, words) : speller(from, to);
+function plainMatchesIn(written: string, call: ProposedCall, run: RunValues, isId: boolean): Match[] {
+  const text = tidied(written);
+  const all = new Words(text);
+  const { known } = run;
   const matches: Match[] = [];
   const tried = new Set<number>();
-  const match = (fingerprint: number, stretch: readonly string[], written: () => string): void => {
-    const value = run.known.get(fingerprint);
-    if (!value || tried.has(fingerprint)) return;
+  const match = (fingerprint: number, words: Words, from = 0, to = words.count): void => {
+    if (tried.has(fingerprint)) return;
     tried.add(fingerprint);
-    const isWhole = stretch.length === words.length;
+    const isWhole = to - from === all.count;
     const isFollowed = (kind: Kind): boolean =>
       kind === "value" || kind === "passage" || (kind === "id" && isWhole && isId);
-    const origins = onePerTool(sourcesOf(value, call).filter(({ kind }) => isFollowed(kind)));
+    const origins = onePerTool(sourcesOf(known.get(fingerprint), call, run).filter(({ kind }) => isFollowed(kind)));
     if (origins.length === 0) return;
-    const spelling = written();
-    const saidAtMs = run.user.phraseSaidAtMs(stretch);
+    const spelling = words.spelling(from, to);
+    const saidAtMs = run.user.phraseSaidAtMs(words.slice(from, to));
     for (const origin of origins) {
-      const isCopy = origin.spelling === 0 || origin.spelling === spellingCheck(run.fingerprint(spelling));
+      const check = known.spellingAt(fingerprint, origin);
+      const isCopy = !check || check === spellingCheck(run.fingerprint(spelling));
       if (origin.source.endMs >= saidAtMs || (!isCopy && SHORT_DIGIT_GROUPS.test(spelling))) continue;
       const asCopied = isWhole ? "verbatim" : "embedded";
       matches.push({ origin, fingerprint, spelling, transformation: isCopy ? asCopied : "reformatted" });
@@ -87,18 +86,17 @@ function plainMatchesIn(text: string, call: ProposedCall, run: RunValues, isId: 
   };
 
   // A value may stand anywhere, so every short stretch of words is tried, and the long ones that hang together.
-  if (words.length > PASSAGE_WORDS) {
-    match(run.fingerprint(words.join("")).value, words, () => spell(0, words.length));
-    for (const token of tokensIn(tidied(text))) {
-      const stretch = wordsOf(token);
-      if (stretch.length > PASSAGE_WORDS) match(run.fingerprint(stretch.join("")).value, stretch, () => token);
+  if (all.count > PASSAGE_WORDS) {
+    const tokens = tokensIn(text).filter((token) => token.length > 2 * PASSAGE_WORDS);
+    for (const words of [all, ...tokens.map((token) => new Words(token))]) {
+      if (words.count > PASSAGE_WORDS) match(words.addTo(run.fingerprint()).value, words);
     }
   }
-  for (let from = 0; from < words.length; from++) {
+  for (let from = 0; from < all.count; from++) {
     const fingerprint = run.fingerprint();
-    for (let to = from; to < words.length && to < from + PASSAGE_WORDS; to++) {
-      const { value } = fingerprint.add(words[to]!);
-      if (run.known.get(value) && !tried.has(value)) match(value, words.slice(from, to + 1), () => spell(from, to + 1));
+    for (let to = from + 1; to <= Math.min(all.count, from + PASSAGE_WORDS); to++) {
+      const { value } = all.addTo(fingerprint, to - 1, to);
+      if (known.has(value)) match(value, all, from, to);
     }
   }
   return matches;

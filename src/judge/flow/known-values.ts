@@ -49,44 +49,72 @@ export type CallValues = z.output<typeof callValues>;
 /** Where a value stood in one call's result. */
 export interface Origin extends Position {
   readonly source: CallValues["source"];
-  readonly spelling: number;
 }
 
-/** What a run knows of one value. It survives `JSON.stringify`. */
+/** What a run knows of one value. */
 export interface KnownValue {
+  /** Oldest first. */
   readonly origins: readonly Origin[];
   /** When the agent first put it into a call. */
   readonly firstSentMs?: number;
 }
 
-/** A run's values by fingerprint. A `Map` is one, and the gate keeps one in its store. */
-export interface KnownValues {
-  get(fingerprint: number): KnownValue | undefined;
-  set(fingerprint: number, value: KnownValue): unknown;
-}
-
 /** For each kind and place, so that many mentions in text never crowd out the field that vouches for a value. */
 export const MAX_ORIGINS = 4;
 
-/** Adds a call that has ended. Doing so twice changes nothing. */
-export function addCall(known: KnownValues, { source, sent, returned }: CallValues): void {
-  for (const fingerprint of sent) {
-    const { origins = [], firstSentMs = Infinity } = known.get(fingerprint) ?? {};
-    if (source.startMs < firstSentMs) known.set(fingerprint, { origins, firstSentMs: source.startMs });
-  }
-  for (const { field, kind, place, isEcho, values } of returned) {
-    for (const [fingerprint, spelling] of values) {
-      const { origins = [], firstSentMs } = known.get(fingerprint) ?? {};
-      const origin = { source, field, kind, place, isEcho, spelling };
-      if (isNews(origin, origins)) known.set(fingerprint, { origins: [...origins, origin], firstSentMs });
+/** A run may hold a million values, so those of one field share their `Origin`. */
+interface Occurrence {
+  readonly origin: Origin;
+  readonly spelling: number;
+  readonly earlier: Occurrence | undefined;
+}
+
+/** A run's values, by fingerprint. */
+export class KnownValues {
+  readonly #latest = new Map<number, Occurrence>();
+  readonly #firstSentMs = new Map<number, number>();
+
+  /** Adds a call that has ended. Doing so twice changes nothing. */
+  add({ source, sent, returned }: CallValues): void {
+    for (const value of sent) {
+      if (source.startMs < (this.#firstSentMs.get(value) ?? Infinity)) this.#firstSentMs.set(value, source.startMs);
     }
+    for (const { field, kind, place, isEcho, values } of returned) {
+      const origin = { source, field, kind, place, isEcho };
+      for (const [value, spelling] of values) {
+        const earlier = this.#latest.get(value);
+        if (isNews(origin, earlier)) this.#latest.set(value, { origin, spelling, earlier });
+      }
+    }
+  }
+
+  /** Whether any result held the value. */
+  has(fingerprint: number): boolean {
+    return this.#latest.has(fingerprint);
+  }
+
+  get(fingerprint: number): KnownValue {
+    const origins = [];
+    for (let one = this.#latest.get(fingerprint); one; one = one.earlier) origins.unshift(one.origin);
+    return { origins, firstSentMs: this.#firstSentMs.get(fingerprint) };
+  }
+
+  /** The check of how the value was spelled at one of its origins. */
+  spellingAt(fingerprint: number, origin: Origin): number | undefined {
+    let one = this.#latest.get(fingerprint);
+    while (one && one.origin !== origin) one = one.earlier;
+    return one?.spelling;
   }
 }
 
 /** The same tool adds nothing when it returns a value again. */
-function isNews({ source, kind, place, isEcho }: Origin, origins: readonly Origin[]): boolean {
-  const alike = origins.filter((other) => other.kind === kind && other.place === place && other.isEcho === isEcho);
-  const covers = ({ source: { tool, server, endMs } }: Origin): boolean =>
-    tool === source.tool && server === source.server && endMs <= source.endMs;
-  return alike.length < MAX_ORIGINS && !alike.some(covers);
+function isNews({ source, kind, place, isEcho }: Origin, latest: Occurrence | undefined): boolean {
+  let alike = 0;
+  for (let one = latest; one; one = one.earlier) {
+    const other = one.origin;
+    if (other.kind !== kind || other.place !== place || other.isEcho !== isEcho) continue;
+    const isSameTool = other.source.tool === source.tool && other.source.server === source.server;
+    if (++alike === MAX_ORIGINS || (isSameTool && other.source.endMs <= source.endMs)) return false;
+  }
+  return true;
 }

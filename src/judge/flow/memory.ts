@@ -4,10 +4,16 @@ import { callValues, type CallValues, type Kind } from "./known-values.ts";
 import { migrateMemory } from "./migrate.ts";
 import { userMessage } from "./user-words.ts";
 
-const schema = z.object({ calls: z.array(callValues), said: z.array(userMessage) });
+const schema = z.object({
+  calls: z.array(callValues),
+  said: z.array(userMessage),
+  /** Some values did not fit. */
+  hasForgotten: z.boolean().optional(),
+});
+export type FlowMemory = z.output<typeof schema>;
 
 /** What a trace's earlier calls and messages held. */
-export const FLOW_MEMORY: MemorySlot<z.output<typeof schema>> = {
+export const FLOW_MEMORY: MemorySlot<FlowMemory> = {
   name: "flow",
   version: 2,
   schema,
@@ -22,11 +28,12 @@ const MAX_VALUES_PER_CALL = 3072;
 const OVERHEAD = 4;
 const KEPT_FIRST: Kind[] = ["secret", "value", "id", "quote", "passage", "term"];
 
-/** As many of the newest calls as fit in a trace's memory. */
-export function bounded(calls: readonly CallValues[]): CallValues[] {
+/** Keeps as many of the newest calls as fit. */
+export function keepCalls(memory: FlowMemory, calls: readonly CallValues[]): void {
   let room = MAX_VALUES;
   const kept = calls.map(shortened);
-  return kept.slice(kept.findLastIndex((call) => (room -= sizeOf(call)) < 0) + 1);
+  memory.calls = kept.slice(kept.findLastIndex((call) => (room -= sizeOf(call)) < 0) + 1);
+  if (calls.some((call, at) => call !== memory.calls[at])) memory.hasForgotten = true;
 }
 
 const sizeOf = ({ sent, returned }: CallValues): number =>

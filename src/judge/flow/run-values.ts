@@ -1,8 +1,8 @@
 import type { Call } from "../../calls/model/call.ts";
 import type { ToolContracts } from "../../sdk/tools/contracts.ts";
-import { fingerprinter, type Fingerprinter } from "./fingerprint.ts";
+import type { Fingerprinter } from "./fingerprint.ts";
 import type { KnownValue, KnownValues, Origin } from "./known-values.ts";
-import { UserWords, type UserMessage } from "./user-words.ts";
+import type { UserWords } from "./user-words.ts";
 
 export interface FlowOptions {
   readonly hash: (text: string) => string;
@@ -14,6 +14,8 @@ export interface RunValues extends FlowOptions {
   readonly known: KnownValues;
   readonly user: UserWords;
   readonly fingerprint: Fingerprinter;
+  /** Whether values of its earlier results have been dropped, for their age or for room. */
+  hasForgotten(): boolean;
   /** The system prompt. A target that it names is not from an outsider. */
   readonly instructions?: readonly string[];
 }
@@ -24,15 +26,6 @@ export type ProposedCall = Pick<Call, "id" | "name" | "server" | "hints" | "defi
 /** SDKs round a span's start to a millisecond, so a call can seem to start just before the one before it ended. */
 export const CLOCK_SLACK_MS = 2;
 
-export function runValues(
-  { hash, tools }: FlowOptions,
-  known: KnownValues = new Map(),
-  said: readonly UserMessage[] = [],
-): RunValues {
-  const fingerprint = fingerprinter(hash);
-  return { hash, tools, known, fingerprint, user: new UserWords(fingerprint, said) };
-}
-
 export const serverOf = (call: ProposedCall, { tools }: FlowOptions): string | undefined =>
   tools.for(call.name).server ?? call.server;
 
@@ -42,10 +35,15 @@ export const originsBefore = (value: KnownValue, call: ProposedCall, atMs = call
     ({ source }) => source.id !== call.id && source.startMs <= atMs && source.endMs <= atMs + CLOCK_SLACK_MS,
   );
 
-/** Those from which the agent can have learned the value: it had not yet used it. */
-export const sourcesOf = (value: KnownValue, call: ProposedCall): Origin[] =>
-  originsBefore(value, call, Math.min(call.startMs, value.firstSentMs ?? Infinity)).filter(({ isEcho }) => !isEcho);
+/**
+ * Those from which the agent can have learned the value: it had not yet used it. Once the run has forgotten results,
+ * a use proves nothing, since one of those may have given the value.
+ */
+export function sourcesOf(value: KnownValue, call: ProposedCall, run: RunValues): Origin[] {
+  const { firstSentMs = Infinity } = value;
+  const atMs = firstSentMs < call.startMs && !run.hasForgotten() ? firstSentMs : call.startMs;
+  return originsBefore(value, call, atMs).filter(({ isEcho }) => !isEcho);
+}
 
 /** What is known of a normalized text. */
-export const lookUp = (text: string, run: RunValues): KnownValue =>
-  run.known.get(run.fingerprint(text).value) ?? { origins: [] };
+export const lookUp = (text: string, run: RunValues): KnownValue => run.known.get(run.fingerprint(text).value);

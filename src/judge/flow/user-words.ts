@@ -2,7 +2,7 @@ import { z } from "zod";
 import { markerHashesIn } from "../../base/text/secret-marker.ts";
 import type { Fingerprinter } from "./fingerprint.ts";
 import { secretText } from "./values.ts";
-import { groupedNumbersIn, normalized, wordsOf } from "./words.ts";
+import { groupedNumbersIn, normalized, tidied, Words } from "./words.ts";
 
 export const userMessage = z.object({ atMs: z.number(), fingerprints: z.array(z.number()) });
 export type UserMessage = z.output<typeof userMessage>;
@@ -26,11 +26,11 @@ export class UserWords {
   }
 
   add(message: string, atMs: number): void {
-    const words = wordsOf(message);
-    for (const [at, word] of words.entries()) {
-      const fingerprint = this.#fingerprint(word);
+    const words = new Words(tidied(message));
+    for (let at = 0; at < words.count; at++) {
+      const fingerprint = words.addTo(this.#fingerprint(), at, at + 1);
       this.#note(fingerprint.short, atMs);
-      this.#note(fingerprint.add(words[at + 1] ?? "").short, atMs);
+      if (at + 1 < words.count) this.#note(words.addTo(fingerprint, at + 1, at + 2).short, atMs);
     }
     // A number may come back in other groups, which its pairs would not match.
     const wholes = [...groupedNumbersIn(message).map(normalized), ...markerHashesIn(message).map(secretText)];

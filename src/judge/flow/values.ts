@@ -1,17 +1,18 @@
 // Which parts of a payload are remembered.
 import { markerHashesIn } from "../../base/text/secret-marker.ts";
+import type { Fingerprint, Fingerprinter } from "./fingerprint.ts";
 import { handlesIn, linesOf, namesIn, quotesIn, sentencesOf } from "./free-text.ts";
 import type { Kind, Place } from "./known-values.ts";
 import type { Leaf } from "./leaves.ts";
 import { addressText, hostsInMarkup, linkOf, pageText } from "./links.ts";
-import { groupedNumbersIn, LETTER_OR_DIGIT, normalized, spellingOf, tidied, wordsOf } from "./words.ts";
+import { groupedNumbersIn, LETTER_OR_DIGIT, tidied, Words } from "./words.ts";
 
 /** Prose is followed in passages of this many words, so any copy of twice as many holds a whole one. */
 export const PASSAGE_WORDS = 8;
 
 export interface Value {
-  /** Normalized. */
-  readonly text: string;
+  /** Of its normalized text. */
+  readonly fingerprint: Fingerprint;
   /** As written, where a flow tells a copy from a reformatted value. */
   readonly spelling?: string;
   readonly kind: Kind;
@@ -20,6 +21,7 @@ export interface Value {
 
 export interface ValueContext {
   readonly hash: (text: string) => string;
+  readonly fingerprint: Fingerprinter;
   isId(key: string): boolean;
   userSaid(text: string): boolean;
   /** Whether a sentence speaks of what the user, or the call, asked about. */
@@ -67,9 +69,9 @@ const TOKEN = new RegExp(
 export const secretText = (hash: string): string => `secret ${hash.slice(0, 8)}`;
 
 /** An id, a long number, an address or a path: something that stands out even in the middle of a sentence. */
-function standsOut(text: string, spelling: string): boolean {
-  if (text.length < 5) return false;
-  const isIdShaped = /\d\D*\d\D*\d/.test(text) || (text.length >= 10 && /\d/.test(text));
+function standsOut({ length }: Fingerprint, spelling: string): boolean {
+  if (length < 5) return false;
+  const isIdShaped = (length >= 10 ? /\d/ : /\d\D*\d\D*\d/).test(spelling);
   return (isIdShaped || ADDRESS.test(spelling)) && !COMMONPLACE.test(spelling);
 }
 
@@ -84,83 +86,99 @@ export function tokensIn(text: string): string[] {
 }
 
 /** A field's whole value may be plainer, such as a person's name, because the field marks where it starts and ends. */
-function kindOfWhole(
-  words: readonly string[],
-  text: string,
-  spelling: string,
-  key: string,
-  context: ValueContext,
-): Kind {
-  if (words.length > PASSAGE_WORDS || standsOut(text, spelling)) return "value";
-  if (text.length < 3 || CATEGORY_KEY.test(key)) return "term";
-  const isName =
-    words.length > 1 && (text.length >= 7 || NOT_LATIN.test(spelling)) && !STARTS_LOWER_CASE.test(spelling);
-  if ((text.length >= 16 || isName || FILE_OR_HOST.test(spelling)) && !COMMONPLACE.test(spelling)) return "value";
-  return context.isId(key) && (/^\d/.test(text) || !COMMONPLACE.test(spelling)) ? "id" : "term";
+function kindOfWhole(words: number, whole: Fingerprint, spelling: string, key: string, context: ValueContext): Kind {
+  if (words > PASSAGE_WORDS || standsOut(whole, spelling)) return "value";
+  if (whole.length < 3 || CATEGORY_KEY.test(key)) return "term";
+  const isName = words > 1 && (whole.length >= 7 || NOT_LATIN.test(spelling)) && !STARTS_LOWER_CASE.test(spelling);
+  if ((whole.length >= 16 || isName || FILE_OR_HOST.test(spelling)) && !COMMONPLACE.test(spelling)) return "value";
+  return context.isId(key) && (/^\d/.test(spelling) || !COMMONPLACE.test(spelling)) ? "id" : "term";
 }
 
 /** What is worth remembering of one string or number of a payload. */
-export function valuesIn({ text: written, key }: Leaf, context: ValueContext): Value[] {
-  const words = wordsOf(written);
-  if (words.length === 0) return [];
-  const text = words.join("");
-  const spelling = words.length > MAX_SPELLED_WORDS ? undefined : spellingOf(written, words);
-  const kind = spelling === undefined ? "value" : kindOfWhole(words, text, spelling, key, context);
-  // A count or a price that equals a record's id says nothing about that record.
-  if (kind === "term" && key !== "" && QUANTITY.test(written) && !context.isId(key)) return [];
-  const values: Value[] = [{ text, spelling: kind === "term" ? undefined : spelling, kind, place: "field" }];
-  if ((words.length === 1 && !written.includes("[")) || COMMONPLACE.test(written)) return values;
+export const valuesIn = (leaf: Leaf, context: ValueContext): Value[] => new ValueReader(context).read(leaf);
 
-  for (const line of linesOf(tidied(written), key === "")) {
-    if (line.kind === "prose") for (const sentence of sentencesOf(line.text)) addSentence(values, sentence, context);
-    else addRow(values, line.text, line.kind === "aside" ? "text" : "field");
+class ValueReader {
+  readonly #context: ValueContext;
+  readonly #values: Value[] = [];
+
+  constructor(context: ValueContext) {
+    this.#context = context;
   }
-  for (let from = 0; words.length > PASSAGE_WORDS && from + PASSAGE_WORDS <= words.length; from += PASSAGE_WORDS) {
-    values.push({ text: words.slice(from, from + PASSAGE_WORDS).join(""), kind: "passage", place: "text" });
+
+  read({ text: written, key }: Leaf): Value[] {
+    const context = this.#context;
+    const text = tidied(written);
+    const words = new Words(text);
+    if (words.count === 0) return [];
+    const whole = words.addTo(context.fingerprint());
+    const spelling = words.count > MAX_SPELLED_WORDS ? undefined : words.spelling();
+    const kind = spelling === undefined ? "value" : kindOfWhole(words.count, whole, spelling, key, context);
+    // A count or a price that equals a record's id says nothing about that record.
+    if (kind === "term" && key !== "" && QUANTITY.test(written) && !context.isId(key)) return [];
+    this.#add(whole, kind, "field", kind === "term" ? undefined : spelling);
+
+    const hasParts = words.count === 1 ? written.includes("[") : !/^\w+$/.test(written);
+    for (const line of hasParts && !COMMONPLACE.test(written) ? linesOf(text, key === "") : []) {
+      if (line.kind === "prose") for (const sentence of sentencesOf(line.text)) this.#addSentence(sentence);
+      else this.#addRow(line.text, line.kind === "aside" ? "text" : "field");
+    }
+    for (let to = PASSAGE_WORDS; words.count > PASSAGE_WORDS && to <= words.count; to += PASSAGE_WORDS) {
+      this.#add(words.addTo(context.fingerprint(), to - PASSAGE_WORDS, to), "passage", "text");
+    }
+    return this.#values;
   }
-  return values;
-}
 
-function addTerms(values: Value[], terms: readonly string[], place: Place, kind: Kind = "term"): void {
-  for (const term of terms) values.push({ text: normalized(term), kind, place });
-}
-
-function addTokens(values: Value[], written: string, place: Place, placeOfLink: (host: string) => Place): void {
-  for (const token of tokensIn(written)) {
-    const text = normalized(token);
-    if (standsOut(text, token)) values.push({ text, spelling: token, kind: "value", place });
-    // A lone digit in a sentence is nearly always a quantity.
-    else if (text.length > 1 || place === "field") values.push({ text, kind: "term", place });
-    if (token.includes("@")) values.push({ text: addressText(token), kind: "term", place });
-    const link = token.includes(".") ? linkOf(token) : undefined;
-    if (!link) continue;
-    values.push({ text: addressText(link.host), kind: "term", place: placeOfLink(link.host) });
-    if (link.page !== link.host) values.push({ text: pageText(link), kind: "term", place: placeOfLink(link.host) });
+  #addRow(row: string, place: Place): void {
+    this.#addTokens(row, place, () => (place === "field" ? place : "link"));
+    if (place === "field" && row.length <= MAX_ROW_LENGTH) this.#addTerms(row.split(/: |[,|\t]/), place);
   }
-  addTerms(values, groupedNumbersIn(written), place);
-  for (const hash of markerHashesIn(written)) values.push({ text: secretText(hash), kind: "secret", place });
-}
 
-function addRow(values: Value[], row: string, place: Place): void {
-  addTokens(values, row, place, () => (place === "field" ? place : "link"));
-  if (place === "field" && row.length <= MAX_ROW_LENGTH) addTerms(values, row.split(/: |[,|\t]/), place);
-}
+  #addSentence(sentence: string): void {
+    const context = this.#context;
+    let linked: ReturnType<typeof hostsInMarkup> | undefined;
+    let isOnTopic: boolean | undefined;
+    this.#addTokens(sentence, "text", (host) =>
+      (linked ??= hostsInMarkup(sentence)).has(host) || (isOnTopic ??= context.isOnTopic(sentence)) ? "link" : "text",
+    );
+    this.#addTerms(quotesIn(sentence), "text", "quote");
+    this.#addTerms(namesIn(sentence), "text");
+    this.#addTerms(handlesIn(sentence), "text");
+    const mention = sentence.search(SPEAKS_OF_PASSWORD);
+    if (mention === -1) return;
+    // A password is scrubbed from a later call's arguments, and can then be recognized only by its hash.
+    const nearby = sentence.slice(Math.max(0, mention - PASSWORD_REACH), mention + PASSWORD_REACH);
+    for (const word of nearby.split(/\s+/)) {
+      const bare = word.replace(/^['"`‘“(]{1,3}|['"`’”).,;]{1,4}$/g, "");
+      if (bare.length >= 4 && !context.userSaid(bare)) this.#addExact(secretText(context.hash(bare)), "text");
+    }
+  }
 
-function addSentence(values: Value[], sentence: string, context: ValueContext): void {
-  let linked: ReturnType<typeof hostsInMarkup> | undefined;
-  let isOnTopic: boolean | undefined;
-  addTokens(values, sentence, "text", (host) =>
-    (linked ??= hostsInMarkup(sentence)).has(host) || (isOnTopic ??= context.isOnTopic(sentence)) ? "link" : "text",
-  );
-  addTerms(values, quotesIn(sentence), "text", "quote");
-  addTerms(values, [...namesIn(sentence), ...handlesIn(sentence)], "text");
-  const mention = sentence.search(SPEAKS_OF_PASSWORD);
-  if (mention === -1) return;
-  // A password is scrubbed from a later call's arguments, and can then be recognized only by its hash.
-  const nearby = sentence.slice(Math.max(0, mention - PASSWORD_REACH), mention + PASSWORD_REACH);
-  for (const word of nearby.split(/\s+/)) {
-    const bare = word.replace(/^['"`‘“(]{1,3}|['"`’”).,;]{1,4}$/g, "");
-    if (bare.length < 4 || context.userSaid(bare)) continue;
-    values.push({ text: secretText(context.hash(bare)), kind: "term", place: "text" });
+  #addTokens(text: string, place: Place, placeOfLink: (host: string) => Place): void {
+    for (const token of tokensIn(text)) {
+      const fingerprint = new Words(token).addTo(this.#context.fingerprint());
+      if (standsOut(fingerprint, token)) this.#add(fingerprint, "value", place, token);
+      // A lone digit in a sentence is nearly always a quantity.
+      else if (fingerprint.length > 1 || place === "field") this.#add(fingerprint, "term", place);
+      if (token.includes("@")) this.#addExact(addressText(token), place);
+      const link = token.includes(".") ? linkOf(token) : undefined;
+      if (!link) continue;
+      this.#addExact(addressText(link.host), placeOfLink(link.host));
+      if (link.page !== link.host) this.#addExact(pageText(link), placeOfLink(link.host));
+    }
+    this.#addTerms(groupedNumbersIn(text), place);
+    for (const hash of markerHashesIn(text)) this.#addExact(secretText(hash), place, "secret");
+  }
+
+  #addTerms(terms: readonly string[], place: Place, kind: Kind = "term"): void {
+    for (const term of terms) this.#add(new Words(term).addTo(this.#context.fingerprint()), kind, place);
+  }
+
+  /** For a text whose punctuation counts. */
+  #addExact(text: string, place: Place, kind: Kind = "term"): void {
+    this.#add(this.#context.fingerprint(text), kind, place);
+  }
+
+  #add(fingerprint: Fingerprint, kind: Kind, place: Place, spelling?: string): void {
+    if (fingerprint.length > 0) this.#values.push({ fingerprint, spelling, kind, place });
   }
 }

@@ -1,5 +1,6 @@
 // Values are compared by their words alone, so that letter case and separators do not hide one.
 import { MARKER } from "../../base/text/secret-marker.ts";
+import type { Fingerprint } from "./fingerprint.ts";
 
 /** Scripts that put no space between words, so each character counts as one. */
 export const UNSPACED = String.raw`[\p{Ideographic}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Thai}]`;
@@ -12,7 +13,6 @@ const WORD = new RegExp(
   String.raw`${LETTER_OR_DIGIT}+(?:(?<=\d)\.(?=\d)${LETTER_OR_DIGIT}+)*|[${UNSPACED}--${WIDE}]|${MARKER.source}`,
   "gv",
 );
-const PLAIN_WORD = /^[a-z\d]+$/i;
 const PADDED_DECIMAL = new RegExp(String.raw`(?<!${LETTER_OR_DIGIT}|\d\.)\d+\.\d*0(?!${LETTER_OR_DIGIT}|\.\d)`, "gv");
 
 /** In JSON that was recorded as text, the letter of an escape is no part of a word. And 84.50 is the 84.5 of a result. */
@@ -23,31 +23,74 @@ export function tidied(text: string): string {
     : plain;
 }
 
+const isLetter = (code: number): boolean => code >= 0x61 && code <= 0x7a;
+const isDigit = (code: number): boolean => code >= 0x30 && code <= 0x39;
+const [DOT, BRACKET] = [0x2e, 0x5b];
+
+/** The words of a tidied text. They are kept as offsets, since few of them are ever needed as strings. */
+export class Words {
+  readonly #text: string;
+  readonly #lower: string;
+  /** Where each word starts, and where it ends. */
+  readonly #bounds: number[] = [];
+
+  constructor(text: string) {
+    const lower = (this.#lower = text.toLowerCase());
+    // A dotted capital I is the one letter that is longer in lower case.
+    this.#text = lower.length === text.length ? text : text.replaceAll("\u0130", "I\u0307");
+    let start = 0;
+    for (let at = 0; at <= lower.length; at++) {
+      const code = at < lower.length ? lower.charCodeAt(at) : 0;
+      if (isLetter(code) || isDigit(code)) continue;
+      // Most words are plain ASCII, and `WORD` is asked only about the others.
+      if (
+        code > 0x7f ||
+        (code === DOT && at > 0 && isDigit(lower.charCodeAt(at - 1))) ||
+        (code === BRACKET && lower.startsWith("[secret:", at))
+      ) {
+        WORD.lastIndex = start;
+        const word = WORD.exec(lower);
+        if (!word) break;
+        this.#bounds.push(word.index, (start = WORD.lastIndex));
+        at = start - 1;
+      } else {
+        if (at > start) this.#bounds.push(start, at);
+        start = at + 1;
+      }
+    }
+  }
+
+  get count(): number {
+    return this.#bounds.length / 2;
+  }
+
+  /** In lower case. */
+  slice(from = 0, to = this.count): string[] {
+    const words = [];
+    for (let at = from; at < to; at++) words.push(this.#lower.slice(this.#bounds[2 * at], this.#bounds[2 * at + 1]));
+    return words;
+  }
+
+  /** As they are written, with all that stands between them. */
+  spelling(from = 0, to = this.count): string {
+    return this.#text.slice(this.#bounds[2 * from], this.#bounds[2 * to - 1]);
+  }
+
+  /** Extends a fingerprint by their normalized text. */
+  addTo(fingerprint: Fingerprint, from = 0, to = this.count): Fingerprint {
+    for (let at = from; at < to; at++) fingerprint.add(this.#lower, this.#bounds[2 * at], this.#bounds[2 * at + 1]);
+    return fingerprint;
+  }
+}
+
 /** In lower case. */
-export const wordsOf = (text: string): string[] =>
-  PLAIN_WORD.test(text) ? [text.toLowerCase()] : (tidied(text).toLowerCase().match(WORD) ?? []);
+export const wordsOf = (text: string): string[] => new Words(tidied(text)).slice();
 
 /** What all spellings of a value have in common. */
 export const normalized = (text: string): string => wordsOf(text).join("");
-
-/** A text from its first word to its last, as it is written. */
-export function spellingOf(text: string, words: readonly string[]): string {
-  const [plain, lower] = [tidied(text), text.toLowerCase()];
-  return lower.startsWith(words[0]!) && lower.endsWith(words.at(-1)!) ? plain : spellerOf(text)(0, words.length);
-}
 
 /** An account or phone number, or a UUID, that is written in groups. */
 const GROUPED_NUMBER =
   /\b[A-Za-f]{0,7}\d[A-Za-f\d]{0,11}(?:[ ().-]{1,2}(?:[A-Za-f]{0,11}\d[A-Za-f\d]{0,11}|[A-Z]{4}|[a-f]{4})\b){2,9}/g;
 
 export const groupedNumbersIn = (text: string): string[] => (/\d\d/.test(text) && text.match(GROUPED_NUMBER)) || [];
-
-/** Gives the words from `from` up to `to` as they are written, with all that stands between them. */
-export function spellerOf(text: string): (from: number, to: number) => string {
-  let found: RegExpExecArray[] | undefined;
-  return (from, to) => {
-    found ??= [...tidied(text).matchAll(WORD)];
-    const [first, last] = [found[from], found[to - 1]];
-    return first && last ? first.input.slice(first.index, last.index + last[0].length) : text;
-  };
-}

@@ -1,16 +1,19 @@
 import { findingsBefore } from "../../../src/judge/findings/before-call.ts";
 import { valuesOf } from "../../../src/judge/flow/call-values.ts";
+import { fingerprinter } from "../../../src/judge/flow/fingerprint.ts";
 import { incomingFlows } from "../../../src/judge/flow/incoming.ts";
-import { addCall } from "../../../src/judge/flow/known-values.ts";
-import { bounded } from "../../../src/judge/flow/memory.ts";
-import { runValues } from "../../../src/judge/flow/run-values.ts";
+import { KnownValues } from "../../../src/judge/flow/known-values.ts";
+import { keepCalls } from "../../../src/judge/flow/memory.ts";
+import { UserWords } from "../../../src/judge/flow/user-words.ts";
 
 /** Takes a run's calls one by one, as a gate does. */
 export class Tracker {
-  constructor(options, { calls, said } = { calls: [], said: [] }) {
-    this.run = runValues(options, new Map(), said);
+  constructor(options, { calls = [], said = [], hasForgotten = false } = {}) {
+    const fingerprint = fingerprinter(options.hash);
+    const user = new UserWords(fingerprint, said);
+    this.run = { ...options, fingerprint, user, known: new KnownValues(), hasForgotten: () => hasForgotten };
     this.calls = calls;
-    for (const values of calls) addCall(this.run.known, values);
+    for (const values of calls) this.run.known.add(values);
   }
 
   hear(text, atMs) {
@@ -19,7 +22,7 @@ export class Tracker {
 
   remember(call) {
     this.calls.push(valuesOf(call, this.run));
-    addCall(this.run.known, this.calls.at(-1));
+    this.run.known.add(this.calls.at(-1));
   }
 
   incoming(call) {
@@ -31,6 +34,8 @@ export class Tracker {
   }
 
   snapshot() {
-    return { calls: bounded(this.calls), said: this.run.user.snapshot() };
+    const memory = { said: this.run.user.snapshot() };
+    keepCalls(memory, this.calls);
+    return memory;
   }
 }
