@@ -100,7 +100,9 @@ console.log(
 );
 for (const { name, byMinute } of peaks) console.log(`${name}, by minute: ${byMinute.map(Math.round).join(" ")}`);
 console.log(`resident MiB at the peak: ${Math.round(peakMiB)}, of a limit of ${Math.round(LIMIT_MIB)}`);
-console.log(`disk MiB afterwards: ${Math.round(rememberedMiB)}, and ${Math.round(leftMiB)} once trace memory had expired`);
+console.log(
+  `disk MiB afterwards: ${Math.round(rememberedMiB)}, and ${Math.round(leftMiB)} once trace memory had expired`,
+);
 console.log(
   `health: ${probes.failed} of ${probes.latenciesMs.length} probes failed; slowest ${Math.round(Math.max(...probes.latenciesMs))} ms`,
 );

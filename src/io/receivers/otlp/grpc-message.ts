@@ -1,7 +1,7 @@
 import type { Http2Session, ServerHttp2Stream } from "node:http2";
 import * as grpc from "@grpc/grpc-js";
 import type { Ticket } from "../../../sdk/components/receiver.ts";
-import { isCompressed, reserveChunk } from "./admission.ts";
+import { isCompressed, reserveChunk } from "./body.ts";
 import { Rejection, tooSlow } from "./replies.ts";
 
 export type Call = grpc.ServerReadableStream<Buffer, Buffer>;

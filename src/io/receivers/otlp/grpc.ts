@@ -8,10 +8,11 @@ import { GRPC_METHODS } from "../../../platform/net/otlp.ts";
 import { STATUS_TRAILER } from "../../../platform/net/rpc-status.ts";
 import { secureServer } from "../../../platform/net/tls.ts";
 import type { ReceiverContext } from "../../../sdk/components/receiver.ts";
-import { Admission, inflate } from "./admission.ts";
+import { inflate } from "./body.ts";
 import type { GrpcSettings } from "./config.ts";
 import { closed, exposeStream, readMessage, type Call } from "./grpc-message.ts";
 import { InFlight, type RunningServer } from "./in-flight.ts";
+import { ticketOpener } from "./open-ticket.ts";
 import { encodeReceipt, toRejection } from "./replies.ts";
 
 const GOODBYE_MS = 250;
@@ -31,12 +32,12 @@ function serverOptions(settings: GrpcSettings, maxBytes: number): grpc.ServerOpt
 }
 
 export async function serveGrpc(settings: GrpcSettings, context: ReceiverContext): Promise<RunningServer> {
-  const admission = new Admission(context, "grpc", settings.auth);
+  const openTicket = ticketOpener(context, "grpc", settings.auth);
   const inFlight = new InFlight();
   const maxBytes = settings.max_recv_msg_size_mib * 2 ** 20;
 
   async function receive(signal: Signal, call: Call): Promise<Buffer> {
-    const ticket = admission.open(signal, call.metadata.get("authorization")[0]?.toString());
+    const ticket = openTicket(signal, call.metadata.get("authorization")[0]?.toString());
     try {
       const { message, compressed } = await readMessage(call, settings.read_timeout, ticket);
       const body = compressed ? await inflate(message, maxBytes, ticket) : message;

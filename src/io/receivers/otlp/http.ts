@@ -7,10 +7,11 @@ import { MEDIA_TYPES } from "../../../platform/net/otlp.ts";
 import { secureServer } from "../../../platform/net/tls.ts";
 import type { ReceiverContext, Ticket } from "../../../sdk/components/receiver.ts";
 import { mediaType, revealHeaders } from "../../../sdk/settings/headers.ts";
-import { Admission, inflate, isCompressed, reserveChunk } from "./admission.ts";
+import { inflate, isCompressed, reserveChunk } from "./body.ts";
 import type { HttpSettings } from "./config.ts";
 import { corsHeaders } from "./cors.ts";
 import { InFlight, type RunningServer } from "./in-flight.ts";
+import { ticketOpener } from "./open-ticket.ts";
 import { encodeReceipt, Rejection, tooLarge, tooSlow, toRejection } from "./replies.ts";
 
 const ENCODINGS = new Map<string, Encoding>([
@@ -72,7 +73,7 @@ function rejectionHeaders({ codes, retryAfterMs }: Rejection): http.OutgoingHttp
 }
 
 export async function serveHttp(settings: HttpSettings, context: ReceiverContext): Promise<RunningServer> {
-  const admission = new Admission(context, "http", settings.auth);
+  const openTicket = ticketOpener(context, "http", settings.auth);
   const inFlight = new InFlight();
   const addCorsHeaders = settings.cors && corsHeaders(settings.cors);
   const fixedHeaders = revealHeaders(settings.response_headers);
@@ -85,7 +86,7 @@ export async function serveHttp(settings: HttpSettings, context: ReceiverContext
       throw new Rejection("unknown_media_type", `Content-Type must be ${MEDIA_TYPES.proto} or ${MEDIA_TYPES.json}.`);
     }
     const compressed = isCompressed(request.headers["content-encoding"]);
-    const ticket = admission.open(signal, request.headers.authorization);
+    const ticket = openTicket(signal, request.headers.authorization);
     try {
       const sent = await readBody(request, settings, ticket);
       const body = compressed ? await inflate(sent, settings.max_request_body_size, ticket) : sent;

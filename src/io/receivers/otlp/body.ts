@@ -1,32 +1,7 @@
 import { createUnzip } from "node:zlib";
-import type { Signal } from "../../../base/model/batch.ts";
 import { errorCode } from "../../../base/util/errors.ts";
-import type { AuthSettings } from "../../../platform/net/settings.ts";
-import type { ReceiverContext, Ticket } from "../../../sdk/components/receiver.ts";
+import type { Ticket } from "../../../sdk/components/receiver.ts";
 import { Rejection, tooLarge } from "./replies.ts";
-
-/** The checks that both transports make from the headers alone, before a byte of the body is kept. */
-export class Admission {
-  readonly #context: ReceiverContext;
-  readonly #transport: string;
-  readonly #auth: AuthSettings | undefined;
-
-  constructor(context: ReceiverContext, transport: string, auth: AuthSettings | undefined) {
-    this.#context = context;
-    this.#transport = transport;
-    this.#auth = auth;
-  }
-
-  open(signal: Signal, authorization: string | undefined): Ticket {
-    if (this.#auth && !this.#context.extension(this.#auth.authenticator)?.authenticate?.(authorization)) {
-      throw new Rejection("unauthenticated", "The Authorization header is missing, or its token is wrong.");
-    }
-    if (!this.#context.signals.has(signal)) {
-      throw new Rejection("not_served", `No ${signal} pipeline lists this receiver.`);
-    }
-    return this.#context.open(signal, this.#transport);
-  }
-}
 
 /** Reads the header that names a request's compression. */
 export function isCompressed(algorithm = ""): boolean {
