@@ -26,10 +26,12 @@ function asStandard(key: string, value: Value): Value | undefined {
 }
 
 /** For each standard key, the sources to copy it from. The first that holds a value is used. */
-export type Aliases = readonly (readonly [key: string, source: string])[];
+export type Aliases = readonly { readonly key: string; readonly source: string; readonly attribute: string }[];
 
 export const aliasesOf = (table: Readonly<Record<string, string | readonly string[] | undefined>>): Aliases =>
-  Object.entries(table).flatMap(([key, sources = []]) => [sources].flat().map((source) => [key, source] as const));
+  Object.entries(table).flatMap(([key, sources = []]) =>
+    [sources].flat().map((source) => ({ key, source, attribute: source.replace(/#.*/s, "") })),
+  );
 
 /** Adds a standard key, and lists it as added. It overwrites nothing. */
 export function add(attributes: Attributes, key: string, value: Value | undefined): void {
@@ -42,5 +44,7 @@ export function add(attributes: Attributes, key: string, value: Value | undefine
 }
 
 export function copy(attributes: Attributes, aliases: Aliases): void {
-  for (const [key, source] of aliases) add(attributes, key, valueAt(attributes, source));
+  for (const { key, source, attribute } of aliases) {
+    if (attributes.has(attribute) && !attributes.has(key)) add(attributes, key, valueAt(attributes, source));
+  }
 }

@@ -16,13 +16,13 @@ import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import { add, aliasesOf, copy } from "./additions.ts";
 import { compileShape, toolSpanShape } from "./own-shapes.ts";
 
-const RENAMED = [...DEPRECATED].flatMap(([old, key]) => (key === undefined ? [] : [[key, old] as const]));
+const RENAMED = [...DEPRECATED].flatMap(([old, key]) => (key === undefined ? [] : aliasesOf({ [key]: old })));
 const BUILT_IN = [...RENAMED, ...aliasesOf(ALIASES)];
-const WITHOUT_USAGE = BUILT_IN.filter(([key]) => !key.startsWith("gen_ai.usage."));
+const WITHOUT_USAGE = BUILT_IN.filter(({ key }) => !key.startsWith("gen_ai.usage."));
 const CODING_AGENT = aliasesOf(CODING_AGENT_ALIASES);
 const KINDS = Object.entries(OPERATIONS).map(([key, values]) => [key, new Map(Object.entries(values))] as const);
 const OTHER_KEYS = ["mcp.server.name", "error.type", "error.message"];
-const WRITTEN_KEYS = [...new Set([...KEY_TYPES.keys(), ...BUILT_IN.map(([key]) => key), ...OTHER_KEYS])];
+const WRITTEN_KEYS = [...new Set([...KEY_TYPES.keys(), ...BUILT_IN.map(({ key }) => key), ...OTHER_KEYS])];
 
 /** An agent, a chain or a step repeats the usage of the model calls beneath it, which a back end would count twice. */
 function isWrapper(attributes: Attributes): boolean {
@@ -35,6 +35,7 @@ function addDialectKeys(span: Span): void {
   add(attributes, "mcp.method.name", mcpMethodInName(span.name));
   const tool = ToolSpan.of(span);
   if (!tool) {
+    if (attributes.has("gen_ai.operation.name")) return;
     for (const [key, operations] of KINDS) {
       add(attributes, "gen_ai.operation.name", operations.get(stringAt(attributes, key) ?? ""));
     }
