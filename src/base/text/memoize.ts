@@ -20,3 +20,33 @@ export function memoizeByName<Answer extends {} | null>(answerFor: (name: string
     return answer;
   };
 }
+
+const MAX_BRIEF_ENTRIES = 1024;
+
+/** A map that may hold content, because it empties itself as soon as the work at hand pauses. */
+export class BriefMap<Key, Value> extends Map<Key, Value> {
+  #isEmptying = false;
+
+  override set(key: Key, value: Value): this {
+    if (this.size >= MAX_BRIEF_ENTRIES) this.clear();
+    if (!this.#isEmptying) {
+      this.#isEmptying = true;
+      queueMicrotask(() => {
+        this.#isEmptying = false;
+        this.clear();
+      });
+    }
+    return super.set(key, value);
+  }
+}
+
+/** Like `memoizeByName`, for content that the spans of one batch share, such as a conversation's id. */
+export function memoizeBriefly(answerFor: (text: string) => string, maxLength = MAX_NAME_LENGTH): (text: string) => string {
+  const answers = new BriefMap<string, string>();
+  return (text) => {
+    if (text.length > maxLength) return answerFor(text);
+    let answer = answers.get(text);
+    if (answer === undefined) answers.set(text, (answer = answerFor(text)));
+    return answer;
+  };
+}

@@ -18,7 +18,8 @@ export const CODING_AGENT_KEYS: Allowlist = {
       output_format memory_type os_arch os_platform extension_name edit_surface edit_source reply_type partner_agent
       participant skill_name`,
     names: "mcp_servers mcp_tools extensions core_tools_enabled",
-    label: "tool_name tool_name_safe function_name mcp_tool_name agent_name agent_type subagent_type",
+    label: "tool_name tool_name_safe function_name mcp_tool_name",
+    agent: "agent_name agent_type subagent_type",
     server: "mcp_server mcp_server_name server_name",
     slug: "model model_name canonical_model final_model decision_model embedding_model",
     language: "language language_id programming_language",
@@ -74,7 +75,7 @@ export const CODING_AGENT_KEYS: Allowlist = {
   "tool.": { id: "call_id" },
   "turn.": { number: "index" },
   "user.": { hash: "account_id account_uuid" },
-  "workflow.": { id: "run_id", label: "name" },
+  "workflow.": { id: "run_id", agent: "name" },
   "anthropic.": { server: "mcp.server.name", word: "provider" },
   "copilot_chat.": {
     name: "debug_name hook_type hook_result_kind edit.source edit.outcome",

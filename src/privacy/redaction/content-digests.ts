@@ -2,6 +2,7 @@ import { createHmac } from "node:crypto";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { MasterKey } from "../../base/keys/key.ts";
 import type { Attributes } from "../../base/model/common.ts";
+import { memoizeBriefly } from "../../base/text/memoize.ts";
 import { CONTENT_ATTRIBUTES, type ContentKind } from "../../sdk/attributes/redaction.ts";
 
 /** A few milliseconds of hashing. */
@@ -19,16 +20,18 @@ function record(attributes: Attributes, kind: ContentKind, hash: string, bytes: 
 /** Writes the hash and the size of content. A very large item's is hashed in turns, while other requests go on. */
 export class ContentDigests {
   readonly #key: MasterKey;
+  readonly #hash: (text: string) => string;
   readonly #waiting: Waiting[] = [];
   #itemLength = 0;
 
   constructor(key: MasterKey) {
     this.#key = key;
+    this.#hash = memoizeBriefly(key.hash);
   }
 
   write(attributes: Attributes, kind: ContentKind, text: string): void {
     this.#itemLength += text.length;
-    if (this.#itemLength <= TURN_LENGTH) return record(attributes, kind, this.#key.hash(text), Buffer.byteLength(text));
+    if (this.#itemLength <= TURN_LENGTH) return record(attributes, kind, this.#hash(text), Buffer.byteLength(text));
     // Holds their place in the order of attributes.
     record(attributes, kind, "", 0);
     this.#waiting.push([attributes, kind, text]);

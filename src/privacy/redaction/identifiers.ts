@@ -4,7 +4,7 @@ import { passesLuhn } from "../secrets/cards.ts";
 export const IDENTIFIER_KINDS = ["email", "iban", "card", "national_id", "phone", "ip", "home"] as const;
 export type IdentifierKind = (typeof IDENTIFIER_KINDS)[number];
 
-export interface IdentifierRule {
+interface IdentifierRule {
   readonly kind: IdentifierKind;
   /** Global. Every repeat is bounded, or starts only at the head of a run, so that time stays linear. */
   readonly pattern: RegExp;
@@ -25,81 +25,97 @@ function checkedIban(found: string): string | undefined {
 
 /** The pattern where it is not part of a longer word, a decimal fraction or one of our hashes. It may follow `\n`. */
 const alone = (pattern: RegExp): RegExp =>
-  new RegExp(
-    String.raw`(?:(?<![A-Za-z\d]|\d\.|\bh_)|(?<=\\[nrt]))(?:${pattern.source})(?![A-Za-z\d]|\.\d)`,
-    `g${pattern.flags}`,
-  );
+  new RegExp(String.raw`(?:(?<![A-Za-z\d]|\d\.|\bh_)|(?<=\\[nrt]))(?:${pattern.source})(?![A-Za-z\d]|\.\d)`, "g");
 
 /** Applied in this order: an IBAN holds what could pass for a card, and a card what could pass for a phone number. */
-export const IDENTIFIER_RULES: readonly IdentifierRule[] = [
-  {
-    kind: "email",
-    // An apostrophe may be in a name, but one in front is a quote.
-    pattern:
-      /(?:(?<![\p{L}\p{N}._%+-]|\\(?=[nrt]))|(?<=\\[nrt]))[\p{L}\p{N}._%+-]{1,256}(?:'[\p{L}\p{N}._%+-]{0,64}){0,2}(?:@|%40)(?:[\p{L}\p{N}-]{1,63}\.){1,8}\p{L}{2,24}/gu,
-    canonical: (found) => found.replace("%40", "@").toLowerCase(),
-  },
-  { kind: "iban", pattern: alone(/[A-Z]{2}\d\d[A-Z\d]{11,30}/i), canonical: checkedIban },
-  { kind: "iban", pattern: alone(/[A-Z]{2}\d\d(?: [A-Z\d]{4}){2,7}(?: [A-Z\d]{1,3})?/), canonical: checkedIban },
+const NUMBERS: readonly (readonly [IdentifierKind, RegExp, IdentifierRule["canonical"]])[] = [
+  ["iban", /[A-Za-z]{2}\d\d[A-Za-z\d]{11,30}/, checkedIban],
+  ["iban", /[A-Z]{2}\d\d(?: [A-Z\d]{4}){2,7}(?: [A-Z\d]{1,3})?/, checkedIban],
   // Again without the short last group, which may have been the next word.
-  { kind: "iban", pattern: alone(/[A-Z]{2}\d\d(?: [A-Z\d]{4}){3,7}/), canonical: checkedIban },
-  {
-    kind: "card",
-    pattern: alone(/[2-6]\d{12,18}|[2-6]\d{3}(?:[ -]\d{4}){3}|3\d{3}[ -]\d{6}[ -]\d{4,5}/),
-    canonical: luhnDigits,
-  },
+  ["iban", /[A-Z]{2}\d\d(?: [A-Z\d]{4}){3,7}/, checkedIban],
+  ["card", /[2-6]\d{12,18}|[2-6]\d{3}(?:[ -]\d{4}){3}|3\d{3}[ -]\d{6}[ -]\d{4,5}/, luhnDigits],
   // United States, United Kingdom, Brazil, Spain, Italy, China, India and Canada.
-  { kind: "national_id", pattern: alone(/\d{3}-\d\d-\d{4}|\d{3} \d\d \d{4}/), canonical: compact },
-  { kind: "national_id", pattern: alone(/[A-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]/), canonical: compact },
-  { kind: "national_id", pattern: alone(/\d{3}\.\d{3}\.\d{3}-\d\d/), canonical: compact },
-  { kind: "national_id", pattern: alone(/[\dXYZ]\d{7}-?[A-Z]/), canonical: compact },
-  { kind: "national_id", pattern: alone(/[A-Z]{6}\d\d[A-Z]\d\d[A-Z]\d{3}[A-Z]/), canonical: compact },
-  { kind: "national_id", pattern: alone(/\d{6}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dX]/), canonical: compact },
-  { kind: "national_id", pattern: alone(/(?<!\d )[2-9]\d{3} \d{4} \d{4}(?! \d)/), canonical: compact },
-  { kind: "national_id", pattern: alone(/(?<!\d[ -])\d{3}[ -]\d{3}[ -]\d{3}(?![ -]\d)/), canonical: luhnDigits },
-  { kind: "phone", pattern: alone(/\+[1-9](?:[ .()-]{0,2}\d){7,14}/), canonical: digitsOf },
+  ["national_id", /\d{3}-\d\d-\d{4}|\d{3} \d\d \d{4}/, compact],
+  ["national_id", /[A-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]/, compact],
+  ["national_id", /\d{3}\.\d{3}\.\d{3}-\d\d/, compact],
+  ["national_id", /[\dXYZ]\d{7}-?[A-Z]/, compact],
+  ["national_id", /[A-Z]{6}\d\d[A-Z]\d\d[A-Z]\d{3}[A-Z]/, compact],
+  ["national_id", /\d{6}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dX]/, compact],
+  ["national_id", /(?<!\d )[2-9]\d{3} \d{4} \d{4}(?! \d)/, compact],
+  ["national_id", /(?<!\d[ -])\d{3}[ -]\d{3}[ -]\d{3}(?![ -]\d)/, luhnDigits],
+  ["phone", /\+[1-9](?:[ .()-]{0,2}\d){7,14}/, digitsOf],
+  ["phone", /(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}/, (found) => `1${digitsOf(found).slice(-10)}`],
+  ["phone", /(?<!-)\(?0[1-9]\d{0,3}\)?(?:[ -]\d{3,4}[ -]?\d{3,4}|(?:[ .]\d\d){4})(?!-)/, digitsOf],
+];
+const SIX_DIGITS = /\d(?:[A-Za-z .()-]{0,6}\d){5}/;
+const ANY_NUMBER = alone(new RegExp(NUMBERS.map(([, { source }]) => source).join("|")));
+
+/** The rules in their order, each group with what text must show before its rules are worth running. */
+const GROUPS: readonly { readonly signs: readonly RegExp[]; readonly rules: readonly IdentifierRule[] }[] = [
   {
-    kind: "phone",
-    pattern: alone(/(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}/),
-    canonical: (found) => `1${digitsOf(found).slice(-10)}`,
+    signs: [/@|%40/],
+    rules: [
+      {
+        kind: "email",
+        // An apostrophe may be in a name, but one in front is a quote.
+        pattern:
+          /(?:(?<![\p{L}\p{N}._%+-]|\\(?=[nrt]))|(?<=\\[nrt]))[\p{L}\p{N}._%+-]{1,256}(?:'[\p{L}\p{N}._%+-]{0,64}){0,2}(?:@|%40)(?:[\p{L}\p{N}-]{1,63}\.){1,8}\p{L}{2,24}/gu,
+        canonical: (found) => found.replace("%40", "@").toLowerCase(),
+      },
+    ],
   },
   {
-    kind: "phone",
-    pattern: alone(/(?<!-)\(?0[1-9]\d{0,3}\)?(?:[ -]\d{3,4}[ -]?\d{3,4}|(?:[ .]\d\d){4})(?!-)/),
-    canonical: digitsOf,
+    signs: [SIX_DIGITS, new RegExp(ANY_NUMBER.source)],
+    rules: NUMBERS.map(([kind, pattern, canonical]) => ({ kind, pattern: alone(pattern), canonical })),
   },
   {
-    kind: "ip",
-    pattern: alone(/\d{1,3}(?:\.\d{1,3}){3}/),
-    canonical: (found) => (isIPv4(found) && !/^(?:127|0)\./.test(found) ? found : undefined),
+    signs: [/\d\.\d{1,3}\.\d|:[\da-f]{0,4}:/i],
+    rules: [
+      {
+        kind: "ip",
+        pattern: alone(/\d{1,3}(?:\.\d{1,3}){3}/),
+        canonical: (found) => (isIPv4(found) && !/^(?:127|0)\./.test(found) ? found : undefined),
+      },
+      {
+        kind: "ip",
+        pattern: alone(/[\da-fA-F]{1,4}(?::[\da-fA-F]{0,4}){2,7}/),
+        canonical: (found) => (isIPv6(found) && /\d/.test(found) ? new URL(`http://[${found}]`).hostname : undefined),
+      },
+    ],
   },
   {
-    kind: "ip",
-    pattern: alone(/[\da-f]{1,4}(?::[\da-f]{0,4}){2,7}/i),
-    canonical: (found) => (isIPv6(found) && /\d/.test(found) ? new URL(`http://[${found}]`).hostname : undefined),
-  },
-  {
-    kind: "home",
-    pattern: /(?<=\/home\/|\/Users\/)[^\s/\\"'[\]:,;]{1,64}|(?<=:\\{1,2}Users\\{1,2})[^\n/\\"'[\]:,;]{1,64}/g,
-    canonical: (found) => found.toLowerCase(),
+    signs: [/\/home\/|Users[/\\]/],
+    rules: [
+      {
+        kind: "home",
+        pattern: /(?<=\/home\/|\/Users\/)[^\s/\\"'[\]:,;]{1,64}|(?<=:\\{1,2}Users\\{1,2})[^\n/\\"'[\]:,;]{1,64}/g,
+        canonical: (found) => found.toLowerCase(),
+      },
+    ],
   },
 ];
 
-const SIX_DIGITS = /\d(?:[A-Za-z .()-]{0,6}\d){5}/;
-
-/** What text must show before the rules of a kind are worth running. */
-const PRECONDITIONS: Record<IdentifierKind, RegExp> = {
-  email: /@|%40/,
-  iban: SIX_DIGITS,
-  card: SIX_DIGITS,
-  national_id: SIX_DIGITS,
-  phone: SIX_DIGITS,
-  ip: /\d\.\d{1,3}\.\d|:[\da-f]{0,4}:/i,
-  home: /\/home\/|Users[/\\]/,
-};
-
-/** The rules that could find something in this text. Most text needs none. */
-export function rulesFor(text: string, rules: readonly IdentifierRule[]): IdentifierRule[] {
-  const met = [...new Set(Object.values(PRECONDITIONS))].filter((precondition) => precondition.test(text));
-  return rules.filter(({ kind }) => met.includes(PRECONDITIONS[kind]));
+/** The text with each identifier of these kinds replaced. */
+export function replaceIdentifiers(
+  text: string,
+  kinds: readonly IdentifierKind[],
+  replacement: (kind: IdentifierKind, canonical: string) => string,
+): string {
+  let result = text;
+  for (const { signs, rules } of GROUPS) {
+    if (!signs.every((sign) => sign.test(result))) continue;
+    for (const { kind, pattern, canonical } of rules) {
+      if (!kinds.includes(kind)) continue;
+      result = result.replace(pattern, (found) => {
+        const spelling = canonical(found);
+        return spelling === undefined ? found : replacement(kind, spelling);
+      });
+    }
+  }
+  return result;
 }
+
+const PERSONAL_KINDS = IDENTIFIER_KINDS.filter((kind) => kind !== "ip");
+
+/** For names, where four numbers with dots are a server or a version, and so do not count. */
+export const holdsIdentifier = (text: string): boolean => replaceIdentifiers(text, PERSONAL_KINDS, () => "") !== text;

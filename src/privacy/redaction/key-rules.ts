@@ -5,9 +5,10 @@ import { CONTENT_KINDS, type ContentKind } from "../../sdk/attributes/redaction.
 import type { StageContext } from "../../sdk/components/context.ts";
 import { ALLOWLIST } from "./allowlist.ts";
 import { CONTENT_KEYS } from "./content-keys.ts";
+import { holdsIdentifier } from "./identifiers.ts";
 import { keysOf, keyTable } from "./key-table.ts";
 import { isSenders, ownFit } from "./own-attributes.ts";
-import { holdsIdentifier, type Pseudonyms } from "./pseudonyms.ts";
+import type { Pseudonyms } from "./pseudonyms.ts";
 import type { Fit, ShapeName, Shapes } from "./shapes.ts";
 import { MAX_NAME_LENGTH } from "./words.ts";
 
@@ -25,7 +26,7 @@ export interface KeyRule {
   readonly shape?: ShapeName;
 }
 
-const NAME_SHAPES = new Set<ShapeName>(["word", "name", "label", "slug", "chosen_id", "summary", "route", "host"]);
+const NAME_SHAPES = new Set<ShapeName>(["word", "name", "label", "agent", "slug", "chosen_id", "summary", "route", "host"]);
 
 export const listedShape = keyTable(ALLOWLIST);
 

@@ -1,13 +1,8 @@
 import { jsonToValue, parseJson, stringifyJson, valueToJson } from "../../base/json/json.ts";
 import type { Value } from "../../base/model/common.ts";
+import { memoizeBriefly } from "../../base/text/memoize.ts";
 import { embeddedJson, MAX_JSON_LAYERS } from "./embedded-json.ts";
-import {
-  IDENTIFIER_KINDS,
-  IDENTIFIER_RULES,
-  rulesFor,
-  type IdentifierKind,
-  type IdentifierRule,
-} from "./identifiers.ts";
+import { IDENTIFIER_KINDS, replaceIdentifiers, type IdentifierKind } from "./identifiers.ts";
 import { hashed, type Hash } from "./words.ts";
 
 const PSEUDONYM = new RegExp(String.raw`^\[(?:id|${IDENTIFIER_KINDS.join("|")}):h_[0-9a-f]{16}\]$`);
@@ -26,39 +21,21 @@ export const isPseudonym = (text: string): boolean => PSEUDONYM.test(text);
 /** Some senders encode a result that is text, or JSON already, as a JSON string. Its escapes can hide an identifier. */
 const jsonIn = (text: string) => (text.startsWith('"') ? parseJson(text) : embeddedJson(text));
 
-const PERSONAL_RULES = IDENTIFIER_RULES.filter(({ kind }) => kind !== "ip");
-
-/** For names, where four numbers with dots are a server or a version, and so do not count. */
-export const holdsIdentifier = (text: string): boolean =>
-  rulesFor(text, PERSONAL_RULES).some(({ pattern, canonical }) =>
-    text.match(pattern)?.some((found) => canonical(found)),
-  );
-
 /** Replaces what identifies a person with `[kind:h_…]`. The same identifier under the same key gives the same text. */
 export class Pseudonyms {
   readonly #hash: Hash;
-  readonly #rules: readonly IdentifierRule[];
+  /** A conversation repeats its messages in every model span. */
+  readonly inText: (text: string) => string;
   readonly #fields: typeof KIND_BY_FIELD;
 
   constructor(hash: Hash, kinds: readonly IdentifierKind[]) {
-    this.#hash = hash;
-    this.#rules = IDENTIFIER_RULES.filter(({ kind }) => kinds.includes(kind));
+    this.#hash = memoizeBriefly(hash);
+    this.inText = memoizeBriefly((text) => replaceIdentifiers(text, kinds, this.of.bind(this)), Infinity);
     this.#fields = KIND_BY_FIELD.filter(([, kind]) => kinds.includes(kind));
   }
 
   of(kind: IdentifierKind | "id", canonical: string): string {
     return `[${kind}:${hashed(canonical, this.#hash)}]`;
-  }
-
-  inText(text: string): string {
-    let result = text;
-    for (const { kind, pattern, canonical } of rulesFor(text, this.#rules)) {
-      result = result.replace(pattern, (found) => {
-        const spelling = canonical(found);
-        return spelling === undefined ? found : this.of(kind, spelling);
-      });
-    }
-    return result;
   }
 
   /** A number stays a number unless it is an identifier, such as a card. */

@@ -35,7 +35,8 @@ const withoutDesignations = (text: string): string =>
   });
 
 const DATE = /(?<!\d)20\d\d-?[01]\d-?[0-3]\d(?![ _.-]?\d)/g;
-const SPACED_DIGITS = /(?<![a-z]\d*)(\d+)[ _.()+-]+(?=\d)/gi;
+const SPACED_DIGITS = /(?<![a-z\d])(\d+)[ _.()+-]+(?=\d)/gi;
+const SEVEN_DIGITS = /\d(?:[ _.()+-]*\d){6}/;
 const LONG_NUMBER = /(?<![a-z\d])[a-z]*\d{7,}[a-z]*(?![a-z\d])/i;
 
 /**
@@ -43,6 +44,6 @@ const LONG_NUMBER = /(?<![a-z\d])[a-z]*\d{7,}[a-z]*(?![a-z\d])/i;
  * Random ids have such runs by chance, but among other letters and digits.
  */
 export const hasLongNumber = (text: string): boolean =>
-  LONG_NUMBER.test(text.replace(DATE, "").replace(SPACED_DIGITS, "$1"));
+  SEVEN_DIGITS.test(text) && LONG_NUMBER.test(text.replace(DATE, "").replace(SPACED_DIGITS, "$1"));
 
 export const hasRecordId = (text: string): boolean => RECORD_ID.test(text) && RECORD_ID.test(withoutDesignations(text));

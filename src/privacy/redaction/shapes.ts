@@ -1,12 +1,13 @@
 import type { Value } from "../../base/model/common.ts";
-import { memoizeByName } from "../../base/text/memoize.ts";
+import { memoizeBriefly, memoizeByName } from "../../base/text/memoize.ts";
+import { holdsIdentifier } from "./identifiers.ts";
 import { wholeOrHashed } from "./names.ts";
-import { holdsIdentifier } from "./pseudonyms.ts";
 import { hasLongNumber, hasRecordId } from "./record-ids.ts";
 import { isHost, safeQuery, safeUrl } from "./urls.ts";
 import {
   hashed,
   hasKnownWord,
+  isJoinedSentence,
   isKnown,
   isPhraseName,
   isUnspacedSentence,
@@ -142,7 +143,8 @@ export function createShapes(hash: Hash, isDeclaredTool: (name: string) => boole
   const word = orHashed(isWord);
   const known = orHashed((text) => isKnownTerm(text.replace(/_\d{1,3}$/, "")) || isWordList(text) || GRADE.test(text));
   const service = orHashed((text) => isSlug(text) || isLabel(text));
-  const anyHashed = forText((text) => hashed(text, hash));
+  const recurring = (fit: (text: string) => string): Fit => forText(memoizeBriefly(fit));
+  const anyHashed = recurring((text) => hashed(text, hash));
   const digest: Fit = (value) => anyHashed(typeof value === "bigint" || typeof value === "number" ? `${value}` : value);
 
   return {
@@ -158,12 +160,14 @@ export function createShapes(hash: Hash, isDeclaredTool: (name: string) => boole
     code: repeating((text) => (ERROR_CODE.test(text) || isWord(text) ? text : (classOf(text) ?? "_OTHER"))),
     /** Chosen by a developer, with no spaces and nothing like a record id. */
     name: repeating(orHashed((text) => isName(text) || isDeclaredTool(text))),
-    /** A name that may be a few words, as agents have. */
+    /** A name that may be a few words. */
     label: repeating(orHashed((text) => isName(text) || isLabel(text) || isDeclaredTool(text))),
+    /** A label that an application may have made from a prompt, with hyphens for its spaces. */
+    agent: repeating(orHashed((text) => (isName(text) || isLabel(text)) && !isJoinedSentence(text))),
     /** A name in which dates and generated parts are usual: models, pods, regions. */
     slug: repeating(orHashed(isSlug)),
     /** An id that a developer may have chosen, or built from a customer's number. */
-    chosen_id: forText(orHashed((text) => isIssuedId(text) || (isSlug(text) && isImpersonalId(text)))),
+    chosen_id: recurring(orHashed((text) => isIssuedId(text) || (isSlug(text) && isImpersonalId(text)))),
     /** Names with commas between them. */
     names: repeating(orHashed((text) => text.split(/, ?/).every(isName))),
     /** A programming language. */
@@ -178,7 +182,7 @@ export function createShapes(hash: Hash, isDeclaredTool: (name: string) => boole
     field: repeating((text) => safePath(text, hash, text.includes(":") ? isFamiliar : isSafeStep)),
     version: repeating(impersonal((text) => (VERSION.test(text) && !/^\d{10,}$/.test(text)) || isKnown(text))),
     /** Made by a machine. Ids that people make up often hold a name or a record. */
-    id: forText(orHashed(isIssuedId)),
+    id: recurring(orHashed(isIssuedId)),
     hash: digest,
     host: repeating(impersonal(isHost)),
     /** A server goes by its address or by the name that it gives itself. */

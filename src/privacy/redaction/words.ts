@@ -45,6 +45,18 @@ export function isPhraseName(text: string): boolean {
   return known > 0 && words.length - known <= MAX_UNKNOWN_WORDS;
 }
 
+/**
+ * Words with hyphens or underscores between them, as in `jane-has-diabetes`. A name is short or ends in a known noun,
+ * and where it has grammar, as `text-to-sql` does, it has little else that is unknown.
+ */
+export function isJoinedSentence(text: string): boolean {
+  const words = text.match(/[^ _-]+/g) ?? [];
+  const rest = words.filter((word) => !GRAMMAR.has(word.toLowerCase()));
+  const unknown = rest.filter((word) => !hasKnownWord(word) && !/^v?\d+$/.test(word)).length;
+  if (rest.length < words.length) return unknown >= MAX_UNKNOWN_WORDS;
+  return words.length > 3 && unknown > MAX_UNKNOWN_WORDS && !hasKnownWord(words.at(-1)!);
+}
+
 const IDEOGRAPHS = /[\p{sc=Han}\p{sc=Hangul}]/gu;
 const UNSPACED_LETTERS =
   /[\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\p{sc=Tibetan}]/gu;
