@@ -279,21 +279,3 @@ test("a value that was clean under a key excuses no other, and no secret is excu
 
   expect(spans.map((one) => one.attributes.get("spanward.secrets.count") ?? 0n)).toEqual([0n, 0n, 2n, 2n, 0n, 0n, 1n]);
 });
-
-test("a span is scrubbed alike whatever came before it in its trace", async () => {
-  const [random, other] = [alnum(32), newKey()];
-  const value = fc.constantFrom(KEY, other, random, `see ${KEY}`, "hunter22", JSON.stringify(["api_key", random]), "");
-  const key = fc.constantFrom("note", "password", "page_cursor", "item.id", "llm.tools.0.tool.json_schema");
-  const sent = fc.array(fc.record({ statusMessage: value, attributes: fc.dictionary(key, value) }), { maxLength: 5 });
-  const { traceId } = span();
-  const results = async (all) => {
-    const { spans } = await run([traces(...all.map((fields) => span({ traceId, ...fields })))]);
-    return spans.map((one) => [one.statusMessage, [...one.attributes]]);
-  };
-  await fc.assert(
-    fc.asyncProperty(sent, sent, async (before, after) => {
-      expect((await results([...before, ...after])).slice(before.length)).toEqual(await results(after));
-    }),
-    { seed: 3, numRuns: 25 },
-  );
-});

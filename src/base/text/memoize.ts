@@ -41,7 +41,10 @@ export class BriefMap<Key, Value> extends Map<Key, Value> {
 }
 
 /** Like `memoizeByName`, for content that the spans of one batch share, such as a conversation's id. */
-export function memoizeBriefly(answerFor: (text: string) => string, maxLength = MAX_NAME_LENGTH): (text: string) => string {
+export function memoizeBriefly(
+  answerFor: (text: string) => string,
+  maxLength = MAX_NAME_LENGTH,
+): (text: string) => string {
   const answers = new BriefMap<string, string>();
   return (text) => {
     if (text.length > maxLength) return answerFor(text);

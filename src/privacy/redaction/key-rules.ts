@@ -26,7 +26,17 @@ export interface KeyRule {
   readonly shape?: ShapeName;
 }
 
-const NAME_SHAPES = new Set<ShapeName>(["word", "name", "label", "agent", "slug", "chosen_id", "summary", "route", "host"]);
+const NAME_SHAPES = new Set<ShapeName>([
+  "word",
+  "name",
+  "label",
+  "agent",
+  "slug",
+  "chosen_id",
+  "summary",
+  "route",
+  "host",
+]);
 
 export const listedShape = keyTable(ALLOWLIST);
 

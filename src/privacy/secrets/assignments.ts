@@ -3,7 +3,9 @@ import { lineAfter } from "./lines.ts";
 import {
   AFTER_CALL,
   AFTER_LABEL,
+  AFTER_VALUE,
   FALLBACK,
+  IS_FORM_CONTROL,
   LINK,
   OPENS_BLOCK,
   STATEMENT,
@@ -51,7 +53,8 @@ export function findAssignment(
   const isTranslated = wordEnd > at;
   const end =
     isTranslated && matchAt(ENDS_UNSPACED, text, wordEnd) ? wordEnd : wordEnd + read(NAME_REST, text, wordEnd).length;
-  const written = text.slice(at - matchAt(NAME_HEAD, text, at)![1]!.length, end).replace(MARGIN, "");
+  const whole = text.slice(at - matchAt(NAME_HEAD, text, at)![1]!.length, end);
+  const written = whole.includes("-") ? whole.replace(MARGIN, "") : whole;
   const start = end - written.length;
   const name = { text: written, start, end };
 
@@ -61,14 +64,16 @@ export function findAssignment(
     matchAt(STATEMENT, text, end) ??
     (isTranslated && !link?.groups!.assigned ? matchAt(TRANSLATED_STATEMENT, text, end) : null);
   const isLabel = matchAt(AFTER_LABEL, text, start);
+  const leading = matchAt(AFTER_VALUE, text, start);
   // Most credential words are just words in a sentence.
   const isLinked = link && !(link.groups!.spaced && !/^--|_/.test(name.text));
-  if (!isLinked && !fallback && !statement && !isLabel) return end;
+  if (!isLinked && !fallback && !statement && !isLabel && !leading) return end;
   const sense = senseAt(text, name, senseOf);
   if (!sense || sense.needs === "opaque") return end;
 
   if (fallback) findInQuoted(text, end + fallback.length, sense, found);
   if (isLabel) findBesideLabel(text, start, sense, found);
+  if (leading) findBefore(text, name, leading, sense, found);
   const stated = statement ? findFrom(text, name, end + statement[0].length, needing("token", sense), found) : 0;
   const length = Math.max(stated, isLinked ? findAfterLink(text, name, link, sense, found) : 0);
   // A value may hold the next name, as in `auth: password: x`, but reading a long one again would be quadratic.
@@ -84,6 +89,13 @@ function senseAt(text: string, name: Name, senseOf: SenseOf): Sense | undefined 
   // "API key" and "page token" are names of two words.
   const wordBefore = /^(?:key|token)$/i.test(name.text) && /[\w.-]+ $/.exec(text.slice(Math.max(0, start - 16), start));
   return own ?? senseOf(wordBefore ? wordBefore[0] + name.text : name.text);
+}
+
+/** Adds a value that stands before its name. Prose quotes other things too, unless it says that this was typed there. */
+function findBefore(text: string, name: Name, leading: RegExpExecArray, sense: Sense, found: Detection[]): void {
+  const { written = "", preposition } = leading.groups!;
+  const isPlain = preposition === undefined || (preposition === "into" && matchAt(IS_FORM_CONTROL, text, name.end));
+  findInWritten(text, name.start - written.length, isPlain ? sense : needing("mixed", sense), "loose", found);
 }
 
 /** Adds the value at `at` or, where the line ends there, on the next. */
@@ -107,8 +119,8 @@ function findAfterLink(text: string, name: Name, link: RegExpExecArray, sense: S
 
   if (element) return before === "<" ? findUpTo(ELEMENT_TEXT) : 0;
   if (heading !== undefined) {
-    // A page's text has "Password" on one line and the password on the next. After a slash, the name is a file's.
-    const isLabel = /password|api_key/.test(sense.rule) && before !== "/";
+    // A page's text has "Password" on one line and the password on the next. The name may also end a path or a CSV row.
+    const isLabel = /password|api_key/.test(sense.rule) && !/[/,;]/.test(before);
     if (isLabel) findInBlock(text, name.start, SOME_CREDENTIAL, needing("mixed", sense), found);
     return 0;
   }

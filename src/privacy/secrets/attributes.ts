@@ -2,7 +2,15 @@ import type { Attributes, Value } from "../../base/model/common.ts";
 import { ANY_SECRET, isTelling, type Sense } from "./names.ts";
 import { Repeats } from "./repeats.ts";
 import type { Pass, Scrubber } from "./scrubber.ts";
-import { isLabel, LABEL_KEYS, ListReader, senseOfMember, senseOfValue, type Key } from "./structure.ts";
+import {
+  isLabel,
+  LABEL_KEYS,
+  ListReader,
+  senseOfMember,
+  senseOfValue,
+  type Key,
+  type Recurrence,
+} from "./structure.ts";
 
 /** Scrubs attribute values in place, keys included, at any depth. */
 export class AttributeScrubber {
@@ -17,7 +25,7 @@ export class AttributeScrubber {
   }
 
   /** `afterEach` is given each key of this map, scrubbed, once its value is done. */
-  map(attributes: Attributes, parent?: Sense, afterEach?: (key: string) => void): void {
+  map(attributes: Attributes, parent?: Sense, recurrence?: Recurrence, afterEach?: (key: string) => void): void {
     let renamed: Map<string, string> | undefined;
     for (const [name, value] of attributes) {
       const key = this.#scrubber.keyOf(name);
@@ -26,8 +34,7 @@ export class AttributeScrubber {
       }
       const safeName = key.isClean ? name : this.#scrubber.value(name, undefined, this.#pass);
       const sense = this.#senseOf(key, attributes, parent);
-      let scrubbed =
-        typeof value === "string" && !isTelling(sense) ? this.#unnamed(value, key, sense) : this.value(value, sense);
+      let scrubbed = this.value(value, sense, key.recurrence ?? recurrence);
       if (safeName !== name) {
         (renamed ??= new Map()).set(name, safeName);
         scrubbed = this.value(scrubbed, this.#senseOf(this.#scrubber.keyOf(safeName), attributes, parent));
@@ -38,28 +45,28 @@ export class AttributeScrubber {
     if (renamed) rename(attributes, renamed);
   }
 
-  value(value: Value, sense?: Sense): Value {
-    if (typeof value === "string") return this.#scrubber.value(value, sense, this.#pass);
+  value(value: Value, sense?: Sense, recurrence?: Recurrence): Value {
+    if (typeof value === "string") return this.text(value, sense, recurrence);
     if (typeof value === "bigint") return this.#scrubber.integer(value, sense, this.#pass);
     if (typeof value !== "object" || value === null) return value;
-    if (value instanceof Map) this.map(value, sense);
-    else if (Array.isArray(value)) this.#list(value, sense);
+    if (value instanceof Map) this.map(value, sense, recurrence ?? "message");
+    else if (Array.isArray(value)) this.#list(value, sense, recurrence);
     else return this.#bytes(value, sense);
     return value;
   }
 
-  /** For text whose key says nothing against it. */
-  #unnamed(text: string, key: Key, sense: Sense | undefined): string {
-    if (this.#scrubber.isQuiet(text)) return text;
-    return key.role === "definitions" && !sense ? this.repeats.definitions(text) : this.repeats.search(text, sense);
+  text(text: string, sense?: Sense, recurrence?: Recurrence): string {
+    return !isTelling(sense) && this.#scrubber.isQuiet(text) ? text : this.repeats.search(text, sense, recurrence);
   }
 
-  #list(items: Value[], sense: Sense | undefined): void {
+  #list(items: Value[], sense: Sense | undefined, recurrence: Recurrence): void {
     const list = items.length > 1 ? new ListReader() : undefined;
     for (let index = 0; index < items.length; index++) {
       const item = items[index]!;
       items[index] =
-        typeof item === "string" ? this.#scrubber.value(item, sense, this.#pass, list) : this.value(item, sense);
+        list && typeof item === "string"
+          ? this.#scrubber.value(item, sense, this.#pass, list)
+          : this.value(item, sense, recurrence);
     }
   }
 

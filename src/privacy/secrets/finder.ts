@@ -14,9 +14,11 @@ import { findAfterScheme, findByNearbyWords, NEARBY_LITERALS, noteWord, type Sur
 import { Prefilter, type Check } from "./prefilter.ts";
 import { findPrivateKey, findPrivateKeyTail } from "./private-keys.ts";
 import { findInTextbox } from "./records.ts";
+import type { CleanText } from "./clean-text.ts";
 import { SETTINGS } from "./settings.ts";
 import { ShapeMatcher } from "./shape.ts";
-import { ROLE_LITERALS, roleOf, type Key, type ListReader } from "./structure.ts";
+import { recurrenceOf, ROLE_LITERALS, roleOf, type Key, type ListReader } from "./structure.ts";
+import { findInTable } from "./tables.ts";
 import { TRANSLATED_LITERALS } from "./translations.ts";
 
 /** A rule with no literal to look for first. It reads every text and every integer. */
@@ -53,11 +55,13 @@ const DOCUMENT_START = /^\s{0,200}(?=\[|")/;
 
 /** Finds the secrets in one text. */
 export class Finder implements LeafSearch {
-  readonly senseOf: SenseOf = (name) => this.keyOf(name).sense;
+  /** For a name that was read from content. One with a digit may be a secret itself, so it is not remembered. */
+  readonly senseOf: SenseOf = (name) => (/\d/.test(name) ? this.#options.senseOf(name) : this.keyOf(name).sense);
   readonly keyOf = memoizeByName((name): Key => ({
     name,
     sense: this.#options.senseOf(name),
     role: roleOf(name),
+    recurrence: recurrenceOf(name),
     isClean: this.isQuiet(name) || (PLAIN_KEY.test(name) && this.#isCleanProse(name)),
   }));
   readonly #tellingSenseOf: SenseOf = (name) => (this.isQuiet(name) ? undefined : this.senseOf(name));
@@ -82,11 +86,15 @@ export class Finder implements LeafSearch {
     const literals = [
       on([...NAME_STEMS, ...ROLE_LITERALS]),
       ...SHAPES.map((shape) => on(shape.prefixes, (text, at, _, { found }) => shape.match(text, at, found), true)),
-      on([...NAME_LITERALS, ...nameLiterals], (text, at, _, { finder, found }) =>
-        findAssignment(text, at, at, finder.senseOf, found),
+      on(NAME_LITERALS, (text, at, end, { finder, found }) =>
+        isInsideWord(text, end) ? at : findAssignment(text, at, at, finder.senseOf, found),
       ),
+      on(nameLiterals, (text, at, _, { finder, found }) => findAssignment(text, at, at, finder.senseOf, found)),
       on(TRANSLATED_LITERALS, (text, at, end, { finder, found }) =>
         findAssignment(text, at, end, finder.senseOf, found),
+      ),
+      on([...NAME_LITERALS, ...TRANSLATED_LITERALS, ...nameLiterals], (text, at, end, { finder, found }) =>
+        findInTable(text, at, end, finder.#tellingSenseOf, found),
       ),
       on(["textbox"], (text, at, _, { finder, found }) => findInTextbox(text, at, finder.senseOf, found), true),
       on(NEARBY_LITERALS, noteWord),
@@ -112,11 +120,11 @@ export class Finder implements LeafSearch {
   }
 
   /** `sense` is what the text's key says about it. Detections may overlap. */
-  inText(text: string, sense: Sense | undefined, depth: number): Detection[] | undefined {
+  inText(text: string, sense: Sense | undefined, depth: number, clean?: CleanText): Detection[] | undefined {
     const found: Detection[] = [];
     const jsonStart = depth < MAX_DEPTH ? startOfJson(text) : -1;
     if (jsonStart === -1) this.#inProse(text, depth, found);
-    const isJson = jsonStart !== -1 && this.#inMixed(text, jsonStart, sense, depth, found);
+    const isJson = jsonStart !== -1 && this.#inMixed(text, jsonStart, sense, depth, found, clean);
     if (sense && !isJson) findInNamedValue(text, sense, 0, found);
     if (found.length === 0) return undefined;
     if (!isJson) for (const detection of found) detection.isFinal = false;
@@ -151,8 +159,15 @@ export class Finder implements LeafSearch {
   }
 
   /** Searches JSON as JSON and the text around it as prose. Returns whether JSON was all there was. */
-  #inMixed(text: string, first: number, sense: Sense | undefined, depth: number, found: Detection[]): boolean {
-    const json = new JsonSearch(text, this, depth, found);
+  #inMixed(
+    text: string,
+    first: number,
+    sense: Sense | undefined,
+    depth: number,
+    found: Detection[],
+    clean?: CleanText,
+  ): boolean {
+    const json = new JsonSearch(text, this, depth, found, clean);
     let proseStart = 0;
     let isAllJson = true;
     const inProse = (end: number) => {
@@ -232,6 +247,10 @@ function startOfObject(text: string, from: number): number {
 
 /** One string in braces is code, as in Ruby's `fetch("PASSWORD") { "…" }`. */
 const isBlock = (text: string, quote: number): boolean => text.startsWith(" }", endOfJsonString(text, quote));
+
+const isLowerCase = (code: number): boolean => code >= 0x61 && code <= 0x7a;
+/** As `auth` is in "author", and `sig` in "signal". */
+const isInsideWord = (text: string, end: number): boolean => isLowerCase(codeAt(text, end)) && text[end - 1] !== "=";
 
 const isSpace = (code: number): boolean =>
   code === 0x20 || ((code < 0x20 || code >= 0xa0) && /\s/.test(String.fromCharCode(code)));

@@ -5,6 +5,7 @@ import { findKeyLine, isKeyOpenAfter } from "./private-keys.ts";
 import { JSON_ESCAPE, placeInEscaped, unescape } from "./escapes.ts";
 import { addShifted, mergeOverlaps, replaced, type Detection } from "./detection.ts";
 import { ANY_SECRET, isTelling, type Sense, type SenseOf } from "./names.ts";
+import type { CleanText } from "./clean-text.ts";
 import { isLabel, ListReader, senseOfMember, senseOfValue, type Key } from "./structure.ts";
 
 /** How the strings and numbers inside JSON are searched. */
@@ -38,14 +39,19 @@ interface Frame {
   valueAt: number;
   valueKey: string;
   list: ListReader | undefined;
+  readonly start: number;
+  /** In a list, the objects that have been read since the last passage was noted. */
+  passage: { readonly start: number; readonly foundBefore: number } | undefined;
 }
 
 const [QUOTE, COMMA, COLON, SPACE, LINE_FEED, RETURN, TAB] = [0x22, 0x2c, 0x3a, 0x20, 0x0a, 0x0d, 0x09];
 const [OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = [0x7b, 0x7d, 0x5b, 0x5d];
 const SCALAR = /-?\d[\d.eE+-]*|true|false|null/y;
-const KUBERNETES_SECRET = /"kind": ?"Secret(?:List)?"/;
+const isKubernetesSecret = (text: string) => text.includes("Secret") && /"kind": ?"Secret(?:List)?"/.test(text);
+/** Each passage costs a digest, so short messages are noted together. */
+const MIN_PASSAGE_LENGTH = 1024;
 
-const newFrame = (parent: Frame | undefined, isObject: boolean, sense: Frame["sense"]): Frame => ({
+const newFrame = (parent: Frame | undefined, start: number, isObject: boolean, sense: Frame["sense"]): Frame => ({
   parent,
   nesting: parent ? parent.nesting + 1 : 0,
   isObject,
@@ -56,7 +62,14 @@ const newFrame = (parent: Frame | undefined, isObject: boolean, sense: Frame["se
   valueAt: -1,
   valueKey: "",
   list: undefined,
+  start,
+  passage: undefined,
 });
+
+/** A conversation grows at its end, so its earlier messages keep their place in their list. */
+const placeIn = (list: Frame, at: number): number => (at - list.start) * MAX_JSON_DEPTH + list.nesting;
+
+const isList = ({ isObject, parent }: Frame): boolean => !isObject && parent !== undefined;
 
 /** Whether the value that comes next is known to have no telling sense, without looking anything up. */
 const isUnnamed = ({ key, sense, parent }: Frame): boolean =>
@@ -65,27 +78,30 @@ const isUnnamed = ({ key, sense, parent }: Frame): boolean =>
 /**
  * Searches JSON token by token instead of parsing it. So it may be cut off, a detection never
  * leaves its string, and every other byte, those of numbers included, stays as it was.
+ * With `clean`, it passes over the objects of a list that it found clean before.
  */
 export class JsonSearch {
   readonly #text: string;
   readonly #leaves: LeafSearch;
   readonly #depth: number;
   readonly #found: Detection[];
+  readonly #clean: CleanText | undefined;
   #isKubernetesSecret: boolean | undefined;
   /** Between the first and last lines of a private key that comes as a string for each line. */
   #isInPrivateKey = false;
 
-  constructor(text: string, leaves: LeafSearch, depth: number, found: Detection[]) {
+  constructor(text: string, leaves: LeafSearch, depth: number, found: Detection[], clean?: CleanText) {
     this.#text = text;
     this.#leaves = leaves;
     this.#depth = depth;
     this.#found = found;
+    this.#clean = clean;
   }
 
   /** Reads the value that opens at `start`. Returns where it ends or, if it stops being JSON, where its last member began. */
   read(start: number, sense: Sense | undefined): number {
     const text = this.#text;
-    const root = newFrame(undefined, false, sense);
+    const root = newFrame(undefined, start, false, sense);
     let frame = root;
     let memberStart = start;
     let index = start;
@@ -97,6 +113,8 @@ export class JsonSearch {
           const end = quietEnd === -1 ? endOfJsonString(text, index) : quietEnd;
           if (!endsToken(text, end)) return memberStart;
           if (!frame.isObject) {
+            // A string says something about the next one, so no passage may hold it.
+            frame.passage = undefined;
             this.#search(index, end, this.#senseOf(frame), (frame.list ??= new ListReader()));
           } else if (frame.keyAt === -1) {
             // `{"x-api-key", "…"}` is a pair in several languages.
@@ -110,15 +128,22 @@ export class JsonSearch {
           break;
         }
         case OPEN_BRACE:
-        case OPEN_BRACKET:
+        case OPEN_BRACKET: {
           if (frame.nesting >= MAX_JSON_DEPTH) return memberStart;
-          frame = newFrame(frame, codeAt(text, index++) === OPEN_BRACE, isUnnamed(frame) ? null : this.#senseIn(frame));
+          const isObject = codeAt(text, index) === OPEN_BRACE;
+          const cleanLength = isObject && isList(frame) ? this.#beforeItem(frame, index) : 0;
+          if (cleanLength > 0) memberStart = index += cleanLength;
+          else frame = newFrame(frame, index++, isObject, isUnnamed(frame) ? null : this.#senseIn(frame));
           break;
+        }
         case CLOSE_BRACE:
-        case CLOSE_BRACKET:
+        case CLOSE_BRACKET: {
+          const { isObject } = frame;
           frame = frame.parent ?? root;
           index++;
+          if (isObject && isList(frame)) this.#afterItem(frame, (memberStart = index));
           break;
+        }
         case COMMA:
           frame.keyAt = -1;
           frame.key = undefined;
@@ -144,6 +169,31 @@ export class JsonSearch {
     return index;
   }
 
+  /** Returns the length of the clean passage that starts with this object, or 0. */
+  #beforeItem(list: Frame, start: number): number {
+    if (!this.#clean || list.passage || this.#isInPrivateKey || this.#senseOf(list)) return 0;
+    if (this.#text.length < MIN_PASSAGE_LENGTH || this.#holdsKubernetesSecret()) return 0;
+    const length = this.#clean.passageAt(this.#text, start, placeIn(list, start));
+    if (length === 0) list.passage = { start, foundBefore: this.#found.length };
+    return length;
+  }
+
+  #afterItem(list: Frame, end: number): void {
+    if (!list.passage) return;
+    const { start, foundBefore } = list.passage;
+    const isClean = this.#found.length === foundBefore && !this.#isInPrivateKey;
+    if (isClean && end - start < MIN_PASSAGE_LENGTH) return;
+    list.passage = undefined;
+    // The only part of a message is noted with that message.
+    const isOnlyItem = start === list.start + 1 && this.#text[end] === "]";
+    if (isClean && !isOnlyItem) this.#clean?.addPassage(this.#text.slice(start, end), placeIn(list, start));
+  }
+
+  /** Its `kind` may stand anywhere, and makes secrets of all `data`. */
+  #holdsKubernetesSecret(): boolean {
+    return (this.#isKubernetesSecret ??= isKubernetesSecret(this.#text));
+  }
+
   #senseOf(frame: Frame): Sense | undefined {
     if (frame.sense === null) frame.sense = this.#senseIn(frame.parent!);
     return frame.sense;
@@ -154,10 +204,7 @@ export class JsonSearch {
     const { keyAt, label, parent } = frame;
     if (keyAt === -1) return this.#senseOf(frame);
     frame.key ??= this.#readKey(keyAt, endOfJsonString(this.#text, keyAt));
-    if (parent?.key?.role === "data") {
-      this.#isKubernetesSecret ??= KUBERNETES_SECRET.test(this.#text);
-      if (this.#isKubernetesSecret) return ANY_SECRET;
-    }
+    if (parent?.key?.role === "data" && this.#holdsKubernetesSecret()) return ANY_SECRET;
     return senseOfMember(frame.key, this.#senseOf(frame), label);
   }
 
@@ -205,7 +252,7 @@ export class JsonSearch {
   /** Searches one string and returns its content. `standsAlone` is for one that says nothing about the others. */
   #search(open: number, end: number, sense: Sense | undefined, list?: ListReader, standsAlone = false): string {
     const raw = this.#between(open, end);
-    const content = raw.includes("\\") ? contentOf(raw) : raw;
+    const content = raw.includes("\\") ? contentOf(this.#text.slice(open, end), raw) : raw;
     const keyLine = this.#isInPrivateKey ? findKeyLine(content) : undefined;
     this.#isInPrivateKey = isKeyOpenAfter(content, this.#isInPrivateKey);
     let inner = list
@@ -237,11 +284,11 @@ function endsToken(text: string, at: number): boolean {
   return next <= SPACE || next === COMMA || next === COLON || next === CLOSE_BRACE || next === CLOSE_BRACKET;
 }
 
-function contentOf(raw: string): string {
+function contentOf(quoted: string, raw: string): string {
   // A thrown error costs more than unescaping a short string by hand, and hostile input could throw at every one.
   if (raw.length < 256) return unescape(raw, JSON_ESCAPE);
   try {
-    return JSON.parse(`"${raw}"`) as string;
+    return JSON.parse(quoted) as string;
   } catch {
     return unescape(raw, JSON_ESCAPE);
   }

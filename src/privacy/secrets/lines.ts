@@ -9,6 +9,7 @@ const DIFF_MARK = /^(?!- (?! )|<\w+>)[-+^<>]/;
 const TOKEN = /(\s*)(\([^()]*\)|\[[^[\]]*\]|[\da-f]{7,40}\b|\d+|[A-Za-z]+|\S)/y;
 
 export interface Line {
+  readonly lineStart: number;
   /** Where its own text starts, after the margin and the indent. */
   readonly start: number;
   readonly end: number;
@@ -42,7 +43,7 @@ export function* linesAfter(text: string, at: number): Generator<Line> {
     const line = text.slice(start, Math.min(end, start + MAX_LINE_LENGTH));
     const { offset, indent } = compare(reference.replace(DIFF_MARK, " "), line.replace(DIFF_MARK, " "));
     const isRemoved = DIFF_MARK.exec(line)?.[0] === "-";
-    if (offset < line.length) yield { start: start + offset, end, indent, isRemoved };
+    if (offset < line.length) yield { lineStart: start, start: start + offset, end, indent, isRemoved };
   }
 }
 

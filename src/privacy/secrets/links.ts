@@ -34,6 +34,8 @@ const IS = anyOf(" ?:", r` (?:is|ist|lautet|est|es|é|è|är|er|это|[-–—]
 /** Words that say whose password it is. After "user" and the like, the value is the user's name instead. */
 const OWNER = r`(?:[^\n:=.,;]|\.\w){1,48}?(?<!user|name|account|host)`;
 
+const FORM_CONTROL = "(?: (?:textbox|input|field|box|prompt)){1,2}";
+
 /** Prose and tables, after an English name. */
 export const STATEMENT = sticky(
   r` {1,40}\| {0,8}`, // | password | …
@@ -41,6 +43,8 @@ export const STATEMENT = sticky(
   r`(?= [^:])${IS} {0,8}`, // the password is …
   r` (?:for|of) ${OWNER}${IS} {0,8}`, // password for the database: …
   r` \([^()\n]{1,40}\)${IS} {0,8}`, // password (shown once): …
+  r`${QUOTE}?${FORM_CONTROL}(?:${IS}| with| to) {0,8}`, // the password field with …
+  r`(?<=[Pp]assword)(?: (?:to|as|with))? (?=${QUOTE})`, // set the password to "…"
 );
 
 /** Other languages say whose it is in many ways, and some need nothing between the name and the value. */
@@ -49,7 +53,7 @@ export const TRANSLATED_STATEMENT = sticky(
   r`(?<=${UNSPACED_SCRIPT})(?:[是为為は는은][:：]?)? ?`,
 );
 
-const OPERAND = r`(?:[\w$.]|\?\.|::|\([^()\n]{0,80}\)|\[[^[\]\n]{0,80}\]){1,80}`;
+const OPERAND = r`(?:[\w$.]|\?\.|::|\([^()\n]{0,80}\)|\[[^[\]\n]{0,80}\]){1,80}(?!\w)`;
 /** The rest of the expression that the name is in, or one that is assigned to it. */
 const EXPRESSION = anyOf(r`${QUOTE}[)\]]{0,2}!?`, r`\?\.\w{1,16}\(\)`, ASSIGN + OPERAND, "");
 const OR = r`\s{0,24}(?:\|\||\?\?|\?:|(?<!["'] )\bor )`;
@@ -65,8 +69,12 @@ const OTHERWISE = anyOf(
 );
 const UNCOMPARED_STRING = r`${STRING}(?=${QUOTE}[^"'\n]{0,256}${QUOTE}(?! ?[=!]=| in ))`;
 
-/** Up to a string that code falls back on. */
+const EQUALS = " ?[=!]==? ?";
+
+/** Up to a string that code falls back on, or compares with. */
 export const FALLBACK = sticky(
+  r`(?:${QUOTE}[)\]]?)?${EQUALS}${STRING}(?=${QUOTE})`, // password == "…"
+  r`(?<=\.[eE]quals)\((?=")`, // password.equals("…")
   EXPRESSION + OTHERWISE + UNCOMPARED_STRING,
   ASSIGN + LOOKUP + UNCOMPARED_STRING, // password = getenv("PW", "…")
   r`${ASSIGN}(?:coalesce|try)\(${OPERAND}, (?=")`, // password = coalesce(var.pw, "…")
@@ -78,10 +86,19 @@ export const FALLBACK = sticky(
 /** What is left of a line whose value starts on the next. The group is a sign that the next line is a string. */
 export const OPENS_BLOCK = /(?:([|>][+-]?|<<[-~]?\w+)|[({\\])?[ \t]{0,40}\r?\n/y;
 
-// These two are tried where the name starts.
+/** After a name, says that it is a form's. */
+export const IS_FORM_CONTROL = new RegExp(r`${QUOTE}?\]?(?:${FORM_CONTROL}\b|\.?$)`, "my");
+
+// These are tried where the name starts.
 
 /** The name is itself a value, as in `name: DB_PASSWORD`. */
 export const AFTER_LABEL =
   /(?<=\b(?:name|key|type|id|ParameterKey)["']?[ \t]{0,16}(?:[:=>]|=>)[ \t]{0,16}["']?(?:[\w/-]{0,64}[/[])?|variable ")/iy;
+/** The value comes first, as in `typed "…" into the password field` and `"…" == password`. */
+export const AFTER_VALUE = new RegExp(
+  r`(?<=(?<![^\s(])(?<written>(?:${QUOTE}[^"'\x60\n]{3,128}${QUOTE}|\S{8,128}(?= into ))` +
+    r`(?:${EQUALS}|\.[eE]quals\(| (?<preposition>into|in|as|for|is) (?:[A-Za-z]{1,12} ){0,3}(?:${QUOTE}?#?|\w{0,8}\[\w{1,4}=${QUOTE}?))))`,
+  "y",
+);
 /** The name is a call's first argument. */
 export const AFTER_CALL = /(?<=\w\(\s{0,40}["'])/y;

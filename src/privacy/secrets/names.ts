@@ -25,10 +25,11 @@ export const ANY_SECRET: Sense = { rule: "secret", needs: "any" };
 /** Whether a value can be a secret by this sense alone. */
 export const isTelling = (sense: Sense | undefined): boolean => sense !== undefined && sense.needs !== "opaque";
 
-/** In running text, an assignment is looked for around each of these. */
+/** In running text, an assignment is looked for around each of these that ends a word. */
 export const NAME_LITERALS =
-  `key token secret pass pwd auth credential cookie sig code= _pat _pw jwt bearer appid= jsessionid code_verifier
-  client_assertion honeycomb-team`.split(/\s+/);
+  `key keys token tokens secret secrets pass password passwords passwd passphrase passcode pwd auth authorization credential
+  credentials cookie cookies sig signature code= _pat _pw jwt bearer appid= jsessionid code_verifier client_assertion
+  honeycomb-team`.split(/\s+/);
 
 /** Every name that `NAMES` takes for a credential holds one of these or of `NAME_LITERALS`, however it joins its words. */
 export const NAME_STEMS = ["pat", "pw", "verifier", "assertion", "honeycomb"];
@@ -103,7 +104,8 @@ export const senseOfParameter = (name: string): Sense | undefined => PARAMETERS.
 export const MAX_NAME_LENGTH = 96;
 
 /** Endings that say which one it is or where it is typed, and not what it is: `DB_PASSWORD_PROD`, "Password field". */
-const QUALIFIER = /_(?:prod|production|dev|staging|test|new|old|raw|plain|plaintext|required|again|(?<!token_)value)$/;
+const QUALIFIER =
+  /_(?:prod|production|dev|staging|test|new|old|raw|plain|plaintext|required|again|equals|(?<!token_)value)$/;
 const FORM_CONTROL = /(?: (?:textbox|input|field|box)){1,2}$/i;
 
 export function senseOfName(name: string): Sense | undefined {

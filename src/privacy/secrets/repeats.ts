@@ -1,9 +1,11 @@
+import { BriefMap } from "../../base/text/memoize.ts";
+import { CleanText } from "./clean-text.ts";
 import type { Sense } from "./names.ts";
 import type { Pass, Scrubber } from "./scrubber.ts";
+import type { Recurrence } from "./structure.ts";
 
-const MAX_TRACE_TEXTS = 256;
-const MAX_DEFINITIONS = 32;
-const MAX_TEXT_LENGTH = 2 ** 16;
+/** Shorter text is searched in the time that its digest takes. */
+const MIN_DIGESTED_LENGTH = 128;
 
 interface Result {
   readonly text: string;
@@ -12,48 +14,47 @@ interface Result {
   readonly rules: readonly string[];
 }
 
-/** Spares a second search of text that comes again: a message within its trace, and tool definitions. */
+/** Spares a second search of text that comes again. The result is always that of a search. */
 export class Repeats {
   readonly #scrubber: Scrubber;
   readonly #pass: Pass;
-  /** By length and middle character, since hashing a text would cost half as much as scanning it. */
-  readonly #inTrace = new Map<number, Result>();
-  readonly #cleanDefinitions: string[] = [];
-  #traceId: string | undefined;
+  readonly #messages = new CleanText();
+  readonly #definitions = new CleanText();
+  /** The trace's texts in the batch at hand, by length and middle character, which costs less than a digest. */
+  readonly #recent = new BriefMap<number, Result>();
 
   constructor(scrubber: Scrubber, pass: Pass) {
     this.#scrubber = scrubber;
     this.#pass = pass;
   }
 
-  /** Says which trace the texts that follow belong to, if any. */
-  enter(traceId: string | undefined): void {
-    if (traceId !== this.#traceId && this.#inTrace.size > 0) this.#inTrace.clear();
-    this.#traceId = traceId;
+  /** Says which trace the texts that follow belong to. */
+  enter(traceId: string): void {
+    if (traceId !== this.#messages.traceId && this.#recent.size > 0) this.#recent.clear();
+    this.#messages.traceId = traceId;
   }
 
-  search(text: string, sense: Sense | undefined): string {
-    const { length } = text;
-    if (this.#traceId === undefined || length === 0 || length > MAX_TEXT_LENGTH)
-      return this.#scrubber.search(text, sense, this.#pass);
-    const slot = (length << 8) ^ text.charCodeAt(length >> 1);
-    let result = this.#inTrace.get(slot);
+  search(text: string, sense: Sense | undefined, recurrence?: Recurrence): string {
+    const slot = (text.length << 8) ^ text.charCodeAt(text.length >> 1);
+    let result = this.#recent.get(slot);
     if (result?.text !== text || result.sense !== sense) {
-      const rules: string[] = [];
-      const pass: Pass = { onScrub: (rule) => rules.push(rule), keepsDistinct: this.#pass.keepsDistinct };
-      result = { text, sense, scrubbed: this.#scrubber.search(text, sense, pass), rules };
-      if (this.#inTrace.size >= MAX_TRACE_TEXTS) this.#inTrace.clear();
-      this.#inTrace.set(slot, result);
+      result = this.#searchNew(text, sense, recurrence);
+      this.#recent.set(slot, result);
     }
     for (const rule of result.rules) this.#pass.onScrub?.(rule);
     return result.scrubbed;
   }
 
-  definitions(text: string): string {
-    const clean = this.#cleanDefinitions;
-    if (clean.includes(text)) return text;
-    const scrubbed = this.search(text, undefined);
-    if (scrubbed === text && text.length <= MAX_TEXT_LENGTH && clean.unshift(text) > MAX_DEFINITIONS) clean.pop();
-    return scrubbed;
+  #searchNew(text: string, sense: Sense | undefined, recurrence: Recurrence): Result {
+    const rules: string[] = [];
+    const isWhole = recurrence && !sense && text.length >= MIN_DIGESTED_LENGTH;
+    const pass: Pass = {
+      onScrub: (rule) => rules.push(rule),
+      keepsDistinct: this.#pass.keepsDistinct,
+      clean: isWhole ? undefined : this.#messages,
+    };
+    const search = () => this.#scrubber.search(text, sense, pass);
+    const known = recurrence === "definition" ? this.#definitions : this.#messages;
+    return { text, sense, scrubbed: isWhole ? known.unlessKnown(text, search) : search(), rules };
   }
 }

@@ -1,6 +1,8 @@
 import { globMatcher } from "../../base/text/glob.ts";
+import { memoizeBriefly } from "../../base/text/memoize.ts";
 import { blank, marker, markersIn, type MarkerPlace } from "../../base/text/secret-marker.ts";
 import { findCards } from "./cards.ts";
+import type { CleanText } from "./clean-text.ts";
 import { Finder, type PatternRule } from "./finder.ts";
 import { detectionAt, mergeOverlaps, replaced, type Detection } from "./detection.ts";
 import { ANY_SECRET, isTelling, senseOfName, type Sense } from "./names.ts";
@@ -24,6 +26,8 @@ export interface Pass {
   readonly onScrub?: (rule: string) => void;
   /** Hashes each secret as it is spelled, not decoded, so that texts which differed still differ. */
   readonly keepsDistinct?: boolean;
+  /** The passages of JSON that were found clean before, in the trace at hand. */
+  readonly clean?: CleanText;
 }
 
 /** Replacing one secret can bring another to light. Text that still changes after this many rounds goes whole. */
@@ -43,7 +47,7 @@ export class Scrubber {
   readonly #ruleNames: ReadonlySet<string>;
 
   constructor({ hash, rules = [], keys = [], cards, allowKeys = [], allowValues = [], disable = [] }: ScrubberOptions) {
-    this.#hash = hash;
+    this.#hash = memoizeBriefly(hash);
     this.#ruleNames = new Set([...BUILT_IN_RULES, ...rules.map(({ name }) => name)]);
     const [isSecretKey, isAllowedKey] = [anyGlob(keys), anyGlob(allowKeys)];
     this.#finder = new Finder({
@@ -77,7 +81,9 @@ export class Scrubber {
       const markers = markersIn(current, this.#ruleNames);
       const visible = markers ? blankOut(current, markers) : current;
       const found =
-        list && round === 0 ? this.#finder.inListItem(visible, sense, list, 0) : this.#finder.inText(visible, sense, 0);
+        list && round === 0
+          ? this.#finder.inListItem(visible, sense, list, 0)
+          : this.#finder.inText(visible, sense, 0, pass.clean);
       if (!found) return current;
       const isFinal = !markers && !list && found.every((detection) => detection.isFinal);
       const fresh = markers ? outside(mergeOverlaps(found), markers, current) : mergeOverlaps(found);

@@ -8,6 +8,7 @@ import type { Stage } from "../../sdk/components/processor.ts";
 import { AttributeScrubber } from "./attributes.ts";
 import { BUILT_IN_RULES } from "./rule-names.ts";
 import type { Pass, Scrubber } from "./scrubber.ts";
+import type { Recurrence } from "./structure.ts";
 
 const COUNT = "spanward.secrets.count";
 const RULES = "spanward.secrets.rules";
@@ -59,13 +60,13 @@ export function scrubbingStage(
 
   function text(original: string, place: string): string {
     if (original === "") return original;
-    const scrubbed = scrubber.isQuiet(original) ? original : values.repeats.search(original, undefined);
+    const scrubbed = values.text(original);
     report(place);
     return scrubbed;
   }
 
-  const attributes = (map: Attributes, place: string, using = values) =>
-    using.map(map, undefined, observe && ((key) => report(place, key)));
+  const attributes = (map: Attributes, place: string, using = values, recurrence?: Recurrence) =>
+    using.map(map, undefined, recurrence, observe && ((key) => report(place, key)));
 
   function leaveCount(on: Attributes): void {
     if (rules.length === 0) return;
@@ -78,7 +79,7 @@ export function scrubbingStage(
     (item: Subject) => {
       if (rules.length > 0) rules = [];
       reported = 0;
-      values.repeats.enter("events" in item ? item.traceId : undefined);
+      values.repeats.enter("traceId" in item ? item.traceId : "");
       if (observe) subject = item;
       scrub(item);
     };
@@ -107,7 +108,7 @@ export function scrubbingStage(
       attributes(span.attributes, "attribute");
       for (const event of span.events) {
         event.name = text(event.name, "event name");
-        attributes(event.attributes, "event attribute");
+        attributes(event.attributes, "event attribute", values, "message");
       }
       for (const link of span.links) {
         link.traceState = text(link.traceState, "link trace state");
@@ -118,7 +119,7 @@ export function scrubbingStage(
     log: hook((record: LogRecord) => {
       record.severityText = text(record.severityText, "severity text");
       record.eventName = text(record.eventName, "event name");
-      record.body = values.value(record.body);
+      record.body = values.value(record.body, undefined, "message");
       report("log body");
       attributes(record.attributes, "attribute");
       leaveCount(record.attributes);

@@ -10,18 +10,24 @@ export const LABEL_KEYS = [...NAME_KEYS, ...KIND_KEYS];
 const VALUE_KEYS = ["value", "Value", "values", "stringValue", "ParameterValue", "S", "text", "default"];
 
 const DATA_KEYS = ["data", "stringData"];
-/** Attributes that describe an agent's tools, and so come again with each of its calls to a model. */
-const DEFINITIONS = /(?:\.tool\.definitions|\.tools|\.json_schema|(?:\.invocation|_request)_parameters)$/;
+/** Attributes that describe an agent, and so come again with each of its calls to a model. */
+const DEFINITIONS = /(?:\.tool\.definitions|\.tools|\.json_schema|(?:\.invocation|_request)_parameters|_instructions)$/;
+/** An item of a flattened list, as in `llm.input_messages.3.message.content`. */
+const INDEXED = /\.\d+\./;
 
 /** The keys that have a role in JSON, as it spells them. */
 export const ROLE_LITERALS = [...NAME_KEYS, ...VALUE_KEYS, ...DATA_KEYS].map((key) => `"${key}"`);
+
+/** How text comes again: as a `message` in its trace's later spans, or as an agent's `definition` in every trace. */
+export type Recurrence = "message" | "definition" | undefined;
 
 /** All that a key says by itself. It is worked out once for each key. */
 export interface Key {
   readonly name: string;
   readonly sense: Sense | undefined;
   /** A `value` takes its sense from a `label` beside it. `data` holds the secrets of a Kubernetes Secret. */
-  readonly role: "label" | "value" | "flattened value" | "data" | "definitions" | undefined;
+  readonly role: "label" | "value" | "flattened value" | "data" | undefined;
+  readonly recurrence: Recurrence;
   /** The key itself is sure to hold no secret. */
   readonly isClean: boolean;
 }
@@ -29,9 +35,11 @@ export interface Key {
 export function roleOf(key: string): Key["role"] {
   if (DATA_KEYS.includes(key)) return "data";
   if (key.endsWith(".value")) return "flattened value";
-  if (DEFINITIONS.test(key)) return "definitions";
   return VALUE_KEYS.includes(key) ? "value" : LABEL_KEYS.includes(key) ? "label" : undefined;
 }
+
+export const recurrenceOf = (key: string): Recurrence =>
+  DEFINITIONS.test(key) ? "definition" : INDEXED.test(key) ? "message" : undefined;
 
 /** Whether a label counts, where it has a sense and stands under this key. */
 export const isLabel = (key: string, sense: Sense | undefined): sense is Sense =>

@@ -29,7 +29,7 @@ const PATH = /^(?:~|\.{1,2}|[A-Z]:)[/\\]|^\/(?:[a-z_.][\w.-]*|Users)(?:\/[\w .@-
 const STAND_INS = new Set(
   `true false null nil none undefined unset empty yes no on off string str number int boolean bool object any unknown
    integer bigint varchar bytes byte float double text symbol buffer nullable plaintext
-   void never required optional missing invalid expired revoked valid incorrect wrong denied redacted masked hidden
+   void never function required optional missing invalid expired revoked valid incorrect wrong denied redacted masked hidden
    removed filtered omitted placeholder example todo n/a password passwd pass pwd secret token key apikey api_key
    api-key value bearer basic include omit same-origin default enabled disabled not invalid_token invalid_grant
    header headers tokens scheme auth authentication credentials error failed

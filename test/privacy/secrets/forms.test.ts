@@ -56,6 +56,17 @@ test.each([
   expect(scrubber.text(text).replace(/\[secret:\w+:\w{8}\]/g, "§")).toBe(form);
 });
 
+test.each([
+  ['Typed "open sesame" into the password field', 'Typed "§" into the password field'],
+  ['if (password === "swordfish")', 'if (password === "§")'],
+  [
+    "USER   PASSWORD     TOKEN\nann    hunter2024   t0k3n4ann\nbob                 none\ncy     Maple7!bay   none",
+    "USER   PASSWORD     TOKEN\nann    §   §\nbob                 none\ncy     §   none",
+  ],
+])("%j loses its secrets", (text, expected) => {
+  expect(scrubber.text(text).replace(/\[secret:\w+:\w{8}\]/g, "§")).toBe(expected);
+});
+
 describe("a private key", () => {
   const material = [...Array.from({ length: 5 }, () => b64(64)), `${b64(22)}==`];
   const lines = ["-----BEGIN RSA PRIVATE KEY-----", ...material, "-----END RSA PRIVATE KEY-----"];
