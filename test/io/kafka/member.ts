@@ -18,31 +18,31 @@ export const recordOf = (...spans) => Buffer.from(encodeProto(traces(...spans)))
 /** What outlives a member: the partition's records, the group's commit, the time, and each request delivered. */
 export const newWorld = () => ({ log: [], committed: undefined, nowMs: START_MS + 3_600_000, delivered: [] });
 
+/** The member that is being started. Members share configs, since loading one costs more than all else that they do. */
+let starting;
+const configs = new Map();
+
+function configOf(processors) {
+  const definition = (type, create) => [{ type, description: "", config: z.object({}), create }];
+  const extra = {
+    receivers: definition("log", (_settings, context) => ((starting.context = context), {})),
+    exporters: definition("test", () => ({ send: starting.send })),
+  };
+  const traces = { receivers: ["log"], processors: Object.keys(processors), exporters: ["test"] };
+  const config = { receivers: { log: {} }, processors, exporters: { test: {} }, service: { pipelines: { traces } } };
+  const key = JSON.stringify(config);
+  if (!configs.has(key)) configs.set(key, loadTestConfig(config, { extra }));
+  return configs.get(key);
+}
+
 export async function newMember(
   world,
-  { processors = { group_by_trace: {} }, store = new MemoryStore(), send = undefined, settings = {} } = {},
+  { processors = { group_by_trace: {} }, store = new MemoryStore(), send = undefined } = {},
 ) {
-  let context;
   const requests = [];
   const accept = (request) => new Promise((resolve) => requests.push({ spans: request.batch().items, resolve }));
-  const definition = (type, create) => [{ type, description: "", config: z.object({}), create }];
-  const config = await loadTestConfig(
-    {
-      receivers: { log: {} },
-      processors,
-      exporters: { test: {} },
-      service: {
-        ...settings,
-        pipelines: { traces: { receivers: ["log"], processors: Object.keys(processors), exporters: ["test"] } },
-      },
-    },
-    {
-      extra: {
-        receivers: definition("log", (_settings, given) => ((context = given), {})),
-        exporters: definition("test", () => ({ send: (request) => (send ? send(request, accept) : accept(request)) })),
-      },
-    },
-  );
+  const config = await configOf(processors);
+  starting = { send: (request) => (send ? send(request, accept) : accept(request)) };
   const clock = () => world.nowMs;
   const logLines = [];
   const service = new Service({
@@ -58,6 +58,7 @@ export async function newMember(
   await service.start();
   const [tick] = ticker.mock.lastCall;
   ticker.mockRestore();
+  const { context } = starting;
 
   const claim = () => {
     const source = { topic: "t", index: 0, signal: "traces", encoding: "otlp_proto" };

@@ -58,7 +58,7 @@ test.each([
 
       const whole = spansByTrace(sent);
       const parts = world.delivered.flatMap((request) => [...spansByTrace(request)]);
-      for (const [traceId, spans] of parts) expect([...new Set(idsOf(spans))]).toEqual(idsOf(whole.get(traceId)));
+      expect(parts.map(([, spans]) => [...new Set(idsOf(spans))])).toEqual(parts.map(([id]) => idsOf(whole.get(id))));
       expect(new Set(parts.map(([traceId]) => traceId))).toEqual(new Set(whole.keys()));
       expect(world.committed).toEqual({ offset: world.log.length, metadata: "" });
     });
