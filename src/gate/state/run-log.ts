@@ -16,6 +16,8 @@ const DAY_MS = 864e5;
 /** How long a run may be idle, and still be known to have had a past. */
 const PAST_KNOWN_MS = 30 * DAY_MS;
 
+const runIdIn = (key: string): string => key.split(" ")[0]!;
+
 /** What the calls of each run added to its memory, in order. Any gate appends to it, and each replays it. */
 export class RunLog<Value> {
   readonly #entries: TtlStore<Entry<Value> | null>;
@@ -25,7 +27,12 @@ export class RunLog<Value> {
   readonly #clock: Clock;
 
   constructor(name: string, maxBytes: number, options: StoreOptions) {
-    this.#entries = new TtlStore(name, maxBytes, { ...options, onEvict: this.#noteEviction.bind(this) });
+    const onExpire = (key: string): void => this.#noteForgotten(runIdIn(key));
+    const onEvict = (key: string, expiresMs: number): void => {
+      this.noteGap(runIdIn(key), "overflowed", expiresMs);
+      onExpire(key);
+    };
+    this.#entries = new TtlStore(name, maxBytes, { ...options, onEvict, onExpire });
     this.#gaps = new TtlStore(`${name}_gap`, MAX_NOTE_BYTES, options);
     this.#forgotten = new TtlStore(`${name}_forgotten`, MAX_NOTE_BYTES, options);
     this.#clock = options.clock;
@@ -72,9 +79,8 @@ export class RunLog<Value> {
     this.#forgotten.sweep();
   }
 
-  #noteEviction(key: string, expiresMs: number): void {
-    const [runId, nowMs] = [key.split(" ")[0]!, this.#clock()];
-    if (expiresMs > nowMs) this.noteGap(runId, "overflowed", expiresMs);
+  #noteForgotten(runId: string): void {
+    const nowMs = this.#clock();
     if ((this.#forgotten.get(runId) ?? -Infinity) < nowMs - DAY_MS)
       this.#forgotten.put(runId, nowMs, nowMs + PAST_KNOWN_MS);
   }

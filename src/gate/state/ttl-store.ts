@@ -9,8 +9,10 @@ export interface StoreOptions {
 }
 
 interface TtlStoreOptions extends StoreOptions {
-  /** Told of each record that goes, whether it has expired or had to make room before its time. */
+  /** Told of a record that had to make room before its time. */
   readonly onEvict?: (key: string, expiresMs: number) => void;
+  /** Told of a record that is removed because its time has come. */
+  readonly onExpire?: (key: string) => void;
 }
 
 /** `sequence` counts the store's writes. */
@@ -163,7 +165,8 @@ export class TtlStore<T> {
     if (!soonest) return void (totals.bytes = 0);
     const { key, expiresMs } = soonest;
     this.#remove(database, totals, key, expiresMs);
-    this.#options.onEvict?.(key, expiresMs);
+    if (expiresMs > this.#options.clock()) this.#options.onEvict?.(key, expiresMs);
+    else this.#options.onExpire?.(key);
   }
 
   /** Builds the index and the totals from the records. */
