@@ -57,6 +57,14 @@ describe("before a call", () => {
     expect([error, wire.received]).toEqual([{ code: 403, message: expect.stringContaining("(rule: denied)") }, []]);
   });
 
+  test("an amount that a rule cannot convert is refused, not read as a number", async () => {
+    const wire = await openWire({ gate: { refuse_when: "int(arguments.amount) > 100" } });
+    const calls = ["", "0b1", "1,000", "900", "90"].map((amount) => ["pay", { amount }]);
+
+    expect(await rulesFor(wire, ...calls)).toBe("refuse_when_1 refuse_when_1 refuse_when_1 refuse_when_1 -");
+    expect(wire.received).toHaveLength(1);
+  });
+
   test("other letter case does not get round a contract or a rule", async () => {
     const refuse_when = 'tool == "pay" && arguments.amount > 100';
     const wire = await openWire({ tools: { erase: { irreversible: true } }, gate: { refuse_when } });

@@ -1,6 +1,8 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 import { errorCode, UserError } from "../util/errors.ts";
-import { compilePattern, environmentsFor, LINEAR_MATCHES, type CelFields, type CelType } from "./environment.ts";
+import { environmentsFor, type CelFields, type CelType } from "./environment.ts";
+import { rewrite } from "./spec/rewrite.ts";
+import { compilePattern } from "./spec/strings.ts";
 
 /** Where an expression was written. */
 export interface Origin {
@@ -50,23 +52,20 @@ export function compileCondition(source: string, variables: CelFields, origin: O
   const refuse = (fault: Fault): RuleError => {
     // The library names the wrong character when it stops at a word.
     const said = fault.summary?.startsWith("Unexpected character") ? undefined : fault.summary;
-    const summary = (said ?? "not valid CEL").replaceAll(LINEAR_MATCHES, "matches");
+    const summary = said ?? "not valid CEL";
     const place = placeOf(source, fault.range?.start ?? 0, origin);
     return new RuleError(`${place}: ${summary.replaceAll("spanward.", "")}`, fixFor(fault, source, variables));
   };
   const { checking, running } = environmentsFor(variables);
-  let linear;
-  try {
-    linear = withLinearMatches(source, checking.parse(source).ast);
-  } catch (error) {
-    throw refuse(error as Fault);
-  }
-  const { error, type } = checking.check(linear);
-  if (error) throw refuse(error);
+  const { error, type } = checking.check(source);
+  if (error?.name === "ParseError") throw refuse(error);
+  const { ast } = checking.parse(source);
+  const fault = nodesIn(ast).map(faultIn).find(Boolean) ?? error;
+  if (fault) throw refuse(fault);
   if (type !== "bool" && type !== "dyn") {
     throw refuse({ summary: `the rule gives ${type}, not true or false`, fix: "Compare the value with something." });
   }
-  const evaluate = running.parse(linear);
+  const evaluate = running.parse(rewrite(ast));
   return (values) => {
     let result: unknown;
     try {
@@ -79,43 +78,29 @@ export function compileCondition(source: string, variables: CelFields, origin: O
   };
 }
 
-class PatternFault extends Error implements Fault {
-  readonly summary = "the pattern is not valid RE2";
-  readonly fix = "Close every bracket, and use no lookaround or backreference.";
-  readonly range: { start: number };
-
-  constructor(start: number) {
-    super();
-    this.range = { start };
-  }
+function nodesIn(part: unknown): ASTNode[] {
+  if (Array.isArray(part)) return part.flatMap(nodesIn);
+  const isNode = typeof part === "object" && part !== null && "op" in part;
+  return isNode ? [part as ASTNode, ...nodesIn((part as ASTNode).args)] : [];
 }
 
-/** Edits the text, because the library's `serialize` drops brackets that matter and rounds small numbers. */
-function withLinearMatches(source: string, root: ASTNode): string {
-  const beforeMethodName = /(?:[\s).]|\/\/.*)*/y;
-  let edited = source;
-  const visit = (part: unknown): void => {
-    if (Array.isArray(part)) return part.forEach(visit);
-    if (typeof part !== "object" || part === null || !("op" in part)) return;
-    const node = part as ASTNode;
-    visit(node.args);
-    if ((node.op !== "call" && node.op !== "rcall") || node.args[0] !== "matches") return;
-    const pattern = (node.op === "call" ? node.args[1] : node.args[2]).at(-1);
-    try {
-      if (pattern?.op === "value" && typeof pattern.args === "string") compilePattern(pattern.args);
-    } catch {
-      throw new PatternFault(pattern?.start ?? node.start);
-    }
-    let name = node.start;
-    if (node.op === "rcall") {
-      beforeMethodName.lastIndex = node.args[1].end;
-      beforeMethodName.test(source);
-      name = beforeMethodName.lastIndex;
-    }
-    edited = edited.slice(0, name) + LINEAR_MATCHES + edited.slice(name + LINEAR_MATCHES.length);
-  };
-  visit(root);
-  return edited;
+/** What the library's checker lets through. */
+function faultIn({ op, args, input }: ASTNode): Fault | undefined {
+  if (op === "==" || op === "!=") {
+    // CEL reads `a == b < c` from the left, and the library from the right.
+    const [left, right] = args;
+    if (!["<", "<=", ">", ">=", "in"].includes(right.op) || input.slice(left.end, right.start).includes("(")) return;
+    return { summary: `${op} and ${right.op} are chained`, fix: "Put brackets round one of them.", range: right };
+  }
+  if ((op !== "call" && op !== "rcall") || args[0] !== "matches") return undefined;
+  const pattern = (op === "call" ? args[1] : args[2]).at(-1);
+  try {
+    if (pattern?.op === "value" && typeof pattern.args === "string") compilePattern(pattern.args);
+    return undefined;
+  } catch {
+    const fix = "Close every bracket, and use no lookaround or backreference.";
+    return { summary: "the pattern is not valid RE2", fix, range: pattern };
+  }
 }
 
 function placeOf(source: string, offset: number, { file, line }: Origin): string {
