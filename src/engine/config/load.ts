@@ -16,7 +16,7 @@ import { checkScrubbing } from "./scrubbing.ts";
 import { serviceSettings } from "./service.ts";
 import { SettingsReader } from "./settings.ts";
 import { Substitution } from "./substitute.ts";
-import { checkListed, checkWiring, readPipelines } from "./wiring.ts";
+import { checkListed, checkWiring, readPipelines, usageIn, type Usage } from "./wiring.ts";
 import { YamlSource } from "./yaml-source.ts";
 
 const TOP_LEVEL_KEYS = [...SECTIONS, "service", "tools", "gate"];
@@ -85,10 +85,7 @@ export async function parseConfig(text: string, file: string, options: LoadOptio
   const { components, delivery, lacking } = await readComponents(sections, registry, reader, resolvePath);
   const pipelines = readPipelines(writtenPipelines, reader);
   const extensions = service?.extensions ?? Object.keys(sections.extensions);
-  const isInUse = (section: Section, id: string): boolean => {
-    if (section === "extensions") return extensions.includes(id);
-    return pipelines.some((pipeline) => pipeline[section === "connectors" ? "exporters" : section].includes(id));
-  };
+  const isInUse = usageIn(pipelines, extensions);
   const { hidingSecrets, unscrubbed } = checkScrubbing(pipelines, components);
   // Someone who takes out a component that we lack must not be left with a pipeline that scrubs nothing.
   const lacksOne = SECTIONS.some((name) =>
@@ -151,7 +148,7 @@ export function checkTopLevelKeys(root: Record<string, unknown>): Problem[] {
 }
 
 /** Returns a warning for each: a `redact` that is defined but never listed protects nothing. */
-function removeUnused(components: Components, isInUse: (section: Section, id: string) => boolean): Problem[] {
+function removeUnused(components: Components, isInUse: Usage): Problem[] {
   return SECTIONS.flatMap((section) => {
     const unused = [...components[section].keys()].filter((id) => !isInUse(section, id));
     for (const id of unused) components[section].delete(id);

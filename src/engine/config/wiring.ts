@@ -33,6 +33,18 @@ export function readPipelines(written: Record<string, unknown>, reader: Settings
   });
 }
 
+/** Whether the service lists a component. */
+export type Usage = (section: Section, id: string) => boolean;
+
+export function usageIn(pipelines: readonly PipelineConfig[], extensions: readonly string[]): Usage {
+  const isInUse: Usage = (section, id) => {
+    if (section === "extensions") return extensions.includes(id);
+    if (section === "connectors") return isInUse("exporters", id) || isInUse("receivers", id);
+    return pipelines.some((pipeline) => pipeline[section].includes(id));
+  };
+  return isInUse;
+}
+
 export function checkListed(
   ids: readonly string[],
   path: Problem["path"],

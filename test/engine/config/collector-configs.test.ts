@@ -57,6 +57,13 @@ test("a component that no pipeline lists, as the Helm chart leaves them, only dr
   expect(await messageOf(config)).toContain('Did you mean "redact"?');
 });
 
+test("a connector that we lack is refused even where it is only received from", async () => {
+  const config = { ...using("processors", "batch"), connectors: { count: null } };
+  config.service.pipelines.traces.receivers.push("count");
+
+  expect(await messageOf(config)).toContain("connectors.count: unsupported connector type.");
+});
+
 const grpc = { endpoint: "127.0.0.1:9" };
 const http = { endpoint: "http://127.0.0.1:9" };
 
