@@ -1,23 +1,23 @@
 // The package as users get it: installed outside the checkout, with only its own dependencies.
-import { execFileSync, spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { describe, expect, test } from "@jest/globals";
+import { promisify } from "node:util";
+import { describe, expect, jest, test } from "@jest/globals";
 import { packageFile } from "../../src/base/util/package.ts";
 import { corpusSources } from "../support/corpus.ts";
 import { tempDir } from "../support/pipeline.ts";
 import { eventually } from "../support/sink.ts";
 
-const INSTALL_TIMEOUT_MS = 900_000;
+jest.setTimeout(900_000);
 
-const run = (cwd, command, ...args) =>
-  execFileSync(command, args, { cwd, encoding: "utf8", stdio: ["ignore", "pipe", "pipe"] });
+const run = async (cwd, command, ...args) => (await promisify(execFile)(command, args, { cwd })).stdout;
 
 const SOURCES = {
-  "npm pack": (folder) =>
-    join(folder, run(packageFile(), "npm", "pack", "--silent", "--pack-destination", folder).trim()),
+  "npm pack": async (folder) =>
+    join(folder, (await run(packageFile(), "npm", "pack", "--silent", "--pack-destination", folder)).trim()),
   // This installs the last commit, and npm builds it.
   "a git URL": () => `git+${pathToFileURL(packageFile()).href}`,
 };
@@ -46,22 +46,24 @@ export default defineProcessor({
 });
 `;
 
+async function install(source) {
+  const project = tempDir();
+  writeFileSync(join(project, "package.json"), '{ "type": "module", "private": true }');
+  await run(project, "npm", "install", "--engine-strict", "--no-audit", "--no-fund", await SOURCES[source](project));
+  return project;
+}
+
+// Both installs start at once, so the slow one from git goes on while the other is tested.
 describe.each(Object.keys(SOURCES))("installed from %s", (source) => {
-  let project;
+  const installed = install(source);
+  installed.catch(() => {}); // Each test reports it.
 
-  test(
-    "it installs on this Node, with every engine requirement met",
-    () => {
-      project = tempDir();
-      writeFileSync(join(project, "package.json"), '{ "type": "module", "private": true }');
-      run(project, "npm", "install", "--engine-strict", "--no-audit", "--no-fund", SOURCES[source](project));
-
-      expect(run(project, "npx", "--no-install", "spanward", "--help")).toContain("explain");
-    },
-    INSTALL_TIMEOUT_MS,
-  );
+  test("it installs on this Node, with every engine requirement met", async () => {
+    expect(await run(await installed, "npx", "--no-install", "spanward", "--help")).toContain("explain");
+  });
 
   test("it serves, judges by its own policies and has its pages", async () => {
+    const project = await installed;
     writeFileSync(join(project, "config.yaml"), CONFIG);
     const args = ["--config", "config.yaml", "--state-dir", tempDir()];
     const child = spawn(join(project, "node_modules/.bin/spanward"), args, { cwd: project });
@@ -91,14 +93,17 @@ describe.each(Object.keys(SOURCES))("installed from %s", (source) => {
     }
   });
 
-  test("its demo plays, with no development dependency", () => {
-    expect(run(project, "npx", "--no-install", "spanward", "demo", "--exit")).toMatch(/every span OK +blocked/);
-  }, 180_000);
+  test("its demo plays, with no development dependency", async () => {
+    const output = await run(await installed, "npx", "--no-install", "spanward", "demo", "--exit");
 
-  test("it exports its types", () => {
+    expect(output).toMatch(/every span OK +blocked/);
+  });
+
+  test("it exports its types", async () => {
+    const project = await installed;
     writeFileSync(join(project, "stage.ts"), TYPED_STAGE);
     const flags = ["--noEmit", "--strict", "--skipLibCheck", "--module", "nodenext", "stage.ts"];
 
-    expect(run(project, packageFile("node_modules/.bin/tsc"), ...flags)).toBe("");
+    expect(await run(project, packageFile("node_modules/.bin/tsc"), ...flags)).toBe("");
   });
 });
