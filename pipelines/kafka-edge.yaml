@@ -1,5 +1,5 @@
 # An edge: takes OTLP, scrubs secrets and writes each trace to one Kafka partition. It keeps nothing about a trace,
-# so run as many as you need behind any load balancer. kafka-worker.yaml reads the topics; see docs/reference/kafka.md.
+# so run as many as you need behind any load balancer. kafka-worker.yaml reads the topics; see docs/reference/scaling.md.
 #   npm install @platformatic/kafka@2.15   # needs Node 22.22 or later
 #   export SPANWARD_KEY=…   # the same on every edge and worker, so that equal values get equal hashes
 #   KAFKA_BROKERS=kafka-1:9092,kafka-2:9092 spanward --config pipelines/kafka-edge.yaml

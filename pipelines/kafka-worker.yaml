@@ -1,5 +1,5 @@
 # A worker: reads its share of the partitions that kafka-edge.yaml writes, judges each trace whole, and exports it.
-# Run one for each core, each with a state folder of its own; see docs/reference/kafka.md.
+# Run one for each core, each with a state folder of its own; see docs/reference/scaling.md.
 #   npm install @platformatic/kafka@2.15   # needs Node 22.22 or later
 #   export SPANWARD_KEY=…   # the same on every edge and worker, so that equal values get equal hashes
 #   KAFKA_BROKERS=kafka-1:9092,kafka-2:9092 spanward --config pipelines/kafka-worker.yaml --state-dir worker-1

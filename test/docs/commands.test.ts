@@ -14,6 +14,7 @@ import { eventually } from "../support/sink.ts";
 import { blocksOf, PAGES } from "./pages.ts";
 
 const SERVES = /^spanward(?: --|$)/;
+const SHOWS_FAILURE = /^FAIL |: unsupported /;
 
 function stepsOf(page) {
   return blocksOf(page, "console").flatMap((block) =>
@@ -69,12 +70,12 @@ async function serve(command, { cwd, env }) {
   return Object.assign(server, { url: `http://${/otlp\.http=(\S+)/.exec(server.stderr)[1]}` });
 }
 
-function run(command, { cwd, env }, url): Promise<string> {
+/** A command that fails says why on standard error, so that is then part of what it printed. */
+function run(command, { cwd, env }, url): Promise<{ failed: boolean; printed: string }> {
   const options = { cwd, env: url ? { ...env, OTEL_EXPORTER_OTLP_ENDPOINT: url } : env };
   return new Promise((done) =>
     exec(command.replace("http://localhost:4318", url), options, (error, stdout, stderr) =>
-      // `check` is shown failing. Any other failure spoils the output, and so shows its cause.
-      done(error && !stdout.startsWith("FAIL") ? `${stdout}${stderr}exit code ${error.code}` : stdout),
+      done({ failed: error !== null, printed: error ? stdout + stderr : stdout }),
     ),
   );
 }
@@ -98,7 +99,9 @@ test.each(PAGES.filter((page) => stepsOf(page).length > 0))(
         server = await serve(command, clone);
         expectOutput(server.stderr, shown);
       } else {
-        expectOutput(await run(command, clone, server?.url), shown);
+        const { failed, printed } = await run(command, clone, server?.url);
+        expectOutput(printed, shown);
+        expect({ command, failed }).toEqual({ command, failed: SHOWS_FAILURE.test(shown) });
       }
     }
     server?.child.kill();

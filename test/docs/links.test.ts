@@ -38,11 +38,11 @@ test("another page links to every page of the manual", () => {
 });
 
 test("messages, comments and commands name only pages, pipelines and examples that exist", () => {
-  const folders = ["src", "processors", "pipelines", "examples", "docs"];
+  const folders = ["src", "processors", "pipelines", "examples", "deploy", "docs"];
   const files = folders.flatMap((folder) => filesOf(folder, ".ts", ".tsx", ".js", ".yaml", ".md", "Dockerfile"));
   const mentions = ["README.md", "config.example.yaml", ...files].flatMap((file) =>
     Array.from(
-      read(file).matchAll(/(?<![\w/.])((?:docs|pipelines|examples|deploy)\/[\w/.-]+\.\w+)(?:#([\w-]+))?/g),
+      read(file).matchAll(/(?<![\w/.]|\]\()((?:docs|pipelines|examples|deploy)\/[\w/.-]+\.\w+)(?:#([\w-]+))?/g),
       ([, path, anchor]) => ({ file, path, anchor }),
     ),
   );

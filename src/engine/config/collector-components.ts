@@ -29,7 +29,7 @@ const ADVICE: Record<Section, readonly [types: string, advice: string][]> = {
     ["redaction", "Use scrub_secrets and redact in its place, with its blocked_values as rules of scrub_secrets"],
   ],
   exporters: [
-    ["loadbalancing", "Keep it in a Collector in front of several spanward processes, with routing_key: traceID"],
+    ["loadbalancing", "Keep it in a Collector in front of several spanward processes, as deploy/collector.yaml does"],
     ["logging", "Use debug, which replaced it in the Collector too"],
     ["jaeger", "Use otlp_grpc, as Jaeger takes OTLP on port 4317"],
     ["prometheus prometheusremotewrite zipkin loki datadog elasticsearch clickhouse awss3 awsxray", BEHIND],
