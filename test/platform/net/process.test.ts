@@ -11,11 +11,12 @@ import { afterTest, sinkFor, tempFolder } from "./components.ts";
 
 const configOf = (exporters, { otlp = ANY_PORTS, extensions = {} } = {}) => ({
   receivers: { otlp },
+  processors: { scrub_secrets: {} },
   exporters,
   extensions,
   service: {
     extensions: Object.keys(extensions),
-    pipelines: { traces: { receivers: ["otlp"], exporters: Object.keys(exporters) } },
+    pipelines: { traces: { receivers: ["otlp"], processors: ["scrub_secrets"], exporters: Object.keys(exporters) } },
   },
 });
 
