@@ -11,7 +11,9 @@ const actionKeys = z.strictObject({
   ),
   key: name.describe("The attribute to act on. Of the `spanward.*` keys, only hints can be set."),
   value: attributeValue.describe("The value to set. A secret is scrubbed, as it is in a sender's value."),
-  from_attribute: name.describe("The attribute to copy the value from."),
+  from_attribute: name.describe(
+    "The attribute to copy the value from. Like `extract`, it must come after any scrubbing.",
+  ),
   default_value: attributeValue.describe("The value to set where there is no other."),
   from_context: refused(
     "Stages see no request headers or addresses. Keep this action in a Collector in front of spanward.",
