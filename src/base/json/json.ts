@@ -86,15 +86,18 @@ export function quoteUnsafeIntegers(text: string, tag = ""): string {
   return quoted + text.slice(copiedTo);
 }
 
-/** The index just past the quote that closes the string opened at `open`, or the text's length if it is cut off. */
-export function endOfJsonString(text: string, open: number): number {
-  for (let quote = text.indexOf('"', open + 1); quote !== -1; quote = text.indexOf('"', quote + 1)) {
-    let before = quote - 1;
+/** The index of the first quote after `open` that no backslash escapes, or -1. */
+export function closingQuote(text: string, open: number, quote = '"'): number {
+  for (let at = text.indexOf(quote, open + 1); at !== -1; at = text.indexOf(quote, at + 1)) {
+    let before = at - 1;
     while (text[before] === "\\") before--;
-    if ((quote - before) % 2 === 1) return quote + 1;
+    if ((at - before) % 2 === 1) return at;
   }
-  return text.length;
+  return -1;
 }
+
+/** The index just past the quote that closes the string opened at `open`, or the text's length if it is cut off. */
+export const endOfJsonString = (text: string, open: number): number => closingQuote(text, open) + 1 || text.length;
 
 /** Like `JSON.stringify`, with exact big integers. With `sortKeys`, equal values give equal text. */
 export function stringifyJson(value: Json, sortKeys = false): string {

@@ -12,23 +12,41 @@ export interface JsonNode {
   readonly depth: number;
 }
 
+type Visit = (node: JsonNode) => "skip" | "stop" | void;
+
 /** Visits every value in written order, parents first. `skip` leaves out a value's children, and `stop` ends the walk. */
-export function walkJson(root: Json | undefined, visit: (node: JsonNode) => "skip" | "stop" | void): void {
-  const stopsIn = (node: JsonNode): boolean => {
-    const next = visit(node);
-    if (next !== undefined) return next === "stop";
-    const { value, key } = node;
-    const depth = node.depth + 1;
-    if (Array.isArray(value))
-      return value.some((item, index) => stopsIn({ value: item, key, index, parent: node, depth }));
-    return (
-      isJsonObject(value) &&
-      Object.keys(value).some((name) =>
-        stopsIn({ value: value[name]!, key: name, index: undefined, parent: node, depth }),
-      )
-    );
-  };
-  if (root !== undefined) stopsIn({ value: root, key: "", index: undefined, parent: undefined, depth: 0 });
+export function walkJson(root: Json | undefined, visit: Visit): void {
+  if (root !== undefined) stopsIn({ value: root, key: "", index: undefined, parent: undefined, depth: 0 }, visit);
+}
+
+function stopsIn(parent: JsonNode, visit: Visit): boolean {
+  const next = visit(parent);
+  if (next !== undefined) return next === "stop";
+  const { value } = parent;
+  const depth = parent.depth + 1;
+  if (Array.isArray(value)) {
+    for (let index = 0; index < value.length; index++) {
+      if (stopsIn({ value: value[index]!, key: parent.key, index, parent, depth }, visit)) return true;
+    }
+  } else if (isJsonObject(value)) {
+    for (const key in value) {
+      if (stopsIn({ value: value[key]!, key, index: undefined, parent, depth }, visit)) return true;
+    }
+  }
+  return false;
+}
+
+/** A walk in which each visit gets what its parent's returned. One that returns nothing leaves out the children. */
+export function descendJson<State>(
+  root: Json | undefined,
+  start: State,
+  visit: (node: JsonNode, above: State) => State | undefined,
+): void {
+  const byDepth: (State | undefined)[] = [start];
+  walkJson(root, (node) => {
+    byDepth[node.depth + 1] = visit(node, byDepth[node.depth]!);
+    return byDepth[node.depth + 1] === undefined ? "skip" : undefined;
+  });
 }
 
 /** The first value that passes the test, at any depth. */

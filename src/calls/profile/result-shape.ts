@@ -1,5 +1,6 @@
 import { isJsonObject, type Json } from "../../base/json/json.ts";
-import { walkJson } from "../../base/json/walk.ts";
+import { descendJson, walkJson } from "../../base/json/walk.ts";
+import { memoizeByName } from "../../base/text/memoize.ts";
 import { isMapKey, isPaging } from "../fields/field-names.ts";
 import type { LearnedTools } from "./learned-tools.ts";
 import { optionsOf, type Options } from "./options.ts";
@@ -11,6 +12,12 @@ const MAX_PATH_LENGTH = 96;
 /** `text` is any result that is neither an object nor a list. */
 export type Form = "object" | "list" | "text";
 
+interface GivenField {
+  /** In how many objects it is there and not null. */
+  given: number;
+  readonly types: string[];
+}
+
 /**
  * Which fields one result has. A path goes through lists as `items[].price`, and through maps as `users.*.name`. A list
  * around the whole result is not in the path, since many servers send a list of one as the item alone.
@@ -19,19 +26,25 @@ export interface ResultShape {
   readonly form: Form;
   /** How many objects are at each path. The result's own is "". */
   readonly objects: ReadonlyMap<string, number>;
-  /** In how many of those each field is given and not null, and the types that it has there. */
-  readonly fields: ReadonlyMap<string, { given: number; types: Set<string> }>;
+  readonly fields: ReadonlyMap<string, GivenField>;
   /** The names at the top of an object, in written order, null ones too. */
   readonly layout: readonly string[];
   /** How the result was asked for. */
   readonly options: Options;
 }
 
-export const parentOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf(".")));
+export const parentOf = memoizeByName((path) => path.slice(0, Math.max(0, path.lastIndexOf("."))));
 
 function typeOf(value: Json): string {
   if (typeof value === "object") return Array.isArray(value) ? "list" : "object";
   return typeof value === "bigint" ? "number" : typeof value;
+}
+
+function countField(fields: Map<string, GivenField>, path: string, type: string): void {
+  const field = fields.get(path);
+  if (!field) return void fields.set(path, { given: 1, types: [type] });
+  field.given++;
+  if (!field.types.includes(type)) field.types.push(type);
 }
 
 /** A key that a profile may not keep is data. So is one that the arguments gave, unless it is one of the `known` fields. */
@@ -45,35 +58,30 @@ export function shapeOf(
   walkJson(args, ({ value }) => void asked.add(value));
   const isAskedFor = (key: string): boolean =>
     asked.has(key) && !known.some(({ path }) => `.${path}`.endsWith(`.${key}`));
-  const isField = (key: string, value: Json): boolean => isName(key) && !isAskedFor(key) && !isMapKey(key, value);
   const objects = new Map<string, number>();
-  const fields = new Map<string, { given: number; types: Set<string> }>();
+  const fields = new Map<string, GivenField>();
+  const layout: string[] = [];
   let visited = 0;
 
-  const visit = (node: Json, at: string, isItem = false): void => {
-    if (at.length > MAX_PATH_LENGTH) return;
-    if (Array.isArray(node)) return node.forEach((item) => visit(item, at && `${at}[]`, true));
-    // Text beside records in a list counts as a record with no fields, as it does for a contract's `fields`.
-    if (!(isJsonObject(node) || isItem) || ++visited > MAX_OBJECTS) return;
-    objects.set(at, (objects.get(at) ?? 0) + 1);
-    if (!isJsonObject(node)) return;
-    for (const [key, value] of Object.entries(node)) {
-      if (value === null || isPaging(key)) continue;
-      const isNamed = isField(key, value);
-      const path = `${at}${at && "."}${isNamed ? key : "*"}`;
-      if (isNamed) {
-        const field = fields.get(path) ?? { given: 0, types: new Set() };
-        field.given++;
-        field.types.add(typeOf(value));
-        fields.set(path, field);
-      }
-      if (typeof value === "object") visit(value, path);
+  descendJson(result, "", ({ value, key, index, parent, depth }, above) => {
+    let path = above;
+    if (parent && index === undefined) {
+      if (isPaging(key)) return undefined;
+      const isNamed = isName(key) && !isAskedFor(key) && !isMapKey(key, value);
+      if (isNamed && depth === 1) layout.push(key);
+      if (value === null) return undefined;
+      path = `${above}${above && "."}${isNamed ? key : "*"}`;
+      if (isNamed) countField(fields, path, typeOf(value));
     }
-  };
-  visit(result, "");
+    if (path.length > MAX_PATH_LENGTH) return undefined;
+    if (Array.isArray(value)) return path && `${path}[]`;
+    // Text beside records in a list counts as a record with no fields, as it does for a contract's `fields`.
+    const isRecord = isJsonObject(value) || index !== undefined;
+    if (!isRecord || ++visited > MAX_OBJECTS) return undefined;
+    objects.set(path, (objects.get(path) ?? 0) + 1);
+    return path;
+  });
 
-  const top = isJsonObject(result) ? result : {};
-  const layout = Object.keys(top).filter((key) => isField(key, top[key]!) && !isPaging(key));
   const form = Array.isArray(result) ? "list" : isJsonObject(result) ? "object" : "text";
   return { form, objects, fields, layout, options: optionsOf(args, isName, hash) };
 }

@@ -22,6 +22,9 @@ import { exited, type Shape } from "./shape.ts";
 import { shapeOfText } from "./text-shapes.ts";
 
 const ERROR_CLASS = /[a-z](?:Error|Exception)$|^[A-Z_]+_(?:ERROR|NOT_FOUND|DENIED)$/;
+// The more an object looks like a command's, the vaguer the name of its exit code may be.
+const CODE_BESIDE_OUTPUT = [...EXIT_CODE, ...names("exit rc")];
+const CODE_BESIDE_STREAMS = [...CODE_BESIDE_OUTPUT, ...names("retcode code status statuscode")];
 const MAX_FIELDS = 48;
 const MAX_BLOCKS = 3;
 const MAX_DEPTH = 3;
@@ -29,28 +32,29 @@ const MAX_DEPTH = 3;
 function exitCodeOf(fields: Fields): number | undefined {
   const hasStreams = fields.has(STREAMS);
   const hasOutput = hasStreams || fields.has(["output", "command"]);
-  // The more an object looks like a command's, the vaguer the name of its exit code may be.
-  const vague = [...(hasOutput ? ["exit", "rc"] : []), ...(hasStreams ? names("retcode code status statuscode") : [])];
-  const code = fields.integer([...EXIT_CODE, ...vague]);
+  const among = hasStreams ? CODE_BESIDE_STREAMS : hasOutput ? CODE_BESIDE_OUTPUT : EXIT_CODE;
+  const code = fields.integer(among);
   if (code === undefined) {
     const holders = fields.values(["metadata", "outcome", "result"]).filter(isJsonObject);
-    return holders.map((holder) => new Fields(holder).integer([...EXIT_CODE, ...vague])).find(Number.isInteger);
+    return holders.map((holder) => new Fields(holder).integer(among)).find(Number.isInteger);
   }
   // An API's `return_code` or `status` is its own.
   return fields.has(["exitcode", "exitstatus"]) || code < 200 || (hasOutput && code !== 200) ? code : undefined;
 }
 
+const isResponse = (fields: Fields, asked: Asked): boolean =>
+  fields.has(["headers", "statustext", "body", "ok"]) || fields.data(asked).length === 0;
+
 function httpStatusOf(fields: Fields, asked: Asked): number | undefined {
-  const isResponse = fields.has(["headers", "statustext", "body", "ok"]) || fields.data(asked).length === 0;
-  const hasMessage = fields.has([...MESSAGE, ...ERROR]);
-  const status = fields.integer([
-    ...HTTP_STATUS,
-    ...(isResponse || hasMessage || fields.has(BODY) ? ["status"] : []),
-    // A room or a course has a code and a description too.
-    ...(isResponse && (fields.has(["message", "msg", ...ERROR, ...SUCCESS]) || reasonInWords(messageOf(fields)))
-      ? ["code", "errorcode"]
-      : []),
-  ]);
+  const mayBeStatus = (): boolean => [MESSAGE, ERROR, BODY].some((some) => fields.has(some)) || isResponse(fields, asked);
+  // A room or a course has a code and a description too.
+  const mayBeCode = (): boolean =>
+    isResponse(fields, asked) &&
+    (fields.has(["message", "msg", ...ERROR, ...SUCCESS]) || reasonInWords(messageOf(fields)) !== undefined);
+  const [named, code] = [fields.integer(["status"]), fields.integer(["code", "errorcode"])];
+  let status = fields.integer(HTTP_STATUS);
+  if (named !== undefined && mayBeStatus()) status ??= named;
+  if (code !== undefined && mayBeCode()) status ??= code;
   return status !== undefined && status >= 100 && status < 600 ? status : undefined;
 }
 

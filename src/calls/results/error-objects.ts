@@ -15,6 +15,7 @@ import { reasonInWords } from "./reasons.ts";
 import type { Shape } from "./shape.ts";
 import { errorInText } from "./text-shapes.ts";
 
+const TYPE = ["type", "object"];
 const FAILED_STATUS = /^(?:(?!no_)[a-z]+_)?(?:error|fail(?:ed|ure)?)$/i;
 /** A status that turns the request down. Beside data it is the state of that data. */
 const REFUSING_STATUS = /^(?:not[_ ]?found|timeout|timed[_ ]out|unauthori[sz]ed|forbidden|rate_limited|invalid_\w+)$/i;
@@ -27,6 +28,8 @@ const LOOKUP_REASONS = new Set([
   "rate_limited",
 ]);
 
+const SIGNS_OF_ERROR = [...SUCCESS, ...FAILURE, ...STATUS, ...TYPE, ...ERROR];
+
 function hasFailureFlag(fields: Fields, hasData: boolean): boolean {
   // Without a message, or beside data, a 0 is a count.
   const falseValues: Json[] = !hasData && messageOf(fields) !== "" ? [false, "false", 0] : [false, "false"];
@@ -38,7 +41,7 @@ function failedStatus(fields: Fields, hasData: boolean): string | undefined {
   const status = fields.texts(STATUS).find((word) => FAILED_STATUS.test(word));
   if (status || hasData) return status;
   return (
-    fields.texts(["type", "object"]).find((word) => FAILED_STATUS.test(word)) ??
+    fields.texts(TYPE).find((word) => FAILED_STATUS.test(word)) ??
     fields.texts(["status"]).find((word) => REFUSING_STATUS.test(word))
   );
 }
@@ -57,6 +60,7 @@ function holdsError(fields: Fields): boolean {
 
 /** An object that says that it failed: by a flag, by its status, or by holding an error. */
 export function errorObject(fields: Fields, asked: Asked): Shape | undefined {
+  if (!fields.has(SIGNS_OF_ERROR)) return undefined;
   const hasData = fields.data(asked).length > 0;
   const isFlagged = hasFailureFlag(fields, hasData);
   const status = failedStatus(fields, hasData);

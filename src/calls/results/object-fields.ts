@@ -1,4 +1,5 @@
 import { isJsonObject, stringifyJson, type Json, type JsonObject } from "../../base/json/json.ts";
+import { memoizeByName } from "../../base/text/memoize.ts";
 import { fieldName, idKindOf } from "../fields/field-names.ts";
 
 /** What the caller asked for, which tells an error from a record of one. */
@@ -46,21 +47,23 @@ export const asInteger = (value: Json | undefined): number | undefined =>
     ? Number(value)
     : undefined;
 
+const plainName = memoizeByName((key) => fieldName(key).words.join(""));
+
 /** An object's fields, whichever way it spells their names. */
 export class Fields {
   readonly byName = new Map<string, Json>();
   /** It has an id or a time of its own. */
   readonly isRecord: boolean;
-  readonly hasTimes: boolean;
+  readonly hasTimes: boolean = false;
   readonly #ids = new Set<string>();
 
   constructor(object: JsonObject) {
-    for (const [key, value] of Object.entries(object)) {
-      const name = fieldName(key).words.join("");
-      this.byName.set(name, value);
-      if (value && idKindOf(key) === "record") this.#ids.add(name);
+    for (const key in object) {
+      const name = plainName(key);
+      this.byName.set(name, object[key]!);
+      if (object[key] && idKindOf(key) === "record") this.#ids.add(name);
+      this.hasTimes ||= RECORD_TIME.test(name);
     }
-    this.hasTimes = [...this.byName.keys()].some((name) => RECORD_TIME.test(name));
     this.isRecord = this.hasTimes || this.#ids.size > 0;
   }
 
@@ -69,7 +72,7 @@ export class Fields {
   }
 
   values(among: readonly string[]): Json[] {
-    return among.map((name) => this.byName.get(name)).filter((value) => value !== undefined);
+    return among.filter((name) => this.byName.has(name)).map((name) => this.byName.get(name)!);
   }
 
   texts(among: readonly string[]): string[] {

@@ -1,5 +1,5 @@
 // Python instrumentations often record `str(value)` in place of JSON.
-import { MAX_JSON_DEPTH, parseJson, type Json } from "../../base/json/json.ts";
+import { closingQuote, MAX_JSON_DEPTH, parseJson, type Json } from "../../base/json/json.ts";
 
 const SPACE = /\s*/y;
 const STRING_OPENING = /[bu]?['"]/y;
@@ -63,8 +63,7 @@ class Parser {
 
   #value(depth: number): Json | undefined {
     if (depth >= MAX_JSON_DEPTH) return undefined;
-    const quote = this.#match(STRING_OPENING)?.at(-1);
-    if (quote) return this.#string(quote);
+    if (this.#match(STRING_OPENING)) return this.#string();
     if (this.#take("[")) return this.#items("]", depth);
     if (this.#take("(")) return this.#items(")", depth);
     if (this.#take("{")) return this.#items("}", depth);
@@ -81,14 +80,12 @@ class Parser {
     return given.length === 1 ? given[0] : this.#text.slice(start, this.#at);
   }
 
-  #string(quote: string): string | undefined {
+  #string(): string | undefined {
     const start = this.#at;
-    while (this.#at < this.#text.length) {
-      const character = this.#text[this.#at++];
-      if (character === "\\") this.#at++;
-      else if (character === quote) return this.#text.slice(start, this.#at - 1).replace(ESCAPE, unescaped);
-    }
-    return undefined;
+    const end = closingQuote(this.#text, start - 1, this.#text[start - 1]);
+    if (end === -1) return undefined;
+    this.#at = end + 1;
+    return this.#text.slice(start, end).replace(ESCAPE, unescaped);
   }
 
   /** An object where every item has a key, and otherwise a list. */

@@ -1,4 +1,5 @@
-import { isJsonObject, type Json, type JsonObject } from "../../base/json/json.ts";
+import { isJsonObject, type Json } from "../../base/json/json.ts";
+import { walkJson } from "../../base/json/walk.ts";
 import { fieldName, isAside, nounOf, singular } from "../../calls/fields/field-names.ts";
 import { WRAPPERS } from "../../calls/fields/vocabulary.ts";
 import type { Call } from "../../calls/model/call.ts";
@@ -26,23 +27,20 @@ export function isEmptyAnswer({ result, name: tool }: Call, requested: readonly 
   if (Array.isArray(result)) return result.length === 0;
   if (!isJsonObject(result)) return false;
   const seen = { answer: false, emptyAnswer: false, otherEmptyList: false, otherFact: false };
-  const visit = (object: JsonObject): void => {
-    for (const written in object) {
-      const [value, name] = [object[written], fieldName(written)];
-      if (Array.isArray(value)) {
-        // `errors: []` is not the answer, but `messages: []` from `list_messages` is.
-        const isAnswer = WRAPPERS.has(name.key) || singular(name.words.at(-1) ?? "") === nounOf(tool);
-        if (!isAnswer && isAside(name)) continue;
-        if (value.length === 0) seen[isAnswer ? "emptyAnswer" : "otherEmptyList"] = true;
-        else seen[isAnswer || isJsonObject(value[0]) ? "answer" : "otherFact"] = true;
-      } else if (isJsonObject(value)) {
-        if (!isAside(name)) visit(value);
-      } else if (value !== null && (name.role === "specific" || name.role === "generic")) {
-        seen.answer ||= requested.some((field) => fieldName(field).key === name.key);
-        seen.otherFact ||= name.role === "specific";
-      }
+  walkJson(result, ({ value, key, parent }) => {
+    const name = fieldName(key);
+    if (isJsonObject(value)) return parent && isAside(name) ? "skip" : undefined;
+    if (Array.isArray(value)) {
+      // `errors: []` is not the answer, but `messages: []` from `list_messages` is.
+      const isAnswer = WRAPPERS.has(name.key) || singular(name.words.at(-1) ?? "") === nounOf(tool);
+      if (!isAnswer && isAside(name)) return "skip";
+      if (value.length === 0) seen[isAnswer ? "emptyAnswer" : "otherEmptyList"] = true;
+      else seen[isAnswer || isJsonObject(value[0]) ? "answer" : "otherFact"] = true;
+    } else if (value !== null && (name.role === "specific" || name.role === "generic")) {
+      seen.answer ||= requested.some((field) => fieldName(field).key === name.key);
+      seen.otherFact ||= name.role === "specific";
     }
-  };
-  visit(result);
+    return seen.answer ? "stop" : "skip";
+  });
   return !seen.answer && (seen.emptyAnswer || (seen.otherEmptyList && !seen.otherFact));
 }

@@ -13,7 +13,8 @@ import { isWrite, targetsOf, type Effect } from "./effect.ts";
 import type { DeclaredIds } from "./identity.ts";
 import type { HeldCall, HeldFact, HeldRecord } from "./memory.ts";
 import { sipHash } from "./memory-v1.ts";
-import { isOneWord, isQualifier, recordsOf, type Fact, type ResultRecord } from "./records.ts";
+import { isOneWord, isQualifier, type Fact, type ResultRecord } from "./places.ts";
+import { recordsOf } from "./records.ts";
 
 const ADDRESS = /[.:]/;
 const PROGRESS_FIELD =

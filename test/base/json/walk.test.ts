@@ -1,5 +1,5 @@
 import { expect, test } from "@jest/globals";
-import { findJson, mapJson, pathOf, walkJson } from "../../../src/base/json/walk.ts";
+import { descendJson, findJson, mapJson, pathOf, walkJson } from "../../../src/base/json/walk.ts";
 
 const order = { id: 7, lines: [{ sku: "a" }, { sku: "b" }], note: null };
 
@@ -25,6 +25,16 @@ test("a list's item has the list's name", () => {
   expect(findJson(order, ({ index }) => index === 1)).toMatchObject({ key: "lines", depth: 2, value: { sku: "b" } });
   expect(findJson(order, ({ key }) => key === "price")).toBeUndefined();
   expect(findJson(undefined, () => true)).toBeUndefined();
+});
+
+test("descendJson hands each value what its parent's visit returned", () => {
+  const seen: string[] = [];
+  descendJson(order, "$", ({ key, index }, above) => {
+    const path = index === undefined ? `${above}${key && "."}${key}` : `${above}[${index}]`;
+    seen.push(path);
+    return index === 0 ? undefined : path;
+  });
+  expect(seen).toEqual(["$", "$.id", "$.lines", "$.lines[0]", "$.lines[1]", "$.lines[1].sku", "$.note"]);
 });
 
 test("mapJson changes a copy, and keeps a field named __proto__", () => {
