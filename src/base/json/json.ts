@@ -55,6 +55,10 @@ export function parseJson(text: string): Json | undefined {
   }
 }
 
+/** Parses only what opens and closes as an object, a list or a string. A failed parse is slow, and SDKs cut text off. */
+export const parseIfJson = (text: string): Json | undefined =>
+  /^\s*[[{"]/.test(text) && /[\]}"]/.test(text.trimEnd().slice(-1)) ? parseJson(text) : undefined;
+
 /** `rounded`: it holds a number so large that it may have lost digits. */
 function flawIn(value: Json, levels: number): "deep" | "rounded" | undefined {
   if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER ? "rounded" : undefined;

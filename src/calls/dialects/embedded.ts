@@ -1,29 +1,13 @@
-import { parseJson, valueToJson, type Json, type JsonObject } from "../../base/json/json.ts";
+import { parseIfJson, valueToJson, type Json, type JsonObject } from "../../base/json/json.ts";
+import { parsePython } from "../../base/json/python.ts";
 import type { Value } from "../../base/model/common.ts";
 
-const OPENS_JSON = /^\s*[[{"]/;
-const CLOSES_JSON = /[\]}"]/;
-const OPENS_PYTHON = /^[[{(][[{(]*'/;
-const PYTHON_TOKEN = /'((?:[^'\\]|\\.?)*)(?:'|$)|"(?:[^"\\]|\\.?)*(?:"|$)|\b(?:True|False|None)\b|[()]/gs;
-const PYTHON_WORDS: Record<string, string> = { True: "true", False: "false", None: "null", "(": "[", ")": "]" };
-// The pattern above keeps a frame for each character of a string, so a longer text could exhaust the stack.
-const MAX_PYTHON_LENGTH = 256 * 1024;
+const OPENS_PYTHON = /^[[{(]+'/;
 
-/** Python instrumentations often record `str(value)`, which is JSON but for its quotes and three words. */
-function pythonToJson(text: string): string {
-  return text.replace(PYTHON_TOKEN, (token, quoted?: string) => {
-    if (quoted === undefined) return PYTHON_WORDS[token] ?? token;
-    return `"${quoted.replace(/\\.|"/gs, (part) => (part === '"' ? '\\"' : part === "\\'" ? "'" : part))}"`;
-  });
-}
-
-/** Text that holds an object, a list or a quoted string is parsed. All else stays as it is. */
+/** Text that holds an object, a list or a quoted string, as JSON or as Python prints it, is parsed. All else stays. */
 export function parseEmbedded(value: Json): Json {
   if (typeof value !== "string") return value;
-  if (value.length <= MAX_PYTHON_LENGTH && OPENS_PYTHON.test(value)) return parseJson(pythonToJson(value)) ?? value;
-  // A failed parse throws, which is slow, and SDKs often cut text off.
-  const mayBeJson = OPENS_JSON.test(value) && CLOSES_JSON.test(value.trimEnd().slice(-1));
-  return mayBeJson ? (parseJson(value) ?? value) : value;
+  return (OPENS_PYTHON.test(value) ? parsePython(value) : parseIfJson(value)) ?? value;
 }
 
 export const parseAttribute = (value: Value): Json => parseEmbedded(valueToJson(value));

@@ -18,6 +18,8 @@ export interface Answer {
   readonly server?: string;
   readonly toolName?: string;
   readonly evidence: Evidence[];
+  /** What it was read from. */
+  readonly source?: { readonly recorded: Json; readonly unwrapped: Unwrapped };
 }
 
 export interface AnswerContext {
@@ -36,11 +38,11 @@ const FLAG_CAUSES: Partial<Record<Flag, Cause>> = {
   thrown: "failure",
 };
 
-/** Reads a tool's result, in any envelope. */
-export function readAnswer(recorded: Json, context: AnswerContext): Answer {
-  const unwrapped = unwrapResult(recorded);
-  const { value, server, name } = unwrapped;
-  return { result: value, server, toolName: name, evidence: evidenceOfAnswer(unwrapped, context) };
+/** Reads a tool's result, in any envelope. `other` is another record of it, whose parse serves if the text is the same. */
+export function readAnswer(recorded: Json, context: AnswerContext, other?: Answer): Answer {
+  const source = other?.source?.recorded === recorded ? other.source : { recorded, unwrapped: unwrapResult(recorded) };
+  const { value, server, name } = source.unwrapped;
+  return { result: value, server, toolName: name, evidence: evidenceOfAnswer(source.unwrapped, context), source };
 }
 
 const textOf = (value: Json | undefined): string => asText(value) ?? (value ? stringifyJson(value) : "");

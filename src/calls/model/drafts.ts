@@ -36,19 +36,14 @@ const NO_HINTS: Hints = {};
 function readRelayed(
   exchange: Exchange,
   name: string,
-  own: readonly Evidence[],
   { tools }: Surroundings,
+  failed = false,
+  recorded?: Answer,
 ): Answer | undefined {
   const { response, answeredOn, facts } = exchange;
   if (!response) return undefined;
-  const failed = own.some(isStop);
-  const answer = readAnswer(response.value, {
-    toolName: name,
-    arguments: exchange.arguments,
-    contract: tools.for(name),
-    failed: failed || response.isError,
-    relayed: true,
-  });
+  const context = { toolName: name, arguments: exchange.arguments, contract: tools.for(name), relayed: true };
+  const answer = readAnswer(response.value, { failed: failed || response.isError, ...context }, recorded);
   const evidence: Evidence[] =
     response.isError && !failed ? [{ cause: "error_result" }, ...answer.evidence] : answer.evidence;
   // That a span failed is known already. The words that a framework then tells the model are often a stock phrase.
@@ -112,12 +107,12 @@ export function draftOfGroup(group: Group, exchange: Exchange | undefined, aroun
 
   const { tools: witnesses, gate, isOverruled } = seenThroughGate(tools);
   const own = ownEvidence(witnesses);
-  const result = witnesses.find(({ node }) => node.result !== undefined)?.node.result;
-  const isSettled =
-    result !== undefined && (hasCause(own, "error_or_data") || hasCause(own, "returned")) && !own.some(isStop);
+  const answer = witnesses.find(({ node }) => node.answer?.result !== undefined)?.node.answer;
+  const failed = own.some(isStop);
+  const isSettled = answer && !failed && (hasCause(own, "error_or_data") || hasCause(own, "returned"));
   const isFlagged = exchange?.response?.isError && exchange.facts.id === toolFact(group, "callId");
   const told = isOverruled ? undefined : exchange;
-  const relayed = told && (!isSettled || isFlagged) ? readRelayed(told, name, own, around) : undefined;
+  const relayed = told && (!isSettled || isFlagged) ? readRelayed(told, name, around, failed, answer) : undefined;
   const gathered = gatherEvidence(group, addOffer(own, exchange), told?.facts.evidence);
   const inputSchema = tools.find(({ node }) => node.inputSchema)?.node.inputSchema;
   const listed = around.catalog.at(name, facts.startMs);
@@ -134,7 +129,7 @@ export function draftOfGroup(group: Group, exchange: Exchange | undefined, aroun
     proposedArguments:
       exchange?.arguments ?? (atClient === undefined && atServer === undefined ? undefined : atFramework),
     receivedArguments: atServer,
-    result: result === undefined ? relayed?.result : result,
+    result: (answer ?? relayed)?.result,
     hints: hintsOf(group),
     definition: inputSchema && !definition?.inputSchema ? { inputSchema, ...definition } : definition,
     evaluations: evaluationsOf(group),
@@ -146,7 +141,7 @@ export function draftOfGroup(group: Group, exchange: Exchange | undefined, aroun
 
 export function draftOfExchange({ exchange, on: shownOn }: Shown, around: Surroundings): Draft {
   const { key, name = NO_NAME, proposedMs, answeredMs } = exchange.facts;
-  const relayed = readRelayed(exchange, name, [], around);
+  const relayed = readRelayed(exchange, name, around);
   const isAnswered = answeredMs !== undefined;
   const gathered = gatherEvidence(undefined, addOffer([], exchange), exchange.facts.evidence);
   const startMs = Math.min(exchange.proposedOn?.facts.endMs ?? proposedMs ?? Infinity, answeredMs ?? Infinity);

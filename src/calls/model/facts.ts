@@ -73,7 +73,7 @@ export interface Node {
   readonly facts: Facts;
   readonly span?: Span;
   readonly arguments?: Json;
-  readonly result?: Json;
+  readonly answer?: Answer;
   readonly inputSchema?: JsonObject;
   /** The call that it belongs to, and its highest ancestor that is known. `groupCalls` sets both. */
   group?: Group;
@@ -146,7 +146,7 @@ function answerOf(tool: ToolSpan, recorded: Json, context: AnswerContext): Answe
     : readAnswer(recorded, context);
 }
 
-type ToolNode = Pick<Node, "arguments" | "result" | "inputSchema"> & Pick<Facts, "tool" | "evidence">;
+type ToolNode = Pick<Node, "arguments" | "answer" | "inputSchema"> & Pick<Facts, "tool" | "evidence">;
 
 function readTool(span: Span, tool: ToolSpan, tools: ToolContracts): ToolNode {
   const { role } = tool;
@@ -168,7 +168,7 @@ function readTool(span: Span, tool: ToolSpan, tools: ToolContracts): ToolNode {
 
   return {
     arguments: request?.arguments,
-    result: answer?.result,
+    answer,
     inputSchema: schema === undefined ? undefined : readSchema(valueToJson(schema)),
     evidence: distinctEvidence(evidence),
     tool: {
@@ -209,5 +209,5 @@ export function nodeOf(span: Span, tools: ToolContracts): Node {
     hints: read && readHints(span.attributes),
     evaluations: readEvaluations(span),
   };
-  return { facts, span, arguments: read?.arguments, result: read?.result, inputSchema: read?.inputSchema };
+  return { facts, span, arguments: read?.arguments, answer: read?.answer, inputSchema: read?.inputSchema };
 }

@@ -46,7 +46,8 @@ const isResponse = (fields: Fields, asked: Asked): boolean =>
   fields.has(["headers", "statustext", "body", "ok"]) || fields.data(asked).length === 0;
 
 function httpStatusOf(fields: Fields, asked: Asked): number | undefined {
-  const mayBeStatus = (): boolean => [MESSAGE, ERROR, BODY].some((some) => fields.has(some)) || isResponse(fields, asked);
+  const mayBeStatus = (): boolean =>
+    [MESSAGE, ERROR, BODY].some((some) => fields.has(some)) || isResponse(fields, asked);
   // A room or a course has a code and a description too.
   const mayBeCode = (): boolean =>
     isResponse(fields, asked) &&

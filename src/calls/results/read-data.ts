@@ -1,13 +1,17 @@
-import { endOfJsonString, isTooLargeToParse, MAX_JSON_DEPTH, parseJson, type Json } from "../../base/json/json.ts";
-import { parsePython } from "./python.ts";
+import {
+  endOfJsonString,
+  isTooLargeToParse,
+  MAX_JSON_DEPTH,
+  parseIfJson,
+  parseJson,
+  type Json,
+} from "../../base/json/json.ts";
+import { MAX_PYTHON_LENGTH, parsePython } from "../../base/json/python.ts";
 import { parseYaml } from "./yaml.ts";
 
-// Longer text stays text. These parsers are far slower than the one for JSON.
-const MAX_PYTHON_LENGTH = 1024 * 1024;
+/** Longer text stays text. The parser is far slower than the one for JSON. */
 const MAX_YAML_LENGTH = 128 * 1024;
 
-const OPENS_JSON = /^[[{"]/;
-const CLOSES_JSON = /[\]}"]/;
 const OPENS_PYTHON = /^(?:[[{(]|[A-Za-z_][\w.]{0,128}(?:=|(?<!Error|Exception)\(\w+=))/;
 const OPENS_YAML = /^(?:---\r?\n)?(?:(?:- )?[a-z_][\w.-]{0,128}:\s|- \S+\r?\n- )/;
 
@@ -35,12 +39,9 @@ export function isTooLargeToRead(value: Json | undefined): boolean {
 }
 
 function parse(text: string): Json | undefined {
-  // A failed parse of JSON throws, which is slow, and SDKs often cut text off.
-  const json = OPENS_JSON.test(text) && CLOSES_JSON.test(text.slice(-1)) ? parseJson(text) : undefined;
+  const json = parseIfJson(text);
   if (json !== undefined) return json;
-  if (OPENS_PYTHON.test(text) && text.length <= MAX_PYTHON_LENGTH) {
-    return isTooLargeToParse(text) ? undefined : parsePython(text);
-  }
+  if (OPENS_PYTHON.test(text)) return parsePython(text);
   return text.length <= MAX_YAML_LENGTH && text.includes("\n") && OPENS_YAML.test(text) ? parseYaml(text) : undefined;
 }
 

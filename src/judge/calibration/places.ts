@@ -92,33 +92,30 @@ export const wholeResult = (noun: string, ids: Place["ids"], qualifiers: Place["
   owners: [],
 });
 
+/** Not a spread: in Node 20 each spread of a spread gives objects a new hidden class, and all their uses slow down. */
+export const changed = <T extends object>(base: T, changes: Partial<T>): T => Object.assign({}, base, changes);
+
 /** The items of a user's cart are not the user, so their fields get a prefix. */
 const ownersOfItems = ({ owners, noun }: Place): Owner[] =>
-  owners.map((owner) => (owner.prefix ? owner : { ...owner, prefix: `${noun}_` }));
+  owners.map((owner) => (owner.prefix ? owner : changed(owner, { prefix: `${noun}_` })));
 
-export const inList = (outer: Place): Place => ({
-  ...outer,
-  at: `${outer.at}[]`,
-  isListed: true,
-  owners: ownersOfItems(outer),
-});
+export const inList = (outer: Place): Place =>
+  changed(outer, { at: `${outer.at}[]`, isListed: true, owners: ownersOfItems(outer) });
 
 /** A field holds an item of a map, the answer itself in a wrapper, or a part of the record that has the field. */
 export function inField(outer: Place, written: string, value: Json): Place {
   const isKeyed = isMapKey(written, value);
   const at = `${outer.at}${outer.at && "."}${isKeyed || !isOneWord(written) ? "*" : written}`;
-  if (isKeyed) return { ...outer, at, key: written, isKeyed, isListed: true, owners: ownersOfItems(outer) };
+  if (isKeyed) return changed(outer, { at, key: written, isKeyed, isListed: true, owners: ownersOfItems(outer) });
 
   const { key } = fieldName(written);
   const noun = singular(key);
   // `{"order": {…}}` from `get_order` is a wrapper too, unless it stands beside another record's id.
   const isWrapper = WRAPPERS.has(key) || (outer.isOutermost && !outer.hasIds && noun === outer.noun);
-  if (isWrapper) return { ...outer, at, key, isKeyed };
+  if (isWrapper) return changed(outer, { at, key, isKeyed });
 
-  const owners = outer.owners.map((owner) => ({
-    ...owner,
-    path: `${owner.path}${written}.`,
-    prefix: `${owner.prefix}${noun}_`,
-  }));
-  return { ...outer, at, key, isKeyed, noun, isOutermost: false, owners };
+  const owners = outer.owners.map((owner) =>
+    changed(owner, { path: `${owner.path}${written}.`, prefix: `${owner.prefix}${noun}_` }),
+  );
+  return changed(outer, { at, key, isKeyed, noun, isOutermost: false, owners });
 }

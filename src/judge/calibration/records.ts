@@ -18,6 +18,7 @@ import {
   type Identity,
 } from "./identity.ts";
 import {
+  changed,
   inField,
   inList,
   isQualifier,
@@ -65,15 +66,17 @@ class RecordReader {
     const isQuestion = (key: string): boolean =>
       fieldName(key).role !== "noise" && key !== "fields" && !ids.some(({ field }) => field === key);
     const place = wholeResult(noun, ids, withQualifiers(new Map(), args, isQuestion));
-    const owners = this.#identitiesAskedFor(args, call.result, place).map((identity) => this.#ownerFor(identity, place));
-    return { ...place, owners };
+    const owners = this.#identitiesAskedFor(args, call.result, place).map((identity) =>
+      this.#ownerFor(identity, place),
+    );
+    return changed(place, { owners });
   }
 
   /** Notes a value as a fact. For an object or a list, returns the place of what it holds. */
   visit({ value, key, index, parent }: JsonNode, outer: Place): Place | undefined {
     const isField = parent !== undefined && index === undefined;
-    if (typeof value !== "object") return isField ? void this.#addFact(key, value, outer) : undefined;
-    if (value === null || (isField && isAside(fieldName(key)))) return undefined;
+    if (isField && typeof value !== "object") this.#addFact(key, value, outer);
+    if (typeof value !== "object" || value === null || (isField && isAside(fieldName(key)))) return undefined;
     const place = isField ? inField(outer, key, value) : outer;
     if (Array.isArray(value)) return inList(place);
     return this.#isFull() ? undefined : this.#inObject(value, place);
@@ -118,18 +121,18 @@ class RecordReader {
     const keyId = outer.isKeyed ? comparableId(outer.key) : undefined;
     if (keyId && !own.some(({ value }) => value === keyId)) own.push(withKind(keyId, outer.noun, outer.ids));
     const qualifiers = withQualifiers(outer.qualifiers, object, isQualifier);
-    if (own.length === 0) return { ...outer, hasIds: false, qualifiers };
+    if (own.length === 0) return changed(outer, { hasIds: false, qualifiers });
 
     const ids = [...own, ...outer.ids.filter(({ key }) => !own.some((id) => id.key === key))].slice(0, MAX_SCOPE);
-    const place = { ...outer, ids, hasIds: true, qualifiers };
+    const place = changed(outer, { ids, hasIds: true, qualifiers });
     const owners = this.#identitiesOf(own, keyId, outer).map((identity) => this.#ownerFor(identity, place));
     // The answer tells more of the record that was asked for. Any other object is a part of those around it.
     if (isAnswer(outer)) for (const { record } of outer.owners) Object.assign(record, { ids, qualifiers });
     const part = isAnswer(outer) ? undefined : owners[0]?.record.id;
     const around = outer.owners
       .filter((owner) => !isAnother(owner, own) && !owners.some(({ record }) => record === owner.record))
-      .map((owner) => ({ ...owner, part: part ?? owner.part }));
-    return { ...place, owners: [...owners, ...around] };
+      .map((owner) => changed(owner, { part: part ?? owner.part }));
+    return changed(place, { owners: [...owners, ...around] });
   }
 
   #ownerFor(identity: Identity, { at, ids, qualifiers, isOutermost }: Place): Owner {
@@ -159,7 +162,8 @@ class RecordReader {
       const name = key.startsWith(prefix) || (role === "specific" && key.endsWith("_status")) ? key : prefix + key;
       const stated = record.facts.get(name);
       if (stated === undefined && record.facts.size >= MAX_FACTS_PER_RECORD) this.isCut = true;
-      else if (stated === undefined) record.facts.set(name, { path: path + written, written: json, value, isGeneric, part });
+      else if (stated === undefined)
+        record.facts.set(name, { path: path + written, written: json, value, isGeneric, part });
       else if (stated?.value !== value) record.facts.set(name, null);
     }
   }

@@ -1,5 +1,8 @@
 // Python instrumentations often record `str(value)` in place of JSON.
-import { closingQuote, MAX_JSON_DEPTH, parseJson, type Json } from "../../base/json/json.ts";
+import { closingQuote, isTooLargeToParse, MAX_JSON_DEPTH, parseJson, type Json } from "./json.ts";
+
+/** Longer text stays text. This parser is far slower than the one for JSON. */
+export const MAX_PYTHON_LENGTH = 1024 * 1024;
 
 const SPACE = /\s*/y;
 const STRING_OPENING = /[bu]?['"]/y;
@@ -108,4 +111,5 @@ class Parser {
 }
 
 /** The value that Python printed as this text, or undefined where it is no such text. */
-export const parsePython = (text: string): Json | undefined => new Parser(text).all();
+export const parsePython = (text: string): Json | undefined =>
+  text.length > MAX_PYTHON_LENGTH || isTooLargeToParse(text) ? undefined : new Parser(text).all();
