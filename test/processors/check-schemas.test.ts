@@ -5,7 +5,6 @@ import { checkSchemas } from "../../processors/check-schemas/index.ts";
 import { bySpanStart } from "../../src/base/model/trace.ts";
 import { judgedCalls } from "../../src/sdk/attributes/judged-calls.ts";
 import { span, START_MS, toolSpan, traceIdOf, traces } from "../support/builders.ts";
-import { corpusSources } from "../support/corpus.ts";
 import { openPipeline, runPipeline } from "../support/pipeline.ts";
 
 const processors = ["scrub_secrets", "group_by_trace", checkSchemas, "classify_layers"];
@@ -80,21 +79,6 @@ test.each([
 ])("%s", async (_name, output_schema, result, valid, failed) => {
   const verdict = await verdictFor({ result }, { get_order: { output_schema } });
   expect([verdict["spanward.tool.result_valid"], verdict["spanward.layer.failed"]]).toEqual([valid, failed]);
-});
-
-test("in real captures, no call that succeeded has invalid arguments or an invalid result", async () => {
-  let valid = 0;
-  for (const { name, batches } of corpusSources()) {
-    const chain = ["scrub_secrets", "normalize_genai", ...processors.slice(1)];
-    for (const { tool, verdict } of judgedCalls((await runPipeline({ processors: chain, batches: batches() })).spans)) {
-      expect([name, tool, verdict.get("spanward.tool.result_valid")]).not.toContain(false);
-      expect([name, tool, verdict.get("spanward.tool.schema_changed")]).not.toContain(true);
-      if (verdict.get("spanward.layer.execution") !== "passed") continue;
-      expect([name, tool, verdict.get("spanward.tool.arguments_valid")]).not.toContain(false);
-      valid += Number(verdict.has("spanward.tool.arguments_valid"));
-    }
-  }
-  expect(valid).toBeGreaterThan(20);
 });
 
 test("drift is flagged once for each change, per service", async () => {

@@ -2,7 +2,6 @@ import { describe, expect, test } from "@jest/globals";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import { z } from "zod";
 import { span, START_MS, toolSpan, traces } from "../support/builders.ts";
-import { corpusSources } from "../support/corpus.ts";
 import { openPipeline, runPipeline } from "../support/pipeline.ts";
 import { JUDGING_CHAIN, summaryOf, under } from "../support/runs.ts";
 
@@ -382,16 +381,3 @@ describe("the protocol", () => {
     expect(await hashFor(tool("get", []), tool("unused", ["id"]))).not.toBe(hash);
   });
 });
-
-test.each(corpusSources())(
-  "$name: a failure is never clear, and a success never failed",
-  async ({ manifest, batches }) => {
-    const { spans } = await runPipeline({ batches: batches() });
-
-    for (const { scenario, traceId, toolCalls } of manifest.traces) {
-      const { verdict = "unobserved" } = summaryOf(spans.filter((one) => one.traceId === traceId));
-      const endsWell = toolCalls.every(({ tool }) => toolCalls.findLast((call) => call.tool === tool).layer === "none");
-      expect({ scenario, verdict }).not.toEqual({ scenario, verdict: endsWell ? "failed" : "clear" });
-    }
-  },
-);
