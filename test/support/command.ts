@@ -14,12 +14,12 @@ export async function runCommand(command, args, stateDir = tempDir()) {
   );
   try {
     await program.parseAsync([...args, "--state-dir", stateDir], { from: "user" });
-    return { ...result, code: process.exitCode ?? 0 };
+    return { ...result, code: productGlobals.process.exitCode ?? 0 };
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     return { ...result, code: 1, stderr: result.stderr + error.message };
   } finally {
-    process.exitCode = undefined;
+    productGlobals.process.exitCode = undefined;
     for (const spy of spies) spy.mockRestore();
   }
 }

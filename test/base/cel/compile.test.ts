@@ -17,7 +17,8 @@ const variables = {
   flows: [{ server: "string", hops: [{ name: "string" }] }],
 } as const;
 
-const values = {
+// CEL knows an object by its constructor, and a literal has that of the test's own VM context.
+const values = structuredClone({
   score: 1,
   count: 3n,
   text: "Refund matches",
@@ -28,7 +29,7 @@ const values = {
   ]),
   tool: { name: "refund", limits: { calls: 2n } },
   flows: [{ server: "files", hops: [{ name: "a" }] }],
-};
+});
 
 test.each([
   "score == 1 && 1 == score && score != 2 && count == 3.0",

@@ -45,6 +45,7 @@ async function startProxy(port: number) {
 }
 
 function setEnvironment(variables) {
+  const { process } = productGlobals;
   const before = process.env;
   process.env = { ...variables };
   afterTest(() => (process.env = before));

@@ -54,7 +54,7 @@ export async function newMember(
     clock,
   });
   // The test ticks the service, so one that is abandoned does nothing more, like a process that was killed.
-  const ticker = jest.spyOn(globalThis, "setInterval").mockReturnValue(undefined);
+  const ticker = jest.spyOn(productGlobals, "setInterval").mockReturnValue(undefined);
   await service.start();
   const [tick] = ticker.mock.lastCall;
   ticker.mockRestore();
