@@ -57,7 +57,7 @@ export interface ConsumerClient extends Client {
 }
 
 /** `false` asks for the older layout, with lengths of a fixed size and no tags. */
-export interface Writer {
+interface Writer {
   readonly buffer: Buffer;
   appendInt32(value: number): Writer;
   appendString(value: string, compact: false): Writer;
