@@ -12,11 +12,12 @@ import {
   TRANSLATED_STATEMENT,
   UNSPACED_SCRIPT,
 } from "./links.ts";
+import { NEAR } from "./literals.ts";
 import { findInNamedValue } from "./named-value.ts";
 import { MAX_NAME_LENGTH, needing, senseOfParameter, SOME_CREDENTIAL, type Sense, type SenseOf } from "./names.ts";
 import { findBesideLabel, findInBlock } from "./records.ts";
 import { looksRandom } from "./values.ts";
-import { findInQuoted, findInWritten, NEAR, read, withoutClosers } from "./written-value.ts";
+import { findInQuoted, findInWritten, read, withoutClosers } from "./written-value.ts";
 
 /** A dash ends a shell variable's name, as in `${PASSWORD-default}`, and is a part of any other. */
 const NAME_REST = /(?<=\$\{[A-Z\d_]{0,96})[A-Z\d_]+(?=-)|[\w.-]*/y;

@@ -7,21 +7,32 @@ const sticky = (...patterns: string[]): RegExp => new RegExp(anyOf(...patterns),
 
 export const UNSPACED_SCRIPT = r`[\u0e00-\u0e7f\u3000-\ud7ff]`;
 const QUOTE = "[\"'`]";
-/** What may stand right before a quote: a string's prefix, or a wrapper such as `SecretStr(`. */
-const STRING = r`(?:(?:[bfruL@[]|(?:\w{0,16}Str(?:ing)?(?:::from)?|Field|Some|sensitive)\((?:default=)?)(?=["']))?`;
+/** As in `b"…"`, `@"…"` and `["…"`. */
+const STRING_PREFIX = "[bfruL@[]";
+/** As in `SecretStr("…"`, `String::from("…"` and `Field(default="…"`. */
+const STRING_WRAPPER = r`(?:\w{0,16}Str(?:ing)?(?:::from)?|Field|Some|sensitive)\((?:default=)?`;
+const BEFORE_STRING = `(?:${anyOf(STRING_PREFIX, STRING_WRAPPER)}(?=["']))?`;
+
+/** The name may be in brackets, quotes or Markdown's stars. */
+const NAME_CLOSER = anyOf(r`${QUOTE}?\]`, QUOTE, r`\*\*`);
 const ASSIGNMENT_SIGN = anyOf("=>", r`(?:[:?]|\?\?|\|\|)=`, "=(?!=)", ":(?!:)", "[：＝]");
-/** The name may be in quotes, brackets or Markdown's stars. */
-const ASSIGN = r`(?:${QUOTE}?\]|${QUOTE}|\*\*)?[ \t\xa0]{0,40}${ASSIGNMENT_SIGN}(?:\*\*(?= |$))?[ \t]{0,40}`;
-const TYPE = anyOf(r`\??: ?&?(?:'static )?[A-Za-z][A-Za-z.<>[\]?]{0,40}(?: \| \w{1,16})?`, " string", r`\[\d{0,4}\]`);
+/** Markdown may close its stars after the sign, as in `**Password:** …`. */
+const CLOSING_STARS = r`(?:\*\*(?= |$))?`;
+const ASSIGN = r`${NAME_CLOSER}?[ \t\xa0]{0,40}${ASSIGNMENT_SIGN}${CLOSING_STARS}[ \t]{0,40}`;
+const TYPE = anyOf(
+  r`\??: ?&?(?:'static )?[A-Za-z][A-Za-z.<>[\]?]{0,40}(?: \| \w{1,16})?`, // password?: string | null
+  " string", // var password string
+  r`\[\d{0,4}\]`, // char password[32]
+);
 /** White space, or a line break and an indent with any margin before it. */
 const GAP = anyOf(r`\s{0,40}`, r`\r?\n[^\n"']{0,160}  `);
 
 /** The syntax of programs and config files. The first group that matches says which. */
 export const LINK = sticky(
-  r`(?<typed>${TYPE} ?= ?${STRING}(?=${QUOTE}))`, // password: str = "…"
+  r`(?<typed>${TYPE} ?= ?${BEFORE_STRING}(?=${QUOTE}))`, // password: str = "…"
   r`(?<filled>${QUOTE}[^()\n]{0,24}\)\.(?:fill|type|pressSequentially|send_?[kK]eys)\((?=${QUOTE}))`, // ("Password").fill("…")
   r`(?<wrapped>:\[(?=\w))`, // map[Password:[…]], as Go prints headers and forms
-  r`(?<assigned>${ASSIGN}${STRING})`, // password: …
+  r`(?<assigned>${ASSIGN}${BEFORE_STRING})`, // password: …
   r`(?<listed>${QUOTE},${GAP}b?(?=${QUOTE}))`, // ("password", "…")
   r`(?<element>>)`, // <password>…
   r`(?<block>"? \{(?=\r?\n))`, // variable "password" {
@@ -30,6 +41,7 @@ export const LINK = sticky(
   r`(?<spaced> )`, // --password …
 );
 
+/** A colon, a dash, or "is" in one of several languages. */
 const IS = anyOf(" ?:", r` (?:is|ist|lautet|est|es|é|è|är|er|это|[-–—])(?: ?:|(?=\s))`);
 /** Words that say whose password it is. After "user" and the like, the value is the user's name instead. */
 const OWNER = r`(?:[^\n:=.,;]|\.\w){1,48}?(?<!user|name|account|host)`;
@@ -49,14 +61,17 @@ export const STATEMENT = sticky(
 
 /** Other languages say whose it is in many ways, and some need nothing between the name and the value. */
 export const TRANSLATED_STATEMENT = sticky(
-  r`(?: ${OWNER})??${IS} ?`,
-  r`(?<=${UNSPACED_SCRIPT})(?:[是为為は는은][:：]?)? ?`,
+  r`(?: ${OWNER})??${IS} ?`, // Passwort für die Datenbank lautet …
+  r`(?<=${UNSPACED_SCRIPT})(?:[是为為は는은][:：]?)? ?`, // 密码是…
 );
 
+/** A variable, with any properties, calls and indexes: `config?.db["main"].get()`. */
 const OPERAND = r`(?:[\w$.]|\?\.|::|\([^()\n]{0,80}\)|\[[^[\]\n]{0,80}\]){1,80}(?!\w)`;
 /** The rest of the expression that the name is in, or one that is assigned to it. */
 const EXPRESSION = anyOf(r`${QUOTE}[)\]]{0,2}!?`, r`\?\.\w{1,16}\(\)`, ASSIGN + OPERAND, "");
+/** `||`, `??`, `?:` or Python's `or`. */
 const OR = r`\s{0,24}(?:\|\||\?\?|\?:|(?<!["'] )\bor )`;
+/** Up to the second argument of `os.getenv("PW", …)` and its kind. */
 const LOOKUP = r`[\w.]{0,40}(?:[eE]nv|\.get|\.fetch|Property|config)\(${QUOTE}[\w.-]{1,64}${QUOTE}, ?(?:default=)?`;
 const OTHERWISE = anyOf(
   r`(?:${OR}\s{0,24}${OPERAND}){0,3}${OR}${GAP}`, // || other || "…"
@@ -67,15 +82,16 @@ const OTHERWISE = anyOf(
   r`, (?<=(?:coalesce|try|Or)\(.{1,80})`, // coalesce(var.password, "…")
   r`(?<=\)) \{ `, // fetch("PASSWORD") { "…" }
 );
-const UNCOMPARED_STRING = r`${STRING}(?=${QUOTE}[^"'\n]{0,256}${QUOTE}(?! ?[=!]=| in ))`;
+/** A string that `==` or `in` follows is a part of a condition, and no value. */
+const UNCOMPARED_STRING = r`${BEFORE_STRING}(?=${QUOTE}[^"'\n]{0,256}${QUOTE}(?! ?[=!]=| in ))`;
 
 const EQUALS = " ?[=!]==? ?";
 
 /** Up to a string that code falls back on, or compares with. */
 export const FALLBACK = sticky(
-  r`(?:${QUOTE}[)\]]?)?${EQUALS}${STRING}(?=${QUOTE})`, // password == "…"
+  r`(?:${QUOTE}[)\]]?)?${EQUALS}${BEFORE_STRING}(?=${QUOTE})`, // password == "…"
   r`(?<=\.[eE]quals)\((?=")`, // password.equals("…")
-  EXPRESSION + OTHERWISE + UNCOMPARED_STRING,
+  EXPRESSION + OTHERWISE + UNCOMPARED_STRING, // password = env.PW || "…"
   ASSIGN + LOOKUP + UNCOMPARED_STRING, // password = getenv("PW", "…")
   r`${ASSIGN}(?:coalesce|try)\(${OPERAND}, (?=")`, // password = coalesce(var.pw, "…")
   r`${ASSIGN}\{\{-? ?default (?=")`, // password: {{ default "…" .Values.pw }}

@@ -8,10 +8,17 @@ import { findInWritten } from "./written-value.ts";
 const MAX_RECORD_LINES = 10;
 /** Each line of a list may be a name that opens a list, so reading to the end each time would be quadratic. */
 const MAX_BLOCK_LINES = 64;
+/** `value: `, `ParameterValue=`, `default = `, `text: `, `<value>` or `<string>`. */
 const VALUE_FIELD =
   /(?<![\w.])(?:(?:parameter|string|default)?_?value|default|(text))["']?[ \t]*(?:=>|[:=])[ \t]*|(?<![\w/])(?:value|string)>/i;
 const LABEL_FIELD = /(?<![\w.])(?:name|key|parameterkey)["']?[ \t]*[:=>]/i;
+/** How an object, an element or a call closes, further on in a line or at the start of one. */
 const RECORD_END = /\}|\/>|["']>|\)/;
+const LINE_AFTER_RECORD = /^[}\]]|^- |^\/?>/;
+/** The element or object that is still open at the end of a text. */
+const OPEN_RECORD = /(?:<\w+ |\{)[^<>{}]*$/;
+/** Markdown's fence, or a line under a heading. */
+const RULE = /^(?:```[a-z]{0,5}|[-=]{3,})$/;
 /** One word or string, which is no `name: value` or `name=value` itself. */
 const LONE_VALUE = /^(?:"[^"]*"|'[^']*'|`[^`]+`|(?![\w.-]+(?::|=[^=]))\S+)[,;)]*\s*$/;
 /** A list under `secrets:` often holds the names of secrets, such as `postgres15-creds`. */
@@ -29,60 +36,79 @@ function findInValueField(text: string, start: number, line: string, sense: Sens
 
 /** For a name that ends its line with a colon, an equals sign or a brace. `lone` is the sense of a value that stands alone. */
 export function findInBlock(text: string, nameStart: number, sense: Sense, lone: Sense, found: Detection[]): void {
-  let count = 0;
+  let fields = 0;
   let linesLeft = MAX_BLOCK_LINES;
   for (const { start, end, indent, isRemoved } of linesAfter(text, nameStart)) {
     if (linesLeft-- === 0) return;
     const line = text.slice(start, end);
-    if (count === 0 && /^(?:```[a-z]{0,5}|[-=]{3,})$/.test(line)) continue;
-    if (count === 0 && indent >= 0 && line.startsWith("- ") && LONE_VALUE.test(line.slice(2))) {
-      if (!SLUG.test(line.slice(2))) findInWritten(text, start + 2, lone, "loose", found);
-    } else if (count === 0 && LONE_VALUE.test(line)) {
+    // After a line that a diff removes comes the one that takes its place.
+    const isLast = !isRemoved;
+    const item = indent >= 0 && line.startsWith("- ") ? line.slice(2) : "";
+    if (fields === 0 && RULE.test(line)) continue;
+    if (fields === 0 && LONE_VALUE.test(item)) {
+      if (!SLUG.test(item)) findInWritten(text, end - item.length, lone, "loose", found);
+    } else if (fields === 0 && LONE_VALUE.test(line)) {
       findInWritten(text, start, lone, "loose", found);
-      if (!isRemoved) return;
-    } else if (indent <= 0 || ++count > MAX_RECORD_LINES) return;
-    else if (findInValueField(text, start, line, sense, found) && !isRemoved) return;
+      if (isLast) return;
+    } else {
+      if (indent <= 0 || ++fields > MAX_RECORD_LINES) return;
+      if (findInValueField(text, start, line, sense, found) && isLast) return;
+    }
   }
 }
 
 /** For a name that is itself a value, as in `name: DB_PASSWORD` or `<input type="password" …>`. */
 export function findBesideLabel(text: string, nameStart: number, sense: Sense, found: Detection[]): void {
-  const own = lineBefore(text, nameStart);
-  const head = /(?:<\w+ |\{)[^<>{}]*$/.exec(own)?.[0] ?? "";
+  const before = lineBefore(text, nameStart);
+  const head = OPEN_RECORD.exec(before)?.[0] ?? "";
   const rest = lineAfter(text, nameStart);
-  const end = rest.search(RECORD_END);
-  const line = head + (end === -1 ? rest : rest.slice(0, end));
-  if (findInValueField(text, nameStart - head.length, line, sense, found) || end !== -1) return;
-  let count = 0;
-  for (const { start, end, indent, isRemoved } of linesAfter(text, nameStart)) {
-    const next = text.slice(start, end);
-    // Two labels in a row start alike, so the second one's `name:` is taken for a part of the margin.
-    const lead = lineBefore(text, start).slice(-10);
-    if (indent < 0 || ++count > MAX_RECORD_LINES || /^[}\]]|^- |^\/?>/.test(next) || LABEL_FIELD.test(lead + next))
-      break;
-    if (findInValueField(text, start, next, sense, found) && !isRemoved) return;
-  }
+  const [tail = ""] = rest.split(RECORD_END, 1);
+  const endsOnLine = tail !== rest;
+  if (findInValueField(text, nameStart - head.length, head + tail, sense, found) || endsOnLine) return;
+  if (findBelowLabel(text, nameStart, sense, found)) return;
+
   // The value may come first in its item of a list.
-  const lineEnd = nameStart - own.length - 1;
-  const previous = lineBefore(text, Math.max(0, lineEnd));
-  if (/- value:/.test(previous) && !/- name:/.test(own))
-    findInValueField(text, lineEnd - previous.length, previous, sense, found);
+  const previousEnd = nameStart - before.length - 1;
+  const previous = lineBefore(text, Math.max(0, previousEnd));
+  if (previous.includes("- value:") && !before.includes("- name:")) {
+    findInValueField(text, previousEnd - previous.length, previous, sense, found);
+  }
 }
 
+/** Returns whether the rest of the label's record has a value. */
+function findBelowLabel(text: string, nameStart: number, sense: Sense, found: Detection[]): boolean {
+  let fields = 0;
+  for (const { start, end, indent, isRemoved } of linesAfter(text, nameStart)) {
+    const line = text.slice(start, end);
+    if (indent < 0 || ++fields > MAX_RECORD_LINES || LINE_AFTER_RECORD.test(line)) return false;
+    // Two labels in a row start alike, so the second one's `name:` is taken for a part of the margin.
+    if (LABEL_FIELD.test(lineBefore(text, start).slice(-10) + line)) return false;
+    if (findInValueField(text, start, line, sense, found) && !isRemoved) return true;
+  }
+  return false;
+}
+
+/** `textbox "Password" [ref=e5]: …` or `textbox "Password" focusable value=…`. */
 const TEXTBOX = /textbox(?: ["'](.{0,200}?)["'])?(?: \[[^\]\n]{0,64}\]){0,8}(?:'?(:)[ \t]*|[a-z ]{0,80} value=)/y;
 const TYPED_TEXT = /^(?:- )?text: /;
+
+/** A label may go on, as "Password (8 or more)" does, so it is tried up to each of its words. */
+function senseOfLabel(label: string, senseOf: SenseOf): Sense | undefined {
+  const words = label.split(" ").slice(-12);
+  const senses = words.map((_, last) => senseOf(words.slice(0, last + 1).join(" ")));
+  return senses.findLast((sense) => sense?.needs === "any" || sense?.needs === "token");
+}
+
+const previousLine = (text: string, at: number): string =>
+  lineBefore(text, Math.max(0, at - lineBefore(text, at).length - 1));
 
 /** Adds what a browser's accessibility snapshot shows in a password field. */
 export function findInTextbox(text: string, at: number, senseOf: SenseOf, found: Detection[]): number {
   TEXTBOX.lastIndex = at;
   const [written, label, colon] = TEXTBOX.exec(text) ?? [];
-  if (!written) return at;
-  // A field with no label of its own is named by the line before it. A label may go on, as "Password (8 or more)" does.
-  const words = (label ?? lineBefore(text, Math.max(0, at - lineBefore(text, at).length - 1))).split(" ").slice(-12);
-  const sense = words
-    .map((_, last) => senseOf(words.slice(0, last + 1).join(" ")))
-    .findLast((one) => one?.needs === "any" || one?.needs === "token");
-  if (!sense) return at;
+  // A field with no label of its own is named by the line before it.
+  const sense = written && senseOfLabel(label ?? previousLine(text, at), senseOf);
+  if (!written || !sense) return at;
   const addLine = (start: number) => {
     if (text[start] === '"' || !colon) findInWritten(text, start, sense, "variable", found);
     else findInNamedValue(lineAfter(text, start), sense, start, found);
