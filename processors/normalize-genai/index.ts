@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { stringAt, type Attributes } from "../../src/base/model/common.ts";
+import { stringAt, type Attributes, type Value } from "../../src/base/model/common.ts";
 import type { Span } from "../../src/base/model/span.ts";
 import {
   ALIASES,
@@ -30,6 +30,13 @@ function isWrapper(attributes: Attributes): boolean {
   return operation === undefined ? KINDS.some(([key]) => attributes.has(key)) : operation.startsWith("invoke_");
 }
 
+const TOOL_KEYS: readonly (readonly [key: string, read: (tool: ToolSpan) => Value | undefined])[] = [
+  ["gen_ai.tool.name", (tool) => tool.name],
+  ["gen_ai.tool.call.id", (tool) => tool.text("callId")],
+  ["gen_ai.tool.call.arguments", (tool) => tool.value("arguments")],
+  ["gen_ai.tool.call.result", (tool) => tool.value("result")],
+];
+
 function addDialectKeys(span: Span): void {
   const { attributes } = span;
   add(attributes, "mcp.method.name", mcpMethodInName(span.name));
@@ -41,10 +48,7 @@ function addDialectKeys(span: Span): void {
     }
   } else if (tool.role !== "part") {
     add(attributes, "gen_ai.operation.name", "execute_tool");
-    add(attributes, "gen_ai.tool.name", tool.name);
-    add(attributes, "gen_ai.tool.call.id", tool.text("callId"));
-    add(attributes, "gen_ai.tool.call.arguments", tool.value("arguments"));
-    add(attributes, "gen_ai.tool.call.result", tool.value("result"));
+    for (const [key, read] of TOOL_KEYS) if (!attributes.has(key)) add(attributes, key, read(tool));
   }
 }
 

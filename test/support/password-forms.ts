@@ -253,6 +253,8 @@ export const LOOK_ALIKES = [
   'Unexpected token "abc12345", see "address_line1" for the password rules',
   "| Plan | Password | Since |\n|---|---|---|\n| basic2024 | Required | v2024beta |\n| pro | oauth2_client | 2025 |",
   "user,password_hint,token_count\nann,rex2019dog,1234abcd",
+  "Send the password, and then wait for the reply\nabc123def456, then",
+  "except Timeout:\n    pass\nelse:\n    retry24x7",
   "call(user, password,\n  base64(raw12), sha256sum,\n)",
   // Other languages
   "a senhora Lima: entrou2024, desenha: circulo2024, enclave: nitro2024a",

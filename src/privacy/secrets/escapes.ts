@@ -48,15 +48,7 @@ export const followsEscapeSign = (text: string, at: number): boolean =>
   at > 0 && (text.charCodeAt(at - 1) === 0x25 || text.charCodeAt(at - 1) === 0x5c);
 
 /** Undoes one level of escaping. */
-export function unescape(text: string, escapes: RegExp): string {
-  let plain = "";
-  let copiedTo = (escapes.lastIndex = 0);
-  for (let match = escapes.exec(text); match; match = escapes.exec(text)) {
-    plain += text.slice(copiedTo, match.index) + characterOf(match[0]);
-    copiedTo = escapes.lastIndex;
-  }
-  return plain + text.slice(copiedTo);
-}
+export const unescape = (text: string, escapes: RegExp): string => text.replace(escapes, characterOf);
 
 /** Moves detections made in the unescaped text to their places in `text`. No escape is ever cut in two. */
 export function placeInEscaped(found: Detection[], text: string, escapes: RegExp): Detection[] {

@@ -18,7 +18,7 @@ import type { CleanText } from "./clean-text.ts";
 import { SETTINGS } from "./settings.ts";
 import { ShapeMatcher } from "./shape.ts";
 import { recurrenceOf, ROLE_LITERALS, roleOf, type Key, type ListReader } from "./structure.ts";
-import { findInTable } from "./tables.ts";
+import { findInTable, HEADING_LITERALS } from "./tables.ts";
 import { TRANSLATED_LITERALS } from "./translations.ts";
 
 /** A rule with no literal to look for first. It reads every text and every integer. */
@@ -93,7 +93,7 @@ export class Finder implements LeafSearch {
       on(TRANSLATED_LITERALS, (text, at, end, { finder, found }) =>
         findAssignment(text, at, end, finder.senseOf, found),
       ),
-      on([...NAME_LITERALS, ...TRANSLATED_LITERALS, ...nameLiterals], (text, at, end, { finder, found }) =>
+      on([...HEADING_LITERALS, ...TRANSLATED_LITERALS, ...nameLiterals], (text, at, end, { finder, found }) =>
         findInTable(text, at, end, finder.#tellingSenseOf, found),
       ),
       on(["textbox"], (text, at, _, { finder, found }) => findInTextbox(text, at, finder.senseOf, found), true),

@@ -32,6 +32,8 @@ interface Hit<Context> {
   readonly end: number;
 }
 
+const columnOf = (code: number): number => (code < ASCII ? code : ASCII | (code & 0x7f));
+
 /** The table folds the case of ASCII letters only, so other words go in as lower case, capitalized and upper case. */
 function spellingsOf(text: string): Iterable<string> {
   const lower = text.toLowerCase();
@@ -44,50 +46,78 @@ function spellingsOf(text: string): Iterable<string> {
 const endsAt = <Context>({ text: literal, isExact }: Literal<Context>, text: string, end: number): boolean =>
   !isExact || text.startsWith(literal, end - literal.length);
 
+interface State<Context> {
+  readonly children: Map<number, State<Context>>;
+  /** The literals that end here. */
+  readonly endings: Literal<Context>[];
+  /** The state of the longest shorter text that this one ends in. */
+  fallback?: State<Context>;
+  number: number;
+}
+
+/** The trie of the literals, shallowest states first. */
+function statesOf<Context>(literals: readonly Literal<Context>[]): State<Context>[] {
+  const newState = (): State<Context> => ({ children: new Map(), endings: [], fallback: undefined, number: 0 });
+  const root = newState();
+  for (const { text, isExact, check } of literals) {
+    for (const spelling of spellingsOf(text)) {
+      let state = root;
+      for (let index = 0; index < spelling.length; index++) {
+        const column = columnOf(spelling.charCodeAt(index));
+        if (!state.children.has(column)) state.children.set(column, newState());
+        state = state.children.get(column)!;
+      }
+      state.endings.push({ text: isExact ? text : spelling, isExact, check });
+    }
+  }
+  const states = [root];
+  for (const state of states) {
+    state.children.forEach((child, column) => {
+      let shorter = state.fallback;
+      while (shorter && !shorter.children.has(column)) shorter = shorter.fallback;
+      child.fallback = shorter?.children.get(column) ?? root;
+      child.endings.push(...child.fallback.endings);
+      child.number = states.push(child) - 1;
+    });
+  }
+  return states;
+}
+
 /**
- * Finds many literals, and every long run of base64 characters, in one pass that costs the same
- * however many literals there are (Aho-Corasick, with failure links folded into the table).
+ * The state after each character and state, negated where a literal ends. Most text stays in the first few states, so
+ * with a column for each character, the part of the table that is in use fits the processor's cache.
  */
+function tableOf<Context>(states: readonly State<Context>[]): Int16Array {
+  const table = new Int16Array(COLUMNS * states.length);
+  const columns = new Map<number, Int16Array>();
+  for (const { children, number } of states) {
+    children.forEach((child, code) => {
+      if (!columns.has(code)) columns.set(code, table.subarray(code * states.length, (code + 1) * states.length));
+      columns.get(code)![number] = child.endings.length > 0 ? -child.number : child.number;
+    });
+  }
+  const fallbacks = states.map(({ fallback }) => fallback?.number ?? 0);
+  columns.forEach((column, code) => {
+    for (let state = 1; state < fallbacks.length; state++) column[state] ||= column[fallbacks[state]!]!;
+    if (code >= 0x61 && code <= 0x7a) table.set(column, (code - 0x20) * states.length);
+  });
+  return table;
+}
+
+/** Finds many literals, and every long run of base64 characters, in one pass that costs the same for any number (Aho-Corasick). */
 export class Prefilter<Context> {
-  /** The state after each state and character, negated where a literal ends. */
   readonly #next: Int16Array;
-  readonly #endings: Literal<Context>[][] = [];
+  readonly #endings: readonly (readonly Literal<Context>[])[];
   readonly #onRun: Check<Context>;
   // Where `#advance` stopped.
   #state = 0;
   #run = 0;
 
   constructor(literals: readonly Literal<Context>[], onRun: Check<Context>) {
+    const states = statesOf(literals);
+    this.#next = tableOf(states);
+    this.#endings = states.map(({ endings }) => endings);
     this.#onRun = onRun;
-    const children = [new Map<number, number>()];
-    for (const { text, isExact, check } of literals) {
-      for (const spelling of spellingsOf(text)) {
-        let node = 0;
-        for (let index = 0; index < spelling.length; index++) {
-          const code = spelling.charCodeAt(index);
-          const column = code < ASCII ? code : ASCII | (code & 0x7f);
-          if (!children[node]!.has(column)) children[node]!.set(column, children.push(new Map()) - 1);
-          node = children[node]!.get(column)!;
-        }
-        (this.#endings[node] ??= []).push({ text: isExact ? text : spelling, isExact, check });
-      }
-    }
-
-    const next = new Int16Array(children.length * COLUMNS);
-    const queue = [{ node: 0, fallback: 0 }];
-    for (const { node, fallback } of queue) {
-      const row = node * COLUMNS;
-      next.copyWithin(row, fallback * COLUMNS, (fallback + 1) * COLUMNS);
-      children[node]!.forEach((child, column) => {
-        const childFallback = Math.abs(next[row + column]!);
-        const inherited = this.#endings[childFallback];
-        if (inherited) (this.#endings[child] ??= []).push(...inherited);
-        next[row + column] = this.#endings[child] ? -child : child;
-        if (column >= 0x61 && column <= 0x7a) next[row + column - 0x20] = next[row + column]!;
-        queue.push({ node: child, fallback: childFallback });
-      });
-    }
-    this.#next = next;
   }
 
   /**
@@ -96,14 +126,14 @@ export class Prefilter<Context> {
    */
   endOfQuiet(text: string, start: number, end: number): number {
     const next = this.#next;
+    const stateCount = this.#endings.length;
     const masks = RUN_MASK;
     let state = 0;
     let run = 0;
     for (let index = start; index < end; index++) {
-      let code = codeAt(text, index);
-      if (code >= ASCII) code = ASCII | (code & 0x7f);
+      const code = columnOf(codeAt(text, index));
       run = (run + 1) & masks[code]!;
-      state = next[(state << 8) | code]!;
+      state = next[(Math.imul(code, stateCount) + state) | 0]!;
       if (state < 0) {
         state = -state;
         for (const literal of this.#endings[state]!) if (endsAt(literal, text, index + 1)) return -1;
@@ -163,6 +193,7 @@ export class Prefilter<Context> {
   #advance(start: number, end: number): number {
     // Locals, since the compiled loop would load and check a module's constants on every turn.
     const next = this.#next;
+    const stateCount = this.#endings.length;
     const codes = PIECE_CODES;
     const masks = RUN_MASK;
     const minRun = MIN_RUN | 0;
@@ -176,7 +207,7 @@ export class Prefilter<Context> {
       const mask = masks[code]!;
       if (run >= minRun && mask === 0) break;
       run = (run + 1) & mask;
-      state = next[(state << 8) | code]!;
+      state = next[(Math.imul(code, stateCount) + state) | 0]!;
       index++;
     }
     this.#state = state;

@@ -4,14 +4,22 @@ import { lineAfter, lineBefore, linesAfter } from "./lines.ts";
 import { needing, type Sense, type SenseOf } from "./names.ts";
 import { findInWritten } from "./written-value.ts";
 
+/** How such headings end. A bare `key` says too little, and `pass` is a statement. */
+export const HEADING_LITERALS = "password,passwd,passphrase,pwd,secret,token,credential,apikey,_key, key".split(",");
+
 /** Tried in this order. Each pattern matches a separator, or a quoted cell, which may hold one. */
 const SEPARATORS = [/[|│┃]/g, /"[^"]*"|,/g, /"[^"]*"|;/g, /\t/g, / {2,}/g];
-/** After a credential word, the rest of a row of headings. */
-const REST_OF_HEADINGS = /["'`*)]{0,2}(?: ?|(?: ?[|│┃,;\t]| {2})[\p{L}\w .()/#"'`*|│┃,;\t-]{0,400})\r?\n/uy;
-const HEADING = /^[\s"'`*(]*(?:[\p{L}_#][\p{L}\w .()/#-]{0,39}["'`*]*\s*)?$/u;
-const LAST_CELL = /[^\p{L}\w]+[\p{L}\w]*(?: [\p{L}\w]+)?$/u;
-/** A call, a statement, or a list that goes on. */
-const CODE = /\w\(|[,;]\s*$/;
+const LETTERS = String.raw`\w\xc0-\u24ff\u3000-\ud7ff`;
+const WORD = `[${LETTERS}#/()-]{1,32}`;
+const HEADING = new RegExp(`^[\\s"'\`*]*(?:(?!\\d)${WORD}(?:[ .]${WORD}){0,3}["'\`*]*\\s*)?$`);
+/** After a credential word, the rest of a row of headings. Code ends its lines in a separator. */
+const REST_OF_ROW = new RegExp(
+  `["'\`*)]{0,2}(?: ?|(?: ?[|│┃,;\\t]| {2})[${LETTERS} .()/#"'\`*|│┃,;\\t-]{0,400}(?<![,;]))\\r?\\n`,
+  "y",
+);
+const LETTER = new RegExp(`[${LETTERS}]`);
+const LAST_CELL = new RegExp(`[^${LETTERS}]+[${LETTERS}]*(?: [${LETTERS}]+)?$`);
+const CALL = /\w\(/;
 /** Rules, and rows with a cell that is empty or goes on, have another number of cells. So many in a row end the table. */
 const MAX_ODD_ROWS = 3;
 
@@ -40,26 +48,29 @@ function addColumns(cells: readonly Cell[], senseOf: SenseOf, columns: Map<numbe
   }
 }
 
-/** A margin before the line may spoil two cells. */
-const areHeadings = (cells: readonly Cell[]): boolean => cells.slice(2).every(({ text }) => HEADING.test(text));
+/** A margin before the line may spoil the first two cells. */
+const areHeadings = (cells: readonly Cell[], from = 2): boolean =>
+  cells.slice(Math.min(from, 2)).every(({ text }) => HEADING.test(text));
 
 /** A margin has separators too, so the one that counts is next to the cell that ends between these two. */
 function separatorBetween(before: string, after: string): RegExp | undefined {
-  const beside = /[\p{L}\w]/u.test(after) ? after : (LAST_CELL.exec(before.slice(-64))?.[0] ?? "");
+  const beside = LETTER.test(after) ? after : (LAST_CELL.exec(before.slice(-64))?.[0] ?? "");
   return SEPARATORS.find((separator) => beside.replaceAll('"', "").search(separator) !== -1);
 }
 
 /** Adds the secrets in the table that has this credential word in a heading. Returns how far it read. */
 export function findInTable(text: string, at: number, wordEnd: number, senseOf: SenseOf, found: Detection[]): number {
-  REST_OF_HEADINGS.lastIndex = wordEnd;
-  if (!REST_OF_HEADINGS.test(text)) return at;
+  REST_OF_ROW.lastIndex = wordEnd;
+  if (!REST_OF_ROW.test(text)) return at;
   const [before, after] = [lineBefore(text, wordEnd), lineAfter(text, wordEnd)];
   let readTo = wordEnd + after.length;
-  const separator = CODE.test(before + after) ? undefined : separatorBetween(before, after);
+  const separator = CALL.test(before + after) ? undefined : separatorBetween(before, after);
   if (!separator) return readTo;
   const headings = cellsOf(before + after, separator);
   const columns = new Map<number, Sense>();
-  if (areHeadings(headings)) addColumns(headings, senseOf, columns);
+  const own = headings.findLastIndex(({ start }) => start < before.length);
+  const hasNeighbour = headings.some(({ text }, column) => column !== own && /[^\s\d:+-]/.test(text));
+  if (hasNeighbour && areHeadings(headings, own + 1)) addColumns(headings, senseOf, columns);
   if (columns.size === 0) return readTo;
 
   let oddRows = 0;
