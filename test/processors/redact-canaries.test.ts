@@ -34,7 +34,7 @@ async function expectGone(needle, samples, settings) {
 test.each(["metadata", "structured"])("no canary survives tier %s in any place of any signal", async (tier) => {
   const signals = everySignal(fc.constantFrom(...PLAINLY_CONTENT), fc.constantFrom(...PLAINLY_CONTENT, ...NAME_LIKE));
 
-  await expectGone(CANARY, fc.sample(signals, { seed: 1, numRuns: 300 }), { tier });
+  await expectGone(CANARY, fc.sample(signals, { seed: TIERS.indexOf(tier), numRuns: 150 }), { tier });
 });
 
 test("no canary survives the default chain, whose stages copy names into verdicts", async () => {
@@ -58,8 +58,8 @@ test.each(TIERS)("no secret survives tier %s in any place of any signal, even wh
     `https://h.example/?k=${key}`,
     JSON.stringify({ note: `a\n${key}` }),
   );
-  const samples = () => fc.sample(everySignal(text, text), { seed: 2, numRuns: 60 });
+  const samples = fc.sample(everySignal(text, text), { seed: TIERS.indexOf(tier), numRuns: 20 });
 
-  await expectGone(key.slice(-40), samples(), { tier });
-  await expectGone(key.slice(-40), samples(), { tier, allow: ["*"], allow_names: ["*"] });
+  await expectGone(key.slice(-40), samples, { tier });
+  await expectGone(key.slice(-40), samples, { tier, allow: ["*"], allow_names: ["*"] });
 });

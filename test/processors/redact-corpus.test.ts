@@ -1,4 +1,4 @@
-import { describe, expect, test } from "@jest/globals";
+import { beforeAll, describe, expect, test } from "@jest/globals";
 import { corpusSources } from "../support/corpus.ts";
 import { exported, redactedBatches } from "../support/redaction.ts";
 
@@ -21,14 +21,13 @@ const LANDMARKS = [
 ];
 
 const spansOf = (batches) => batches.filter(({ signal }) => signal === "traces").flatMap(({ items }) => items);
-const textOf = (batches) => batches.map(({ items }) => exported(items)).join("\n");
-/** The first item that differs, if one does. Names of secret rules do not count: intake removes them from a file. */
-function difference(first, second) {
-  const linesOf = (batches) =>
-    batches.flatMap(({ items }) =>
-      items.map((item) => exported(item).replace(/,\["spanward.secrets.rules",.*?\]\]/, "")),
-    );
-  const [before, after] = [linesOf(first), linesOf(second)];
+/** Names of secret rules do not count: intake removes them from a file. */
+const linesOf = (batches) =>
+  batches.flatMap(({ items }) =>
+    items.map((item) => exported(item).replace(/,\["spanward.secrets.rules",.*?\]\]/, "")),
+  );
+/** The first line that differs, if one does. */
+function difference(before, after) {
   const index = before.findIndex((line, position) => line !== after[position]);
   return index === -1 ? [] : [before[index], after[index]];
 }
@@ -37,35 +36,44 @@ const landmarksOf = (span) => [
   ...LANDMARKS.map((key) => span.attributes.get(key)),
 ];
 
+async function redacted(batches, tier) {
+  const out = await redactedBatches(batches, [{ tier }]);
+  return { batches: out, lines: linesOf(out) };
+}
+
+const foundIn = (lines, canaries) => canaries.filter((canary) => lines.some((line) => line.includes(canary)));
+
 describe.each(corpusSources())("$name", ({ manifest, batches }) => {
   const { content, secrets } = manifest.canaries;
-  const foundIn = (text, canaries) => canaries.filter((canary) => text.includes(canary));
+  let sent, structured;
+  beforeAll(async () => {
+    sent = batches();
+    structured = await redacted(sent, "structured");
+  });
 
   test("tier metadata lets no canary out, stays readable, and is the same after any earlier tier", async () => {
-    const sent = spansOf(batches());
+    const out = await redacted(sent, "metadata");
 
-    const out = await redactedBatches(batches(), [{}]);
-
-    expect(foundIn(textOf(out), [...content, ...secrets])).toEqual([]);
-    expect(spansOf(out).map(landmarksOf)).toEqual(sent.map(landmarksOf));
-    const names = spansOf(out).map(({ name }) => name);
+    expect(foundIn(out.lines, [...content, ...secrets])).toEqual([]);
+    const [before, after] = [spansOf(sent), spansOf(out.batches)];
+    expect(after.map(landmarksOf)).toEqual(before.map(landmarksOf));
+    const names = after.map(({ name }) => name);
     expect(names.filter((name) => name.startsWith("h_"))).toEqual([]);
-    expect(names.filter((name, index) => name === sent[index].name).length).toBeGreaterThan(0.7 * sent.length);
-    expect(difference(out, await redactedBatches(batches(), [{ tier: "structured" }, {}]))).toEqual([]);
-    expect(difference(out, await redactedBatches(out, [{}]))).toEqual([]);
+    expect(names.filter((name, index) => name === before[index].name).length).toBeGreaterThan(0.7 * before.length);
+    for (const earlier of [structured, out]) {
+      expect(difference(out.lines, (await redacted(earlier.batches, "metadata")).lines)).toEqual([]);
+    }
   });
 
   test("tier structured lets no canary out, and a second pass changes nothing", async () => {
-    const out = await redactedBatches(batches(), [{ tier: "structured" }]);
-
-    expect(foundIn(textOf(out), [...content, ...secrets])).toEqual([]);
-    expect(difference(out, await redactedBatches(out, [{ tier: "structured" }]))).toEqual([]);
+    expect(foundIn(structured.lines, [...content, ...secrets])).toEqual([]);
+    expect(difference(structured.lines, (await redacted(structured.batches, "structured")).lines)).toEqual([]);
   });
 
   test("tier full keeps the content and no secret", async () => {
-    const text = textOf(await redactedBatches(batches(), [{ tier: "full" }]));
+    const { lines } = await redacted(sent, "full");
 
-    expect(foundIn(text, secrets)).toEqual([]);
-    expect(foundIn(text, content)).toEqual(foundIn(textOf(batches()), content));
+    expect(foundIn(lines, secrets)).toEqual([]);
+    expect(foundIn(lines, content)).toEqual(foundIn(linesOf(sent), content));
   });
 });

@@ -136,6 +136,7 @@ export const PASSWORD_FORMS = {
     "┌──────┬─────────┐\n│ user │ API key │\n├──────┼─────────┤\n│ ann  │ §       │",
     "user,password,role\r\nann,§,admin\r\n",
     "password,user\n§,ann",
+    `${"note,".repeat(100)}password${",note".repeat(100)}\n${"a,".repeat(100)}§${",b".repeat(100)}`,
     '"name","password"\n"Roe, Ann","§"',
     "Benutzer;Passwort\nann;§",
     "user\tpassword\nann\t§",

@@ -56,6 +56,7 @@ export async function openPipeline({
   config = undefined,
   extra = {},
   exporter = undefined,
+  notesChanges = true,
   file = undefined,
   env = undefined,
   startMs = START_MS + 60_000,
@@ -71,7 +72,7 @@ export async function openPipeline({
     logger: createLogger({ level: "debug", encoding: "json", clock, write: (line) => out.logLines.push(line) }),
     clock,
     exporter,
-    observe: (change) => out.changes.push(change),
+    observe: notesChanges ? (change) => out.changes.push(change) : undefined,
     output(batch) {
       for (const item of copyBatch(batch).items) out[batch.signal === "traces" ? "spans" : batch.signal].push(item);
     },

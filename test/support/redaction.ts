@@ -24,7 +24,7 @@ export const exported = (items) =>
 /** Sends batches through one `redact` for each of the settings. Gives one batch for each signal. */
 export async function redactedBatches(batches, stages, options = {}) {
   const processors = stages.map((settings, index) => [`redact/${index}`, settings]);
-  const out = await runPipeline({ batches, processors, ...options });
+  const out = await runPipeline({ batches, processors, notesChanges: false, ...options });
   return [traces(out.spans), logs(out.logs), metrics(out.metrics)];
 }
 

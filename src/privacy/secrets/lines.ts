@@ -20,22 +20,22 @@ export interface Line {
 }
 
 /** What stands before `at` on its line. */
-export function lineBefore(text: string, at: number): string {
-  const before = text.slice(Math.max(0, at - MAX_LINE_LENGTH), at);
+export function lineBefore(text: string, at: number, reach = MAX_LINE_LENGTH): string {
+  const before = text.slice(Math.max(0, at - reach), at);
   return before.slice(before.lastIndexOf("\n") + 1);
 }
 
 /** What stands from `at` to the end of its line. */
-export function lineAfter(text: string, at: number): string {
-  const after = text.slice(at, at + MAX_LINE_LENGTH);
+export function lineAfter(text: string, at: number, reach = MAX_LINE_LENGTH): string {
+  const after = text.slice(at, at + reach);
   const end = after.search(/[\r\n]/);
   return end === -1 ? after : after.slice(0, end);
 }
 
 /** The lines after the one that `at` is on, less the blank ones. The margin is looked for in what stands before `at`. */
-export function* linesAfter(text: string, at: number): Generator<Line> {
+export function* linesAfter(text: string, at: number, reach = MAX_LINE_LENGTH): Generator<Line> {
   const reference = lineBefore(text, at);
-  for (let end = at + lineAfter(text, at).length; /[\r\n]/.test(text.charAt(end));) {
+  for (let end = at + lineAfter(text, at, reach).length; /[\r\n]/.test(text.charAt(end));) {
     const start = end + (text.startsWith("\r\n", end) ? 2 : 1);
     LINE.lastIndex = start;
     LINE.test(text);

@@ -1,8 +1,8 @@
 // Values under a heading that names a credential: in CSV, Markdown, and what database shells and other commands print.
 import { addShifted, type Detection } from "./detection.ts";
-import { lineAfter, lineBefore, linesAfter } from "./lines.ts";
+import { lineBefore, linesAfter } from "./lines.ts";
 import { needing, type Sense, type SenseOf } from "./names.ts";
-import { findInWritten } from "./written-value.ts";
+import { findInWritten, read } from "./written-value.ts";
 
 /** How such headings end. A bare `key` says too little, and `pass` is a statement. */
 export const HEADING_LITERALS = "password,passwd,passphrase,pwd,secret,token,credential,apikey,_key, key".split(",");
@@ -12,14 +12,13 @@ const SEPARATORS = [/[|│┃]/g, /"[^"]*"|,/g, /"[^"]*"|;/g, /\t/g, / {2,}/g];
 const LETTERS = String.raw`\w\xc0-\u24ff\u3000-\ud7ff`;
 const WORD = `[${LETTERS}#/()-]{1,32}`;
 const HEADING = new RegExp(`^[\\s"'\`*]*(?:(?!\\d)${WORD}(?:[ .]${WORD}){0,3}["'\`*]*\\s*)?$`);
-/** After a credential word, the rest of a row of headings. Code ends its lines in a separator. */
-const REST_OF_ROW = new RegExp(
-  `["'\`*)]{0,2}(?: ?|(?: ?[|│┃,;\\t]| {2})[${LETTERS} .()/#"'\`*|│┃,;\\t-]{0,400}(?<![,;]))\\r?\\n`,
-  "y",
-);
+/** What may follow a credential word in a row of headings. */
+const REST_OF_ROW = new RegExp(`["'\`*)]{0,2}(?:(?: ?[|│┃,;\\t]| {2})[${LETTERS} .()/#"'\`*|│┃,;\\t-]*| ?)`, "y");
+const MAX_ROW_LENGTH = 4096;
 const LETTER = new RegExp(`[${LETTERS}]`);
 const LAST_CELL = new RegExp(`[^${LETTERS}]+[${LETTERS}]*(?: [${LETTERS}]+)?$`);
-const CALL = /\w\(/;
+/** A call, a statement, or a list that goes on. */
+const CODE = /\w\(|[,;]$/;
 /** Rules, and rows with a cell that is empty or goes on, have another number of cells. So many in a row end the table. */
 const MAX_ODD_ROWS = 3;
 
@@ -58,23 +57,29 @@ function separatorBetween(before: string, after: string): RegExp | undefined {
   return SEPARATORS.find((separator) => beside.replaceAll('"', "").search(separator) !== -1);
 }
 
-/** Adds the secrets in the table that has this credential word in a heading. Returns how far it read. */
-export function findInTable(text: string, at: number, wordEnd: number, senseOf: SenseOf, found: Detection[]): number {
-  REST_OF_ROW.lastIndex = wordEnd;
-  if (!REST_OF_ROW.test(text)) return at;
-  const [before, after] = [lineBefore(text, wordEnd), lineAfter(text, wordEnd)];
-  let readTo = wordEnd + after.length;
-  const separator = CALL.test(before + after) ? undefined : separatorBetween(before, after);
-  if (!separator) return readTo;
+/** The table's form, if the word that ends `before` is in one of its headings. */
+function headerOf(before: string, after: string): { separator: RegExp; headings: Cell[] } | undefined {
+  const separator = CODE.test(before + after) ? undefined : separatorBetween(before, after);
+  if (!separator) return undefined;
   const headings = cellsOf(before + after, separator);
-  const columns = new Map<number, Sense>();
   const own = headings.findLastIndex(({ start }) => start < before.length);
   const hasNeighbour = headings.some(({ text }, column) => column !== own && /[^\s\d:+-]/.test(text));
-  if (hasNeighbour && areHeadings(headings, own + 1)) addColumns(headings, senseOf, columns);
+  return hasNeighbour && areHeadings(headings, own + 1) ? { separator, headings } : undefined;
+}
+
+/** Adds the secrets in the table that has this credential word in a heading. Returns how far it read. */
+export function findInTable(text: string, at: number, wordEnd: number, senseOf: SenseOf, found: Detection[]): number {
+  const after = read(REST_OF_ROW, text, wordEnd);
+  let readTo = wordEnd + after.length;
+  const header = /[\r\n]/.test(text.charAt(readTo)) && headerOf(lineBefore(text, wordEnd, MAX_ROW_LENGTH), after);
+  if (!header) return readTo;
+  const { separator, headings } = header;
+  const columns = new Map<number, Sense>();
+  addColumns(headings, senseOf, columns);
   if (columns.size === 0) return readTo;
 
   let oddRows = 0;
-  for (const { lineStart, start, end } of linesAfter(text, at)) {
+  for (const { lineStart, start, end } of linesAfter(text, at, MAX_ROW_LENGTH)) {
     const cells = cellsOf(text.slice(lineStart, end), separator);
     oddRows = cells.length === headings.length ? 0 : oddRows + 1;
     if (oddRows === MAX_ODD_ROWS) break;
