@@ -80,8 +80,8 @@ function readBacks(calls: readonly TracedCall[], { steps }: Run, { tools }: Stag
 }
 
 function writeHistory(call: TracedCall, history: History | undefined): void {
-  if (history)
-    recordVerdict(call, {
-      history: { ...history, repeats: call.arguments === undefined ? undefined : history.repeats },
-    });
+  if (!history) return;
+  const { attempt, recovered, violation } = history;
+  const repeats = call.arguments === undefined ? undefined : history.repeats;
+  recordVerdict(call, { history: { attempt, repeats, recovered: recovered || undefined, violation } });
 }

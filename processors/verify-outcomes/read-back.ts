@@ -3,6 +3,7 @@ import { walkJson } from "../../src/base/json/walk.ts";
 import { isScrubbed } from "../../src/base/text/secret-marker.ts";
 import { fieldName } from "../../src/calls/fields/field-names.ts";
 import type { Call, TracedCall } from "../../src/calls/model/call.ts";
+import { append } from "../../src/calls/model/tree.ts";
 import { isEmptyAnswer } from "../../src/judge/calibration/empty-answer.ts";
 import { findField } from "../../src/judge/calibration/find-field.ts";
 import type { LayerVerdict } from "../../src/sdk/attributes/layers.ts";
@@ -175,9 +176,7 @@ export class ReadBacks {
     this.#settingsInUse.add(settings);
     this.#byKey.set(write.key, write);
     this.#byCall.set(write.call, write);
-    const others = this.#bySubject.get(write.subject);
-    if (others) others.push(write);
-    else this.#bySubject.set(write.subject, [write]);
+    append(this.#bySubject, write.subject, write);
   }
 
   #settingsOf(write: AwaitedWrite): ReadBackSettings | undefined {

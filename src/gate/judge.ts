@@ -1,7 +1,7 @@
 import type { MasterKey } from "../base/keys/key.ts";
 import type { Call } from "../calls/model/call.ts";
 import type { LearnedTools } from "../calls/profile/learned-tools.ts";
-import { ifDeclared, profileOf } from "../calls/profile/profile.ts";
+import { declaredWrites } from "../calls/profile/profile.ts";
 import { Calibrator } from "../judge/calibration/calibrator.ts";
 import { History } from "../judge/calibration/history.ts";
 import { newResultMemory, type HeldCall, type ResultMemory } from "../judge/calibration/memory.ts";
@@ -57,7 +57,7 @@ export class Judge {
     const judged = this.#calibrate(run, call, circumstances);
     const calibration: Calibration = this.#isEnforced(judged) ? { ...judged, tier: "block" } : judged;
     if (calibration.tier !== "block" && !this.#isInferredBlock(judged)) return { calibration, opinions };
-    const writes = ifDeclared(profileOf(call, this.#config.tools.for(call.name)).writes);
+    const writes = declaredWrites(call, this.#config.tools.for(call.name));
     const waiver = this.#waiverOf(calibration, run, call, circumstances);
     return { calibration, block: { action: writes ? "halt" : "withhold", waiver }, opinions };
   }

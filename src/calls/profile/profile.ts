@@ -38,10 +38,6 @@ export function parseToolKey(key: string): [server: string, name: string] {
   return [key.slice(0, end), key.slice(end + 1)];
 }
 
-/** The value, unless it is only learned or inferred. */
-export const ifDeclared = <Value>(known: Known<Value> | undefined): Value | undefined =>
-  known?.basis === "declared" ? known.value : undefined;
-
 const known = <Value>(value: Value | undefined, basis: Basis): Known<Value> | undefined =>
   value === undefined ? undefined : { value, basis };
 

@@ -94,10 +94,11 @@ export class Calibrator {
     const { held, isCut } = (memory.usesSipHash ? this.#sipHasher : this.#hasher).hold(subject, answered);
     const isWorthKeeping = held.records.length > 0 || held.effect !== "read";
     if (isWorthKeeping) beforeComparing?.(held);
-    const comparison = new Comparison(held, History.of(memory), memory.usesSipHash ? undefined : this.#learned);
+    const history = History.of(memory);
+    const comparison = new Comparison(held, history, memory.usesSipHash ? undefined : this.#learned);
     const overflowed = memory.overflowed ?? (isCut || undefined);
     held.outcome = { conflict: comparison.conflict, skipped: comparison.skipped || undefined, overflowed };
-    if (isWorthKeeping) History.of(memory).add(held);
+    if (isWorthKeeping) history.add(held);
     return { held, comparison };
   }
 

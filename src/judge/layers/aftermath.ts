@@ -4,7 +4,7 @@ import { isServersError } from "../../calls/evidence/ending.ts";
 import { hasCause, type Evidence } from "../../calls/evidence/evidence.ts";
 import { LAYER_ACTIONS, type Rule } from "../../calls/evidence/failure-rules.ts";
 import type { Call } from "../../calls/model/call.ts";
-import { ifDeclared, profileOf } from "../../calls/profile/profile.ts";
+import { declaredWrites, profileOf } from "../../calls/profile/profile.ts";
 import type { NextAction } from "../../sdk/attributes/layers.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
 import { changeOf, type Effect } from "./side-effect.ts";
@@ -45,14 +45,13 @@ function howFarItRan(evidence: readonly Evidence[], rule: Rule): Rule["ran"] {
 
 export function aftermathOf(call: Call, contract: ToolContract, diagnosis: Diagnosis): Aftermath {
   const { rule } = diagnosis;
-  const profile = profileOf(call, contract);
-  const seemsToWrite = profile.writes?.value === true;
+  const seemsToWrite = profileOf(call, contract).writes?.value === true;
   const isFact = isFirstHand(call, diagnosis, seemsToWrite);
   const ran = howFarItRan(call.evidence, rule);
   const effect = changeOf(call, contract, ran === "no" && isFact ? "none" : "some");
   const isHarmless = effect.sideEffect === "none";
 
-  const writes = ifDeclared(profile.writes) ?? (effect.sideEffect === "partial" || undefined);
+  const writes = declaredWrites(call, contract) ?? (effect.sideEffect === "partial" || undefined);
   // A tool that nobody described may write, which counts only where no answer came at all.
   const mayHaveCommitted = ran === "cut_off" ? (writes ?? !isServersError(call.evidence)) : ran === "maybe" && !!writes;
   const isUncertain = mayHaveCommitted && !isHarmless;

@@ -1,5 +1,4 @@
-import type { Attributes } from "../../base/model/common.ts";
-import type { AttributeSpec, Shape } from "./attribute-spec.ts";
+import { writerOf, type AttributeSpec, type Shape } from "./attribute-spec.ts";
 
 const TIERS = ["proceed", "review", "block", "unscored"] as const;
 /** The firmest first. */
@@ -83,14 +82,5 @@ const FIELDS: Record<keyof Calibration, AttributeSpec> = {
 
 export const CALIBRATION_ATTRIBUTES: readonly AttributeSpec[] = Object.values(FIELDS);
 
-const FIELD_KEYS = Object.entries(FIELDS).map(([field, { key }]) => ({ field: field as keyof Calibration, key }));
-
 /** Replaces the whole calibration: a field that the new one lacks is removed. */
-export function writeCalibration(attributes: Attributes, calibration: Calibration): void {
-  const replaces = attributes.has(FIELDS.tier.key);
-  for (const { field, key } of FIELD_KEYS) {
-    const value = calibration[field];
-    if (value !== undefined) attributes.set(key, field === "runsSeen" ? BigInt(value as number) : value);
-    else if (replaces) attributes.delete(key);
-  }
-}
+export const writeCalibration = writerOf(FIELDS);

@@ -1,5 +1,5 @@
-import type { Attributes, Value } from "../../base/model/common.ts";
-import type { AttributeSpec } from "./attribute-spec.ts";
+import type { Attributes } from "../../base/model/common.ts";
+import { writerOf, type AttributeSpec } from "./attribute-spec.ts";
 import { writeCalibration, type Calibration } from "./calibration.ts";
 import { writeFindings, type Finding, type FindingSource } from "./findings.ts";
 import { writeLayerVerdict, type LayerVerdict } from "./layers.ts";
@@ -14,7 +14,7 @@ interface CallHistory {
   readonly attempt: number;
   /** Undefined where the arguments were not recorded. */
   readonly repeats?: number;
-  readonly recovered?: boolean;
+  readonly recovered?: true;
   readonly violation?: RetryViolation;
 }
 
@@ -72,24 +72,17 @@ const HISTORY: Record<keyof CallHistory, AttributeSpec> = {
 
 export const HISTORY_ATTRIBUTES: readonly AttributeSpec[] = Object.values(HISTORY);
 
+const writeHistory = writerOf(HISTORY);
+
 /** Writes the given parts of a verdict as attributes, each in place of what stood there. */
 export function writeVerdict(attributes: Attributes, parts: CallVerdict): void {
   const { schemas, layer, outcomeReason, calibration, findings, history } = parts;
-  const write = ({ key }: AttributeSpec, value: Value | undefined): void => {
-    if (value === undefined) attributes.delete(key);
-    else attributes.set(key, value);
-  };
   if (schemas) writeSchemaChecks(attributes, schemas);
   if (layer) writeLayerVerdict(attributes, layer);
-  if (outcomeReason) write(OUTCOME_REASON, outcomeReason);
+  if (outcomeReason) attributes.set(OUTCOME_REASON.key, outcomeReason);
   if (calibration) writeCalibration(attributes, calibration);
   if (findings) writeFindings(attributes, findings, parts.findingSource);
-  if (history) {
-    write(HISTORY.attempt, BigInt(history.attempt));
-    write(HISTORY.recovered, history.recovered || undefined);
-    write(HISTORY.repeats, history.repeats === undefined ? undefined : BigInt(history.repeats));
-    write(HISTORY.violation, history.violation);
-  }
+  if (history) writeHistory(attributes, history);
 }
 
 /** Adds to a call's verdict. Later stages read the record, and users' stages, rules and back ends the attributes. */

@@ -1,5 +1,5 @@
 import { stringAt, type Attributes } from "../../base/model/common.ts";
-import type { AttributeSpec, Shape } from "./attribute-spec.ts";
+import { writerOf, type AttributeSpec, type Shape } from "./attribute-spec.ts";
 
 export const FINDINGS = ["untrusted_destination", "secret_sent", "loop", "secret_exposed"] as const;
 export type Finding = (typeof FINDINGS)[number];
@@ -45,12 +45,10 @@ const SOURCE_PARTS = Object.entries(SOURCE) as [keyof FindingSource, AttributeSp
 
 export const FINDING_ATTRIBUTES: readonly AttributeSpec[] = [CALL_FINDINGS, ...Object.values(SOURCE)];
 
-export function writeFindings(attributes: Attributes, findings: readonly Finding[], source: FindingSource = {}): void {
-  for (const { key } of FINDING_ATTRIBUTES) attributes.delete(key);
-  if (findings.length === 0) return;
-  attributes.set(CALL_FINDINGS.key, [...findings]);
-  for (const [part, { key }] of SOURCE_PARTS) if (source[part] !== undefined) attributes.set(key, source[part]);
-}
+const write = writerOf({ findings: CALL_FINDINGS, ...SOURCE });
+
+export const writeFindings = (attributes: Attributes, findings: readonly Finding[], source?: FindingSource): void =>
+  write(attributes, findings.length > 0 ? { findings: [...findings], ...source } : {});
 
 export function readFindings(attributes: Attributes, key = CALL_FINDINGS.key): Finding[] {
   const written = attributes.get(key);

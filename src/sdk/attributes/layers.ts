@@ -1,5 +1,5 @@
 import type { Attributes } from "../../base/model/common.ts";
-import type { AttributeSpec, Shape } from "./attribute-spec.ts";
+import { writerOf, type AttributeSpec, type Shape } from "./attribute-spec.ts";
 
 /** In the order in which they are tested. */
 export const LAYERS = ["transport", "protocol", "authorization", "execution", "outcome"] as const;
@@ -114,14 +114,11 @@ export const LAYER_ATTRIBUTES: readonly AttributeSpec[] = [
   ...LAYER_KEYS.map(({ layer, key }) => spec(key, LAYER_STATUSES, `What the trace shows of the ${layer} layer.`)),
 ];
 
+const writeFields = writerOf(FIELDS);
+
 /** Replaces the whole layer verdict: a field that the new one lacks is removed. */
 export function writeLayerVerdict(attributes: Attributes, verdict: LayerVerdict): void {
-  const replaces = attributes.has(FIELDS.state.key);
-  for (const { field, key } of FIELD_KEYS) {
-    const value = verdict[field];
-    if (value !== undefined) attributes.set(key, typeof value === "number" ? BigInt(value) : value);
-    else if (replaces) attributes.delete(key);
-  }
+  writeFields(attributes, verdict);
   for (const { layer, key } of LAYER_KEYS) attributes.set(key, verdict.layers[layer]);
 }
 

@@ -1,5 +1,5 @@
 import type { Attributes } from "../../base/model/common.ts";
-import type { AttributeSpec } from "./attribute-spec.ts";
+import { writerOf, type AttributeSpec } from "./attribute-spec.ts";
 
 /** One payload against its schema. */
 interface SchemaCheck {
@@ -16,40 +16,38 @@ export interface SchemaChecks {
   changed?: boolean;
 }
 
-const CHANGED = "spanward.tool.schema_changed";
-const PAYLOADS = ["arguments", "result"] as const;
-const HASH_KEYS = { arguments: "spanward.tool.schema_hash", result: "spanward.tool.output_schema_hash" };
-
-export const SCHEMA_ATTRIBUTES: readonly AttributeSpec[] = [
-  ...PAYLOADS.flatMap((payload): AttributeSpec[] => [
-    {
-      key: HASH_KEYS[payload],
-      shape: "hash",
-      description: `SHA-256 of the schema of the ${payload}, as canonical JSON.`,
-    },
-    {
-      key: `spanward.tool.${payload}_valid`,
+function specsOf(payload: string, hashKey: string): Record<keyof SchemaCheck, AttributeSpec> {
+  const key = (part: string): string => `spanward.tool.${payload}_${part}`;
+  return {
+    hash: { key: hashKey, shape: "hash", description: `SHA-256 of the schema of the ${payload}, as canonical JSON.` },
+    valid: {
+      key: key("valid"),
       shape: "boolean",
       description: `Whether the ${payload} passed the schema. Absent where that could not be told.`,
     },
-    { key: `spanward.tool.${payload}_keyword`, shape: "name", description: `The keyword that the ${payload} broke.` },
-    { key: `spanward.tool.${payload}_field`, shape: "name", description: `The field of the ${payload} that broke it.` },
-  ]),
-  {
-    key: CHANGED,
-    shape: "boolean",
-    description: "True on the first call that shows a schema other than the one last seen since the collector started.",
-  },
+    keyword: { key: key("keyword"), shape: "name", description: `The keyword that the ${payload} broke.` },
+    field: { key: key("field"), shape: "name", description: `The field of the ${payload} that broke it.` },
+  };
+}
+
+const ARGUMENTS = specsOf("arguments", "spanward.tool.schema_hash");
+const RESULT = specsOf("result", "spanward.tool.output_schema_hash");
+const CHANGED: AttributeSpec = {
+  key: "spanward.tool.schema_changed",
+  shape: "boolean",
+  description: "True on the first call that shows a schema other than the one last seen since the collector started.",
+};
+
+export const SCHEMA_ATTRIBUTES: readonly AttributeSpec[] = [
+  ...Object.values(ARGUMENTS),
+  ...Object.values(RESULT),
+  CHANGED,
 ];
 
+const [writeArguments, writeResult] = [writerOf(ARGUMENTS), writerOf(RESULT)];
+
 export function writeSchemaChecks(attributes: Attributes, checks: SchemaChecks): void {
-  for (const payload of PAYLOADS) {
-    const check = checks[payload];
-    if (!check) continue;
-    attributes.set(HASH_KEYS[payload], check.hash);
-    for (const part of ["valid", "keyword", "field"] as const) {
-      if (check[part] !== undefined) attributes.set(`spanward.tool.${payload}_${part}`, check[part]);
-    }
-  }
-  if (checks.changed !== undefined) attributes.set(CHANGED, checks.changed);
+  if (checks.arguments) writeArguments(attributes, checks.arguments);
+  if (checks.result) writeResult(attributes, checks.result);
+  if (checks.changed !== undefined) attributes.set(CHANGED.key, checks.changed);
 }
