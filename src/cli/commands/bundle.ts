@@ -9,7 +9,8 @@ import { bundleOf } from "../evals/bundle.ts";
 import { withoutStages } from "../evals/stages.ts";
 import { firstExporter } from "../offline/offline-run.ts";
 import { readsCaptures, runCaptures, type CaptureCommandOptions } from "./offline.ts";
-import { configOf, stateFolder } from "./options.ts";
+import { configOf } from "./config-option.ts";
+import { stateFolder } from "./state-option.ts";
 
 interface BundleOptions extends CaptureCommandOptions {
   trace?: string;

@@ -12,7 +12,7 @@ import { checkRun, countResults, RUN_VARIABLES, type CheckedRun } from "../evals
 import { junitReport } from "../evals/junit.ts";
 import { withoutStages } from "../evals/stages.ts";
 import { readsCaptures, runCaptures, type CaptureCommandOptions } from "./offline.ts";
-import { configOf } from "./options.ts";
+import { configOf } from "./config-option.ts";
 
 interface CheckOptions extends CaptureCommandOptions {
   rules: string[];

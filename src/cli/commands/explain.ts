@@ -8,7 +8,7 @@ import { ChangeTally } from "../explain/changes.ts";
 import { totalLines } from "../explain/totals.ts";
 import { treeLines } from "../explain/tree.ts";
 import { readsCaptures, runCaptures, type CaptureCommandOptions } from "./offline.ts";
-import { configOf } from "./options.ts";
+import { configOf } from "./config-option.ts";
 
 const MAX_LINE_LENGTH = 500;
 

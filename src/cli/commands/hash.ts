@@ -2,7 +2,7 @@ import { text } from "node:stream/consumers";
 import type { Command } from "commander";
 import { UserError } from "../../base/util/errors.ts";
 import { valueHash } from "../../judge/flow/value-hash.ts";
-import { stateDirOption, stateFolder } from "./options.ts";
+import { stateDirOption, stateFolder } from "./state-option.ts";
 
 export function register(program: Command): void {
   program

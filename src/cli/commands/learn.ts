@@ -7,7 +7,8 @@ import type { Config } from "../../engine/config/config.ts";
 import { ProfileStore } from "../../platform/store/profile-store.ts";
 import { toolsSectionOf } from "../learn/tools-section.ts";
 import { readsCaptures, runCaptures, type CaptureCommandOptions } from "./offline.ts";
-import { configOf, loggerOf, stateFolder } from "./options.ts";
+import { configOf, loggerOf } from "./config-option.ts";
+import { stateFolder } from "./state-option.ts";
 
 const FILES = "captured OTLP, as for `process` (-: standard input; nothing: what the state folder has learned)";
 

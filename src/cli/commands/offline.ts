@@ -6,7 +6,8 @@ import type { Config } from "../../engine/config/config.ts";
 import { readCaptures } from "../../io/captures/captures.ts";
 import type { Change } from "../../sdk/components/context.ts";
 import { OfflineRun } from "../offline/offline-run.ts";
-import { configOption, loggerOf, stateDirOption, stateFolder, warn } from "./options.ts";
+import { configOption, loggerOf } from "./config-option.ts";
+import { stateDirOption, stateFolder, warn } from "./state-option.ts";
 import { Progress } from "./progress.ts";
 
 export interface CaptureCommandOptions {

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import type { Command } from "commander";
 import { encodeJson } from "../../base/otlp/codec.ts";
 import { readsCaptures, runCaptures, type CaptureCommandOptions } from "./offline.ts";
-import { configOf } from "./options.ts";
+import { configOf } from "./config-option.ts";
 
 export function register(program: Command): void {
   readsCaptures(program.command("process"))

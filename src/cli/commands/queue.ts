@@ -11,7 +11,7 @@ import { diskUsage, type DiskUsage } from "../../platform/store/disk-usage.ts";
 import { askLockHolder, lockFolder } from "../../platform/store/folder-lock.ts";
 import { Journal } from "../../platform/store/journal.ts";
 import { createLogger } from "../../platform/telemetry/logger.ts";
-import { stateDirOption, stateFolder } from "./options.ts";
+import { stateDirOption, stateFolder } from "./state-option.ts";
 
 const MAX_TRACES_NAMED = 10;
 

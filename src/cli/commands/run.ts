@@ -8,7 +8,8 @@ import { SelfMetrics } from "../../platform/telemetry/metrics.ts";
 import { stopBlockingOnOutput } from "../../platform/telemetry/output.ts";
 import { boundGarbage } from "./heap.ts";
 import { noteOnDataLeftOnDisk } from "./left-on-disk.ts";
-import { configOf, configOption, loggerOf, stateDirOption, stateFolder } from "./options.ts";
+import { configOf, configOption, loggerOf } from "./config-option.ts";
+import { stateDirOption, stateFolder } from "./state-option.ts";
 import { stopRequested } from "./signals.ts";
 
 interface Options {

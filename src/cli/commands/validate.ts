@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { printable } from "../../base/text/printable.ts";
-import { configOf, configOption } from "./options.ts";
+import { configOf, configOption } from "./config-option.ts";
 
 export function register(program: Command): void {
   program

@@ -4,7 +4,7 @@ import { encodeJson } from "../../base/otlp/codec.ts";
 import { printable } from "../../base/text/printable.ts";
 import { UserError } from "../../base/util/errors.ts";
 import type { Request, Vault } from "../../io/vault/vault.ts";
-import { stateDirOption, stateFolder } from "./options.ts";
+import { stateDirOption, stateFolder } from "./state-option.ts";
 
 interface Options {
   stateDir?: string;

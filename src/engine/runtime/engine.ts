@@ -19,6 +19,7 @@ import { forgeryRemover } from "./own-attributes.ts";
 import { fanOut, Pipeline } from "./pipeline.ts";
 import { settingsDigest } from "./privacy-policy.ts";
 import { Releaser } from "./releaser.ts";
+import { RUN_QUEUES } from "./run-queue.ts";
 import { RunningStage } from "./running-stage.ts";
 import { Work } from "./work.ts";
 
@@ -98,9 +99,9 @@ export class Engine {
     for (const part of this.#parts) await part.shutdown?.();
   }
 
-  /** Runs a sender's batch through the pipelines and commits it. */
+  /** Runs a batch that no sender waits for through the pipelines and commits it. */
   async ingest(batch: Batch, into: readonly PipelineConfig[]): Promise<void> {
-    const work = new Work();
+    const work = new Work(RUN_QUEUES.offline);
     if (await this.run(batch, into, work)) await this.#surroundings.journal.commit(work.transaction);
   }
 
@@ -152,6 +153,7 @@ export class Engine {
           journal,
           clock,
           logger: context.logger,
+          runQueue: isOffline ? RUN_QUEUES.offline : RUN_QUEUES.releases,
           maxTraceBytes: () => this.memoryBudget / 8,
           stages: createHash("sha256")
             .update(pipeline.stages.map(({ running }) => versionOf(running.id)).join())

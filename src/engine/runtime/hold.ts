@@ -11,7 +11,7 @@ import { CrashLog } from "./crash-log.ts";
 import { DecodedCache } from "./decoded-cache.ts";
 import { describeHeld, HeldIndex, type Fragment, type HeldMeta, type HeldTrace } from "./held-index.ts";
 import { isGroupRoot, Release } from "./release.ts";
-import { RUN_QUEUES } from "./run-queue.ts";
+import type { RunQueue } from "./run-queue.ts";
 import { TraceMemories } from "./trace-memories.ts";
 import { Work } from "./work.ts";
 
@@ -29,6 +29,7 @@ export interface HoldOptions {
   readonly journal: Journal;
   readonly clock: Clock;
   readonly logger: Logger;
+  readonly runQueue: RunQueue;
   /** A trace that grows past this leaves early, because all of it is decoded at once. */
   readonly maxTraceBytes: () => number;
   /** A digest of the stages before the hold, to notice that a restart has changed them. */
@@ -181,7 +182,7 @@ export class Hold {
   /** A trace that the pipeline fails on, as when a stage writes what cannot be encoded, stays behind alone. */
   async #releaseTogether(traces: readonly HeldTrace[], whole: boolean, skipsJudging = false): Promise<void> {
     const { journal, clock, logger } = this.options;
-    const work = new Work(RUN_QUEUES.releases);
+    const work = new Work(this.options.runQueue);
     work.skipsJudging = skipsJudging;
     const traceIds = traces.map(({ traceId }) => traceId);
     const failure = await this.#crashLog.during(traceIds, work.transaction, async () => {

@@ -5,10 +5,15 @@ const PAUSE_MS = 40;
 
 export class RunQueue {
   readonly #waiting: (() => void)[] = [];
+  readonly #pauseMs: number;
   #isTurnPlanned = false;
   /** True while work runs straight from this queue, and not after a wait of its own, as for a verifier. */
   #isInTurn = false;
   #isPaused = false;
+
+  constructor(pauseMs = PAUSE_MS) {
+    this.#pauseMs = pauseMs;
+  }
 
   /** Resolves when it is the caller's turn. Work that has begun waits at the front, so that little is decoded at once. */
   wait(at: "front" | "back"): Promise<void> {
@@ -21,9 +26,10 @@ export class RunQueue {
 
   /** The whole queue pauses, or the order in which stages see traces would depend on the machine's load. */
   async pause(): Promise<void> {
+    if (this.#pauseMs === 0) return;
     const keepsItsPlace = this.#isInTurn;
     if (keepsItsPlace) this.#isPaused = true;
-    await sleep(PAUSE_MS);
+    await sleep(this.#pauseMs);
     if (keepsItsPlace) this.#isPaused = false;
   }
 
@@ -46,6 +52,8 @@ export const RUN_QUEUES = {
   medium: new RunQueue(),
   large: new RunQueue(),
   releases: new RunQueue(),
+  /** With no sender to answer, there is nobody to pause for. */
+  offline: new RunQueue(0),
 };
 
 /** A request waits behind only those of about its own size. */

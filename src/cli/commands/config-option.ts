@@ -1,7 +1,5 @@
-// The options that several commands share, and what they stand for.
+// The config option that several commands share, and what it stands for.
 import { Option } from "commander";
-import { openStateFolder, type StateFolder } from "../../base/keys/state-folder.ts";
-import { printable } from "../../base/text/printable.ts";
 import { UserError } from "../../base/util/errors.ts";
 import type { Config } from "../../engine/config/config.ts";
 import { loadConfig } from "../../engine/config/load.ts";
@@ -9,6 +7,7 @@ import { createLogger } from "../../platform/telemetry/logger.ts";
 import { writeOrSkip } from "../../platform/telemetry/output.ts";
 import type { Logger } from "../../sdk/components/context.ts";
 import { registry } from "../registry/registry.ts";
+import { warn } from "./state-option.ts";
 
 export const configOption = (): Option =>
   new Option("-c, --config <file>", "the YAML config (default: the default chain)").argParser(
@@ -18,19 +17,6 @@ export const configOption = (): Option =>
       return file.replace(/^file:(?:\/\/)?/, "");
     },
   );
-
-export const stateDirOption = (): Option =>
-  new Option("--state-dir <folder>", "where the key and queues live (default: SPANWARD_STATE_DIR, or the platform's)");
-
-export function stateFolder({ stateDir }: { stateDir?: string }): StateFolder {
-  const state = openStateFolder(stateDir, process.env);
-  if (state.warning) warn(state.warning);
-  return state;
-}
-
-export function warn(message: string): void {
-  process.stderr.write(`warning: ${printable(message, 2000)}\n`);
-}
 
 export async function configOf(options: {
   config?: string;
