@@ -46,6 +46,15 @@ function configForChain(chain, tools) {
   return { config, definitions: stages.flatMap(({ definition }) => definition ?? []) };
 }
 
+const loaded = new Map();
+
+/** Most tests of a file use one chain, and loading its config costs more than running their spans. */
+function loadOnce(config) {
+  const text = stringify(config);
+  if (!loaded.has(text)) loaded.set(text, loadTestConfig(text));
+  return loaded.get(text);
+}
+
 /**
  * Give either `processors` (the default chain if left out) and `tools`, or a whole `config`. What leaves collects in
  * `spans`, `logs` and `metrics`. Batches are copied on the way in, so a test can send the same one twice.
@@ -63,11 +72,16 @@ export async function openPipeline({
 } = {}) {
   const chain = configForChain(processors, tools);
   const definitions = { ...extra, processors: [...chain.definitions, ...(extra.processors ?? [])] };
+  const isBuiltIn =
+    !config && !file && !env && definitions.processors.every((one) => registry.processors.includes(one));
+  const loading = isBuiltIn
+    ? loadOnce(chain.config)
+    : loadTestConfig(config ?? chain.config, { extra: definitions, file, env });
   let nowMs = startMs;
   const clock = () => nowMs;
   const out = { spans: [], logs: [], metrics: [], logLines: [], changes: [] };
   const run = new OfflineRun({
-    config: await loadTestConfig(config ?? chain.config, { extra: definitions, file, env }),
+    config: await loading,
     state: { dir: join(tmpdir(), "unused"), key: TEST_KEY, keys: [TEST_KEY] },
     logger: createLogger({ level: "debug", encoding: "json", clock, write: (line) => out.logLines.push(line) }),
     clock,

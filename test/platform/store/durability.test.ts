@@ -210,18 +210,18 @@ describe("the state folder", () => {
   const runOn = (stateDir) => spanward(["--config", configFile(plain)], { stateDir });
   const oneLine = (text) => ({ code: 1, stdout: "", stderr: expect.stringMatching(new RegExp(`^.*${text}.*\n$`)) });
 
-  test.each(["short", "long ".repeat(30)])(
-    "takes one collector at a time, and is private (%.5s path)",
-    async (name) => {
-      const stateDir = join(tempDir(), name);
-      const first = await serve(plain, { stateDir });
+  test.each([
+    ["short", 1],
+    ["long", 30],
+  ])("takes one collector at a time, and is private (%s path)", async (word, times) => {
+    const stateDir = join(tempDir(), `${word} `.repeat(times));
+    const first = await serve(plain, { stateDir });
 
-      expect(await runOn(stateDir)).toEqual(oneLine("another spanward is running"));
-      expect((await first.post(traces(span()))).status).toBe(200);
-      expect([stateDir, ...filesIn(stateDir)].filter((path) => statSync(path).mode & 0o077)).toEqual([]);
-      await first.stop();
-    },
-  );
+    expect(await runOn(stateDir)).toEqual(oneLine("another spanward is running"));
+    expect((await first.post(traces(span()))).status).toBe(200);
+    expect([stateDir, ...filesIn(stateDir)].filter((path) => statSync(path).mode & 0o077)).toEqual([]);
+    await first.stop();
+  });
 
   test("of a newer format is refused", async () => {
     const stateDir = tempDir();
