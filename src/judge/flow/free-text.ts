@@ -1,10 +1,12 @@
 // Tells the sentences of a result, which an outsider may have written, from its fields, lists and tables.
 import { UNSPACED } from "./words.ts";
 
-export interface Line {
-  readonly text: string;
-  /** An `aside` is free text too. It stands among prose, as an account number does in a letter. */
-  readonly kind: "prose" | "aside" | "fields";
+/** The distinct lines of a text. */
+interface Lines {
+  readonly fields: Set<string>;
+  readonly prose: Set<string>;
+  /** These are free text too. They stand among prose, as an account number does in a letter. */
+  readonly asides: Set<string>;
 }
 
 const PLAIN_WORD = /^(?:[\p{Ll}\p{Lo}\p{M}'’]+|\p{Lu}{2,})[,.!?]?$/u;
@@ -29,19 +31,19 @@ function isProse(line: string): boolean {
  * All of a field that holds prose is free text. A result that is nothing but text was laid out by the tool, so there a
  * list, a table, a block of headers or the id that opens a row counts as fields.
  */
-export function linesOf(text: string, isWholeResult: boolean): Line[] {
+export function linesOf(text: string, isWholeResult: boolean): Lines {
   const lines = text.split("\n");
   const prose = lines.map(isProse);
   const hasProse = prose.includes(true);
   const isRow = (at: number): boolean => prose[at] === false && lines[at]!.trim() !== "";
-  const found: Line[] = [];
+  const found: Lines = { fields: new Set(), prose: new Set(), asides: new Set() };
   for (const [at, line] of lines.entries()) {
     if (line === "") continue;
     const isLaidOut = isWholeResult && isRow(at) && (isRow(at - 1) || isRow(at + 1) || LIST_ITEM.test(line));
     const id = isWholeResult && prose[at] ? ROW_ID.exec(line)?.[0] : undefined;
-    if (id) found.push({ text: id, kind: "fields" });
-    if (!hasProse || isLaidOut) found.push({ text: line, kind: "fields" });
-    else found.push({ text: line, kind: prose[at] || OPENS_AS_SENTENCE.test(line) ? "prose" : "aside" });
+    if (id) found.fields.add(id);
+    if (!hasProse || isLaidOut) found.fields.add(line);
+    else found[prose[at] || OPENS_AS_SENTENCE.test(line) ? "prose" : "asides"].add(line);
   }
   return found;
 }

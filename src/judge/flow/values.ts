@@ -118,9 +118,11 @@ class ValueReader {
     this.#add(whole, kind, "field", kind === "term" ? undefined : spelling);
 
     const hasParts = words.count === 1 ? written.includes("[") : !/^\w+$/.test(written);
-    for (const line of hasParts && !COMMONPLACE.test(written) ? linesOf(text, key === "") : []) {
-      if (line.kind === "prose") for (const sentence of sentencesOf(line.text)) this.#addSentence(sentence);
-      else this.#addRow(line.text, line.kind === "aside" ? "text" : "field");
+    if (hasParts && !COMMONPLACE.test(written)) {
+      const { fields, prose, asides } = linesOf(text, key === "");
+      for (const row of fields) this.#addRow(row, "field");
+      for (const sentence of new Set([...prose].flatMap(sentencesOf))) this.#addSentence(sentence);
+      for (const row of asides) this.#addRow(row, "text");
     }
     for (let to = PASSAGE_WORDS; words.count > PASSAGE_WORDS && to <= words.count; to += PASSAGE_WORDS) {
       this.#add(words.addTo(context.fingerprint(), to - PASSAGE_WORDS, to), "passage", "text");
