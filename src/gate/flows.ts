@@ -76,38 +76,33 @@ export class Flows {
     this.#userWords.set(flowId, words);
   }
 
-  into(call: Call, run: Run, credentials: readonly string[]): CallFlows {
+  of(call: Call, run: Run, credentials: readonly string[]): CallFlows {
     const values = this.#valuesOf(run);
     const proposed = { ...call, startMs: call.startMs + CLOCK_SKEW_MS };
-    const scrubbed = (): Json => this.#options.scrub(call.arguments ?? null, credentials);
+    const scrubbed = once(() => this.#options.scrub(call.arguments ?? null, credentials));
     return {
       incoming: once(() => (this.#warnIfAlone(run), incomingFlows(proposed, values))),
       findings: once(() => findingsBefore({ ...proposed, arguments: scrubbed() }, values)),
       gap: () => this.#gapIn(call, run),
+      remember: (ended, quotable) => this.#remember(ended, run, scrubbed, quotable),
     };
   }
 
-  /** It is written before the reply leaves, so the client's next call finds it at any gate. */
-  remember(call: Call, run: Run, credentials: readonly string[]): void {
-    const { state, rememberMs, logger } = this.#options;
+  #remember(call: Call, run: Run, scrubbedArguments: () => Json, credentials: readonly string[]): void {
+    const { state, rememberMs, logger, scrub } = this.#options;
     try {
-      this.#append(call, run, credentials);
-      if (isCutShort(call.result)) state.values.noteGap(run.flowId, "too_large", call.endMs + rememberMs);
+      const { arguments: sent = null, result = null } = call;
+      const scrubbed = { ...call, arguments: scrubbedArguments(), result: scrub(result, credentials) };
+      // A secret makes flows as the text that it is, and findings as its marker.
+      const hasSecret = scrubbed.arguments !== sent || scrubbed.result !== result;
+      for (const form of hasSecret ? [call, scrubbed] : [call]) {
+        const values = valuesOf(form, this.#valuesOf(run));
+        if (countOf(values) > 0) this.#known.append(run.flowId, values, countOf(values));
+      }
+      if (isCutShort(result)) state.values.noteGap(run.flowId, "too_large", call.endMs + rememberMs);
     } catch (error) {
       logger.error("a result's values could not be remembered", { code: errorCode(error) });
       state.values.noteGap(run.flowId, "failed", call.endMs + rememberMs);
-    }
-  }
-
-  #append(call: Call, run: Run, credentials: readonly string[]): void {
-    const { scrub } = this.#options;
-    const { arguments: sent = null, result = null } = call;
-    const scrubbed = { ...call, arguments: scrub(sent, credentials), result: scrub(result, credentials) };
-    // A secret makes flows as the text that it is, and findings as its marker.
-    const hasSecret = scrubbed.arguments !== sent || scrubbed.result !== result;
-    for (const form of hasSecret ? [call, scrubbed] : [call]) {
-      const values = valuesOf(form, this.#valuesOf(run));
-      if (countOf(values) > 0) this.#known.append(run.flowId, values, countOf(values));
     }
   }
 
@@ -119,18 +114,11 @@ export class Flows {
 
   #valuesOf({ flowId }: Run): RunValues {
     const { hash, tools, state } = this.#options;
-    const read = once(() => this.#known.read(flowId));
-    return {
-      hash,
-      tools,
-      fingerprint: this.#fingerprint,
-      user: this.#userWords.get(flowId) ?? new UserWords(this.#fingerprint, []),
-      hasForgotten: once(() => state.values.hasForgotten(flowId)),
-      // Most calls look nothing up, and then this process need not hold the run's values.
-      get known() {
-        return read();
-      },
-    };
+    const user = this.#userWords.get(flowId) ?? new UserWords(this.#fingerprint, []);
+    // Most calls look nothing up, and then this process need not hold the run's values.
+    const known = once(() => this.#known.read(flowId));
+    const hasForgotten = once(() => state.values.hasForgotten(flowId));
+    return { hash, tools, user, known, hasForgotten, fingerprint: this.#fingerprint };
   }
 
   #gapIn(call: Call, { flowId }: Run): Objection | undefined {

@@ -90,7 +90,7 @@ export class GatedCall implements Candidate {
     this.credential = origin.credential;
     this.credentials = credentialsFrom(origin);
     this.contract = gate.config.tools.for(name);
-    this.flows = gate.flows.into(this.call, run, this.credentials);
+    this.flows = gate.flows.of(this.call, run, this.credentials);
     this.writes = declaredWrites(this.call, this.contract);
   }
 
@@ -144,7 +144,7 @@ export class GatedCall implements Candidate {
     let layer: LayerVerdict | undefined;
     try {
       const call = endedCall(this.call, this.contract, reply, this.span.attributes, endMs);
-      this.#gate.flows.remember(call, this.run, this.credentials);
+      this.flows.remember(call, this.credentials);
       layer = classify(call, this.contract);
       return this.#judge(call, layer);
     } catch (error) {

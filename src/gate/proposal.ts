@@ -36,6 +36,8 @@ export interface CallFlows {
   findings(): readonly CallFinding[];
   /** Why the two lists above may miss something. */
   gap(): Objection | undefined;
+  /** Stores the ended call's values. Do so before its reply leaves, so that the next call finds them at any gate. */
+  remember(ended: Call, credentials: readonly string[]): void;
 }
 
 /** A call that has not run yet, with all that the rules need to know of it. */

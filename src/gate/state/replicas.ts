@@ -21,7 +21,7 @@ interface Replica<Memory> {
 }
 
 /** The cache is bounded by values, not by runs. A run that it drops is replayed when it is next needed. */
-const MAX_SIZE = 2 ** 19;
+const MAX_SIZE = 2 ** 17;
 const SIZE_OF_EMPTY_RUN = 32;
 /** A very large run counts as this much, so that it can stay. The log's own limit bounds such runs. */
 const MAX_SIZE_OF_RUN = MAX_SIZE / 8;

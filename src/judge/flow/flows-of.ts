@@ -28,9 +28,10 @@ export const valuesOfTrace = perTrace((trace: Trace, options: FlowOptions): { ru
   const fingerprint = fingerprinter(options.hash);
   const hasForgotten = memory.hasForgotten ?? trace.memory.lost;
   const user = new UserWords(fingerprint, memory.said);
-  const run = { ...options, fingerprint, user, known: new KnownValues(), hasForgotten: () => hasForgotten };
+  const known = new KnownValues();
+  const run = { ...options, fingerprint, user, known: () => known, hasForgotten: () => hasForgotten };
   for (const said of userTexts) {
-    if (!relaysResult(said, calls)) run.user.add(said.text.slice(0, MAX_PAYLOAD_LENGTH), said.atMs);
+    if (!relaysResult(said, calls)) user.add(said.text.slice(0, MAX_PAYLOAD_LENGTH), said.atMs);
   }
 
   const byId = new Map(memory.calls.map((values) => [values.source.id, values]));
@@ -42,10 +43,10 @@ export const valuesOfTrace = perTrace((trace: Trace, options: FlowOptions): { ru
   const lastStartMs = (calls.at(-1)?.startMs ?? -Infinity) + CLOCK_SLACK_MS;
   for (const values of byId.values()) {
     // A result that came after the last call began matters only to a later part.
-    run.known.add(values.source.endMs > lastStartMs ? { ...values, returned: [] } : values);
+    known.add(values.source.endMs > lastStartMs ? { ...values, returned: [] } : values);
   }
   keepCalls(memory, [...byId.values()]);
-  memory.said = run.user.snapshot();
+  memory.said = user.snapshot();
   return { run };
 });
 

@@ -63,7 +63,7 @@ export function matchesIn(text: string, call: ProposedCall, run: RunValues, isId
 function plainMatchesIn(written: string, call: ProposedCall, run: RunValues, isId: boolean): Match[] {
   const text = tidied(written);
   const all = new Words(text);
-  const { known } = run;
+  const known = run.known();
   const matches: Match[] = [];
   const tried = new Set<number>();
   const match = (fingerprint: number, words: Words, from = 0, to = words.count): void => {

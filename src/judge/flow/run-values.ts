@@ -11,7 +11,7 @@ export interface FlowOptions {
 
 /** What a run has seen so far. Flows and findings are pure functions of this and a call. */
 export interface RunValues extends FlowOptions {
-  readonly known: KnownValues;
+  known(): KnownValues;
   readonly user: UserWords;
   readonly fingerprint: Fingerprinter;
   /** Whether values of its earlier results have been dropped, for their age or for room. */
@@ -46,4 +46,4 @@ export function sourcesOf(value: KnownValue, call: ProposedCall, run: RunValues)
 }
 
 /** What is known of a normalized text. */
-export const lookUp = (text: string, run: RunValues): KnownValue => run.known.get(run.fingerprint(text).value);
+export const lookUp = (text: string, run: RunValues): KnownValue => run.known().get(run.fingerprint(text).value);

@@ -11,9 +11,10 @@ export class Tracker {
   constructor(options, { calls = [], said = [], hasForgotten = false } = {}) {
     const fingerprint = fingerprinter(options.hash);
     const user = new UserWords(fingerprint, said);
-    this.run = { ...options, fingerprint, user, known: new KnownValues(), hasForgotten: () => hasForgotten };
+    const known = new KnownValues();
+    this.run = { ...options, fingerprint, user, known: () => known, hasForgotten: () => hasForgotten };
     this.calls = calls;
-    for (const values of calls) this.run.known.add(values);
+    for (const values of calls) this.run.known().add(values);
   }
 
   hear(text, atMs) {
@@ -22,7 +23,7 @@ export class Tracker {
 
   remember(call) {
     this.calls.push(valuesOf(call, this.run));
-    this.run.known.add(this.calls.at(-1));
+    this.run.known().add(this.calls.at(-1));
   }
 
   incoming(call) {
