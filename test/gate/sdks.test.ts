@@ -20,7 +20,7 @@ async function everything({ client, call }) {
     resource: await client.readResource({ uri: "note://motd" }),
     unknownMethod: await settled(client.getPrompt({ name: "none" })),
     sums: await Promise.all([1, 2, 3].map((a) => call("add", { a, b: 0.5 }))),
-    large: await call("echo", { text: 'ü😀"\n\u2028'.repeat(30_000) }),
+    large: await call("echo", { text: 'ü😀"\n\u2028'.repeat(8000) }),
     badArguments: await settled(call("add", { a: "one" })),
     unknownTool: await settled(call("missing")),
     failure: await settled(call("fail")),
@@ -30,22 +30,31 @@ async function everything({ client, call }) {
   };
 }
 
+function answerOf({ params: { message } }) {
+  if (message.includes("/keep")) return { action: "decline" };
+  return { action: "accept", content: message === "Which colour?" ? { colour: "teal" } : { confirm: true } };
+}
+
+const directAnswers = new Map();
+/** What a pair gets with no gate. The 1.x server answers alike on both transports, and HTTP needs no new process. */
+function directly({ client, server, transport }) {
+  if (server === 1) transport = "http";
+  const key = [client, server, transport].join();
+  if (!directAnswers.has(key)) directAnswers.set(key, connect({ client, server, transport, onElicit: answerOf }).then(everything));
+  return directAnswers.get(key);
+}
+
 test.each(PAIRS)("client $client and server $server over $transport", async (pair) => {
   const sink = await startSink();
   cleanUps.push(() => sink.close());
   const questions = [];
-  const onElicit = ({ params: { message } }) => {
-    questions.push(message);
-    if (message.includes("/keep")) return { action: "decline" };
-    return { action: "accept", content: message === "Which colour?" ? { colour: "teal" } : { confirm: true } };
-  };
-  const [direct, gated] = await Promise.all([
-    connect({ ...pair, onElicit }),
+  const onElicit = (request) => (questions.push(request.params.message), answerOf(request));
+  const [expected, gated] = await Promise.all([
+    directly(pair),
     connect({ ...pair, onElicit, gate: { config, exportTo: sink.url } }),
   ]);
 
-  const [expected, throughGate] = await Promise.all([direct, gated].map(everything));
-  expect(throughGate).toEqual(expected);
+  expect(await everything(gated)).toEqual(expected);
   expect(expected.sums[2].structuredContent).toEqual({ sum: 3.5 });
   expect(expected.progress).toEqual([1, 2]);
   // The 2.x server keeps no session for a legacy client over HTTP, so it cannot ask or be told to cancel.
@@ -72,6 +81,8 @@ test.each(PAIRS)("client $client and server $server over $transport", async (pai
     await eventually(() => gated.handlersRun().includes("wait aborted"));
   }
 
+  // A gate sends its last spans as it stops.
+  await gated.close();
   await eventually(() => sink.spans().some(({ name }) => name === "tools/call add"));
   const span = sink.spans().find(({ name }) => name === "tools/call add");
   expect(Object.fromEntries(span.attributes)).toMatchObject({

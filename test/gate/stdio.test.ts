@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, expect, test } from "@jest/globals";
+import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
 import { packageFile } from "../../src/base/util/package.ts";
 import { configFile, spanward, start, tempFile } from "../support/cli.ts";
 import { exportEnv, newTrace } from "../support/gate/common.ts";
@@ -102,20 +102,6 @@ test.concurrent("with no config and a collector that never answers, messages pas
   expect((await slow).result.content[0].text).toBe("slow");
 });
 
-test.concurrent("a call cannot hide between carriage returns inside another message", async () => {
-  const gate = startGate({ config: { gate: { deny: "die" } } });
-  const line = '{"id":1,"method":"x","params":\r{"id":2,"method":"tools/call","params":{"name":"die"}}\r}';
-  gate.send(line);
-  expect((await gate.answerTo(1)).result.content[0].text).toBe(line.replaceAll("\r", " "));
-});
-
-test.concurrent("a server that dies gives each open call an error, and its exit code", async () => {
-  const gate = startGate();
-  const answers = await Promise.all([gate.call(1, "hold"), gate.call(2, "die")]);
-  expect(answers.map(({ error }) => error.code)).toEqual([-32603, -32603]);
-  expect(await gate.exited).toBe(3);
-});
-
 test.concurrent("a missing server and a wrong config are named, and the server does not start", async () => {
   const env = exportEnv(undefined);
   expect(await spanward(["gate", "--", join(tempDir(), "absent")], { env })).toMatchObject({
@@ -192,10 +178,27 @@ test.concurrent(
   },
 );
 
-test.concurrent("a result is judged even when the reply also holds an error", async () => {
-  const gate = startGate({ config: { tools: { both: { read_only: true, fields: ["claim_status"] } } } });
+describe("one gate, to its server's end", () => {
+  let gate;
+  beforeAll(() => {
+    gate = startGate({ config: { gate: { deny: "drop" }, tools: { both: { read_only: true, fields: ["claim_status"] } } } });
+  });
 
-  expect(ruleIn(await gate.call(1, "both"))).toBe("mostly_incomplete");
+  test("a call cannot hide between carriage returns inside another message", async () => {
+    const line = '{"id":1,"method":"x","params":\r{"id":2,"method":"tools/call","params":{"name":"drop"}}\r}';
+    gate.send(line);
+    expect((await gate.answerTo(1)).result.content[0].text).toBe(line.replaceAll("\r", " "));
+  });
+
+  test("a result is judged even when the reply also holds an error", async () => {
+    expect(ruleIn(await gate.call(3, "both", { _meta: { traceparent: newTrace().traceparent } }))).toBe("mostly_incomplete");
+  });
+
+  test("a server that dies gives each open call an error, and its exit code", async () => {
+    const answers = await Promise.all([gate.call(4, "hold"), gate.call(5, "die")]);
+    expect(answers.map(({ error }) => error.code)).toEqual([-32603, -32603]);
+    expect(await gate.exited).toBe(3);
+  });
 });
 
 test("a server that ignores SIGTERM is gone before a client would kill the gate", async () => {

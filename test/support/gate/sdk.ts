@@ -43,7 +43,7 @@ export async function connect({
   const { logFile = tempFile("handlers", ""), port } = transport === "http" ? httpServer(serverArgs) : {};
   const ranBefore = readFileSync(logFile, "utf8").length;
   const sdk = kind === "1" ? { Client, StdioClientTransport, StreamableHTTPClientTransport } : { ...v2, ...v2Stdio };
-  let link;
+  let link, httpGate;
   if (transport === "stdio") {
     const { config = {}, stateDir = tempDir(), exportTo } = gate ?? {};
     const gateArgs = [MAIN, "gate", "--config", configFile(config), "--state-dir", stateDir, "--", process.execPath];
@@ -56,7 +56,8 @@ export async function connect({
     });
   } else {
     const url = `http://127.0.0.1:${await port}/mcp`;
-    link = new sdk.StreamableHTTPClientTransport(new URL(gate ? (await startHttpGate(url, gate)).url : url));
+    httpGate = gate && (await startHttpGate(url, gate));
+    link = new sdk.StreamableHTTPClientTransport(new URL(httpGate?.url ?? url));
   }
   const client = new sdk.Client(
     { name: "test-agent", version: "4.5.6" },
@@ -70,6 +71,7 @@ export async function connect({
   await client.connect(link);
   return {
     client,
+    close: () => client.close().then(() => httpGate?.stop()),
     handlersRun: () => readFileSync(logFile, "utf8").slice(ranBefore).split("\n").filter(Boolean),
     call(tool, sent = {}, { traceparent = undefined, ...options } = {}) {
       const params = { name: tool, arguments: sent, ...(traceparent && { _meta: { traceparent } }) };
