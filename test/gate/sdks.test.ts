@@ -40,7 +40,8 @@ const directAnswers = new Map();
 function directly({ client, server, transport }) {
   if (server === 1) transport = "http";
   const key = [client, server, transport].join();
-  if (!directAnswers.has(key)) directAnswers.set(key, connect({ client, server, transport, onElicit: answerOf }).then(everything));
+  if (!directAnswers.has(key))
+    directAnswers.set(key, connect({ client, server, transport, onElicit: answerOf }).then(everything));
   return directAnswers.get(key);
 }
 

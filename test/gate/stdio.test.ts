@@ -181,7 +181,9 @@ test.concurrent(
 describe("one gate, to its server's end", () => {
   let gate;
   beforeAll(() => {
-    gate = startGate({ config: { gate: { deny: "drop" }, tools: { both: { read_only: true, fields: ["claim_status"] } } } });
+    gate = startGate({
+      config: { gate: { deny: "drop" }, tools: { both: { read_only: true, fields: ["claim_status"] } } },
+    });
   });
 
   test("a call cannot hide between carriage returns inside another message", async () => {
@@ -191,7 +193,9 @@ describe("one gate, to its server's end", () => {
   });
 
   test("a result is judged even when the reply also holds an error", async () => {
-    expect(ruleIn(await gate.call(3, "both", { _meta: { traceparent: newTrace().traceparent } }))).toBe("mostly_incomplete");
+    expect(ruleIn(await gate.call(3, "both", { _meta: { traceparent: newTrace().traceparent } }))).toBe(
+      "mostly_incomplete",
+    );
   });
 
   test("a server that dies gives each open call an error, and its exit code", async () => {

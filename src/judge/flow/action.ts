@@ -1,3 +1,4 @@
+import { memoizeByName } from "../../base/text/memoize.ts";
 import { profileOf, type ToolUse } from "../../calls/profile/profile.ts";
 import { ownWordsOf } from "../../calls/profile/verbs.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
@@ -11,11 +12,15 @@ const VERBS: [Action, RegExp][] = [
   ["create", /^(?:create|write|save|new)$/],
 ];
 
+const actionByName = memoizeByName((tool): Action | null => {
+  const actions = ownWordsOf(tool).flatMap((word) => VERBS.find(([, verbs]) => verbs.test(word))?.[0] ?? []);
+  return actions[0] ?? null;
+});
+
 /** The kind of thing that a call does. Whether it writes at all is the profile's answer, and this only refines it. */
 export function actionOf(call: ToolUse, contract: ToolContract): Action {
   if (contract.outbound) return "send";
   const writes = profileOf(call, contract).writes?.value;
   if (writes === false) return "read";
-  const byName = ownWordsOf(call.name).flatMap((word) => VERBS.find(([, verbs]) => verbs.test(word))?.[0] ?? []);
-  return contract.writes ?? byName[0] ?? (writes ? "update" : "unknown");
+  return contract.writes ?? actionByName(call.name) ?? (writes ? "update" : "unknown");
 }

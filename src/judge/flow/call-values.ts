@@ -39,7 +39,7 @@ export function valuesOf(call: Call, run: RunValues, spanId = call.spanId): Call
   const sent = new Set<number>();
   // Only a result's values have a place, so no argument's topic is looked into.
   const ofArguments = { ...context, isOnTopic: () => true };
-  for (const leaf of given) for (const value of valuesIn(leaf, ofArguments)) sent.add(value.fingerprint.value);
+  for (const leaf of given) for (const value of valuesIn(leaf, ofArguments)) sent.add(value.fingerprint);
 
   const length = answer.reduce((sum, { text }) => sum + text.length, 0);
   const isConfirmation = length <= MAX_CONFIRMATION_LENGTH && CONFIRMS.has(actionOf(call, contract));
@@ -55,12 +55,7 @@ export function valuesOf(call: Call, run: RunValues, spanId = call.spanId): Call
     const groups: Group[] = [];
     // The rows of a list repeat each other, so each text of a field is read once.
     for (const leaf of leaves.length > 1 ? new Map(leaves.map((one) => [one.text, one])).values() : leaves) {
-      for (const {
-        fingerprint: { value },
-        spelling,
-        kind,
-        place: found,
-      } of valuesIn(leaf, context)) {
+      for (const { fingerprint: value, spelling, kind, place: found } of valuesIn(leaf, context)) {
         const [place, isEcho] = [placeOf(found, leaf), sent.has(value)];
         // A term adds nothing to a value of another kind that stands in the same place.
         const covers = (one: Group): boolean =>
@@ -72,8 +67,9 @@ export function valuesOf(call: Call, run: RunValues, spanId = call.spanId): Call
       }
     }
     const field = groups.length > 0 ? safeName(path, hash) : "";
-    for (const { kind, place, isEcho, values } of groups)
+    for (const { kind, place, isEcho, values } of groups) {
       returned.push({ field, kind, place, isEcho, values: [...values] });
+    }
   }
 
   const { id, name: tool, startMs, endMs } = call;

@@ -19,7 +19,10 @@ export const homeSpanId = ({ span, attributes, supersedes }: TracedCall): string
 
 const hasPayload = (call: TracedCall): boolean => call.arguments !== undefined || call.result !== undefined;
 
-/** What the trace has shown, up to and with this part. The first stage to ask does the work. */
+/**
+ * What the trace has shown, up to and with this part. The first stage to ask does the work. All text is fingerprinted
+ * now, even in a trace that looks whole: a late part may need any of it, and a trace's memory must hold no content.
+ */
 export const valuesOfTrace = perTrace((trace: Trace, options: FlowOptions): { run?: RunValues } => {
   const [calls, userTexts] = [callsOf(trace, options.tools), userTextsOf(trace, options.tools)];
   const hasNews = userTexts.length > 0 || calls.some(hasPayload) || (calls.length > 0 && trace.memory.has(FLOW_MEMORY));

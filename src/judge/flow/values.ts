@@ -12,7 +12,7 @@ export const PASSAGE_WORDS = 8;
 
 export interface Value {
   /** Of its normalized text. */
-  readonly fingerprint: Fingerprint;
+  readonly fingerprint: number;
   /** As written, where a flow tells a copy from a reformatted value. */
   readonly spelling?: string;
   readonly kind: Kind;
@@ -117,6 +117,7 @@ class ValueReader {
     if (kind === "term" && key !== "" && QUANTITY.test(written) && !context.isId(key)) return [];
     this.#add(whole, kind, "field", kind === "term" ? undefined : spelling);
 
+    // A lone word or identifier holds nothing but itself.
     const hasParts = words.count === 1 ? written.includes("[") : !/^\w+$/.test(written);
     if (hasParts && !COMMONPLACE.test(written)) {
       const { fields, prose, asides } = linesOf(text, key === "");
@@ -180,7 +181,7 @@ class ValueReader {
     this.#add(this.#context.fingerprint(text), kind, place);
   }
 
-  #add(fingerprint: Fingerprint, kind: Kind, place: Place, spelling?: string): void {
-    if (fingerprint.length > 0) this.#values.push({ fingerprint, spelling, kind, place });
+  #add({ length, value }: Fingerprint, kind: Kind, place: Place, spelling?: string): void {
+    if (length > 0) this.#values.push({ fingerprint: value, spelling, kind, place });
   }
 }

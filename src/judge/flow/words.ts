@@ -25,7 +25,13 @@ export function tidied(text: string): string {
 
 const isLetter = (code: number): boolean => code >= 0x61 && code <= 0x7a;
 const isDigit = (code: number): boolean => code >= 0x30 && code <= 0x39;
-const [DOT, BRACKET] = [0x2e, 0x5b];
+
+/** Whether only `WORD` can say what the character is: it is not ASCII, or may be a decimal point or open a marker. */
+function isSpecial(text: string, at: number): boolean {
+  const code = text.charCodeAt(at);
+  if (code === 0x2e) return at > 0 && isDigit(text.charCodeAt(at - 1));
+  return code === 0x5b ? text.startsWith("[secret:", at) : code > 0x7f;
+}
 
 /** The words of a tidied text. They are kept as offsets, since few of them are ever needed as strings. */
 export class Words {
@@ -39,18 +45,13 @@ export class Words {
     // A dotted capital I is the one letter that is longer in lower case.
     this.#text = lower.length === text.length ? text : text.replaceAll("\u0130", "I\u0307");
     let start = 0;
-    for (let at = 0; at <= lower.length; at++) {
-      const code = at < lower.length ? lower.charCodeAt(at) : 0;
+    for (let at = 0; at < lower.length; at++) {
+      const code = lower.charCodeAt(at);
       if (isLetter(code) || isDigit(code)) continue;
-      // Most words are plain ASCII, and `WORD` is asked only about the others.
-      if (
-        code > 0x7f ||
-        (code === DOT && at > 0 && isDigit(lower.charCodeAt(at - 1))) ||
-        (code === BRACKET && lower.startsWith("[secret:", at))
-      ) {
+      if (isSpecial(lower, at)) {
         WORD.lastIndex = start;
         const word = WORD.exec(lower);
-        if (!word) break;
+        if (!word) return;
         this.#bounds.push(word.index, (start = WORD.lastIndex));
         at = start - 1;
       } else {
@@ -58,6 +59,7 @@ export class Words {
         start = at + 1;
       }
     }
+    if (start < lower.length) this.#bounds.push(start, lower.length);
   }
 
   get count(): number {
