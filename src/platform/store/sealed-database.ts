@@ -9,7 +9,8 @@ import type { Write } from "./store.ts";
 
 /** How much `compact` copies before it lets other work go on. */
 const SLICE_BYTES = 2 ** 22;
-const SLICE_RECORDS = 2000;
+const SLICE_RECORDS = 1000;
+const MAX_PASSES = 10;
 
 export { ordinal } from "./store.ts";
 
@@ -126,11 +127,14 @@ export class SealedDatabase {
     const written = (this.#written = new Set<string>());
     this.staleSince = undefined;
     try {
-      for (const slice of this.#slices([...this.keys()])) {
-        await commitBatch(draft, slice);
-        if (this.#isClosing) return;
-        await this.remap();
+      // Each pass copies what was written during the one before, because the last must fit in memory and in one turn.
+      let slices = await this.#copy(this.#unwrittenKeys(written), draft);
+      for (let pass = 0; pass < MAX_PASSES && slices > 1; pass++) {
+        const keys = [...written];
+        written.clear();
+        slices = await this.#copy(keys, draft);
       }
+      if (this.#isClosing) return;
       await this.#reopen(async () => {
         // Copy what changed meanwhile. There is no await before the close, so no write can slip in after this.
         draft.transactionSync(() => {
@@ -151,6 +155,27 @@ export class SealedDatabase {
       this.#written = undefined;
       await draft.close();
       removeDatabase(draftPath);
+    }
+  }
+
+  /** Returns the number of slices that it took. */
+  async #copy(keys: Iterable<string>, draft: Database): Promise<number> {
+    let slices = 0;
+    for (const slice of this.#slices(keys)) {
+      await commitBatch(draft, slice);
+      if (this.#isClosing) return 0;
+      await this.remap();
+      slices++;
+    }
+    return slices;
+  }
+
+  /** Read a few at a time: one scan of all keys would map pages from all over the file at once. */
+  *#unwrittenKeys(written: ReadonlySet<string>): Generator<string> {
+    let keys = [...this.#database.getKeys({ limit: SLICE_RECORDS })];
+    while (keys.length > 0) {
+      yield* keys.filter((key) => !written.has(key));
+      keys = [...this.#database.getKeys({ start: keys.at(-1)!, exclusiveStart: true, limit: SLICE_RECORDS })];
     }
   }
 

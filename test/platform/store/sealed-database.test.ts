@@ -64,6 +64,18 @@ test.each([
   await reopened.close();
 });
 
+test("a compaction of thousands of records catches up with as many that are written meanwhile", async () => {
+  const database = open();
+  const write = (from, body) => database.commit(Array.from({ length: 2500 }, (_, at) => [`key ${from + at}`, body]));
+  await write(0, Buffer.from("old"));
+  await write(2500, Buffer.from("old"));
+  await Promise.all([database.compact(), write(4000, Buffer.from("new")), write(-1500, undefined)]);
+
+  const bodies = Array.from({ length: 6500 }, (_, at) => database.get(`key ${at}`)?.toString());
+  expect(bodies).toEqual([...Array(1000), ...Array(3000).fill("old"), ...Array(2500).fill("new")]);
+  await database.close();
+});
+
 test("closing gives up a compaction, and leaves the file whole and no draft", async () => {
   const database = await filled();
   await Promise.all([database.compact(), database.close()]);
