@@ -256,6 +256,7 @@ export const LOOK_ALIKES = [
   "user,password_hint,token_count\nann,rex2019dog,1234abcd",
   "Send the password, and then wait for the reply\nabc123def456, then",
   "except Timeout:\n    pass\nelse:\n    retry24x7",
+  "def make_password(\n    self,\n    length=10,\n):\n    pass\n\n    stacklevel=3",
   "call(user, password,\n  base64(raw12), sha256sum,\n)",
   // Other languages
   "a senhora Lima: entrou2024, desenha: circulo2024, enclave: nitro2024a",

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 
-/** About 5 MB of digests, for some 20 MB of text. */
+/** Enough for some 40 MB of conversations under way. */
 const MAX_DIGESTS = 2 ** 15;
 /** Several conversations of one trace each have a passage in the same place. */
 const MAX_PASSAGES_IN_PLACE = 16;
