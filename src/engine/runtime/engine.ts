@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import type { StateFolder } from "../../base/keys/state-folder.ts";
 import { countItems, type Batch, type Signal } from "../../base/model/batch.ts";
 import { UserError } from "../../base/util/errors.ts";
@@ -9,15 +8,15 @@ import type { AttributeSpec } from "../../sdk/attributes/attribute-spec.ts";
 import { RUNTIME_ATTRIBUTES } from "../../sdk/attributes/runtime.ts";
 import type { Change, Clock, Context, Logger } from "../../sdk/components/context.ts";
 import type { Lifecycle } from "../../sdk/components/definition.ts";
-import { SECTIONS, typeOf, type Config, type PipelineConfig } from "../config/config.ts";
+import { SECTIONS, type Config, type PipelineConfig } from "../config/config.ts";
 import { upstreamOf } from "../config/order.ts";
 import { feeds } from "../config/wiring.ts";
 import type { Destination } from "../delivery/queued-exporter.ts";
 import { formerHolds } from "./former-holds.ts";
 import { Hold } from "./hold.ts";
 import { forgeryRemover } from "./own-attributes.ts";
+import { StagesBefore } from "./passed-stages.ts";
 import { fanOut, Pipeline } from "./pipeline.ts";
-import { settingsDigest } from "./privacy-policy.ts";
 import { Releaser } from "./releaser.ts";
 import { RUN_QUEUES } from "./run-queue.ts";
 import { RunningStage } from "./running-stage.ts";
@@ -126,8 +125,6 @@ export class Engine {
   #addStages(pipeline: Pipeline, described: PipelineConfig, before: Set<string>, written: AttributeSpec[]): void {
     const { config, journal, clock, observe, state, isOffline = false } = this.#surroundings;
     const passed = new Set(before);
-    // Spans that were held under a looser tier must pass `redact` again.
-    const versionOf = (id: string): string => (typeOf(id) === "redact" ? settingsDigest([id], config) : id);
     let isHeld = described.receivers.every((id) => config.connectors.has(id)) && before.size > 0;
     for (const id of described.processors) {
       const { definition, settings } = config.processors.get(id)!;
@@ -145,21 +142,19 @@ export class Engine {
         throw new UserError(`${id} works on whole traces. Put group_by_trace ahead of it in ${pipeline.id}.`);
       }
       const nextStage = pipeline.stages.length + 1;
+      const earlier = new StagesBefore(described.processors.slice(0, pipeline.stages.length), config);
       const hold =
         stage.hold &&
         new Hold({
-          name: pipeline.stages.some((earlier) => earlier.hold) ? `${pipeline.id} ${id}` : pipeline.id,
+          name: pipeline.stages.some((one) => one.hold) ? `${pipeline.id} ${id}` : pipeline.id,
           policy: stage.hold,
           journal,
           clock,
           logger: context.logger,
           runQueue: isOffline ? RUN_QUEUES.offline : RUN_QUEUES.releases,
           maxTraceBytes: () => this.memoryBudget / 8,
-          stages: createHash("sha256")
-            .update(pipeline.stages.map(({ running }) => versionOf(running.id)).join())
-            .digest("hex")
-            .slice(0, 8),
-          catchUp: (spans, work) => pipeline.catchUp(spans, work, nextStage),
+          stages: earlier.mark,
+          catchUp: (spans, mark, work) => pipeline.catchUp(spans, earlier.owedBy(mark), work),
           resume: (items, work) => pipeline.run({ signal: "traces", items }, work, nextStage),
         });
       if (hold) this.holds.push(hold);

@@ -32,10 +32,10 @@ export interface HoldOptions {
   readonly runQueue: RunQueue;
   /** A trace that grows past this leaves early, because all of it is decoded at once. */
   readonly maxTraceBytes: () => number;
-  /** A digest of the stages before the hold, to notice that a restart has changed them. */
+  /** A mark of the stages before the hold, to notice that a restart has changed them. */
   readonly stages: string;
-  /** Runs spans through the stages before the hold again. */
-  readonly catchUp: (spans: Span[], work: Work) => Promise<Span[]>;
+  /** Runs spans that were held with another mark through the stages that they owe. */
+  readonly catchUp: (spans: Span[], stages: string, work: Work) => Promise<Span[]>;
   /** Runs released spans through the rest of the pipeline. */
   readonly resume: (spans: Span[], work: Work) => Promise<void>;
 }

@@ -55,10 +55,10 @@ export class Pipeline {
     if (batch.items.length > 0) await this.#handOn(batch, work);
   }
 
-  /** Runs only the per-span hooks of the stages before `endStage`. */
-  async catchUp(spans: Span[], work: Work, endStage: number): Promise<Span[]> {
+  /** Runs only the per-span hooks of these stages. */
+  async catchUp(spans: Span[], ids: readonly string[], work: Work): Promise<Span[]> {
     let batch: Batch = { signal: "traces", items: spans };
-    for (const { running } of this.stages.slice(0, endStage)) batch = await running.runItems(batch, work);
+    for (const { running } of this.stages) if (ids.includes(running.id)) batch = await running.runItems(batch, work);
     return batch.items as Span[];
   }
 

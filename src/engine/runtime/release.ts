@@ -38,13 +38,17 @@ export class Release {
   }
 
   async #sendOn(traces: readonly HeldTrace[]): Promise<void> {
-    const { clock, catchUp, resume } = this.#hold.options;
+    const { clock, resume } = this.#hold.options;
     await this.#work.waitToBegin();
     const origins = new SharedOrigins();
-    const parts = traces.flatMap((trace) => this.#take(trace, origins));
+    const parts = [];
+    for (const trace of traces) {
+      const spansOf = this.#read(trace);
+      const isBehind = [...trace.fragments].some((fragment) => this.#isBehind(fragment));
+      if (isBehind) await this.#catchUp(spansOf);
+      parts.push(...this.#take(trace, spansOf, this.#whole || isBehind, origins));
+    }
     if (this.#work.shouldYield) await this.#work.yield();
-    // A stage that has moved ahead of the hold since, such as `redact`, must not be skipped.
-    for (const part of parts) if (part.isBehind) part.spans = await catchUp(part.spans, this.#work);
     const spans = parts.flatMap((part) => part.spans);
     await resume(spans, this.#work);
     for (const { traceId, recalled, hasRoot } of parts) {
@@ -54,12 +58,23 @@ export class Release {
     }
   }
 
-  #take(trace: HeldTrace, origins: SharedOrigins) {
-    const { clock, maxTraceBytes, stages } = this.#hold.options;
-    const spansOf = this.#read(trace);
-    // Held while other stages came before the hold.
-    const isBehind = [...trace.fragments].some(({ entry }) => describeHeld(entry).stages !== stages);
-    const everything = this.#whole || isBehind || trace.settling || trace.bytes > maxTraceBytes();
+  /** Whether it was held before a restart changed the stages ahead of the hold. */
+  #isBehind({ entry }: Fragment): boolean {
+    return describeHeld(entry).stages !== this.#hold.options.stages;
+  }
+
+  /** A stage that has moved ahead of the hold, such as `redact`, or has become stricter, must not be skipped. */
+  async #catchUp(spansOf: Map<Fragment, Span[]>): Promise<void> {
+    for (const [fragment, spans] of spansOf) {
+      if (!this.#isBehind(fragment)) continue;
+      const { stages } = describeHeld(fragment.entry);
+      spansOf.set(fragment, await this.#hold.options.catchUp(spans, stages, this.#work));
+    }
+  }
+
+  #take(trace: HeldTrace, spansOf: ReadonlyMap<Fragment, Span[]>, whole: boolean, origins: SharedOrigins) {
+    const { clock, maxTraceBytes } = this.#hold.options;
+    const everything = whole || trace.settling || trace.bytes > maxTraceBytes();
     const leaving = everything ? undefined : this.#due(spansOf);
     const spans: Span[] = [];
     const taken: Fragment[] = [];
@@ -73,14 +88,12 @@ export class Release {
       this.#work.transaction.remove(this.#hold.table, fragment.entry);
       if (rest.length > 0) this.#hold.put(rest, this.#work.transaction, fragment.lease, fragment.arrivedAtMs);
     }
-    // Spans that must catch up are changed one trace at a time, resources included, so those cannot be shared.
-    if (!isBehind) origins.share(spans);
+    origins.share(spans);
     this.#work.transaction.afterCommit(() => {
       trace.faultAtMs = undefined;
       this.#hold.index.remove(trace, taken, clock());
     });
-    const parts = this.#partsOf(trace.traceId, spans, staying, commonLease(taken));
-    return parts.map((part) => ({ ...part, isBehind }));
+    return this.#partsOf(trace.traceId, spans, staying, commonLease(taken));
   }
 
   /** What leaves, by run, each with its memory. A session has a memory of its own, and so a part with no spans. */

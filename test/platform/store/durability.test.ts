@@ -1,8 +1,9 @@
+import { createHash } from "node:crypto";
 import { cpSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "@jest/globals";
 import { HEADER_BYTES, MAGIC, recordLength } from "../../../src/platform/store/sealed-record.ts";
-import { span, spanIdOf, toolSpan, traces } from "../../support/builders.ts";
+import { span, spanIdOf, toolSpan, traceIdOf, traces } from "../../support/builders.ts";
 import { configFile, serve, spanward } from "../../support/cli.ts";
 import {
   contentOf,
@@ -111,6 +112,43 @@ test("spans that were held before a stage moved ahead of group_by_trace still pa
   await (await startCollector(withChain({ redact: {}, group_by_trace: {} }), await killed(first, sink))).stop();
 
   expect(sink.spans().map(({ attributes }) => attributes.has("note"))).toEqual([false]);
+});
+
+describe("a restart that changes the stages ahead of group_by_trace", () => {
+  const hashing = { actions: [{ key: "user.id", action: "hash" }] };
+  const attributes = { "user.id": "u-1", note: "ticket ACME-12345", password: "Tr0ub4dor&3" };
+  const inTrace = () => span({ traceId: traceIdOf(1), parentSpanId: spanIdOf(1), attributes });
+
+  /** The attributes of two spans of one trace: one from before the restart, and one from after. */
+  async function across(before, after) {
+    const sink = await sinkForTest();
+    const withChain = (stages) =>
+      relayConfig({ otlp_http: httpTo(sink) }, { processors: { ...stages, group_by_trace: {} } });
+    const first = await startCollector(withChain(before));
+    await first.post(traces(inTrace()));
+    const second = await startCollector(withChain(after), await killed(first, sink));
+    await second.post(traces(inTrace()));
+    await second.stop();
+    return sink.spans().map((one) => Object.fromEntries(one.attributes));
+  }
+
+  test("runs the new stage on held spans, and hashes none twice", async () => {
+    const deleting = { actions: [{ key: "note", action: "delete" }] };
+
+    const left = await across({ attributes: hashing }, { attributes: hashing, "attributes/new": deleting });
+
+    const hashedOnce = { "user.id": createHash("sha256").update("u-1").digest("hex"), password: attributes.password };
+    expect(left).toEqual([hashedOnce, hashedOnce]);
+  });
+
+  test("scrubs held spans by a new rule", async () => {
+    const stricter = { rules: [{ name: "ticket", pattern: String.raw`ACME-\d+` }] };
+
+    const [held, later] = await across({ scrub_secrets: {} }, { scrub_secrets: stricter });
+
+    expect(held.note).toMatch(/^ticket \[secret:ticket:/);
+    expect([held.note, held.password]).toEqual([later.note, later.password]);
+  });
 });
 
 test("a backlog larger than what stays mapped is delivered whole", async () => {
