@@ -18,17 +18,18 @@ export const configOption = (): Option =>
     },
   );
 
-export async function configOf(options: {
+export interface ConfigOptions {
   config?: string;
   export?: string[];
   keepContent?: boolean;
-}): Promise<Config> {
-  const config = await loadConfig(options.config, {
-    registry,
-    env: process.env,
-    exportUrls: options.export,
-    keepContent: options.keepContent,
-  });
+}
+
+/** Leaves its warnings to the caller. */
+export const readConfig = ({ config, export: exportUrls, keepContent }: ConfigOptions): Promise<Config> =>
+  loadConfig(config, { registry, env: process.env, exportUrls, keepContent });
+
+export async function configOf(options: ConfigOptions): Promise<Config> {
+  const config = await readConfig(options);
   config.warnings.forEach(warn);
   return config;
 }

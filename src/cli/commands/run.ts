@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { openStateFolder } from "../../base/keys/state-folder.ts";
 import type { QueueCommand } from "../../engine/service/queue-commands.ts";
 import { Service } from "../../engine/service/service.ts";
 import { lockFolder } from "../../platform/store/folder-lock.ts";
@@ -8,14 +9,11 @@ import { SelfMetrics } from "../../platform/telemetry/metrics.ts";
 import { stopBlockingOnOutput } from "../../platform/telemetry/output.ts";
 import { boundGarbage } from "./heap.ts";
 import { noteOnDataLeftOnDisk } from "./left-on-disk.ts";
-import { configOf, configOption, loggerOf } from "./config-option.ts";
-import { stateDirOption, stateFolder } from "./state-option.ts";
+import { configOption, loggerOf, readConfig, type ConfigOptions } from "./config-option.ts";
+import { stateDirOption } from "./state-option.ts";
 import { stopRequested } from "./signals.ts";
 
-interface Options {
-  config?: string;
-  export?: string[];
-  keepContent?: boolean;
+interface Options extends ConfigOptions {
   stateDir?: string;
 }
 
@@ -26,9 +24,11 @@ const EXIT_GRACE_MS = 1000;
 
 async function run(options: Options): Promise<void> {
   stopBlockingOnOutput();
-  const config = await configOf(options);
-  const state = stateFolder(options);
+  const config = await readConfig(options);
   const logger = loggerOf(config);
+  for (const warning of config.warnings) logger.warn(warning);
+  const state = openStateFolder(options.stateDir, process.env);
+  if (state.warning) logger.warn(state.warning);
   const lock = await lockFolder(state.dir);
   let journal: Journal | undefined;
   let service: Service | undefined;

@@ -58,10 +58,11 @@ test.each([
   expect((await loadTestConfig(configOf(lines))).warnings).toEqual([]);
 });
 
-test("validate and run print the warning, and go on", async () => {
+test("validate prints the warning, run logs it, and both go on", async () => {
   const config = configOf({ traces: "otlp > otlp_http" });
   const [validated, server] = await Promise.all([spanward(["validate", "-c", configFile(config)]), serve(config)]);
 
   expect([validated.code, await server.stop()]).toEqual([0, 0]);
-  for (const { stderr } of [validated, server]) expect(stderr).toMatch(/^warning: .*no stage scrubs the traces/);
+  expect(validated.stderr).toMatch(/^warning: .*no stage scrubs the traces/);
+  expect(JSON.parse(server.stderr.split("\n")[0])).toMatchObject({ level: "warn", msg: warned("traces", "otlp_http") });
 });
