@@ -17,6 +17,17 @@ test.each([
     '{ "order": 4111111111111112, "iban": "DE89370400440532013000" }',
     '{ "order": 4111111111111112, "iban": "DE89370400440532013000" }',
   ],
+  ["+33\u00a06\u00a012\u00a034\u00a056\u00a078 or 415\u2011555\u20130132", "<phone> or <phone>"],
+  ["1\u202f200\u00a0€ on 4111\u202f1111\u202f1111\u202f1111", "1\u202f200\u00a0€ on <card>"],
+  ["2019\u20132024, 1\u00a0250\u00a0000\u00a0km", "2019\u20132024, 1\u00a0250\u00a0000\u00a0km"],
+  [`Jane\u2013${ADDRESS}`, "Jane\u2013<email>"],
+  [`連絡先は${ADDRESS}です`, "連絡先は<email>です"],
+  [`${"请".repeat(300)}${ADDRESS}`, `${"请".repeat(300)}<email>`],
+  ["用户@例子.广告, петров.ivan@example.com", "<email>, <email>"],
+  [
+    '{"phone_numbers":["4155550123"],"tel":"4155550123","hotel":"4155550123"}',
+    '{"phone_numbers":["<phone>"],"tel":"<phone>","hotel":"4155550123"}',
+  ],
 ])("at tier full, %s stays readable without the listed identifiers", async (text, expected) => {
   expect(byKind((await redactedAttributes({ "input.value": text }, settings))["input.value"])).toBe(expected);
 });

@@ -12,6 +12,14 @@ interface IdentifierRule {
   readonly canonical: (found: string) => string | undefined;
 }
 
+interface RuleGroup {
+  /** The text as these rules see it, which must be as long as the text itself. */
+  readonly read?: (text: string) => string;
+  /** What text must show before the rules are worth running. */
+  readonly signs: readonly RegExp[];
+  readonly rules: readonly IdentifierRule[];
+}
+
 const digitsOf = (text: string): string => text.replace(/\D/g, "");
 const compact = (text: string): string => text.replace(/[ .-]/g, "").toUpperCase();
 
@@ -50,21 +58,27 @@ const NUMBERS: readonly (readonly [IdentifierKind, RegExp, IdentifierRule["canon
 const SIX_DIGITS = /\d(?:[A-Za-z .()-]{0,6}\d){5}/;
 const ANY_NUMBER = alone(new RegExp(NUMBERS.map(([, { source }]) => source).join("|")));
 
-/** The rules in their order, each group with what text must show before its rules are worth running. */
-const GROUPS: readonly { readonly signs: readonly RegExp[]; readonly rules: readonly IdentifierRule[] }[] = [
+/** Web pages and models group digits with no-break spaces, no-break hyphens and dashes. */
+const withPlainSeparators = (text: string): string =>
+  text.replace(/[\u00a0\u2000-\u200a\u202f\u3000]/g, " ").replace(/[\u2010-\u2013\u2212\uff0d]/g, "-");
+
+/** An address that is written in these letters. An apostrophe may be in a name, but one in front is a quote. */
+function emailIn(letter: string): RuleGroup {
+  const inName = String.raw`[${letter}\p{N}._%+\-]`;
+  const start = String.raw`(?:(?<!${inName}|\\(?=[nrt]))|(?<=\\[nrt]))`;
+  const domain = String.raw`(?:[${letter}\p{N}\-]{1,63}\.){1,8}${letter}{2,24}`;
+  const pattern = new RegExp(`${start}${inName}{1,256}(?:'${inName}{0,64}){0,2}(?:@|%40)${domain}`, "gv");
+  const canonical = (found: string): string => found.replace("%40", "@").toLowerCase();
+  return { signs: [/@|%40/], rules: [{ kind: "email", pattern, canonical }] };
+}
+
+/** The rules in their order. */
+const GROUPS: readonly RuleGroup[] = [
+  // These scripts set no space between an address and the words around it, so they are first taken for those words.
+  emailIn(String.raw`[\p{L}--[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{scx=Hangul}\p{sc=Thai}]]`),
+  emailIn(String.raw`\p{L}`),
   {
-    signs: [/@|%40/],
-    rules: [
-      {
-        kind: "email",
-        // An apostrophe may be in a name, but one in front is a quote.
-        pattern:
-          /(?:(?<![\p{L}\p{N}._%+-]|\\(?=[nrt]))|(?<=\\[nrt]))[\p{L}\p{N}._%+-]{1,256}(?:'[\p{L}\p{N}._%+-]{0,64}){0,2}(?:@|%40)(?:[\p{L}\p{N}-]{1,63}\.){1,8}\p{L}{2,24}/gu,
-        canonical: (found) => found.replace("%40", "@").toLowerCase(),
-      },
-    ],
-  },
-  {
+    read: withPlainSeparators,
     signs: [SIX_DIGITS, new RegExp(ANY_NUMBER.source)],
     rules: NUMBERS.map(([kind, pattern, canonical]) => ({ kind, pattern: alone(pattern), canonical })),
   },
@@ -102,14 +116,21 @@ export function replaceIdentifiers(
   replacement: (kind: IdentifierKind, canonical: string) => string,
 ): string {
   let result = text;
-  for (const { signs, rules } of GROUPS) {
-    if (!signs.every((sign) => sign.test(result))) continue;
+  for (const { read = String, signs, rules } of GROUPS) {
+    let seen = read(result);
+    if (!signs.every((sign) => sign.test(seen))) continue;
     for (const { kind, pattern, canonical } of rules) {
       if (!kinds.includes(kind)) continue;
-      result = result.replace(pattern, (found) => {
+      let [head, end] = ["", 0];
+      for (const { 0: found, index } of seen.matchAll(pattern)) {
         const spelling = canonical(found);
-        return spelling === undefined ? found : replacement(kind, spelling);
-      });
+        if (spelling === undefined) continue;
+        head += result.slice(end, index) + replacement(kind, spelling);
+        end = index + found.length;
+      }
+      if (end === 0) continue;
+      result = head + result.slice(end);
+      seen = read(result);
     }
   }
   return result;

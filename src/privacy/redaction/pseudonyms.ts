@@ -9,8 +9,8 @@ const PSEUDONYM = new RegExp(String.raw`^\[(?:id|${IDENTIFIER_KINDS.join("|")}):
 
 /** Fields whose name says what a bare run of digits is. */
 const KIND_BY_FIELD: readonly [field: RegExp, kind: IdentifierKind][] = [
-  [/(?:phone|mobile|msisdn|fax)[_.-]?(?:number|no)?$/i, "phone"],
-  [/(?:^|[_.-])ssn$|(?:social_?security|national_?id|passport|tax_?id)_?(?:number|no)?$/i, "national_id"],
+  [/(?:phone|mobile|msisdn|fax|(?<![a-z])tel)[_.-]?(?:number|no)?s?$/i, "phone"],
+  [/(?:^|[_.-])ssns?$|(?:social_?security|national_?id|passport|tax_?id)_?(?:number|no)?s?$/i, "national_id"],
 ];
 
 /** All that says what a field is. A key may be huge, and it is tested for each item of its list. */
