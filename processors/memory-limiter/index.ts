@@ -5,13 +5,24 @@ import { duration } from "../../src/sdk/settings/values.ts";
 
 const IGNORED = "Has no effect: the budget is checked on every request.";
 
+/** The Collector's share covers its whole process. Ours takes 30% more than its budget, and 250 MiB for the program. */
+export function budgetFor(percentage: number, availableBytes: number): number {
+  const room = Math.max((availableBytes - 250 * 2 ** 20) / 1.3, availableBytes / 4);
+  return Math.min((availableBytes * percentage) / 100, room);
+}
+
 export const memoryLimiter = defineProcessor({
   type: "memory_limiter",
   description:
     "Sets the one memory budget, as `service.memory_budget` does. Where several are given, the lowest holds.",
   config: z.strictObject({
     limit_mib: z.int().nonnegative().optional().describe("The budget in MiB. 0 leaves it unset."),
-    limit_percentage: z.number().nonnegative().max(100).optional().describe("The budget as a share of all memory."),
+    limit_percentage: z
+      .number()
+      .nonnegative()
+      .max(100)
+      .optional()
+      .describe("The budget as a share of all memory, but no more than leaves room for the program."),
     check_interval: duration.optional().describe(IGNORED),
     min_gc_interval_when_soft_limited: duration.optional().describe(IGNORED),
     min_gc_interval_when_hard_limited: duration.optional().describe(IGNORED),
@@ -24,6 +35,6 @@ export const memoryLimiter = defineProcessor({
   create({ limit_mib, limit_percentage }) {
     if (limit_mib) return { memoryBudgetBytes: limit_mib * 2 ** 20 };
     const available = Math.min(totalmem(), process.constrainedMemory() || Infinity);
-    return { memoryBudgetBytes: limit_percentage ? (available * limit_percentage) / 100 : undefined };
+    return { memoryBudgetBytes: limit_percentage ? budgetFor(limit_percentage, available) : undefined };
   },
 });

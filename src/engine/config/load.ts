@@ -138,6 +138,13 @@ export function withoutEchoes(problems: readonly Problem[], substitution: Substi
 }
 
 export function checkTopLevelKeys(root: Record<string, unknown>): Problem[] {
+  const wrapper = ["apiVersion", "config"].find((key) => key in root);
+  if (wrapper) {
+    const problem = "this looks like a Kubernetes manifest or a Helm chart's values";
+    return [
+      { path: [wrapper], problem, fix: "Give only the config inside it, with receivers and service at the top." },
+    ];
+  }
   return Object.keys(root)
     .filter((key) => !TOP_LEVEL_KEYS.includes(key))
     .map((key) => {

@@ -1,4 +1,5 @@
 import { expect, test } from "@jest/globals";
+import { budgetFor } from "../../../processors/memory-limiter/index.ts";
 import { loadTestConfig } from "../../support/pipeline.ts";
 
 const messageOf = (config) =>
@@ -62,6 +63,21 @@ test("a connector that we lack is refused even where it is only received from", 
   config.service.pipelines.traces.receivers.push("count");
 
   expect(await messageOf(config)).toContain("connectors.count: unsupported connector type.");
+});
+
+test.each([
+  { apiVersion: "v1", kind: "ConfigMap", data: { relay: "receivers: {}" } },
+  { mode: "deployment", config: { receivers: {} } },
+])("%j is told to unwrap its config, and not to remove it", async (wrapped) => {
+  expect(await messageOf(wrapped)).toMatch(/^[^\n]*Give only the config inside it[^\n]*$/);
+});
+
+test.each([
+  [80, 1024, 595],
+  [25, 1024, 256],
+  [80, 256, 64],
+])("a limit of %d%% in a container of %d MiB is a budget of %d", (percentage, containerMib, budgetMib) => {
+  expect(Math.round(budgetFor(percentage, containerMib * 2 ** 20) / 2 ** 20)).toBe(budgetMib);
 });
 
 const grpc = { endpoint: "127.0.0.1:9" };
