@@ -75,7 +75,7 @@ const MESSAGE_EVENTS = new Map([
 ]);
 const SYSTEM_KEYS = ["gen_ai.system_instructions", "system_prompt"];
 
-/** One side of a turn, not yet parsed, so that of a history which only grew just the end need be. */
+/** One side of a turn, as it was recorded. It is parsed later, since most of a history has been read before. */
 export type Recorded = Json | FlatList;
 
 export const contentOf = (recorded: Recorded): Json => (recorded instanceof FlatList ? recorded.items() : recorded);
@@ -91,6 +91,7 @@ export interface Turn {
   readonly deferred: readonly string[];
 }
 
+/** The table above, as one row for each attribute. */
 const PLACES = TURN_DIALECTS.flatMap(({ only, ...sides }) =>
   Object.entries(sides).flatMap(([side, keys]) =>
     keys.map((key) => ({ side: side as keyof typeof sides, key, only, isFlat: key.endsWith(".") })),
@@ -114,12 +115,10 @@ function recordedByPlace(attributes: Attributes, isModel: boolean): Map<Place, R
   const found = new Map<Place, Recorded>();
   for (const [key, value] of attributes) {
     for (const place of placesOf(key)) {
-      if (place.isFlat && isModel) {
-        if (!found.has(place)) found.set(place, new FlatList(place.key));
-        (found.get(place) as FlatList).add(key, value);
-      } else if (!place.isFlat && !isBlank(value)) {
-        found.set(place, valueToJson(value));
-      }
+      if (!place.isFlat && !isBlank(value)) found.set(place, valueToJson(value));
+      if (!place.isFlat || !isModel) continue;
+      if (!found.has(place)) found.set(place, new FlatList(place.key));
+      (found.get(place) as FlatList).add(key, value);
     }
   }
   return found;

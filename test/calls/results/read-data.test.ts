@@ -1,6 +1,7 @@
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { stringify } from "yaml";
+import { parseEmbedded } from "../../../src/calls/dialects/embedded.ts";
 import { unwrapResult } from "../../../src/calls/results/envelopes.ts";
 import { readData } from "../../../src/calls/results/read-data.ts";
 
@@ -68,4 +69,11 @@ test("an error flag counts at any depth of envelope", () => {
 test("structured content is unwrapped only where it just holds the text", () => {
   expect(unwrapResult(mcp('{"id":1}', { structuredContent: { content: '{"id":1}' } })).value).toEqual({ id: 1 });
   expect(unwrapResult(mcp("Found one", { structuredContent: { id: "a" } })).value).toEqual({ id: "a" });
+});
+
+test("arguments and messages in Python's printed form are read as results are", () => {
+  const printed = "{'due': datetime.date(2025, 1, 31), 'ids': (1, 2), 'rush': True, 'note': 'it\\'s'}";
+
+  expect(parseEmbedded(printed)).toEqual({ due: "datetime.date(2025, 1, 31)", ids: [1, 2], rush: true, note: "it's" });
+  expect(parseEmbedded("('tis the season)")).toBe("('tis the season)");
 });
