@@ -3,9 +3,11 @@ import { createHash } from "node:crypto";
 import type { Config } from "../config/config.ts";
 import { settingsDigest } from "./privacy-policy.ts";
 
+const digestOf = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 8);
+
 /** The stages before a hold. */
 export class StagesBefore {
-  /** Stored with held spans: a digest of the scrubbing stages' settings, and then every stage's id. */
+  /** Part of each held record's key, which must be short: digests of the scrubbing stages' settings, and of each id. */
   readonly mark: string;
   readonly #ids: readonly string[];
   readonly #scrubbing: readonly string[];
@@ -13,14 +15,13 @@ export class StagesBefore {
   constructor(ids: readonly string[], config: Config) {
     this.#ids = ids;
     this.#scrubbing = ids.filter((id) => config.processors.get(id)!.definition.scrubs);
-    this.mark = [settingsDigest(this.#scrubbing, config), ...ids].join(" ");
+    this.mark = [settingsDigest(this.#scrubbing, config), ...ids.map(digestOf)].join(" ");
   }
 
   /** What spans with another mark must still pass. Scrubbing twice is harmless, but hashing twice, for one, is not. */
   owedBy(mark: string): string[] {
-    // Version 0.1.0 stored only a digest of the ids.
-    const isSameChain = mark === createHash("sha256").update(this.#ids.join()).digest("hex").slice(0, 8);
-    const passed = isSameChain ? this.#ids : mark.split(" ").slice(1);
-    return this.#ids.filter((id) => !passed.includes(id) || this.#scrubbing.includes(id));
+    // Version 0.1.0 stored one digest of all the ids.
+    const passed = (mark === digestOf(this.#ids.join()) ? this.mark : mark).split(" ").slice(1);
+    return this.#ids.filter((id) => !passed.includes(digestOf(id)) || this.#scrubbing.includes(id));
   }
 }

@@ -141,6 +141,12 @@ describe("a restart that changes the stages ahead of group_by_trace", () => {
     expect(left).toEqual([hashedOnce, hashedOnce]);
   });
 
+  test("keeps the spans of a chain with many long ids", async () => {
+    const stages = Object.fromEntries(Array.from({ length: 20 }, (_, index) => [`batch/${"x".repeat(120)}${index}`, {}]));
+
+    expect(await across(stages, { ...stages, batch: {} })).toEqual([attributes, attributes]);
+  });
+
   test("scrubs held spans by a new rule", async () => {
     const stricter = { rules: [{ name: "ticket", pattern: String.raw`ACME-\d+` }] };
 
