@@ -47,6 +47,14 @@ extensions:
 
 service:
   extensions: [health_check]
+  telemetry:
+    metrics:
+      readers: # alert on spanward_exporter_parked_items, and on full queues
+        - pull:
+            exporter:
+              prometheus:
+                host: ${env:SPANWARD_METRICS_HOST:-localhost}
+                port: ${env:SPANWARD_METRICS_PORT:-0}
   pipelines:
     traces:
       receivers: [otlp, log_calls, log_secrets]

@@ -1,3 +1,4 @@
+# Any pod in the cluster may send here, with no token. To narrow that, add a NetworkPolicy that names your agents.
 apiVersion: v1
 kind: Service
 metadata:

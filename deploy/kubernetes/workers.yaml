@@ -21,6 +21,10 @@ spec:
         - podSelector:
             matchLabels: { app.kubernetes.io/name: otel-collector }
       ports: [{ port: otlp-grpc }]
+    - from:
+        - namespaceSelector:
+            matchLabels: { kubernetes.io/metadata.name: monitoring } # where your Prometheus runs
+      ports: [{ port: metrics }]
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -55,6 +59,8 @@ spec:
             - { name: DASHBOARD_URL, value: "http://spanward-dashboard:4318" }
             - { name: SPANWARD_GRPC_ENDPOINT, value: "0.0.0.0:4317" }
             - { name: SPANWARD_HEALTH_ENDPOINT, value: "0.0.0.0:13133" }
+            - { name: SPANWARD_METRICS_HOST, value: 0.0.0.0 }
+            - { name: SPANWARD_METRICS_PORT, value: "8888" }
             - { name: SPANWARD_STATE_DIR, value: /var/lib/spanward/state } # the volume's top folder is root's
             - name: SPANWARD_KEY
               valueFrom:
@@ -62,6 +68,7 @@ spec:
           ports:
             - { name: otlp-grpc, containerPort: 4317 }
             - { name: health, containerPort: 13133 }
+            - { name: metrics, containerPort: 8888 }
           # A start checks the whole store first.
           startupProbe:
             httpGet: { path: /live, port: health }

@@ -74,16 +74,17 @@ test("the Collector names every worker, and the workers name the dashboard", () 
 test.each([
   [workers, collector],
   [dashboard, workers],
-])("each StatefulSet has a headless Service, and admits only the pods before it (%#)", (to, from) => {
+])("each StatefulSet has a headless Service, and takes data only from the pods before it (%#)", (to, from) => {
   const { clusterIP, ports } = find(["Service"], to.spec.serviceName).spec;
   const [{ port, targetPort }] = ports;
 
   // A headless Service maps no port to another.
   expect([clusterIP, port]).toEqual(["None", to.port(targetPort)]);
-  expect(find(["NetworkPolicy"], to.name).spec).toEqual({
-    podSelector: to.spec.selector,
-    ingress: [{ from: [{ podSelector: from.spec.selector }], ports: [{ port: targetPort }] }],
-  });
+  const { podSelector, ingress } = find(["NetworkPolicy"], to.name).spec;
+  const [data, ...others] = ingress;
+  expect(podSelector).toEqual(to.spec.selector);
+  expect(data).toEqual({ from: [{ podSelector: from.spec.selector }], ports: [{ port: targetPort }] });
+  expect(others.map((rule) => rule.ports)).toEqual(to === workers ? [[{ port: "metrics" }]] : []);
 });
 
 test.each([collector, workers, dashboard])("$name selects its own pods, and has room for its limiter", (one) => {
@@ -103,6 +104,8 @@ async function onLoopback({ env, container, port }) {
     container.ports.map(({ containerPort }, index) => [`0.0.0.0:${containerPort}`, addresses[index]]),
   );
   const local = Object.fromEntries(Object.entries(env).map(([name, value]) => [name, moved.get(value) ?? value]));
+  const metrics = moved.get(`${env.SPANWARD_METRICS_HOST}:${env.SPANWARD_METRICS_PORT}`);
+  if (metrics) [local.SPANWARD_METRICS_HOST, local.SPANWARD_METRICS_PORT] = metrics.split(":");
   expect(Object.values(local).filter((value) => value.startsWith("0.0.0.0"))).toEqual([]);
   return { env: local, addressOf: (portName) => moved.get(`0.0.0.0:${port(portName)}`) };
 }
@@ -144,6 +147,11 @@ describe.each([workers, dashboard])("$name", (one) => {
       expect(server.ready[name === "health" ? "health_check.http" : name.replace("-", ".")]).toBe(addressOf(name));
     }
     expect(await probeStatuses(one, addressOf)).toEqual([200, 200, 200]);
+    if (one === workers) {
+      expect(await (await fetch(`http://${addressOf("metrics")}/metrics`)).text()).toContain(
+        "otelcol_exporter_queue_size",
+      );
+    }
     expect(await server.stop()).toBe(0);
   });
 });

@@ -142,7 +142,9 @@ describe("a restart that changes the stages ahead of group_by_trace", () => {
   });
 
   test("keeps the spans of a chain with many long ids", async () => {
-    const stages = Object.fromEntries(Array.from({ length: 20 }, (_, index) => [`batch/${"x".repeat(120)}${index}`, {}]));
+    const stages = Object.fromEntries(
+      Array.from({ length: 20 }, (_, index) => [`batch/${"x".repeat(120)}${index}`, {}]),
+    );
 
     expect(await across(stages, { ...stages, batch: {} })).toEqual([attributes, attributes]);
   });
