@@ -4,7 +4,7 @@ import { copyBatch } from "../../dist/src/base/otlp/codec.js";
 import { OfflineRun } from "../../dist/src/cli/offline/offline-run.js";
 import { registry } from "../../dist/src/cli/registry/registry.js";
 import { parseConfig } from "../../dist/src/engine/config/load.js";
-import { latestSummary } from "../../dist/src/judge/runs/summary.js";
+import { latestSummary } from "../../dist/src/sdk/attributes/run.js";
 import { span, START_MS, toolSpan, traces } from "../support/builders.ts";
 
 const [SHORT, LONG] = [1000, 10_000];
