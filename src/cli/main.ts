@@ -24,9 +24,12 @@ const program = new Command("spanward")
   .version(VERSION)
   .showHelpAfterError("Run spanward --help for usage.");
 
-// Only the command that was asked for is loaded, so that each starts quickly.
-const asked = Object.entries(COMMANDS).find(([name]) => name === process.argv[2]);
-for (const load of asked ? [asked[1]] : Object.values(COMMANDS)) (await load()).register(program);
+/** Only the command that was asked for is loaded, so that each starts quickly. */
+function commandsFor(word = "run"): (typeof COMMANDS)[string][] {
+  if (word === "--version" || word === "-V") return [];
+  return Object.hasOwn(COMMANDS, word) ? [COMMANDS[word]!] : Object.values(COMMANDS);
+}
+for (const load of commandsFor(process.argv[2])) (await load()).register(program);
 
 // A reader such as `head` may leave early. A collector carries on without it, and any other command is done.
 const isServing = (): boolean => process.listenerCount("SIGTERM") > 0;
