@@ -145,6 +145,6 @@ test("a disk that takes no more is named, and is not tried again for every reque
   await server.stop();
 
   expect([...messages].join()).toMatch(/could not be stored \(E[A-Z]+\)/);
-  expect(server.stderr.match(/lmdb.write\.js/g).length).toBeLessThan(10);
+  expect(server.stderr.match(/lmdb.dist.index\.cjs/g).length).toBeLessThan(10);
   expect(small.status).toBe(200);
 });
