@@ -1,4 +1,6 @@
 import { randomBytes } from "node:crypto";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, jest, test } from "@jest/globals";
 import { countItems, SIGNALS } from "../../src/base/model/batch.ts";
 import { decodeRequest, encodeJson } from "../../src/base/otlp/codec.ts";
@@ -7,6 +9,7 @@ import { recordOf } from "../io/kafka/member.ts";
 import { span, traceIdOf, traces } from "../support/builders.ts";
 import { contentOf, idsOf, queueCommand, sinkForTest } from "../support/collector.ts";
 import { corpusSources } from "../support/corpus.ts";
+import { tempDir } from "../support/pipeline.ts";
 import { eventually } from "../support/sink.ts";
 import {
   afterTest,
@@ -25,7 +28,7 @@ import {
 import { startCollector } from "./peers/collector.ts";
 import { NO_SELF_METRICS, relayConfig } from "./peers/configs.ts";
 import { library } from "./peers/kafka.ts";
-import { startVersionProxy } from "./peers/kafka-proxy.ts";
+import { startProxy } from "./peers/kafka-proxy.ts";
 import { freeAddresses } from "./peers/process.ts";
 import { encode, send } from "./peers/send.ts";
 
@@ -183,7 +186,7 @@ test.each([
   ["some way behind", [7, 10, 4, 7, 7, 7, 3, 5, 3, 3, 3]],
 ])("on a broker whose versions are %s, a worker takes over an open trace from another", async (_name, versions) => {
   const highest = new Map(REQUESTS.map((key, at) => [key, versions[at]]));
-  const proxy = await startVersionProxy(kafka.proxied.address, kafka.proxied.target, highest);
+  const proxy = await startProxy(kafka.proxied.address, kafka.proxied.target, highest);
   afterTest(proxy.stop);
   const [topic, sink, brokers] = [await newTopic(1), await sinkForTest(), [kafka.proxied.address]];
   const processors = { group_by_trace: { settle: "100ms" } };
@@ -201,6 +204,82 @@ test.each([
 
   expect(sink.requests.map(({ items }) => idsOf(items))).toEqual([idsOf([whole]), idsOf([child, root])]);
   expect(proxy.used).toEqual(highest);
+});
+
+describe("a broker that stops answering", () => {
+  async function proxyAt(address, target) {
+    const proxy = await startProxy(address, target);
+    afterTest(proxy.stop);
+    return proxy;
+  }
+
+  test("is passed over, and not tried again while another answers", async () => {
+    const [frozen, unreachable] = await Promise.all((await freeAddresses(2)).map((at) => proxyAt(at, kafka.address)));
+    frozen.freeze();
+    unreachable.freeze();
+    const routeOf = async (settings) => ({ topic: await newTopic(1), sink: await sinkForTest(), settings });
+    const routes = [
+      await routeOf({ brokers: [frozen.address, kafka.address] }),
+      // With TLS it is connecting that takes too long, here longer than a session.
+      await routeOf({ ...withSasl("PLAIN"), brokers: [unreachable.address, kafka.sasl], dial_timeout: "7s" }),
+    ];
+    const [relay, sent] = [await startRelay(routes), span()];
+    await relay.post(traces(sent));
+
+    for (const { topic, sink } of routes) {
+      await eventually(() => sink.spans().length > 0, "the span", 60_000);
+      await allCommitted(topic);
+      expect(sink.spans()).toEqual([sent]);
+    }
+    // One each from the exporter and the receiver.
+    expect([frozen.connections, unreachable.connections]).toEqual([2, 2]);
+  });
+
+  test("makes a worker that has no other unready within a session", async () => {
+    const proxy = await proxyAt(kafka.proxied.address, kafka.proxied.target);
+    const settings = { brokers: [proxy.address], session_timeout: "2s" };
+    const worker = await probedWorker(await newTopic(1), await sinkForTest(), settings);
+    await expectReadiness(worker, 200);
+    proxy.freeze();
+
+    await expectReadiness(worker, 503, "cannot stay in its consumer group (NO_HEARTBEAT)");
+    expect(await worker.stop()).toBe(0);
+  });
+});
+
+test("a worker that is stopped while it waits to join leaves its group at once", async () => {
+  const topic = await newTopic();
+  const config = workerConfig(topic, await sinkForTest(), { receiver: { session_timeout: "60s" } });
+  const groupSize = async () =>
+    (await kafka.admin((admin) => admin.describeGroups({ groups: [topic] }))).get(topic).members.size;
+  const slow = await run(config);
+  await sharing([slow], 4);
+  slow.child.kill("SIGSTOP");
+  const joining = await run(config);
+  await eventually(async () => (await groupSize()) === 2);
+
+  expect([await joining.stop(), await groupSize()]).toEqual([0, 1]);
+});
+
+test("another version of the client library is refused by name", async () => {
+  const modules = tempDir();
+  const folder = join(modules, "@platformatic/kafka");
+  mkdirSync(join(folder, "dist"), { recursive: true });
+  writeFileSync(join(folder, "dist/index.js"), "");
+  writeFileSync(join(folder, "package.json"), JSON.stringify({ version: "3.0.0", main: "dist/index.js" }));
+
+  await expect(run(workerConfig("any", await sinkForTest()), { env: { NODE_PATH: modules } })).rejects.toThrow(
+    "in version 2.15 and not the installed 3.0.0",
+  );
+});
+
+test("a group's id may have spaces", async () => {
+  const [topic, sink, sent] = [await newTopic(1), await sinkForTest(), span()];
+  await kafka.produce([{ topic, value: recordOf(sent) }]);
+  await run(workerConfig(topic, sink, { receiver: { group_id: "claims team" } }));
+
+  expect(await sink.waitFor(1)).toEqual([sent]);
+  await eventually(async () => (await kafka.admin((admin) => admin.listGroups())).has("claims team"));
 });
 
 describe("the message limit", () => {

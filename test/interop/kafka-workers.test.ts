@@ -13,6 +13,7 @@ import { corpusSources } from "../support/corpus.ts";
 import { TEST_KEY_TEXT } from "../support/pipeline.ts";
 import { eventually } from "../support/sink.ts";
 import {
+  afterTest,
   allCommitted,
   expectReadiness,
   kafka,
@@ -25,6 +26,8 @@ import {
   withProbes,
   workerConfig,
 } from "./kafka-fixture.ts";
+import { startProxy } from "./peers/kafka-proxy.ts";
+import { freeAddresses } from "./peers/process.ts";
 
 jest.setTimeout(240_000);
 
@@ -199,11 +202,15 @@ describe("a held trace is never split", () => {
     await finish();
   });
 
-  test("when the broker restarts, and meanwhile no worker is ready", async () => {
-    const { sink, edge, workers, sent, finish } = await midStream({ workers: 2 });
+  test("when the broker restarts and the address in the config is gone, and meanwhile no worker is ready", async () => {
+    const proxy = await startProxy(...(await freeAddresses(1)), kafka.address);
+    afterTest(proxy.stop);
+    const receiver = { brokers: [proxy.address] };
+    const { sink, edge, workers, sent, finish } = await midStream({ workers: 2, receiver });
     await sink.waitFor(40);
     sent.push(roots(numbers(201, 20)));
     await expectReadiness(workers[0], 200);
+    await proxy.stop();
     await kafka.restart(async () => {
       await post(edge, sent.at(-1));
       await Promise.all([edge, ...workers].map((server) => logged(server, "ECONNREFUSED")));

@@ -43,7 +43,7 @@ export const byTopic = <Id extends PartitionId, Entry>(partitions: Iterable<Id>,
     ([name, own]) => ({ name, partitions: own.map(entryOf) }),
   );
 
-/** What a member tells the leader, laid out as the consumer protocol lays out owned partitions. */
+/** What a member tells the leader. Released workers expect this layout, which is that of the protocol's own list. */
 export const encodeOwned = (library: Library, owned: readonly PartitionId[]): Buffer =>
   library.Writer.create().appendArray(
     byTopic(owned, ({ index }) => index),

@@ -2,11 +2,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ReceiverContext } from "../../sdk/components/receiver.ts";
 import { nameOf, type PartitionId } from "./assignment.ts";
 import type { Commit } from "./checkpoint.ts";
-import { closePool, connectionOptions } from "./connections.ts";
+import type { Cluster } from "./cluster.ts";
 import { ADVICE, isRebalance, reasonOf } from "./errors.ts";
 import { Fetcher } from "./fetcher.ts";
 import { Group, type Topic } from "./group.ts";
-import type { ConnectionPool, Library } from "./library.ts";
+import type { ConnectionPool } from "./library.ts";
 import { lastCommits, nextCommits, Partition } from "./partition.ts";
 import type { ReceiverSettings } from "./settings.ts";
 import type { TopicChoice } from "./topic-choice.ts";
@@ -19,13 +19,12 @@ const FAREWELL_MS = 2000;
 
 /** One member of the consumer group. It never gives up: whatever fails is tried again. */
 export class Consumer {
-  readonly #library: Library;
+  readonly #cluster: Cluster;
   readonly #settings: ReceiverSettings;
   readonly #context: ReceiverContext;
   readonly #choice: TopicChoice;
   readonly #group: Group;
   readonly #fetchConnections: ConnectionPool;
-  readonly #stopWatching: () => void;
   readonly #stopped = new AbortController();
   #topics = new Map<string, Topic>();
   #partitions: Partition[] = [];
@@ -36,21 +35,19 @@ export class Consumer {
   #joinProblem: string | undefined = "NOT_JOINED_YET";
   #commitProblem: string | undefined;
 
-  constructor(library: Library, settings: ReceiverSettings, choice: TopicChoice, context: ReceiverContext) {
-    const { options, stopWatching } = connectionOptions(settings, context);
-    const requestTimeout = settings.max_fetch_wait + FETCH_TIMEOUT_MARGIN_MS;
-    this.#library = library;
+  constructor(cluster: Cluster, settings: ReceiverSettings, choice: TopicChoice, context: ReceiverContext) {
+    this.#cluster = cluster;
     this.#settings = settings;
     this.#choice = choice;
     this.#context = context;
-    this.#group = new Group(library, settings, options);
-    this.#fetchConnections = new library.ConnectionPool(settings.client_id, { ...options, requestTimeout });
-    this.#stopWatching = stopWatching;
+    this.#group = new Group(cluster, settings);
+    this.#fetchConnections = cluster.newPool(settings.max_fetch_wait + FETCH_TIMEOUT_MARGIN_MS);
   }
 
   /** Why it cannot consume all that it should. */
   get obstacle(): string | undefined {
     const problems: [string, string | undefined][] = [["join its consumer group", this.#joinProblem]];
+    if (this.#group.hasTimedOut) problems.push(["stay in its consumer group", "NO_HEARTBEAT"]);
     for (const [what, code] of this.#choice.missingFrom(this.#topics)) problems.push([`read ${what}`, code]);
     for (const partition of this.#partitions) problems.push([`read ${nameOf(partition)}`, partition.problem]);
     problems.push(["commit offsets", this.#commitProblem]);
@@ -86,8 +83,7 @@ export class Consumer {
     for (const partition of this.#partitions) partition.isRevoked = true;
     await within(FAREWELL_MS, this.#group.leave());
     this.#group.close();
-    closePool(this.#fetchConnections);
-    this.#stopWatching();
+    this.#cluster.close();
   }
 
   get #handOverMs(): number {
@@ -144,7 +140,7 @@ export class Consumer {
       this.#commit(nextCommits(this.#partitions, holds)),
     );
     await new Fetcher({
-      library: this.#library,
+      library: this.#cluster.library,
       group: this.#group,
       connections: this.#fetchConnections,
       settings: this.#settings,
@@ -153,6 +149,7 @@ export class Consumer {
       leaderOf: ({ topic, index }) => this.#topics.get(topic)?.leaders[index],
       stop: generation.signal,
     }).run();
+    if (this.#group.hasTimedOut) this.#context.logger.warn("no heartbeat was answered for a session; joining again");
     await committing;
 
     const deadline = AbortSignal.timeout(Math.ceil(this.#handOverMs));

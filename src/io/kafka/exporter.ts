@@ -1,5 +1,6 @@
 import { checkTls } from "../../platform/net/tls.ts";
 import { defineExporter, type ExportRequest } from "../../sdk/components/exporter.ts";
+import { Cluster } from "./cluster.ts";
 import { loadLibrary } from "./library.ts";
 import type { Producer } from "./producer.ts";
 import { exporterSettings } from "./settings.ts";
@@ -14,7 +15,7 @@ export const kafkaExporter = defineExporter({
     return {
       async start() {
         const { Producer } = await import("./producer.ts");
-        producer = new Producer(await loadLibrary(context.id), settings, context);
+        producer = new Producer(new Cluster(await loadLibrary(context.id), settings, context), settings);
       },
       async send(request: ExportRequest) {
         if (!producer) throw new Error("The exporter is not running.");

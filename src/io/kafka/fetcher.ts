@@ -17,7 +17,6 @@ const IDLE_MS = 100;
 export interface FetcherOptions {
   readonly library: Library;
   readonly group: Group;
-  /** Apart from the group's, since a broker answers one connection's requests in turn and a fetch waits. */
   readonly connections: ConnectionPool;
   readonly settings: ReceiverSettings;
   readonly context: Context;

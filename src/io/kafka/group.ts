@@ -1,10 +1,10 @@
-// The library's consumer negotiates versions, finds the coordinator, joins, heartbeats and leaves. It cannot commit
+// The library's consumer negotiates versions, finds the coordinator, joins and heartbeats. It cannot commit
 // metadata, list topics or wait for deliveries before a rebalance, so those are added here.
 import { callbackify, promisify } from "node:util";
 import type { Address } from "../../platform/net/address.ts";
 import { assignerOf, byTopic, encodeOwned, nameOf, type PartitionId } from "./assignment.ts";
 import type { Commit } from "./checkpoint.ts";
-import { closePool, disconnect } from "./connections.ts";
+import { closeClient, disconnect, type Cluster } from "./cluster.ts";
 import { kafkaError, type LibraryError } from "./errors.ts";
 import type { Api, ConsumerClient, Library } from "./library.ts";
 import type { ReceiverSettings } from "./settings.ts";
@@ -31,29 +31,20 @@ type MetadataAnswer = {
 
 /** Membership of the consumer group. */
 export class Group {
+  /** No heartbeat has been answered for a whole session, so our partitions may have another owner. */
+  hasTimedOut = false;
+  readonly #cluster: Cluster;
   readonly #library: Library;
   readonly #settings: ReceiverSettings;
-  readonly #options: object;
   #client: ConsumerClient;
   #generation: AbortController | undefined;
   #silence: NodeJS.Timeout | undefined;
 
-  constructor(library: Library, settings: ReceiverSettings, connectionOptions: object) {
-    const { group_id, session_timeout, heartbeat_interval } = settings;
-    this.#library = library;
+  constructor(cluster: Cluster, settings: ReceiverSettings) {
+    this.#cluster = cluster;
+    this.#library = cluster.library;
     this.#settings = settings;
-    this.#options = {
-      ...connectionOptions,
-      groupId: group_id,
-      sessionTimeout: session_timeout,
-      heartbeatInterval: heartbeat_interval,
-      rebalanceTimeout: session_timeout + REBALANCE_MARGIN_MS,
-      requestTimeout: 2 * session_timeout + REBALANCE_MARGIN_MS,
-      isolationLevel: 0,
-      protocols: [PROTOCOL],
-      partitionAssigner: assignerOf(library),
-    };
-    this.#client = this.#newClient();
+    this.#client = this.#newClient(null);
   }
 
   /** Resolves with this member's partitions. Aborts `generation` when it is time to hand over and to join again. */
@@ -71,8 +62,10 @@ export class Group {
       },
     });
     hasJoined = true;
+    this.hasTimedOut = false;
     this.#generation = generation;
     this.#silence = setTimeout(() => {
+      this.hasTimedOut = true;
       disconnect(client.connections, "REQUEST_TIMED_OUT");
       generation.abort();
     }, this.#settings.session_timeout).unref();
@@ -81,26 +74,28 @@ export class Group {
 
   /** Starts afresh, as the same member. The library can keep asking for a coordinator that has left the cluster. */
   reconnect(): void {
-    const old = this.#client;
-    this.#client = Object.assign(this.#newClient(), { memberId: old.memberId });
-    closePool(old.connections);
-    old.close().catch(() => {});
+    const { memberId } = this.#client;
+    closeClient(this.#client);
+    this.#client = this.#newClient(memberId);
   }
 
-  /** Spares the others the wait for our session to end. */
-  leave(): Promise<void> {
-    return this.#client.close();
+  /** Spares the others the wait for our session to end. The library's request would wait behind a join in flight. */
+  async leave(): Promise<void> {
+    const { memberId } = this.#client;
+    if (!memberId) return;
+    const connection = await this.#coordinator(this.#cluster.newPool(this.#settings.session_timeout));
+    await this.#ask(connection, "LeaveGroup", this.#settings.group_id, [{ memberId }]);
   }
 
   close(): void {
     clearTimeout(this.#silence);
-    closePool(this.#client.connections);
+    closeClient(this.#client);
   }
 
   /** With `null`, every topic that we may see. */
   async topics(names: string[] | null): Promise<Map<string, Topic>> {
-    const connection = await promisify(this.#client[this.#library.kGetBootstrapConnection]).call(this.#client);
-    const { brokers, topics } = await this.#ask<MetadataAnswer>(connection!, "Metadata", names, false);
+    const connection = await this.#cluster.connectToAny();
+    const { brokers, topics } = await this.#ask<MetadataAnswer>(connection, "Metadata", names, false);
     const addresses = new Map(brokers.map(({ nodeId, host, port }) => [nodeId, { host, port }]));
     const found = new Map<string, Topic>();
     for (const { name, errorCode, isInternal, partitions } of topics) {
@@ -155,15 +150,28 @@ export class Group {
     return (await (await this.api(name)).async(connection, ...request)) as Answer;
   }
 
-  async #coordinator(): Promise<object> {
+  async #coordinator(pool = this.#client.connections): Promise<object> {
     const client = this.#client;
     const [id, { brokers }] = await Promise.all([client.findGroupCoordinator(), client.metadata({ topics: [] })]);
-    return client.connections.get(brokers.get(id));
+    return pool.get(brokers.get(id));
   }
 
-  #newClient(): ConsumerClient {
+  #newClient(memberId: string | null): ConsumerClient {
     const library = this.#library;
-    const client = new library.Consumer(this.#options);
+    const { group_id, session_timeout, heartbeat_interval } = this.#settings;
+    const client = this.#cluster.newClient(library.Consumer, {
+      // The constructor refuses an id with a space, which Kafka allows.
+      groupId: "unnamed",
+      sessionTimeout: session_timeout,
+      heartbeatInterval: heartbeat_interval,
+      rebalanceTimeout: session_timeout + REBALANCE_MARGIN_MS,
+      requestTimeout: 2 * session_timeout + REBALANCE_MARGIN_MS,
+      isolationLevel: 0,
+      protocols: [PROTOCOL],
+      partitionAssigner: assignerOf(library),
+    });
+    client.groupId = group_id;
+    client.memberId = memberId;
     const getApi = client[library.kGetApi].bind(client);
     client[library.kGetApi] = (name, callback) =>
       getApi(name, (error, api) => callback(error, api && name === "Metadata" ? lenient(api) : api));

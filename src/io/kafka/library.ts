@@ -20,6 +20,8 @@ export interface Api {
 
 export interface ConnectionPool extends Iterable<[string, { socket?: Socket }]> {
   get(broker: Address | undefined): Promise<object>;
+  getFirstAvailable(brokers: readonly Address[], callback?: Callback<object>): Promise<object>;
+  on(event: "failed" | "disconnect", listener: (about: { broker: Address }) => void): this;
   close(): Promise<void>;
 }
 
@@ -28,20 +30,27 @@ export interface Metadata {
   readonly topics: ReadonlyMap<string, { partitionsCount: number }>;
 }
 
-interface Client {
+declare const GET_API: unique symbol;
+declare const GET_BOOTSTRAP_CONNECTION: unique symbol;
+
+export interface Client {
   readonly connections: ConnectionPool;
   metadata(options: { topics: string[] }): Promise<Metadata>;
   clearMetadata(): void;
+  close(): Promise<void>;
+  on(event: "client:metadata", listener: (metadata: Metadata) => void): void;
+  on(event: "error" | "consumer:heartbeat:end", listener: () => void): void;
+  /** Finds the newest version that both the library and the broker have. */
+  [GET_API](name: string, callback: Callback<Api>): void;
+  [GET_BOOTSTRAP_CONNECTION](callback: Callback<object>): void;
 }
 
 export interface ProducerClient extends Client {
   send(options: { messages: object[]; acks: number }): Promise<unknown>;
 }
 
-declare const GET_API: unique symbol;
-declare const GET_BOOTSTRAP_CONNECTION: unique symbol;
-
 export interface ConsumerClient extends Client {
+  groupId: string;
   memberId: string | null;
   readonly generationId: number;
   readonly assignments: { topic: string; partitions: number[] }[] | null;
@@ -49,11 +58,6 @@ export interface ConsumerClient extends Client {
   joinGroup(options: { protocolsMetadata(): Buffer }): Promise<unknown>;
   findGroupCoordinator(): Promise<number>;
   listOffsets(options: object): Promise<Map<string, bigint[]>>;
-  on(event: string, listener: () => void): void;
-  close(): Promise<void>;
-  /** Finds the newest version that both the library and the broker have. */
-  [GET_API](name: string, callback: Callback<Api>): void;
-  [GET_BOOTSTRAP_CONNECTION](callback: Callback<object>): void;
 }
 
 /** `false` asks for the older layout, with lengths of a fixed size and no tags. */
@@ -90,11 +94,9 @@ export interface Library {
   murmur2(key: string): number;
 }
 
-const isOlder = (version: string, than: string): boolean => version.localeCompare(than, "en", { numeric: true }) < 0;
-
 export async function loadLibrary(componentId: string): Promise<Library> {
   const { node } = process.versions;
-  if (isOlder(node, OLDEST_NODE) || node.startsWith("23.")) {
+  if (node.localeCompare(OLDEST_NODE, "en", { numeric: true }) < 0 || node.startsWith("23.")) {
     throw new UserError(
       `${componentId} needs Node ${OLDEST_NODE}, or 24 or later, as the Kafka client does. This is ${node}.`,
     );
@@ -111,6 +113,7 @@ export async function loadLibrary(componentId: string): Promise<Library> {
     throw refusal("which is not installed");
   }
   const { version } = createRequire(file)("../package.json") as { version: string };
-  if (isOlder(version, VERSION)) throw refusal(`and the installed ${version} is too old`);
+  // We replace two of its inner methods, and rely on when it calls them.
+  if (!version.startsWith(`${VERSION}.`)) throw refusal(`in version ${VERSION} and not the installed ${version}`);
   return (await import(pathToFileURL(file).href)) as Library;
 }

@@ -1,11 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Signal } from "../../base/model/batch.ts";
 import { groupBy } from "../../base/util/group-by.ts";
-import type { Context } from "../../sdk/components/context.ts";
 import { ExportError, type ExportRequest } from "../../sdk/components/exporter.ts";
-import { closePool, connectionOptions } from "./connections.ts";
+import { closeClient, type Cluster } from "./cluster.ts";
 import { reasonOf } from "./errors.ts";
-import type { Library, ProducerClient } from "./library.ts";
+import type { ProducerClient } from "./library.ts";
 import { javaPartition, saramaPartition } from "./partitioner.ts";
 import { bytesOf, firstBatch, recordsOf, smaller, type OutgoingRecord } from "./records.ts";
 import type { ExporterSettings } from "./settings.ts";
@@ -25,21 +24,17 @@ interface SendFailure {
 }
 
 export class Producer {
-  readonly #library: Library;
+  readonly #cluster: Cluster;
   readonly #client: ProducerClient;
   readonly #settings: ExporterSettings;
-  readonly #stopWatching: () => void;
   /** Lower than the config's once a broker has refused a batch as too large. */
   readonly #batchBytes = new Map<Signal, number>();
   #unkeyed = Math.floor(Math.random() * 2 ** 16);
 
-  constructor(library: Library, settings: ExporterSettings, context: Context) {
-    const { options, stopWatching } = connectionOptions(settings, context);
-    this.#library = library;
+  constructor(cluster: Cluster, settings: ExporterSettings) {
+    this.#cluster = cluster;
     this.#settings = settings;
-    this.#stopWatching = stopWatching;
-    this.#client = new library.Producer({
-      ...options,
+    this.#client = cluster.newClient(cluster.library.Producer, {
       timeout: settings.timeout,
       requestTimeout: settings.timeout + TIMEOUT_MARGIN_MS,
       compression: settings.producer.compression,
@@ -72,14 +67,14 @@ export class Producer {
   }
 
   close(): void {
-    this.#stopWatching();
-    closePool(this.#client.connections);
+    this.#cluster.close();
+    closeClient(this.#client);
   }
 
   #partitionOf(key: string, partitions: number): number {
     if (key === "") return this.#unkeyed++ % partitions;
     return this.#settings.record_partitioner.sticky_key.hasher === "murmur2"
-      ? javaPartition(this.#library.murmur2(key), partitions)
+      ? javaPartition(this.#cluster.library.murmur2(key), partitions)
       : saramaPartition(key, partitions);
   }
 
@@ -103,7 +98,7 @@ export class Producer {
     for (const { partition, records, batch } of batches) {
       const code = codes ? (codes.get(partition) ?? -1) : 0;
       if (code === 0) records.splice(0, batch.length);
-      else if (!TOO_LARGE.has(this.#library.protocolErrorsCodesById[code] ?? "")) hasFailed = true;
+      else if (!TOO_LARGE.has(this.#cluster.library.protocolErrorsCodesById[code] ?? "")) hasFailed = true;
       else if (batch.length === 1) records.splice(0, 1, ...smaller(batch[0]!, encoding));
       else this.#batchBytes.set(signal, Math.min(bytesOf(batch) >> 1, this.#batchBytes.get(signal) ?? Infinity));
       if (records.length === 0) unsent.delete(partition);

@@ -1,5 +1,6 @@
 import { checkTls } from "../../platform/net/tls.ts";
 import { defineReceiver } from "../../sdk/components/receiver.ts";
+import { Cluster } from "./cluster.ts";
 import type { Consumer } from "./consumer.ts";
 import { loadLibrary } from "./library.ts";
 import { receiverSettings } from "./settings.ts";
@@ -16,7 +17,8 @@ export const kafkaReceiver = defineReceiver({
       async start() {
         const choice = chooseTopics(context.id, settings, [...context.signals]);
         const { Consumer } = await import("./consumer.ts");
-        consumer = new Consumer(await loadLibrary(context.id), settings, choice, context);
+        const cluster = new Cluster(await loadLibrary(context.id), settings, context);
+        consumer = new Consumer(cluster, settings, choice, context);
         void consumer.run();
       },
       obstacle: () => consumer?.obstacle,

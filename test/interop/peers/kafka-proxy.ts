@@ -1,4 +1,5 @@
 // Makes a broker look older: it offers lower versions of the requests, and hangs up on a client that uses a higher one.
+// Or makes it look frozen.
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 
@@ -25,15 +26,17 @@ function lowerOffer(answer, highest) {
 }
 
 /** `highest` holds versions by the key of the request. `used` collects the same of what clients have sent. */
-export async function startVersionProxy(address, target, highest: Map<number, number>) {
+export async function startProxy(address, target, highest = new Map<number, number>()) {
   const endpoint = (text) => ({ host: text.split(":")[0], port: Number(text.split(":")[1]) });
   const [used, sockets] = [new Map(), new Set()];
+  let isFrozen = false;
   const server = createServer({ noDelay: true }, (client) => {
     const broker = connect({ ...endpoint(target), noDelay: true });
     const offers = new Set();
     const hangUp = () => [client, broker].forEach((socket) => socket.destroy());
     for (const socket of [client, broker]) sockets.add(socket.on("error", hangUp).on("close", hangUp));
     onMessages(client, (request) => {
+      if (isFrozen) return;
       const [key, version] = [request.readInt16BE(4), request.readInt16BE(6)];
       if (key === API_VERSIONS) offers.add(request.readInt32BE(8));
       else used.set(key, Math.max(version, used.get(key) ?? 0));
@@ -47,7 +50,13 @@ export async function startVersionProxy(address, target, highest: Map<number, nu
   });
   await once(server.listen(endpoint(address)), "listening");
   return {
+    address,
     used,
+    get connections() {
+      return sockets.size / 2;
+    },
+    /** It still takes connections, and answers nothing. */
+    freeze: () => void (isFrozen = true),
     stop() {
       for (const socket of sockets) socket.destroy();
       return once(server.close(), "close");
