@@ -22,6 +22,17 @@ test.each(["gzip", "snappy", "lz4"])("%s is read up to the limit, and not one by
   fc.assert(property, { seed: 20260412, numRuns: 60 });
 });
 
+test("the blocks of a Java client's snappy count towards one limit", () => {
+  const blocks = ["a", "b", "c"].map((letter) => Buffer.alloc(1000, letter));
+  const framed = blocks
+    .map(algorithms.snappy.compressSync)
+    .flatMap((block) => [Buffer.of(0, 0, 0, block.length), block]);
+  const packed = Buffer.concat([Buffer.from("82534e41505059000000000100000001", "hex"), ...framed]);
+
+  expect(inflate("snappy", packed, 3000, algorithms).equals(Buffer.concat(blocks))).toBe(true);
+  expect(inflate("snappy", packed, 2999, algorithms)).toBeUndefined();
+});
+
 test.each(["none", "gzip", "snappy", "lz4"])(
   "any wrong bit in the checked part of a %s batch is found",
   (compression) => {

@@ -31,12 +31,7 @@ export function inflate(
     const { frame, bytes } = measureLz4(packed);
     return bytes > maxBytes ? undefined : lz4.decompressSync(frame);
   }
-  if (compression === "snappy") {
-    const blocks = snappyBlocks(packed);
-    // A block starts with its size when inflated.
-    const bytes = blocks.reduce((total, block) => total + protobuf.Reader.create(block).uint32(), 0);
-    return bytes > maxBytes ? undefined : Buffer.concat(blocks.map((block) => snappy.decompressSync(block)));
-  }
+  if (compression === "snappy") return measureSnappy(packed) > maxBytes ? undefined : snappy.decompressSync(packed);
   try {
     return (compression === "gzip" ? zlib.gunzipSync : zstdDecompressSync!)(packed, { maxOutputLength: maxBytes });
   } catch (error) {
@@ -45,15 +40,13 @@ export function inflate(
   }
 }
 
-function snappyBlocks(packed: Buffer): Buffer[] {
-  if (!packed.subarray(0, SNAPPY_STREAM.length).equals(SNAPPY_STREAM)) return [packed];
-  const blocks: Buffer[] = [];
-  for (let at = SNAPPY_STREAM_HEAD; at < packed.length;) {
-    const end = at + 4 + packed.readUInt32BE(at);
-    blocks.push(packed.subarray(at + 4, end));
-    at = end;
-  }
-  return blocks;
+/** A block starts with its size when inflated. */
+function measureSnappy(packed: Buffer): number {
+  const sizeAt = (at: number): number => protobuf.Reader.create(packed.subarray(at)).uint32();
+  if (!packed.subarray(0, SNAPPY_STREAM.length).equals(SNAPPY_STREAM)) return sizeAt(0);
+  let bytes = 0;
+  for (let at = SNAPPY_STREAM_HEAD; at < packed.length; at += 4 + packed.readUInt32BE(at)) bytes += sizeAt(at + 4);
+  return bytes;
 }
 
 /** A frame need not state its size, so that is added up from its blocks. */

@@ -91,7 +91,8 @@ export interface Library {
   [fetch: `fetchV${number}`]: { createRequest: unknown };
   createAPI(key: number, version: number, write: unknown, read: unknown, ...hasTags: [false, false]): Api;
   crc32c(bytes: Buffer): number;
-  murmur2(key: string): number;
+  /** The hash of a key, as Java clients take it. */
+  compatibilityPartitioner(message: null, key: Buffer): number;
 }
 
 export async function loadLibrary(componentId: string): Promise<Library> {

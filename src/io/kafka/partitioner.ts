@@ -7,7 +7,3 @@ export function saramaPartition(key: string, partitions: number): number {
   for (let index = 0; index < key.length; index++) hash = Math.imul(hash ^ key.charCodeAt(index), FNV_PRIME);
   return Math.abs(hash % partitions);
 }
-
-/** Java clients drop the sign bit of the hash instead. */
-export const javaPartition = (murmur2Hash: number, partitions: number): number =>
-  (murmur2Hash & 0x7fffffff) % partitions;

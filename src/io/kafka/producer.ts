@@ -5,7 +5,7 @@ import { ExportError, type ExportRequest } from "../../sdk/components/exporter.t
 import { closeClient, type Cluster } from "./cluster.ts";
 import { reasonOf } from "./errors.ts";
 import type { ProducerClient } from "./library.ts";
-import { javaPartition, saramaPartition } from "./partitioner.ts";
+import { saramaPartition } from "./partitioner.ts";
 import { bytesOf, firstBatch, recordsOf, smaller, type OutgoingRecord } from "./records.ts";
 import type { ExporterSettings } from "./settings.ts";
 
@@ -74,7 +74,7 @@ export class Producer {
   #partitionOf(key: string, partitions: number): number {
     if (key === "") return this.#unkeyed++ % partitions;
     return this.#settings.record_partitioner.sticky_key.hasher === "murmur2"
-      ? javaPartition(this.#cluster.library.murmur2(key), partitions)
+      ? this.#cluster.library.compatibilityPartitioner(null, Buffer.from(key)) % partitions
       : saramaPartition(key, partitions);
   }
 
