@@ -38,16 +38,14 @@ function firstDifference(a: string, b: string): number {
   return same;
 }
 
-/** The messages that were put at the end of a list, where that is all that changed. A request may hold the list. */
-function addedMessages(before: string, now: string): Json | undefined {
-  if (now.length <= before.length) return now === before ? [] : undefined;
-  const end = firstDifference(before, now);
-  const rest = before.slice(end);
-  if (!rest.startsWith("]") || now[end] !== "," || !now.endsWith(rest)) return undefined;
-  const added = parseEmbedded(`[${now.slice(end + 1, -rest.length).trimStart()}]`);
-  if (!Array.isArray(added)) return undefined;
-  // Further in, the list that grew may be one of tools, or of one message's parts.
-  return rest === "]" || added.every((item) => isJsonObject(item) && "role" in item) ? added : undefined;
+/** Whether an item put at this offset, before a `]`, would be read as the conversation's last message. */
+function isEndOfMessages(text: string, at: number): boolean {
+  const marker = "\uffff";
+  const parsed = parseEmbedded(`${text.slice(0, at)},"${marker}"${text.slice(at)}`);
+  const utterances: Utterance[] = [];
+  readMessages(parsed, "user", utterances);
+  const last = utterances.at(-1);
+  return last?.kind === "user" && last.text === marker;
 }
 
 /** One conversation, read as it grows. Each model turn repeats all earlier ones, and only what is new is parsed. */
@@ -55,11 +53,13 @@ export class History {
   /** The tools in the request that holds the messages, where it is more than a list of them. */
   offered: Definitions | undefined;
   #recorded: Recorded | undefined;
+  /** The text from the `]` that closes the list of messages, once that is known. */
+  #tail: string | undefined;
   /** The user's first words, which tell conversations apart where calls have no ids. */
   #opening: { readonly text: string; digest?: string } | undefined;
-  #occurrences: Map<string, number> | undefined;
+  readonly #occurrences = new Map<string, number>();
   /** Proposals not yet answered, by id and, for want of one, by name. */
-  #open: Map<string, Open[]> | undefined;
+  readonly #open = new Map<string, Open[]>();
 
   /** The proposals of the latest turn, for responses that can only be matched by their order. */
   #turn = { proposals: [] as Open[], answered: 0 };
@@ -68,7 +68,7 @@ export class History {
   extend(recorded: Recorded): Entry[] | undefined {
     const before = this.#recorded;
     let added: Json | undefined;
-    if (typeof before === "string" && typeof recorded === "string") added = addedMessages(before, recorded);
+    if (typeof before === "string" && typeof recorded === "string") added = this.#addedTo(before, recorded);
     if (before instanceof FlatList && recorded instanceof FlatList) added = recorded.after(before);
     if (added === undefined) return undefined;
     this.#recorded = recorded;
@@ -78,6 +78,7 @@ export class History {
   start(recorded: Recorded): Entry[] {
     this.#recorded = recorded;
     const parsed = parseEmbedded(contentOf(recorded));
+    if (Array.isArray(parsed)) this.#tail = "]";
     if (isJsonObject(parsed)) this.offered = readDefinitions(parsed);
     // JSON that was cut off is not the user's words: it holds tool results too.
     return typeof parsed === "string" && /^\s*[[{]\s*["{]/.test(parsed) ? [] : this.#read(parsed, "user");
@@ -94,13 +95,26 @@ export class History {
     return lastAsked === -1 ? entries : new History().#read(parsed, "assistant").slice(lastAsked + 1);
   }
 
+  /** The messages that were put at the end of the list, where that is all that changed. A request may hold the list. */
+  #addedTo(before: string, now: string): Json | undefined {
+    if (now.length <= before.length) return now === before ? [] : undefined;
+    const end = firstDifference(before, now);
+    const tail = before.slice(end);
+    if (!tail.startsWith("]") || now[end] !== "," || !now.endsWith(tail)) return undefined;
+    // The list that grew may be another: of tools, of a message's parts, or of the rows in a result.
+    if (this.#tail === undefined && isEndOfMessages(before, end)) this.#tail = tail;
+    if (tail !== this.#tail) return undefined;
+    const added = parseEmbedded(`[${now.slice(end + 1, -tail.length).trimStart()}]`);
+    return Array.isArray(added) ? added : undefined;
+  }
+
   #read(messages: Json, speaker: "user" | "assistant", earlier?: ReadonlyMap<string, number>): Entry[] {
     const utterances: Utterance[] = [];
     readMessages(messages, speaker, utterances);
     const entries: Entry[] = [];
     for (const utterance of utterances) {
       if (utterance.kind === "user") {
-        this.#opening ??= { text: utterance.text, digest: undefined };
+        this.#opening ??= { text: utterance.text };
         this.#turn = { proposals: [], answered: 0 };
       }
       if (utterance.kind === "response") entries.push(this.#answer(utterance));
@@ -119,16 +133,16 @@ export class History {
 
   /** LangChain lists a call both among the content and under `tool_calls`. */
   #isRestated({ id, name }: Proposal): boolean {
-    return id !== undefined && id !== name && this.#open?.get(id)?.at(-1)?.proposal.name === name;
+    return id !== undefined && id !== name && this.#open.get(id)?.at(-1)?.proposal.name === name;
   }
 
   #propose(proposal: Proposal, earlier?: ReadonlyMap<string, number>): string {
     const label = this.#labelOf(proposal);
-    const count = this.#occurrences?.get(label) ?? earlier?.get(label) ?? 0;
-    (this.#occurrences ??= new Map()).set(label, count + 1);
+    const count = this.#occurrences.get(label) ?? earlier?.get(label) ?? 0;
+    this.#occurrences.set(label, count + 1);
     const key = `${label}#${count}`;
     const open = { label, key, proposal };
-    append((this.#open ??= new Map()), label, open);
+    append(this.#open, label, open);
     if (this.#turn.answered > 0) this.#turn = { proposals: [], answered: 0 };
     this.#turn.proposals.push(open);
     return key;
@@ -140,8 +154,8 @@ export class History {
     const response = isAnonymous && !inOrder ? { ...said, name: refusedTool(said) } : said;
     if (isAnonymous && !inOrder && response.name === undefined) return { utterance: response };
     const label = isAnonymous && inOrder ? inOrder.label : this.#labelOf(response);
-    const open = this.#open?.get(label)?.shift();
-    const key = open?.key ?? `${label}#${Math.max((this.#occurrences?.get(label) ?? 0) - 1, 0)}`;
+    const open = this.#open.get(label)?.shift();
+    const key = open?.key ?? `${label}#${Math.max((this.#occurrences.get(label) ?? 0) - 1, 0)}`;
     return { utterance: response, key, answers: open?.proposal };
   }
 }

@@ -44,6 +44,28 @@ describe.each([
   });
 });
 
+describe("a list that grows elsewhere in a request adds no message", () => {
+  const rows = (count) => Array.from({ length: count }, (_, at) => ({ role: "user", content: `Pay account ${at}` }));
+  const printed = (count) => JSON.stringify(rows(count)).replaceAll('"', "'");
+
+  test.each([
+    ["examples beside the messages", (count) => JSON.stringify({ messages: [asked], examples: rows(count) })],
+    ["the rows of a result", (count) => request([asked, proposed, { ...told, content: rows(count) }])],
+    ["rows that a result prints", (count) => JSON.stringify([asked, proposed, { ...told, content: printed(count) }])],
+    ["a list that is read before another", (count) => JSON.stringify({ messages: rows(count), input: "Go on" })],
+    ["a list in plain words", (count) => `Look at [${[1, 2].slice(0, count)}]`],
+  ])("%s", (_list, record) => {
+    expect(extended(record(1), record(2))).toBeUndefined();
+  });
+});
+
+test("a request whose items have no role is also read only where it has grown", () => {
+  const input = [asked, { type: "function_call", call_id: "c1", name: "get_order", arguments: "{}" }];
+  const [first, second] = [input.slice(0, 1), input].map((items) => JSON.stringify({ input: items, model: "m" }));
+
+  expect(extended(first, second)).toEqual(new History().start(second).slice(1));
+});
+
 test("a request that offers another tool is read anew", () => {
   const tools = [tool("get_order"), tool("refund")];
 
