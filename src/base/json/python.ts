@@ -17,6 +17,7 @@ const ESCAPE = /\\(?:x[\da-f]{2}|u[\da-f]{4}|U00(?:0[\da-f]|10)[\da-f]{4}|.)/gs;
 const WORDS = new Map<string, Json>(
   Object.entries({ True: true, False: false, None: null, nan: null, inf: null, "-inf": null }),
 );
+const MIXED_WORDS = new Map([...WORDS, ...Object.entries({ true: true, false: false, null: null })]);
 const ESCAPED = new Map(Object.entries({ n: "\n", r: "\r", t: "\t", "\\": "\\", "'": "'", '"': '"' }));
 
 const unescaped = (escape: string): string =>
@@ -25,10 +26,12 @@ const unescaped = (escape: string): string =>
 /** Each method gives undefined at the first thing that Python would not have printed. */
 class Parser {
   readonly #text: string;
+  readonly #words: ReadonlyMap<string, Json>;
   #at = 0;
 
-  constructor(text: string) {
+  constructor(text: string, words: ReadonlyMap<string, Json>) {
     this.#text = text;
+    this.#words = words;
   }
 
   /** One value, or a Pydantic model's `a=1 b=2`. */
@@ -76,7 +79,7 @@ class Parser {
     if (opaque) return ENUM_VALUE.exec(opaque)?.[1] ?? opaque;
     const start = this.#at;
     const name = this.#match(NAME);
-    if (name === undefined || !this.#take("(")) return WORDS.get(name ?? "");
+    if (name === undefined || !this.#take("(")) return this.#words.get(name ?? "");
     // `Order(id=1)` is its fields and `Decimal('1.5')` its one argument. `date(2025, 1, 31)` stays as it was printed.
     const given = this.#items(")", depth);
     if (!Array.isArray(given)) return given;
@@ -110,6 +113,11 @@ class Parser {
   }
 }
 
-/** The value that Python printed as this text, or undefined where it is no such text. */
-export const parsePython = (text: string): Json | undefined =>
-  text.length > MAX_PYTHON_LENGTH || isTooLargeToParse(text) ? undefined : new Parser(text).all();
+/**
+ * The value that Python printed as this text, or undefined where it is no such text. Models mix its quotes with JSON's
+ * `true`, `false` and `null`, which `allowJsonWords` accepts.
+ */
+export function parsePython(text: string, { allowJsonWords = false } = {}): Json | undefined {
+  if (text.length > MAX_PYTHON_LENGTH || isTooLargeToParse(text)) return undefined;
+  return new Parser(text, allowJsonWords ? MIXED_WORDS : WORDS).all();
+}

@@ -7,7 +7,7 @@ const OPENS_PYTHON = /^[[{(]+'/;
 /** Text that holds an object, a list or a quoted string, as JSON or as Python prints it, is parsed. All else stays. */
 export function parseEmbedded(value: Json): Json {
   if (typeof value !== "string") return value;
-  return (OPENS_PYTHON.test(value) ? parsePython(value) : parseIfJson(value)) ?? value;
+  return (OPENS_PYTHON.test(value) ? parsePython(value, { allowJsonWords: true }) : parseIfJson(value)) ?? value;
 }
 
 export const parseAttribute = (value: Value): Json => parseEmbedded(valueToJson(value));

@@ -71,6 +71,11 @@ test("structured content is unwrapped only where it just holds the text", () => 
   expect(unwrapResult(mcp("Found one", { structuredContent: { id: "a" } })).value).toEqual({ id: "a" });
 });
 
+test("arguments may mix Python's quotes with JSON's literals, as models do", () => {
+  expect(parseEmbedded("{'rush': true, 'gift': False, 'note': null}")).toEqual({ rush: true, gift: false, note: null });
+  expect(parseEmbedded("{'rush': maybe}")).toBe("{'rush': maybe}");
+});
+
 test("arguments and messages in Python's printed form are read as results are", () => {
   const printed = "{'due': datetime.date(2025, 1, 31), 'ids': (1, 2), 'rush': True, 'note': 'it\\'s'}";
 
