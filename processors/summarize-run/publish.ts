@@ -1,4 +1,5 @@
 import { hash as digestWith } from "node:crypto";
+import { stringifyJson, valueToJson } from "../../src/base/json/json.ts";
 import { newScope, type Attributes, type Value } from "../../src/base/model/common.ts";
 import { safeName } from "../../src/base/model/names.ts";
 import { newSpan, SpanKind, type Span } from "../../src/base/model/span.ts";
@@ -6,14 +7,7 @@ import type { Trace } from "../../src/base/model/trace.ts";
 import { VERSION } from "../../src/base/util/package.ts";
 import { factValues, type Fact } from "./protocol.ts";
 import { judgeRun } from "../../src/judge/runs/run.ts";
-import {
-  PROTOCOL_FACTS,
-  REVISION,
-  RUN_ATTRIBUTES,
-  RUN_PREFIX,
-  RUN_SPAN,
-  runKey,
-} from "../../src/sdk/attributes/run.ts";
+import { PROTOCOL_FACTS, REVISION, RUN_ATTRIBUTES, RUN_SPAN, runKey } from "../../src/sdk/attributes/run.ts";
 import { asksForReview } from "../../src/sdk/attributes/findings.ts";
 import { causeWith } from "./findings.ts";
 import type { RunMemory } from "./memory.ts";
@@ -71,7 +65,8 @@ export function publishSummary(trace: Trace, memory: RunMemory, hash: Hash): voi
   if (!root && (!trace.isLastPart || isTooEarly)) return;
 
   const summary = summaryOf(memory, hash);
-  const digest = digestOf(summary);
+  // It is stored, and goes into the id of an added span, so its form must not change.
+  const digest = hash(stringifyJson(valueToJson(summary)));
   const isNew = digest !== memory.published?.digest;
   const revision = (memory.published?.revision ?? 0) + Number(isNew);
   memory.published = { revision, digest };
@@ -81,12 +76,6 @@ export function publishSummary(trace: Trace, memory: RunMemory, hash: Hash): voi
   if (!carrier) return;
   for (const [key, value] of summary) carrier.attributes.set(key, value);
   carrier.attributes.set(REVISION, BigInt(revision));
-}
-
-function digestOf(summary: Attributes): string {
-  let text = "";
-  for (const [key, value] of summary) text += `${key.slice(RUN_PREFIX.length)}=${value as string}\n`;
-  return digestWith("sha256", text).slice(0, 16);
 }
 
 function summaryOf(memory: RunMemory, hash: Hash): Attributes {

@@ -265,6 +265,14 @@ describe("in parts", () => {
     expect(retries).toMatchObject([0, 1].map(() => ({ attempt: 2, recovered: true, repeats: 1 })));
   });
 
+  test("the added span has the id that earlier versions derived, so a replay after an upgrade adds no second one", async () => {
+    const call = toolSpan("get", { args: A, ...OK, traceId: "ab".repeat(16), parentSpanId: ROOT_ID });
+
+    const { added } = await sendInParts([call]);
+
+    expect(added.map(({ spanId }) => spanId)).toEqual(["64e8916b45b8d381"]);
+  });
+
   test("evidence that comes after the root has left revises the summary, and is no second call", async () => {
     const [call] = callSpans([["get", A, {}]]);
     const server = toolSpan("get", {

@@ -66,8 +66,6 @@ class Effort {
 const wentThrough = ({ ending }: Step): boolean =>
   ending === "verified" || ending === "returned" || ending === "unjudged";
 
-const recordOf = ({ recordHash, subjectHash }: Step): string | undefined => recordHash ?? subjectHash;
-
 const hadWrongDetail = ({ failure }: Step): boolean =>
   !failure?.mayHaveWritten && (failure?.reason === "not_found" || failure?.reason === "invalid_argument");
 
@@ -83,7 +81,7 @@ function corrects(step: Step, failed: Step, byId: ReadonlyMap<string, Step>): bo
   if (!failure || failure.arguments === "blameless") return false;
   if (failure.arguments === "invalid") return true;
   if (failure.mayHaveWritten || failure.nextAction === "verify_destination") return false;
-  if (hadWrongDetail(failed) && recordOf(step) === recordOf(failed)) return true;
+  if (hadWrongDetail(failed) && step.recordHash === failed.recordHash) return true;
   const lookedUpSince = (id: string): boolean => (byId.get(id)?.startMs ?? -Infinity) >= failed.startMs;
   return failed.subjectHash === undefined || step.sources.some(lookedUpSince);
 }

@@ -37,7 +37,7 @@ export interface Step {
   readonly argumentsHash?: string;
   /** Of the arguments that say which record or recipient the call is about. Absent where none does. */
   readonly subjectHash?: string;
-  /** Where there are several: of the first, which mostly names the record that the others only describe. */
+  /** Of the first of those, which mostly names the record that the others only describe. */
   readonly recordHash?: string;
   /** Of the path, where the call is meant to write a file. */
   readonly writtenFileHash?: string;
@@ -100,7 +100,7 @@ export function stepOf(call: TracedCall, { spanId, contract, sources, hash }: Su
     endMs: call.endMs,
     argumentsHash: call.arguments === undefined ? undefined : hash(stringifyJson(call.arguments, true)),
     subjectHash: subjects.length > 0 ? hash(JSON.stringify(subjects.toSorted())) : undefined,
-    recordHash: subjects.length > 1 ? hash(JSON.stringify([subjects[0]])) : undefined,
+    recordHash: subjects[0] && hash(subjects[0]),
     writtenFileHash: file && hash(file.text),
     sources,
     intent,
