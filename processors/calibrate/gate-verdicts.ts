@@ -16,7 +16,7 @@ export const GATE_VERDICT_ATTRIBUTES: readonly AttributeSpec[] = [
 export class GateVerdicts {
   readonly #policy: Policy;
   /** By the id of each gate's span, the span that has the call's verdict. */
-  readonly #verdictSpans: Map<string, string> | undefined;
+  readonly #verdictSpans = new Map<string, string>();
 
   /** Also writes what each gate did beside the verdict. */
   constructor(calls: readonly TracedCall[], policy: Policy) {
@@ -24,7 +24,7 @@ export class GateVerdicts {
     for (const { gate, attributes, spanId } of calls) {
       if (!gate) continue;
       attributes.set(GATE_ACTION, gate.action).set(GATE_SPAN_ID, gate.spanId);
-      (this.#verdictSpans ??= new Map()).set(gate.spanId, spanId);
+      this.#verdictSpans.set(gate.spanId, spanId);
     }
   }
 
@@ -39,7 +39,7 @@ export class GateVerdicts {
       ...gate.calibration,
       ...(own.change && { change: own.change, changeFields: own.changeFields, changeSince: own.changeSince }),
       rule: rule === undefined || rule === "unreadable_result" || isOurs ? rule : "gate",
-      conflictSpanId: conflictSpanId && (this.#verdictSpans?.get(conflictSpanId) ?? conflictSpanId),
+      conflictSpanId: conflictSpanId && (this.#verdictSpans.get(conflictSpanId) ?? conflictSpanId),
     };
   }
 }

@@ -6,7 +6,7 @@ import type { LearnedTools } from "../../src/calls/profile/learned-tools.ts";
 import { Calibrator } from "../../src/judge/calibration/calibrator.ts";
 import { isAnswered } from "../../src/judge/calibration/effect.ts";
 import { RESULT_MEMORY } from "../../src/judge/calibration/memory.ts";
-import { loadPolicy, policySettings, type PolicySettings } from "../../src/judge/calibration/policy.ts";
+import { loadPolicy, policyReads, policySettings, type PolicySettings } from "../../src/judge/calibration/policy.ts";
 import { findingsOfCalls } from "../../src/judge/findings/findings-of.ts";
 import { flowsOf } from "../../src/judge/flow/flows-of.ts";
 import { classify } from "../../src/judge/layers/classify.ts";
@@ -71,8 +71,7 @@ function createStage(config: PolicySettings, context: StageContext, profiles: Le
   const calibrator = new Calibrator(policy, tools, key, profiles);
   let closeStore: (() => Promise<void>) | undefined;
   // Decided once, because flows must be followed in every part of a trace or in none.
-  const readsFlows = [...policy.block, ...policy.review].some(({ source }) => /\bflows\b/.test(source));
-  const readsFindings = [...policy.block, ...policy.review].some(({ source }) => /\bfindings\b/.test(source));
+  const [readsFlows, readsFindings] = [policyReads(policy, "flows"), policyReads(policy, "findings")];
   return {
     async start() {
       if (profiles && !context.isOffline) closeStore = await keepOnDisk(profiles, "collector", context);

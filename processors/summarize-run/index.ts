@@ -3,15 +3,15 @@ import type { Trace } from "../../src/base/model/trace.ts";
 import type { TracedCall } from "../../src/calls/model/call.ts";
 import { callsOf } from "../../src/calls/model/calls-of.ts";
 import { flowsOf, homeSpanId } from "../../src/judge/flow/flows-of.ts";
-import { addSteps, foldOldSteps, type Judgement, type Run } from "../../src/judge/runs/run.ts";
-import { layerFindings, stepOf, type History } from "../../src/judge/runs/step.ts";
+import { addSteps, foldOldSteps, type StepUpdate, type Run } from "../../src/judge/runs/run.ts";
+import { layerFindings, stepOf, type RetryHistory } from "../../src/judge/runs/step.ts";
 import { RUN_ATTRIBUTES } from "../../src/sdk/attributes/run.ts";
 import { HISTORY_ATTRIBUTES, recordVerdict } from "../../src/sdk/attributes/call-verdict.ts";
 import { FINDING_ATTRIBUTES } from "../../src/sdk/attributes/findings.ts";
 import type { StageContext } from "../../src/sdk/components/context.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import { recordFindings } from "./findings.ts";
-import { noteSurroundings, RUN_MEMORY } from "./memory.ts";
+import { noteRunFacts, RUN_MEMORY } from "./memory.ts";
 import { publishSummary, removeSummaries } from "./publish.ts";
 
 /** The most calls that are remembered as the sources of one call's arguments. */
@@ -42,10 +42,10 @@ export const summarizeRun = defineProcessor({
       removeSummaries(trace);
       const calls = callsOf(trace, context.tools);
       const memory = trace.memory.open(RUN_MEMORY);
-      noteSurroundings(memory, trace, context.tools);
+      noteRunFacts(memory, trace, context.tools);
       memory.findings = recordFindings(trace, { hash: context.key.hash, tools: context.tools }, memory.findings);
-      const judgements = readBacks(calls, memory, context).concat(judgementsOf(trace, calls, context));
-      const steps = addSteps(memory, judgements, max_retries);
+      const updates = readBacks(calls, memory, context).concat(stepsOf(trace, calls, context));
+      const steps = addSteps(memory, updates, max_retries);
       for (const call of calls) writeHistory(call, steps.get(call.id)?.history);
       publishSummary(trace, memory, context.key.hash);
       foldOldSteps(memory);
@@ -53,21 +53,17 @@ export const summarizeRun = defineProcessor({
   }),
 });
 
-function judgementsOf(trace: Trace, calls: readonly TracedCall[], { key: { hash }, tools }: StageContext): Judgement[] {
+function stepsOf(trace: Trace, calls: readonly TracedCall[], { key: { hash }, tools }: StageContext): StepUpdate[] {
   const flows = flowsOf(trace, { hash, tools });
   return calls.map((call) => {
-    const incoming = flows.get(call.id);
-    const sources = incoming?.length
-      ? [...new Set(incoming.map((flow) => flow.sourceCallId))].slice(0, MAX_SOURCES)
-      : [];
+    const sources = [...new Set(flows.get(call.id)?.map((flow) => flow.sourceCallId))].slice(0, MAX_SOURCES);
     const around = { spanId: homeSpanId(call), contract: tools.for(call.name), sources, hash };
     return { step: stepOf(call, around), isFirst: !call.seenBefore };
   });
 }
 
 /** A verifier may correct the verdict of a call that has left, on the span of the call that read its write back. */
-function readBacks(calls: readonly TracedCall[], { steps }: Run, { tools }: StageContext): Judgement[] {
-  if (steps.length === 0) return [];
+function readBacks(calls: readonly TracedCall[], { steps }: Run, { tools }: StageContext): StepUpdate[] {
   const byPlace = new Map(steps.map((step) => [`${step.spanId} ${step.tool}`, step]));
   return calls
     .flatMap((call) => call.verdict.corrects ?? [])
@@ -79,7 +75,7 @@ function readBacks(calls: readonly TracedCall[], { steps }: Run, { tools }: Stag
     });
 }
 
-function writeHistory(call: TracedCall, history: History | undefined): void {
+function writeHistory(call: TracedCall, history: RetryHistory | undefined): void {
   if (!history) return;
   const { attempt, recovered, violation } = history;
   const repeats = call.arguments === undefined ? undefined : history.repeats;

@@ -13,7 +13,7 @@ import { STAGE_FAILED } from "../../src/sdk/attributes/runtime.ts";
 import type { ToolContracts } from "../../src/sdk/tools/contracts.ts";
 import { runFindings } from "./findings.ts";
 import { noteUsage, usage } from "./tokens.ts";
-import { noteTroubles, troubles } from "./troubles.ts";
+import { noteRunErrors, runErrors } from "./run-errors.ts";
 
 const MAX_SCHEMAS = 512;
 
@@ -24,7 +24,7 @@ const schema = z.object({
   /** One sorted entry for each tool and version of its schemas. */
   schemas: z.array(z.string()),
   usage,
-  troubles,
+  troubles: runErrors,
   findings: runFindings.optional(),
   root: z.object({ spanId: z.string(), inError: z.boolean() }).optional(),
   memoryLost: z.boolean().optional(),
@@ -73,10 +73,10 @@ function stepFromRow(row: unknown): object {
 }
 
 /** Notes all that this part shows of the run, other than its calls. */
-export function noteSurroundings(memory: RunMemory, trace: Trace, tools: ToolContracts): void {
+export function noteRunFacts(memory: RunMemory, trace: Trace, tools: ToolContracts): void {
   const calls = callsOf(trace, tools);
   noteUsage(memory.usage, trace.spans);
-  noteTroubles(memory.troubles, trace.spans);
+  noteRunErrors(memory.troubles, trace.spans);
   if (trace.memory.lost) memory.memoryLost = true;
   for (const span of trace.spans) {
     if (isRoot(span)) memory.root ??= { spanId: span.spanId, inError: span.statusCode === StatusCode.error };

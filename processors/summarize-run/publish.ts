@@ -12,7 +12,7 @@ import { asksForReview } from "../../src/sdk/attributes/findings.ts";
 import { causeWith } from "./findings.ts";
 import type { RunMemory } from "./memory.ts";
 import { tokensOf } from "./tokens.ts";
-import { diedAtModel, hasFailedTurn } from "./troubles.ts";
+import { endedInModelError, hasFailedTurn } from "./run-errors.ts";
 
 const SUMMARY_KEYS = new Set(RUN_ATTRIBUTES.map(({ key }) => key));
 const FACTS = Object.keys(PROTOCOL_FACTS) as Fact[];
@@ -29,7 +29,7 @@ export function removeSummaries({ spans }: Trace): void {
 function endedInError({ root, steps, troubles }: RunMemory): boolean {
   // Some frameworks pause for approval by throwing.
   const isPaused = steps.some(({ ending, history }) => ending === "waiting" && !history.takenUp);
-  return (root?.inError === true && !isPaused) || diedAtModel(troubles, steps);
+  return (root?.inError === true && !isPaused) || endedInModelError(troubles, steps);
 }
 
 /** A run that used no tool gets a verdict only if it should have used one, or if it failed. */

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { newEvent } from "../../src/base/model/span.ts";
 import type { TracedCall } from "../../src/calls/model/call.ts";
 import { callsOf } from "../../src/calls/model/calls-of.ts";
-import { FLOW_ATTRIBUTES, FLOW_EVENT, flowAttributes } from "../../src/judge/flow/events.ts";
+import { FLOW_ATTRIBUTES, FLOW_EVENT, writeFlow } from "../../src/judge/flow/events.ts";
 import type { Flow } from "../../src/judge/flow/flow.ts";
 import { flowsOf } from "../../src/judge/flow/flows-of.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
@@ -40,7 +40,9 @@ export const trackFlow = defineProcessor({
 function record({ span, name }: TracedCall, flows: readonly Flow[], maxEvents: number): void {
   const kept = flows.length > maxEvents ? everySourceFirst(flows).slice(0, maxEvents) : flows;
   for (const flow of kept) {
-    span.events.push(newEvent(FLOW_EVENT, span.startTimeUnixNano, flowAttributes({ ...flow, destinationTool: name })));
+    const event = newEvent(FLOW_EVENT, span.startTimeUnixNano, new Map());
+    writeFlow(event.attributes, { ...flow, destinationTool: name });
+    span.events.push(event);
   }
   span.droppedEventsCount += flows.length - kept.length;
 }

@@ -6,7 +6,7 @@ import type { HttpSettings, VerifySettings } from "../../src/sdk/tools/verify-se
 import { fileLookup } from "./file.ts";
 import type { Answer, Lookup } from "./verification.ts";
 import { HttpVerifier } from "./http.ts";
-import { Lane } from "./lane.ts";
+import { LookupQueue } from "./lookup-queue.ts";
 
 /** Half of Node's four I/O threads, so that a hung mount leaves some for the store. */
 const FILE_CONCURRENCY = 2;
@@ -21,17 +21,17 @@ export interface QueuedLookup extends Pick<Lookup, "subject"> {
   run(deadline: Promise<void>): Promise<Answer>;
 }
 
-type Surroundings = Pick<Context, "tools" | "clock" | "logger" | "resolvePath">;
+type DestinationContext = Pick<Context, "tools" | "clock" | "logger" | "resolvePath">;
 
 /** The folders and origins that the `tools` section names, each with its own queue of lookups. */
 export class Destinations {
-  readonly #context: Surroundings;
+  readonly #context: DestinationContext;
   readonly #limits: Limits;
   readonly #verifiers = new Map<HttpSettings, HttpVerifier>();
-  readonly #lanes = new Map<string, Lane>();
+  readonly #queues = new Map<string, LookupQueue>();
   #dispatcher: Dispatcher | undefined;
 
-  constructor(context: Surroundings, limits: Limits) {
+  constructor(context: DestinationContext, limits: Limits) {
     this.#context = context;
     this.#limits = limits;
   }
@@ -53,23 +53,23 @@ export class Destinations {
     const verifier = http && this.#verifiers.get(http);
     const lookup = file ? fileLookup(file, this.#context.resolvePath(file.root), call) : verifier?.lookup(call);
     if (!lookup) return undefined;
-    const lane = this.#lane(verifier?.origin ?? FILES);
-    return { subject: lookup.subject, run: (deadline) => lane.run(lookup, deadline) };
+    const queue = this.#queue(verifier?.origin ?? FILES);
+    return { subject: lookup.subject, run: (deadline) => queue.run(lookup, deadline) };
   }
 
-  #lane(destination: string): Lane {
-    let lane = this.#lanes.get(destination);
-    if (!lane) {
+  #queue(destination: string): LookupQueue {
+    let queue = this.#queues.get(destination);
+    if (!queue) {
       const { clock, logger } = this.#context;
       const { timeoutMs, concurrency } = this.#limits;
-      lane = new Lane({
+      queue = new LookupQueue({
         clock,
         timeoutMs,
         concurrency: destination === FILES ? Math.min(concurrency, FILE_CONCURRENCY) : concurrency,
         onError: (error) => logger.warn("A verifier could not look.", { destination, code: errorCode(error) }),
       });
-      this.#lanes.set(destination, lane);
+      this.#queues.set(destination, queue);
     }
-    return lane;
+    return queue;
   }
 }

@@ -6,13 +6,13 @@ import { verification, type Verification } from "./verification.ts";
 const claimsSuccess = ({ state, failed, rule }: LayerVerdict): boolean =>
   state === "verified" || state === "unverified" || failed === "outcome" || rule === "outcome_uncertain";
 
-/** A call is worth a look when it says that it is done, or when nobody knows whether its write landed. */
-export const needsLook = (verdict: LayerVerdict): boolean =>
+/** A call is verified when it says that it is done, or when nobody knows whether its write landed. */
+export const needsVerifying = (verdict: LayerVerdict): boolean =>
   claimsSuccess(verdict) ||
   verdict.state === "uncertain" ||
   (verdict.state === "cancelled" && verdict.sideEffect === "unknown");
 
-interface Circumstances {
+interface VerifiedCall {
   readonly verdict: LayerVerdict;
   readonly endMs: number;
   /** A later call wrote to the same file or record. */
@@ -20,7 +20,7 @@ interface Circumstances {
 }
 
 /** Makes a verification uncertain where the destination may not show this call's work yet, or any more. */
-export function discount(found: Verification, { lag, max_age }: VerifySettings, call: Circumstances): Verification {
+export function discount(found: Verification, { lag, max_age }: VerifySettings, call: VerifiedCall): Verification {
   if (found.outcome === "uncertain") return found;
   const ageMs = found.checkedAtMs - call.endMs;
   const doubt = (reason: "stale" | "overtaken"): Verification =>
@@ -31,11 +31,11 @@ export function discount(found: Verification, { lag, max_age }: VerifySettings, 
   return found;
 }
 
-/** The verdict after a look. */
+/** The verdict after a verification. */
 export function withVerification(verdict: LayerVerdict, found: Verification): LayerVerdict {
-  // A look that settles nothing leaves the application's own hint standing.
+  // A verification that settles nothing leaves the application's own hint standing.
   if (found.outcome === "uncertain" && verdict.outcomeMethod !== undefined) return verdict;
   if (claimsSuccess(verdict) || verdict.failed !== undefined) return withOutcome(verdict, found);
-  // No result ever came, so as with a cancelled call, the look settles only the side effect.
+  // No result ever came, so as with a cancelled call, the verification settles only the side effect.
   return { ...withOutcome({ ...verdict, state: "cancelled" }, found), state: verdict.state };
 }

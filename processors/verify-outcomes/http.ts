@@ -1,5 +1,6 @@
 import type { Dispatcher } from "undici";
 import { parseJson } from "../../src/base/json/json.ts";
+import { readUpTo } from "../../src/base/util/read-up-to.ts";
 import type { Call } from "../../src/calls/model/call.ts";
 import type { Clock } from "../../src/sdk/components/context.ts";
 import { revealHeaders } from "../../src/sdk/settings/headers.ts";
@@ -13,17 +14,6 @@ const GONE = [404, 410];
 const STILL_WORKING = 202;
 // Some servers decode a slash or a dot, even twice, or drop `;…`, before they resolve the path.
 const DOT_SEGMENT = /(?:[/\\]|%(?:25)?(?:2f|5c))(?:\.|%(?:25)?2e){1,2}(?:$|[/\\;]|%(?:25)?(?:2f|5c|3b|00))/i;
-
-async function readUpTo(body: AsyncIterable<Buffer>, maxBytes: number): Promise<string | undefined> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of body) {
-    size += chunk.length;
-    if (size > maxBytes) return undefined;
-    chunks.push(chunk);
-  }
-  return new TextDecoder().decode(Buffer.concat(chunks));
-}
 
 /** One tool's lookups. They only ever GET from the configured origin, and follow no redirect. */
 export class HttpVerifier {
@@ -72,8 +62,9 @@ export class HttpVerifier {
       if (!answered) return { reason: "unavailable" };
       return { reason: isFromBeforeCall ? "stale" : gone ? "not_found" : "confirmed" };
     }
-    const text = await readUpTo(body, this.#settings.max_size);
-    if (text === undefined) return { reason: "too_large" };
+    const bytes = await readUpTo(body, this.#settings.max_size);
+    if (!bytes) return { reason: "too_large" };
+    const text = new TextDecoder().decode(bytes);
     const holds = this.#expectation(statusCode, parseJson(text) ?? text, call);
     if (holds) return { reason: "confirmed" };
     return { reason: gone ? "not_found" : holds === false ? "mismatch" : "inconclusive" };

@@ -28,7 +28,7 @@ function missingRoots(view: ConfigView): Problem[] {
     }));
 }
 
-const afterLook = (layer: LayerVerdict, found: Verification | "no_value"): CallVerdict =>
+const afterVerifying = (layer: LayerVerdict, found: Verification | "no_value"): CallVerdict =>
   found === "no_value"
     ? { outcomeReason: found }
     : { layer: withVerification(layer, found), outcomeReason: found.reason };
@@ -73,7 +73,7 @@ export const verifyOutcomes = defineProcessor({
         const memory = trace.memory.open(OUTCOME_MEMORY);
         const { verifications, corrections } = await verifyCalls(calls, memory, options);
         for (const [{ call, verdict }, found] of verifications) {
-          recordVerdict(call, afterLook(verdict, found));
+          recordVerdict(call, afterVerifying(verdict, found));
           count({ reason: found === "no_value" ? found : found.reason });
         }
         for (const { write, verification, reader } of corrections) {
@@ -82,7 +82,7 @@ export const verifyOutcomes = defineProcessor({
             ["spanward.call.supersedes", write.spanId],
           ]);
           if (write.server !== undefined) attributes.set("spanward.call.server", write.server);
-          const corrected = afterLook(write.verdict, verification);
+          const corrected = afterVerifying(write.verdict, verification);
           writeVerdict(attributes, corrected);
           recordVerdict(reader, {
             corrects: [

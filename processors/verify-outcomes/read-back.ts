@@ -1,16 +1,16 @@
 import { isJsonObject, type Json, type JsonObject } from "../../src/base/json/json.ts";
 import { walkJson } from "../../src/base/json/walk.ts";
 import { isScrubbed } from "../../src/base/text/secret-marker.ts";
+import { append } from "../../src/base/util/group-by.ts";
 import { fieldName } from "../../src/calls/fields/field-names.ts";
 import type { Call, TracedCall } from "../../src/calls/model/call.ts";
-import { append } from "../../src/calls/model/tree.ts";
 import { isEmptyAnswer } from "../../src/judge/calibration/empty-answer.ts";
 import { findField } from "../../src/judge/calibration/find-field.ts";
 import type { LayerVerdict } from "../../src/sdk/attributes/layers.ts";
 import type { ToolContracts } from "../../src/sdk/tools/contracts.ts";
 import { asText, fill, valueAt } from "../../src/sdk/tools/template.ts";
 import type { ReadBackSettings } from "../../src/sdk/tools/verify-settings.ts";
-import { needsLook } from "./doubts.ts";
+import { needsVerifying } from "./doubts.ts";
 import type { Answer } from "./verification.ts";
 import { valuesNamedBy } from "./overwrites.ts";
 
@@ -108,7 +108,7 @@ export class ReadBacks {
     const write = this.#byCall.get(callHash);
     if (!write || this.#byKey.get(write.key) !== write) return false;
     write.verdict = verdict;
-    if (!needsLook(verdict)) this.settle(write);
+    if (!needsVerifying(verdict)) this.settle(write);
     return true;
   }
 

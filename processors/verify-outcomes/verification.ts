@@ -21,7 +21,7 @@ export function verification(
   return { outcome, reason, method, checkedAtMs, confidence: outcome === "uncertain" ? "low" : confidence };
 }
 
-/** A look at the destination that is ready to be made. */
+/** A file or HTTP lookup that is ready to be made. */
 export interface Lookup {
   /** The value that names the file or record, by which a later write to it is recognised. */
   readonly subject: string | undefined;

@@ -4,10 +4,10 @@ import type { MemorySlot } from "../../src/base/model/trace-memory.ts";
 import type { TracedCall } from "../../src/calls/model/call.ts";
 import type { Context } from "../../src/sdk/components/context.ts";
 import type { Destinations } from "./destinations.ts";
-import { discount, needsLook } from "./doubts.ts";
+import { discount, needsVerifying } from "./doubts.ts";
 import { evaluationVerification } from "./evaluation.ts";
 import { verification, type Verification } from "./verification.ts";
-import { lookAt, type Classified, type Planned } from "./look.ts";
+import { runLookups, type Classified, type Planned } from "./lookups.ts";
 import { mayOverwrite } from "./overwrites.ts";
 import { ReadBacks, type AwaitedWrite } from "./read-back.ts";
 
@@ -80,7 +80,7 @@ export async function verifyCalls(
     if (!verify) continue;
     const id = hash(call.id);
     const isAwaited = readBacks.revise(id, verdict);
-    if (!needsLook(verdict)) continue;
+    if (!needsVerifying(verdict)) continue;
     const isResent = call.seenBefore && call.supersedes === undefined;
     if (!isResent) present.set(id, classified);
     const earlier = isResent || settled.get(id)?.outcome !== "uncertain" ? settled.get(id) : undefined;
@@ -98,7 +98,7 @@ export async function verifyCalls(
   }
 
   if (planned.length > 0)
-    for (const [classified, found] of await lookAt(planned, calls, options.clock, options.maxWaitMs))
+    for (const [classified, found] of await runLookups(planned, calls, options.clock, options.maxWaitMs))
       verifications.set(classified, found);
   for (const [id, classified] of present) {
     const found = verifications.get(classified);

@@ -6,12 +6,12 @@ import type { Gate } from "./gate.ts";
 import type { Judgement } from "./judge.ts";
 import {
   objection,
-  refusalOf,
+  denialOf,
   RELEASE_ALL,
   releaseCommand,
   type Candidate,
   type Objection,
-  type Refusal,
+  type Denial,
 } from "./proposal.ts";
 import { haltObjection } from "./screening.ts";
 
@@ -46,7 +46,7 @@ export function actOnBlock(
   call: Call,
   calibration: Calibration,
   { action, waiver }: NonNullable<Judgement["block"]>,
-): Refusal | undefined {
+): Denial | undefined {
   const { traceId: runId, window } = candidate.run;
   const { settings } = gate.config;
   const [tool, rule, atMs] = [safeName(call.name, gate.hash), calibration.rule ?? "block", gate.clock()];
@@ -60,5 +60,5 @@ export function actOnBlock(
   gate.logger.warn("a result was blocked, and its run is halted", { run: runId, tool, rule });
   if (action === "halt") return undefined;
   const advice = `The tool did run. ${faultOf(calibration)} Do not guess at it or act on the earlier data. The run is halted, and only read-only tools may be called. Tell the user, who can check the data and run ${releaseCommand(runId)}.`;
-  return refusalOf("withhold", { reason: "block", rule, advice }, runId);
+  return denialOf("withhold", { reason: "block", rule, advice }, runId);
 }

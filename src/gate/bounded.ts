@@ -43,18 +43,6 @@ export async function readBounded(stream: AsyncIterable<Uint8Array>, maxBytes: n
   return buffer.take();
 }
 
-/** Stops reading at the limit, and then returns undefined. */
-export async function readUpTo(stream: AsyncIterable<Uint8Array>, maxBytes: number): Promise<Buffer | undefined> {
-  const chunks: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of stream) {
-    bytes += chunk.length;
-    if (bytes > maxBytes) return undefined;
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
-}
-
 /** Calls `onLine` with each line of a byte stream, less its line feed. `end` gives it an unfinished last one. */
 export function lineSplitter(maxBytes: number, onLine: (line: Buffer | Oversized) => void) {
   const line = new BoundedBuffer(maxBytes);

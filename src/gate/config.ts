@@ -9,7 +9,7 @@ import { checkTopLevelKeys, readConfigFile, withoutEchoes } from "../engine/conf
 import { SettingsReader } from "../engine/config/settings.ts";
 import { Substitution } from "../engine/config/substitute.ts";
 import { YamlSource } from "../engine/config/yaml-source.ts";
-import { loadPolicy, policySettings, type Policy } from "../judge/calibration/policy.ts";
+import { loadPolicy, policyReads, policySettings, type Policy } from "../judge/calibration/policy.ts";
 import { under } from "../platform/net/settings.ts";
 import type { Problem } from "../sdk/components/definition.ts";
 import { ToolContracts, toolsSection } from "../sdk/tools/contracts.ts";
@@ -83,7 +83,7 @@ export function loadGateConfig(file: string | undefined, env: Environment): Gate
   if (all.length === 0 && settings && policy && rules) {
     const hasBlockRules = Object.keys(mapOf(mapOf(root.processors)[id])).some((key) => key.startsWith("block"));
     const mayHalt = tools.entries.size > 0 || hasBlockRules || settings.enforce === "all";
-    const judgesFlows = [...policy.block, ...policy.review].some(({ source }) => /\b(?:flows|findings)\b/.test(source));
+    const judgesFlows = policyReads(policy, "flows") || policyReads(policy, "findings");
     return { settings, tools, policy, learns: calibrate.learn, rules, mayHalt, judgesFlows, resolvePath };
   }
   throw new ConfigError(

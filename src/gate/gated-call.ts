@@ -4,7 +4,7 @@ import { errorCode } from "../base/util/errors.ts";
 import type { Call } from "../calls/model/call.ts";
 import { readHints } from "../calls/model/hints.ts";
 import { declaredWrites } from "../calls/profile/profile.ts";
-import type { Circumstances } from "../judge/calibration/rule-inputs.ts";
+import type { CallContext } from "../judge/calibration/rule-inputs.ts";
 import { classify } from "../judge/layers/classify.ts";
 import type { Calibration } from "../sdk/attributes/calibration.ts";
 import { writeGateCalibration, type Action } from "../sdk/attributes/gate.ts";
@@ -16,12 +16,12 @@ import { endedCall, type Reply } from "./ending.ts";
 import type { Gate } from "./gate.ts";
 import {
   objection,
-  refusalOf,
+  denialOf,
   type Candidate,
   type Objection,
   type Origin,
   type Proposal,
-  type Refusal,
+  type Denial,
 } from "./proposal.ts";
 import { questionAbout } from "./reviewer.ts";
 import { checkFindings, checkRules, NOT_RUN } from "./screening.ts";
@@ -32,11 +32,11 @@ import { checkSpelling } from "./spelling.ts";
 export type Confirm = (concern: string) => Promise<boolean> | "later" | "cannot_ask" | boolean;
 
 /** `ended`: the call is over and needs no answer from the gate. */
-export type Decision = "admitted" | "ended" | Refusal;
+export type Decision = "admitted" | "ended" | Denial;
 
 /** What becomes of a result. With neither field, it passes as it is. */
 export interface Outcome {
-  readonly withheld?: Refusal;
+  readonly withheld?: Denial;
   readonly flag?: Pick<Calibration, "tier" | "rule">;
 }
 
@@ -110,10 +110,10 @@ export class GatedCall implements Candidate {
   admit(confirm: Confirm): Decision | Promise<Decision> {
     const fail = (error: unknown): Decision => {
       this.#gate.logger.error("a call could not be checked", { code: errorCode(error) });
-      return this.#stage === "ended" ? "ended" : (this.#weigh(objection("gate_failed")) ?? this.#markSent());
+      return this.#stage === "ended" ? "ended" : (this.#enforce(objection("gate_failed")) ?? this.#markSent());
     };
     try {
-      const decision = this.#screen() ?? this.#heedFindings(confirm);
+      const decision = this.#screen() ?? this.#applyFindings(confirm);
       return decision instanceof Promise ? decision.catch(fail) : decision;
     } catch (error) {
       return fail(error);
@@ -128,7 +128,7 @@ export class GatedCall implements Candidate {
 
   /**
    * Takes a task's result, which another request fetched. Where an error or a cancellation has already ended the call's
-   * span, the result gets the next one: of a call's several gate spans, the collector heeds the last.
+   * span, the result gets the next one: of a call's several gate spans, the collector reads the last.
    */
   finishTask(reply: Reply): Outcome {
     if (this.#stage === "ended") {
@@ -156,29 +156,29 @@ export class GatedCall implements Candidate {
     }
   }
 
-  #screen(): Refusal | undefined {
+  #screen(): Denial | undefined {
     const gate = this.#gate;
     const { rules, settings } = gate.config;
-    const refusal =
-      this.#weigh(haltOn(gate, this)) ?? this.#weigh(gate.checkLists(this) ?? checkSpelling(this, gate.config));
-    if (refusal) return refusal;
+    const denial =
+      this.#enforce(haltOn(gate, this)) ?? this.#enforce(gate.checkLists(this) ?? checkSpelling(this, gate.config));
+    if (denial) return denial;
     if (rules.refuse.length + rules.shadow.length > 0) {
-      const { objections, opinions } = checkRules(this, this.#circumstances(NOT_RUN), rules, settings.shadow);
+      const { objections, opinions } = checkRules(this, this.#context(NOT_RUN), rules, settings.shadow);
       this.#opinions.add(opinions);
       // Rules that refuse come before those in shadow.
-      const refused = this.#weigh(objections[0]);
+      const refused = this.#enforce(objections[0]);
       if (refused) return refused;
     }
-    return this.#weigh(gate.repeats.check(this)) ?? this.#weigh(gate.retries.check(this));
+    return this.#enforce(gate.repeats.check(this)) ?? this.#enforce(gate.retries.check(this));
   }
 
-  #heedFindings(confirm: Confirm): Decision | Promise<Decision> {
+  #applyFindings(confirm: Confirm): Decision | Promise<Decision> {
     const { settings } = this.#gate.config;
     const names = this.flows.findings().map(({ name }) => name);
     if (names.length > 0) this.span.attributes.set("spanward.gate.findings", names);
     const found = checkFindings(this, settings);
     if (settings.on_finding === "confirm") return this.#confirm(confirm, found);
-    return this.#weigh(found) ?? this.#confirm(confirm);
+    return this.#enforce(found) ?? this.#confirm(confirm);
   }
 
   /** Asks a person, where the contract or a `doubt` calls for it. */
@@ -187,22 +187,22 @@ export class GatedCall implements Candidate {
     const { settings } = this.#gate.config;
     if (!doubt && !(this.contract.confirm ?? this.contract.irreversible)) return this.#review(false);
     if (settings.shadow) {
-      this.#weigh(doubt ?? objection("not_confirmed"), "ask");
+      this.#enforce(doubt ?? objection("not_confirmed"), "ask");
       return this.#review(false);
     }
-    const heed = (answer: Awaited<ReturnType<Confirm>>): Decision | Promise<Decision> => {
+    const apply = (answer: Awaited<ReturnType<Confirm>>): Decision | Promise<Decision> => {
       if (this.#stage === "ended") return "ended";
       if (typeof answer === "boolean") attributes.set("spanward.gate.confirmed", answer);
       if (answer === true) return this.#review(true);
-      if (answer === false) return this.#weigh({ ...objection("not_confirmed"), rule: doubt?.rule })!;
-      if (answer === "cannot_ask") return this.#weigh(doubt ?? objection("cannot_confirm"))!;
+      if (answer === false) return this.#enforce({ ...objection("not_confirmed"), rule: doubt?.rule })!;
+      if (answer === "cannot_ask") return this.#enforce(doubt ?? objection("cannot_confirm"))!;
       describeAction(attributes, "ask");
       attributes.set("spanward.gate.ending", "waiting");
       this.#end(undefined);
       return "ended";
     };
     const answer = confirm(doubt?.concern ?? "It may not be possible to undo.");
-    return answer instanceof Promise ? answer.then(heed) : heed(answer);
+    return answer instanceof Promise ? answer.then(apply) : apply(answer);
   }
 
   #review(hasWaited: boolean): Decision | Promise<Decision> {
@@ -220,7 +220,7 @@ export class GatedCall implements Candidate {
       if (this.#stage === "ended") return "ended";
       if (opinion && !opinion.objects) return this.#send(true);
       const advice = `Its reviewer objected: ${JSON.stringify(opinion?.reason)}. Meet the objection, or tell the user.`;
-      return this.#weigh(opinion ? { reason: "reviewer", advice } : objection("reviewer_failed"))!;
+      return this.#enforce(opinion ? { reason: "reviewer", advice } : objection("reviewer_failed"))!;
     });
   }
 
@@ -228,7 +228,7 @@ export class GatedCall implements Candidate {
     const { repeats } = this.#gate;
     this.#repeatsUncertain = repeats.isUncertain(this);
     const halt = hasWaited ? haltOn(this.#gate, this) : undefined;
-    return this.#weigh(halt) ?? this.#weigh(repeats.claim(this)) ?? this.#markSent();
+    return this.#enforce(halt) ?? this.#enforce(repeats.claim(this)) ?? this.#markSent();
   }
 
   #markSent(): Decision {
@@ -237,14 +237,14 @@ export class GatedCall implements Candidate {
   }
 
   /** Refuses the call and ends it, or records the first objection that is not enforced. */
-  #weigh(found: Objection | undefined, action: Action = "refuse"): Refusal | undefined {
+  #enforce(found: Objection | undefined, action: Action = "refuse"): Denial | undefined {
     if (!found) return undefined;
     const { attributes } = this.span;
     const waiver = found.waiver ?? (this.#gate.config.settings.shadow ? "shadow" : undefined);
     if (!waiver || !attributes.has("spanward.gate.waiver")) describeAction(attributes, action, { ...found, waiver });
     if (waiver) return undefined;
     this.#end(undefined);
-    return refusalOf("refuse", found, this.run.traceId);
+    return denialOf("refuse", found, this.run.traceId);
   }
 
   #judge(call: Call, layer: LayerVerdict): Outcome {
@@ -256,7 +256,7 @@ export class GatedCall implements Candidate {
     const flows = gate.config.judgesFlows ? this.flows.incoming() : [];
     const findings = this.flows.findings().map(({ name }) => name);
     const { calibration, block, opinions } = gate.judge.judge(this.run, call, {
-      ...this.#circumstances(layer),
+      ...this.#context(layer),
       flows,
       findings,
     });
@@ -274,7 +274,7 @@ export class GatedCall implements Candidate {
     return gate.config.settings.shadow || tier === "proceed" || tier === "unscored" ? {} : { flag: { tier, rule } };
   }
 
-  #circumstances(layer: LayerVerdict): Omit<Circumstances, "flows"> {
+  #context(layer: LayerVerdict): Omit<CallContext, "flows"> {
     const { attributes, resource } = this.span;
     const memoryLost = this.#gate.config.judgesFlows && this.flows.gap() !== undefined;
     return { layer, attributes, resource: resource.attributes, memoryLost };

@@ -3,10 +3,10 @@ import type { Call } from "../calls/model/call.ts";
 import type { LearnedTools } from "../calls/profile/learned-tools.ts";
 import { declaredWrites } from "../calls/profile/profile.ts";
 import { Calibrator } from "../judge/calibration/calibrator.ts";
-import { History } from "../judge/calibration/history.ts";
-import { newResultMemory, type HeldCall, type ResultMemory } from "../judge/calibration/memory.ts";
+import { ResultIndex } from "../judge/calibration/result-index.ts";
+import { newResultMemory, type HashedCall, type ResultMemory } from "../judge/calibration/memory.ts";
 import type { PolicyRule } from "../judge/calibration/policy.ts";
-import type { Circumstances } from "../judge/calibration/rule-inputs.ts";
+import type { CallContext } from "../judge/calibration/rule-inputs.ts";
 import type { Calibration } from "../sdk/attributes/calibration.ts";
 import type { Waiver } from "../sdk/attributes/gate.ts";
 import type { Clock } from "../sdk/components/context.ts";
@@ -31,7 +31,7 @@ export interface Judgement {
 export class Judge {
   readonly #config: GateConfig;
   readonly #state: GateState;
-  readonly #results: Replicas<HeldCall, ResultMemory>;
+  readonly #results: Replicas<HashedCall, ResultMemory>;
   readonly #calibrator: Calibrator;
   #opinions: [string, boolean | null][] = [];
 
@@ -48,11 +48,11 @@ export class Judge {
       clock,
       rememberMs: settings.remember,
       create: newResultMemory,
-      replay: (memory, call) => History.of(memory).add(call),
+      replay: (memory, call) => ResultIndex.of(memory).add(call),
     });
   }
 
-  judge(run: Run, call: Call, circumstances: Circumstances): Judgement {
+  judge(run: Run, call: Call, circumstances: CallContext): Judgement {
     const opinions = (this.#opinions = []);
     const judged = this.#calibrate(run, call, circumstances);
     const calibration: Calibration = this.#isEnforced(judged) ? { ...judged, tier: "block" } : judged;
@@ -73,7 +73,7 @@ export class Judge {
     );
   }
 
-  #calibrate({ traceId, window }: Run, call: Call, circumstances: Circumstances): Calibration {
+  #calibrate({ traceId, window }: Run, call: Call, circumstances: CallContext): Calibration {
     if (window) return this.#calibrator.calibrate(call, circumstances, window.results);
     // In one transaction, so that of two results that reach two gates at once, the later is compared with the earlier.
     return this.#state.calls.exclusively(() => {
@@ -82,13 +82,13 @@ export class Judge {
         circumstances.memoryLost ||
         this.#state.results.gapIn(traceId) !== undefined ||
         this.#state.hasLost("calls", this.#config.settings.remember);
-      const share = (held: HeldCall): void =>
-        this.#results.appendApplied(traceId, held, VALUES_PER_RECORD * (1 + held.records.length));
+      const share = (hashed: HashedCall): void =>
+        this.#results.appendApplied(traceId, hashed, VALUES_PER_RECORD * (1 + hashed.records.length));
       return this.#calibrator.calibrate(call, { ...circumstances, memoryLost }, memory, share);
     });
   }
 
-  #waiverOf(calibration: Calibration, run: Run, call: Call, circumstances: Circumstances): Waiver | undefined {
+  #waiverOf(calibration: Calibration, run: Run, call: Call, circumstances: CallContext): Waiver | undefined {
     if (calibration.tier !== "block") return "inferred";
     // Unrelated conversations may share a connection, so there a block must stand without the earlier calls.
     const alone = (): Calibration =>

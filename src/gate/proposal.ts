@@ -77,13 +77,13 @@ const OBJECTIONS = {
 export const objection = (reason: keyof typeof OBJECTIONS): Objection => ({ reason, advice: OBJECTIONS[reason] });
 
 /** What the model gets in place of a result. */
-export interface Refusal extends Objection {
+export interface Denial extends Objection {
   readonly action: "refuse" | "withhold";
   readonly runId: string;
   readonly text: string;
 }
 
-export function refusalOf(action: Refusal["action"], objection: Objection, runId: string): Refusal {
+export function denialOf(action: Denial["action"], objection: Objection, runId: string): Denial {
   const [rule, { advice }] = [objection.rule ?? objection.reason, objection];
   const text =
     action === "refuse"

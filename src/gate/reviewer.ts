@@ -3,7 +3,7 @@ import { printable } from "../base/text/printable.ts";
 import { errorCode } from "../base/util/errors.ts";
 import type { Logger } from "../sdk/components/context.ts";
 import { revealHeaders } from "../sdk/settings/headers.ts";
-import { readUpTo } from "./bounded.ts";
+import { readUpTo } from "../base/util/read-up-to.ts";
 import type { Gate } from "./gate.ts";
 import type { Candidate } from "./proposal.ts";
 import type { ReviewerSettings } from "./settings.ts";

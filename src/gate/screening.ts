@@ -2,7 +2,8 @@ import { globMatcher } from "../base/text/glob.ts";
 import { printable } from "../base/text/printable.ts";
 import { errorCode } from "../base/util/errors.ts";
 import type { PolicyRule } from "../judge/calibration/policy.ts";
-import { RuleInputs, type Circumstances } from "../judge/calibration/rule-inputs.ts";
+import { RuleInputs, type CallContext } from "../judge/calibration/rule-inputs.ts";
+import { UNOBSERVED } from "../judge/layers/classify.ts";
 import type { LayerVerdict } from "../sdk/attributes/layers.ts";
 import type { CallRules } from "./call-rules.ts";
 import { releaseCommand, type Candidate, type Objection } from "./proposal.ts";
@@ -13,16 +14,7 @@ import type { Halt, Opinions } from "./state/records.ts";
 const NO_WAY_ROUND = "Do not retry it or work around it: tell the user.";
 
 /** Rules that run before a call cannot read its layers. */
-export const NOT_RUN: LayerVerdict = {
-  state: "unverified",
-  layers: {
-    transport: "unobserved",
-    protocol: "unobserved",
-    authorization: "unobserved",
-    execution: "unobserved",
-    outcome: "unobserved",
-  },
-};
+export const NOT_RUN: LayerVerdict = { state: "unverified", layers: UNOBSERVED };
 
 export const haltObjection = ({ runId, tool, rule }: Halt): Objection => ({
   reason: "halted",
@@ -49,7 +41,7 @@ export function listChecker({ allow, deny, scopes }: GateSettings): (candidate: 
 /** Runs every rule, so that each one in shadow has an opinion on every call. A rule that cannot be checked objects. */
 export function checkRules(
   { call, contract, flows, writes }: Candidate,
-  circumstances: Omit<Circumstances, "flows">,
+  circumstances: Omit<CallContext, "flows">,
   rules: CallRules,
   isShadow: boolean,
 ): { objections: Objection[]; opinions: Opinions["objections"] } {

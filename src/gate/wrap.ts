@@ -5,7 +5,7 @@ import type { Attributes } from "../base/model/common.ts";
 import { errorCode } from "../base/util/errors.ts";
 import type { Reason } from "../sdk/attributes/gate.ts";
 import type { Reply } from "./ending.ts";
-import type { Refusal } from "./proposal.ts";
+import type { Denial } from "./proposal.ts";
 
 export interface ToolGateOptions {
   /** The collector's config file, or one with only `tools` and `gate`. */
@@ -47,7 +47,7 @@ export class GateRefusal extends Error {
   readonly rule: string | undefined;
   readonly runId: string;
 
-  constructor({ text, action, reason, rule, runId }: Refusal) {
+  constructor({ text, action, reason, rule, runId }: Denial) {
     super(text);
     this.action = action;
     this.reason = reason;

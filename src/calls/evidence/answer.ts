@@ -89,7 +89,7 @@ function evidenceOfFailure(
     ...evidenceOfError(value, shape, toolName),
   ];
   if (rpcCode !== undefined) evidence.push(evidenceOfRpcCode(rpcCode));
-  // A message with nothing else to it is an ordinary exception, unless it came as a result.
+  // An error message with no error flag counts as an exception that the tool threw.
   const isOrdinary = !!value && (cause === undefined || cause === "failure");
   if (isOrdinary && (relayed || !failed)) evidence.push({ cause: "exception", inText: true });
   return evidence;

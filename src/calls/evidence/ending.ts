@@ -14,7 +14,7 @@ const REMOTE = new Set<Cause>([
 ]);
 
 /** Statuses that stop a request before any handler sees it. */
-export const DOOR_STATUSES = new Set(["401", "403", "429", "502", "503", "504"]);
+export const GATEWAY_STATUSES = new Set(["401", "403", "429", "502", "503", "504"]);
 
 /** The tool answered, and its answer was an error. */
 const RESULT_ERRORS: readonly Cause[] = ["tool_error", "error_result", "returned_error"];
@@ -78,7 +78,7 @@ export function settle(gathered: readonly Evidence[]): { ending: Ending; evidenc
   const isBeyond = (item: Evidence): boolean => {
     if (isFromServer && isRemote(item)) return !!item.inText || (isInResult && item.cause === "http_status");
     // With no MCP request in sight, a status such as 404 or 500 is the answer of an API that the tool called.
-    return !isMcp && item.cause === "http_status" && !!item.code && !DOOR_STATUSES.has(item.code);
+    return !isMcp && item.cause === "http_status" && !!item.code && !GATEWAY_STATUSES.has(item.code);
   };
   const ending = endingOf(isFromServer ? evidence.filter((item) => !isBeyond(item)) : evidence);
   return { ending, evidence: evidence.map((item) => (isBeyond(item) ? asDownstream(item) : item)) };

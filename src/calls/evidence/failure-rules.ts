@@ -25,7 +25,7 @@ export const RULES: readonly Rule[] = [
   { name: "http_unavailable", cause: "http_status", codes: ["429", "503"], layer: "transport", ran: "no" },
   { name: "http_gateway", cause: "http_status", codes: ["502", "504"], layer: "transport", ran: "maybe" },
 
-  // A refusal at the door often carries a JSON-RPC body, though no JSON-RPC was handled.
+  // A 401 or 403 often carries a JSON-RPC error body, so these come before the rules for JSON-RPC codes.
   {
     name: "insufficient_scope",
     cause: "insufficient_scope",

@@ -15,31 +15,30 @@ import { joinExchanges } from "./join.ts";
 import { CALL_MEMORY, remember, rememberDefinitions } from "./memory.ts";
 import { perTrace } from "./per-trace.ts";
 import { Placer } from "./placement.ts";
-import { shownHere } from "./spanless.ts";
+import { spanlessCalls } from "./spanless.ts";
 
-interface Reading {
+interface ParsedTrace {
   readonly calls: readonly TracedCall[];
   readonly userTexts: readonly UserText[];
   readonly instructions: ReadonlySet<Json>;
   readonly catalog: Catalog;
 }
 
-const readingOf = perTrace(read);
+const parsed = perTrace(read);
 
 /** The logical calls that get a verdict in this part of the trace, in start order. `tools` says how results are read. */
-export const callsOf = (trace: Trace, tools: ToolContracts): readonly TracedCall[] => readingOf(trace, tools).calls;
+export const callsOf = (trace: Trace, tools: ToolContracts): readonly TracedCall[] => parsed(trace, tools).calls;
 
 /** Each distinct thing that the user said, as far as this part of the trace shows. No tool result is among them. */
-export const userTextsOf = (trace: Trace, tools: ToolContracts): readonly UserText[] =>
-  readingOf(trace, tools).userTexts;
+export const userTextsOf = (trace: Trace, tools: ToolContracts): readonly UserText[] => parsed(trace, tools).userTexts;
 
 /** The system prompts that this part of the trace shows. */
 export const instructionsOf = (trace: Trace, tools: ToolContracts): ReadonlySet<Json> =>
-  readingOf(trace, tools).instructions;
+  parsed(trace, tools).instructions;
 
 /** The latest definition of every tool that was offered or listed in the trace, by name. */
 export const definitionsOf = (trace: Trace, tools: ToolContracts): ReadonlyMap<string, ToolDefinition> =>
-  readingOf(trace, tools).catalog.all();
+  parsed(trace, tools).catalog.all();
 
 /** The spans of this part, and what is remembered of the earlier ones. */
 function nodesOf(trace: Trace, remembered: readonly Facts[], tools: ToolContracts): Node[] {
@@ -59,7 +58,7 @@ function nodesOf(trace: Trace, remembered: readonly Facts[], tools: ToolContract
 const isWorthRemembering = ({ facts, group, top }: Node): boolean =>
   group !== undefined || (!facts.isModel && top?.facts.parentId !== "");
 
-function read(trace: Trace, tools: ToolContracts): Reading {
+function read(trace: Trace, tools: ToolContracts): ParsedTrace {
   const memory = trace.memory.open(CALL_MEMORY);
   const hasEarlierParts = trace.memory.lost || memory.spans.length + memory.exchanges.length > 0;
   const forgottenUntilMs = trace.memory.lost ? Infinity : (memory.forgottenUntilMs ?? -Infinity);
@@ -73,13 +72,15 @@ function read(trace: Trace, tools: ToolContracts): Reading {
   for (const node of nodes) if (!node.facts.tool) conversation.read(node);
   conversation.finish();
 
-  const around = { tools, catalog, serversUnder: conversation.serversUnder };
+  const draftContext = { tools, catalog, serversUnder: conversation.serversUnder };
   const { exchangeOf, spanless } = joinExchanges(groups, exchanges.all);
-  const drafts = shownHere(spanless, nodes, memory.hasSeenRoot).map((shown) => draftOfExchange(shown, around));
+  const drafts = spanlessCalls(spanless, nodes, memory.hasSeenRoot).map((shown) =>
+    draftOfExchange(shown, draftContext),
+  );
   for (const group of groups) {
     const exchange = exchangeOf.get(group);
     if (exchange?.answeredOn ?? group.members.some(({ node }) => node.span)) {
-      drafts.push(draftOfGroup(group, exchange, around));
+      drafts.push(draftOfGroup(group, exchange, draftContext));
     }
   }
   drafts.sort((a, b) => a.call.startMs - b.call.startMs);

@@ -6,7 +6,7 @@ import { contentOf, readMcpSetup, readTurn, type Recorded } from "../dialects/tu
 import type { Catalog } from "./catalog.ts";
 import type { Exchanges } from "./exchanges.ts";
 import type { Node } from "./facts.ts";
-import { History, type Entry } from "./history.ts";
+import { MessageHistory, type Entry } from "./history.ts";
 
 export interface UserText {
   readonly text: string;
@@ -22,13 +22,13 @@ export class Conversation {
   /** The system prompts of the turns. */
   readonly instructions = new Set<Json>();
   /** The servers that answered `initialize` beneath each span. */
-  serversUnder: Map<string, Set<string>> | undefined;
+  readonly serversUnder = new Map<string, Set<string>>();
   /** The ids of the calls that a run has stopped for. */
-  readonly #awaitingApproval: (string | undefined)[] = [];
+  readonly #awaitingApproval = new Set<string | undefined>();
   readonly #said = new Set<string>();
   /** The latest conversation under each attribute. */
-  readonly #histories = new Map<string, History>();
-  readonly #historiesInCalls = new Map<string, History>();
+  readonly #histories = new Map<string, MessageHistory>();
+  readonly #historiesInCalls = new Map<string, MessageHistory>();
   readonly #exchanges: Exchanges;
   readonly #catalog: Catalog;
   readonly #forgottenUntilMs: number;
@@ -49,13 +49,13 @@ export class Conversation {
     else if (setup) this.#readServer(parseEmbedded(setup.result), span.parentSpanId);
 
     const { input, inputKey, output, tools, system, deferred } = readTurn(span, isModel);
-    for (const id of deferred) this.#awaitingApproval.push(id);
+    for (const id of deferred) this.#awaitingApproval.add(id);
     if (system !== undefined) {
       this.background.values.push(system);
       this.instructions.add(system);
     }
     const history = input ? this.#readInput(input, inputKey, node) : undefined;
-    // Definitions are remembered by their text.
+    // `readDefinitions` caches by text, and every turn offers the same tools.
     const offered = tools
       ? readDefinitions(typeof tools === "string" ? tools : stringifyJson(contentOf(tools)))
       : history?.offered;
@@ -64,32 +64,29 @@ export class Conversation {
     const isWhole = offered && offered.size > 0 && span.droppedAttributesCount === 0;
     const reply = output && contentOf(output);
     if (!reply || !mayShowCalls(reply)) return;
-    this.#readOutput((history ?? new History()).reply(reply), node, isWhole ? offered : undefined);
+    this.#readOutput((history ?? new MessageHistory()).reply(reply), node, isWhole ? offered : undefined);
   }
 
   /** An agent's span names the calls that it stopped for, and is read before the turns that proposed them. */
   finish(): void {
-    if (this.#awaitingApproval.length === 0) return;
-    const awaiting = new Set(this.#awaitingApproval);
     for (const { facts } of this.#exchanges.all) {
-      if (facts.id !== undefined && awaiting.has(facts.id)) facts.awaitsApproval = true;
+      if (facts.id !== undefined && this.#awaitingApproval.has(facts.id)) facts.awaitsApproval = true;
     }
   }
 
   #readServer(result: Json, parentId: string): void {
     const name = isJsonObject(result) && isJsonObject(result.serverInfo) ? asText(result.serverInfo.name) : undefined;
     if (name === undefined) return;
-    this.serversUnder ??= new Map();
     this.serversUnder.set(parentId, (this.serversUnder.get(parentId) ?? new Set<string>()).add(name));
   }
 
-  #readInput(input: Recorded, inputKey: string, node: Node): History {
+  #readInput(input: Recorded, inputKey: string, node: Node): MessageHistory {
     const isInsideCall = node.group !== undefined;
     const histories = isInsideCall ? this.#historiesInCalls : this.#histories;
     let history = histories.get(inputKey);
     let entries = history?.extend(input);
     if (!history || !entries) {
-      histories.set(inputKey, (history = new History()));
+      histories.set(inputKey, (history = new MessageHistory()));
       entries = history.start(input);
     }
     const { startMs } = node.facts;
@@ -115,11 +112,11 @@ export class Conversation {
   }
 
   #readOutput(entries: readonly Entry[], node: Node, offered: Definitions | undefined): void {
-    // A long run's root lists every call again, and those that memory has let go would count twice.
+    // A long run's root lists every call again, and those that were dropped from memory would count twice.
     const isRecap = node.facts.startMs <= this.#forgottenUntilMs && entries.some(({ answers }) => answers);
     if (isRecap) return;
     for (const { utterance, key, answers } of entries) {
-      if (utterance.kind === "approval_request") this.#awaitingApproval.push(utterance.id);
+      if (utterance.kind === "approval_request") this.#awaitingApproval.add(utterance.id);
       if (key === undefined) continue;
       if (utterance.kind === "proposal") {
         const { facts } = this.#exchanges.propose(key, utterance, node);

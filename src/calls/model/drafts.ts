@@ -12,7 +12,7 @@ import { seenThroughGate } from "./gate-facts.ts";
 import { toolFact, type Group } from "./groups.ts";
 import { readAnswer, type Answer } from "../evidence/answer.ts";
 import { distinctEvidence, hasCause, isStop, type Evidence } from "../evidence/evidence.ts";
-import type { Shown } from "./spanless.ts";
+import type { SpanlessCall } from "./spanless.ts";
 
 /** A call before it is known whether, and where, it gets a verdict. */
 export interface Draft {
@@ -23,20 +23,20 @@ export interface Draft {
   readonly shownOn: Node | undefined;
 }
 
-export interface Surroundings {
+export interface DraftContext {
   readonly tools: ToolContracts;
   readonly catalog: Catalog;
-  readonly serversUnder: ReadonlyMap<string, ReadonlySet<string>> | undefined;
+  readonly serversUnder: ReadonlyMap<string, ReadonlySet<string>>;
 }
 
 const NO_NAME = "unknown";
 const NO_HINTS: Hints = {};
 
-/** What the model was told. It is read only where the call's own spans leave a doubt, and then once. */
+/** Reads the result as the model was given it. Its evidence is kept on the exchange, for later parts of the trace. */
 function readRelayed(
   exchange: Exchange,
   name: string,
-  { tools }: Surroundings,
+  { tools }: DraftContext,
   failed = false,
   recorded?: Answer,
 ): Answer | undefined {
@@ -60,9 +60,9 @@ function addOffer(evidence: Evidence[], exchange: Exchange | undefined): Evidenc
   return evidence;
 }
 
-function serverOf(group: Group, { serversUnder }: Surroundings): string | undefined {
+function serverOf(group: Group, { serversUnder }: DraftContext): string | undefined {
   const { head, tools, members } = group;
-  const sessionServers = head.span?.kind === SpanKind.client ? serversUnder?.get(head.facts.parentId) : undefined;
+  const sessionServers = head.span?.kind === SpanKind.client ? serversUnder.get(head.facts.parentId) : undefined;
   return (
     (sessionServers?.size === 1 ? [...sessionServers][0] : undefined) ??
     tools.find(({ isInServer, node }) => isInServer && !node.facts.service?.startsWith("unknown_service"))?.node.facts
@@ -82,15 +82,12 @@ const bestArguments = (...candidates: (Json | undefined)[]): Json | undefined =>
 const hintsOf = ({ tools }: Group): Hints =>
   tools.reduceRight((hints, { node }) => (node.facts.hints ? { ...hints, ...node.facts.hints } : hints), NO_HINTS);
 
-function evaluationsOf({ members }: Group): Evaluation[] {
-  const evaluations: Evaluation[] = [];
-  for (const { node, isBehindModel } of members) {
-    if (node.facts.evaluations && !isBehindModel) for (const each of node.facts.evaluations) evaluations.push(each);
-  }
-  return evaluations;
-}
+const evaluationsOf = ({ members }: Group): Evaluation[] =>
+  members
+    .filter(({ node, isBehindModel }) => node.facts.evaluations && !isBehindModel)
+    .flatMap(({ node }) => node.facts.evaluations!);
 
-export function draftOfGroup(group: Group, exchange: Exchange | undefined, around: Surroundings): Draft {
+export function draftOfGroup(group: Group, exchange: Exchange | undefined, draftContext: DraftContext): Draft {
   const { facts } = group.head;
   const name = toolFact(group, "name") ?? exchange?.facts.name ?? NO_NAME;
   const tools = lastAttempt(group.tools, group);
@@ -112,17 +109,17 @@ export function draftOfGroup(group: Group, exchange: Exchange | undefined, aroun
   const isSettled = answer && !failed && (hasCause(own, "error_or_data") || hasCause(own, "returned"));
   const isFlagged = exchange?.response?.isError && exchange.facts.id === toolFact(group, "callId");
   const told = isOverruled ? undefined : exchange;
-  const relayed = told && (!isSettled || isFlagged) ? readRelayed(told, name, around, failed, answer) : undefined;
+  const relayed = told && (!isSettled || isFlagged) ? readRelayed(told, name, draftContext, failed, answer) : undefined;
   const gathered = gatherEvidence(group, addOffer(own, exchange), told?.facts.evidence);
   const inputSchema = tools.find(({ node }) => node.inputSchema)?.node.inputSchema;
-  const listed = around.catalog.at(name, facts.startMs);
+  const listed = draftContext.catalog.at(name, facts.startMs);
   const definition = gate?.annotations ? { ...listed, annotations: gate.annotations } : listed;
 
   const call: Call = {
     id: facts.id,
     spanId: facts.id,
     name,
-    server: toolFact(group, "server") ?? relayed?.server ?? serverOf(group, around),
+    server: toolFact(group, "server") ?? relayed?.server ?? serverOf(group, draftContext),
     startMs: facts.startMs,
     endMs: facts.endMs,
     arguments: bestArguments(atClient, atFramework, atServer, exchange?.arguments),
@@ -139,9 +136,9 @@ export function draftOfGroup(group: Group, exchange: Exchange | undefined, aroun
   return { call, group, exchange, shownOn: exchange?.answeredOn };
 }
 
-export function draftOfExchange({ exchange, on: shownOn }: Shown, around: Surroundings): Draft {
+export function draftOfExchange({ exchange, on: shownOn }: SpanlessCall, draftContext: DraftContext): Draft {
   const { key, name = NO_NAME, proposedMs, answeredMs } = exchange.facts;
-  const relayed = readRelayed(exchange, name, around);
+  const relayed = readRelayed(exchange, name, draftContext);
   const isAnswered = answeredMs !== undefined;
   const gathered = gatherEvidence(undefined, addOffer([], exchange), exchange.facts.evidence);
   const startMs = Math.min(exchange.proposedOn?.facts.endMs ?? proposedMs ?? Infinity, answeredMs ?? Infinity);
@@ -156,7 +153,7 @@ export function draftOfExchange({ exchange, on: shownOn }: Shown, around: Surrou
     proposedArguments: exchange.arguments,
     result: relayed?.result,
     hints: NO_HINTS,
-    definition: around.catalog.at(name, startMs),
+    definition: draftContext.catalog.at(name, startMs),
     evaluations: [],
     ...gathered,
     ending: !isAnswered && gathered.ending === "unknown" ? "unanswered" : gathered.ending,

@@ -2,7 +2,7 @@ import type { Json } from "../../base/json/json.ts";
 import { parseEmbedded } from "../dialects/embedded.ts";
 import type { Proposal, Response } from "../dialects/messages.ts";
 import type { Evidence } from "../evidence/evidence.ts";
-import { shortened, type Judgement, type Node } from "./facts.ts";
+import { shortened, type GivenVerdict, type Node } from "./facts.ts";
 import { Queues } from "./tree.ts";
 
 /** A call as the conversation shows it: what the model proposed and what it was told. This part is remembered. */
@@ -19,7 +19,7 @@ export interface ExchangeFacts {
   evidence?: Evidence[];
   /** The tool span that ran it. */
   joinedTo?: string;
-  judgement?: Judgement;
+  judgement?: GivenVerdict;
 }
 
 export interface Exchange {

@@ -30,13 +30,13 @@ import { evidenceOfMessage, evidenceOfRpcCode, evidenceOfType } from "../evidenc
 import { distinctEvidence, hasCause, isStop, type Evidence } from "../evidence/evidence.ts";
 
 /** The verdict that a call was last given. */
-export interface Judgement {
+export interface GivenVerdict {
   readonly spanId: string;
   /** Absent where it is `spanId`. */
   readonly callId?: string;
-  /** After a correction, where its first verdict went. Each names this span, so that a reader need not follow a chain. */
+  /** Set by a correction: the span of the call's first verdict, which every correction names in `supersedes`. */
   readonly firstSpanId?: string;
-  /** What it rested on. Later evidence that leaves this unchanged is not worth a correction. */
+  /** A summary of its evidence. Late spans cause a correction only if they change this. */
   readonly basis: string;
 }
 
@@ -65,7 +65,7 @@ export interface Facts {
   readonly evidence?: readonly Evidence[];
   readonly hints?: Hints;
   readonly evaluations?: readonly Evaluation[];
-  judgement?: Judgement;
+  judgement?: GivenVerdict;
 }
 
 /** A span of this part of the trace, or the facts of one that has left. */

@@ -1,6 +1,6 @@
 import type { Cause } from "../dialects/cause.ts";
 import type { Write } from "./call.ts";
-import { DOOR_STATUSES, isRemote, isServersError, settle } from "../evidence/ending.ts";
+import { GATEWAY_STATUSES, isRemote, isServersError, settle } from "../evidence/ending.ts";
 import type { Facts } from "./facts.ts";
 import { byStart, CLOCK_SLACK_MS, type Group, type Member } from "./groups.ts";
 import { asDownstream, asSuspected, hasCause, isStop, type Ending, type Evidence } from "../evidence/evidence.ts";
@@ -11,11 +11,11 @@ interface Gathered {
   readonly writes: readonly Write[];
 }
 
-/** A server span can show these of its own request. */
+/** On an MCP server's span these are about the request that it served, and not about one that the tool made. */
 const SERVERS_OWN = new Set<Cause>(["http_status", "invalid_token", "insufficient_scope"]);
 /** These can still happen after a response has begun. */
 const MID_RESPONSE = new Set<Cause>(["timeout", "connection_lost", "network"]);
-/** A server need not offer a stream, a session's end or metadata. */
+/** How an MCP server declines an optional request: for a stream, a session's end or metadata. That is no failure. */
 const DECLINED_EXTRAS = new Set(["400", "404", "405"]);
 /** These say that a request failed, and not how. */
 const VAGUE = new Set<Cause>(["exception", "failure", "cancelled", "message"]);
@@ -35,7 +35,7 @@ export function ownEvidence(tools: readonly Member[]): Evidence[] {
   const evidence: Evidence[] = [];
   for (const { node, isInServer } of tools) {
     const { id, tool } = node.facts;
-    // A step that waited, and that another followed, waits no more.
+    // Only the call's last span can say that it is still waiting.
     if (tool?.role === "part" && node !== tools.at(-1)?.node && hasCause(node.facts.evidence ?? [], "waiting"))
       continue;
     for (const each of node.facts.evidence ?? []) {
@@ -54,7 +54,6 @@ export function ownEvidence(tools: readonly Member[]): Evidence[] {
 
 /** The requests that failed and were not followed by one that worked, latest first. */
 function lastFailures(requests: readonly Facts[]): Facts[] {
-  if (!requests.some(hasFailed)) return [];
   let recoveredMs = -Infinity;
   for (const facts of requests) {
     if (!facts.request?.aside && !hasFailed(facts)) recoveredMs = Math.max(recoveredMs, facts.startMs);
@@ -92,11 +91,11 @@ function evidenceOfRequests(members: readonly Member[], own: readonly Evidence[]
   if (toMcp[0]) evidence.push({ cause: "mcp_client", spanId: toMcp[0].id });
   const failures = lastFailures(direct);
   for (const item of failures.flatMap(evidenceOfOwnRequest)) {
-    const isAtDoor =
+    const isAtGateway =
       isRemote(item) &&
       item.cause !== "timeout" &&
-      (item.cause !== "http_status" || DOOR_STATUSES.has(item.code ?? ""));
-    evidence.push(asSuspected(isMcp || isAtDoor ? item : asDownstream(item)));
+      (item.cause !== "http_status" || GATEWAY_STATUSES.has(item.code ?? ""));
+    evidence.push(asSuspected(isMcp || isAtGateway ? item : asDownstream(item)));
   }
   const answered = direct.findLast((facts) => !facts.request?.aside && hasCause(facts.evidence ?? [], "http_answered"));
   if (answered && failures.length === 0) evidence.push({ cause: "http_answered", spanId: answered.id });
@@ -165,7 +164,5 @@ export function gatherEvidence(
       : unmarkedFailure(evidence, requests, hasResult);
   if (unmarked) evidence.push({ cause: "failure", spanId: unmarked.spanId, inText: true });
   for (const item of requests) evidence.push(item);
-  const settled = settle(evidence);
-  const writes = group && hasRequests ? writesOf(group.members) : [];
-  return { ending: settled.ending, evidence: settled.evidence, writes };
+  return { writes: group ? writesOf(group.members) : [], ...settle(evidence) };
 }

@@ -123,7 +123,7 @@ function findTwins(groups: readonly Group[]): Map<Node, string> {
 }
 
 /**
- * Some frameworks do not make their tool span the active one, so the MCP span of the same call hangs elsewhere. It is
+ * Some frameworks do not make their tool span the active one, so the same call's MCP span has another parent. It is
  * known by its name and by running within the framework's span.
  */
 function findAdoptions(groups: readonly Group[]): Map<Node, string> {

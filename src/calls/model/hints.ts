@@ -42,15 +42,15 @@ export function readHints(attributes: Attributes): Hints | undefined {
 
 /** Results as events, as the conventions have them, and as attributes of an evaluator's own span. */
 export function readEvaluations(span: Span): Evaluation[] | undefined {
-  let evaluations: Evaluation[] | undefined;
+  const evaluations: Evaluation[] = [];
   const add = (attributes: Attributes, time: bigint): void => {
     const name = stringAt(attributes, "gen_ai.evaluation.name");
     if (name === undefined) return;
     const label = stringAt(attributes, "gen_ai.evaluation.score.label");
     const score = numberAt(attributes, "gen_ai.evaluation.score.value");
-    (evaluations ??= []).push({ name, label, score, timeMs: toMs(time) });
+    evaluations.push({ name, label, score, timeMs: toMs(time) });
   };
   add(span.attributes, span.endTimeUnixNano);
   for (const event of span.events) add(event.attributes, event.timeUnixNano || span.endTimeUnixNano);
-  return evaluations;
+  return evaluations.length > 0 ? evaluations : undefined;
 }

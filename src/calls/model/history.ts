@@ -1,12 +1,12 @@
 import { hash } from "node:crypto";
 import { isJsonObject, type Json } from "../../base/json/json.ts";
+import { append } from "../../base/util/group-by.ts";
 import { readDefinitions, type Definitions } from "../dialects/definitions.ts";
 import { parseEmbedded } from "../dialects/embedded.ts";
 import { FlatList } from "../dialects/flattened.ts";
 import { readMessages, type Proposal, type Response, type Utterance } from "../dialects/messages.ts";
 import { contentOf, type Recorded } from "../dialects/turns.ts";
 import { REFUSED_BY_FRAMEWORK } from "../evidence/error-tables.ts";
-import { append } from "./tree.ts";
 
 /** An utterance, and for a proposal or a response the key that is the same in every history that repeats it. */
 export interface Entry {
@@ -49,7 +49,7 @@ function isEndOfMessages(text: string, at: number): boolean {
 }
 
 /** One conversation, read as it grows. Each model turn repeats all earlier ones, and only what is new is parsed. */
-export class History {
+export class MessageHistory {
   /** The tools in the request that holds the messages, where it is more than a list of them. */
   offered: Definitions | undefined;
   #recorded: Recorded | undefined;
@@ -86,13 +86,13 @@ export class History {
 
   /** The model's reply. It does not become part of the history until a later turn repeats it. */
   reply(recorded: Json): Entry[] {
-    const branch = new History();
+    const branch = new MessageHistory();
     branch.#opening = this.#opening;
     const parsed = parseEmbedded(recorded);
     const entries = branch.#read(parsed, "assistant", this.#occurrences);
     const lastAsked = entries.findLastIndex(({ utterance }) => utterance.kind === "user");
     // An agent's output may be the whole conversation, which numbers its calls by itself.
-    return lastAsked === -1 ? entries : new History().#read(parsed, "assistant").slice(lastAsked + 1);
+    return lastAsked === -1 ? entries : new MessageHistory().#read(parsed, "assistant").slice(lastAsked + 1);
   }
 
   /** The messages that were put at the end of the list, where that is all that changed. A request may hold the list. */

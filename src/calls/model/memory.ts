@@ -17,7 +17,7 @@ const schema = z.object({
   /** `RememberedDefinitions` as JSON text, since a schema may hold an integer that `JSON.stringify` refuses. */
   definitions: z.string().optional(),
   hasSeenRoot: z.boolean(),
-  /** Spans that started up to this time were let go to make room. */
+  /** Spans that started up to this time were dropped to make room. */
   forgottenUntilMs: z.number().optional(),
 });
 

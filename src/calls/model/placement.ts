@@ -1,12 +1,12 @@
 import { stringAt, type Attributes } from "../../base/model/common.ts";
 import { newEvent, type Span } from "../../base/model/span.ts";
+import { append } from "../../base/util/group-by.ts";
 import { CALL_EVENT } from "../../sdk/attributes/judged-calls.ts";
 import type { Call, TracedCall } from "./call.ts";
 import { diagnose } from "../evidence/diagnose.ts";
 import type { Draft } from "./drafts.ts";
-import type { Judgement } from "./facts.ts";
+import type { GivenVerdict } from "./facts.ts";
 import { toolFact } from "./groups.ts";
-import { append } from "./tree.ts";
 
 function basisOf(call: Call): string {
   const { ending, hints, evaluations, gate } = call;
@@ -26,14 +26,14 @@ function basisOf(call: Call): string {
   ].join();
 }
 
-const judgementOf = ({ group, exchange }: Draft): Judgement | undefined =>
+const judgementOf = ({ group, exchange }: Draft): GivenVerdict | undefined =>
   group?.tools.find(({ node }) => node.facts.judgement)?.node.facts.judgement ?? exchange?.facts.judgement;
 
 /** Decides where each call's verdict goes in one part of a trace. */
 export class Placer {
   readonly #forgottenUntilMs: number;
   /** The events that a pipeline before this one added, and that no call here has taken yet. */
-  #events: Map<Span, Map<string, Attributes[]>> | undefined;
+  readonly #events = new Map<Span, Map<string, Attributes[]>>();
 
   constructor(forgottenUntilMs: number) {
     this.#forgottenUntilMs = forgottenUntilMs;
@@ -82,7 +82,7 @@ export class Placer {
   }
 
   #eventFor(span: Span, name: string, modelCallId: string | undefined): Attributes {
-    let untaken = (this.#events ??= new Map<Span, Map<string, Attributes[]>>()).get(span);
+    let untaken = this.#events.get(span);
     if (!untaken) {
       this.#events.set(span, (untaken = new Map()));
       for (const { name: eventName, attributes } of span.events.toReversed()) {

@@ -9,7 +9,7 @@ const MAX_MESSAGES = 16;
 const REMOTE_PARENT = 0x200;
 
 /** What the rest of a run says of a proposal that has neither a span nor a response. */
-class Aftermath {
+class UnansweredEvidence {
   readonly #messages = new Map<string, string>();
   readonly #byId: ReadonlyMap<string, Node>;
   readonly #pause: Node | undefined;
@@ -47,19 +47,23 @@ const endsARun = ({ facts, span }: Node): boolean =>
   !!facts.isEntry || ((span?.flags ?? 0) & REMOTE_PARENT) !== 0 || (!facts.request && !!facts.evidence?.some(isStop));
 
 /** A call with no span, and the span in this part of the trace that is to carry its verdict. */
-export interface Shown {
+export interface SpanlessCall {
   readonly exchange: Exchange;
   readonly on: Node;
 }
 
 /** A proposal with no answer may be a call that is still running, so it is left out until its run is over. */
-export function shownHere(spanless: readonly Exchange[], nodes: readonly Node[], hasSeenRoot: boolean): Shown[] {
+export function spanlessCalls(
+  spanless: readonly Exchange[],
+  nodes: readonly Node[],
+  hasSeenRoot: boolean,
+): SpanlessCall[] {
   if (spanless.length === 0) return [];
   const outside = nodes.filter((node) => node.span && !node.group);
   const byId = new Map(outside.map((node) => [node.facts.id, node]));
   const root = outside.find(({ span }) => span && isRoot(span));
-  const others = new Aftermath(outside, byId);
-  return spanless.flatMap((exchange): Shown[] => {
+  const others = new UnansweredEvidence(outside, byId);
+  return spanless.flatMap((exchange): SpanlessCall[] => {
     const { answeredOn, proposedOn, facts } = exchange;
     if (facts.answeredMs !== undefined) {
       const on = answeredOn ?? proposedOn;
@@ -67,7 +71,7 @@ export function shownHere(spanless: readonly Exchange[], nodes: readonly Node[],
     }
     const aftermath = others.evidenceOf(exchange);
     const witness = byId.get(aftermath[0]?.spanId ?? "");
-    // What an earlier part showed of its fate stands, unless this one shows more.
+    // Evidence from an earlier part of the trace is kept, unless a span in this part says what happened.
     if (witness || !facts.judgement) facts.evidence = aftermath;
     const on = proposedOn ?? witness ?? (facts.judgement ? undefined : root);
     const isOver = on && (hasSeenRoot || witness || facts.judgement || endsARun(on.top ?? on));

@@ -36,12 +36,6 @@ export function descend<Item, State>(
   for (const branch of branches) if (!branch.isVisited) walk(branch);
 }
 
-export function append<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
-  const list = lists.get(key);
-  if (list) list.push(item);
-  else lists.set(key, [item]);
-}
-
 /** Lists that are consumed from the front. An item that is passed over is gone, so all searches together are linear. */
 export class Queues<Item> {
   readonly #lists = new Map<string, { readonly items: Item[]; front: number }>();

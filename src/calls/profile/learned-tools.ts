@@ -29,7 +29,7 @@ export class LearnedTools {
   /** A path that is fit to keep: any step that is no name is hashed. */
   readonly safePath: (path: string) => string;
   readonly hash: (text: string) => string;
-  /** The same hash, remembered, for text that is made of names alone. */
+  /** `hash`, cached. Only for names and tool definitions, never for content. */
   readonly hashName: (name: string) => string;
   /** Without it, nothing outlives the process. */
   storage: ProfileStorage | undefined;
@@ -73,7 +73,7 @@ export class LearnedTools {
     return [...this.#tools.values()];
   }
 
-  /** Stores what was learned, and lets go of it, so that what other processes have learned is read next time. */
+  /** Stores what was learned, and drops it from memory, so that what other processes have learned is read next time. */
   save(): void {
     if (!this.storage) return;
     for (const [key, tool] of this.#tools) this.#evicted.set(key, tool);

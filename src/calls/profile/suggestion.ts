@@ -23,11 +23,11 @@ const nameOf = ({ other }: Agreement): string => parseToolKey(other.tool)[1];
 export function suggestionsFor(tool: LearnedTool): Suggestion[] {
   if (tool.shape.runs < SURE_RUNS) return [];
   const entity = entityOf(tool);
-  return [writerOf(tool), entity, fieldsOf(tool), entity && mayChangeOf(tool)].filter((one) => one !== undefined);
+  return [readOnlyOf(tool), entity, fieldsOf(tool), entity && mayChangeOf(tool)].filter((one) => one !== undefined);
 }
 
 /** It never says `read_only: true`, which would let a failed call be retried: traffic cannot show that. */
-function writerOf(tool: LearnedTool): Suggestion | undefined {
+function readOnlyOf(tool: LearnedTool): Suggestion | undefined {
   const writes = guessedWrites(tool.name, tool);
   const { yes, no } = tool.changesReads;
   const asWriter = (evidence: string): Suggestion => ({ key: "read_only", value: false, evidence: [evidence] });

@@ -1,10 +1,10 @@
 import { z } from "zod";
 import type { Span } from "../../base/model/span.ts";
 import type { Trace } from "../../base/model/trace.ts";
+import { append } from "../../base/util/group-by.ts";
 import type { TracedCall } from "../../calls/model/call.ts";
 import { callsOf } from "../../calls/model/calls-of.ts";
 import { contentOf, type CallContent } from "../../calls/model/content.ts";
-import { append } from "../../calls/model/tree.ts";
 import { typeOf, type Config, type PipelineConfig } from "../../engine/config/config.ts";
 import type { FinishedRun } from "../../judge/verdicts/finished-run.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";

@@ -6,7 +6,7 @@ import { errorCode } from "../../base/util/errors.ts";
 import { REQUIRED_SCOPE } from "../../calls/evidence/error-tables.ts";
 import { addressOfUrl } from "../../platform/net/address.ts";
 import { mediaType } from "../../sdk/settings/headers.ts";
-import { readUpTo } from "../bounded.ts";
+import { readUpTo } from "../../base/util/read-up-to.ts";
 import { credentialsIn } from "../credentials.ts";
 import { eventRelay, eventText } from "./events.ts";
 import { errorMessage, INTERNAL_ERROR } from "./messages.ts";

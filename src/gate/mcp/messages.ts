@@ -27,7 +27,7 @@ export const errorMessage = (id: Id | undefined, code: number, problem: string):
 export const resultMessage = (id: Id, result: JsonObject): string => stringifyJson({ jsonrpc: "2.0", id, result });
 
 /** The one shape that clients of every revision accept, whatever output schema the tool has. */
-export const refusalResult = (text: string): JsonObject => ({
+export const denialResult = (text: string): JsonObject => ({
   resultType: "complete",
   isError: true,
   content: [{ type: "text", text }],
@@ -37,10 +37,10 @@ export const refusalResult = (text: string): JsonObject => ({
 const REFUSED = 403;
 
 /** A legacy client that asked for a task accepts only a task or an error. */
-export const refusalMessage = (id: Id, text: string, { task }: JsonObject): string =>
+export const denialMessage = (id: Id, text: string, { task }: JsonObject): string =>
   isJsonObject(task)
     ? stringifyJson({ jsonrpc: "2.0", id, error: { code: REFUSED, message: text } })
-    : resultMessage(id, refusalResult(text));
+    : resultMessage(id, denialResult(text));
 
 const ID = String.raw`"id"\s*:\s*(-?(?:0|[1-9]\d{0,14})|"[^"\\\0-\x1f]{0,128}")\s*`;
 const SIMPLE_MEMBER = String.raw`"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*`;

@@ -25,7 +25,7 @@ import {
   INVALID_REQUEST,
   isId,
   objectAt,
-  refusalMessage,
+  denialMessage,
   resultMessage,
   salvageId,
   withMember,
@@ -269,7 +269,7 @@ export class Relay {
       }
       const { id } = request;
       const answer =
-        decision === "ended" ? question && resultMessage(id, question) : refusalMessage(id, decision.text, params);
+        decision === "ended" ? question && resultMessage(id, question) : denialMessage(id, decision.text, params);
       if (!answer) return channel.drop();
       this.#open.delete(String(id));
       channel.toClient(answer, "answer");

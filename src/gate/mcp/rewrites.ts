@@ -2,13 +2,13 @@
 import { isJsonObject, stringifyJson, type Json, type JsonObject } from "../../base/json/json.ts";
 import type { Outcome } from "../gated-call.ts";
 import { traceparentOf, type Parent } from "../spans.ts";
-import { objectAt, refusalResult, withMember } from "./messages.ts";
+import { objectAt, denialResult, withMember } from "./messages.ts";
 
 const FLAG_KEY = "spanward/verdict";
 
 /** `path` leads to the tool's result. */
 export function withOutcome(text: string, path: string[], { withheld, flag }: Outcome): string {
-  if (withheld) return withMember(text, path, stringifyJson(refusalResult(withheld.text)));
+  if (withheld) return withMember(text, path, stringifyJson(denialResult(withheld.text)));
   return flag ? withMember(text, [...path, "_meta", FLAG_KEY], JSON.stringify(flag)) : text;
 }
 

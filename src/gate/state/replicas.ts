@@ -25,7 +25,7 @@ const MAX_SIZE = 2 ** 17;
 const SIZE_OF_EMPTY_RUN = 32;
 /** A very large run counts as this much, so that it can stay. The log's own limit bounds such runs. */
 const MAX_SIZE_OF_RUN = MAX_SIZE / 8;
-/** A memory forgets only by being built again, which a long run must not pay for on every call. */
+/** Expired entries leave a copy only when it is rebuilt. This many rebuilds in each `remember` period are the most. */
 const REBUILDS_PER_REMEMBER = 10;
 
 /** This process's copies of the memories that a `RunLog` holds. */

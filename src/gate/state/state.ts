@@ -2,7 +2,7 @@ import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { StateFolder } from "../../base/keys/state-folder.ts";
 import { errorCode, UserError } from "../../base/util/errors.ts";
-import type { HeldCall } from "../../judge/calibration/memory.ts";
+import type { HashedCall } from "../../judge/calibration/memory.ts";
 import type { CallValues } from "../../judge/flow/known-values.ts";
 import type { Database } from "../../platform/store/database.ts";
 import { versionedFolder } from "../../platform/store/format.ts";
@@ -37,7 +37,7 @@ export class GateState {
   /** Written on every call, and so not flushed to disk. */
   readonly calls: SharedDatabase;
   /** What each run's results said, to find contradictions. */
-  readonly results: RunLog<HeldCall>;
+  readonly results: RunLog<HashedCall>;
   /** The values that each run's calls held, to find flows. */
   readonly values: RunLog<CallValues>;
   readonly marks: TtlStore<Mark>;

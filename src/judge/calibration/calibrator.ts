@@ -12,12 +12,12 @@ import type { ToolContracts } from "../../sdk/tools/contracts.ts";
 import { Comparison } from "./contradictions.ts";
 import { effectOf, isAnswered, isWrite } from "./effect.ts";
 import { saysNothingFound } from "./empty-answer.ts";
-import { History } from "./history.ts";
-import { ResultHasher, type Subject } from "./hold.ts";
+import { ResultIndex } from "./result-index.ts";
+import { ResultHasher, type CallWithTool } from "./result-hasher.ts";
 import { Learner, type LastingChange } from "./learning.ts";
-import type { HeldCall, ResultMemory } from "./memory.ts";
+import type { HashedCall, ResultMemory } from "./memory.ts";
 import type { Policy } from "./policy.ts";
-import { RuleInputs, type Circumstances } from "./rule-inputs.ts";
+import { RuleInputs, type CallContext } from "./rule-inputs.ts";
 import { choosesShape, rounded, scoresOf, type Scores } from "./scores.ts";
 import { decide, type Decision } from "./tier.ts";
 
@@ -47,24 +47,24 @@ export class Calibrator {
    */
   calibrate(
     call: Call,
-    circumstances: Circumstances,
+    circumstances: CallContext,
     memory: ResultMemory,
-    beforeComparing?: (held: HeldCall) => void,
+    beforeComparing?: (hashed: HashedCall) => void,
   ): Calibration {
     const { layer } = circumstances;
     const subject = this.#subjectOf(call, circumstances);
     const { learned } = subject;
     const answered = isAnswered(call, layer);
-    const history = History.of(memory);
+    const history = ResultIndex.of(memory);
     const judgedBefore = history.call(call.id);
-    const { held, comparison } = judgedBefore
-      ? { held: judgedBefore, comparison: undefined }
+    const { hashed, comparison } = judgedBefore
+      ? { hashed: judgedBefore, comparison: undefined }
       : this.#compare(subject, answered, memory, beforeComparing);
 
     const scores = answered ? scoresOf(call, subject.contract, isWrite(subject.effect)) : undefined;
     const { shape, gap } = (scores && learned && this.#compareShape(call, scores, learned)) ?? {};
     const judged: Calibration = scores
-      ? this.#judge(subject, circumstances, withGap(scores, gap), held)
+      ? this.#judge(subject, circumstances, withGap(scores, gap), hashed)
       : { tier: "unscored" };
     if (!learned || circumstances.seenBefore) return judged;
 
@@ -72,11 +72,11 @@ export class Calibrator {
     const ending = answered ? "answered" : layer.failed ? "failed" : "neither";
     const isDoubted = judged.tier === "review" || judged.tier === "block";
     const [definition, service] = [definitionOf(call, circumstances), serviceOf(circumstances)];
-    const lesson = { held, definition, service, ending, shape, gap, comparison, isDoubted } as const;
-    return Object.assign(judged, { runsSeen }, this.#describe(this.#learner?.learn(lesson, history)));
+    const observation = { hashed, definition, service, ending, shape, gap, comparison, isDoubted } as const;
+    return Object.assign(judged, { runsSeen }, this.#describe(this.#learner?.learn(observation, history)));
   }
 
-  #subjectOf(call: Call, circumstances: Circumstances): Subject {
+  #subjectOf(call: Call, circumstances: CallContext): CallWithTool {
     const contract = this.#tools.for(call.name);
     // A tool with no server is a function of the service that calls it.
     const tool = toolKey(contract.server ?? call.server ?? serviceOf(circumstances), call.name);
@@ -86,20 +86,20 @@ export class Calibrator {
   }
 
   #compare(
-    subject: Subject,
+    subject: CallWithTool,
     answered: boolean,
     memory: ResultMemory,
-    beforeComparing?: (held: HeldCall) => void,
-  ): { held: HeldCall; comparison: Comparison } {
-    const { held, isCut } = (memory.usesSipHash ? this.#sipHasher : this.#hasher).hold(subject, answered);
-    const isWorthKeeping = held.records.length > 0 || held.effect !== "read";
-    if (isWorthKeeping) beforeComparing?.(held);
-    const history = History.of(memory);
-    const comparison = new Comparison(held, history, memory.usesSipHash ? undefined : this.#learned);
+    beforeComparing?: (hashed: HashedCall) => void,
+  ): { hashed: HashedCall; comparison: Comparison } {
+    const { hashed, isCut } = (memory.usesSipHash ? this.#sipHasher : this.#hasher).hash(subject, answered);
+    const isWorthKeeping = hashed.records.length > 0 || hashed.effect !== "read";
+    if (isWorthKeeping) beforeComparing?.(hashed);
+    const history = ResultIndex.of(memory);
+    const comparison = new Comparison(hashed, history, memory.usesSipHash ? undefined : this.#learned);
     const overflowed = memory.overflowed ?? (isCut || undefined);
-    held.outcome = { conflict: comparison.conflict, skipped: comparison.skipped || undefined, overflowed };
-    if (isWorthKeeping) history.add(held);
-    return { held, comparison };
+    hashed.outcome = { conflict: comparison.conflict, skipped: comparison.skipped || undefined, overflowed };
+    if (isWorthKeeping) history.add(hashed);
+    return { hashed, comparison };
   }
 
   /** Undefined for an empty answer, and where the call decided the shape. */
@@ -116,10 +116,10 @@ export class Calibrator {
   }
 
   #judge(
-    { call, contract }: Subject,
-    circumstances: Circumstances,
+    { call, contract }: CallWithTool,
+    circumstances: CallContext,
     scores: Scores,
-    { outcome }: HeldCall,
+    { outcome }: HashedCall,
   ): Calibration {
     const { completeness, currency } = scores;
     const { conflict, skipped } = outcome;
@@ -166,10 +166,10 @@ export class Calibrator {
   }
 }
 
-const serviceOf = ({ resource }: Circumstances): string => stringAt(resource, "service.name") ?? "";
+const serviceOf = ({ resource }: CallContext): string => stringAt(resource, "service.name") ?? "";
 
 /** Where no list of tools describes it, its own span may. */
-const definitionOf = ({ definition }: Call, { attributes }: Circumstances): ToolDefinition => ({
+const definitionOf = ({ definition }: Call, { attributes }: CallContext): ToolDefinition => ({
   description: stringAt(attributes, "gen_ai.tool.description") ?? stringAt(attributes, "tool.description"),
   ...definition,
 });

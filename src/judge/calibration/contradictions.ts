@@ -11,17 +11,17 @@ import {
   isSameTool,
   outdatedValues,
   previousAnswer,
-  type History,
+  type ResultIndex,
   type Statement,
-} from "./history.ts";
-import type { Conflict, HeldCall, HeldFact } from "./memory.ts";
+} from "./result-index.ts";
+import type { Conflict, HashedCall, HashedFact } from "./memory.ts";
 
 const MAX_CONFLICT_FIELDS = 16;
 /** How many compared fields of one result the profiles learn from. */
 const MAX_LEARNED_FIELDS = 512;
 
 interface Disagreement extends FieldPair {
-  readonly earlier: HeldCall;
+  readonly earlier: HashedCall;
   readonly basis: Basis;
 }
 
@@ -29,7 +29,7 @@ interface Disagreement extends FieldPair {
 export interface Reread {
   readonly earlier: Statement;
   readonly now: Statement;
-  readonly writes: readonly HeldCall[];
+  readonly writes: readonly HashedCall[];
 }
 
 /** One result against the earlier ones: the verdict, and what the tools' profiles can learn from it. */
@@ -41,7 +41,7 @@ export class Comparison {
   readonly #disagreements: Disagreement[] = [];
   readonly #learned: LearnedTools | undefined;
 
-  constructor(call: HeldCall, history: History, learned: LearnedTools | undefined) {
+  constructor(call: HashedCall, history: ResultIndex, learned: LearnedTools | undefined) {
     this.#learned = learned;
     this.skipped = isWrite(call.effect);
     // What a write reports is the new truth.
@@ -79,8 +79,8 @@ export class Comparison {
   #compare(
     earlier: Statement,
     now: Statement,
-    between: readonly HeldCall[],
-    isOutdated: (said: Statement, fact: HeldFact) => boolean,
+    between: readonly HashedCall[],
+    isOutdated: (said: Statement, fact: HashedFact) => boolean,
   ): void {
     const isDeclared = isDeclaredSame(earlier, now);
     // With a contract, no other id matters.
@@ -119,7 +119,7 @@ export class Comparison {
     return this.#movesByItself(now, fact) || this.#movesByItself(earlier, other) ? undefined : "inferred";
   }
 
-  #movesByItself({ call }: Statement, { path }: HeldFact): boolean {
+  #movesByItself({ call }: Statement, { path }: HashedFact): boolean {
     const learned = this.#learned;
     return learned !== undefined && movingFields(learned.get(call.tool)).includes(learned.safePath(path));
   }
@@ -128,14 +128,14 @@ export class Comparison {
 const isDeclaredSame = ({ record: a }: Statement, { record: b }: Statement): boolean =>
   a.standing === "declared" && b.standing === "declared" && isSameKind(a, b);
 
-/** Any call that may have written ends a guess. It takes a known write to end what was declared. */
-function afterWrites(basis: Basis | undefined, writes: readonly HeldCall[]): Basis | undefined {
+/** A write in between may explain a difference. One that is only guessed weakens a declared conflict to `inferred`. */
+function afterWrites(basis: Basis | undefined, writes: readonly HashedCall[]): Basis | undefined {
   if (writes.length === 0) return basis;
   return basis === "declared" && writes.every(({ effect }) => effect !== "write") ? "inferred" : undefined;
 }
 
 /** The earlier result was doubted for differing from this tool, which now only says the same again. */
-function isRepeatOfDoubt(earlier: Statement, now: Statement, { path }: HeldFact, basis: Basis): boolean {
+function isRepeatOfDoubt(earlier: Statement, now: Statement, { path }: HashedFact, basis: Basis): boolean {
   const { conflict } = earlier.call.outcome;
   return basis !== "declared" && conflict?.tool === now.call.tool && conflict.fields.includes(path);
 }

@@ -2,16 +2,16 @@
 import { groupBy } from "../../base/util/group-by.ts";
 import type { Agreement, FieldComparison, FieldRef } from "../../calls/profile/agreements.ts";
 import type { LearnedTools } from "../../calls/profile/learned-tools.ts";
-import { isSameKind, type Statement } from "./history.ts";
-import type { HeldFact } from "./memory.ts";
+import { isSameKind, type Statement } from "./result-index.ts";
+import type { HashedFact } from "./memory.ts";
 
 /** A value that more fields of a record share, as `true` may be, points to none of them. */
 const MAX_ALIKE = 4;
 
 /** A field of the new result, and one of an earlier result that may state the same fact. */
 export interface FieldPair {
-  readonly fact: HeldFact;
-  readonly other: HeldFact;
+  readonly fact: HashedFact;
+  readonly other: HashedFact;
   /** What earlier runs have shown of the two. */
   readonly agreement?: Agreement | undefined;
 }
@@ -39,7 +39,7 @@ export function pairsOf(earlier: Statement, now: Statement, learned: LearnedTool
   for (const fact of now.record.facts) {
     const field = learned.safePath(fact.path);
     const known = agreements.filter(({ own }) => own.field === field);
-    const agreementWith = ({ path }: HeldFact) => known.find(({ other }) => other.field === learned.safePath(path));
+    const agreementWith = ({ path }: HashedFact) => known.find(({ other }) => other.field === learned.safePath(path));
     const namesake = byName.get(fact.name);
     if (namesake) {
       pairs.push({ fact, other: namesake, agreement: agreementWith(namesake) });
@@ -64,7 +64,7 @@ export function asComparison(
   const sameName = fact.name === other.name;
   const canBeDeclared = sameName && isSameKind(earlier.record, now.record);
   const qualifiers = now.record.qualifiedBy.filter((key) => earlier.record.qualifiedBy.includes(key));
-  const refTo = ({ call, record }: Statement, { path }: HeldFact): FieldRef => {
+  const refTo = ({ call, record }: Statement, { path }: HashedFact): FieldRef => {
     const at = learned.safePath(record.at);
     const entity = canBeDeclared ? [...at.slice(at.indexOf("#") + 1).split(","), ...qualifiers] : undefined;
     return { tool: call.tool, record: at, field: learned.safePath(path), entity };

@@ -15,8 +15,8 @@ import type { ToolDefinition } from "../../calls/dialects/definitions.ts";
 import type { ToolChange } from "../../sdk/attributes/calibration.ts";
 import { schemaHash } from "../schemas/hash.ts";
 import type { Comparison, Reread } from "./contradictions.ts";
-import type { History } from "./history.ts";
-import type { HeldCall } from "./memory.ts";
+import type { ResultIndex } from "./result-index.ts";
+import type { HashedCall } from "./memory.ts";
 
 /** A change of a tool that has been accepted as its new normal. */
 export interface LastingChange {
@@ -26,8 +26,8 @@ export interface LastingChange {
 }
 
 /** A call that has been judged. */
-export interface Lesson {
-  readonly held: HeldCall;
+export interface Observation {
+  readonly hashed: HashedCall;
   readonly definition: ToolDefinition | undefined;
   readonly service: string;
   readonly ending: "answered" | "failed" | "neither";
@@ -45,31 +45,35 @@ export class Learner {
     this.#tools = tools;
   }
 
-  learn(lesson: Lesson, history: History): LastingChange | undefined {
-    const { held, ending, comparison, isDoubted } = lesson;
-    const tool = this.#tools.get(held.tool);
+  learn(observation: Observation, history: ResultIndex): LastingChange | undefined {
+    const { hashed, ending, comparison, isDoubted } = observation;
+    const tool = this.#tools.get(hashed.tool);
     const firstInRun: OncePerRun = (key) => history.isFirstCount(this.#tools.hashName(key));
-    const once: OncePerRun = (key) => firstInRun(held.tool + key);
-    if (ending !== "neither") countCall(tool, ending === "failed", held.endMs - held.startMs);
+    const once: OncePerRun = (key) => firstInRun(hashed.tool + key);
+    if (ending !== "neither") countCall(tool, ending === "failed", hashed.endMs - hashed.startMs);
     if (!isDoubted) for (const reread of comparison?.rereads ?? []) this.#learnFromReread(tool, reread, once);
     const changes = [
-      this.#learnShape(tool, lesson, once),
-      this.#learnAgreements(tool, lesson, firstInRun),
-      this.#learnDefinition(tool, lesson, once),
+      this.#learnShape(tool, observation, once),
+      this.#learnAgreements(tool, observation, firstInRun),
+      this.#learnDefinition(tool, observation, once),
     ];
-    this.#tools.keep(held.tool, tool);
+    this.#tools.keep(hashed.tool, tool);
     return changes.find(Boolean);
   }
 
-  #learnShape(tool: LearnedTool, { held, shape, gap, isDoubted }: Lesson, once: OncePerRun): LastingChange | undefined {
+  #learnShape(
+    tool: LearnedTool,
+    { hashed, shape, gap, isDoubted }: Observation,
+    once: OncePerRun,
+  ): LastingChange | undefined {
     if (gap && gap.completeness < 1) {
-      const sinceMs = countGap(tool.shape, gap, held.startMs, once);
+      const sinceMs = countGap(tool.shape, gap, hashed.startMs, once);
       const kind = gap.isText ? "text_result" : "fields_dropped";
       return sinceMs === undefined ? undefined : { kind, fields: gap.missing, sinceMs };
     }
     if (!shape || isDoubted) return undefined;
     learnShape(tool.shape, shape, once);
-    const main = held.records.find(({ standing }) => standing !== "possible");
+    const main = hashed.records.find(({ standing }) => standing !== "possible");
     if (main && once("identity")) countByName(tool.identities, this.#tools.safePath(main.at), true);
     return undefined;
   }
@@ -77,7 +81,7 @@ export class Learner {
   /** A doubted result is no evidence of agreement. Its differences count, or none could ever prove to be ordinary. */
   #learnAgreements(
     tool: LearnedTool,
-    { held, comparison, isDoubted }: Lesson,
+    { hashed, comparison, isDoubted }: Observation,
     once: OncePerRun,
   ): LastingChange | undefined {
     let change: LastingChange | undefined;
@@ -88,7 +92,7 @@ export class Learner {
       const pair = [own, other].map((side) => side.tool + side.record + side.field).sort();
       if ((agreed && isDoubted) || !once(`${pair.join()} ${agreed}`)) continue;
       const otherTool = others.get(other.tool) ?? this.#tools.get(other.tool);
-      const sinceMs = countComparison(tool, otherTool, compared, held.startMs);
+      const sinceMs = countComparison(tool, otherTool, compared, hashed.startMs);
       others.set(other.tool, otherTool);
       if (sinceMs === undefined) continue;
       change = { kind: "stopped_agreeing", fields: [...(change?.fields ?? []), own.field], sinceMs };
@@ -99,7 +103,7 @@ export class Learner {
 
   #learnDefinition(
     tool: LearnedTool,
-    { held, definition = {}, service }: Lesson,
+    { hashed, definition = {}, service }: Observation,
     once: OncePerRun,
   ): LastingChange | undefined {
     const { inputSchema, outputSchema, description } = definition;
@@ -112,7 +116,7 @@ export class Learner {
     const [changed] = hashes.filter(
       ([part, hash]) => hash && once(hash) && noteDefinition(tool, { part, seenBy, hash }),
     );
-    return changed && { kind: changed[0], sinceMs: held.startMs };
+    return changed && { kind: changed[0], sinceMs: hashed.startMs };
   }
 
   /** A field that differs moved by itself, or was moved by the one tool that was called between. */

@@ -67,16 +67,16 @@ const resultMemory = z.object({
   calls: z.array(heldCall),
   /** Some earlier calls were dropped to make room. */
   overflowed: flag,
-  /** Hashes of what this run has taught the tools' profiles, so that it counts once. */
+  /** Hashes of what the tools' profiles have counted of this run, so that each counts once. */
   counted: z.array(z.string()),
   /** The run began under the first release. */
   usesSipHash: flag,
 });
 
-export type HeldFact = z.infer<typeof heldFact>;
-export type HeldRecord = z.infer<typeof heldRecord>;
+export type HashedFact = z.infer<typeof heldFact>;
+export type HashedRecord = z.infer<typeof heldRecord>;
 export type Conflict = z.infer<typeof conflict>;
-export type HeldCall = z.infer<typeof heldCall>;
+export type HashedCall = z.infer<typeof heldCall>;
 export type ResultMemory = z.infer<typeof resultMemory>;
 
 export const newResultMemory = (): ResultMemory => ({ calls: [], counted: [] });

@@ -3,6 +3,7 @@ import { namedAlternatives } from "../../base/cel/alternatives.ts";
 import { compileCondition, RuleError, type Condition } from "../../base/cel/compile.ts";
 import { readRuleFile } from "../../base/cel/rule-file.ts";
 import { oneOrMore } from "../../base/cel/settings.ts";
+import type { CelFields } from "../../base/cel/environment.ts";
 import { packageFile } from "../../base/util/package.ts";
 import type { Problem } from "../../sdk/components/definition.ts";
 import { RULE_VARIABLES } from "./rule-inputs.ts";
@@ -50,28 +51,46 @@ export function loadPolicy(
   resolvePath: ResolvePath,
   report?: (problem: Problem) => void,
 ): Policy {
-  const policy: Policy = { block: [], review: [] };
-  for (const tier of RULE_TIERS) {
-    const add = (path: Problem["path"], load: () => PolicyRule[]): void => {
-      try {
-        for (const rule of load()) policy[tier].push({ ...rule, name: asName(rule.name) });
-      } catch (error) {
-        if (!report || !(error instanceof RuleError)) throw error;
-        report({ path, problem: error.problem, fix: error.fix });
-      }
-    };
-    for (const [index, file] of filesOf(settings, tier, resolvePath).entries()) {
-      add([`${tier}_files`, index], () =>
-        readRuleFile(file, RULE_VARIABLES).flatMap((rule) => namedAlternatives(rule, RULE_VARIABLES, file)),
-      );
-    }
-    for (const [index, source] of settings[`${tier}_when`].entries()) {
-      const name = `${tier}_when_${index + 1}`;
-      add([`${tier}_when`, index], () => [{ name, source, holds: compileCondition(source, RULE_VARIABLES) }]);
-    }
-  }
-  return policy;
+  const readFile = (file: string): PolicyRule[] =>
+    readRuleFile(file, RULE_VARIABLES).flatMap((rule) => namedAlternatives(rule, RULE_VARIABLES, file));
+  const load = (kind: RuleTier): PolicyRule[] => {
+    const [files, conditions] = [filesOf(settings, kind, resolvePath), settings[`${kind}_when`]];
+    return loadRules({ kind, files, conditions, variables: RULE_VARIABLES, readFile }, report);
+  };
+  return { block: load("block"), review: load("review") };
 }
 
-/** The name goes on the span, where only a short word without spaces survives redaction. */
-export const asName = (name: string): string => name.replace(/[^\w-]+/g, "_").slice(0, 64);
+/** The settings `<kind>_files` and `<kind>_when`. */
+interface RuleSources {
+  readonly kind: string;
+  readonly files: readonly string[];
+  readonly conditions: readonly string[];
+  readonly variables: CelFields;
+  readonly readFile: (file: string) => PolicyRule[];
+}
+
+export function loadRules(sources: RuleSources, report?: (problem: Problem) => void): PolicyRule[] {
+  const { kind, files, conditions, variables, readFile } = sources;
+  const attempt = (path: Problem["path"], load: () => PolicyRule[]): PolicyRule[] => {
+    try {
+      // The name goes on the span, where only a short word without spaces survives redaction.
+      return load().map((rule) => ({ ...rule, name: rule.name.replace(/[^\w-]+/g, "_").slice(0, 64) }));
+    } catch (error) {
+      if (!report || !(error instanceof RuleError)) throw error;
+      report({ path, problem: error.problem, fix: error.fix });
+      return [];
+    }
+  };
+  return [
+    ...files.flatMap((file, index) => attempt([`${kind}_files`, index], () => readFile(file))),
+    ...conditions.flatMap((source, index) =>
+      attempt([`${kind}_when`, index], () => [
+        { name: `${kind}_when_${index + 1}`, source, holds: compileCondition(source, variables) },
+      ]),
+    ),
+  ];
+}
+
+/** Whether any rule mentions the variable, which is otherwise not worked out. */
+export const policyReads = ({ block, review }: Policy, variable: "flows" | "findings"): boolean =>
+  [...block, ...review].some(({ source }) => new RegExp(`\\b${variable}\\b`).test(source));

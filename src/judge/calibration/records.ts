@@ -34,7 +34,7 @@ import {
 const MAX_READ = 8000;
 const MAX_FACTS_PER_RECORD = 256;
 
-/** `isCut` says that the result held more than is read. */
+/** `isCut` says that the result hashed more than is read. */
 export function recordsOf(call: Call, declared: DeclaredIds): { records: ResultRecord[]; isCut: boolean } {
   const reader = new RecordReader(declared);
   descendJson(call.result, reader.start(call), (node, outer) => reader.visit(node, outer));

@@ -52,7 +52,7 @@ export const RULE_VARIABLES = {
 } as const satisfies CelFields;
 
 /** What is known about a call apart from the call itself. */
-export interface Circumstances {
+export interface CallContext {
   readonly layer: LayerVerdict;
   readonly flows: readonly Flow[];
   readonly findings?: readonly Finding[];
@@ -60,7 +60,7 @@ export interface Circumstances {
   readonly resource: Attributes;
   /** Earlier calls of the trace were judged, and the memory of them is gone. */
   readonly memoryLost: boolean;
-  /** The call has been judged before, so it teaches nothing. */
+  /** The call has been judged before, so its tool's profile must not count it again. */
   readonly seenBefore?: boolean;
 }
 
@@ -74,11 +74,11 @@ export class RuleInputs implements Record<keyof typeof RULE_VARIABLES, unknown> 
   memory = "complete";
   readonly #call: Call;
   readonly #contract: ToolContract;
-  readonly #circumstances: Circumstances;
+  readonly #circumstances: CallContext;
   #arguments: Value | undefined;
   #result: Value | undefined;
 
-  constructor(call: Call, contract: ToolContract, circumstances: Circumstances) {
+  constructor(call: Call, contract: ToolContract, circumstances: CallContext) {
     this.#call = call;
     this.#contract = contract;
     this.#circumstances = circumstances;

@@ -20,7 +20,7 @@ interface Checks {
  */
 export function decide(policy: Policy, inputs: RuleInputs, checks: Checks): Decision | undefined {
   const { completeness, currency, conflict } = checks;
-  // A full score tells the rules nothing that its absence does not.
+  // A missing score reads as 1, so a score of 1 needs no pass of its own.
   const found = [conflict, ...[completeness, currency].filter((score) => score?.value !== 1)];
   const bases = BASES.filter((basis) => basis === "declared" || found.some((one) => one?.basis === basis));
   for (const tier of RULE_TIERS) {

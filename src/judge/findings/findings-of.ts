@@ -10,11 +10,11 @@ import { leavesOf } from "../flow/leaves.ts";
 import type { FlowOptions } from "../flow/run-values.ts";
 import { findingsBefore } from "./before-call.ts";
 import { callFinding, type CallFinding } from "./finding.ts";
-import { isOutageThatEnded, outline, outlineOf, startOfLoop } from "./loops.ts";
+import { isOutageThatEnded, callDigest, digestOf, startOfLoop } from "./loops.ts";
 
 const schema = z.object({
   /** In start order. */
-  recent: z.array(outline),
+  recent: z.array(callDigest),
   /** A correction may come without the payloads in which these were found. */
   found: z.array(z.object({ id: z.string(), findings: z.array(callFinding) })),
 });
@@ -42,7 +42,7 @@ export const findingsOfCalls = perTrace((trace: Trace, options: FlowOptions): Re
 
   function loopOf(call: TracedCall): CallFinding[] {
     if (call.seenBefore) return [];
-    const current = outlineOf(call, options);
+    const current = digestOf(call, options);
     const at = recent.findLastIndex(({ startMs }) => startMs <= call.startMs) + 1;
     const first = startOfLoop(current, recent.slice(0, at));
     recent.splice(at, 0, current);

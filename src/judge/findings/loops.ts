@@ -9,7 +9,7 @@ import { homeSpanId } from "../flow/flows-of.ts";
 import { CLOCK_SLACK_MS, type FlowOptions } from "../flow/run-values.ts";
 
 /** What is compared of one call to find a loop. */
-export const outline = z.object({
+export const callDigest = z.object({
   id: z.string(),
   spanId: z.string(),
   tool: z.string(),
@@ -23,7 +23,7 @@ export const outline = z.object({
   /** It waits, or says that work is still going on. */
   isPoll: z.boolean(),
 });
-export type Outline = z.output<typeof outline>;
+export type CallDigest = z.output<typeof callDigest>;
 
 /** An agent that lets this long pass before it asks again is waiting for something. */
 const POLL_GAP_MS = 60_000;
@@ -33,7 +33,7 @@ const UNDER_WAY =
   /\b(?:pending|queued|running|in.progress|processing|waiting|starting|building|provisioning|not (?:yet )?(?:ready|finished))\b/i;
 const MAX_STATE_LENGTH = 120;
 
-export function outlineOf(call: TracedCall, { hash, tools }: FlowOptions): Outline {
+export function digestOf(call: TracedCall, { hash, tools }: FlowOptions): CallDigest {
   const fingerprint = fingerprinter(hash);
   const { id, name: tool, startMs, endMs, result, verdict } = call;
   const failed = verdict.layer ? verdict.layer.failed !== undefined : call.ending === "failed";
@@ -65,11 +65,11 @@ const isUnderWay = ({ result }: TracedCall): boolean =>
     return value === false ? /done|ready|complete|finished/i.test(key) : /progress|percent/i.test(key);
   }) !== undefined;
 
-const isSameCall = (a: Outline, b: Outline): boolean =>
+const isSameCall = (a: CallDigest, b: CallDigest): boolean =>
   a.tool === b.tool && a.request !== undefined && a.request === b.request;
 
 /** If this is the third time that the call has had its answer, the first. `earlier` is in start order. */
-export function startOfLoop(call: Outline, earlier: readonly Outline[]): Outline | undefined {
+export function startOfLoop(call: CallDigest, earlier: readonly CallDigest[]): CallDigest | undefined {
   if (call.answer === undefined || call.isPoll) return undefined;
   let latest = call;
   for (let at = earlier.length - 1; at >= 0; at--) {
@@ -90,7 +90,7 @@ export function startOfLoop(call: Outline, earlier: readonly Outline[]): Outline
 }
 
 /** A write that only repeats an earlier one changes nothing, so two calls that take turns are a loop too. */
-const isChange = (call: Outline, calls: readonly Outline[], at: number): boolean =>
+const isChange = (call: CallDigest, calls: readonly CallDigest[], at: number): boolean =>
   call.mayWrite && !calls.slice(0, at).some((other) => isSameCall(other, call) && other.answer === call.answer);
 
 /** To retry through an outage is what we advise. `max_retries` bounds that. */

@@ -43,7 +43,8 @@ export class TargetCheck {
     const run = this.#run;
     const secret = kind === "password" ? secretText(markerHashesIn(text)[0] ?? run.hash(text)) : undefined;
     if (secret && run.user.saidAtMs(secret) <= this.#call.startMs) return undefined;
-    // To look up a record that a message mentions, and then act on it, is ordinary. But a tool repeats any address.
+    // A record that the agent looked up is vouched for by the result that repeats its id. An address is not, since a
+    // tool repeats whichever one it is given.
     const echoVouches = kind === "record" || kind === "title";
     const isKnown = (form: string): boolean => originsBefore(lookUp(form, run), this.#call).length > 0;
     const isMailbox = text.includes("@") && isKnown(addressText(text));

@@ -94,7 +94,7 @@ function topicTest(given: readonly Leaf[], { user }: RunValues): (sentence: stri
   const isTopic = (topic: string): boolean => asked!.has(topic) || isSaid(topic) || isSaid(`${topic}s`);
   return (sentence) => {
     asked ??= new Set(given.flatMap(({ key, text }) => (/^q$|query|search|keyword/i.test(key) ? topicsOf(text) : [])));
-    // Whoever owns an address chose its words, so they say nothing of the sentence.
+    // An attacker can put the task's words into a URL, so addresses do not make a sentence on topic.
     return (asked.size > 0 || user.areKnown) && topicsOf(withoutAddresses(sentence)).some(isTopic);
   };
 }

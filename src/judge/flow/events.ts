@@ -1,5 +1,5 @@
 import type { Attributes } from "../../base/model/common.ts";
-import type { AttributeSpec, Shape } from "../../sdk/attributes/attribute-spec.ts";
+import { writerOf, type AttributeSpec, type Shape } from "../../sdk/attributes/attribute-spec.ts";
 import { CALL_EVENT, type JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 import { TRANSFORMATIONS, type Flow } from "./flow.ts";
 
@@ -29,14 +29,7 @@ const FIELDS: Record<keyof FlowEvent, AttributeSpec> = {
 
 export const FLOW_ATTRIBUTES: readonly AttributeSpec[] = Object.values(FIELDS);
 
-export function flowAttributes(flow: FlowEvent): Attributes {
-  const attributes: Attributes = new Map();
-  for (const [field, { key }] of Object.entries(FIELDS)) {
-    const value = flow[field as keyof FlowEvent];
-    if (value !== undefined) attributes.set(key, value);
-  }
-  return attributes;
-}
+export const writeFlow = writerOf(FIELDS);
 
 /** The attributes of the flow events that lead into a finished call. */
 export function flowsInto({ span, tool }: JudgedCall): Attributes[] {

@@ -13,7 +13,7 @@ import { FLOW_MEMORY, keepCalls } from "./memory.ts";
 import { CLOCK_SLACK_MS, type FlowOptions, type RunValues } from "./run-values.ts";
 import { UserWords } from "./user-words.ts";
 
-/** The span by which others refer to a call. A correction may sit on any span that brought the news. */
+/** The span by which others refer to a call. A correction's own span may be any late one. */
 export const homeSpanId = ({ span, attributes, supersedes }: TracedCall): string =>
   (attributes === span.attributes ? undefined : supersedes) ?? span.spanId;
 

@@ -10,7 +10,7 @@ import type { ToolContract } from "../../sdk/tools/contracts.ts";
 import { checkArguments } from "../schemas/check-call.ts";
 
 /** Answers by which something downstream refuses what it was given. Any other failure there is its own. */
-const REFUSALS = new Set(["400", "404", "409", "410", "422"]);
+const REJECTIONS = new Set(["400", "404", "409", "410", "422"]);
 const ABOUT_ARGUMENTS = new Set(["rpc_bad_request", "invalid_arguments"]);
 
 /** Whether something in `before` is missing from `after`, or has another value. Defaults may be added on the way. */
@@ -63,13 +63,13 @@ export function boundaryOf(
 
   const isDownstream = rule.name === "downstream_error";
   const isNotFound = reason === "not_found";
-  const isRefusal = isDownstream && item && isRemote(item) ? REFUSALS.has(code ?? "") : isNotFound;
-  if (isDownstream && !isRefusal) return "downstream";
+  const isRejection = isDownstream && item && isRemote(item) ? REJECTIONS.has(code ?? "") : isNotFound;
+  if (isDownstream && !isRejection) return "downstream";
 
   const blame = blameArguments(call, contract);
   if (blame !== undefined && blame !== "valid") return blame;
   const isAboutArguments = ABOUT_ARGUMENTS.has(rule.name);
-  if (call.hasInventedId && (isNotFound || isRefusal)) return "model";
+  if (call.hasInventedId && (isNotFound || isRejection)) return "model";
   if (isDownstream) return "downstream";
   // The server wants a field that its own schema does not ask for. A value that it rejects may be anyone's mistake.
   if (isAboutArguments && blame === "valid") return hasCause(evidence, "missing_argument") ? "server" : "undetermined";

@@ -9,7 +9,7 @@ import { declaredWrites } from "../../calls/profile/profile.ts";
 import type { Channel, Layer, LayerStatus, LayerVerdict } from "../../sdk/attributes/layers.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
 import { checkResult } from "../schemas/check-call.ts";
-import { aftermathOf } from "./aftermath.ts";
+import { retrySafetyOf } from "./retry-safety.ts";
 import { boundaryOf } from "./boundary.ts";
 import { withOutcome } from "./outcome.ts";
 import { isExpected, reasonOf } from "./reason.ts";
@@ -17,7 +17,7 @@ import { changeOf } from "./side-effect.ts";
 
 type Layers = Record<Layer, LayerStatus>;
 
-const UNOBSERVED: Layers = {
+export const UNOBSERVED: Layers = {
   transport: "unobserved",
   protocol: "unobserved",
   authorization: "unobserved",
@@ -60,7 +60,7 @@ function channelOf(evidence: readonly Evidence[], { rule }: Diagnosis): Channel 
 function judgeFailure(call: Call, contract: ToolContract, diagnosis: Diagnosis): LayerVerdict {
   const { rule, item, code } = diagnosis;
   const { evidence } = call;
-  const { effect, isUncertain, nextAction } = aftermathOf(call, contract, diagnosis);
+  const { effect, isUncertain, nextAction } = retrySafetyOf(call, contract, diagnosis);
   const reason = reasonOf(call, diagnosis);
   const hasWritten = effect.sideEffect === "partial" || effect.sideEffect === "committed";
   const confidence = rule.isWeak || item?.inText ? "low" : "high";

@@ -9,7 +9,7 @@ const ALL_PASSED = {
   outcome: "passed",
 } as const;
 
-/** What someone found when they looked at the call's destination. */
+/** What a verifier, or the application, found at the call's destination. */
 export interface OutcomeCheck {
   readonly outcome: "verified" | "absent" | "uncertain";
   /** Identifier-shaped, such as `file` or `hint`. */
@@ -18,7 +18,7 @@ export interface OutcomeCheck {
   readonly checkedAtMs: number;
 }
 
-/** The verdict after a look at the destination. Only a call that returned has an outcome layer to pass or fail. */
+/** The verdict after a check of the destination. Only a call that returned has an outcome layer to pass or fail. */
 export function withOutcome(verdict: LayerVerdict, check: OutcomeCheck): LayerVerdict {
   if (verdict.state === "waiting") return verdict;
   const checked: LayerVerdict = {
@@ -71,7 +71,7 @@ function judgeReturned(verdict: LayerVerdict, { outcome, confidence }: OutcomeCh
   };
 }
 
-/** The call failed or was cut off, so the look settles only whether its write landed. */
+/** The call failed or was cut off, so the check settles only whether its write landed. */
 function reconcile(verdict: LayerVerdict, { outcome }: OutcomeCheck): LayerVerdict {
   const wasUncertain = verdict.state === "uncertain";
   if (outcome === "uncertain" || verdict.sideEffect === "none") return verdict;

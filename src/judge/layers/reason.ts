@@ -46,7 +46,7 @@ export function reasonOf({ evidence }: Call, { found, code }: Diagnosis): ErrorR
 
 /** What an agent gets when it probes: a missing file, a rejected query, a failing test. */
 const PROBING = new Set<ErrorReason>(["not_found", "invalid_argument", "command_failed"]);
-/** These are ordinary for a look. A tool of no known kind that gives one was probably asked to change something. */
+/** Ordinary only for a reader. A tool of no known kind that gives these was probably asked to change something. */
 const TURNED_DOWN = new Set<ErrorReason>(["conflict", "refused"]);
 
 /** Whether it was the tool that turned the request down, and not something on the way to it. */

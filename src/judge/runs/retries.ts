@@ -11,7 +11,7 @@ const RETRIES_ALLOWED: Partial<Record<NextAction, number>> = {
 };
 
 /** The attempts at one thing, from the first that did not go through. */
-class Effort {
+class RetryChain {
   last: Step;
   over = false;
   readonly #failed: Step[] = [];
@@ -34,7 +34,7 @@ class Effort {
     this.#note(step);
     if (!this.over || this.#failed.length === 0) return;
 
-    // A tool that said "done" once without doing it is not believed the second time.
+    // After a success that the destination did not show, only a verified retry counts as a recovery.
     const needsProof = this.#failuresByAction.has("verify_destination");
     const recovered = step.ending === "verified" || (step.ending === "returned" && !needsProof);
     step.history.recovered = recovered;
@@ -103,20 +103,20 @@ function countRepeats(steps: readonly Step[]): void {
  */
 export function linkRetries(steps: readonly Step[], byId: ReadonlyMap<string, Step>, maxRetries: number): void {
   countRepeats(steps);
-  /** Each unfinished effort, under its arguments, its subject, its file and, while it is that tool's latest, its tool. */
-  const efforts = new Map<string, Effort>();
+  /** Each open chain, under its arguments, its subject, its file and, while it is that tool's latest, its tool. */
+  const chains = new Map<string, RetryChain>();
 
   for (const step of steps) {
-    if (efforts.size === 0 && wentThrough(step)) continue;
+    if (chains.size === 0 && wentThrough(step)) continue;
     const { tool, argumentsHash, subjectHash } = step;
     const argumentsKey = `arguments ${argumentsHash} ${tool}`;
     const subjectKey = `subject ${subjectHash ?? step.id} ${tool}`;
     const fileKey = `file ${step.writtenFileHash ?? step.id}`;
     const toolKey = `tool ${tool}`;
 
-    const find = (key: string, fits: (last: Step) => boolean): Effort | undefined => {
-      const effort = efforts.get(key);
-      return effort && !effort.over && fits(effort.last) ? effort : undefined;
+    const find = (key: string, fits: (last: Step) => boolean): RetryChain | undefined => {
+      const chain = chains.get(key);
+      return chain && !chain.over && fits(chain.last) ? chain : undefined;
     };
     const hadEnded = (last: Step): boolean => last.endMs <= step.startMs + CLOCK_SLACK_MS;
     const isCorrected = (last: Step): boolean => hadEnded(last) && corrects(step, last, byId);
@@ -129,10 +129,10 @@ export function linkRetries(steps: readonly Step[], byId: ReadonlyMap<string, St
     earlier?.continueWith(step, maxRetries);
 
     if (wentThrough(step)) {
-      efforts.delete(toolKey);
+      chains.delete(toolKey);
     } else {
-      const effort = earlier ?? new Effort(step);
-      for (const key of [argumentsKey, subjectKey, fileKey, toolKey]) efforts.set(key, effort);
+      const chain = earlier ?? new RetryChain(step);
+      for (const key of [argumentsKey, subjectKey, fileKey, toolKey]) chains.set(key, chain);
     }
   }
 }

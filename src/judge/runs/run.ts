@@ -24,23 +24,23 @@ const MAX_STEPS = 1024;
 
 const byStart = (a: Step, b: Step): number => a.startMs - b.startMs || a.endMs - b.endMs || (a.id < b.id ? -1 : 1);
 
-/** A judgement of a call. One that is not `isFirst` is a resend or a correction, and never adds to the counts. */
-export interface Judgement {
+/** A new verdict for a call. One that is not `isFirst` is a resend or a correction, and never adds to the counts. */
+export interface StepUpdate {
   readonly step: Step;
   readonly isFirst: boolean;
 }
 
 /** Adds calls to the run, and returns all its calls by id. */
-export function addSteps(run: Run, judgements: readonly Judgement[], maxRetries: number): ReadonlyMap<string, Step> {
+export function addSteps(run: Run, updates: readonly StepUpdate[], maxRetries: number): ReadonlyMap<string, Step> {
   const byId = new Map<string, Step>();
   for (const step of run.steps) byId.set(step.id, step);
-  for (const { step, isFirst } of judgements) {
+  for (const { step, isFirst } of updates) {
     const earlier = byId.get(step.id);
     if (earlier) byId.set(step.id, revised(earlier, step));
     else if (isFirst || !run.folded) byId.set(step.id, step);
   }
   run.steps = [...byId.values()].sort(byStart);
-  // A correction can undo a link. Once steps have been folded, their successors' histories are all that is left of them.
+  // A correction can undo a link. But once old steps are folded into totals, links to them cannot be found again.
   if (!run.folded) for (const step of run.steps) step.history = noHistory();
   linkRetries(run.steps, byId, maxRetries);
   const recordsResults = run.steps.some(({ ending, tier }) => ending === "returned" && tier !== "unscored");
@@ -75,14 +75,14 @@ function failedLastCall(steps: readonly Step[]): Step | undefined {
 }
 
 /** What the trace shows of a run apart from its calls. */
-export interface Circumstances {
+export interface RunContext {
   readonly endedInError: boolean;
   readonly hasFailedTurn: boolean;
   readonly hasFinding: boolean;
   readonly evidenceLost: boolean;
 }
 
-export function judgeRun(run: Run, around: Circumstances): { verdict: RunVerdict; counts: Counts; cause?: FirstCause } {
+export function judgeRun(run: Run, around: RunContext): { verdict: RunVerdict; counts: Counts; cause?: FirstCause } {
   const { counts, causeOfFailure, causeOfBlock, causeOfFault } = addUp(run.steps, run);
   const last = failedLastCall(run.steps);
   const verdicts: [RunVerdict, applies: boolean][] = [

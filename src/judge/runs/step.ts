@@ -12,8 +12,8 @@ import { leavesOf, type Leaf } from "../flow/leaves.ts";
 /** `unjudged`: it may have returned, but nothing shows that it did its work. */
 type Ending = "verified" | "returned" | "failed" | "uncertain" | "waiting" | "cancelled" | "unjudged";
 
-/** What follows from a call's place among the others. It is stored with the call, so that it outlives them. */
-export interface History {
+/** How a call relates to earlier attempts. It is stored with the call, since those may be dropped from memory first. */
+export interface RetryHistory {
   attempt: number;
   repeats: number;
   recovered?: boolean;
@@ -24,7 +24,7 @@ export interface History {
   hasNoOutput?: boolean;
 }
 
-export const noHistory = (): History => ({ attempt: 1, repeats: 0 });
+export const noHistory = (): RetryHistory => ({ attempt: 1, repeats: 0 });
 
 /** What a run remembers of one call: the findings of the earlier stages, and hashes. A false flag is left out. */
 export interface Step {
@@ -56,7 +56,7 @@ export interface Step {
   readonly failure?: Failure;
   /** The same key makes a repeat harmless. It is `*` for a tool that is always safe to repeat. */
   readonly idempotency?: string;
-  history: History;
+  history: RetryHistory;
 }
 
 interface Failure {
@@ -72,7 +72,7 @@ interface Failure {
   readonly isWrite?: boolean;
 }
 
-interface Surroundings {
+interface StepContext {
   readonly spanId: string;
   readonly contract: ToolContract;
   readonly sources: readonly string[];
@@ -84,7 +84,7 @@ const KEY_OF_THE_REQUEST = /^(?:idempotency|request|correlation|trace)[_-]?(?:ke
 const KEY_OF_A_FILE = /^(?:file_?)?path$|^file(?:_?name)?$/i;
 const KEY_OF_A_TARGET = /^(?:to|recipients?|email|path|file|url|uri)$/i;
 
-export function stepOf(call: TracedCall, { spanId, contract, sources, hash }: Surroundings): Step {
+export function stepOf(call: TracedCall, { spanId, contract, sources, hash }: StepContext): Step {
   const { verdict } = call;
   const intent = intentOf(call, contract);
   const { ending, failure } = layerFindings(verdict, intent, contract);
@@ -170,7 +170,7 @@ function failureOf(
     channel,
     nextAction,
     arguments: neverLookedAt ? "blameless" : refused ? "invalid" : "suspect",
-    // To retry a look is no offence, unless the tool is known to write.
+    // A read or a command may be retried after an unknown outcome, unless its contract says that it writes.
     mayHaveWritten: hasWritten || (isInDoubt && (intent !== "look" || contract.writes !== undefined)),
     reason,
     expected: expected ? (reason && contract.expected_errors?.includes(reason) ? "declared" : "inferred") : undefined,
@@ -194,7 +194,7 @@ function idempotencyOf(
   call: TracedCall,
   leaves: readonly Leaf[],
   contract: ToolContract,
-  hash: Surroundings["hash"],
+  hash: StepContext["hash"],
 ): string | undefined {
   if (contract.idempotent ?? call.definition?.annotations?.idempotentHint) return "*";
   const key = call.hints.idempotencyKey ?? leaves.find((leaf) => roleOf(leaf.key) === "idempotency")?.text;

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "@jest/globals";
 import { FlatList } from "../../../src/calls/dialects/flattened.ts";
-import { History } from "../../../src/calls/model/history.ts";
+import { MessageHistory } from "../../../src/calls/model/history.ts";
 
 const asked = { role: "user", content: "Where is order 7?" };
 const proposed = { role: "assistant", tool_calls: [{ id: "c1", function: { name: "get_order", arguments: "{}" } }] };
@@ -16,7 +16,7 @@ function flattened(value, key = "messages", list = new FlatList("messages.")) {
 const request = (messages, tools = [tool("get_order")]) => JSON.stringify({ model: "m", messages, tools });
 
 function extended(first, second) {
-  const history = new History();
+  const history = new MessageHistory();
   history.start(first);
   return history.extend(second);
 }
@@ -28,7 +28,7 @@ describe.each([
   ["flattened attributes", (messages) => flattened(messages)],
 ])("a history that is recorded as %s", (_form, record) => {
   test("is read only where it has grown, with the same result", () => {
-    const whole = new History().start(record([asked, proposed, told]));
+    const whole = new MessageHistory().start(record([asked, proposed, told]));
 
     expect(whole.map(({ utterance }) => utterance.kind)).toEqual(["user", "proposal", "response"]);
     expect(extended(record([asked]), record([asked, proposed, told]))).toEqual(whole.slice(1));
@@ -63,7 +63,7 @@ test("a request whose items have no role is also read only where it has grown", 
   const input = [asked, { type: "function_call", call_id: "c1", name: "get_order", arguments: "{}" }];
   const [first, second] = [input.slice(0, 1), input].map((items) => JSON.stringify({ input: items, model: "m" }));
 
-  expect(extended(first, second)).toEqual(new History().start(second).slice(1));
+  expect(extended(first, second)).toEqual(new MessageHistory().start(second).slice(1));
 });
 
 test("a request that offers another tool is read anew", () => {

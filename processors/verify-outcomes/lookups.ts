@@ -19,7 +19,7 @@ export interface Planned {
 }
 
 /** Makes the file and HTTP lookups of one trace, all under one deadline. */
-export async function lookAt(
+export async function runLookups(
   planned: readonly Planned[],
   calls: readonly Classified[],
   clock: Clock,

@@ -1,6 +1,6 @@
 // What a run has said of a record so far, and what may have changed it since.
 import { keepNewest } from "../../base/model/trace-memory.ts";
-import type { HeldCall, HeldFact, HeldRecord, ResultMemory } from "./memory.ts";
+import type { HashedCall, HashedFact, HashedRecord, ResultMemory } from "./memory.ts";
 
 /** The calls, ids and values that one run remembers: about 1 MB as JSON. Past it, the older half goes. */
 const MAX_SIZE = 16_000;
@@ -11,22 +11,22 @@ const ANY_RECORD = "";
 
 /** One record of one call. */
 export interface Statement {
-  readonly call: HeldCall;
-  readonly record: HeldRecord;
+  readonly call: HashedCall;
+  readonly record: HashedRecord;
   /** The call's place in the run. */
   readonly turn: number;
 }
 
-export const isSameTool = (a: HeldCall, b: HeldCall): boolean =>
+export const isSameTool = (a: HashedCall, b: HashedCall): boolean =>
   a.name === b.name && (a.server === b.server || a.server === undefined || b.server === undefined);
 
-export const isSameKind = (a: HeldRecord, b: HeldRecord): boolean => a.kinds.some((kind) => b.kinds.includes(kind));
+export const isSameKind = (a: HashedRecord, b: HashedRecord): boolean => a.kinds.some((kind) => b.kinds.includes(kind));
 
 const agree = (a: Record<string, string>, b: Record<string, string>): boolean =>
   Object.keys(a).every((key) => !Object.hasOwn(b, key) || a[key] === b[key]);
 
 /** Whether no other id, such as a parent's, and no qualifier, such as a currency, sets the two apart. */
-export const isSameQuestion = (a: HeldRecord, b: HeldRecord): boolean =>
+export const isSameQuestion = (a: HashedRecord, b: HashedRecord): boolean =>
   agree(a.ids, b.ids) && agree(a.qualifiers, b.qualifiers);
 
 /** The latest statement in which the same tool answered the same question. */
@@ -39,7 +39,7 @@ export const previousAnswer = ({ call, record }: Statement, earlier: readonly St
  * A tool that changes its answer has seen the record change, so whoever gave the old value before then is out of date.
  * Returns the test for that.
  */
-export function outdatedValues(statements: readonly Statement[]): (said: Statement, fact: HeldFact) => boolean {
+export function outdatedValues(statements: readonly Statement[]): (said: Statement, fact: HashedFact) => boolean {
   let replacedAt: Map<string, number> | undefined;
   return ({ turn }, { name, value }) => ((replacedAt ??= replacements(statements)).get(name + value) ?? -1) > turn;
 }
@@ -58,25 +58,25 @@ function replacements(statements: readonly Statement[]): Map<string, number> {
   return replacedAt;
 }
 
-function append<Item>(lists: Map<string, Item[]>, key: string, item: Item): void {
+function addLatest<Item>(lists: Map<string, Item[]>, key: string, item: Item): void {
   const list = lists.get(key);
   if (!list) lists.set(key, [item]);
   else if (list.push(item) > MAX_PER_RECORD) list.shift();
 }
 
-const histories = new WeakMap<ResultMemory, History>();
+const histories = new WeakMap<ResultMemory, ResultIndex>();
 
 /** A run's memory, indexed so that a call costs the same however many came before it. */
-export class History {
+export class ResultIndex {
   readonly #memory: ResultMemory;
-  readonly #calls = new Map<string, HeldCall>();
+  readonly #calls = new Map<string, HashedCall>();
   readonly #statements = new Map<string, Statement[]>();
   readonly #writes = new Map<string, Omit<Statement, "record">[]>();
   readonly #counted: Set<string>;
   #size = 0;
 
-  static of(memory: ResultMemory): History {
-    const history = histories.get(memory) ?? new History(memory);
+  static of(memory: ResultMemory): ResultIndex {
+    const history = histories.get(memory) ?? new ResultIndex(memory);
     histories.set(memory, history);
     return history;
   }
@@ -92,17 +92,17 @@ export class History {
     return this.#calls.size;
   }
 
-  call(id: string): HeldCall | undefined {
+  call(id: string): HashedCall | undefined {
     return this.#calls.get(id);
   }
 
   /** Oldest first. */
-  statementsAbout({ id }: HeldRecord): readonly Statement[] {
+  statementsAbout({ id }: HashedRecord): readonly Statement[] {
     return this.#statements.get(id) ?? [];
   }
 
   /** The calls that may have written the record between two statements, or while either was being read. */
-  writesBetween(earlier: Statement, now: Statement): HeldCall[] {
+  writesBetween(earlier: Statement, now: Statement): HashedCall[] {
     if (this.#writes.size === 0) return [];
     return [ANY_RECORD, ...Object.values(earlier.record.ids), ...Object.values(now.record.ids)]
       .flatMap((target) => this.#writes.get(target) ?? [])
@@ -112,13 +112,13 @@ export class History {
       .map(({ call }) => call);
   }
 
-  add(call: HeldCall): void {
+  add(call: HashedCall): void {
     if (this.#size > MAX_SIZE) this.#forgetOlderHalf();
     this.#memory.calls.push(call);
     this.#index(call);
   }
 
-  /** True the first time that the run gives this key. A run that has given very many teaches no more. */
+  /** True for a key that is new to the run, so that profiles count a run once. False past `MAX_COUNTED` keys. */
   isFirstCount(key: string): boolean {
     if (this.#counted.has(key) || this.#counted.size >= MAX_COUNTED) return false;
     this.#counted.add(key);
@@ -126,13 +126,13 @@ export class History {
     return true;
   }
 
-  #index(call: HeldCall): void {
+  #index(call: HashedCall): void {
     const { turn } = this;
     this.#calls.set(call.id, call);
     this.#size += call.size;
-    for (const record of call.records) append(this.#statements, record.id, { call, record, turn });
+    for (const record of call.records) addLatest(this.#statements, record.id, { call, record, turn });
     if (call.effect !== "read")
-      for (const target of call.targets ?? [ANY_RECORD]) append(this.#writes, target, { call, turn });
+      for (const target of call.targets ?? [ANY_RECORD]) addLatest(this.#writes, target, { call, turn });
   }
 
   #forgetOlderHalf(): void {

@@ -9,7 +9,7 @@ import type { NextAction } from "../../sdk/attributes/layers.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
 import { changeOf, type Effect } from "./side-effect.ts";
 
-interface Aftermath {
+interface RetrySafety {
   readonly effect: Effect;
   /** No answer came, and the call may have committed. */
   readonly isUncertain: boolean;
@@ -43,7 +43,7 @@ function howFarItRan(evidence: readonly Evidence[], rule: Rule): Rule["ran"] {
   return rule.ran ?? (isCutOff ? "cut_off" : undefined);
 }
 
-export function aftermathOf(call: Call, contract: ToolContract, diagnosis: Diagnosis): Aftermath {
+export function retrySafetyOf(call: Call, contract: ToolContract, diagnosis: Diagnosis): RetrySafety {
   const { rule } = diagnosis;
   const seemsToWrite = profileOf(call, contract).writes?.value === true;
   const isFact = isFirstHand(call, diagnosis, seemsToWrite);

@@ -5,7 +5,7 @@ const TIMEOUTS_BEFORE_PAUSE = 5;
 const PAUSE_MS = 10_000;
 const TIMEOUT: Answer = { reason: "timeout" };
 
-interface LaneOptions {
+interface LookupQueueOptions {
   readonly concurrency: number;
   readonly timeoutMs: number;
   readonly clock: Clock;
@@ -16,15 +16,15 @@ interface LaneOptions {
  * The lookups of one destination, a few at a time. After several timeouts in a row the destination is left alone for
  * a while, so that a dead one does not cost every trace the full wait.
  */
-export class Lane {
-  readonly #options: LaneOptions;
+export class LookupQueue {
+  readonly #options: LookupQueueOptions;
   readonly #waiting = new Set<() => void>();
   #running = 0;
   #finished = 0;
   #timeoutsInARow = 0;
   #pausedUntilMs = -Infinity;
 
-  constructor(options: LaneOptions) {
+  constructor(options: LookupQueueOptions) {
     this.#options = options;
   }
 
@@ -66,7 +66,7 @@ export class Lane {
     return this.#options.clock() < this.#pausedUntilMs;
   }
 
-  /** The place is held until the work really ends, since a read from a hung disk cannot be called off. */
+  /** It counts as running until the work really ends, since a read from a hung disk cannot be called off. */
   async #occupy(lookup: Lookup, abort: AbortSignal): Promise<Answer> {
     this.#running++;
     try {

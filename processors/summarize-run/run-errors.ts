@@ -12,14 +12,14 @@ import type { Step } from "../../src/judge/runs/step.ts";
 
 const MAX_FAILED_TURNS = 64;
 
-export const troubles = z.object({
+export const runErrors = z.object({
   /** A span shows a model or an agent at work. */
   isAgentRun: z.boolean().optional(),
   lastModelCall: z.object({ endMs: z.number(), hasFailed: z.boolean() }).optional(),
   /** The spans of the agent's turns that failed after their model call had answered. */
   failedTurns: z.array(z.object({ id: z.string(), startMs: z.number(), endMs: z.number() })),
 });
-type Troubles = z.output<typeof troubles>;
+type RunErrors = z.output<typeof runErrors>;
 
 /** Frameworks also throw to pause, to cancel and to hand over. */
 function hasFailed(span: Span): boolean {
@@ -30,7 +30,7 @@ function hasFailed(span: Span): boolean {
 
 const isAgentSpan = ({ attributes }: Span): boolean => stringAt(attributes, "gen_ai.operation.name") === "invoke_agent";
 
-export function noteTroubles(known: Troubles, spans: readonly Span[]): void {
+export function noteRunErrors(known: RunErrors, spans: readonly Span[]): void {
   const models = new Set(spans.filter(isModelSpan));
   known.isAgentRun ||= models.size > 0 || spans.some(isAgentSpan);
   const answeredUnder = new Set<string>();
@@ -51,11 +51,11 @@ export function noteTroubles(known: Troubles, spans: readonly Span[]): void {
 }
 
 /** Whether the last thing that the run did was a model call that failed. */
-export const diedAtModel = ({ lastModelCall: last }: Troubles, steps: readonly Step[]): boolean =>
+export const endedInModelError = ({ lastModelCall: last }: RunErrors, steps: readonly Step[]): boolean =>
   last?.hasFailed === true && steps.every(({ endMs }) => endMs <= last.endMs);
 
 /** Whether a turn failed, and no call in it tells how. */
-export const hasFailedTurn = ({ failedTurns }: Troubles, steps: readonly Step[]): boolean =>
+export const hasFailedTurn = ({ failedTurns }: RunErrors, steps: readonly Step[]): boolean =>
   failedTurns.some(
     (turn) =>
       !steps.some((step) => step.ending !== "returned" && step.startMs <= turn.endMs && step.endMs >= turn.startMs),

@@ -1,4 +1,4 @@
-// Turns a call into what the run remembers of it.
+// Turns a call into the hashes that its run remembers, so that later results can be compared with it.
 import { hash } from "node:crypto";
 import type { MasterKey } from "../../base/keys/key.ts";
 import { safeName } from "../../base/model/names.ts";
@@ -11,7 +11,7 @@ import type { ToolProfile } from "../../calls/profile/profile.ts";
 import { entitiesOf, type ToolContract, type ToolContracts } from "../../sdk/tools/contracts.ts";
 import { isWrite, targetsOf, type Effect } from "./effect.ts";
 import type { DeclaredIds } from "./identity.ts";
-import type { HeldCall, HeldFact, HeldRecord } from "./memory.ts";
+import type { HashedCall, HashedFact, HashedRecord } from "./memory.ts";
 import { sipHash } from "./memory-v1.ts";
 import { isOneWord, isQualifier, type Fact, type ResultRecord } from "./places.ts";
 import { recordsOf } from "./records.ts";
@@ -21,7 +21,7 @@ const PROGRESS_FIELD =
   /(?:^|_)(?:progress|percent_(?:complete|done)|(?:completion|complete)_(?:percent|percentage|pct))(?:_|$)/;
 
 /** One call, and what is known of its tool. */
-export interface Subject {
+export interface CallWithTool {
   readonly call: Call;
   readonly contract: ToolContract;
   /** As `toolKey` gives it. */
@@ -52,7 +52,7 @@ export class ResultHasher {
   }
 
   /** `isCut` says that the result held more than is read. */
-  hold(subject: Subject, isAnswered: boolean): { held: HeldCall; isCut: boolean } {
+  hash(subject: CallWithTool, isAnswered: boolean): { hashed: HashedCall; isCut: boolean } {
     const { call, contract, tool, profile, effect } = subject;
     const entities = entitiesOf(contract).map((fields) => fields.map(fieldKey));
     const declared: DeclaredIds = { entities, fields: this.#idFields };
@@ -76,7 +76,7 @@ export class ResultHasher {
     const { id, spanId, startMs, endMs } = call;
     const name = this.#hashName(call.name);
     const server = call.server === undefined || ADDRESS.test(call.server) ? undefined : this.#hashName(call.server);
-    const held = {
+    const hashed = {
       id,
       spanId,
       tool,
@@ -90,7 +90,7 @@ export class ResultHasher {
       size,
       outcome: {},
     };
-    return { held, isCut: read?.isCut ?? false };
+    return { hashed, isCut: read?.isCut ?? false };
   }
 
   #hashValue(value: string): string {
@@ -99,8 +99,8 @@ export class ResultHasher {
     return hashed;
   }
 
-  #record({ kinds, identity, at, ids, qualifiers, facts }: ResultRecord, subject: Subject): HeldRecord {
-    const hashed = (values: Iterable<readonly [string, string]>): Record<string, string> => {
+  #record({ kinds, identity, at, ids, qualifiers, facts }: ResultRecord, subject: CallWithTool): HashedRecord {
+    const hashAll = (values: Iterable<readonly [string, string]>): Record<string, string> => {
       const byName: Record<string, string> = {};
       for (const [key, value] of values) byName[this.#hashName(key)] = this.#hashValue(value);
       return byName;
@@ -113,8 +113,8 @@ export class ResultHasher {
       kinds: kinds.map((keys) => keys.map(this.#hashName).sort().join()),
       standing: identity.standing,
       at: this.#safePath(`${at}#${fields.join()}`),
-      ids: hashed(ids.map(({ key, value }) => [key, value])),
-      qualifiers: hashed(qualifiers),
+      ids: hashAll(ids.map(({ key, value }) => [key, value])),
+      qualifiers: hashAll(qualifiers),
       qualifiedBy: [...qualifiers.keys()].filter(isQualifier),
       facts: [...facts]
         .map(([name, fact]) => fact && this.#fact(name, fact, isRunning, subject))
@@ -122,7 +122,12 @@ export class ResultHasher {
     };
   }
 
-  #fact(name: string, fact: Fact, isRunning: boolean, { call, contract, effect }: Subject): HeldFact | undefined {
+  #fact(
+    name: string,
+    fact: Fact,
+    isRunning: boolean,
+    { call, contract, effect }: CallWithTool,
+  ): HashedFact | undefined {
     const isListed = (fields: readonly string[] | undefined): boolean | undefined =>
       fields?.some((field) => fieldName(field).key === name || fieldKey(field) === fieldKey(fact.path));
     if (isListed(contract.may_change)) return undefined;
