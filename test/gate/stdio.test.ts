@@ -1,6 +1,6 @@
 // The built program between raw lines and a server that misbehaves on request.
 import { once } from "node:events";
-import { readdirSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
 import { packageFile } from "../../src/base/util/package.ts";
@@ -23,9 +23,9 @@ const SERVER = [
 const cleanUps = [];
 afterAll(() => Promise.all(cleanUps.map((cleanUp) => cleanUp())));
 
-function startGate({ config = undefined, exportTo = undefined, stateDir = undefined } = {}) {
+function startGate({ config = undefined, exportTo = undefined, stateDir = undefined, env = {} } = {}) {
   const args = ["gate", ...(config ? ["--config", configFile(config)] : []), "--", ...SERVER];
-  const gate = start(args, { env: exportEnv(exportTo), stateDir });
+  const gate = start(args, { env: { ...exportEnv(exportTo), ...env }, stateDir });
   const messages = () =>
     gate.stdout
       .split("\n")
@@ -128,10 +128,14 @@ test.concurrent("gates that start at once share one state, which outlives them; 
   expect(ruleIn(await first.call(1, "bad", traced))).toBe("block_when_1");
   expect(ruleIn(await second.call(1, "pay", traced))).toBe("halted");
   first.child.kill("SIGKILL");
-  const third = startGate({ stateDir });
+  const probes = tempFile("probes", "");
+  const noteProbe = `if (process.argv[1].endsWith("probe.js"))
+    require("node:fs").appendFileSync(${JSON.stringify(probes)}, process.argv.length - 2 + " files;");`;
+  const third = startGate({ stateDir, env: { NODE_OPTIONS: `--require ${tempFile("note.cjs", noteProbe)}` } });
   expect(ruleIn(await third.call(1, "pay", traced))).toBe("halted");
   await Promise.all([second.end(), third.end()]);
   expect(second.stderr + third.stderr).toBe("");
+  expect(readFileSync(probes, "utf8")).toBe("3 files;");
 
   const files = readdirSync(stateDir, { recursive: true }).filter((name) => name.endsWith(".mdb"));
   expect(files).toHaveLength(3);

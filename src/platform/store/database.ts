@@ -59,21 +59,36 @@ export async function commitBatch(
   }
 }
 
-/** Whether a file of sealed records is safe to open. */
-export async function isSound(path: string): Promise<boolean> {
-  if (statSync(path).size === 0) return false;
+/** Whether all of these files pass the probe, which runs as one process. */
+function areSound(paths: readonly string[]): Promise<boolean> {
   const probe = packageFile("dist/src/platform/store/probe.js");
-  return promisify(execFile)(process.execPath, [probe, path], {
-    timeout: PROBE_TIMEOUT_MS,
+  return promisify(execFile)(process.execPath, [probe, ...paths], {
+    timeout: PROBE_TIMEOUT_MS * paths.length,
     killSignal: "SIGKILL",
   }).then(
     () => true,
     (error: { code?: unknown; signal?: string }) => {
       // A terminal or a service manager stops every process of ours at once, the probe included.
-      if (STOP_SIGNALS.includes(error.signal ?? "")) return isSound(path);
+      if (STOP_SIGNALS.includes(error.signal ?? "")) return areSound(paths);
       // A text code means that the probe could not be started, which says nothing about the file.
       if (typeof error.code === "string") throw error;
       return false;
     },
   );
+}
+
+let nextProbe: { readonly paths: string[]; readonly passed: Promise<boolean> } | undefined;
+
+/** Whether a file of sealed records is safe to open. Files that are asked about together share one probe. */
+export async function isSound(path: string): Promise<boolean> {
+  if (statSync(path).size === 0) return false;
+  const { paths, passed } = (nextProbe ??= {
+    paths: [],
+    passed: Promise.resolve().then((): Promise<boolean> => {
+      nextProbe = undefined;
+      return areSound(paths);
+    }),
+  });
+  paths.push(path);
+  return (await passed) || (paths.length > 1 && areSound([path]));
 }
