@@ -1,19 +1,24 @@
-import { copyResource, copyScope, type Resource, type Scope } from "../../base/model/common.ts";
+import { attributeMapsOf } from "../../base/model/batch.ts";
+import { copyResource, copyScope, type Resource, type Scope, type Value } from "../../base/model/common.ts";
 import type { Span } from "../../base/model/span.ts";
 import type { Entry } from "../../platform/store/journal.ts";
 
-/** What a span's objects take in memory, apart from their text. */
-const SPAN_BYTES = 1000;
+// Roughly what these take in memory, apart from their text. A few bytes of a record can stand for any of them.
+const SPAN_BYTES = 400;
+const OBJECT_BYTES = 256;
+const MEMBER_BYTES = 48;
 
-/** A string in memory may take two bytes for each character. */
-const sizeOf = (encodedBytes: number, spans: readonly Span[]): number => 2 * encodedBytes + SPAN_BYTES * spans.length;
+export interface DecodedSpans {
+  readonly spans: Span[];
+  readonly bytes: number;
+}
 
 /**
  * Held spans as they were before they were stored, so that releasing them needs no decrypting and decoding. When it is
  * full it takes no more: the oldest spans are the next to be asked for.
  */
 export class DecodedCache {
-  readonly #spans = new Map<Entry<unknown>, Span[]>();
+  readonly #entries = new Map<Entry<unknown>, DecodedSpans>();
   readonly #maxBytes: () => number;
   #bytes = 0;
 
@@ -21,33 +26,50 @@ export class DecodedCache {
     this.#maxBytes = maxBytes;
   }
 
-  hasRoom(encodedBytes: number, spans: readonly Span[]): boolean {
-    return this.#bytes + sizeOf(encodedBytes, spans) <= this.#maxBytes();
+  /** Readies spans for `add`. Undefined where there is no room, so that they are garbage while their commit is awaited. */
+  prepare(spans: Span[], encodedBytes: number): DecodedSpans | undefined {
+    // A string in memory may take two bytes for each character.
+    const textBytes = 2 * encodedBytes;
+    if (!this.#hasRoom(textBytes)) return undefined;
+    let bytes = textBytes;
+    for (const { attributes } of giveOwnOrigins(spans)) bytes += overheadOf(attributes);
+    for (const span of spans) bytes += SPAN_BYTES + overheadOf(attributeMapsOf(span));
+    return this.#hasRoom(bytes) ? { spans, bytes } : undefined;
   }
 
-  add(entry: Entry<unknown>, spans: Span[]): void {
-    if (!this.hasRoom(entry.bytes, spans)) return;
-    this.#spans.set(entry, spans);
-    this.#bytes += sizeOf(entry.bytes, spans);
+  add(entry: Entry<unknown>, decoded: DecodedSpans): void {
+    if (!this.#hasRoom(decoded.bytes)) return;
+    this.#entries.set(entry, decoded);
+    this.#bytes += decoded.bytes;
   }
 
   /** Each is given out once. Stages change the spans, so a release that is tried again must read the store. */
   take(entry: Entry<unknown>): Span[] | undefined {
-    const spans = this.#spans.get(entry);
-    if (!spans) return undefined;
-    this.#spans.delete(entry);
-    this.#bytes -= sizeOf(entry.bytes, spans);
-    return withOwnOrigins(spans);
+    const decoded = this.#entries.get(entry);
+    this.#entries.delete(entry);
+    this.#bytes -= decoded?.bytes ?? 0;
+    return decoded?.spans;
+  }
+
+  #hasRoom(bytes: number): boolean {
+    return this.#bytes + bytes <= this.#maxBytes();
   }
 }
 
-/** The traces of a request share their resource and scope, which a stage may change while others of them still wait. */
-function withOwnOrigins(spans: Span[]): Span[] {
+function overheadOf(value: Value): number {
+  if (typeof value !== "object" || value === null) return 0;
+  let bytes = OBJECT_BYTES;
+  if (!(value instanceof Uint8Array)) for (const member of value.values()) bytes += MEMBER_BYTES + overheadOf(member);
+  return bytes;
+}
+
+/** Spans share their resource and scope with others, whose stages may change those while these wait. Returns the copies. */
+function giveOwnOrigins(spans: readonly Span[]): (Resource | Scope)[] {
   const [resources, scopes] = [new Map<Resource, Resource>(), new Map<Scope, Scope>()];
   for (const span of spans) {
     const { resource, scope } = span;
     resources.set(resource, (span.resource = resources.get(resource) ?? copyResource(resource)));
     scopes.set(scope, (span.scope = scopes.get(scope) ?? copyScope(scope)));
   }
-  return spans;
+  return [...resources.values(), ...scopes.values()];
 }

@@ -215,8 +215,7 @@ export class Hold {
       spans.some(mayLackRoot),
     ];
     const body = encodeProto({ signal: "traces", items: spans });
-    // Asked now as well, so that spans with no room are garbage while the commit is awaited.
-    const decoded = this.#decoded.hasRoom(body.length, spans) ? spans : undefined;
+    const decoded = this.#decoded.prepare(spans, body.length);
     transaction.put(this.table, meta, body, (entry) => {
       if (decoded) this.#decoded.add(entry, decoded);
       this.index.add({ entry, arrivedAtMs: arrivedAtMs ?? this.options.clock(), lease });

@@ -1,7 +1,8 @@
 // Held spans stay decoded while there is room. Nothing that a stage does may show whether they did.
 import { describe, expect, test } from "@jest/globals";
 import { z } from "zod";
-import { span, spanIdOf, traceIdOf, traces } from "../../support/builders.ts";
+import { DecodedCache } from "../../../src/engine/runtime/decoded-cache.ts";
+import { span, spanIdOf, toolSpan, traceIdOf, traces } from "../../support/builders.ts";
 import { openPipeline } from "../../support/pipeline.ts";
 
 const stage = (hooks) => ({ type: "mine", description: "", config: z.strictObject({}), create: () => hooks });
@@ -36,6 +37,22 @@ describe.each([
     expect(origins).toEqual(Array.from({ length: 2 }, () => [["seen"], ["seen"], "test seen"]));
   });
 
+  test("keep their resource when others of their record leave first", async () => {
+    const { send, advance, spans } = await open({
+      resource: ({ attributes }) => void attributes.get("marks").push("seen"),
+    });
+    const call = toolSpan("search", { resourceAttributes: { marks: [] }, parentSpanId: spanIdOf(1) });
+    const later = span({ parentSpanId: spanIdOf(1), attributes: { padding } });
+    await send(traces(span({ parent: call, service: "tools", resourceAttributes: { marks: [] } })));
+    await advance(60_000);
+    await send(traces(call, { ...later, resource: call.resource, scope: call.scope }));
+    await advance(61_000);
+    expect(spans).toHaveLength(2);
+    await advance(120_000);
+
+    expect(spans.map(({ resource }) => resource.attributes.get("marks"))).toEqual([["seen"], ["seen"], ["seen"]]);
+  });
+
   test("are as they arrived when their release is tried again", async () => {
     let tries = 0;
     const { send, advance, spans } = await open({
@@ -51,4 +68,14 @@ describe.each([
 
     expect([tries, spans.map(({ name }) => name)]).toEqual([2, ["root seen"]]);
   });
+});
+
+test.each([
+  ["events", { events: Array.from({ length: 1000 }, () => ({})) }],
+  ["nested values", { attributes: { maps: Array.from({ length: 1000 }, () => ({})) } }],
+])("a small record of many %s counts for the memory that they take", (_, fields) => {
+  const cache = new DecodedCache(() => 100_000);
+
+  expect(cache.prepare([span()], 15_000)).toBeDefined();
+  expect(cache.prepare([span(fields)], 15_000)).toBeUndefined();
 });
