@@ -34,7 +34,7 @@ async function expectGone(needle, samples, settings) {
 test.each(["metadata", "structured"])("no canary survives tier %s in any place of any signal", async (tier) => {
   const signals = everySignal(fc.constantFrom(...PLAINLY_CONTENT), fc.constantFrom(...PLAINLY_CONTENT, ...NAME_LIKE));
 
-  await expectGone(CANARY, fc.sample(signals, { seed: TIERS.indexOf(tier), numRuns: 150 }), { tier });
+  await expectGone(CANARY, fc.sample(signals, { seed: TIERS.indexOf(tier), numRuns: 300 }), { tier });
 });
 
 test("no canary survives the default chain, whose stages copy names into verdicts", async () => {

@@ -92,10 +92,13 @@ function senseAt(text: string, name: Name, senseOf: SenseOf): Sense | undefined 
   return own ?? senseOf(wordBefore ? wordBefore[0] + name.text : name.text);
 }
 
-/** Adds a value that stands before its name. Prose quotes other things too, unless it says that this was typed there. */
+/** Adds a value that stands before its name. Prose also puts branches, files and error codes "into" or "in" such a name. */
 function findBefore(text: string, name: Name, leading: RegExpExecArray, sense: Sense, found: Detection[]): void {
-  const { written = "", preposition } = leading.groups!;
-  const isPlain = preposition === undefined || (preposition === "into" && matchAt(IS_FORM_CONTROL, text, name.end));
+  const { verb, written = "", preposition } = leading.groups!;
+  const isField = matchAt(IS_FORM_CONTROL, text, name.end);
+  const isPlain = preposition === undefined || (preposition === "into" && isField);
+  const isLikely = verb || isField || preposition === "as" || preposition === "is";
+  if (!isPlain && !isLikely) return;
   findInWritten(text, name.start - written.length, isPlain ? sense : needing("mixed", sense), "loose", found);
 }
 

@@ -4,10 +4,14 @@ import { hash } from "node:crypto";
 const MAX_DIGESTS = 2 ** 15;
 /** Several conversations of one trace each have a passage in the same place. */
 const MAX_PASSAGES_IN_PLACE = 16;
+/** How many times its own length may be hashed for one text. Each of its many lists could call for a long digest. */
+const MAX_DIGESTS_OF_TEXT = 8;
 
-interface Known {
-  readonly texts: Set<string>;
-  readonly passages: Map<number, { readonly length: number; readonly digest: string }[]>;
+/** The clean passages in one text. A passage is some objects of a JSON list, and is looked for again in the same `place`. */
+export interface Passages {
+  /** The length of the one that starts there, or 0. */
+  lengthAt(start: number, place: number): number;
+  add(start: number, end: number, place: number): void;
 }
 
 const digestOf = (text: string): string => hash("sha256", text, "base64");
@@ -19,40 +23,51 @@ const digestOf = (text: string): string => hash("sha256", text, "base64");
 export class CleanText {
   /** The trace that the texts at hand belong to. */
   traceId = "";
-  readonly #traces = new Map<string, Known>();
+  /** By digest and trace. */
+  readonly #texts = new Set<string>();
+  /** By place and trace, the latest first. */
+  readonly #passages = new Map<string, { readonly length: number; readonly digest: string }[]>();
   #count = 0;
 
   /** What `clean` makes of the text, unless it has left the same text unchanged before. */
   unlessKnown(text: string, clean: () => string): string {
-    const digest = digestOf(text);
-    if (this.#traces.get(this.traceId)?.texts.has(digest)) return text;
+    const key = digestOf(text) + this.traceId;
+    if (this.#texts.has(key)) return text;
     const cleaned = clean();
-    if (cleaned === text) this.#makeRoom().texts.add(digest);
-    return cleaned;
+    if (cleaned !== text) return cleaned;
+    this.#makeRoom();
+    this.#texts.add(key);
+    return text;
   }
 
-  /** Notes some objects of a JSON list. They are looked for again in the same `place`. */
-  addPassage(passage: string, place: number): void {
-    const { passages } = this.#makeRoom();
-    const others = passages.get(place)?.slice(0, MAX_PASSAGES_IN_PLACE - 1) ?? [];
-    passages.set(place, [{ length: passage.length, digest: digestOf(passage) }, ...others]);
+  passagesIn(text: string): Passages {
+    let allowance = MAX_DIGESTS_OF_TEXT * text.length;
+    const digestAt = (start: number, length: number) =>
+      (allowance -= length) < 0 ? undefined : digestOf(text.slice(start, start + length));
+    return {
+      lengthAt: (start, place) => {
+        const digests = new Map<number, string | undefined>();
+        for (const { length, digest } of this.#passages.get(`${place} ${this.traceId}`) ?? []) {
+          if (text[start + length - 1] !== "}") continue;
+          if (!digests.has(length)) digests.set(length, digestAt(start, length));
+          if (digests.get(length) === digest) return length;
+        }
+        return 0;
+      },
+      add: (start, end, place) => {
+        const digest = digestAt(start, end - start);
+        if (digest === undefined) return;
+        this.#makeRoom();
+        const key = `${place} ${this.traceId}`;
+        const others = this.#passages.get(key)?.slice(0, MAX_PASSAGES_IN_PLACE - 1) ?? [];
+        this.#passages.set(key, [{ length: end - start, digest }, ...others]);
+      },
+    };
   }
 
-  /** The length of the clean passage that starts there, or 0. */
-  passageAt(text: string, start: number, place: number): number {
-    const digests = new Map<number, string>();
-    for (const { length, digest } of this.#traces.get(this.traceId)?.passages.get(place) ?? []) {
-      if (text[start + length - 1] !== "}") continue;
-      if (!digests.has(length)) digests.set(length, digestOf(text.slice(start, start + length)));
-      if (digests.get(length) === digest) return length;
-    }
-    return 0;
-  }
-
-  #makeRoom(): Known {
-    if (++this.#count % MAX_DIGESTS === 0) this.#traces.clear();
-    const known = this.#traces.get(this.traceId) ?? { texts: new Set(), passages: new Map() };
-    this.#traces.set(this.traceId, known);
-    return known;
+  #makeRoom(): void {
+    if (++this.#count % MAX_DIGESTS > 0) return;
+    this.#texts.clear();
+    this.#passages.clear();
   }
 }

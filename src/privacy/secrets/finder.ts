@@ -18,7 +18,7 @@ import type { CleanText } from "./clean-text.ts";
 import { SETTINGS } from "./settings.ts";
 import { ShapeMatcher } from "./shape.ts";
 import { recurrenceOf, ROLE_LITERALS, roleOf, type Key, type ListReader } from "./structure.ts";
-import { findInTable, HEADING_LITERALS } from "./tables.ts";
+import { findInHtmlTable, findInTable, HEADING_LITERALS } from "./tables.ts";
 import { TRANSLATED_LITERALS } from "./translations.ts";
 
 /** A rule with no literal to look for first. It reads every text and every integer. */
@@ -64,7 +64,8 @@ export class Finder implements LeafSearch {
     recurrence: recurrenceOf(name),
     isClean: this.isQuiet(name) || (PLAIN_KEY.test(name) && this.#isCleanProse(name)),
   }));
-  readonly #tellingSenseOf: SenseOf = (name) => (this.isQuiet(name) ? undefined : this.senseOf(name));
+  /** For a table's cell or a list's item, which is seldom a name and so is never remembered. */
+  readonly #senseOfItem: SenseOf = (item) => (this.isQuiet(item) ? undefined : this.#options.senseOf(item));
   readonly #options: FinderOptions;
   readonly hasPatterns: boolean;
   readonly #prefilter: Prefilter<Search>;
@@ -94,8 +95,9 @@ export class Finder implements LeafSearch {
         findAssignment(text, at, end, finder.senseOf, found),
       ),
       on([...HEADING_LITERALS, ...TRANSLATED_LITERALS, ...nameLiterals], (text, at, end, { finder, found }) =>
-        findInTable(text, at, end, finder.#tellingSenseOf, found),
+        findInTable(text, at, end, finder.#senseOfItem, found),
       ),
+      on(["<tr>", "<tr "], (text, at, _, { finder, found }) => findInHtmlTable(text, at, finder.#senseOfItem, found)),
       on(["textbox"], (text, at, _, { finder, found }) => findInTextbox(text, at, finder.senseOf, found), true),
       on(NEARBY_LITERALS, noteWord),
       on(["bearer ", "bearer+", "basic "], (text, at, _, { found }) => findAfterScheme(text, at, found)),
@@ -135,9 +137,9 @@ export class Finder implements LeafSearch {
   }
 
   inListItem(text: string, sense: Sense | undefined, list: ListReader, depth: number): Detection[] | undefined {
-    const given = sense ?? (text.startsWith("-") ? undefined : list.sense(this.#tellingSenseOf));
+    const given = sense ?? (text.startsWith("-") ? undefined : list.sense);
     const found = !isTelling(given) && this.isQuiet(text) ? undefined : this.inText(text, given, depth);
-    const leadIn = list.advance(text);
+    const leadIn = list.advance(text, this.#senseOfItem);
     if (found || leadIn === undefined || text.length > 256) return found;
     const inCommand = this.inText(leadIn + text, undefined, MAX_DEPTH)?.filter(({ start }) => start >= leadIn.length);
     if (!inCommand?.length) return undefined;

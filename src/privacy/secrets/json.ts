@@ -5,8 +5,8 @@ import { findKeyLine, isKeyOpenAfter } from "./private-keys.ts";
 import { JSON_ESCAPE, placeInEscaped, unescape } from "./escapes.ts";
 import { addShifted, mergeOverlaps, replaced, type Detection } from "./detection.ts";
 import { ANY_SECRET, isTelling, type Sense, type SenseOf } from "./names.ts";
-import type { CleanText } from "./clean-text.ts";
-import { isLabel, ListReader, senseOfMember, senseOfValue, type Key } from "./structure.ts";
+import type { CleanText, Passages } from "./clean-text.ts";
+import { isLabel, ListReader, senseOfMember, senseOfValue, type Columns, type Key } from "./structure.ts";
 
 /** How the strings and numbers inside JSON are searched. */
 export interface LeafSearch {
@@ -40,6 +40,10 @@ interface Frame {
   valueKey: string;
   list: ListReader | undefined;
   readonly start: number;
+  /** The position of the item or member that is being read. */
+  index: number;
+  /** The columns of a list of headings that is a member of this object, or the first item of this list. */
+  header: Columns | undefined;
   /** In a list, the objects that have been read since the last passage was noted. */
   passage: { readonly start: number; readonly foundBefore: number } | undefined;
 }
@@ -63,6 +67,8 @@ const newFrame = (parent: Frame | undefined, start: number, isObject: boolean, s
   valueKey: "",
   list: undefined,
   start,
+  index: 0,
+  header: undefined,
   passage: undefined,
 });
 
@@ -70,6 +76,10 @@ const newFrame = (parent: Frame | undefined, start: number, isObject: boolean, s
 const placeIn = (list: Frame, at: number): number => (at - list.start) * MAX_JSON_DEPTH + list.nesting;
 
 const isList = ({ isObject, parent }: Frame): boolean => !isObject && parent !== undefined;
+
+/** For a row in `[headings, row, …]` or `{ "columns": headings, "rows": [row, …] }`. */
+const headerOf = ({ parent }: Frame): Columns | undefined =>
+  parent?.isObject ? undefined : (parent?.header ?? parent?.parent?.header);
 
 /** Whether the value that comes next is known to have no telling sense, without looking anything up. */
 const isUnnamed = ({ key, sense, parent }: Frame): boolean =>
@@ -85,7 +95,7 @@ export class JsonSearch {
   readonly #leaves: LeafSearch;
   readonly #depth: number;
   readonly #found: Detection[];
-  readonly #clean: CleanText | undefined;
+  readonly #passages: Passages | undefined;
   #isKubernetesSecret: boolean | undefined;
   /** Between the first and last lines of a private key that comes as a string for each line. */
   #isInPrivateKey = false;
@@ -95,7 +105,7 @@ export class JsonSearch {
     this.#leaves = leaves;
     this.#depth = depth;
     this.#found = found;
-    this.#clean = clean;
+    this.#passages = text.length < MIN_PASSAGE_LENGTH ? undefined : clean?.passagesIn(text);
   }
 
   /** Reads the value that opens at `start`. Returns where it ends or, if it stops being JSON, where its last member began. */
@@ -115,7 +125,8 @@ export class JsonSearch {
           if (!frame.isObject) {
             // A string says something about the next one, so no passage may hold it.
             frame.passage = undefined;
-            this.#search(index, end, this.#senseOf(frame), (frame.list ??= new ListReader()));
+            const given = this.#senseOf(frame) ?? headerOf(frame)?.get(frame.index);
+            this.#search(index, end, given, (frame.list ??= new ListReader()));
           } else if (frame.keyAt === -1) {
             // `{"x-api-key", "…"}` is a pair in several languages.
             if (codeAt(text, end) === COMMA) return index;
@@ -138,8 +149,9 @@ export class JsonSearch {
         }
         case CLOSE_BRACE:
         case CLOSE_BRACKET: {
-          const { isObject } = frame;
+          const { isObject, list } = frame;
           frame = frame.parent ?? root;
+          if (list?.columns && (frame.isObject || frame.index === 0)) frame.header = list.columns;
           index++;
           if (isObject && isList(frame)) this.#afterItem(frame, (memberStart = index));
           break;
@@ -147,6 +159,7 @@ export class JsonSearch {
         case COMMA:
           frame.keyAt = -1;
           frame.key = undefined;
+          frame.index++;
           index++;
           break;
         case COLON:
@@ -171,9 +184,10 @@ export class JsonSearch {
 
   /** Returns the length of the clean passage that starts with this object, or 0. */
   #beforeItem(list: Frame, start: number): number {
-    if (!this.#clean || list.passage || this.#isInPrivateKey || this.#senseOf(list)) return 0;
-    if (this.#text.length < MIN_PASSAGE_LENGTH || this.#holdsKubernetesSecret()) return 0;
-    const length = this.#clean.passageAt(this.#text, start, placeIn(list, start));
+    if (!this.#passages || list.passage) return 0;
+    // What stands around a passage may make a secret of what was clean elsewhere.
+    if (this.#isInPrivateKey || this.#senseOf(list) || headerOf(list) || this.#holdsKubernetesSecret()) return 0;
+    const length = this.#passages.lengthAt(start, placeIn(list, start));
     if (length === 0) list.passage = { start, foundBefore: this.#found.length };
     return length;
   }
@@ -186,7 +200,7 @@ export class JsonSearch {
     list.passage = undefined;
     // The only part of a message is noted with that message.
     const isOnlyItem = start === list.start + 1 && this.#text[end] === "]";
-    if (isClean && !isOnlyItem) this.#clean?.addPassage(this.#text.slice(start, end), placeIn(list, start));
+    if (isClean && !isOnlyItem) this.#passages?.add(start, end, placeIn(list, start));
   }
 
   /** Its `kind` may stand anywhere, and makes secrets of all `data`. */

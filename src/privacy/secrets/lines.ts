@@ -25,6 +25,12 @@ export function lineBefore(text: string, at: number, reach = MAX_LINE_LENGTH): s
   return before.slice(before.lastIndexOf("\n") + 1);
 }
 
+export const previousLine = (text: string, at: number): string =>
+  lineBefore(text, Math.max(0, at - lineBefore(text, at).length - 1));
+
+/** A carriage return alone ends a line too, as in old spreadsheets' files. */
+export const afterLastReturn = (text: string): string => text.slice(text.lastIndexOf("\r") + 1);
+
 /** What stands from `at` to the end of its line. */
 export function lineAfter(text: string, at: number, reach = MAX_LINE_LENGTH): string {
   const after = text.slice(at, at + reach);
@@ -34,7 +40,7 @@ export function lineAfter(text: string, at: number, reach = MAX_LINE_LENGTH): st
 
 /** The lines after the one that `at` is on, less the blank ones. The margin is looked for in what stands before `at`. */
 export function* linesAfter(text: string, at: number, reach = MAX_LINE_LENGTH): Generator<Line> {
-  const reference = lineBefore(text, at);
+  const reference = afterLastReturn(lineBefore(text, at));
   for (let end = at + lineAfter(text, at, reach).length; /[\r\n]/.test(text.charAt(end));) {
     const start = end + (text.startsWith("\r\n", end) ? 2 : 1);
     LINE.lastIndex = start;

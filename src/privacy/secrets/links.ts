@@ -103,18 +103,25 @@ export const FALLBACK = sticky(
 export const OPENS_BLOCK = /(?:([|>][+-]?|<<[-~]?\w+)|[({\\])?[ \t]{0,40}\r?\n/y;
 
 /** After a name, says that it is a form's. */
-export const IS_FORM_CONTROL = new RegExp(r`${QUOTE}?\]?(?:${FORM_CONTROL}\b|\.?$)`, "my");
+export const IS_FORM_CONTROL = sticky(
+  r`${QUOTE}?${FORM_CONTROL}\b`, // the password field
+  r`${QUOTE}?\]`, // input[name=password]
+  r`(?<=#[\w-]{1,64})`, // #password
+  r`(?<=into [Pp]assword)\.?$`, // typed … into password
+);
 
 // These are tried where the name starts.
 
 /** The name is itself a value, as in `name: DB_PASSWORD`. */
 export const AFTER_LABEL =
   /(?<=\b(?:name|key|type|id|ParameterKey)["']?[ \t]{0,16}(?:[:=>]|=>)[ \t]{0,16}["']?(?:[\w/-]{0,64}[/[])?|variable ")/iy;
+const VERB = r`(?:[Tt]yp|[Ee]nter|[Ii]nput|[Ff]ill|[Pp]ast|[Uu]s|[Tt]r[iy])[a-z]{0,3} `;
+const LEADING_VALUE = anyOf(r`(?<!\w)${QUOTE}[^"'\x60\n]{3,128}${QUOTE}`, r`(?<![^\s(])\S{8,128}(?= into )`);
+const PREPOSITION = anyOf("into", "in", "for", "as", "is(?= (?:the|my|your|our|his|her|their) )");
+/** Up to three words, and the start of a label or a selector. */
+const UP_TO_NAME = r`(?:[A-Za-z]{1,12} ){0,3}(?:${QUOTE}?#?|\w{0,8}\[\w{1,4}=${QUOTE}?)`;
+const LEADING_LINK = anyOf(EQUALS, r`\.[eE]quals\(`, ` (?<preposition>${PREPOSITION}) ${UP_TO_NAME}`);
 /** The value comes first, as in `typed "…" into the password field` and `"…" == password`. */
-export const AFTER_VALUE = new RegExp(
-  r`(?<=(?<![^\s(])(?<written>(?:${QUOTE}[^"'\x60\n]{3,128}${QUOTE}|\S{8,128}(?= into ))` +
-    r`(?:${EQUALS}|\.[eE]quals\(| (?<preposition>into|in|as|for|is) (?:[A-Za-z]{1,12} ){0,3}(?:${QUOTE}?#?|\w{0,8}\[\w{1,4}=${QUOTE}?))))`,
-  "y",
-);
+export const AFTER_VALUE = sticky(r`(?<=(?<verb>\b${VERB})?(?<written>${LEADING_VALUE}${LEADING_LINK}))`);
 /** The name is a call's first argument. */
 export const AFTER_CALL = /(?<=\w\(\s{0,40}["'])/y;

@@ -1,6 +1,6 @@
 // Values that stand apart from their name: on the next line, or in another field of the record that the name labels.
 import type { Detection } from "./detection.ts";
-import { lineAfter, lineBefore, linesAfter } from "./lines.ts";
+import { lineAfter, lineBefore, linesAfter, previousLine } from "./lines.ts";
 import { findInNamedValue } from "./named-value.ts";
 import { needing, type Sense, type SenseOf } from "./names.ts";
 import { findInWritten } from "./written-value.ts";
@@ -98,9 +98,6 @@ function senseOfLabel(label: string, senseOf: SenseOf): Sense | undefined {
   const senses = words.map((_, last) => senseOf(words.slice(0, last + 1).join(" ")));
   return senses.findLast((sense) => sense?.needs === "any" || sense?.needs === "token");
 }
-
-const previousLine = (text: string, at: number): string =>
-  lineBefore(text, Math.max(0, at - lineBefore(text, at).length - 1));
 
 /** Adds what a browser's accessibility snapshot shows in a password field. */
 export function findInTextbox(text: string, at: number, senseOf: SenseOf, found: Detection[]): number {

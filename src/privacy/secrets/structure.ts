@@ -57,27 +57,43 @@ export function senseOfMember({ name, sense: own, role }: Key, parent?: Sense, l
   return parent.needs === "cookie" ? parent : SOME_CREDENTIAL;
 }
 
+/** By position, the columns of a table that hold credentials. */
+export type Columns = Map<number, Sense>;
+
+/** What a heading says of its column. A table in a manual has such headings too, over plain words and fields' names. */
+export const senseOfColumn = (heading: Sense | undefined): Sense | undefined =>
+  heading?.needs === "any" || heading?.needs === "token" ? needing("mixed", heading) : undefined;
+
 const MAX_WORD_LENGTH = 64;
 
-/** Follows the strings of a list, which may be the words of a command or a header's name and value. */
+/** Follows the strings of a list, which may be the words of a command, a header's name and value, or a table's headings. */
 export class ListReader {
+  /** The sense that the previous string gives to the next. */
+  sense: Sense | undefined;
+  /** What the strings so far would say as headings. */
+  columns: Columns | undefined;
   #command = "";
   #previous = "";
-
-  /** The sense that the previous string gives to the next. */
-  sense(senseOf: SenseOf): Sense | undefined {
-    const sense = this.#previous === "" ? undefined : senseOf(this.#previous);
-    if (!sense || sense.needs === "opaque" || /[\s=]/.test(this.#previous)) return undefined;
-    return this.#previous.startsWith("-") ? sense : needing("mixed", sense);
-  }
+  #count = 0;
 
   /** Takes the next string. Where that is a flag or follows one, returns the command line that leads up to it. */
-  advance(word: string): string | undefined {
+  advance(word: string, senseOf: SenseOf): string | undefined {
     const isArgument = this.#previous.startsWith("-") || word.startsWith("-");
     const leadIn = isArgument ? `${this.#command}${this.#previous} ` : undefined;
     if (this.#command.length < MAX_WORD_LENGTH && /^[\w/][\w/.-]*$/.test(this.#previous))
       this.#command += `${this.#previous} `;
     this.#previous = word.length <= MAX_WORD_LENGTH ? word : "";
+    this.#noteName(this.#previous, senseOf(this.#previous));
+    this.#count++;
     return leadIn;
+  }
+
+  #noteName(name: string, sense: Sense | undefined): void {
+    this.sense = undefined;
+    if (!sense || sense.needs === "opaque") return;
+    const isFlag = name.startsWith("-");
+    if (!/[\s=]/.test(name)) this.sense = isFlag ? sense : needing("mixed", sense);
+    const column = isFlag ? undefined : senseOfColumn(sense);
+    if (column) (this.columns ??= new Map()).set(this.#count, column);
   }
 }

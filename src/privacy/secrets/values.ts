@@ -10,7 +10,7 @@ const PUBLIC_PREFIX =
   /^(?:(?:call|toolu|srvtoolu|tooluse|msg|resp|req|fc|rs|run|thread|asst|file|chatcmpl|trace|span|pk|phc|sb_publishable|sha\d{1,3})[_-]|AAAA[BCE][23][NV]|MII|MFkw|LS0tLS1CRUdJTiBDRVJU)/;
 
 const REFERENCES = [
-  /\$\{[\w.:-]+\}|^\$\{|^\$\(|^\$[A-Z_][A-Z\d_]*$|^\$[a-z_][A-Za-z_:]*$|^\$\d$/, // shell and template variables
+  /\$\{[\w.:-]+\}|^\$\{|^\$\(|^\$[A-Z_][A-Z\d_]*$|^\$[A-Z_]{3,}\/[\w/.-]*$|^\$[a-z_][A-Za-z_:]*$|^\$\d$/, // shell and template variables
   /^[#%]?\{\{?\s?[\w.:|\s[\]'"()-]*\}?\}?$|^%\(?\w*\)?[sdv%]$/, // format strings
   /^(?:str|string|bytes) ?\| ?\w+$|^Optional\[\w+\]$/, // a type in quotes
   /^[~^]?\d{1,3}\.\d{1,3}\.\d{1,3}$/, // the version of a package named so

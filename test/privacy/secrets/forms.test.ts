@@ -58,6 +58,9 @@ test.each([
 
 test.each([
   ['Typed "open sesame" into the password field', 'Typed "§" into the password field'],
+  ['Typed "swordfish" into #password', 'Typed "§" into #password'],
+  ['[["user","password"],["ann","hunter2024"]]', '[["user","password"],["ann","§"]]'],
+  ["id,user,password\r1,ann,hunter2024\r2,bob,Maple7!bay", "id,user,password\r1,ann,§\r2,bob,§"],
   ['if (password === "swordfish")', 'if (password === "§")'],
   [
     "USER   PASSWORD     TOKEN\nann    hunter2024   t0k3n4ann\nbob                 none\ncy     Maple7!bay   none",
@@ -65,6 +68,21 @@ test.each([
   ],
 ])("%j loses its secrets", (text, expected) => {
   expect(scrubber.text(text).replace(/\[secret:\w+:\w{8}\]/g, "§")).toBe(expected);
+});
+
+test.each([
+  "| Name | Type |\n|---|---|\n| password | string |\n| x509_cert | string |",
+  "key,value\npassword,none\nhost01_db02,5",
+])("the names after a row for a password stay in %j", (text) => {
+  expect(scrubber.text(text)).toBe(text);
+});
+
+// Each took minutes while the work grew with the square of its length.
+test.each([
+  ["a cell of wide spaces", `a,b,password\nx,y,${"\u3000".repeat(100_000)}!`],
+  ["lines that end in a carriage return alone", "name: password \r".repeat(10_000)],
+])("the search of %s comes to an end", (_name, text) => {
+  expect(scrubber.text(`${text}\npassword=hunter2024`)).not.toContain("hunter2024");
 });
 
 describe("a private key", () => {

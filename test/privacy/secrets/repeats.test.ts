@@ -2,6 +2,7 @@ import { describe, expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { jsonToValue, valueToJson } from "../../../src/base/json/json.ts";
 import { MasterKey } from "../../../src/base/keys/key.ts";
+import { CleanText } from "../../../src/privacy/secrets/clean-text.ts";
 import { Scrubber } from "../../../src/privacy/secrets/scrubber.ts";
 import { scrubbingStage } from "../../../src/privacy/secrets/stage.ts";
 import { span } from "../../support/builders.ts";
@@ -46,6 +47,8 @@ test("a span comes out as from a full search, whatever came before it in its tra
       { kind: "Secret" },
       { note: filler(1100), value: "hunter2024", other: RANDOM },
       [said(filler(1100)), said(filler(1100))],
+      ["password", "user"],
+      [said(filler(1100)), said(filler(300)), "hunter2024"],
       "--password",
       "hunter2024",
     ),
@@ -84,8 +87,42 @@ test("a span comes out as from a full search, whatever came before it in its tra
   );
 });
 
+test("a text is scrubbed alike whatever key it had before, and whatever text of its length came before", () => {
+  const value = fc.constantFrom(
+    KEY,
+    RANDOM,
+    alnum(32),
+    "hunter22",
+    JSON.stringify(["api_key", RANDOM]),
+    alnum(200),
+    "",
+  );
+  const key = fc.constantFrom("note", "password", "page_cursor", "item.id", "llm.tools.0.tool.json_schema", "a.0.key");
+  const { traceId } = span();
+  fc.assert(
+    fc.property(fc.array(fc.dictionary(key, value)), (sent) => {
+      const stage = scrubbingStage(scrubber);
+      for (const attributes of sent) {
+        expect(scrubbed(stage, attributes, traceId)).toBe(scrubbed(scrubbingStage(scrubber), attributes, traceId));
+      }
+    }),
+    { seed: 3, numRuns: 50 },
+  );
+});
+
+test("the lists of one text cannot call for a long digest each", () => {
+  const text = `[${filler(2000)}}]`;
+  const passages = new CleanText().passagesIn(text);
+  passages.add(1, text.length - 1, 0);
+
+  const lengths = Array.from({ length: 100 }, () => passages.lengthAt(1, 0));
+
+  expect([lengths[0], lengths.at(-1)]).toEqual([text.length - 2, 0]);
+});
+
 const logged = (log) => ({ note: filler(1100), log });
 const [data, material] = [{ note: filler(1100), data: { dsn: "c3dvcmRmaXNo" } }, b64(64)];
+const row = [said(filler(300)), said(filler(1100))];
 const command = [said(filler(300)), "--password", said(filler(1100))];
 
 test.each([
@@ -95,6 +132,18 @@ test.each([
     material,
     [logged("-----BEGIN CERTIFICATE-----"), logged(material)],
     [logged("-----BEGIN PRIVATE KEY-----"), logged(material)],
+  ],
+  [
+    "a header",
+    "hunter2024",
+    [
+      ["a", "b", "c"],
+      [...row, "ok"],
+    ],
+    [
+      ["a", "b", "password"],
+      [...row, "hunter2024"],
+    ],
   ],
   ["an earlier flag", "hunter2024", [...command, said("ok")], [...command, "hunter2024"]],
 ])("text that was clean excuses nothing that %s makes a secret", (_name, secret, before, after) => {
