@@ -42,8 +42,8 @@ export class Words {
 
   constructor(text: string) {
     const lower = (this.#lower = text.toLowerCase());
-    // A dotted capital I is the one letter that is longer in lower case.
-    this.#text = lower.length === text.length ? text : text.replaceAll("\u0130", "I\u0307");
+    // A dotted capital I is the one letter that is longer in lower case. Doubled, it keeps the offsets of both alike.
+    this.#text = lower.length === text.length ? text : text.replaceAll("İ", "İİ");
     let start = 0;
     for (let at = 0; at < lower.length; at++) {
       const code = lower.charCodeAt(at);
@@ -75,7 +75,7 @@ export class Words {
 
   /** As they are written, with all that stands between them. */
   spelling(from = 0, to = this.count): string {
-    return this.#text.slice(this.#bounds[2 * from], this.#bounds[2 * to - 1]);
+    return this.#text.slice(this.#bounds[2 * from], this.#bounds[2 * to - 1]).replaceAll("İİ", "İ");
   }
 
   /** Extends a fingerprint by their normalized text. */

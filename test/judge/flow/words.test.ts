@@ -15,6 +15,7 @@ test.each([
 
 test("a word keeps its spelling, after a letter that is longer in lower case too", () => {
   expect(new Words("İzmir: Ana Silva.").spelling(1)).toBe("Ana Silva");
+  expect(new Words("(İİ İzmir)").spelling()).toBe("İİ İzmir");
 });
 
 test("an accented letter splits a text as a plain one does", () => {
