@@ -9,6 +9,8 @@ const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
 
 export type Database = RootDatabase<Buffer, string> & { readonly path: string };
 
+const lmdb = () => loadDependency<typeof import("lmdb")>("lmdb");
+
 /** An LMDB file of binary values. With `flush`, a commit resolves only once it is on disk. */
 export function openDatabase(path: string, { flush = true } = {}): Database {
   const options = {
@@ -20,8 +22,12 @@ export function openDatabase(path: string, { flush = true } = {}): Database {
     eventTurnBatching: false,
     permissionsMode: 0o600,
   } as const;
-  const { open } = loadDependency<typeof import("lmdb")>("lmdb");
-  return Object.assign(open<Buffer, string>(options), { path });
+  return Object.assign(lmdb().open<Buffer, string>(options), { path });
+}
+
+/** LMDB keeps a list of free pages between writes, and leaks it when the file is closed. An aborted write frees it. */
+export function dropFreePageList(database: Database): void {
+  database.transactionSync(() => lmdb().ABORT);
 }
 
 export function removeDatabase(path: string): void {

@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { mutex } from "../../base/util/mutex.ts";
 import { syncFolder } from "./data-files.ts";
-import { commitBatch, openDatabase, peek, removeDatabase, type Database } from "./database.ts";
+import { commitBatch, dropFreePageList, openDatabase, peek, removeDatabase, type Database } from "./database.ts";
 import type { Sealer } from "./sealed-record.ts";
 import type { Write } from "./store.ts";
 
@@ -97,7 +97,7 @@ export class SealedDatabase {
 
   /** Reopens the file, because every page that was read counts as resident memory for as long as the file stays mapped. */
   remap(): Promise<void> {
-    return this.#reopen();
+    return this.#reopen(() => dropFreePageList(this.#database));
   }
 
   /**
@@ -194,13 +194,13 @@ export class SealedDatabase {
     yield slice;
   }
 
-  #reopen(replaceFile?: () => Promise<void>): Promise<void> {
+  #reopen(beforeClosing: () => unknown): Promise<void> {
     return this.#exclusively(async () => {
       // Reads throw while the file is closed. With no write under way, closing takes only microtasks, so if it starts
       // in a new turn of the event loop, no other code runs before the file is open again.
       await setImmediate();
       try {
-        await replaceFile?.();
+        await beforeClosing();
       } finally {
         await this.#database.close();
         this.#database = openDatabase(this.path);
