@@ -62,9 +62,6 @@ const ROWS = [
   ["whole chain", "corpus", "http", 64],
   ["whole chain", "history", "http", 32],
   ["default", "run", "http", 1000],
-  ["whole chain", "small", "grpc", 96],
-  ["whole chain", "agent", "grpc", 16],
-  ["whole chain", "corpus", "grpc", 64],
 ];
 
 /** One program with a sink and a client of its own. A round ends when its last span is at the sink. */
