@@ -180,6 +180,6 @@ describe("a database that is damaged at start", () => {
     writeFileSync(join(dir, file), "");
     expect(await run("status")).toContain("lost to damage");
     expect(await run("release", "--all")).toBe("Accepted the loss of earlier halts.\n");
-    expect(await run("status")).toBe("No run is halted.\n");
+    expect(await run("status")).toBe(`No run is halted in ${dir}.\n`);
   });
 });

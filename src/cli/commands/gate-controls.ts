@@ -16,14 +16,19 @@ interface Options {
 const write = (line: string): void => void process.stderr.write(line);
 const timeOf = (ms: number): string => `${new Date(ms).toISOString().slice(0, 19)}Z`;
 
-async function withState(options: Options, act: (state: GateState) => string[] | Promise<string[]>): Promise<void> {
+/** It names the folder, since a gate that was given another one keeps its halts there. */
+const noneHalted = (dir: string): string => `No run is halted in ${printable(dir, 1000)}.`;
+
+type Act = (state: GateState, dir: string) => string[] | Promise<string[]>;
+
+async function withState(options: Options, act: Act): Promise<void> {
   const { openGateState } = await import("../../gate/state/state.ts");
   const logger = createLogger({ level: "warn", encoding: "console", clock: Date.now, write });
   const folder = openStateFolder(options.stateDir, process.env);
   if (folder.warning) logger.warn(folder.warning);
   const state = await openGateState({ folder, clock: Date.now, logger });
   try {
-    process.stdout.write(`${(await act(state)).join("\n")}\n`);
+    process.stdout.write(`${(await act(state, folder.dir)).join("\n")}\n`);
   } finally {
     await state.close();
   }
@@ -35,7 +40,7 @@ function hexId(written: string, digits: number, what: string): string {
   throw new UserError(`${what} is ${digits} hex digits`);
 }
 
-function status(state: GateState, json: boolean | undefined): string[] {
+function status(state: GateState, dir: string, json: boolean | undefined): string[] {
   const [halts, writes, losses] = [state.halts(), state.uncertainWrites(), state.losses()];
   const uncertainWrites = writes.map(({ runId, tool, atMs }) => ({ runId, tool, atMs }));
   if (json) return [JSON.stringify({ halts, uncertainWrites, ...(losses.length > 0 && { losses }) })];
@@ -47,9 +52,7 @@ function status(state: GateState, json: boolean | undefined): string[] {
     timeOf(expiresMs),
   ]);
   const lines =
-    halts.length > 0
-      ? tableLines([["halted run", "tool", "rule", "since", "until"], ...haltRows])
-      : ["No run is halted."];
+    halts.length > 0 ? tableLines([["halted run", "tool", "rule", "since", "until"], ...haltRows]) : [noneHalted(dir)];
   if (writes.length > 0) {
     const rows = writes.map(({ runId, tool, atMs }) => [runId, tool, timeOf(atMs)]);
     lines.push("", ...tableLines([["run with an uncertain write", "tool", "since"], ...rows]));
@@ -60,7 +63,7 @@ function status(state: GateState, json: boolean | undefined): string[] {
   return lines;
 }
 
-function releaseAll(state: GateState): string[] {
+function releaseAll(state: GateState, dir: string): string[] {
   const released = state.halts().filter(({ runId }) => state.release(runId));
   const losses = state.losses();
   for (const { database } of losses) state.acceptLoss(database);
@@ -68,7 +71,7 @@ function releaseAll(state: GateState): string[] {
     ...released.map(({ runId }) => `Released ${runId}.`),
     ...losses.map(({ database }) => `Accepted the loss of earlier ${database}.`),
   ];
-  return lines.length > 0 ? lines : ["No run is halted."];
+  return lines.length > 0 ? lines : [noneHalted(dir)];
 }
 
 export function registerControls(gate: Command): void {
@@ -81,17 +84,17 @@ export function registerControls(gate: Command): void {
 
   control("status", "list halted runs and uncertain writes")
     .option("--json", "print JSON")
-    .action((options: Options) => withState(options, (state) => status(state, options.json)));
+    .action((options: Options) => withState(options, (state, dir) => status(state, dir, options.json)));
 
   control("release", "let a halted run go on, and let its uncertain writes be repeated")
     .argument("[run]", "the trace id that the refusal names")
     .option("--all", "every halted run, and accept what a damaged database lost")
     .action((run: string | undefined, options: Options & { all?: boolean }) =>
-      withState(options, (state) => {
+      withState(options, (state, dir) => {
         if ((run === undefined) === !options.all) {
-          throw new UserError(["name one run to release, or use --all.", ...status(state, false)].join("\n"));
+          throw new UserError(["name one run to release, or use --all.", ...status(state, dir, false)].join("\n"));
         }
-        if (run === undefined) return releaseAll(state);
+        if (run === undefined) return releaseAll(state, dir);
         const runId = hexId(run, 32, "a run's id");
         if (state.release(runId)) return [`Released ${runId}.`];
         throw new UserError("that run is not halted. Its halt may have expired, or its gate has another --state-dir.");
