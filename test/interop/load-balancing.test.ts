@@ -68,12 +68,15 @@ const scatteredRequests = () =>
   );
 
 // Whether a schema has changed is judged against the other traces that the same process has seen.
+const ofTraceAlone = (attributes) =>
+  Object.fromEntries([...attributes].filter(([key]) => key !== "spanward.tool.schema_changed"));
+
 const comparable = ({ traceId, spanId, parentSpanId, attributes, events, droppedAttributesCount }) => [
   traceId + spanId,
   {
     parentSpanId,
-    attributes: Object.fromEntries([...attributes].filter(([key]) => key !== "spanward.tool.schema_changed")),
-    events: events.map((event) => event.attributes),
+    attributes: ofTraceAlone(attributes),
+    events: events.map((event) => ofTraceAlone(event.attributes)),
     droppedAttributesCount,
   },
 ];
