@@ -98,6 +98,9 @@ test.each([
   const [host, port] = scrapeAt.split(":");
   const config = relayConfig(grpc, http, { [id]: settings() });
   config.service.telemetry = { metrics: { readers: [{ pull: { exporter: { prometheus: { host, port: +port } } } }] } };
+  // Or each pipeline would draw a warning of its own.
+  config.processors = { scrub_secrets: {} };
+  for (const pipeline of Object.values(config.service.pipelines)) pipeline.processors = ["scrub_secrets"];
   const server = await serve(config);
   const scrape = async () => (await fetch(`http://${scrapeAt}/metrics`)).text();
 
