@@ -1,11 +1,11 @@
-import type { Attributes, Value } from "../../src/base/model/common.ts";
+import { copyValue, type Attributes, type Value } from "../../src/base/model/common.ts";
 import { memoizeByName } from "../../src/base/text/memoize.ts";
 import { AttributeScrubber } from "../../src/privacy/secrets/attributes.ts";
 import { Scrubber } from "../../src/privacy/secrets/scrubber.ts";
 import type { StageContext } from "../../src/sdk/components/context.ts";
 import type { Action } from "./action-settings.ts";
 import { compile, finder } from "./patterns.ts";
-import { CONVERSIONS, copyOf, hashOf } from "./values.ts";
+import { CONVERSIONS, hashOf } from "./values.ts";
 
 type Edit = (attributes: Attributes) => void;
 
@@ -13,7 +13,7 @@ type Edit = (attributes: Attributes) => void;
 function withoutSecrets(key: string, value: Value, { upstream, key: { hash }, logger }: StageContext): Value {
   if (!upstream.has("scrub_secrets") && !upstream.has("redact")) return value;
   const onScrub = (rule: string): void => logger.warn("a value to set holds a secret, which is scrubbed", { rule });
-  const attributes: Attributes = new Map([[key, copyOf(value)]]);
+  const attributes: Attributes = new Map([[key, copyValue(value)]]);
   new AttributeScrubber(new Scrubber({ hash }), { onScrub }).map(attributes);
   return [...attributes.values()][0]!;
 }
@@ -24,7 +24,7 @@ function setter({ action, key = "", from_attribute, value, default_value }: Acti
   return (attributes) => {
     if (action !== "upsert" && attributes.has(key) !== (action === "update")) return;
     const found = from_attribute && attributes.has(from_attribute) ? attributes.get(from_attribute) : fixed;
-    if (found !== undefined) attributes.set(key, copyOf(found));
+    if (found !== undefined) attributes.set(key, copyValue(found));
   };
 }
 

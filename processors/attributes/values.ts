@@ -37,9 +37,3 @@ function bytesOf(value: string | boolean | bigint | number): Buffer {
 /** SHA-256 in hex. A list, a map, bytes and the empty value become empty text. */
 export const hashOf = (value: Value): string =>
   typeof value === "object" ? "" : createHash("sha256").update(bytesOf(value)).digest("hex");
-
-/** Later stages change lists and maps in place, so no two attributes may share one. */
-export function copyOf(value: Value): Value {
-  if (Array.isArray(value)) return value.map(copyOf);
-  return value instanceof Map ? new Map(Array.from(value, ([key, item]) => [key, copyOf(item)])) : value;
-}

@@ -66,7 +66,8 @@ export function stringsAt(attributes: Attributes, key: string): string[] {
   return Array.isArray(value) ? value.filter((item) => typeof item === "string") : [];
 }
 
-function copyValue(value: Value): Value {
+/** Stages change lists and maps in place, so no two attributes may share one. */
+export function copyValue(value: Value): Value {
   if (Array.isArray(value)) return value.map(copyValue);
   if (value instanceof Map) return copyAttributes(value);
   return value instanceof Uint8Array ? new Uint8Array(value) : value;

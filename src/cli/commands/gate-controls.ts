@@ -7,6 +7,7 @@ import { UserError } from "../../base/util/errors.ts";
 import type { Label } from "../../gate/state/records.ts";
 import type { GateState } from "../../gate/state/state.ts";
 import { createLogger } from "../../platform/telemetry/logger.ts";
+import { warn } from "./state-option.ts";
 
 interface Options {
   stateDir?: string;
@@ -122,10 +123,7 @@ export function registerControls(gate: Command): void {
     .action((files: string[], options: Options) =>
       withState(options, async (state) => {
         const { outcomesIn, reportLines, reportOn } = await import("../../gate/report.ts");
-        const report = reportOn(
-          state,
-          await outcomesIn(files, (message) => write(`warning: ${printable(message, 2000)}\n`)),
-        );
+        const report = reportOn(state, await outcomesIn(files, warn));
         return options.json ? [JSON.stringify(report)] : reportLines(report);
       }),
     );
