@@ -38,7 +38,7 @@ test.each(["none", "gzip", "snappy", "lz4"])(
   (compression) => {
     const messages = ["first", "second"].map((text) => ({ value: Buffer.from(text) }));
     const { buffer } = library.createRecordsBatch(messages, { compression });
-    const read = (batch) => new BatchReader(library, receiverSettings.parse({})).read(batch, 0).records;
+    const read = (batch) => new BatchReader(library, receiverSettings.parse({})).read(batch, 0, 2).records;
 
     expect(read(buffer).map(({ value }) => String(value))).toEqual(["first", "second"]);
     for (let at = 17; at < buffer.length; at++) {

@@ -352,7 +352,7 @@ test("a batch with one wrong bit is parked, though its record would decode, and 
   for (const spans of [[before], damaged, [after]]) {
     await kafka.produce(spans.map((one) => ({ topic, value: recordOf(one) })));
   }
-  kafka.damage(topic, 0, "100 euros");
+  kafka.damage(topic, 0, (log) => log.indexOf("100 euros"));
   const worker = await run(workerConfig(topic, sink));
 
   await allCommitted(topic);
@@ -360,6 +360,22 @@ test("a batch with one wrong bit is parked, though its record would decode, and 
   expect(await parkedBy(worker)).toEqual({
     [`${topic}-0 offset 2: the batch from offset 1 is damaged: its checksum is wrong`]: 1,
   });
+});
+
+test("a batch whose first offset is far too high is read once, and so are its neighbours", async () => {
+  const [topic, sink] = [await newTopic(1), await sinkForTest()];
+  const sent = [span(), span(), span()];
+  for (const one of sent) await kafka.produce([{ topic, value: recordOf(one) }]);
+  // A high byte of the second batch's first offset.
+  kafka.damage(topic, 0, (log) => 12 + log.readUInt32BE(8) + 3);
+  await run(workerConfig(topic, sink));
+
+  await allCommitted(topic);
+  const later = span();
+  await kafka.produce([{ topic, value: recordOf(later) }]);
+  await allCommitted(topic);
+  expect(bySpanId(await sink.waitFor(4))).toEqual(bySpanId([...sent, later]));
+  expect(sink.spans()).toHaveLength(4);
 });
 
 test("a batch that inflates too far is parked, in any compression, and its partition goes on", async () => {

@@ -33,6 +33,17 @@ export interface Reading {
   writtenAtMs: number | undefined;
 }
 
+/** A record, with its offset counted from the first offset of its batch. */
+type BatchRecord = { delta: number; value: Buffer };
+
+/** The offsets around a batch in a fetch answer. The first batch has no previous one, and the last may have no next. */
+interface Neighbours {
+  readonly from: number;
+  readonly previousEnd: number | undefined;
+  readonly followingOffset: number | undefined;
+  readonly logEnd: number;
+}
+
 type Codecs = Pick<Library, "compressionsAlgorithms" | "crc32c">;
 type Limits = Pick<ReceiverSettings, "max_fetch_size" | "max_inflated_batch_size">;
 
@@ -48,32 +59,45 @@ export class BatchReader {
     this.#roomBytes = limits.max_fetch_size * MAX_GROWTH;
   }
 
-  /** A batch that cannot be read comes as one record that says why, and ends the reading: its length may be wrong too. */
-  read(batches: Buffer, from: number): Reading {
+  /**
+   * Reads one partition's batches from the offset `from` on. A batch that cannot be read comes as one record that says
+   * why, and ends the reading, because its length may be wrong too.
+   */
+  read(batches: Buffer, from: number, logEnd: number): Reading {
     const reading: Reading = { records: [], next: from, writtenAtMs: undefined };
-    for (const batch of wholeBatches(batches)) {
-      if (this.#roomBytes <= 0) break;
-      const firstOffset = Number(batch.readBigInt64BE(0));
-      const records = this.#recordsOf(batch, firstOffset);
-      if (typeof records === "string") {
-        // Where its end is in doubt, the broker is asked for one offset after another until it gives the next batch.
-        const offset = Math.max(reading.next, lastOffsetIfSure(batch, firstOffset) ?? firstOffset);
-        reading.records.push({ offset, value: batch, unreadable: `the batch from offset ${firstOffset} ${records}` });
-        reading.next = offset + 1;
-        // Finding the fault may have cost as much as the largest batch.
-        this.#roomBytes -= this.#maxBatchBytes;
-        break;
+    const setApart = (batch: Buffer, problem: string): Reading => {
+      // Where its end is in doubt, the broker is asked for one offset after another until it gives the next batch.
+      const lastOffset = statedOffset(batch) + (lastDeltaIfSure(batch) ?? 0);
+      const offset = lastOffset < logEnd ? Math.max(reading.next, lastOffset) : reading.next;
+      const unreadable = `the batch from offset ${statedOffset(batch)} ${problem}`;
+      reading.records.push({ offset, value: batch, unreadable });
+      // Finding the fault may have cost as much as the largest batch.
+      this.#roomBytes -= this.#maxBatchBytes;
+      return { ...reading, next: offset + 1 };
+    };
+    let previousEnd: number | undefined;
+    let misplaced: Buffer | undefined;
+    for (const { batch, followingOffset } of wholeBatches(batches)) {
+      if (this.#roomBytes <= 0) return reading;
+      const records = this.#recordsOf(batch);
+      if (typeof records === "string") return setApart(batch, records);
+      const firstOffset = firstOffsetOf(batch, { from, previousEnd, followingOffset, logEnd });
+      if (firstOffset !== statedOffset(batch)) misplaced = batch;
+      if (firstOffset === undefined) break;
+      for (const { delta, value } of records) {
+        // A batch comes whole, even when the offset that was asked for is inside it.
+        if (firstOffset + delta >= from) reading.records.push({ offset: firstOffset + delta, value });
       }
-      // A batch comes whole, even when the offset that was asked for is inside it.
-      for (const record of records) if (record.offset >= from) reading.records.push(record);
-      reading.next = Math.max(reading.next, firstOffset + batch.readInt32BE(AT.lastOffsetDelta) + 1);
+      previousEnd = firstOffset + offsetsIn(batch);
+      reading.next = Math.max(reading.next, previousEnd);
       reading.writtenAtMs ??= Number(batch.readBigInt64BE(AT.time));
     }
-    return reading;
+    // A broker is misled by a wrong first offset too, and would give the same answer for ever.
+    return misplaced && reading.next === from ? setApart(misplaced, "is damaged: its first offset is wrong") : reading;
   }
 
   /** Text says what is wrong with the batch. */
-  #recordsOf(batch: Buffer, firstOffset: number): IncomingRecord[] | string {
+  #recordsOf(batch: Buffer): BatchRecord[] | string {
     if ((batch[AT.format] ?? FORMAT) < FORMAT) return "is in the format from before Kafka 0.11";
     if (batch.length < AT.records || batch[AT.format] !== FORMAT) return "is damaged";
     const checksum = this.#codecs.crc32c(batch.subarray(AT.attributes));
@@ -91,7 +115,7 @@ export class BatchReader {
         this.#codecs.compressionsAlgorithms,
       );
       if (!body) return `inflates past max_inflated_batch_size (${this.#maxBatchBytes} bytes)`;
-      const records = recordsIn(body, count, firstOffset);
+      const records = recordsIn(body, count);
       this.#roomBytes -= body.length + records.length * RECORD_BYTES;
       return records;
     } catch {
@@ -100,35 +124,58 @@ export class BatchReader {
   }
 }
 
-/** The header says twice how many records there are, and a damaged one is believed only where both agree. */
-function lastOffsetIfSure(batch: Buffer, firstOffset: number): number | undefined {
-  if (batch.length < AT.records || batch[AT.format] !== FORMAT) return undefined;
-  const delta = batch.readInt32BE(AT.lastOffsetDelta);
-  return delta >= 0 && delta === batch.readInt32BE(AT.count) - 1 ? firstOffset + delta : undefined;
+const statedOffset = (batch: Buffer): number => Number(batch.readBigInt64BE(0));
+
+const offsetsIn = (batch: Buffer): number => batch.readInt32BE(AT.lastOffsetDelta) + 1;
+
+/**
+ * The checksum does not cover a batch's first offset, so that is believed only where it fits its neighbours. Otherwise
+ * the batch is placed by them. Undefined when this answer does not show enough of them.
+ */
+function firstOffsetOf(batch: Buffer, { from, previousEnd, followingOffset, logEnd }: Neighbours): number | undefined {
+  const stated = statedOffset(batch);
+  if (previousEnd === undefined ? stated <= from : stated === previousEnd) return stated;
+  const latest = (followingOffset ?? logEnd) - offsetsIn(batch);
+  if (previousEnd === undefined) {
+    if (stated <= latest) return stated;
+    // With no batch after it, only the last batch of the log can be placed.
+    return followingOffset !== undefined || latest <= from ? latest : undefined;
+  }
+  if (stated < previousEnd || stated > latest) return previousEnd;
+  // Compaction leaves gaps. One at the end of an answer is judged in the next answer, which shows what follows it.
+  return followingOffset === undefined ? undefined : stated;
 }
 
-function* wholeBatches(bytes: Buffer): Generator<Buffer> {
-  for (let at = 0; at + AT.body <= bytes.length;) {
-    const end = at + AT.body + bytes.readUInt32BE(at + AT.length);
-    if (end > bytes.length) return;
-    yield bytes.subarray(at, end);
-    at = end;
+/** The header says twice how many records there are, and a damaged one is believed only where both agree. */
+function lastDeltaIfSure(batch: Buffer): number | undefined {
+  if (batch.length < AT.records || batch[AT.format] !== FORMAT) return undefined;
+  const count = offsetsIn(batch);
+  return count > 0 && count === batch.readInt32BE(AT.count) ? count - 1 : undefined;
+}
+
+function* wholeBatches(bytes: Buffer): Generator<{ batch: Buffer; followingOffset: number | undefined }> {
+  for (let rest = bytes; rest.length >= AT.body; ) {
+    const length = AT.body + rest.readUInt32BE(AT.length);
+    if (length > rest.length) return;
+    const batch = rest.subarray(0, length);
+    rest = rest.subarray(length);
+    yield { batch, followingOffset: rest.length >= AT.length ? statedOffset(rest) : undefined };
   }
 }
 
-/** Those that have a value. A record's numbers are protobuf's `sint`, and a length of -1 means null. */
-function recordsIn(body: Buffer, count: number, firstOffset: number): IncomingRecord[] {
+/** The records that have a value. A record's numbers are protobuf's `sint`, and a length of -1 means null. */
+function recordsIn(body: Buffer, count: number): BatchRecord[] {
   const reader = protobuf.Reader.create(body);
-  const records: IncomingRecord[] = [];
+  const records: BatchRecord[] = [];
   for (let index = 0; index < count; index++) {
     const length = reader.sint32();
     const end = reader.pos + length;
     // Past the attributes and the time.
-    const offset = firstOffset + reader.skip(1).skip().sint32();
+    const delta = reader.skip(1).skip().sint32();
     const keyBytes = Math.max(0, reader.sint32());
     const valueBytes = reader.skip(keyBytes).sint32();
     if (end > body.length || reader.pos + Math.max(0, valueBytes) > end) throw new RangeError("a record is cut short");
-    if (valueBytes >= 0) records.push({ offset, value: body.subarray(reader.pos, reader.pos + valueBytes) });
+    if (valueBytes >= 0) records.push({ delta, value: body.subarray(reader.pos, reader.pos + valueBytes) });
     reader.pos = end;
   }
   return records;

@@ -115,7 +115,8 @@ export class Fetcher {
       return this.#move(partition, await group.offsetAt(partition, "earliest"));
     }
     if (problem) throw kafkaError(problem);
-    const taking = partition.take({ ...reader.read(answer.batches, from), logEnd: answer.logEnd, askedAtMs });
+    const { batches, logEnd } = answer;
+    const taking = partition.take({ ...reader.read(batches, from, logEnd), logEnd, askedAtMs });
     this.#submitting.add(taking);
     await taking.finally(() => this.#submitting.delete(taking));
     partition.problem = undefined;

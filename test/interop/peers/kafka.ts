@@ -170,11 +170,11 @@ export async function startKafka() {
       const offsets = await observer(groupId).listCommittedOffsets({ topics: [{ topic, partitions }] });
       return offsets.get(topic).map(Number);
     },
-    /** Flips one bit on the broker's disk, in the first place where the partition holds this text. */
-    damage(topic, partition, text) {
+    /** Flips one bit on the broker's disk, in the byte of the partition's log that `placeIn` picks. */
+    damage(topic, partition, placeIn) {
       const file = join(folder, "data", `${topic}-${partition}`, `${"0".repeat(20)}.log`);
       const log = readFileSync(file);
-      log[log.indexOf(text)] ^= 1;
+      log[placeIn(log)] ^= 1;
       writeFileSync(file, log, { flag: "r+" });
     },
     /** Writes each line as a record, with the Java client. */

@@ -20,7 +20,8 @@ test("every value from the asked offset on is read, up to a batch that is cut sh
       if (!isControl) expected.push(...values.map((one, index) => ({ offset: end + index, value: one })));
       end += values.length;
     }
-    const { records, next } = readerWith().read(Buffer.concat([...log, batchOf(end, [a]).subarray(0, cut)]), from);
+    const answer = Buffer.concat([...log, batchOf(end, [a]).subarray(0, cut)]);
+    const { records, next } = readerWith().read(answer, from, end + 1);
 
     expect(records).toEqual(expected.filter((record) => record.value && record.offset >= from));
     expect(next).toBe(Math.max(from, end));
@@ -34,7 +35,9 @@ const changed = (batch, change) => (change(batch), batch);
 function readAll(batches, from = 0) {
   const records = [];
   for (let next = from; next < batches.length * 2;) {
-    const reading = readerWith({ max_inflated_batch_size: "1MiB" }).read(Buffer.concat(batches.slice(next >> 1)), next);
+    const answer = Buffer.concat(batches.slice(next >> 1));
+    const reading = readerWith({ max_inflated_batch_size: "1MiB" }).read(answer, next, batches.length * 2);
+    expect(reading.next).toBeLessThanOrEqual(batches.length * 2);
     expect(reading.next).toBeGreaterThan(next);
     records.push(...reading.records);
     next = reading.next;
@@ -51,6 +54,7 @@ test.each([
   ["its checksum is wrong", changed(batchOf(2, [a, a]), (batch) => batch.write("b", batch.length - 2))],
   ["its checksum is wrong", changed(batchOf(2, [a, a]), (batch) => batch.writeInt32BE(1000, 23))],
   ["its checksum is wrong", changed(batchOf(2, [a, a]), (batch) => batch.writeInt16BE(32, 21))],
+  ["its checksum is wrong", changed(batchOf(2 ** 40, [a, a]), (batch) => batch.write("b", batch.length - 2))],
   ["has an unknown compression", batchOf(2, [a, a], { flags: 7 })],
   ["from before Kafka 0.11", changed(batchOf(2, [a, a]), (batch) => batch.writeInt8(1, 16))],
 ])("a batch that is refused as '%s' is set apart, and its neighbours are read", (reason, bad) => {
@@ -67,7 +71,67 @@ test.each([
 test("one answer is inflated only so far, over all its partitions, and the rest is left to be fetched again", () => {
   const log = Buffer.concat(Array.from({ length: 9 }, (_, offset) => gzipped(offset, Buffer.alloc(2 ** 20))));
   const reader = readerWith({ max_fetch_size: "1MiB" });
-  const readings = [reader.read(log, 0), reader.read(log, 0)];
+  const readings = [reader.read(log, 0, 9), reader.read(log, 0, 9)];
 
   expect(readings.flatMap(({ records, next }) => [records.length, next])).toEqual([4, 4, 0, 0]);
+});
+
+/** Fetches as from a broker that scans its log for the first batch which says that it ends at the offset or later. */
+function scanAll(log, logEnd, answerBytes) {
+  const records = [];
+  for (let next = 0; next < logEnd; ) {
+    const start = log.findIndex((batch) => Number(batch.readBigInt64BE()) + batch.readInt32BE(23) >= next);
+    const reading = readerWith().read(Buffer.concat(log.slice(start)).subarray(0, answerBytes), next, logEnd);
+    expect(reading.next).toBeGreaterThan(next);
+    // Past the end, the broker would send the reader back to the oldest record.
+    expect(reading.next).toBeLessThanOrEqual(logEnd);
+    records.push(...reading.records);
+    next = reading.next;
+  }
+  return records;
+}
+
+const pairAt = (offset, stated = offset) => batchOf(stated, [Buffer.of(offset), Buffer.of(offset + 1)]);
+const recordsAt = (...offsets) => offsets.map((offset) => ({ offset, value: Buffer.of(offset) }));
+
+test.each([
+  ["far too high in the first batch", 0, 2 ** 40],
+  ["far too high in the middle", 2, 2 ** 40],
+  ["far too high in the last batch", 6, 2 ** 40],
+  ["too high, but inside the log", 2, 6],
+  ["too high by one", 2, 3],
+  ["too low", 4, 0],
+  ["negative", 4, -(2 ** 62)],
+])("a first offset that is %s loses and repeats no record", (_name, wrongAt, stated) => {
+  const log = [0, 2, 4, 6].map((offset) => pairAt(offset, offset === wrongAt ? stated : offset));
+
+  expect(scanAll(log, 8, Infinity)).toEqual(recordsAt(0, 1, 2, 3, 4, 5, 6, 7));
+});
+
+test("a batch that ends an answer is not believed to follow a gap", () => {
+  const log = [pairAt(0), pairAt(2, 4), pairAt(4), pairAt(6)];
+
+  expect(scanAll(log, 8, 2 * log[0].length)).toEqual(recordsAt(0, 1, 2, 3, 4, 5, 6, 7));
+});
+
+test("a batch with a wrong first offset and no neighbour to place it by is set apart", () => {
+  const { records, next } = readerWith().read(pairAt(2, 2 ** 40), 2, 8);
+
+  expect([records, next]).toMatchObject([[{ offset: 2, unreadable: expect.stringContaining("first offset") }], 3]);
+});
+
+test("an answer that holds only a misplaced batch which was read before still moves the partition on", () => {
+  const answer = Buffer.concat([pairAt(2, 2 ** 40), pairAt(4).subarray(0, 30)]);
+
+  expect(readerWith().read(answer, 2, 8)).toMatchObject({ records: recordsAt(2, 3), next: 4 });
+  expect(readerWith().read(answer, 4, 8)).toMatchObject({ records: [{ unreadable: expect.any(String) }], next: 5 });
+});
+
+test("the gaps of a compacted topic are no damage, nor is a batch written after the broker noted the log's end", () => {
+  const log = [pairAt(3), pairAt(10), pairAt(20)];
+
+  for (const batches of [1, 2, 3]) {
+    expect(scanAll(log, 22, batches * log[0].length)).toEqual(recordsAt(3, 4, 10, 11, 20, 21));
+  }
+  expect(readerWith().read(Buffer.concat([pairAt(0), pairAt(2)]), 0, 2).records).toEqual(recordsAt(0, 1, 2, 3));
 });
