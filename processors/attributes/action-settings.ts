@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { compileRe2, RE2_FIX } from "../../src/base/text/re2.ts";
 import { attributeValue } from "../../src/sdk/settings/attribute-value.ts";
-import { refused, wordInAnyCase } from "../../src/sdk/settings/values.ts";
-import { compile, NOT_RE2 } from "./patterns.ts";
+import { checkedBy, refused, wordInAnyCase } from "../../src/sdk/settings/values.ts";
 
 const name = z.string().min(1).optional();
 
@@ -41,7 +41,7 @@ const KEYS: Record<Action["action"], readonly (readonly (keyof Action)[])[]> = {
 /** `redact` and every reader of a verdict trust that our own stages wrote these. */
 const RESERVED_KEY = /^spanward\.(?!hint\.)/;
 
-function faultOf(settings: Action): string | undefined {
+function problemOf(settings: Action): string | undefined {
   const { action, key = "", pattern } = settings;
   const given = (Object.keys(settings) as (keyof Action)[]).filter((one) => settings[one] !== undefined);
   const missing = KEYS[action].find((keys) => !keys.some((one) => given.includes(one)));
@@ -55,8 +55,8 @@ function faultOf(settings: Action): string | undefined {
     return "only spanward's own stages set this key. Use another prefix, or a spanward.hint.* key.";
   }
   if (pattern === undefined) return undefined;
-  const compiled = compile(pattern);
-  if (!compiled) return NOT_RE2;
+  const compiled = compileRe2(pattern);
+  if (!compiled) return `this is not an RE2 pattern. ${RE2_FIX}`;
   const named = Object.keys(compiled.namedGroups()).length;
   if (action === "extract" && (named === 0 || named < compiled.groupCount())) {
     return "extract needs groups, each with a name. Write (?P<name>…) to keep a part, and (?:…) for any other.";
@@ -65,12 +65,7 @@ function faultOf(settings: Action): string | undefined {
 }
 
 export const actionList = z
-  .array(
-    actionKeys.superRefine((action, context) => {
-      const message = faultOf(action);
-      if (message) context.addIssue({ code: "custom", message });
-    }),
-  )
+  .array(actionKeys.superRefine(checkedBy(problemOf)))
   .min(1, "the list is empty. Add an action.")
   .describe("What to do, in order.");
 

@@ -1,10 +1,10 @@
 import { copyValue, type Attributes, type Value } from "../../src/base/model/common.ts";
 import { memoizeByName } from "../../src/base/text/memoize.ts";
+import { compileRe2, re2Finder } from "../../src/base/text/re2.ts";
 import { AttributeScrubber } from "../../src/privacy/secrets/attributes.ts";
 import { Scrubber } from "../../src/privacy/secrets/scrubber.ts";
 import type { StageContext } from "../../src/sdk/components/context.ts";
 import type { Action } from "./action-settings.ts";
-import { compile, finder } from "./patterns.ts";
 import { CONVERSIONS, hashOf } from "./values.ts";
 
 type Edit = (attributes: Attributes) => void;
@@ -29,7 +29,7 @@ function setter({ action, key = "", from_attribute, value, default_value }: Acti
 }
 
 function extractor({ key = "", pattern = "" }: Action): Edit {
-  const compiled = compile(pattern)!;
+  const compiled = compileRe2(pattern)!;
   const groups = Object.entries(compiled.namedGroups());
   return (attributes) => {
     const value = attributes.get(key);
@@ -41,7 +41,7 @@ function extractor({ key = "", pattern = "" }: Action): Edit {
 
 /** Acts on `key`, and then on each key in which `pattern` is found. */
 function onKeys({ key, pattern }: Action, act: (attributes: Attributes, key: string, value: Value) => void): Edit {
-  const isPicked = pattern && memoizeByName(finder(pattern));
+  const isPicked = pattern && memoizeByName(re2Finder(pattern)!);
   return (attributes) => {
     if (key && attributes.has(key)) act(attributes, key, attributes.get(key) as Value);
     if (isPicked) for (const [other, value] of attributes) if (isPicked(other)) act(attributes, other, value);

@@ -1,9 +1,10 @@
 import { z } from "zod";
 import type { Signal } from "../../src/base/model/batch.ts";
 import { SpanKind } from "../../src/base/model/span.ts";
+import { compileRe2, RE2_FIX } from "../../src/base/text/re2.ts";
 import { ignored } from "../../src/platform/net/settings.ts";
 import { attributeValue } from "../../src/sdk/settings/attribute-value.ts";
-import { compile, NOT_RE2 } from "./patterns.ts";
+import { checkedBy } from "../../src/sdk/settings/values.ts";
 
 /** By the kind's number. */
 export const KIND_NAMES = Object.keys(SpanKind).map((kind) => `SPAN_KIND_${kind.toUpperCase()}`);
@@ -55,21 +56,21 @@ const matchKeys = z.strictObject({
     .default([])
     .describe("Its scope matches all of these."),
 });
-export type Match = z.output<typeof matchKeys>;
+export type MatchSettings = z.output<typeof matchKeys>;
 
 /** The Collector takes `resources` for metrics too, but then ignores it. */
-const CONDITIONS: Record<Signal, readonly (keyof Match)[]> = {
+const CONDITIONS: Record<Signal, readonly (keyof MatchSettings)[]> = {
   traces: ["services", "span_names", "span_kinds", "attributes", "resources", "libraries"],
   logs: ["log_bodies", "log_severity_texts", "log_severity_number", "attributes", "resources", "libraries"],
   metrics: ["metric_names"],
 };
 
-function conditionsIn(match: Match): (keyof Match)[] {
+function conditionsIn(match: MatchSettings): (keyof MatchSettings)[] {
   const isSet = (value: unknown): boolean => (Array.isArray(value) ? value.length > 0 : value !== undefined);
   return [...new Set(Object.values(CONDITIONS).flat())].filter((key) => isSet(match[key]));
 }
 
-function faultOf(match: Match): string | undefined {
+function problemOf(match: MatchSettings): string | undefined {
   if (conditionsIn(match).length === 0) return "there is no condition. Add one, such as span_names or attributes.";
   const compared = [
     ...[match.services, match.span_names, match.span_kinds].flat(),
@@ -80,7 +81,7 @@ function faultOf(match: Match): string | undefined {
   switch (match.match_type) {
     case "regexp":
       if (!compared.every((value) => typeof value === "string")) return "a pattern must be text. Put it in quotes.";
-      return compared.every(compile) ? undefined : NOT_RE2;
+      return compared.every(compileRe2) ? undefined : `this is not an RE2 pattern. ${RE2_FIX}`;
     case "strict":
       if (match.span_kinds.every((kind) => KIND_NAMES.includes(kind))) return undefined;
       return `this is not a span kind. Use ${KIND_NAMES.join(", ")}.`;
@@ -89,15 +90,10 @@ function faultOf(match: Match): string | undefined {
   }
 }
 
-export const matchSettings = matchKeys
-  .superRefine((match, context) => {
-    const message = faultOf(match);
-    if (message) context.addIssue({ code: "custom", message });
-  })
-  .optional();
+export const matchSettings = matchKeys.superRefine(checkedBy(problemOf)).optional();
 
 /** The fix, where a condition says nothing of this signal's items. */
-export function misfitFor(signal: Signal, matches: readonly (Match | undefined)[]): string | undefined {
+export function misfitFor(signal: Signal, matches: readonly (MatchSettings | undefined)[]): string | undefined {
   const misfit = matches
     .flatMap((match) => (match ? conditionsIn(match) : []))
     .find((key) => !CONDITIONS[signal].includes(key));

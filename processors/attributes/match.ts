@@ -3,35 +3,35 @@ import type { Item } from "../../src/base/model/batch.ts";
 import type { Attributes, Value } from "../../src/base/model/common.ts";
 import type { LogRecord } from "../../src/base/model/log.ts";
 import type { Span } from "../../src/base/model/span.ts";
-import { KIND_NAMES, type Match } from "./match-settings.ts";
-import { finder } from "./patterns.ts";
+import { re2Finder } from "../../src/base/text/re2.ts";
+import { KIND_NAMES, type MatchSettings } from "./match-settings.ts";
 import { asText } from "./values.ts";
 
 type Test<Subject> = (subject: Subject) => boolean;
 
 /** An empty list sets no condition. */
-function anyOf(wanted: readonly string[], { match_type }: Match): Test<Value> {
+function anyOf(wanted: readonly string[], { match_type }: MatchSettings): Test<Value> {
   if (wanted.length === 0) return () => true;
-  const tests = wanted.map((one) => (match_type === "regexp" ? finder(one) : (text: string) => text === one));
+  const tests = wanted.map((one) => (match_type === "regexp" ? re2Finder(one)! : (text: string) => text === one));
   return (value) => {
     const text = asText(value);
     return tests.some((test) => test(text));
   };
 }
 
-function valueTest(wanted: Value | undefined, { match_type }: Match): Test<Value> {
+function valueTest(wanted: Value | undefined, { match_type }: MatchSettings): Test<Value> {
   if (wanted === undefined) return () => true;
   if (match_type !== "regexp") return (value) => isDeepStrictEqual(value, wanted);
-  const isFound = finder(wanted as string);
+  const isFound = re2Finder(wanted as string)!;
   return (value) => typeof value !== "object" && isFound(String(value));
 }
 
-function allOf(wanted: Match["attributes"], match: Match): Test<Attributes> {
+function allOf(wanted: MatchSettings["attributes"], match: MatchSettings): Test<Attributes> {
   const tests = wanted.map(({ key, value }) => ({ key, test: valueTest(value, match) }));
   return (attributes) => tests.every(({ key, test }) => attributes.has(key) && test(attributes.get(key) as Value));
 }
 
-function sharedTest(match: Match): Test<Span | LogRecord> {
+function sharedTest(match: MatchSettings): Test<Span | LogRecord> {
   const [hasOwn, hasOnResource] = [allOf(match.attributes, match), allOf(match.resources, match)];
   const libraries = match.libraries.map(({ name, version }) => ({
     isName: valueTest(name, match),
@@ -43,7 +43,7 @@ function sharedTest(match: Match): Test<Span | LogRecord> {
     hasOwn(attributes);
 }
 
-function spanTest(match: Match): Test<Span> {
+function spanTest(match: MatchSettings): Test<Span> {
   const isService = anyOf(match.services, match);
   const isName = anyOf(match.span_names, match);
   const isKind = anyOf(match.span_kinds, match);
@@ -53,7 +53,7 @@ function spanTest(match: Match): Test<Span> {
     isKind(KIND_NAMES[kind] ?? "");
 }
 
-function logTest(match: Match): Test<LogRecord> {
+function logTest(match: MatchSettings): Test<LogRecord> {
   const isBody = anyOf(match.log_bodies, match);
   const isSeverity = anyOf(match.log_severity_texts, match);
   const { min = -Infinity, match_undefined = true } = match.log_severity_number ?? {};
@@ -62,7 +62,7 @@ function logTest(match: Match): Test<LogRecord> {
 }
 
 /** Whether every condition holds for an item. */
-export function matcher(match: Match): Test<Item> {
+export function matcher(match: MatchSettings): Test<Item> {
   const [shared, span, log] = [sharedTest(match), spanTest(match), logTest(match)];
   const isMetric = anyOf(match.metric_names, match);
   return (item) => {

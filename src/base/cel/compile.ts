@@ -1,16 +1,16 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
+import { compileRe2, RE2_FIX } from "../text/re2.ts";
 import { errorCode, UserError } from "../util/errors.ts";
 import { environmentsFor, type CelFields, type CelType } from "./environment.ts";
 import { rewrite } from "./spec/rewrite.ts";
-import { compilePattern } from "./spec/strings.ts";
 
 /** Where an expression was written. */
-export interface Origin {
+interface SourceLine {
   readonly file?: string;
   readonly line: number;
 }
 
-/** A rule that cannot be loaded. `problem` starts with the place, and both parts fit a config `Problem`. */
+/** A rule that cannot be loaded. `problem` starts with the position, and both parts fit a config `Problem`. */
 export class RuleError extends UserError {
   override readonly name = "RuleError";
   readonly problem: string;
@@ -40,7 +40,8 @@ export class RuleFailure extends Error {
  */
 export type Condition = (values: object) => boolean;
 
-interface Fault {
+/** What is wrong with an expression, as the library or `diagnose` reports it. */
+interface Diagnostic {
   readonly code?: string;
   readonly summary?: string;
   readonly range?: { readonly start: number };
@@ -48,20 +49,20 @@ interface Fault {
 }
 
 /** Parses and type-checks an expression that gives true or false. Throws `RuleError`. */
-export function compileCondition(source: string, variables: CelFields, origin: Origin = { line: 1 }): Condition {
-  const refuse = (fault: Fault): RuleError => {
+export function compileCondition(source: string, variables: CelFields, start: SourceLine = { line: 1 }): Condition {
+  const refuse = (diagnostic: Diagnostic): RuleError => {
     // The library names the wrong character when it stops at a word.
-    const said = fault.summary?.startsWith("Unexpected character") ? undefined : fault.summary;
+    const said = diagnostic.summary?.startsWith("Unexpected character") ? undefined : diagnostic.summary;
     const summary = said ?? "not valid CEL";
-    const place = placeOf(source, fault.range?.start ?? 0, origin);
-    return new RuleError(`${place}: ${summary.replaceAll("spanward.", "")}`, fixFor(fault, source, variables));
+    const position = positionOf(source, diagnostic.range?.start ?? 0, start);
+    return new RuleError(`${position}: ${summary.replaceAll("spanward.", "")}`, fixFor(diagnostic, source, variables));
   };
   const { checking, running } = environmentsFor(variables);
   const { error, type } = checking.check(source);
   if (error?.name === "ParseError") throw refuse(error);
   const { ast } = checking.parse(source);
-  const fault = nodesIn(ast).map(faultIn).find(Boolean) ?? error;
-  if (fault) throw refuse(fault);
+  const diagnostic = nodesIn(ast).map(diagnose).find(Boolean) ?? error;
+  if (diagnostic) throw refuse(diagnostic);
   if (type !== "bool" && type !== "dyn") {
     throw refuse({ summary: `the rule gives ${type}, not true or false`, fix: "Compare the value with something." });
   }
@@ -84,8 +85,8 @@ function nodesIn(part: unknown): ASTNode[] {
   return isNode ? [part as ASTNode, ...nodesIn((part as ASTNode).args)] : [];
 }
 
-/** What the library's checker lets through. */
-function faultIn({ op, args, input }: ASTNode): Fault | undefined {
+/** Finds the mistakes that the library's checker lets through. */
+function diagnose({ op, args, input }: ASTNode): Diagnostic | undefined {
   if (op === "==" || op === "!=") {
     // CEL reads `a == b < c` from the left, and the library from the right.
     const [left, right] = args;
@@ -94,16 +95,11 @@ function faultIn({ op, args, input }: ASTNode): Fault | undefined {
   }
   if ((op !== "call" && op !== "rcall") || args[0] !== "matches") return undefined;
   const pattern = (op === "call" ? args[1] : args[2]).at(-1);
-  try {
-    if (pattern?.op === "value" && typeof pattern.args === "string") compilePattern(pattern.args);
-    return undefined;
-  } catch {
-    const fix = "Close every bracket, and use no lookaround or backreference.";
-    return { summary: "the pattern is not valid RE2", fix, range: pattern };
-  }
+  if (pattern?.op !== "value" || typeof pattern.args !== "string" || compileRe2(pattern.args)) return undefined;
+  return { summary: "the pattern is not valid RE2", fix: RE2_FIX, range: pattern };
 }
 
-function placeOf(source: string, offset: number, { file, line }: Origin): string {
+function positionOf(source: string, offset: number, { file, line }: SourceLine): string {
   const lines = source.slice(0, offset).split("\n");
   const [row, column] = [line + lines.length - 1, (lines.at(-1)?.length ?? 0) + 1];
   if (file !== undefined) return `${file}:${row}:${column}`;
@@ -125,16 +121,16 @@ const HABITS: [written: RegExp, fix: string][] = [
   [/^(?:True|False|TRUE|FALSE)\b/, "Write true and false in lower case."],
 ];
 
-function fixFor(fault: Fault, source: string, variables: CelFields): string {
-  const rest = source.slice(fault.range?.start ?? source.length);
-  const fix = fault.fix ?? HABITS.find(([written]) => written.test(rest))?.[1];
+function fixFor(diagnostic: Diagnostic, source: string, variables: CelFields): string {
+  const rest = source.slice(diagnostic.range?.start ?? source.length);
+  const fix = diagnostic.fix ?? HABITS.find(([written]) => written.test(rest))?.[1];
   if (fix !== undefined) return fix;
-  if (fault.code === "unknown_variable") return `Put text in quotes, or use ${Object.keys(variables).join(", ")}.`;
-  if (fault.code === "no_such_key")
+  if (diagnostic.code === "unknown_variable") return `Put text in quotes, or use ${Object.keys(variables).join(", ")}.`;
+  if (diagnostic.code === "no_such_key")
     return `Use ${namesIn(variables)
       .filter((name) => name.includes("."))
       .join(", ")}.`;
-  if (fault.code === "invalid_macro_argument") return 'To test for a key with dots, write "a.b" in attributes.';
-  if (fault.code?.endsWith("overload")) return "Check the function's name and the types on both sides.";
+  if (diagnostic.code === "invalid_macro_argument") return 'To test for a key with dots, write "a.b" in attributes.';
+  if (diagnostic.code?.endsWith("overload")) return "Check the function's name and the types on both sides.";
   return "Correct the expression; docs/reference/rules.md has the syntax and examples.";
 }

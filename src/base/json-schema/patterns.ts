@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { re2 } from "../text/re2.ts";
+import { re2, re2Finder } from "../text/re2.ts";
 
 const MAX_PATTERN_LENGTH = 2048;
 const MAX_PATTERN_SIZE = 10_000;
@@ -64,11 +64,9 @@ export function compilePattern(source: string): Pattern | undefined {
 function compile(source: string): Pattern | false {
   const size = patternSize(source);
   if (!(size <= MAX_PATTERN_SIZE) || CASE_FLAG.test(source)) return false;
-  const engine = re2();
   try {
-    const regex = engine.compile(engine.translateRegExp(source));
-    // `test` would grow a state cache of up to 8 MB for each pattern; `find` keeps none.
-    return { size, test: (text) => regex.matcher(text).find() };
+    const test = re2Finder(re2().translateRegExp(source));
+    return test ? { size, test } : false;
   } catch {
     return false;
   }

@@ -1,10 +1,9 @@
-import type { RE2JS } from "re2js";
 import { z } from "zod";
-import { re2 } from "../../base/text/re2.ts";
-import { parseAddress } from "../../platform/net/address.ts";
+import { RE2_FIX, re2Finder } from "../../base/text/re2.ts";
+import { parseAddress, type Address } from "../../platform/net/address.ts";
 import { ignored, timerDuration } from "../../platform/net/settings.ts";
 import { clientTls } from "../../platform/net/tls.ts";
-import { byteSize, secret } from "../../sdk/settings/values.ts";
+import { byteSize, checkedBy, parsedBy, secret } from "../../sdk/settings/values.ts";
 
 const DEFAULT_TOPICS = { traces: "otlp_spans", logs: "otlp_logs", metrics: "otlp_metrics" };
 const TOPIC_NAME = /^[\w.-]{1,249}$/;
@@ -15,11 +14,12 @@ const interval = timerDuration.refine((ms) => ms > 0, "it cannot be zero. Give a
 const requestBytes = byteSize.refine((bytes) => bytes <= 2 ** 26, "too large. Use at most 64MiB.");
 const encoding = z.enum(["otlp_proto", "otlp_json"]).default("otlp_proto").describe("How a record holds its data.");
 
-const broker = z.string().transform((written, context) => {
+function parseBroker(written: string): Address | undefined {
   const address = parseAddress(written) ?? parseAddress(`${written.trim()}:9092`);
-  if (!address?.host) context.addIssue({ code: "custom", message: "expected host:port, such as localhost:9092" });
-  return address ?? z.NEVER;
-});
+  return address?.host ? address : undefined;
+}
+
+const broker = z.string().transform(parsedBy(parseBroker, "expected host:port, such as localhost:9092"));
 
 const sasl = z.strictObject({
   mechanism: z.enum(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]).describe("How to log in."),
@@ -109,21 +109,18 @@ export const exporterSettings = z.strictObject({
 });
 export type ExporterSettings = z.output<typeof exporterSettings>;
 
-/** A topic's name, or a pattern for names. */
-export type TopicRule = string | RE2JS;
+/** A topic's name, or the test of a pattern for names. */
+export type TopicRule = string | ((topic: string) => boolean);
 
-const topicRule = z.string().transform((written, context): TopicRule => {
-  if (!written.startsWith("^")) {
-    if (!TOPIC_NAME.test(written)) context.addIssue({ code: "custom", message: TOPIC_FIX });
-    return written;
-  }
-  try {
-    return re2().compile(written);
-  } catch {
-    context.addIssue({ code: "custom", message: "this pattern does not compile. Use RE2 syntax." });
-    return z.NEVER;
-  }
-});
+function topicRuleProblem(written: string): string | undefined {
+  if (!written.startsWith("^")) return TOPIC_NAME.test(written) ? undefined : TOPIC_FIX;
+  return re2Finder(written) ? undefined : `this pattern does not compile. ${RE2_FIX}`;
+}
+
+const topicRule = z
+  .string()
+  .superRefine(checkedBy(topicRuleProblem))
+  .transform((written): TopicRule => (written.startsWith("^") ? re2Finder(written)! : written));
 
 export const receiverSettings = z
   .strictObject({

@@ -13,7 +13,7 @@ export interface TopicChoice {
 }
 
 const matches = (rules: readonly TopicRule[], topic: string): boolean =>
-  rules.some((rule) => (typeof rule === "string" ? rule === topic : rule.matcher(topic).find()));
+  rules.some((rule) => (typeof rule === "string" ? rule === topic : rule(topic)));
 
 /** A name wins over another signal's pattern. */
 export function chooseTopics(id: string, settings: ReceiverSettings, signals: readonly Signal[]): TopicChoice {

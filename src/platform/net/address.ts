@@ -1,6 +1,7 @@
 import { BlockList, isIP } from "node:net";
 import { hostname, networkInterfaces } from "node:os";
 import { z } from "zod";
+import { parsedBy } from "../../sdk/settings/values.ts";
 
 export interface Address {
   /** Lower case, with no brackets. Empty means every interface. */
@@ -21,11 +22,9 @@ export const addressOfUrl = (url: URL): Address => ({
   port: Number(url.port || (url.protocol === "https:" ? 443 : 80)),
 });
 
-export const listenAddress = z.string().transform((written, context) => {
-  const address = parseAddress(written);
-  if (!address) context.addIssue({ code: "custom", message: "expected host:port, such as localhost:4317 or :4317" });
-  return address ?? z.NEVER;
-});
+export const listenAddress = z
+  .string()
+  .transform(parsedBy(parseAddress, "expected host:port, such as localhost:4317 or :4317"));
 
 export function inSubnet(host: string, network: string, prefixLength: number): boolean {
   const version = isIP(host);

@@ -1,22 +1,40 @@
 import { z } from "zod";
 
+/** For `transform`: reads a setting with `parse`, and reports `message` where that gives undefined. */
+export const parsedBy =
+  <Written, Parsed>(parse: (written: Written) => Parsed | undefined, message: string) =>
+  (written: Written, context: z.RefinementCtx): Parsed => {
+    const parsed = parse(written);
+    if (parsed === undefined) context.addIssue({ code: "custom", message });
+    return parsed ?? z.NEVER;
+  };
+
+/** For `superRefine`: reports the message that `problemOf` gives, if it gives one. */
+export const checkedBy =
+  <Setting>(problemOf: (setting: Setting) => string | undefined) =>
+  (setting: Setting, context: z.RefinementCtx): void => {
+    const message = problemOf(setting);
+    if (message) context.addIssue({ code: "custom", message });
+  };
+
 const UNIT_MS = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1e3, m: 6e4, h: 36e5, d: 864e5 };
 const DURATION_PART = /(\d+(?:\.\d+)?) ?(ns|us|µs|ms|s|m|h|d) ?/g;
 const DURATION_FIX = "expected a duration with a unit, such as 500ms, 30s, 1h30m or 30d";
 
+function parseDuration(written: string | 0): number | undefined {
+  if (written === 0 || written === "0") return 0;
+  let totalMs = 0;
+  const rest = written.replace(DURATION_PART, (_part, amount: string, unit: keyof typeof UNIT_MS) => {
+    totalMs += Number(amount) * UNIT_MS[unit];
+    return "";
+  });
+  return rest === "" && written !== "" ? totalMs : undefined;
+}
+
 /** Go's duration syntax, plus days, read as milliseconds. Give it a default with `.prefault("6s")`. */
 export const duration = z
   .union([z.string(), z.literal(0)], { error: DURATION_FIX })
-  .transform((written, context) => {
-    if (written === 0 || written === "0") return 0;
-    let totalMs = 0;
-    const rest = written.replace(DURATION_PART, (_part, amount: string, unit: keyof typeof UNIT_MS) => {
-      totalMs += Number(amount) * UNIT_MS[unit];
-      return "";
-    });
-    if (rest !== "" || written === "") context.addIssue({ code: "custom", message: DURATION_FIX });
-    return totalMs;
-  })
+  .transform(parsedBy(parseDuration, DURATION_FIX))
   .meta({ title: "duration" });
 
 const UNIT_BYTES: Record<string, number> = {
@@ -30,15 +48,15 @@ const UNIT_BYTES: Record<string, number> = {
 };
 const SIZE_FIX = "expected a size in bytes or with a unit, such as 2048, 64MiB or 1GiB";
 
+function parseSize(written: string | number): number | undefined {
+  const [, amount, unit] = /^(\d+(?:\.\d+)?) ?([a-z]*)$/.exec(String(written).toLowerCase()) ?? [];
+  return Math.floor(Number(amount) * (UNIT_BYTES[unit || "b"] ?? NaN)) || undefined;
+}
+
 /** A positive size, read as bytes. Give it a default with `.prefault("64MiB")`. */
 export const byteSize = z
   .union([z.string(), z.int()], { error: SIZE_FIX })
-  .transform((written, context) => {
-    const [, amount, unit] = /^(\d+(?:\.\d+)?) ?([a-z]*)$/.exec(String(written).toLowerCase()) ?? [];
-    const bytes = Math.floor(Number(amount) * (UNIT_BYTES[unit || "b"] ?? NaN));
-    if (!(bytes > 0)) context.addIssue({ code: "custom", message: SIZE_FIX });
-    return bytes;
-  })
+  .transform(parsedBy(parseSize, SIZE_FIX))
   .meta({ title: "size" });
 
 /** One of these lower-case words, written in any letter case. */

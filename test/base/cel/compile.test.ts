@@ -74,7 +74,7 @@ test.each([
 test.each([
   ["attributes[text] == 1", "no_such_key"],
   ["body.n", "not_a_bool"],
-  ["text.matches(text + '(')", "RE2JSSyntaxException"],
+  ["text.matches(text + '(')", "invalid_pattern"],
 ])("%s fails at run time without quoting the data", (source, code) => {
   expect(() => compileCondition(source, variables)(values)).toThrow(
     new Error(`the rule could not be evaluated (${code})`),

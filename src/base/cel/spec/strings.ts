@@ -1,15 +1,14 @@
 // The library counts UTF-16 units where CEL counts code points, and its `matches` backtracks.
 import { LRUCache } from "lru-cache";
-import type { RE2JS } from "re2js";
-import { re2 } from "../../text/re2.ts";
+import { re2Finder } from "../../text/re2.ts";
 import { fail, type Overloads } from "./overloads.ts";
 
-const patterns = new LRUCache<string, RE2JS>({ max: 256, memoMethod: (pattern) => re2().compile(pattern) });
+const finders = new LRUCache<string, (text: string) => boolean>({
+  max: 256,
+  memoMethod: (pattern) => re2Finder(pattern) ?? fail("invalid_pattern"),
+});
 
-/** Throws when the pattern is not valid RE2. */
-export const compilePattern = (pattern: string): RE2JS => patterns.memo(pattern);
-
-const matches = (text: string, pattern: string): boolean => compilePattern(pattern).matcher(text).find();
+const matches = (text: string, pattern: string): boolean => finders.memo(pattern)(text);
 
 /** Where the code point with this index starts. */
 function offsetOf(text: string, index: bigint): number {

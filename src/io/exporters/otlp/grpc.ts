@@ -3,16 +3,18 @@ import { parseAddress } from "../../../platform/net/address.ts";
 import { ignored, timerDuration } from "../../../platform/net/settings.ts";
 import { defineExporter } from "../../../sdk/components/exporter.ts";
 import { headerValue } from "../../../sdk/settings/headers.ts";
+import { parsedBy } from "../../../sdk/settings/values.ts";
 import { checkDestination, connectingExporter, destinationSettings } from "./destination.ts";
 import { confirmingNotFound } from "./not-found.ts";
 
-const endpoint = z.string().transform((written, context) => {
+function parseEndpoint(written: string) {
   const [, scheme = "", authority = ""] = /^(https?:\/\/|dns:\/\/\/|dns:\/\/)?(.*?)\/?$/i.exec(written.trim()) ?? [];
   const https = scheme.toLowerCase() === "https://";
   const address = parseAddress(authority) ?? (https ? parseAddress(`${authority}:443`) : undefined);
-  if (!address) context.addIssue({ code: "custom", message: "expected host:port with no path, such as tempo:4317" });
-  return address ? { host: address.host || "localhost", port: address.port, https } : z.NEVER;
-});
+  return address && { host: address.host || "localhost", port: address.port, https };
+}
+
+const endpoint = z.string().transform(parsedBy(parseEndpoint, "expected host:port with no path, such as tempo:4317"));
 
 const config = z.strictObject({
   endpoint: endpoint.describe("`host:port`. TLS is used unless `tls.insecure` is set, even after `http://`."),
