@@ -63,11 +63,18 @@ export function findJson(root: Json | undefined, test: (node: JsonNode) => boole
 export const pathOf = ({ parent, key, index }: JsonNode): (string | number)[] =>
   parent ? [...pathOf(parent), index ?? key] : [];
 
-/** A copy in which `change` has replaced every value, children first. `key` is as in `JsonNode`. */
-export function mapJson(value: Json, change: (value: Json, key: string) => Json, key = ""): Json {
-  if (Array.isArray(value)) value = value.map((item) => mapJson(item, change, key));
-  else if (isJsonObject(value)) {
-    value = Object.fromEntries(Object.entries(value).map(([name, item]) => [name, mapJson(item, change, name)]));
+/** A value whose children, if it has any, have been replaced already. */
+type Mapped<Result> = Exclude<Json, object> | Result[] | Record<string, Result>;
+
+/** A copy in which `change` has replaced every value, children first. `node` is the value as it was, and its place. */
+export function mapJson<Result = Json>(root: Json, change: (value: Mapped<Result>, node: JsonNode) => Result): Result {
+  function map(value: Json, key: string, index?: number, parent?: JsonNode): Result {
+    const node = { value, key, index, parent, depth: parent ? parent.depth + 1 : 0 };
+    if (typeof value !== "object" || value === null) return change(value, node);
+    const children = Array.isArray(value)
+      ? value.map((item, at) => map(item, key, at, node))
+      : Object.fromEntries(Object.entries(value).map(([name, item]) => [name, map(item, name, undefined, node)]));
+    return change(children, node);
   }
-  return change(value, key);
+  return map(root, "");
 }

@@ -1,5 +1,6 @@
 import { parse } from "yaml";
-import { isJsonObject } from "../../base/json/json.ts";
+import type { Json } from "../../base/json/json.ts";
+import { mapJson, pathOf } from "../../base/json/walk.ts";
 import { isNotUtf8, readText } from "../../base/text/read-text.ts";
 import type { Environment } from "../../base/util/environment.ts";
 import { errorCode } from "../../base/util/errors.ts";
@@ -20,12 +21,14 @@ export class Substitution {
     this.#env = env;
   }
 
-  apply(value: unknown, path: Path = []): unknown {
-    if (Array.isArray(value)) return value.map((item, index) => this.apply(item, [...path, index]));
-    if (isJsonObject(value)) {
-      return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.apply(item, [...path, key])]));
-    }
-    if (typeof value !== "string") return value;
+  /** `at` is where the value stands in the config. */
+  apply(value: unknown, at: Path = []): unknown {
+    return mapJson<unknown>(value as Json, (leaf, node) =>
+      typeof leaf === "string" ? this.#expand(leaf, [...at, ...pathOf(node)]) : leaf,
+    );
+  }
+
+  #expand(value: string, path: Path): unknown {
     const text = value.replace(REFERENCE, (_match, reference?: string) =>
       reference === undefined ? "$" : this.#resolve(reference, path),
     );

@@ -154,7 +154,7 @@ function lastDeltaIfSure(batch: Buffer): number | undefined {
 }
 
 function* wholeBatches(bytes: Buffer): Generator<{ batch: Buffer; followingOffset: number | undefined }> {
-  for (let rest = bytes; rest.length >= AT.body; ) {
+  for (let rest = bytes; rest.length >= AT.body;) {
     const length = AT.body + rest.readUInt32BE(AT.length);
     if (length > rest.length) return;
     const batch = rest.subarray(0, length);

@@ -40,9 +40,14 @@ test("descendJson hands each value what its parent's visit returned", () => {
 test("mapJson changes a copy, and keeps a field named __proto__", () => {
   const text = '{"sku":["a"],"__proto__":{"sku":"b"},"other":"c"}';
   const source = JSON.parse(text);
-  const upper = mapJson(source, (value, key) =>
+  const upper = mapJson(source, (value, { key }) =>
     key === "sku" && typeof value === "string" ? value.toUpperCase() : value,
   );
   expect(JSON.stringify(upper)).toBe('{"sku":["A"],"__proto__":{"sku":"B"},"other":"c"}');
   expect(JSON.stringify(source)).toBe(text);
+});
+
+test("mapJson tells each value its path", () => {
+  const paths = mapJson(order, (value, node) => (typeof value === "string" ? pathOf(node).join(".") : value));
+  expect(paths).toEqual({ ...order, lines: [{ sku: "lines.0.sku" }, { sku: "lines.1.sku" }] });
 });

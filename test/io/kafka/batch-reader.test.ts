@@ -79,7 +79,7 @@ test("one answer is inflated only so far, over all its partitions, and the rest 
 /** Fetches as from a broker that scans its log for the first batch which says that it ends at the offset or later. */
 function scanAll(log, logEnd, answerBytes) {
   const records = [];
-  for (let next = 0; next < logEnd; ) {
+  for (let next = 0; next < logEnd;) {
     const start = log.findIndex((batch) => Number(batch.readBigInt64BE()) + batch.readInt32BE(23) >= next);
     const reading = readerWith().read(Buffer.concat(log.slice(start)).subarray(0, answerBytes), next, logEnd);
     expect(reading.next).toBeGreaterThan(next);
