@@ -38,7 +38,11 @@ export interface FieldComparison extends Pick<Agreement, "own" | "other" | "same
 export const isSameFact = ({ yes, no, onlyValue }: Agreement): boolean =>
   yes >= SURE_RUNS && no * 50 <= yes && onlyValue === undefined;
 
-export const differsOrdinarily = ({ yes, no }: Agreement): boolean => yes + no >= SURE_RUNS && no >= 5 && no * 9 >= yes;
+/** A few differences may each be a fault. So many, and in a tenth of the runs, are how the two fields are. */
+export const differsOften = ({ yes, no }: Agreement): boolean => no >= 5 && no * 9 >= yes;
+
+export const differsOrdinarily = (agreement: Agreement): boolean =>
+  agreement.yes + agreement.no >= SURE_RUNS && differsOften(agreement);
 
 const isSameField = (a: FieldRef, b: FieldRef): boolean =>
   a.field === b.field && a.record === b.record && a.tool === b.tool;

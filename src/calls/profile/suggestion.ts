@@ -1,7 +1,7 @@
 // The contract that a tool's traffic supports, with the evidence for each part of it.
 import { fieldName, idKindOf } from "../fields/field-names.ts";
 import { WRAPPERS } from "../fields/vocabulary.ts";
-import { isSameFact, type Agreement } from "./agreements.ts";
+import { differsOften, type Agreement } from "./agreements.ts";
 import { movingFields, SURE_RUNS, type LearnedTool } from "./learned-tool.ts";
 import { guessedWrites, parseToolKey } from "./profile.ts";
 import { parentOf } from "./result-shape.ts";
@@ -18,6 +18,12 @@ export interface Suggestion {
 /** A name that was hashed or left out cannot be written in a contract. */
 const isWritable = (path: string): boolean => !/\bh_[\da-f]{16}\b|\*/.test(path);
 const nameOf = ({ other }: Agreement): string => parseToolKey(other.tool)[1];
+
+/** Looser than `isSameFact`: a contradiction that was caught while learning must not change the draft. */
+const usuallyAgrees = ({ yes, no, onlyValue }: Agreement): boolean =>
+  yes + no >= SURE_RUNS && no * 9 < yes && onlyValue === undefined;
+
+const differences = (one: Agreement): string => `differed from ${nameOf(one)} in ${one.no} of ${one.yes + one.no} runs`;
 
 /** Empty until the tool has been seen in enough runs. */
 export function suggestionsFor(tool: LearnedTool): Suggestion[] {
@@ -37,7 +43,7 @@ function readOnlyOf(tool: LearnedTool): Suggestion | undefined {
     );
   // `fields` would mark it as a reader, so a tool of no known kind that tells another story than a reader needs this.
   const differing = tool.agreements.find(
-    (one) => one.own.entity && one.no > one.yes && writesByName(nameOf(one)) === false,
+    (one) => one.own.entity && differsOften(one) && one.no > one.yes && writesByName(nameOf(one)) === false,
   );
   return !writes && differing
     ? asWriter(`may write: its ${differing.own.field} mostly differed from ${nameOf(differing)}`)
@@ -66,7 +72,7 @@ function entityOf({ identities, agreements, shape }: LearnedTool): Suggestion | 
   const [record, tally] =
     identities.find(([at, { yes }]) => /^[^[*]*#(?!id$)[^,]*$/.test(at) && yes >= SURE_RUNS) ?? [];
   const kinds = new Map<string, string>();
-  const agreed = agreements.filter((one) => one.own.entity && isSameFact(one)).sort((a, b) => b.yes - a.yes);
+  const agreed = agreements.filter((one) => one.own.entity && usuallyAgrees(one)).sort((a, b) => b.yes - a.yes);
   const isQualified = agreed.some(({ own }) => own.record === record && own.entity!.length > 1);
   if (record && !isQualified)
     kinds.set(record.slice(record.indexOf("#") + 1), `named the result in ${tally!.yes} of ${shape.runs} runs`);
@@ -80,6 +86,10 @@ function entityOf({ identities, agreements, shape }: LearnedTool): Suggestion | 
   if (all.length === 0) return undefined;
   const value = all.map(([fields]) => fields.split(","));
   const evidence = all.map(([fields, why]) => `${fields}: ${why}`);
+  for (const one of agreements) {
+    if (one.own.entity && one.no > 0 && !differsOften(one))
+      evidence.push(`${one.own.field}: ${differences(one)}, which this contract would block`);
+  }
   return { key: "entity", value: value.length === 1 ? value[0]! : value, evidence };
 }
 
@@ -87,13 +97,12 @@ function entityOf({ identities, agreements, shape }: LearnedTool): Suggestion | 
 function mayChangeOf(tool: LearnedTool): Suggestion | undefined {
   const reasons = new Map<string, string>();
   for (const agreement of tool.agreements) {
-    const { own, yes, no } = agreement;
     // One side's excuse is enough. A reader's would hold against every tool, so where the other may write, it has it.
     const isOthers = writesByName(tool.name) === false && writesByName(nameOf(agreement)) !== false;
-    if (own.entity && no > 0 && !isSameFact(agreement) && !isOthers)
-      reasons.set(own.field, `differed from ${nameOf(agreement)} in ${no} of ${yes + no} runs`);
+    const { own } = agreement;
+    if (own.entity && differsOften(agreement) && !isOthers) reasons.set(own.field, differences(agreement));
   }
-  const sure = tool.agreements.filter(isSameFact).map(({ own }) => own.field);
+  const sure = tool.agreements.filter(usuallyAgrees).map(({ own }) => own.field);
   for (const field of movingFields(tool))
     if (!sure.includes(field)) reasons.set(field, "changes from one read to the next");
   const all = [...reasons].filter(([field]) => isWritable(field));
