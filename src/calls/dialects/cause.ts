@@ -26,6 +26,7 @@ export type Cause =
   | "invalid_output"
   | "missing_argument"
   | "not_found"
+  | "full_quota"
   | "command_failed"
   | "failed_when"
   | "returned_error"

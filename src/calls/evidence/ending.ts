@@ -75,7 +75,10 @@ export function settle(gathered: readonly Evidence[]): { ending: Ending; evidenc
   const isFromServer = isServersError(evidence);
   const isInResult = RESULT_ERRORS.some((cause) => hasCause(evidence, cause));
   const isMcp = hasCause(evidence, "mcp_client");
+  const isQuotaFull = hasCause(evidence, "full_quota");
   const isBeyond = (item: Evidence): boolean => {
+    // Services report a full quota as 403, 429 or RESOURCE_EXHAUSTED, though neither a scope nor a retry would help.
+    if (isQuotaFull && (item.cause === "http_status" || item.cause === "network")) return true;
     if (isFromServer && isRemote(item)) return !!item.inText || (isInResult && item.cause === "http_status");
     // With no MCP request in sight, a status such as 404 or 500 is the answer of an API that the tool called.
     return !isMcp && item.cause === "http_status" && !!item.code && !GATEWAY_STATUSES.has(item.code);

@@ -2,7 +2,7 @@
 import { isIdentifier } from "../../base/model/names.ts";
 import type { Cause } from "../dialects/cause.ts";
 import { isSameTool } from "../dialects/tool-span.ts";
-import { reasonInWords } from "../results/reasons.ts";
+import { namesFullQuota, reasonInWords } from "../results/reasons.ts";
 import {
   ERROR_CLASS,
   ERROR_TYPES,
@@ -62,6 +62,7 @@ export function evidenceOfMessage(message: string, toolName: string | undefined)
     const scope = cause === "insufficient_scope" ? REQUIRED_SCOPE.exec(said)?.[1] : undefined;
     evidence.push({ cause: cause === "rpc_error" ? causeOfRpcCode(code) : cause, code, scope, inText: true });
   }
+  if (namesFullQuota(said)) evidence.push({ cause: "full_quota", inText: true });
   if (namesUnknownTool(said, toolName)) evidence.push({ cause: "unknown_tool", inText: true });
   return evidence;
 }

@@ -4,6 +4,16 @@ const anyOf = (...patterns: string[]): RegExp => new RegExp(patterns.join("|"));
 
 const CREDENTIAL = String.raw`(?:api ?key|(?:access|auth|bearer|api) token|credentials?)`;
 
+/** What a quota of space or of credit is called. Unlike one of requests, it does not refill with time. */
+const CAPACITY = String.raw`(?:storage|disk|space|mailbox|inbox|volume|file ?system|size|capacity|seats?|licen[sc]es?|credits?|insufficient|[kmgt](?:i )?b|bytes)`;
+const FULL_QUOTA = new RegExp(String.raw`\b${CAPACITY}\b.{0,40}\bquota\b|\bquota\b.{0,40}\b${CAPACITY}\b|\bedquot\b`);
+const OF_A_RATE =
+  /\brate\b|\b(?:per|a) ?(?:sec|second|min|minute|hour|day)\b|\b(?:daily|hourly|requests|queries|calls)\b/;
+
+const SERVICE = "(?:service|server|system|database|backend|upstream|gateway|api|temporarily)";
+/** What can be sold out or taken. Anything else that is unavailable is a thing that the tool depends on. */
+const ON_OFFER = String.raw`(?:selected|requested|chosen|(?:item|product|seat|room|flight|slot|date|time|size|option|name|username)s?)`;
+
 /** The first row that matches decides. Rows are tested on lower-case words. */
 const WORDING: readonly (readonly [ErrorReason, RegExp])[] = [
   [
@@ -36,7 +46,10 @@ const WORDING: readonly (readonly [ErrorReason, RegExp])[] = [
   ],
   [
     "unavailable",
-    /\b(?:service|server|temporarily) (?:is )?(?:unavailable|down)|\boverloaded|try again later|bad gateway|\b(?:cannot|could not|unable to|failed to) connect/,
+    anyOf(
+      String.raw`\b${SERVICE} (?:is )?(?:currently )?(?:unavailable|not available|down)|\boverloaded|try again later`,
+      String.raw`bad gateway|\b(?:cannot|could not|unable to|failed to) connect`,
+    ),
   ],
   [
     "not_found",
@@ -53,7 +66,15 @@ const WORDING: readonly (readonly [ErrorReason, RegExp])[] = [
   ],
   [
     "refused",
-    /\bnot (?:enough|allowed|available|eligible)|\binsufficient|\bcannot be\b|\b(?:declined|refused|rejected|denied|expired)\b|sold out|out of stock|\bexceed|\btoo (?:many|large|long|late)/,
+    anyOf(
+      String.raw`\bnot (?:enough|allowed|available|eligible)|\binsufficient|\bcannot be\b|\b(?:declined|refused|rejected|denied|expired)\b`,
+      String.raw`sold out|out of stock|\bexceed|\btoo (?:many|large|long|late)`,
+      String.raw`\b${ON_OFFER} (?:\S+ ){0,3}unavailable|\bunavailable (?:in|on|for(?! maintenance| now))\b`,
+    ),
+  ],
+  [
+    "unavailable",
+    /\bunavailable|\bunreachable|\b(?:is|are) (?:currently )?(?:down|offline)\b|\bnot (?:responding|reachable)|\b(?:under|for) maintenance|\boutage\b/,
   ],
 ];
 
@@ -62,11 +83,20 @@ const MAX_LENGTH = 500;
 /** What an error quotes is the caller's text, and may hold any word. */
 const QUOTED = /https?:\/\/\S+|(?<=\s)(?:'[^'\n]*'|`[^`\n]*`|\/\S+)/g;
 
-/** The reason that an error's message, class or code gives in words. `FileNotFoundError` reads as `file not found`. */
+/** `FileNotFoundError` reads as `file not found error`. */
+const inWords = (text: string): string => text.replace(/(?<=[a-z])(?=[A-Z])|_/g, " ").toLowerCase();
+
+/** Whether an error says that a quota is used up which no wait will refill. */
+export function namesFullQuota(text: string): boolean {
+  const words = inWords(text.slice(0, MAX_LENGTH).replace(QUOTED, "…"));
+  return FULL_QUOTA.test(words) && !OF_A_RATE.test(words);
+}
+
+/** The reason that an error's message, class or code gives in words. */
 export function reasonInWords(text: string): ErrorReason | undefined {
+  if (namesFullQuota(text)) return "refused";
   const opening = text.slice(0, MAX_LENGTH);
-  for (const part of [opening.replace(QUOTED, "…"), opening]) {
-    const words = part.replace(/(?<=[a-z])(?=[A-Z])|_/g, " ").toLowerCase();
+  for (const words of [opening.replace(QUOTED, "…"), opening].map(inWords)) {
     const found = WORDING.find(([, pattern]) => pattern.test(words));
     if (found) return found[0];
   }

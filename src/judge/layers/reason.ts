@@ -35,6 +35,7 @@ function reasonOfCode({ cause, code, reason }: Evidence): ErrorReason | undefine
 
 /** Why a call failed: by the evidence that decided its layer, or else by its error's words. */
 export function reasonOf({ evidence }: Call, { found, code }: Diagnosis): ErrorReason {
+  if (evidence.some(({ cause }) => cause === "full_quota")) return "refused";
   return (
     (found && reasonOfCode(found)) ??
     evidence.find(({ reason }) => reason)?.reason ??

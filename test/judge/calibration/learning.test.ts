@@ -358,21 +358,28 @@ describe("two tools", () => {
     ]);
   });
 
-  test.each(["get_offer", "frobnicate"])("stay compared by their contracts after one contradiction with %s", (other) => {
-    const on = (name, n, fields) => ({ name, arguments: { flight_id: `f-${n}`, date: "2026-05-01" }, result: fields });
-    const { repeat, profile } = traffic();
-    repeat(22, (n) => [
-      on("get_fare", n, { fare_class: "saver", ...(n === 3 && { gate: "a" }) }),
-      on(other, n, { fare_class: n === 3 ? "flex" : "saver", ...(n === 3 && { gate: "b" }) }),
-    ]);
+  test.each(["get_offer", "frobnicate"])(
+    "stay compared by their contracts after one contradiction with %s",
+    (other) => {
+      const on = (name, n, fields) => ({
+        name,
+        arguments: { flight_id: `f-${n}`, date: "2026-05-01" },
+        result: fields,
+      });
+      const { repeat, profile } = traffic();
+      repeat(22, (n) => [
+        on("get_fare", n, { fare_class: "saver", ...(n === 3 && { gate: "a" }) }),
+        on(other, n, { fare_class: n === 3 ? "flex" : "saver", ...(n === 3 && { gate: "b" }) }),
+      ]);
 
-    for (const name of ["get_fare", other]) {
-      const [entity, ...rest] = suggestionsFor(profile(name));
-      expect(entity).toMatchObject({ key: "entity", value: ["flight_id", "date"] });
-      expect(entity.evidence.join()).toMatch(/fare_class: differed from \w+ in 1 of 22 runs/);
-      expect(rest.map(({ key }) => key)).toEqual(["fields"]);
-    }
-  });
+      for (const name of ["get_fare", other]) {
+        const [entity, ...rest] = suggestionsFor(profile(name));
+        expect(entity).toMatchObject({ key: "entity", value: ["flight_id", "date"] });
+        expect(entity.evidence.join()).toMatch(/fare_class: differed from \w+ in 1 of 22 runs/);
+        expect(rest.map(({ key }) => key)).toEqual(["fields"]);
+      }
+    },
+  );
 
   test("get a contract that keeps dates apart, and that does not take an unknown writer for a reader", () => {
     const on = (name, n, fields) => ({ name, arguments: { flight_id: `f-${n}`, date: "2026-05-01" }, result: fields });

@@ -336,3 +336,33 @@ test("any JSON gets a verdict, with a reason exactly when it has failed", () => 
   };
   fc.assert(fc.property(results, holds), { seed: 1, numRuns: 300 });
 });
+
+test.each([
+  [{ error: "mailbox quota exceeded" }, "refused"],
+  ["Error: Disk quota exceeded", "refused"],
+  [{ error: "You have used all of your quota of 15 GB" }, "refused"],
+  [{ status: 403, error: { reason: "storageQuotaExceeded" } }, "refused"],
+  [{ status: 429, error: { code: "insufficient_quota" } }, "refused"],
+  [{ error: "Quota exceeded" }, "rate_limited"],
+  [{ error: "Quota exceeded for storage API: 100 requests per minute" }, "rate_limited"],
+  [{ error: "the bank is unavailable" }, "unavailable"],
+  [{ error: "Ledger is down" }, "unavailable"],
+  [{ error: "the payroll system is not available" }, "unavailable"],
+  [{ error: "warehouse unavailable for maintenance" }, "unavailable"],
+  [{ error: "seat 14A is unavailable" }, "refused"],
+  [{ error: "Dr. Roe is unavailable on Monday" }, "refused"],
+  [{ error: "the download failed" }, "unknown"],
+])("%j has the reason %s", (result, reason) => {
+  expect(returning(result)).toMatchObject({ failed: "execution", reason });
+});
+
+test.each([
+  ["429", "Storage quota exceeded", "refused", "inspect_tool"],
+  ["RESOURCE_EXHAUSTED", "over quota: 10 GiB used", "refused", "inspect_tool"],
+  ["429", "Quota exceeded: 60 calls per minute", "rate_limited", "retry_bounded"],
+  ["RESOURCE_EXHAUSTED", "Quota exceeded", "rate_limited", "retry_bounded"],
+])("a call that threw %s with '%s' is %s, and the advice is %s", (type, message, reason, nextAction) => {
+  const span = toolSpan("lookup", thrown(type, message));
+
+  expect(verdictOf(span, { read_only: true })).toMatchObject({ reason, nextAction });
+});
