@@ -43,11 +43,11 @@ export function listIncidents({ incidents, context }: Dashboard, query: URLSearc
 }
 
 export function dismiss({ incidents }: Dashboard, _query: URLSearchParams, id: string): object {
-  if (!incidents.dismiss(id)) throw new HttpError(404, "No such incident is open.");
+  if (!incidents.change((tracker) => tracker.dismiss(id))) throw new HttpError(404, "No such incident is open.");
   return { dismissed: true };
 }
 
 export function reopen({ incidents }: Dashboard, _query: URLSearchParams, id: string): object {
-  if (!incidents.reopen(id)) throw new HttpError(409, "This incident is not closed, or its cause has a newer one.");
+  if (!incidents.change((tracker) => tracker.reopen(id))) throw new HttpError(409, "This incident is not closed, or its cause has a newer one.");
   return { reopened: true };
 }

@@ -10,16 +10,21 @@ import { detailsOf, summaryOf } from "../views/tool-view.ts";
 import { NO_SERVER, type ToolSummary, type ToolsView, type ToolView } from "../views/views.ts";
 import { HttpError, pageOf } from "./query.ts";
 
+/** Tools are learned in the state folder of the collector or gate that sees their calls, and no span carries that. */
+function whyNone({ context }: Dashboard): string {
+  return context.typesInUse.has("calibrate")
+    ? "Tools show here a moment after calibrate has learned from their calls, unless its learn setting is false."
+    : "This dashboard's collector has no calibrate stage, so it learns no tools. Each collector that has one keeps them in its own state folder: run spanward learn there.";
+}
+
 export async function listTools(dashboard: Dashboard, query: URLSearchParams): Promise<ToolsView> {
   const wanted = query.get("q")?.trim().toLowerCase() ?? "";
   const matching = viewsOf((await dashboard.profiles()).all(), (tool) =>
     `${tool.server} ${tool.name}`.toLowerCase().includes(wanted) ? summaryOf(tool) : undefined,
   );
   const failuresOf = ({ health: { calls, errorRate = 0 } }: ToolSummary): number => calls * errorRate;
-  return pageOf(
-    matching.sort((a, b) => failuresOf(b) - failuresOf(a) || b.runs - a.runs),
-    query,
-  );
+  matching.sort((a, b) => failuresOf(b) - failuresOf(a) || b.runs - a.runs);
+  return { ...pageOf(matching, query), whyNone: matching.length === 0 ? whyNone(dashboard) : undefined };
 }
 
 export async function showTool(dashboard: Dashboard, _query: URLSearchParams, ...path: string[]): Promise<ToolView> {
@@ -29,7 +34,7 @@ export async function showTool(dashboard: Dashboard, _query: URLSearchParams, ..
   const key = toolKey(server === NO_SERVER ? undefined : server, name);
   const known = (["collector", "gate"] as const).flatMap((owner) => profiles.load(owner, key) ?? []);
   const [details] = viewsOf(known, detailsOf);
-  if (!details) throw new HttpError(404, "This tool has not been seen.");
+  if (!details) throw new HttpError(404, `Nothing has been learned of this tool. ${whyNone(dashboard)}`);
   const ofCall = [`tool=${name}`, ...(server === NO_SERVER ? [] : [`server=${server}`]), "layer=any"];
   const counts = countByCallTerm(
     runs.linesWith({ ofRun: [], ofCall }),

@@ -6,6 +6,7 @@ type IncidentStatus = "pending" | "open" | "cleared" | "dismissed";
 export interface CallRef {
   traceId: string;
   spanId: string;
+  /** Empty for a run whose verdict no call explains. */
   tool: string;
   atMs: number;
 }
@@ -31,6 +32,8 @@ export interface Evidence extends CallRef {
   sourceTool?: string;
   /** For a change, the fields that it concerns. */
   fields?: string[];
+  /** For a run, why it has its verdict and what to do, in sentences. */
+  explanation?: string;
 }
 
 export interface Incident {
@@ -39,10 +42,10 @@ export interface Incident {
   agent: string;
   service: string;
   server?: string;
-  /** The first failed layer, `undetermined`, `waiting`, or `finding` or `change` with its kind as the `code`. */
+  /** The first failed layer, `undetermined`, `waiting`, or `finding`, `change` or `run` with its kind as the `code`. */
   layer: string;
   code?: string;
-  /** The `spanward.error.reason` of its failures. */
+  /** The `spanward.error.reason` of its failures. For a run, that or the rule that doubted a result. */
   reason?: string;
   /** Set where the cause lies in a tool whose server is not known. */
   tool?: string;

@@ -3,6 +3,7 @@ import { ordinal, type SealedDatabase } from "../../platform/store/sealed-databa
 import type { Clock } from "../../sdk/components/context.ts";
 import { readAttempt } from "./attempt.ts";
 import type { Incident } from "./incident.ts";
+import type { RunReport } from "./occurrence.ts";
 import { IncidentTracker, type TrackerSettings } from "./tracker.ts";
 import type { Webhook } from "./webhook.ts";
 
@@ -37,32 +38,31 @@ export class Incidents {
     return this.#tracker.list();
   }
 
-  add(records: readonly LogRecord[]): void {
-    const attempts = records.flatMap((record) => readAttempt(record) ?? []);
+  addEvents(records: readonly LogRecord[]): void {
+    const attempts = records.flatMap((record) => readAttempt(record) ?? []).sort((a, b) => a.call.atMs - b.call.atMs);
+    this.#addOnce(attempts, (attempt) => this.#tracker.add(attempt));
+  }
+
+  addRuns(reports: readonly RunReport[]): void {
+    this.#addOnce(reports, (report) => this.#tracker.addRun(report));
+  }
+
+  /** Lets `change` work on the tracker, and stores what it did. */
+  change<Result>(change: (tracker: IncidentTracker) => Result): Result {
+    const result = change(this.#tracker);
+    this.#save([]);
+    return result;
+  }
+
+  /** `add` returns whether the item counted, and so must not be added again. */
+  #addOnce<Item extends { id: string }>(items: readonly Item[], add: (item: Item) => boolean): void {
     const ids: string[] = [];
-    for (const attempt of attempts.sort((a, b) => a.call.atMs - b.call.atMs)) {
-      if (this.#counted.has(attempt.id) || !this.#tracker.add(attempt)) continue;
-      this.#counted.add(attempt.id);
-      ids.push(attempt.id);
+    for (const item of items) {
+      if (this.#counted.has(item.id) || !add(item)) continue;
+      this.#counted.add(item.id);
+      ids.push(item.id);
     }
     this.#save(ids);
-  }
-
-  tick(): void {
-    this.#tracker.tick();
-    this.#save([]);
-  }
-
-  dismiss(id: string): boolean {
-    const wasOpen = this.#tracker.dismiss(id);
-    this.#save([]);
-    return wasOpen;
-  }
-
-  reopen(id: string): boolean {
-    const isOpen = this.#tracker.reopen(id);
-    this.#save([]);
-    return isOpen;
   }
 
   #idsAt(key: string): string[] {

@@ -6,6 +6,7 @@ import type { Incident } from "./incident.ts";
 export const WAITING = "waiting";
 export const FINDING = "finding";
 export const CHANGE = "change";
+export const RUN = "run";
 const UNSUPPORTED_VERSION = "-32022";
 
 export type Cause = Pick<Incident, "agent" | "server" | "layer" | "code" | "reason" | "tool">;
@@ -37,11 +38,11 @@ export const mayHaveWritten = ({ state, sideEffect }: LayerVerdict): boolean =>
   state === "uncertain" || sideEffect === "partial" || sideEffect === "committed";
 
 /** The span that names the agent may leave in another part of the trace. Then the service stands in, for any of its agents. */
-export const isSameAgent = (incident: Incident, { agent, service }: Attempt): boolean =>
+export const isSameAgent = (incident: Incident, agent: string, service: string): boolean =>
   agent === incident.agent || (service === incident.service && (agent === service || incident.agent === service));
 
-/** An incident that has no reason or tool stands for any. */
-export const hasFailure = ({ layer, code, reason, tool }: Incident, cause: Cause | undefined): boolean =>
+/** Whether the incident is of this cause, whatever its agent and server. One with no reason or tool stands for any. */
+export const hasCause = ({ layer, code, reason, tool }: Incident, cause: Cause | undefined): boolean =>
   cause?.layer === layer &&
   cause.code === code &&
   (reason ?? cause.reason) === cause.reason &&
@@ -54,8 +55,8 @@ const isAddress = (server: string): boolean => /[.:]|^localhost$/.test(server);
  * nothing: it may need no credential, or run on another back end.
  */
 export function concerns(incident: Incident, attempt: Attempt): boolean {
-  const { server, call } = attempt;
-  if (!isSameAgent(incident, attempt) || !incident.tools.some(({ name }) => name === call.tool)) return false;
+  const { agent, service, server, call } = attempt;
+  if (!isSameAgent(incident, agent, service) || !incident.tools.some(({ name }) => name === call.tool)) return false;
   // A server that gave no answer is known by its address or not at all, and one that did by its name.
   return server === incident.server || !server || !incident.server || isAddress(server) !== isAddress(incident.server);
 }

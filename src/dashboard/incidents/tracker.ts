@@ -1,21 +1,32 @@
 import { LRUCache } from "lru-cache";
+import { RUN_VERDICTS } from "../../sdk/attributes/run.ts";
 import type { Clock } from "../../sdk/components/context.ts";
 import type { Attempt } from "./attempt.ts";
-import type { Incident, Notice } from "./incident.ts";
-import { LiveIncidents } from "./live-incidents.ts";
-import { addCall, correctCall, isSameCall, MAX_RECENT, newIncident, removeCall } from "./record.ts";
+import type { CallRef, Incident, Notice } from "./incident.ts";
+import {
+  addCall,
+  correctCall,
+  isSameCall,
+  MAX_RECENT,
+  newIncident,
+  occurrenceOf,
+  removeCall,
+  type Occurrence,
+  type RunReport,
+} from "./occurrence.ts";
 import {
   causeOf,
   CHANGE,
   concerns,
   FINDING,
-  hasFailure,
+  hasCause,
   isSameAgent,
   isServerWide,
   keyOf,
   mayBeHandshake,
   passesLayer,
   proofIn,
+  RUN,
   WAITING,
   type Cause,
 } from "./rules.ts";
@@ -30,12 +41,16 @@ export interface TrackerSettings {
   readonly retentionMs: number;
 }
 
-/** Turns attempts into incidents. It does no I/O: its owner stores `changed` and sends `notices`, and empties both. */
+const isMilder = (verdict: string, than = ""): boolean =>
+  RUN_VERDICTS.findIndex((one) => one === verdict) > RUN_VERDICTS.findIndex((one) => one === than);
+
+/** Turns calls and runs into incidents. It does no I/O: its owner stores `changed` and sends `notices`, and empties both. */
 export class IncidentTracker {
   /** By id. Undefined for one that is gone. */
   readonly changed = new Map<string, Incident | undefined>();
   readonly notices: Notice[] = [];
-  readonly #live = new LiveIncidents();
+  /** Those that are pending or open, by `keyOf`: at most one for each cause. */
+  readonly #live = new Map<string, Incident>();
   /** In the order in which they closed. */
   readonly #closed: Incident[];
   /** Each tool's last call that did not fail. A long run's failure can arrive after a short run's later success. */
@@ -50,12 +65,12 @@ export class IncidentTracker {
   constructor(stored: readonly Incident[], settings: TrackerSettings, clock: Clock) {
     this.#settings = settings;
     this.#clock = clock;
-    for (const incident of stored) if (incident.closedMs === undefined) this.#live.add(incident);
+    for (const incident of stored) if (incident.closedMs === undefined) this.#live.set(keyOf(incident), incident);
     this.#closed = stored.filter(({ closedMs }) => closedMs !== undefined).sort((a, b) => a.closedMs! - b.closedMs!);
   }
 
   open(): Incident[] {
-    return this.#live.all().filter(({ status }) => status === "open");
+    return [...this.#live.values()].filter(({ status }) => status === "open");
   }
 
   /** The open ones by newest evidence, then the closed ones, last closed first. */
@@ -70,20 +85,18 @@ export class IncidentTracker {
     const correctedIn = ({ recent }: Incident) => recent.find((call) => isSameCall(call, attempt.call));
     let counted = cause !== undefined;
     // A correction that keeps the cause is no new failure, even if its incident has closed.
-    let isKnown = attempt.isCorrection && this.#closed.some((one) => hasFailure(one, cause) && correctedIn(one));
-    for (const incident of attempt.isCorrection ? this.#live.all() : this.#live.near(attempt)) {
-      // No later call undoes a finding or a change. Only a person closes its incident.
-      if (incident.layer === FINDING || incident.layer === CHANGE) continue;
+    let isKnown = attempt.isCorrection && this.#closed.some((one) => hasCause(one, cause) && correctedIn(one));
+    for (const incident of this.#live.values()) {
+      // No later call undoes a finding, a change or the verdict of a run.
+      if (incident.layer === FINDING || incident.layer === CHANGE || incident.layer === RUN) continue;
       const corrected = attempt.isCorrection && correctedIn(incident);
-      if (corrected && hasFailure(incident, cause)) {
+      if (corrected && hasCause(incident, cause)) {
         isKnown = true;
         correctCall(incident, corrected, attempt);
         this.changed.set(incident.id, incident);
       } else if (corrected) {
         counted = true;
-        removeCall(incident, corrected);
-        this.changed.set(incident.id, incident);
-        if (incident.recent.length === 0) this.#clear(incident, { ...attempt.call, reason: "corrected" });
+        this.#takeBack(incident, corrected, attempt.call);
       } else if (concerns(incident, attempt)) {
         counted = this.#weigh(incident, attempt) || counted;
       }
@@ -97,11 +110,25 @@ export class IncidentTracker {
     return counted || attempt.findings.length > 0 || attempt.change !== undefined;
   }
 
+  /** Returns whether the run counted anywhere. A revised verdict that is milder takes the run out of its incident. */
+  addRun({ traceId, verdict, isRevised, isProvisional, occurrence }: RunReport): boolean {
+    const ofRun = (call: CallRef): boolean => call.traceId === traceId;
+    const earlier = isRevised ? this.#all().filter(({ layer, recent }) => layer === RUN && recent.some(ofRun)) : [];
+    for (const incident of earlier) {
+      if (incident.closedMs !== undefined || !isMilder(verdict, incident.code)) continue;
+      this.#takeBack(incident, incident.recent.find(ofRun)!);
+    }
+    if (!occurrence) return false;
+    const incident = earlier.find((one) => hasCause(one, occurrence.cause) && !one.clearedBy) ?? this.#addTo(occurrence);
+    if (!isProvisional) this.#open(incident);
+    return true;
+  }
+
   /** Opens what has been pending for too long, and forgets what closed long ago. */
   tick(): void {
     const nowMs = this.#clock();
     const { stuckAfterMs, graceMs, retentionMs } = this.#settings;
-    for (const incident of this.#live.all()) {
+    for (const incident of this.#live.values()) {
       if (incident.status !== "pending") continue;
       const dueMs = incident.layer === WAITING ? incident.recent[0]!.atMs + stuckAfterMs : incident.openedMs + graceMs;
       if (nowMs >= dueMs) this.#open(incident);
@@ -121,14 +148,18 @@ export class IncidentTracker {
   /** Returns false if none is closed under this id, or if its cause has another incident by now. */
   reopen(id: string): boolean {
     const incident = this.#closed.find((one) => one.id === id);
-    if (!incident || this.#live.get(incident)) return false;
+    if (!incident || this.#live.has(keyOf(incident))) return false;
     this.#closed.splice(this.#closed.indexOf(incident), 1);
     Object.assign(incident, { status: "pending", closedMs: undefined, clearedBy: undefined });
     incident.reopened = (incident.reopened ?? 0) + 1;
     for (const tool of incident.tools) tool.provenMs = undefined;
-    this.#live.add(incident);
+    this.#live.set(keyOf(incident), incident);
     this.#open(incident);
     return true;
+  }
+
+  #all(): Incident[] {
+    return [...this.#live.values(), ...this.#closed];
   }
 
   #withAgent(attempt: Attempt): Attempt {
@@ -139,7 +170,7 @@ export class IncidentTracker {
   }
 
   #count(cause: Cause, attempt: Attempt, lastAnswer: Attempt | undefined): void {
-    const incident = this.#addTo(cause, attempt);
+    const incident = this.#addTo(occurrenceOf(attempt, cause));
     if (incident.status !== "pending" && incident.status !== "open") return;
     const isRepeated = attempt.isRetry || (incident.calls > 1 && !attempt.recovered);
     if (cause.layer !== WAITING && (isRepeated || !mayBeHandshake(attempt.verdict))) this.#open(incident);
@@ -149,72 +180,82 @@ export class IncidentTracker {
   #report(layer: string, code: string, attempt: Attempt, sinceMs = attempt.call.atMs): void {
     const cause = { agent: attempt.agent, server: attempt.server, layer, code };
     const hasCall = (one: Incident) =>
-      hasFailure(one, cause) && one.recent.some((call) => isSameCall(call, attempt.call));
-    if (attempt.isCorrection && [...this.#live.all(), ...this.#closed].some(hasCall)) return;
-    const incident = this.#addTo(cause, attempt);
+      hasCause(one, cause) && one.recent.some((call) => isSameCall(call, attempt.call));
+    if (attempt.isCorrection && this.#all().some(hasCall)) return;
+    const incident = this.#addTo(occurrenceOf(attempt, cause));
     incident.firstSeenMs = Math.min(incident.firstSeenMs, sinceMs);
     this.#open(incident);
   }
 
-  #addTo(cause: Cause, attempt: Attempt): Incident {
-    const incident = this.#incidentFor(cause, attempt);
-    const run = incident.id + attempt.call.traceId;
-    addCall(incident, attempt, this.#countedRuns.has(run));
+  #addTo(occurrence: Occurrence): Incident {
+    const incident = this.#incidentFor(occurrence);
+    const run = incident.id + occurrence.evidence.traceId;
+    addCall(incident, occurrence, this.#countedRuns.has(run));
     this.#countedRuns.set(run, true);
     this.changed.set(incident.id, incident);
     return incident;
   }
 
-  #incidentFor(cause: Cause, attempt: Attempt): Incident {
-    const live = this.#live.get(cause) ?? this.#underOtherName(cause, attempt);
+  #takeBack(incident: Incident, call: CallRef, correction = call): void {
+    removeCall(incident, call);
+    this.changed.set(incident.id, incident);
+    if (incident.recent.length === 0) this.#clear(incident, { ...correction, reason: "corrected" });
+  }
+
+  #incidentFor(occurrence: Occurrence): Incident {
+    const { cause } = occurrence;
+    const live = this.#live.get(keyOf(cause)) ?? this.#underOtherName(occurrence);
     if (live) return live;
     // A failure that arrives late belongs to the incident that a proof, or a person, has closed since. A wait still goes
     // on, and each finding is a harm of its own that nobody has seen yet.
     const canBeLate = cause.layer !== WAITING && cause.layer !== FINDING;
-    const { tool, atMs } = attempt.call;
+    const { tool, atMs } = occurrence.evidence;
     const coversIt = ({ clearedBy, closedMs, tools }: Incident): boolean =>
       clearedBy ? atMs < clearedBy.atMs && tools.some(({ name }) => name === tool) : atMs < closedMs!;
     const closed = canBeLate && this.#closed.findLast((one) => coversIt(one) && keyOf(one) === keyOf(cause));
     if (closed) return closed;
     const bounded = this.#live.size < MAX_LIVE ? cause : { agent: OTHER, layer: cause.layer };
-    return this.#live.get(bounded) ?? this.#live.add(newIncident(bounded, attempt, this.#clock()));
+    const incident = this.#live.get(keyOf(bounded)) ?? newIncident(bounded, occurrence, this.#clock());
+    this.#live.set(keyOf(bounded), incident);
+    return incident;
   }
 
-  /** The incident of this cause, where only one of the two names the agent. It takes the name. */
-  #underOtherName(cause: Cause, attempt: Attempt): Incident | undefined {
-    const incident = this.#live
-      .near(attempt)
-      .find((one) => hasFailure(one, cause) && one.server === cause.server && isSameAgent(one, attempt));
-    if (incident?.agent === attempt.service) {
-      this.#live.delete(incident);
-      this.#live.add(Object.assign(incident, { agent: cause.agent }));
+  /** Finds the incident of this cause where only one of the two names the agent, and gives it that name. */
+  #underOtherName({ cause, service }: Occurrence): Incident | undefined {
+    const incident = [...this.#live.values()].find(
+      (one) => hasCause(one, cause) && one.server === cause.server && isSameAgent(one, cause.agent, service),
+    );
+    if (incident?.agent === service) {
+      this.#live.delete(keyOf(incident));
+      incident.agent = cause.agent;
+      this.#live.set(keyOf(incident), incident);
     }
     return incident;
   }
 
-  /** Takes a call that concerns the incident as evidence that it is over. */
+  /** Takes a call that concerns the incident as evidence that it is over. Returns whether the call ended a wait. */
   #weigh(incident: Incident, attempt: Attempt): boolean {
     if (incident.layer === WAITING) return this.#endWait(incident, attempt);
-    const { call, verdict } = attempt;
-    if (!passesLayer(incident, verdict)) return false;
-    const isLatest = call.atMs >= incident.evidence.atMs;
-    if (incident.status === "pending") {
-      if (isLatest) this.#clear(incident);
-      return false;
-    }
+    if (!passesLayer(incident, attempt.verdict)) return false;
+    if (incident.status === "open") this.#notePass(incident, attempt);
+    else if (attempt.call.atMs >= incident.evidence.atMs) this.#clear(incident);
+    return false;
+  }
+
+  /** Clears the incident once each of its tools has proven its outcome since it last failed. */
+  #notePass(incident: Incident, { call, verdict }: Attempt): void {
     const proof = proofIn(verdict);
     const covered = incident.tools.filter(
       ({ name, readOnly, lastFailedMs }) =>
         call.atMs >= lastFailedMs && (name === call.tool || (readOnly && isServerWide(incident))),
     );
-    if (covered.length === 0) return false;
+    if (covered.length === 0) return;
     if (proof) for (const tool of covered) tool.provenMs = Math.max(tool.provenMs ?? 0, call.atMs);
     else if (!verdict.failed) incident.activityMs = Math.max(incident.activityMs ?? 0, call.atMs);
     this.changed.set(incident.id, incident);
     if (proof && incident.tools.every(({ provenMs = -1, lastFailedMs }) => provenMs >= lastFailedMs)) {
       this.#clear(incident, { ...call, reason: proof });
     }
-    return false;
   }
 
   /** A call resumes in its own trace or, as after an approval, in a new one. There it ends the oldest wait. */
@@ -239,12 +280,12 @@ export class IncidentTracker {
 
   #clear(incident: Incident, by?: Incident["clearedBy"]): void {
     if (incident.status === "open") return this.#close(Object.assign(incident, { clearedBy: by }), "cleared");
-    this.#live.delete(incident);
+    this.#live.delete(keyOf(incident));
     this.changed.set(incident.id, undefined);
   }
 
   #close(incident: Incident, status: "cleared" | "dismissed"): void {
-    this.#live.delete(incident);
+    this.#live.delete(keyOf(incident));
     this.#closed.push(Object.assign(incident, { status, closedMs: this.#clock() }));
     this.#announce(status, incident);
   }

@@ -7,8 +7,8 @@ import { retryAfterMs, RetryingSender, type Try } from "../../platform/net/retry
 import { ordinal, type SealedDatabase } from "../../platform/store/sealed-database.ts";
 import type { Context } from "../../sdk/components/context.ts";
 import { revealHeaders } from "../../sdk/settings/headers.ts";
-import type { Notice } from "./incident.ts";
-import { CHANGE, FINDING, WAITING } from "./rules.ts";
+import type { Incident, Notice } from "./incident.ts";
+import { CHANGE, FINDING, RUN, WAITING } from "./rules.ts";
 import type { WebhookSettings } from "./settings.ts";
 
 const OUTBOX = "outbox/";
@@ -24,16 +24,25 @@ interface Payload extends Notice {
   readonly text: string;
 }
 
+function whatHappened({ agent, server, layer, code, reason, calls, runs, evidence, firstSeenMs }: Incident): string {
+  if (layer === CHANGE) {
+    const details = [code, ...(evidence.fields ?? [])].join(", ");
+    return `${evidence.tool} has changed (${details}) since ${new Date(firstSeenMs).toISOString()}`;
+  }
+  if (layer === RUN) {
+    const where = evidence.tool && ` at ${evidence.tool} (${reason})`;
+    return `${plural(Math.max(runs, 1), "run")} of ${agent} got the verdict ${code}${where}`;
+  }
+  const subject = `${plural(calls, "call")} from ${agent} to ${server ?? evidence.tool}`;
+  if (layer === WAITING) return `${subject} waited too long`;
+  return `${subject} ${layer === FINDING ? `had the finding ${code}` : `failed at ${layer}${code ? ` (${code})` : ""}`}`;
+}
+
 /** One line for a chat channel. Names come from senders, so they lose what a chat would read as a link or a mention. */
-function textOf({ event, incident: { agent, server, layer, code, calls, evidence, firstSeenMs } }: Notice): string {
-  const failure = `failed at ${layer}${code ? ` (${code})` : ""}`;
-  const what = layer === WAITING ? "waited too long" : layer === FINDING ? `had the finding ${code}` : failure;
-  const next = event === "opened" && evidence.nextAction ? ` Next: ${evidence.nextAction}.` : "";
-  const text =
-    layer === CHANGE
-      ? `Incident ${event}: ${evidence.tool} has changed (${[code, ...(evidence.fields ?? [])].join(", ")}) since ${new Date(firstSeenMs).toISOString()}.`
-      : `Incident ${event}: ${plural(calls, "call")} from ${agent} to ${server ?? evidence.tool} ${what}.${next}`;
-  return text.replace(/[^\p{L}\p{N} _.,:/()-]/gu, "?");
+function textOf({ event, incident }: Notice): string {
+  const { nextAction } = incident.evidence;
+  const next = event === "opened" && nextAction ? ` Next: ${nextAction}.` : "";
+  return `Incident ${event}: ${whatHappened(incident)}.${next}`.replace(/[^\p{L}\p{N} _.,:/()-]/gu, "?");
 }
 
 /** Sends notices in order, at least once, from a queue on disk. */

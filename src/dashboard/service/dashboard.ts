@@ -10,6 +10,7 @@ import { Incidents } from "../incidents/incidents.ts";
 import type { Webhook } from "../incidents/webhook.ts";
 import { openStore } from "../store/open.ts";
 import { RunStore } from "../store/runs.ts";
+import { reportOf } from "./run-reports.ts";
 import type { DashboardSettings } from "./settings.ts";
 
 const TICK_MS = 1000;
@@ -68,8 +69,10 @@ export class Dashboard {
   store(batch: Batch, body: Uint8Array): boolean {
     this.changes++;
     return this.#write(() => {
-      if (batch.signal === "traces") this.runs.add(batch.items, body);
-      else if (batch.signal === "logs") this.incidents.add(batch.items);
+      if (batch.signal === "logs") this.incidents.addEvents(batch.items);
+      if (batch.signal !== "traces") return;
+      const stored = this.runs.add(batch.items, body);
+      this.incidents.addRuns(stored.flatMap((run) => reportOf(run) ?? []));
     });
   }
 
@@ -95,7 +98,7 @@ export class Dashboard {
   tick(): void {
     this.#write(() => this.runs.expire());
     this.#write(() => this.runs.reindex());
-    this.#write(() => this.incidents.tick());
+    this.#write(() => this.incidents.change((tracker) => tracker.tick()));
     void this.#space.compactIfDue(this.runs.size.bytes / PAGE_SLACK, Infinity);
   }
 

@@ -65,6 +65,7 @@ interface Changes {
   readonly tallies: TallyChanges;
   readonly terms: LineBlocks;
   readonly rows: LineBlocks;
+  readonly indexed: FinishedRun[];
 }
 
 export interface Limits {
@@ -104,9 +105,9 @@ export class RunStore {
     return { traces: next - first, bytes };
   }
 
-  /** `request` is the same spans, encoded. */
-  add(spans: readonly Span[], request: Uint8Array): void {
-    this.#change((changes) => {
+  /** `request` is the same spans, encoded. Returns their runs, each with all that is now stored of it. */
+  add(spans: readonly Span[], request: Uint8Array): FinishedRun[] {
+    return this.#change((changes) => {
       const parts = spansByTrace(spans);
       const packed = this.#packable(parts, spans.length, request.length);
       if (packed.length > 0) this.#pack(packed, request, changes);
@@ -115,7 +116,7 @@ export class RunStore {
         this.#merge(traceId, earlier, parts.get(traceId)!, changes);
       }
       while (this.#isOverfull) this.#removeOldest(changes);
-    });
+    }).indexed;
   }
 
   /** Deletes a bounded number of the runs that are past their time, or that no longer fit. */
@@ -185,9 +186,9 @@ export class RunStore {
     return this.size.traces > 1 && this.#state.bytes > this.#limits.maxBytes();
   }
 
-  #change(change: (changes: Changes) => void): void {
+  #change(change: (changes: Changes) => void): Changes {
     const before = { ...this.#state };
-    const changes = { tallies: new TallyChanges(this.#database), terms: termLines(this.#database), rows: this.#rows() };
+    const changes = { tallies: new TallyChanges(this.#database), terms: termLines(this.#database), rows: this.#rows(), indexed: [] };
     try {
       this.#database.transaction(() => {
         change(changes);
@@ -196,6 +197,7 @@ export class RunStore {
         changes.rows.write();
         this.#database.putJson(STATE_KEY, this.#state);
       });
+      return changes;
     } catch (error) {
       this.#state = before;
       throw error;
@@ -300,6 +302,7 @@ export class RunStore {
       bytes: placing.bytes + terms.length,
     };
     const line = JSON.stringify(stored);
+    changes.indexed.push(run);
     changes.rows.set(number, line);
     changes.terms.set(number, terms);
     this.#count(stored, line, 1, changes);

@@ -1,5 +1,5 @@
 import type { Incident } from "../incidents/incident.ts";
-import { CHANGE, FINDING, WAITING } from "../incidents/rules.ts";
+import { CHANGE, FINDING, RUN, WAITING } from "../incidents/rules.ts";
 import type { IncidentView } from "./views.ts";
 import {
   ADVICE,
@@ -37,6 +37,10 @@ export function wordsOf(incident: Incident): Pick<IncidentView, "title" | "advic
       advice: "Check that the agent still gets what it needs.",
     };
   }
+  if (layer === RUN) {
+    const title = `A run got the verdict ${code}${evidence.tool && ` at ${subject} (${reason})`}`;
+    return { title, advice: evidence.explanation ?? "" };
+  }
   if (layer === WAITING) return { title: `${subject} has waited too long`, advice: WAIT_ADVICE };
   const scope = evidence.requiredScope ? ` The scope is ${evidence.requiredScope}.` : "";
   return {
@@ -61,8 +65,8 @@ export const incidentView = (incident: Incident, nowMs: number): IncidentView =>
 /** An attack or a leak, then data that may be wrong, then an agent that is stopped, and then the rest. */
 function harmOf({ layer, code, mayHaveWritten }: Incident): number {
   if (layer === FINDING && code !== "loop") return code === "secret_exposed" ? 3 : 4;
-  if (mayHaveWritten > 0 || layer === "outcome") return 2;
-  return Number(["transport", "protocol", "authorization", WAITING].includes(layer));
+  if (mayHaveWritten > 0 || layer === "outcome" || (layer === RUN && code === "blocked")) return 2;
+  return Number(["transport", "protocol", "authorization", WAITING].includes(layer) || code === "failed");
 }
 
 type Order = (a: Incident, b: Incident) => number;

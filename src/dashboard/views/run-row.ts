@@ -52,7 +52,7 @@ const EXPLAINS: Record<string, (call: JudgedCall) => boolean> = {
 };
 
 /** The call that explains the run's verdict: where the first cause leads, or else the first that is no ordinary answer. */
-export function tellingCall({ calls, summary }: FinishedRun): JudgedCall | undefined {
+export function explainingCall({ calls, summary }: FinishedRun): JudgedCall | undefined {
   const explaining = calls.filter((call) => EXPLAINS[stringAt(summary, "verdict") ?? ""]?.(call));
   const end = stringsAt(summary, "first_cause_chain").at(-1);
   return (
@@ -69,7 +69,7 @@ export function rowOf(run: FinishedRun): RunRow {
   const { traceId, spans, root, calls, summary } = run;
   const first = spans[0]!;
   const end = spans.reduce((latest, { endTimeUnixNano: at }) => (at > latest ? at : latest), first.startTimeUnixNano);
-  const telling = tellingCall(run);
+  const cause = explainingCall(run);
   return {
     traceId,
     name: nameOf(root ?? first),
@@ -77,7 +77,7 @@ export function rowOf(run: FinishedRun): RunRow {
     startMs: ms(first.startTimeUnixNano),
     durationMs: ms(end - first.startTimeUnixNano),
     verdict: isAgentRun(run) ? stringAt(summary, "verdict") : undefined,
-    reason: telling && short(`${telling.tool ?? "tool"}: ${briefOf(telling, spanNamer(run))}`),
+    reason: cause && short(`${cause.tool ?? "tool"}: ${briefOf(cause, spanNamer(run))}`),
     findings: readFindings(runAttributesOf(run), RUN_FINDINGS.key),
     // The summary also counts the calls that were not kept.
     calls: Math.max(calls.length, numberAt(summary, "calls") ?? 0),

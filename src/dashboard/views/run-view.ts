@@ -13,7 +13,7 @@ import { LAYERS } from "../../sdk/attributes/layers.ts";
 import { storyOf } from "../../judge/verdicts/story.ts";
 import type { Namer } from "../../judge/verdicts/wording.ts";
 import { failedLayerOf, ms, nameOf, secretRulesOf, short, textOf } from "./facts.ts";
-import { briefOf, reviewableOf, rowOf, tellingCall } from "./run-row.ts";
+import { briefOf, reviewableOf, rowOf, explainingCall } from "./run-row.ts";
 import type { CallView, FlowView, RunView, SpanView } from "./views.ts";
 
 const MAX_VALUE_BYTES = 2048;
@@ -26,9 +26,9 @@ const WITHOUT_A_CALL: Record<string, string> = {
 function summaryOf(run: FinishedRun, verdict: string | undefined): string {
   if (!verdict && run.calls.length === 0) return "This trace shows no tool call, so there is nothing to judge.";
   if (!verdict) return "This run has no summary yet. It comes from summarize_run, when the run ends.";
-  const telling = tellingCall(run);
-  if (telling)
-    return `Call ${run.calls.indexOf(telling) + 1}, ${telling.tool ?? "tool"}: ${briefOf(telling, spanNamer(run))}`;
+  const cause = explainingCall(run);
+  if (cause)
+    return `Call ${run.calls.indexOf(cause) + 1}, ${cause.tool ?? "tool"}: ${briefOf(cause, spanNamer(run))}`;
   if (verdict !== "clear")
     return WITHOUT_A_CALL[verdict] ?? "The call that explains this is not among the spans that are here.";
   const failures = run.calls.filter(failedLayerOf).length;
@@ -113,11 +113,11 @@ export function viewOf(run: FinishedRun, isCut: boolean): Omit<RunView, "links" 
       "This trace is too large to keep whole. Spans with a failure, a doubt or a secret were kept first, and the verdict covers them all.",
   ];
   const row = rowOf(run);
-  const telling = tellingCall(run);
+  const cause = explainingCall(run);
   return {
     row,
     summary: summaryOf(run, row.verdict),
-    cause: telling && calls.indexOf(telling) + 1,
+    cause: cause && calls.indexOf(cause) + 1,
     isCut,
     spans: spanViews(run),
     calls: calls.map((call, index) => callView(call, index + 1, nameOfSpan, numbers)),

@@ -217,6 +217,8 @@ export interface ToolSummary {
 
 export interface ToolsView extends Page<ToolSummary> {
   total: number;
+  /** Why the list is empty, if it is. */
+  whyNone?: string;
 }
 
 export interface ToolView extends ToolSummary {

@@ -29,5 +29,6 @@ test("with the shipped pipelines, one cause that two workers see is one incident
 
   expect((await ask("incidents")).items).toMatchObject([{ layer: "transport", code: "ECONNREFUSED", runs: 2 }]);
   expect((await ask("runs")).items.map(({ verdict }) => verdict)).toEqual(["failed", "failed"]);
+  expect(await ask("tools")).toMatchObject({ items: [], whyNone: expect.stringContaining("run spanward learn there") });
   await central.stop();
 });

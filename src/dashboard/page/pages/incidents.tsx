@@ -70,9 +70,10 @@ const COLUMNS = {
       </Sub>
     </>
   ),
-  Impact: ({ calls, runs, retries, mayHaveWritten }: IncidentView) => (
+  Impact: ({ layer, calls, runs, retries, mayHaveWritten }: IncidentView) => (
     <>
-      {plural(calls, "call")} in {plural(runs, "run")}
+      {layer !== "run" && `${plural(calls, "call")} in `}
+      {plural(runs, "run")}
       {mayHaveWritten > 0 && <Sub>{count(mayHaveWritten)} may have written</Sub>}
       {retries > 0 && <Sub>{count(retries)} retried</Sub>}
     </>
@@ -102,7 +103,7 @@ const COLUMNS = {
 export function IncidentsPage({ route }: { route: Route }) {
   const empty = useLive().status.tracksIncidents
     ? "There is none."
-    : "Incidents are not tracked. Send the logs of a tool_health connector to the dashboard exporter.";
+    : "There is none. Failed calls and findings open one only if a tool_health connector, here or in the collectors that feed this dashboard, sends it its logs.";
   return (
     <>
       <Heading

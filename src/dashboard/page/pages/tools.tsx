@@ -38,13 +38,13 @@ export const ToolsPage = ({ route }: { route: Route }) => (
       <TextField label="Tool or server" name="q" />
     </SearchForm>
     <Loaded<ToolsView> path={`tools?${route.query}`}>
-      {({ items, total, next }) => (
+      {({ items, total, next, whyNone }) => (
         <Card title={plural(total, "tool")}>
           <Table
             rows={items}
             keyOf={pathOf}
             columns={COLUMNS}
-            empty="Tools show here a moment after calibrate has learned from their calls."
+            empty={`${route.query.has("q") ? "No tool matches. " : ""}${whyNone}`}
           />
           <Pager route={route} next={next} />
         </Card>

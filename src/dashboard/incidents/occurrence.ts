@@ -1,8 +1,32 @@
-// How calls add up in one incident.
+// How calls and runs add up in one incident.
 import { randomBytes } from "node:crypto";
 import type { Attempt } from "./attempt.ts";
 import type { CallRef, Evidence, Incident } from "./incident.ts";
 import { CHANGE, FINDING, isReadOnly, mayHaveWritten, WAITING, type Cause } from "./rules.ts";
+
+/** One call, or one run, that a cause has hit. */
+export interface Occurrence {
+  readonly cause: Cause;
+  readonly service: string;
+  readonly evidence: Evidence;
+  readonly isRetry?: boolean;
+  readonly isReadOnly?: boolean;
+  readonly mayHaveWritten?: boolean;
+}
+
+/** The verdict of a run, as one of its summaries gives it. */
+export interface RunReport {
+  /** The same when the summary is delivered again. */
+  readonly id: string;
+  readonly traceId: string;
+  readonly verdict: string;
+  /** It replaces an earlier summary. */
+  readonly isRevised: boolean;
+  /** The run may still go on, and end better. */
+  readonly isProvisional: boolean;
+  /** Undefined where the verdict needs no incident of its own. */
+  readonly occurrence: Occurrence | undefined;
+}
 
 export const MAX_RECENT = 50;
 const MAX_WAITS = 1000;
@@ -23,19 +47,28 @@ function evidenceOf(
   return { ...call, confidence, verifier, nextAction, authority: retryOwner, requiredScope };
 }
 
-export const newIncident = (cause: Cause, attempt: Attempt, nowMs: number): Incident => ({
+export const occurrenceOf = (attempt: Attempt, cause: Cause): Occurrence => ({
+  cause,
+  service: attempt.service,
+  evidence: evidenceOf(attempt, cause),
+  isRetry: attempt.isRetry,
+  isReadOnly: isReadOnly(attempt.verdict),
+  mayHaveWritten: cause.layer !== WAITING && mayHaveWritten(attempt.verdict),
+});
+
+export const newIncident = (cause: Cause, { service, evidence }: Occurrence, nowMs: number): Incident => ({
   id: randomBytes(8).toString("hex"),
   status: "pending",
   ...cause,
-  service: attempt.service,
+  service,
   tools: [],
   calls: 0,
   runs: 0,
   retries: 0,
   mayHaveWritten: 0,
   recent: [],
-  evidence: evidenceOf(attempt, cause),
-  firstSeenMs: attempt.call.atMs,
+  evidence,
+  firstSeenMs: evidence.atMs,
   openedMs: nowMs,
 });
 
@@ -48,26 +81,27 @@ function combined(a: Evidence, b: Evidence): Evidence {
 }
 
 /** `isKnownRun`: the incident has had a call of this run, which `recent` may no longer hold. */
-export function addCall(incident: Incident, attempt: Attempt, isKnownRun: boolean): void {
-  const { call, verdict } = attempt;
+export function addCall(incident: Incident, occurrence: Occurrence, isKnownRun: boolean): void {
+  const { evidence, isRetry = false, isReadOnly: readOnly = false, mayHaveWritten: wrote = false } = occurrence;
+  const call = { traceId: evidence.traceId, spanId: evidence.spanId, tool: evidence.tool, atMs: evidence.atMs };
   const { recent, tools } = incident;
   const isWait = incident.layer === WAITING;
   // A task that is polled is one wait.
   if (isWait && recent.some(({ traceId, tool }) => traceId === call.traceId && tool === call.tool)) return;
   incident.calls++;
   incident.runs += Number((isWait || !isKnownRun) && !recent.some(({ traceId }) => traceId === call.traceId));
-  incident.retries += Number(attempt.isRetry);
-  incident.mayHaveWritten += Number(!isWait && mayHaveWritten(verdict));
+  incident.retries += Number(isRetry);
+  incident.mayHaveWritten += Number(wrote);
   incident.firstSeenMs = Math.min(incident.firstSeenMs, call.atMs);
-  incident.evidence = combined(incident.evidence, evidenceOf(attempt, incident));
+  incident.evidence = combined(incident.evidence, evidence);
 
   recent.push(call);
   recent.sort((a, b) => a.atMs - b.atMs);
   if (recent.length > (isWait ? MAX_WAITS : MAX_RECENT)) recent.splice(isWait ? -1 : 0, 1);
 
   let tool = tools.find(({ name }) => name === call.tool);
-  if (!tool && tools.length < MAX_TOOLS) {
-    tools.push((tool = { name: call.tool, readOnly: isReadOnly(verdict), calls: 0, lastFailedMs: call.atMs }));
+  if (!tool && call.tool !== "" && tools.length < MAX_TOOLS) {
+    tools.push((tool = { name: call.tool, readOnly, calls: 0, lastFailedMs: call.atMs }));
   }
   if (!tool) return;
   tool.calls++;
