@@ -1,7 +1,7 @@
 import { expect, test } from "@jest/globals";
 import { encodeJson } from "../../src/base/otlp/codec.ts";
 import * as command from "../../src/cli/commands/explain.ts";
-import { span, spanIdOf, toolSpan, TRACE_ID, traces } from "../support/builders.ts";
+import { span, spanIdOf, toolSpan, TRACE_ID, traceIdOf, traces } from "../support/builders.ts";
 import { configFile, serve, tempFile } from "../support/cli.ts";
 import { relayConfig } from "../support/collector.ts";
 import { runCommand } from "../support/command.ts";
@@ -104,13 +104,15 @@ test("a sender's text cannot drive the terminal, and a cycle of parents is still
   expect(output).toMatch(/^\\u001b\[2J\\u000aname1 .*\n└─ \\u001b\[2J\\u000aname2 /m);
 });
 
-test("the debug exporter prints one line for a run", async () => {
+test("the debug exporter prints one line for a run or another trace, and none for an MCP handshake", async () => {
   const processors = { group_by_trace: {}, classify_layers: {}, calibrate: {}, summarize_run: {} };
   const server = await serve(relayConfig({ debug: { verbosity: "runs" } }, { processors }));
-  await server.post(traces(contradiction()));
+  const handshake = span({ traceId: traceIdOf(2), attributes: { "mcp.method.name": "initialize" } });
+  await server.post(traces(contradiction(), handshake, span({ traceId: traceIdOf(3), name: "GET /health" })));
   await server.stop();
 
-  expect(server.stdout).toBe(
-    `review      ${TRACE_ID}  agent  2 calls, 3 spans | check_eligibility unverified; review: claim_status conflicts with call 1\n`,
-  );
+  expect(server.stdout.trimEnd().split("\n").sort()).toEqual([
+    `-           ${traceIdOf(3)}  agent  0 calls, 1 span`,
+    `review      ${TRACE_ID}  agent  2 calls, 3 spans | check_eligibility unverified; review: claim_status conflicts with call 1`,
+  ]);
 });

@@ -23,9 +23,14 @@ const isNoteworthy = ({ verdict }: JudgedCall): boolean =>
   !["unverified", "verified", undefined].includes(stringAt(verdict, "spanward.call.state")) ||
   ["review", "block"].includes(stringAt(verdict, "spanward.calibration.tier") ?? "");
 
-/** One line for each trace among the spans: its verdict, and the calls that explain it. */
+/** MCP's own traffic, such as a handshake or a list of tools, with no call among it. */
+const isHandshake = (run: FinishedRun): boolean =>
+  !isAgentRun(run) && run.summary.size === 0 && run.spans.every(({ attributes }) => attributes.has("mcp.method.name"));
+
+/** One line for each trace among the spans that is more than a handshake: its verdict, and the calls that explain it. */
 export function runLines(spans: readonly Span[]): string[] {
-  return finishedRuns(spans).map((run) => {
+  const runs = finishedRuns(spans).filter((run) => !isHandshake(run));
+  return runs.map((run) => {
     const nameOfSpan = spanNamer(run);
     const corrections = judgedCalls(run.spans).filter(
       ({ supersedes }) => supersedes && !nameOfSpan(supersedes).startsWith("call"),
