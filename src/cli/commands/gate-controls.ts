@@ -1,13 +1,12 @@
 // The commands by which a person sees and steers the gates on this machine.
 import { Argument, type Command } from "commander";
-import { openStateFolder } from "../../base/keys/state-folder.ts";
 import { printable } from "../../base/text/printable.ts";
 import { tableLines } from "../../base/text/table.ts";
 import { UserError } from "../../base/util/errors.ts";
 import type { Label } from "../../gate/state/records.ts";
 import type { GateState } from "../../gate/state/state.ts";
 import { createLogger } from "../../platform/telemetry/logger.ts";
-import { warn } from "./state-option.ts";
+import { stateFolder, warn } from "./state-option.ts";
 
 interface Options {
   stateDir?: string;
@@ -25,8 +24,7 @@ type Act = (state: GateState, dir: string) => string[] | Promise<string[]>;
 async function withState(options: Options, act: Act): Promise<void> {
   const { openGateState } = await import("../../gate/state/state.ts");
   const logger = createLogger({ level: "warn", encoding: "console", clock: Date.now, write });
-  const folder = openStateFolder(options.stateDir, process.env);
-  if (folder.warning) logger.warn(folder.warning);
+  const folder = stateFolder(options);
   const state = await openGateState({ folder, clock: Date.now, logger });
   try {
     process.stdout.write(`${(await act(state, folder.dir)).join("\n")}\n`);

@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import { openStateFolder } from "../../base/keys/state-folder.ts";
 import type { QueueCommand } from "../../engine/service/queue-commands.ts";
 import { Service } from "../../engine/service/service.ts";
 import { lockFolder } from "../../platform/store/folder-lock.ts";
@@ -10,7 +9,7 @@ import { stopBlockingOnOutput } from "../../platform/telemetry/output.ts";
 import { boundGarbage } from "./heap.ts";
 import { noteOnDataLeftOnDisk } from "./left-on-disk.ts";
 import { configOption, loggerOf, readConfig, type ConfigOptions } from "./config-option.ts";
-import { stateDirOption } from "./state-option.ts";
+import { stateDirOption, stateFolder } from "./state-option.ts";
 import { stopRequested } from "./signals.ts";
 
 interface Options extends ConfigOptions {
@@ -27,8 +26,7 @@ async function run(options: Options): Promise<void> {
   const config = await readConfig(options);
   const logger = loggerOf(config);
   for (const warning of config.warnings) logger.warn(warning);
-  const state = openStateFolder(options.stateDir, process.env);
-  if (state.warning) logger.warn(state.warning);
+  const state = stateFolder(options, (warning) => logger.warn(warning));
   const lock = await lockFolder(state.dir);
   let journal: Journal | undefined;
   let service: Service | undefined;

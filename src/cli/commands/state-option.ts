@@ -6,9 +6,9 @@ import { printable } from "../../base/text/printable.ts";
 export const stateDirOption = (): Option =>
   new Option("--state-dir <folder>", "where the key and queues live (default: SPANWARD_STATE_DIR, or the platform's)");
 
-export function stateFolder({ stateDir }: { stateDir?: string }): StateFolder {
+export function stateFolder({ stateDir }: { stateDir?: string }, report = warn): StateFolder {
   const state = openStateFolder(stateDir, process.env);
-  if (state.warning) warn(state.warning);
+  if (state.warning) report(state.warning);
   return state;
 }
 
