@@ -4,31 +4,26 @@ import type { Call } from "../calls/model/call.ts";
 import type { Calibration } from "../sdk/attributes/calibration.ts";
 import type { Gate } from "./gate.ts";
 import type { Judgement } from "./judge.ts";
-import {
-  objection,
-  denialOf,
-  RELEASE_ALL,
-  releaseCommand,
-  type Candidate,
-  type Objection,
-  type Denial,
-} from "./proposal.ts";
-import { haltObjection } from "./screening.ts";
+import { objection, denialOf, type Candidate, type Objection, type Denial } from "./proposal.ts";
 
 /** Where a gate in shadow notes a halt that it did not make. */
 const shadowKey = (runId: string): string => `shadow halt ${runId}`;
 
-const HALTS_LOST: Objection = {
-  reason: "state_failed",
-  advice: `The gates' record of halts was damaged, so its run may be halted. Only read-only tools may be called. Tell the user, who can accept that with ${RELEASE_ALL}.`,
-};
+const ONLY_READS = "Only read-only tools may be called. Tell the user, who can";
 
-export function haltOn({ state, config }: Gate, { run, writes }: Candidate): Objection | undefined {
+export function haltOn({ state, config, releaseCommand }: Gate, { run, writes }: Candidate): Objection | undefined {
   if (writes === false) return undefined;
   const halt = state.haltOf(run.traceId);
-  if (halt) return haltObjection(halt);
+  if (halt) {
+    const cause = halt.tool ? `a result of ${halt.tool} was blocked` : "its state cannot be read";
+    const advice = `This run is halted, because ${cause} (${halt.rule}). ${ONLY_READS} check the data and run ${releaseCommand(halt.runId)}.`;
+    return { reason: "halted", advice };
+  }
   if (state.isFailing && config.mayHalt) return objection("state_failed");
-  if (config.mayHalt && state.hasLost("halts", config.settings.halt_for)) return HALTS_LOST;
+  if (config.mayHalt && state.hasLost("halts", config.settings.halt_for)) {
+    const advice = `The gates' record of halts was damaged, so its run may be halted. ${ONLY_READS} accept that with ${releaseCommand("--all")}.`;
+    return { reason: "state_failed", advice };
+  }
   const wouldBeHalted = config.settings.shadow && state.marks.get(shadowKey(run.traceId));
   return wouldBeHalted ? { reason: "halted", advice: "" } : undefined;
 }
@@ -59,6 +54,6 @@ export function actOnBlock(
   gate.state.halt({ runId, spanId: call.spanId, tool, rule, atMs, expiresMs });
   gate.logger.warn("a result was blocked, and its run is halted", { run: runId, tool, rule });
   if (action === "halt") return undefined;
-  const advice = `The tool did run. ${faultOf(calibration)} Do not guess at it or act on the earlier data. The run is halted, and only read-only tools may be called. Tell the user, who can check the data and run ${releaseCommand(runId)}.`;
+  const advice = `The tool did run. ${faultOf(calibration)} Do not guess at it or act on the earlier data. The run is halted, and only read-only tools may be called. Tell the user, who can check the data and run ${gate.releaseCommand(runId)}.`;
   return denialOf("withhold", { reason: "block", rule, advice }, runId);
 }

@@ -11,7 +11,7 @@ import { leavesOf, MAX_PAYLOAD_LENGTH } from "../judge/flow/leaves.ts";
 import type { FlowOptions, RunValues } from "../judge/flow/run-values.ts";
 import { UserWords } from "../judge/flow/user-words.ts";
 import type { Clock, Logger } from "../sdk/components/context.ts";
-import { RELEASE_ALL, releaseCommand, type CallFlows, type Objection } from "./proposal.ts";
+import type { CallFlows, Objection } from "./proposal.ts";
 import { STDIO_FLOW_ID, type Run } from "./runs.ts";
 import { Replicas } from "./state/replicas.ts";
 import type { Gap } from "./state/run-log.ts";
@@ -22,6 +22,7 @@ interface FlowsOptions extends FlowOptions {
   readonly clock: Clock;
   readonly logger: Logger;
   readonly rememberMs: number;
+  readonly releaseCommand: (what: string) => string;
   /** Returns the same value if it holds no secret. */
   readonly scrub: (value: Json, credentials: readonly string[]) => Json;
 }
@@ -122,7 +123,7 @@ export class Flows {
   }
 
   #gapIn(call: Call, { flowId }: Run): Objection | undefined {
-    const { state, rememberMs } = this.#options;
+    const { state, rememberMs, releaseCommand } = this.#options;
     const because = (cause: string, remedy: string): Objection => {
       const concern = `It is not known where its arguments came from: ${cause}.`;
       return { reason: "memory_incomplete", concern, advice: `${concern} A policy depends on that. ${remedy}` };
@@ -131,7 +132,10 @@ export class Flows {
     const gap = state.values.gapIn(flowId);
     if (state.isFailing) return because(CAUSES.failed, "Tell the user, who will find the cause in the gate's log.");
     if (state.hasLost("calls", rememberMs)) {
-      return because("the gates' memory was damaged", `Tell the user, who can accept that with ${RELEASE_ALL}.`);
+      return because(
+        "the gates' memory was damaged",
+        `Tell the user, who can accept that with ${releaseCommand("--all")}.`,
+      );
     }
     return gap && because(CAUSES[gap], `Tell the user, who can accept that with ${releaseCommand(flowId)}.`);
   }

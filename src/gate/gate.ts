@@ -23,7 +23,7 @@ import type { Run } from "./runs.ts";
 import { listChecker } from "./screening.ts";
 import { exporterFor, SpanSender } from "./span-sender.ts";
 import { gateResource, parseTraceparent, startSpan } from "./spans.ts";
-import { openGateState, type GateState } from "./state/state.ts";
+import { openGateState, probeGateFiles, type GateState } from "./state/state.ts";
 
 const SWEEP_MS = 60_000;
 const CLOSING_MS = 1000;
@@ -37,6 +37,14 @@ export interface GateOptions {
   /** Stands for the server, and is the same after a restart: its command or its URL. */
   readonly target: string;
   readonly clock?: Clock;
+  /** The user chose the state folder, so a command needs `--state-dir` to find it. */
+  readonly isFolderNamed?: boolean;
+}
+
+/** Quotes a path so that a shell reads it as one word, and expands nothing in it. */
+function shellWord(path: string): string {
+  if (/^[\w./:-]+$/.test(path)) return path;
+  return process.platform === "win32" ? `"${path}"` : `'${path.replaceAll("'", "'\\''")}'`;
 }
 
 let clockOffsetMs = performance.timeOrigin;
@@ -65,6 +73,8 @@ export class Gate {
   readonly reviewer: Reviewer | undefined;
   /** All content that leaves the gate, other than between client and server, passes through this. */
   readonly scrub: (text: string, credentials: readonly string[]) => string;
+  /** Words the command by which a person releases a run, or `--all`, in this gate's state. */
+  readonly releaseCommand: (what: string) => string;
   readonly #resource: Resource;
   readonly #sender: SpanSender | undefined;
   readonly #sweeper = setInterval(() => this.state.sweep(), SWEEP_MS).unref();
@@ -88,9 +98,10 @@ export class Gate {
       extension: () => undefined,
     });
     const profiles = config.learns ? newProfiles(folder.key) : undefined;
-    const storage = { stateDir: folder.dir, keys: folder.keys, clock, logger };
+    const isProbed = folder.dir !== "" && (await probeGateFiles(folder));
+    const storage = { stateDir: folder.dir, keys: folder.keys, clock, logger, isProbed };
     const [state, closeProfiles] = await Promise.all([
-      openGateState({ folder, clock, logger, carriesOn: true }),
+      openGateState({ folder, clock, logger, carriesOn: true, isProbed }),
       profiles && folder.dir ? keepOnDisk(profiles, "gate", storage) : undefined,
       exporter?.start?.(),
     ]);
@@ -100,7 +111,7 @@ export class Gate {
   }
 
   private constructor(
-    options: Required<GateOptions>,
+    options: GateOptions & { clock: Clock },
     state: GateState,
     sender: SpanSender | undefined,
     profiles: LearnedTools | undefined,
@@ -119,11 +130,15 @@ export class Gate {
     const inherited = credentialsIn(Object.entries(env));
     this.scrub = (text, credentials) =>
       (scrubber ??= new Scrubber({ hash })).text(maskCredentials(text, [...credentials, ...inherited]));
+    const stateDir = options.isFolderNamed && folder.dir ? ` --state-dir ${shellWord(folder.dir)}` : "";
+    const withKey = env.SPANWARD_KEY ? ", with the gate's SPANWARD_KEY" : "";
+    const releaseCommand = (what: string): string => `\`spanward gate release ${what}${stateDir}\`${withKey}`;
+    this.releaseCommand = releaseCommand;
     this.checkLists = listChecker(settings);
     this.retries = new RetryCaps(settings, clock, hash);
-    this.repeats = new Repeats({ state, settings, clock, hash, target });
+    this.repeats = new Repeats({ state, settings, clock, hash, target, releaseCommand });
     const scrub = this.scrubJson.bind(this);
-    this.flows = new Flows({ state, clock, logger, hash, tools, scrub, rememberMs: settings.remember });
+    this.flows = new Flows({ state, clock, logger, hash, tools, scrub, releaseCommand, rememberMs: settings.remember });
     this.judge = new Judge(config, state, clock, folder.key, profiles);
     this.reviewer = settings.reviewer && new Reviewer(settings.reviewer, this.scrub, logger);
     this.#resource = gateResource(env.OTEL_SERVICE_NAME || undefined);

@@ -34,6 +34,7 @@ export function openGate({ config: file, stateDir, shadow }: OpenOptions, target
   if (shadow) config.settings.shadow = true;
   return async () => {
     const { Gate } = await import("./gate.ts");
-    return Gate.open({ config, folder: folderOrNone(stateDir, logger), env, logger, target });
+    const folder = folderOrNone(stateDir, logger);
+    return Gate.open({ config, folder, env, logger, target, isFolderNamed: !!(stateDir || env.SPANWARD_STATE_DIR) });
   };
 }

@@ -91,6 +91,3 @@ export function denialOf(action: Denial["action"], objection: Objection, runId: 
       : `spanward gate withheld this result (rule: ${rule}). ${advice}`;
   return { ...objection, action, runId, text };
 }
-
-export const RELEASE_ALL = "`spanward gate release --all`";
-export const releaseCommand = (runId: string): string => `\`spanward gate release ${runId}\``;

@@ -2,7 +2,7 @@ import { isJsonObject } from "../base/json/json.ts";
 import { safeName } from "../base/model/names.ts";
 import type { LayerVerdict } from "../sdk/attributes/layers.ts";
 import type { Clock } from "../sdk/components/context.ts";
-import { releaseCommand, type Candidate, type Objection } from "./proposal.ts";
+import { type Candidate, type Objection } from "./proposal.ts";
 import type { GateSettings } from "./settings.ts";
 import type { GateState } from "./state/state.ts";
 
@@ -13,6 +13,7 @@ interface RepeatsOptions {
   readonly hash: (text: string) => string;
   /** Stands for the server, and is the same after a restart. */
   readonly target: string;
+  readonly releaseCommand: (what: string) => string;
 }
 
 function idempotencyKeyOf({ call, contract: { idempotency_key: name } }: Candidate): string | undefined {
@@ -56,7 +57,7 @@ export class Repeats {
     const retry = name === undefined ? "" : `, or repeat it with its first "${name}"`;
     return {
       reason: "uncertain_outcome",
-      advice: `The same call went out before and may have taken effect. Check with a read-only tool whether it did${retry}. A person can allow a repeat with ${releaseCommand(this.#runId(candidate))}.`,
+      advice: `The same call went out before and may have taken effect. Check with a read-only tool whether it did${retry}. A person can allow a repeat with ${this.#options.releaseCommand(this.#runId(candidate))}.`,
       waiver: candidate.writes ? undefined : "inferred",
     };
   }

@@ -6,20 +6,15 @@ import { RuleInputs, type CallContext } from "../judge/calibration/rule-inputs.t
 import { UNOBSERVED } from "../judge/layers/classify.ts";
 import type { LayerVerdict } from "../sdk/attributes/layers.ts";
 import type { CallRules } from "./call-rules.ts";
-import { releaseCommand, type Candidate, type Objection } from "./proposal.ts";
+import type { Candidate, Objection } from "./proposal.ts";
 import { checkScopes } from "./scopes.ts";
 import type { GateSettings } from "./settings.ts";
-import type { Halt, Opinions } from "./state/records.ts";
+import type { Opinions } from "./state/records.ts";
 
 const NO_WAY_ROUND = "Do not retry it or work around it: tell the user.";
 
 /** Rules that run before a call cannot read its layers. */
 export const NOT_RUN: LayerVerdict = { state: "unverified", layers: UNOBSERVED };
-
-export const haltObjection = ({ runId, tool, rule }: Halt): Objection => ({
-  reason: "halted",
-  advice: `This run is halted, because ${tool ? `a result of ${tool} was blocked` : "its state cannot be read"} (${rule}). Only read-only tools may be called. Tell the user, who can check the data and run ${releaseCommand(runId)}.`,
-});
 
 /** The allow and deny lists, and the scopes. */
 export function listChecker({ allow, deny, scopes }: GateSettings): (candidate: Candidate) => Objection | undefined {

@@ -59,7 +59,9 @@ test("clean completes, stale is flagged, and a contradiction halts after two cal
   ]);
   expect(JSON.stringify(contradiction.results[1])).not.toContain("denied");
   expect(contradiction.results[1].content[0].text).toMatch(/withheld.*rule: contradiction.*claim_status/);
-  expect(contradiction.results[2].content[0].text).toContain(`spanward gate release ${contradiction.traceId}`);
+  expect(contradiction.results[2].content[0].text).toContain(
+    `spanward gate release ${contradiction.traceId} --state-dir ${stateDir}`,
+  );
 
   expect((await spanward(["gate", "status", "--state-dir", stateDir])).stdout).toContain(
     `${contradiction.traceId}  check_eligibility`,

@@ -1,7 +1,9 @@
 // The built program between raw lines and a server that misbehaves on request.
+import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
 import { packageFile } from "../../src/base/util/package.ts";
 import { configFile, spanward, start, tempFile } from "../support/cli.ts";
@@ -147,6 +149,16 @@ test.concurrent("gates that start at once share one state, which outlives them; 
   expect(ruleIn(await fourth.call(4, "pay", traced))).toBeUndefined();
   await fourth.call(2, "bad", traced);
   expect(ruleIn(await fourth.call(3, "pay", traced))).toBe("halted");
+});
+
+test.concurrent("the command that a refusal names releases the run when it is pasted into a shell", async () => {
+  const traced = { _meta: { traceparent: newTrace().traceparent } };
+  const gate = startGate({ config: HALTING, stateDir: join(tempDir(), "Jo's $HOME state") });
+  await gate.call(1, "bad", traced);
+  const [, words] = /`spanward (.*)`/.exec((await gate.call(2, "pay", traced)).result.content[0].text);
+  const program = [process.execPath, packageFile("dist/src/cli/main.js")];
+  await promisify(execFile)("/bin/sh", ["-c", `"$0" "$1" ${words}`, ...program], { env: { HOME: tempDir() } });
+  expect(ruleIn(await gate.call(3, "pay", traced))).toBeUndefined();
 });
 
 test.concurrent(

@@ -48,6 +48,7 @@ export function dismiss({ incidents }: Dashboard, _query: URLSearchParams, id: s
 }
 
 export function reopen({ incidents }: Dashboard, _query: URLSearchParams, id: string): object {
-  if (!incidents.change((tracker) => tracker.reopen(id))) throw new HttpError(409, "This incident is not closed, or its cause has a newer one.");
+  if (!incidents.change((tracker) => tracker.reopen(id)))
+    throw new HttpError(409, "This incident is not closed, or its cause has a newer one.");
   return { reopened: true };
 }

@@ -24,7 +24,9 @@ export const incidentSettings = z.strictObject({
   stuck_after: duration
     .prefault("15m")
     .describe("How long a call may wait, as for approval, before it is an incident."),
-  grace: duration.prefault("2m").describe("How long a first 401, a refused protocol version or a failed run with no root has to be resolved."),
+  grace: duration
+    .prefault("2m")
+    .describe("How long a first 401, a refused protocol version or a failed run with no root has to be resolved."),
   webhook: webhook.optional().describe("Tell another system."),
 });
 

@@ -119,7 +119,8 @@ export class IncidentTracker {
       this.#takeBack(incident, incident.recent.find(ofRun)!);
     }
     if (!occurrence) return false;
-    const incident = earlier.find((one) => hasCause(one, occurrence.cause) && !one.clearedBy) ?? this.#addTo(occurrence);
+    const incident =
+      earlier.find((one) => hasCause(one, occurrence.cause) && !one.clearedBy) ?? this.#addTo(occurrence);
     if (!isProvisional) this.#open(incident);
     return true;
   }

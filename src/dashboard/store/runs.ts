@@ -188,7 +188,12 @@ export class RunStore {
 
   #change(change: (changes: Changes) => void): Changes {
     const before = { ...this.#state };
-    const changes = { tallies: new TallyChanges(this.#database), terms: termLines(this.#database), rows: this.#rows(), indexed: [] };
+    const changes = {
+      tallies: new TallyChanges(this.#database),
+      terms: termLines(this.#database),
+      rows: this.#rows(),
+      indexed: [],
+    };
     try {
       this.#database.transaction(() => {
         change(changes);

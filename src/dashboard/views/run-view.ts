@@ -27,8 +27,7 @@ function summaryOf(run: FinishedRun, verdict: string | undefined): string {
   if (!verdict && run.calls.length === 0) return "This trace shows no tool call, so there is nothing to judge.";
   if (!verdict) return "This run has no summary yet. It comes from summarize_run, when the run ends.";
   const cause = explainingCall(run);
-  if (cause)
-    return `Call ${run.calls.indexOf(cause) + 1}, ${cause.tool ?? "tool"}: ${briefOf(cause, spanNamer(run))}`;
+  if (cause) return `Call ${run.calls.indexOf(cause) + 1}, ${cause.tool ?? "tool"}: ${briefOf(cause, spanNamer(run))}`;
   if (verdict !== "clear")
     return WITHOUT_A_CALL[verdict] ?? "The call that explains this is not among the spans that are here.";
   const failures = run.calls.filter(failedLayerOf).length;

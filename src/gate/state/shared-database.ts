@@ -23,10 +23,14 @@ async function create(path: string): Promise<void> {
  * Opens a database that any number of processes share. A damaged file stays where it is, and all of them move on to
  * the next number.
  */
-export async function openShared(folder: string, flush: boolean, onDamage: (path: string) => void): Promise<Database> {
+export async function openShared(
+  folder: string,
+  { flush, isProbed }: { flush: boolean; isProbed: boolean },
+  onDamage: (path: string) => void,
+): Promise<Database> {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   let path = currentDataFile(folder);
-  if (existsSync(path) && !(await isSound(path))) {
+  if (!isProbed && existsSync(path) && !(await isSound(path))) {
     onDamage(path);
     path = path.replace(/\d+(?=\.mdb$)/, (number) => String(Number(number) + 1));
   }

@@ -1,11 +1,13 @@
-import { readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync, rmSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import type { StateFolder } from "../../base/keys/state-folder.ts";
 import { errorCode, UserError } from "../../base/util/errors.ts";
 import type { HashedCall } from "../../judge/calibration/memory.ts";
 import type { CallValues } from "../../judge/flow/known-values.ts";
-import type { Database } from "../../platform/store/database.ts";
+import { currentDataFile } from "../../platform/store/data-files.ts";
+import { isSound, type Database } from "../../platform/store/database.ts";
 import { versionedFolder } from "../../platform/store/format.ts";
+import { profileFile } from "../../platform/store/profile-store.ts";
 import { SealedDatabase } from "../../platform/store/sealed-database.ts";
 import { Sealer } from "../../platform/store/sealed-record.ts";
 import type { Clock, Logger } from "../../sdk/components/context.ts";
@@ -30,6 +32,8 @@ export interface GateStateOptions {
   readonly logger?: Logger;
   /** For a gate, which must go on: a fault is logged, and this process remembers alone. Otherwise a fault throws. */
   readonly carriesOn?: boolean;
+  /** What `probeGateFiles` has just answered. */
+  readonly isProbed?: boolean;
 }
 
 /** All that the gates on one machine share, with each other and with the people who run them. */
@@ -162,15 +166,28 @@ export class GateState {
 }
 
 /** Hashes made with two keys never match, so each key has a folder of its own. */
-function folderFor({ folder: { dir, key }, logger }: GateStateOptions): string {
-  const root = versionedFolder(dir, "gate", FORMAT_VERSION);
-  const name = key.derive("key id").toString("hex", 0, 4);
-  if (readdirSync(root).some((other) => other !== name)) {
+const folderOfKey = ({ dir, key }: GateStateOptions["folder"]): string =>
+  join(versionedFolder(dir, "gate", FORMAT_VERSION), key.derive("key id").toString("hex", 0, 4));
+
+/** Whether all the files that a gate opens are sound. One probe is quicker than three, which follow only if it fails. */
+export async function probeGateFiles(folder: GateStateOptions["folder"]): Promise<boolean> {
+  try {
+    const folders = DATABASES.map((name) => join(folderOfKey(folder), name)).filter(existsSync);
+    return await isSound(...[...folders.map(currentDataFile), profileFile(folder.dir)].filter(existsSync));
+  } catch {
+    // Opening the files meets the same fault, and reports it.
+    return false;
+  }
+}
+
+function prepareFolder({ folder, logger }: GateStateOptions): string {
+  const own = folderOfKey(folder);
+  if (readdirSync(dirname(own)).some((other) => other !== basename(own))) {
     logger?.warn("gates with another SPANWARD_KEY use this state folder, and share nothing with this process");
   }
   // Version 0.1.0 kept the calls of the last hour in files of their own.
-  rmSync(join(root, name, "steps"), { recursive: true, force: true });
-  return join(root, name);
+  rmSync(join(own, "steps"), { recursive: true, force: true });
+  return own;
 }
 
 export async function openGateState(options: GateStateOptions): Promise<GateState> {
@@ -179,11 +196,12 @@ export async function openGateState(options: GateStateOptions): Promise<GateStat
     logger?.error("this gate remembers alone: the calls and halts of other gates and of earlier starts are not seen");
     return new GateState(undefined, undefined, options);
   }
+  const isProbed = options.isProbed ?? (await probeGateFiles(folder));
   let root: string | undefined;
   const damaged: DatabaseName[] = [];
   const open = async (name: DatabaseName, flush: boolean, lost: string): Promise<Database | undefined> => {
     try {
-      return await openShared(join((root ??= folderFor(options)), name), flush, (file) => {
+      return await openShared(join((root ??= prepareFolder(options)), name), { flush, isProbed }, (file) => {
         damaged.push(name);
         logger?.error(`the gates' state was damaged: ${lost}. Restart any gate that is still running`, { file });
       });

@@ -65,8 +65,10 @@ export async function commitBatch(
   }
 }
 
-/** Whether all of these files pass the probe, which runs as one process. */
-function areSound(paths: readonly string[]): Promise<boolean> {
+/** Whether all of these files of sealed records are safe to open. One process probes them all. */
+export async function isSound(...paths: string[]): Promise<boolean> {
+  if (paths.length === 0) return true;
+  if (paths.some((path) => statSync(path).size === 0)) return false;
   const probe = packageFile("dist/src/platform/store/probe.js");
   return promisify(execFile)(process.execPath, [probe, ...paths], {
     timeout: PROBE_TIMEOUT_MS * paths.length,
@@ -75,26 +77,10 @@ function areSound(paths: readonly string[]): Promise<boolean> {
     () => true,
     (error: { code?: unknown; signal?: string }) => {
       // A terminal or a service manager stops every process of ours at once, the probe included.
-      if (STOP_SIGNALS.includes(error.signal ?? "")) return areSound(paths);
+      if (STOP_SIGNALS.includes(error.signal ?? "")) return isSound(...paths);
       // A text code means that the probe could not be started, which says nothing about the file.
       if (typeof error.code === "string") throw error;
       return false;
     },
   );
-}
-
-let nextProbe: { readonly paths: string[]; readonly passed: Promise<boolean> } | undefined;
-
-/** Whether a file of sealed records is safe to open. Files that are asked about together share one probe. */
-export async function isSound(path: string): Promise<boolean> {
-  if (statSync(path).size === 0) return false;
-  const { paths, passed } = (nextProbe ??= {
-    paths: [],
-    passed: Promise.resolve().then((): Promise<boolean> => {
-      nextProbe = undefined;
-      return areSound(paths);
-    }),
-  });
-  paths.push(path);
-  return (await passed) || (paths.length > 1 && areSound([path]));
 }

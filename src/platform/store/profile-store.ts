@@ -24,7 +24,12 @@ export interface ProfileStoreOptions {
   readonly keys: readonly MasterKey[];
   readonly clock: Clock;
   readonly logger: Logger;
+  /** The caller has just found `profileFile` sound. */
+  readonly isProbed?: boolean;
 }
+
+export const profileFile = (stateDir: string): string =>
+  join(versionedFolder(stateDir, "profiles", FORMAT_VERSION), "data.mdb");
 
 interface Stored<Profile> {
   readonly savedMs: number;
@@ -39,9 +44,9 @@ export class ProfileStore<Profile> {
 
   /** All that it holds can be learned again, so a damaged file is set aside. */
   static async open<Profile>(options: ProfileStoreOptions): Promise<ProfileStore<Profile>> {
-    const path = join(versionedFolder(options.stateDir, "profiles", FORMAT_VERSION), "data.mdb");
+    const path = profileFile(options.stateDir);
     // An empty file is one that another process is creating.
-    if (statSync(path, { throwIfNoEntry: false })?.size && !(await isSound(path))) {
+    if (!options.isProbed && statSync(path, { throwIfNoEntry: false })?.size && !(await isSound(path))) {
       options.logger.warn("the tool profiles are damaged; they are learned again", { keptAs: setAside(path) });
     }
     return new ProfileStore(new SealedDatabase(openDatabase(path), new Sealer(options.keys, "profiles")), options);

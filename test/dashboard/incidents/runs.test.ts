@@ -27,7 +27,9 @@ let runs = 0;
 function runOf(calls, ofRoot = {}) {
   const attributes = { "gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "claims" };
   const root = span({ traceId: traceIdOf(++runs), endMs: START_MS + 9000, attributes, ...ofRoot });
-  const spans = calls.map(([tool, call], at) => toolSpan(tool, { parent: root, startMs: START_MS + at * 1000, ...call }));
+  const spans = calls.map(([tool, call], at) =>
+    toolSpan(tool, { parent: root, startMs: START_MS + at * 1000, ...call }),
+  );
   return [root, ...spans];
 }
 

@@ -37,7 +37,8 @@ function IncidentItem({ incident: { id, layer, title, calls, firstSeenMs, advice
   const look = layer === "change" ? { kind: "change", tone: "review" } : { kind: "incident", tone: "open" };
   return (
     <Item {...look} href={linkTo("incidents", { q: id })} title={title}>
-      {layer !== "change" && `${plural(calls, layer === "run" ? "run" : "call")}. `}First seen <Time at={firstSeenMs} />. {advice}
+      {layer !== "change" && `${plural(calls, layer === "run" ? "run" : "call")}. `}First seen <Time at={firstSeenMs} />
+      . {advice}
     </Item>
   );
 }
