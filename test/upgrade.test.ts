@@ -4,11 +4,11 @@ import { afterAll, beforeAll, expect, test } from "@jest/globals";
 import { packageFile } from "../src/base/util/package.ts";
 import { total } from "../src/engine/service/queue-commands.ts";
 import * as story from "./fixtures/state-0.1.0/story.ts";
-import { traces } from "./support/builders.ts";
+import { idsOf, traces } from "./support/builders.ts";
 import { serve, spanward } from "./support/cli.ts";
-import { idsOf } from "./support/collector.ts";
-import { tempDir } from "./support/pipeline.ts";
-import { eventually, startSink } from "./support/sink.ts";
+import { eventually } from "./support/eventually.ts";
+import { tempDir } from "./support/files.ts";
+import { startSink } from "./support/sink.ts";
 
 const FIXTURE = packageFile("test/fixtures/state-0.1.0");
 const { firstPart, laterPart } = story;

@@ -1,7 +1,6 @@
 // CPU time to turn one trace into calls and classify them, by the number of calls.
 import { callsOf } from "../../dist/src/calls/model/calls-of.js";
 import { classify } from "../../dist/src/judge/layers/classify.js";
-import { toolSpan } from "../support/builders.ts";
 import {
   agentSpan,
   chatSpan,
@@ -12,8 +11,9 @@ import {
   mcpSpan,
   proposes,
   says,
-  traceOf,
-} from "../support/judged.ts";
+} from "../support/agent-spans.ts";
+import { toolSpan } from "../support/builders.ts";
+import { traceOf } from "../support/judged.ts";
 
 const ROUNDS = 5;
 const HISTORY_TURNS = 4;

@@ -4,7 +4,7 @@ import { tableLines } from "../../src/base/text/table.ts";
 import { FORMATS } from "../../src/privacy/secrets/formats.ts";
 import { startCollector } from "../interop/peers/collector.ts";
 import { freeAddresses } from "../interop/peers/process.ts";
-import { eventually } from "../support/sink.ts";
+import { eventually } from "../support/eventually.ts";
 import * as harness from "./load/harness.ts";
 import { capturedRuns, WORKLOADS } from "./load/workloads.ts";
 

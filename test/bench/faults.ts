@@ -2,8 +2,8 @@
 import { execFileSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { freeAddresses } from "../interop/peers/process.ts";
+import { eventually } from "../support/eventually.ts";
 import { seededRandom } from "../support/fuzz.ts";
-import { eventually } from "../support/sink.ts";
 import * as harness from "./load/harness.ts";
 import { WORKLOADS } from "./load/workloads.ts";
 

@@ -4,7 +4,7 @@ import { encodeProto } from "../../src/base/otlp/codec.ts";
 import { tableLines } from "../../src/base/text/table.ts";
 import { freeAddresses } from "../interop/peers/process.ts";
 import { span, spanIdOf, toolSpan, traceIdOf, traces } from "../support/builders.ts";
-import { eventually } from "../support/sink.ts";
+import { eventually } from "../support/eventually.ts";
 import * as harness from "./load/harness.ts";
 import { sentSpanId, WORKLOADS } from "./load/workloads.ts";
 import { cleanText } from "./secrets/clean-text.ts";

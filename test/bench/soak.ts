@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { diskUsage } from "../../src/platform/store/disk-usage.ts";
 import { freeAddresses } from "../interop/peers/process.ts";
-import { eventually } from "../support/sink.ts";
+import { eventually } from "../support/eventually.ts";
 import * as harness from "./load/harness.ts";
 import { WORKLOADS } from "./load/workloads.ts";
 

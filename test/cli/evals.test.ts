@@ -4,12 +4,11 @@ import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "@jest/globals";
 import { decodeRequest, encodeJson } from "../../src/base/otlp/codec.ts";
 import { packageFile, VERSION } from "../../src/base/util/package.ts";
-import * as bundleCommand from "../../src/cli/commands/bundle.ts";
-import * as checkCommand from "../../src/cli/commands/check.ts";
 import { span, toolSpan, traceIdOf, traces } from "../support/builders.ts";
-import { ANY_PORTS, configFile, spanward, tempFile } from "../support/cli.ts";
+import { spanward } from "../support/cli.ts";
 import { runCommand } from "../support/command.ts";
-import { tempDir } from "../support/pipeline.ts";
+import { ANY_PORTS } from "../support/configs.ts";
+import { configFile, tempDir, tempFile } from "../support/files.ts";
 import { playRefundStory, WRONG_ACCOUNT } from "../support/refund-story.ts";
 
 const story = {};
@@ -64,8 +63,7 @@ case_id != "refund-broken-kettle" ||
 `;
 
 describe("check", () => {
-  const check = (rules, ...args) =>
-    runCommand(checkCommand, ["check", "--rules", tempFile("rules.cel", rules), ...args]);
+  const check = (rules, ...args) => runCommand(["check", "--rules", tempFile("rules.cel", rules), ...args]);
 
   test("a rule reads the findings of the run and of each call", async () => {
     const look = () => toolSpan("get_order", { args: { id: 1 }, result: { total: 5 } });
@@ -135,7 +133,7 @@ describe("check", () => {
 describe("bundle", () => {
   async function bundle(args, { stateDir } = {}) {
     const folder = join(tempDir(), "out");
-    const { code, stderr } = await runCommand(bundleCommand, ["bundle", "--out", folder, ...args], stateDir);
+    const { code, stderr } = await runCommand(["bundle", "--out", folder, ...args], { stateDir });
     expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
     const files = Object.fromEntries(
       readdirSync(folder).map((name) => [name, readFileSync(join(folder, name), "utf8")]),

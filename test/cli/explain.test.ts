@@ -1,14 +1,14 @@
 import { expect, test } from "@jest/globals";
 import { encodeJson } from "../../src/base/otlp/codec.ts";
-import * as command from "../../src/cli/commands/explain.ts";
 import { span, spanIdOf, toolSpan, TRACE_ID, traceIdOf, traces } from "../support/builders.ts";
-import { configFile, serve, tempFile } from "../support/cli.ts";
-import { relayConfig } from "../support/collector.ts";
+import { serve } from "../support/cli.ts";
 import { runCommand } from "../support/command.ts";
+import { relayConfig } from "../support/configs.ts";
 import { eightCalls } from "../support/eight-calls.ts";
+import { configFile, tempFile } from "../support/files.ts";
 
 async function explain(spans, ...args) {
-  const { code, stdout, stderr } = await runCommand(command, [
+  const { code, stdout, stderr } = await runCommand([
     "explain",
     ...args,
     tempFile("capture.json", encodeJson(traces(spans))),

@@ -7,13 +7,13 @@ import { newLearnedTool } from "../../src/calls/profile/learned-tool.ts";
 import { toolsSectionOf } from "../../src/cli/learn/tools-section.ts";
 import { encodeJson } from "../../src/base/otlp/codec.ts";
 import { ProfileStore } from "../../src/platform/store/profile-store.ts";
-import { span, START_MS, toolSpan, traceIdOf, traces } from "../support/builders.ts";
-import { ANY_PORTS, serve, spanward } from "../support/cli.ts";
-import { contentOf } from "../support/collector.ts";
-import { newTrace } from "../support/gate/common.ts";
+import { newTrace, span, START_MS, toolSpan, traceIdOf, traces } from "../support/builders.ts";
+import { serve, spanward } from "../support/cli.ts";
+import { ANY_PORTS } from "../support/configs.ts";
+import { eventually } from "../support/eventually.ts";
+import { contentOf, tempDir } from "../support/files.ts";
 import { data, openWire } from "../support/gate/wire.ts";
-import { runPipeline, tempDir, TEST_KEY } from "../support/pipeline.ts";
-import { eventually } from "../support/sink.ts";
+import { runPipeline, TEST_KEY } from "../support/pipeline.ts";
 
 const order = (n) => ({ order_id: `o-${n}`, buyer: "canary-value", items: [{ item_id: `i-${n}`, price: n + 10 }] });
 const product = (n, price = n + 10) => ({

@@ -4,8 +4,9 @@ import { decodeRequest, encodeJson, encodeProto } from "../../src/base/otlp/code
 import { packageFile } from "../../src/base/util/package.ts";
 import { readCaptures } from "../../src/io/captures/captures.ts";
 import { logRecord, logs, metric, metrics, nanos, span, toolSpan, traces } from "../support/builders.ts";
-import { spanward, tempFile } from "../support/cli.ts";
+import { spanward } from "../support/cli.ts";
 import { corpusSources } from "../support/corpus.ts";
+import { tempFile } from "../support/files.ts";
 
 const BATCHES = [
   traces(span({ name: 'a "quoted" } brace \\' })),

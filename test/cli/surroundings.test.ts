@@ -2,10 +2,11 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "@jest/globals";
-import { span, traces } from "../support/builders.ts";
-import { serve, spanward, tempFile } from "../support/cli.ts";
-import { httpTo, relayConfig, sinkForTest, unfinishedSpans } from "../support/collector.ts";
-import { tempDir } from "../support/pipeline.ts";
+import { span, traces, unfinishedSpans } from "../support/builders.ts";
+import { serve, spanward } from "../support/cli.ts";
+import { httpTo, relayConfig } from "../support/configs.ts";
+import { tempDir, tempFile } from "../support/files.ts";
+import { sinkForTest } from "../support/sink.ts";
 
 const preloading = (code) => ({ NODE_OPTIONS: `--require "${tempFile("preload.cjs", code)}"` });
 
@@ -61,7 +62,9 @@ test("a state folder with a long path has one collector, whatever TMPDIR says", 
 });
 
 test("with the state folder deleted, shutdown says that undelivered data is lost", async () => {
-  const server = await serve(relayConfig({ otlp_http: httpTo(await sinkForTest(() => ({ status: 503 }))) }));
+  const server = await serve(
+    relayConfig({ otlp_http: httpTo(await sinkForTest({ answer: () => ({ status: 503 }) })) }),
+  );
   await server.post(traces(span()));
   rmSync(server.stateDir, { recursive: true });
 

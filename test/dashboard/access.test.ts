@@ -4,7 +4,8 @@ import { request } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { signedIn, startDashboard } from "../support/dashboard.ts";
-import { loadTestConfig, tempDir } from "../support/pipeline.ts";
+import { tempDir } from "../support/files.ts";
+import { loadTestConfig } from "../support/pipeline.ts";
 
 const TOKEN = "a-token-for-tests-only";
 

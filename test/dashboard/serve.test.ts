@@ -2,11 +2,12 @@ import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { span, toolSpan, TRACE_ID, traces } from "../support/builders.ts";
-import { ANY_PORTS, serve, spanward, tempFile } from "../support/cli.ts";
+import { serve, spanward } from "../support/cli.ts";
+import { ANY_PORTS } from "../support/configs.ts";
 import { signedIn } from "../support/dashboard.ts";
 import { eightCalls, TICKET } from "../support/eight-calls.ts";
-import { tempDir } from "../support/pipeline.ts";
-import { eventually } from "../support/sink.ts";
+import { eventually } from "../support/eventually.ts";
+import { tempDir, tempFile } from "../support/files.ts";
 
 const CONFIG = {
   receivers: { otlp: ANY_PORTS },

@@ -9,12 +9,12 @@ import { openDatabase } from "../../src/platform/store/database.ts";
 import { SealedDatabase } from "../../src/platform/store/sealed-database.ts";
 import { judgedCalls } from "../../src/sdk/attributes/judged-calls.ts";
 import { span, START_MS, toolSpan, TRACE_ID, traceIdOf, traces } from "../support/builders.ts";
-import { contentOf } from "../support/collector.ts";
 import { startDashboard } from "../support/dashboard.ts";
 import { eightCalls } from "../support/eight-calls.ts";
+import { eventually } from "../support/eventually.ts";
+import { contentOf, tempDir } from "../support/files.ts";
 import { ENDINGS, runOf } from "../support/incidents.ts";
-import { openPipeline, runPipeline, tempDir, TEST_KEY } from "../support/pipeline.ts";
-import { eventually } from "../support/sink.ts";
+import { openPipeline, runPipeline, TEST_KEY } from "../support/pipeline.ts";
 
 const judged = async (...spans) => (await runPipeline({ batches: [traces(...spans)] })).spans;
 const dataFile = ({ stateDir }) => join(stateDir, "dashboard-v1", "data.mdb");

@@ -8,9 +8,10 @@ import { parseArgs } from "node:util";
 import { expect, test } from "@jest/globals";
 import { parse } from "yaml";
 import { packageFile } from "../../src/base/util/package.ts";
-import { ANY_PORTS, configFile, start } from "../support/cli.ts";
-import { tempDir } from "../support/pipeline.ts";
-import { eventually } from "../support/sink.ts";
+import { start } from "../support/cli.ts";
+import { ANY_PORTS } from "../support/configs.ts";
+import { eventually } from "../support/eventually.ts";
+import { configFile, tempDir } from "../support/files.ts";
 import { blocksOf, PAGES } from "./pages.ts";
 
 const SERVES = /^spanward(?: --|$)/;

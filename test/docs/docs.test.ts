@@ -10,11 +10,12 @@ import { registry } from "../../src/cli/registry/registry.ts";
 import { span, traces } from "../support/builders.ts";
 import { newAuthority } from "../support/certificates.ts";
 import { spanward } from "../support/cli.ts";
-import { loadTestConfig, tempDir } from "../support/pipeline.ts";
-import { blocksOf, filesOf, PAGES, read } from "./pages.ts";
+import { shipped, tempDir } from "../support/files.ts";
+import { loadTestConfig } from "../support/pipeline.ts";
+import { blocksOf, filesOf, PAGES } from "./pages.ts";
 
 const isValid = new Ajv({ strict: false, validateFormats: false }).compile(
-  JSON.parse(read("docs/reference/config.schema.json")),
+  JSON.parse(shipped("docs/reference/config.schema.json")),
 );
 
 /** A folder with an example as its config, and the files that it names. */
@@ -33,15 +34,15 @@ function projectFor(example) {
 }
 
 test.each(Object.entries(generatedFiles(registry)))("%s is up to date (npm run docs)", (path, content) => {
-  expect(read(path) === content).toBe(true);
+  expect(shipped(path) === content).toBe(true);
 });
 
 test.each(["config.example.yaml", ...filesOf("pipelines", ".yaml")])(
   "%s loads and fits the JSON Schema",
   async (path) => {
     const options = { file: packageFile(path), env: { LANGFUSE_AUTH: "credentials" } };
-    expect((await loadTestConfig(read(path), options)).warnings).toEqual([]);
-    expect(isValid(parse(read(path))) || isValid.errors).toBe(true);
+    expect((await loadTestConfig(shipped(path), options)).warnings).toEqual([]);
+    expect(isValid(parse(shipped(path))) || isValid.errors).toBe(true);
   },
 );
 
@@ -70,13 +71,13 @@ test("no page has a pipeline of its own, which would drift from those in pipelin
 });
 
 test("the rules on the page about CI are those of the example", () => {
-  expect(blocksOf("docs/ci.md", "cel")).toEqual([read("examples/rules.cel")]);
+  expect(blocksOf("docs/ci.md", "cel")).toEqual([shipped("examples/rules.cel")]);
 });
 
 test("the image installs every optional peer, where Node looks for it", () => {
-  const dockerfile = read("docs/deploy/Dockerfile");
+  const dockerfile = shipped("docs/deploy/Dockerfile");
   const [, prefix, installed] = /^RUN npm install --prefix (\S+) (?:--\S+ )*(.*)/m.exec(dockerfile);
-  const peers = Object.entries(JSON.parse(read("package.json")).peerDependencies);
+  const peers = Object.entries(JSON.parse(shipped("package.json")).peerDependencies);
   const lastStage = dockerfile.slice(dockerfile.lastIndexOf("FROM "));
 
   expect(installed.split(" ")).toEqual(peers.map(([name, range]) => `${name}@${/\d+\.\d+/.exec(range)}`));

@@ -2,11 +2,12 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { packageFile } from "../../src/base/util/package.ts";
-import { filesOf, PAGES, read } from "./pages.ts";
+import { filesOf, PAGES } from "./pages.ts";
+import { shipped } from "../support/files.ts";
 
 const anchorsOf = (page) =>
   Array.from(
-    read(page)
+    shipped(page)
       .replaceAll(/^```.*?^```/gms, "")
       .matchAll(/^#+ (.*)/gm),
     ([, title]) =>
@@ -19,7 +20,7 @@ const anchorsOf = (page) =>
 const exists = (path, anchor) => existsSync(packageFile(path)) && (!anchor || anchorsOf(path).includes(anchor));
 
 const linksOf = (page) =>
-  Array.from(read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g), ([, file, anchor]) => ({
+  Array.from(shipped(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g), ([, file, anchor]) => ({
     page,
     path: file ? join(dirname(page), file) : page,
     anchor,
@@ -42,7 +43,7 @@ test("messages, comments and commands name only pages, pipelines and examples th
   const files = folders.flatMap((folder) => filesOf(folder, ".ts", ".tsx", ".js", ".yaml", ".md", "Dockerfile"));
   const mentions = ["README.md", "config.example.yaml", ...files].flatMap((file) =>
     Array.from(
-      read(file).matchAll(/(?<![\w/.]|\]\()((?:docs|pipelines|examples|deploy)\/[\w/.-]+\.\w+)(?:#([\w-]+))?/g),
+      shipped(file).matchAll(/(?<![\w/.]|\]\()((?:docs|pipelines|examples|deploy)\/[\w/.-]+\.\w+)(?:#([\w-]+))?/g),
       ([, path, anchor]) => ({ file, path, anchor }),
     ),
   );

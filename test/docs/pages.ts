@@ -1,7 +1,6 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { packageFile } from "../../src/base/util/package.ts";
-
-export const read = (path) => readFileSync(packageFile(path), "utf8");
+import { shipped } from "../support/files.ts";
 
 /** The files at any depth of a folder whose names end so, as paths in the package. */
 export const filesOf = (folder, ...endings) =>
@@ -12,4 +11,4 @@ export const filesOf = (folder, ...endings) =>
 export const PAGES = ["README.md", "CHANGELOG.md", ...filesOf("docs", ".md")];
 
 export const blocksOf = (page, language) =>
-  Array.from(read(page).matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, "gms")), ([, text]) => text);
+  Array.from(shipped(page).matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, "gms")), ([, text]) => text);

@@ -3,15 +3,14 @@ import { expect, test } from "@jest/globals";
 import { CLAIMS_CONTRACTS, CLAIMS_SCENARIOS } from "../../src/cli/demo/claims.ts";
 import { registry } from "../../src/cli/registry/registry.ts";
 import { judgedCalls } from "../../src/sdk/attributes/judged-calls.ts";
-import { span, traces } from "../support/builders.ts";
-import { ANY_PORTS, serve, spanward } from "../support/cli.ts";
-import { cleanUps, newTrace } from "../support/gate/common.ts";
+import { newTrace, span, traces } from "../support/builders.ts";
+import { serve, spanward } from "../support/cli.ts";
+import { ANY_PORTS } from "../support/configs.ts";
 import { connect } from "../support/gate/sdk.ts";
-import { startSink } from "../support/sink.ts";
+import { sinkForTest } from "../support/sink.ts";
 
 test("clean completes, stale is flagged, and a contradiction halts after two calls until it is released", async () => {
-  const destination = await startSink();
-  cleanUps.push(() => destination.close());
+  const destination = await sinkForTest();
   const chain = registry.defaultChain.map(({ type }) => type);
   // One file serves both. The gates start without the variable that the exporter needs.
   const config = {

@@ -3,8 +3,7 @@ import { expect, test } from "@jest/globals";
 import { stringifyJson } from "../../src/base/json/json.ts";
 import { SpanKind, StatusCode } from "../../src/base/model/span.ts";
 import { judgedCalls } from "../../src/sdk/attributes/judged-calls.ts";
-import { span, toolSpan, traces } from "../support/builders.ts";
-import { newTrace } from "../support/gate/common.ts";
+import { newTrace, span, toolSpan, traces } from "../support/builders.ts";
 import { data, openWire, toolError } from "../support/gate/wire.ts";
 import { runPipeline } from "../support/pipeline.ts";
 

@@ -2,11 +2,12 @@
 import { expect, test } from "@jest/globals";
 import { z } from "zod";
 import { stringifyJson } from "../../src/base/json/json.ts";
-import { callsOf } from "../support/calls.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
+import { callsOf } from "../support/calls.ts";
 import { corpusSources } from "../support/corpus.ts";
+import { tempDir } from "../support/files.ts";
 import { data, openWire, toolError } from "../support/gate/wire.ts";
-import { runPipeline, tempDir } from "../support/pipeline.ts";
+import { runPipeline } from "../support/pipeline.ts";
 
 async function judgedByCollector(config) {
   const calls = [];

@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { describe, expect, test } from "@jest/globals";
 import { STDIO_FLOW_ID } from "../../src/gate/runs.ts";
 import { createGate } from "../../src/index.ts";
-import { configFile, spanward } from "../support/cli.ts";
-import { newTrace } from "../support/gate/common.ts";
+import { newTrace } from "../support/builders.ts";
+import { spanward } from "../support/cli.ts";
+import { configFile, tempDir } from "../support/files.ts";
 import { data, openWire, ruleIn } from "../support/gate/wire.ts";
-import { tempDir } from "../support/pipeline.ts";
 
 const OK = data({ ok: 1 });
 const PASSWORD = ["Tr0ub4dor", "and3-x9Qz"].join("");

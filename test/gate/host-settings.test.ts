@@ -6,8 +6,9 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { parse } from "jsonc-parser";
 import { packageFile } from "../../src/base/util/package.ts";
 import { unwrapServers, withChanges, wrapServers } from "../../src/gate/host-settings.ts";
-import { configFile, spanward, tempFile } from "../support/cli.ts";
-import { cleanUps } from "../support/gate/common.ts";
+import { afterTest } from "../support/after-test.ts";
+import { spanward } from "../support/cli.ts";
+import { configFile, tempFile } from "../support/files.ts";
 import { ruleIn } from "../support/gate/wire.ts";
 
 const GATE = ["spanward", "gate", "--"];
@@ -84,7 +85,7 @@ test("the command shows the change and keeps a backup, and the host's next start
 
   const wrapped = readFileSync(file, "utf8");
   const client = new Client({ name: "host", version: "1" });
-  cleanUps.push(() => client.close());
+  afterTest(() => client.close());
   await client.connect(new StdioClientTransport(JSON.parse(wrapped).mcpServers.general));
   expect(ruleIn({ result: await client.callTool({ name: "erase" }) })).toBe("denied");
 

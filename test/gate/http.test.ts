@@ -2,11 +2,13 @@ import { request as httpRequest } from "node:http";
 import { json } from "node:stream/consumers";
 import { brotliCompressSync, deflateSync, gzipSync } from "node:zlib";
 import { expect, test } from "@jest/globals";
-import { cleanUps, newTrace, startHttpGate } from "../support/gate/common.ts";
+import { newTrace } from "../support/builders.ts";
+import { eventually } from "../support/eventually.ts";
+import { startHttpGate } from "../support/gate/program.ts";
 import { data, ruleIn } from "../support/gate/wire.ts";
+import { startApi } from "../support/http-api.ts";
 import { judge } from "../support/judged.ts";
-import { startApi } from "../support/outcomes.ts";
-import { eventually, startSink } from "../support/sink.ts";
+import { sinkForTest } from "../support/sink.ts";
 
 const STREAM = { "content-type": "text/event-stream" };
 const CHALLENGE =
@@ -40,8 +42,7 @@ async function setUp(config = {}) {
     const { id, params } = await json(request);
     (answers[params.name] ?? answers.usual)(response, id, request);
   });
-  const sink = await startSink();
-  cleanUps.push(() => Promise.all([server.close(), sink.close()]));
+  const sink = await sinkForTest();
   const gate = await startHttpGate(`${server.origin}/mcp?tenant=1`, { config, exportTo: sink.url });
   const { traceparent } = newTrace();
   const post = (body, headers = {}) => fetch(gate.url, { method: "POST", body, headers });

@@ -4,11 +4,11 @@ import { loadGateConfig } from "../../src/gate/config.ts";
 import { maskCredentials } from "../../src/gate/credentials.ts";
 import { hasRepeatedKeys, withMember } from "../../src/gate/mcp/messages.ts";
 import { createGate, GateRefusal } from "../../src/index.ts";
-import { configFile } from "../support/cli.ts";
-import { cleanUps, newTrace } from "../support/gate/common.ts";
+import { newTrace } from "../support/builders.ts";
+import { configFile, tempDir } from "../support/files.ts";
 import { data, openWire } from "../support/gate/wire.ts";
-import { loadTestConfig, tempDir } from "../support/pipeline.ts";
-import { startSink } from "../support/sink.ts";
+import { loadTestConfig } from "../support/pipeline.ts";
+import { sinkForTest } from "../support/sink.ts";
 
 test("setting or removing a member of any JSON text changes only that member", () => {
   const key = fc.constantFrom("a", "b", '"}', "\\");
@@ -57,8 +57,7 @@ test("the gate and the collector each load the file without the other's variable
 });
 
 test("a wrapped function goes through the same gate", async () => {
-  const sink = await startSink();
-  cleanUps.push(() => sink.close());
+  const sink = await sinkForTest();
   const tools = { "*": { entity: ["member_id"] }, pay: { irreversible: true } };
   const config = configFile({ tools, gate: { export: { endpoint: sink.url } } });
   const flags = [];

@@ -2,12 +2,12 @@ import { json } from "node:stream/consumers";
 import { expect, test } from "@jest/globals";
 import { encodeJson } from "../../src/base/otlp/codec.ts";
 import { span, traces } from "../support/builders.ts";
-import { spanward, tempFile } from "../support/cli.ts";
-import { cleanUps } from "../support/gate/common.ts";
+import { spanward } from "../support/cli.ts";
+import { eventually } from "../support/eventually.ts";
+import { tempFile } from "../support/files.ts";
 import { data, openWire, ruleIn } from "../support/gate/wire.ts";
-import { startApi } from "../support/outcomes.ts";
+import { startApi } from "../support/http-api.ts";
 import { TEST_KEY_TEXT } from "../support/pipeline.ts";
-import { eventually } from "../support/sink.ts";
 
 /** It objects where the arguments say `suspect`, and never answers where they say `silent`. */
 async function startReviewer() {
@@ -18,7 +18,6 @@ async function startReviewer() {
     const verdict = question.arguments.suspect ? "block" : "allow";
     if (!question.arguments.silent) response.end(JSON.stringify({ verdict, reason: "wrong account" }));
   });
-  cleanUps.push(() => api.close());
   return { url: api.origin, questions };
 }
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "@jest/globals";
-import { newTrace } from "../support/gate/common.ts";
+import { newTrace } from "../support/builders.ts";
 import { data, openWire, ruleIn, toolError } from "../support/gate/wire.ts";
 
 const jwt = (claims) => `Bearer e30.${Buffer.from(JSON.stringify(claims)).toString("base64url")}.x`;

@@ -1,8 +1,7 @@
 import { expect, test } from "@jest/globals";
 import { createGate } from "../../src/index.ts";
-import { configFile } from "../support/cli.ts";
+import { configFile, tempDir } from "../support/files.ts";
 import { data, openWire } from "../support/gate/wire.ts";
-import { tempDir } from "../support/pipeline.ts";
 
 const SECRET = ["Tr0ub4dor", "and3-x9Qz"].join("");
 const ENV_FILE = `HOST=db\nDB_PASSWORD=${SECRET}\n`;

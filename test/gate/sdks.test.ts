@@ -1,7 +1,7 @@
 import { expect, test } from "@jest/globals";
-import { cleanUps } from "../support/gate/common.ts";
+import { eventually } from "../support/eventually.ts";
 import { connect } from "../support/gate/sdk.ts";
-import { eventually, startSink } from "../support/sink.ts";
+import { sinkForTest } from "../support/sink.ts";
 
 const PAIRS = ["stdio", "http"].flatMap((transport) => [
   { transport, client: "1", server: 1 },
@@ -46,8 +46,7 @@ function directly({ client, server, transport }) {
 }
 
 test.each(PAIRS)("client $client and server $server over $transport", async (pair) => {
-  const sink = await startSink();
-  cleanUps.push(() => sink.close());
+  const sink = await sinkForTest();
   const questions = [];
   const onElicit = (request) => (questions.push(request.params.message), answerOf(request));
   const [expected, gated] = await Promise.all([

@@ -1,13 +1,14 @@
 import { expect, test } from "@jest/globals";
 import { SpanSender } from "../../src/gate/span-sender.ts";
 import { otlpHttpExporter } from "../../src/io/exporters/otlp/http.ts";
-import { sinkFor, startComponent } from "../platform/net/components.ts";
 import { span } from "../support/builders.ts";
-import { eventually } from "../support/sink.ts";
+import { startComponent } from "../support/components.ts";
+import { eventually } from "../support/eventually.ts";
+import { sinkForTest } from "../support/sink.ts";
 
 /** Sends spans of a megabyte each, so that each is a request, to a collector that is back before the gate closes. */
 async function namesAfter(status, count) {
-  const sink = await sinkFor({ answer: () => ({ status }) });
+  const sink = await sinkForTest({ answer: () => ({ status }) });
   const exporter = await startComponent(otlpHttpExporter, { endpoint: sink.url, compression: "none" });
   const warnings = [];
   const sender = new SpanSender(exporter, { warn: (message) => warnings.push(message) });

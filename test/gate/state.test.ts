@@ -7,16 +7,18 @@ import { TtlStore } from "../../src/gate/state/ttl-store.ts";
 import { openDatabase } from "../../src/platform/store/database.ts";
 import { SealedDatabase } from "../../src/platform/store/sealed-database.ts";
 import { Sealer } from "../../src/platform/store/sealed-record.ts";
-import { cleanUps, newTrace } from "../support/gate/common.ts";
+import { afterTest } from "../support/after-test.ts";
+import { newTrace } from "../support/builders.ts";
+import { tempDir } from "../support/files.ts";
 import { data, openWire, ruleIn } from "../support/gate/wire.ts";
-import { tempDir, TEST_KEY } from "../support/pipeline.ts";
+import { TEST_KEY } from "../support/pipeline.ts";
 
 function openStore(maxBytes) {
   const file = openDatabase(join(tempDir(), "data.mdb"), { flush: false });
   const sealed = new SealedDatabase(file, new Sealer([TEST_KEY], "gate"));
   const seen = { ms: 0, faults: 0, evicted: [] };
   const database = new SharedDatabase(sealed, () => seen.faults++);
-  cleanUps.push(() => database.close());
+  afterTest(() => database.close());
   const options = { database, clock: () => seen.ms, onEvict: (key) => seen.evicted.push(key) };
   return { file, sealed, database, seen, store: new TtlStore("s", maxBytes, options) };
 }

@@ -6,11 +6,13 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
 import { packageFile } from "../../src/base/util/package.ts";
-import { configFile, spanward, start, tempFile } from "../support/cli.ts";
-import { exportEnv, newTrace } from "../support/gate/common.ts";
+import { newTrace } from "../support/builders.ts";
+import { spanward, start } from "../support/cli.ts";
+import { eventually } from "../support/eventually.ts";
+import { configFile, tempDir, tempFile } from "../support/files.ts";
+import { exportEnv } from "../support/gate/program.ts";
 import { ruleIn } from "../support/gate/wire.ts";
-import { tempDir } from "../support/pipeline.ts";
-import { eventually, startSink } from "../support/sink.ts";
+import { startSink } from "../support/sink.ts";
 
 const SERVER = [
   process.execPath,

@@ -1,9 +1,11 @@
 import { readFileSync } from "node:fs";
-import { afterEach, describe, expect, test } from "@jest/globals";
+import { describe, expect, test } from "@jest/globals";
 import { countItems, SIGNALS } from "../../src/base/model/batch.ts";
+import { afterTest } from "../support/after-test.ts";
 import { serve } from "../support/cli.ts";
 import { corpusSources } from "../support/corpus.ts";
-import { eventually, startSink } from "../support/sink.ts";
+import { eventually } from "../support/eventually.ts";
+import { sinkForTest } from "../support/sink.ts";
 import { startCollector } from "./peers/collector.ts";
 import { relayConfig } from "./peers/configs.ts";
 import { interopFile } from "./peers/install.ts";
@@ -26,21 +28,10 @@ const EXPORTERS = {
   }),
 };
 
-const cleanUps = [];
-afterEach(async () => {
-  while (cleanUps.length > 0) await cleanUps.pop()();
-});
-
 async function start(program, config, env = {}) {
   const started = await PROGRAMS[program](config, env);
-  cleanUps.push(started.stop);
+  afterTest(started.stop);
   return started;
-}
-
-async function openSink() {
-  const sink = await startSink();
-  cleanUps.push(sink.close);
-  return sink;
 }
 
 async function startRelay(program, exporters) {
@@ -65,7 +56,7 @@ describe.each([
   const ways = Object.keys(EXPORTERS).flatMap((protocol) => ["none", "gzip"].map((packing) => [protocol, packing]));
 
   test.each(ways)("over %s, compression %s", async (protocol, compression) => {
-    const sink = await openSink();
+    const sink = await sinkForTest();
     const second = await startRelay(receiver, { otlp_http: { endpoint: sink.url } });
     const first = await startRelay(sender, EXPORTERS[protocol](second, compression));
 
@@ -76,7 +67,7 @@ describe.each([
 });
 
 test.each(Object.keys(PROGRAMS))("an ordinary Collector config runs unchanged on %s", async (program) => {
-  const sink = await openSink();
+  const sink = await sinkForTest();
   const [OTLP_GRPC, OTLP_HTTP, HEALTH] = await freeAddresses(3);
   const env = { OTLP_GRPC, OTLP_HTTP, HEALTH, BACKEND_GRPC: sink.grpcEndpoint, BACKEND_URL: sink.url };
   await start(program, readFileSync(interopFile("collector/ordinary.yaml"), "utf8"), env);

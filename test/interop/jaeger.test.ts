@@ -1,11 +1,12 @@
 import { randomBytes } from "node:crypto";
-import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
-import { packageFile } from "../../src/base/util/package.ts";
 import { logRecord, logs, metric, metrics, span, traceIdOf, traces } from "../support/builders.ts";
-import { ANY_PORTS, serve } from "../support/cli.ts";
+import { serve } from "../support/cli.ts";
+import { ANY_PORTS } from "../support/configs.ts";
 import { corpusSources } from "../support/corpus.ts";
-import { eventually, startSink } from "../support/sink.ts";
+import { eventually } from "../support/eventually.ts";
+import { shipped } from "../support/files.ts";
+import { startSink } from "../support/sink.ts";
 import { relayConfig } from "./peers/configs.ts";
 import { startJaeger } from "./peers/jaeger.ts";
 import { freeAddresses } from "./peers/process.ts";
@@ -41,7 +42,7 @@ describe("the example config, sending to Jaeger", () => {
       JAEGER_ENDPOINT: jaeger.grpc,
       TEMPO_ENDPOINT: secondDestination.grpcEndpoint,
     };
-    const server = await serve(readFileSync(packageFile("config.example.yaml"), "utf8"), { env });
+    const server = await serve(shipped("config.example.yaml"), { env });
     const requests = [...sources.flatMap((source) => source.requests), encode(evals, "proto")];
     for (const request of requests) await send(server.ready["otlp.http"], request);
     // Shutting down releases every held trace and empties the queues.

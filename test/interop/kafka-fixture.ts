@@ -1,9 +1,10 @@
 // One broker for a test file, and spanward processes around it that are stopped after each test.
-import { afterAll, afterEach, beforeAll } from "@jest/globals";
+import { afterAll, beforeAll } from "@jest/globals";
 import { SIGNALS } from "../../src/base/model/batch.ts";
-import { ANY_PORTS, serve } from "../support/cli.ts";
-import { httpTo } from "../support/collector.ts";
-import { eventually } from "../support/sink.ts";
+import { afterTest } from "../support/after-test.ts";
+import { serve } from "../support/cli.ts";
+import { ANY_PORTS, httpTo } from "../support/configs.ts";
+import { eventually } from "../support/eventually.ts";
 import { nodeForKafkaClient } from "./peers/install.ts";
 import { startKafka, WITH_KAFKA_CLIENT } from "./peers/kafka.ts";
 
@@ -12,10 +13,6 @@ const node = nodeForKafkaClient();
 export let kafka: Awaited<ReturnType<typeof startKafka>>;
 beforeAll(async () => void (kafka = await startKafka()), 240_000);
 afterAll(() => kafka?.stop());
-
-const cleanUps = [];
-afterEach(() => Promise.all(cleanUps.splice(0).map((cleanUp) => cleanUp())));
-export const afterTest = (cleanUp) => void cleanUps.push(cleanUp);
 
 export async function run(config, { env = {}, ...options } = {}) {
   const server = await serve(config, {

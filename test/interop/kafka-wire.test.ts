@@ -6,13 +6,14 @@ import { countItems, SIGNALS } from "../../src/base/model/batch.ts";
 import { decodeRequest, encodeJson } from "../../src/base/otlp/codec.ts";
 import { zstdFrame } from "../io/kafka/batches.ts";
 import { recordOf } from "../io/kafka/member.ts";
-import { span, traceIdOf, traces } from "../support/builders.ts";
-import { contentOf, idsOf, queueCommand, sinkForTest } from "../support/collector.ts";
+import { afterTest } from "../support/after-test.ts";
+import { idsOf, span, traceIdOf, traces } from "../support/builders.ts";
+import { queueCommand } from "../support/command.ts";
 import { corpusSources } from "../support/corpus.ts";
-import { tempDir } from "../support/pipeline.ts";
-import { eventually } from "../support/sink.ts";
+import { eventually } from "../support/eventually.ts";
+import { contentOf, tempDir } from "../support/files.ts";
+import { sinkForTest } from "../support/sink.ts";
 import {
-  afterTest,
   allCommitted,
   expectReadiness,
   kafka,

@@ -6,14 +6,16 @@ import { isRoot } from "../../src/base/model/span.ts";
 import { spansByTrace } from "../../src/base/model/trace.ts";
 import { packageFile } from "../../src/base/util/package.ts";
 import { recordOf } from "../io/kafka/member.ts";
-import { span, spanIdOf, traceIdOf, traces } from "../support/builders.ts";
-import { ANY_PORTS, spanward } from "../support/cli.ts";
-import { idsOf, queueCommand, sinkForTest } from "../support/collector.ts";
+import { afterTest } from "../support/after-test.ts";
+import { idsOf, span, spanIdOf, traceIdOf, traces } from "../support/builders.ts";
+import { spanward } from "../support/cli.ts";
+import { queueCommand } from "../support/command.ts";
+import { ANY_PORTS } from "../support/configs.ts";
 import { corpusSources } from "../support/corpus.ts";
+import { eventually } from "../support/eventually.ts";
 import { TEST_KEY_TEXT } from "../support/pipeline.ts";
-import { eventually } from "../support/sink.ts";
+import { sinkForTest } from "../support/sink.ts";
 import {
-  afterTest,
   allCommitted,
   expectReadiness,
   kafka,
@@ -123,7 +125,7 @@ describe("a held trace is never split", () => {
 
   /** Leaves 20 traces open on each side of 20 delivered ones, so that no offset lies between whole traces. */
   async function midStream({ workers: count, answer = undefined, ...options }) {
-    const [topic, sink] = [await newTopic(), await sinkForTest(answer)];
+    const [topic, sink] = [await newTopic(), await sinkForTest({ answer })];
     const config = withProbes(workerConfig(topic, sink, { processors, ...options }));
     const [edge, ...workers] = await Promise.all([startEdge(topic), ...numbers(0, count).map(() => run(config))]);
     await sharing(workers, 4 / count);
@@ -242,7 +244,7 @@ describe("overload pauses reading", () => {
 
   test("while a destination's queue is full", async () => {
     const spans = large(200);
-    const [topic, sink] = [await backlog(spans), await sinkForTest(() => ({ status: 503 }))];
+    const [topic, sink] = [await backlog(spans), await sinkForTest({ answer: () => ({ status: 503 }) })];
     const exporter = { sending_queue: { max_size: "1MiB" } };
     const worker = await run(workerConfig(topic, sink, { exporter }));
     await logged(worker, "is full");

@@ -7,11 +7,10 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { packageFile } from "../../src/base/util/package.ts";
-import { configFile } from "../support/cli.ts";
-import { cleanUps } from "../support/gate/common.ts";
+import { afterTest } from "../support/after-test.ts";
+import { configFile, tempDir } from "../support/files.ts";
 import { data, ruleIn } from "../support/gate/wire.ts";
-import { startApi } from "../support/outcomes.ts";
-import { tempDir } from "../support/pipeline.ts";
+import { startApi } from "../support/http-api.ts";
 import { installMcpPeers } from "./peers/install.ts";
 
 const modules = installMcpPeers();
@@ -56,7 +55,6 @@ async function startServerWithSignIn(ran) {
     await server.connect(transport);
     await transport.handleRequest(request, response);
   });
-  cleanUps.push(() => api.close());
   return api;
 }
 
@@ -69,7 +67,7 @@ test("mcp-remote signs in behind the gate, and the gate's rules hold", async () 
   });
   const gate = [packageFile("dist/src/cli/main.js"), "gate", "--config", config, "--state-dir", tempDir()];
   const client = new Client({ name: "host", version: "1" });
-  cleanUps.push(() => client.close());
+  afterTest(() => client.close());
   await client.connect(
     new StdioClientTransport({
       command: process.execPath,

@@ -6,10 +6,12 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { parse } from "yaml";
 import { packageFile } from "../../src/base/util/package.ts";
-import { configFile, spanward } from "../support/cli.ts";
-import { cleanUps, exportEnv, newTrace } from "../support/gate/common.ts";
+import { afterTest } from "../support/after-test.ts";
+import { newTrace } from "../support/builders.ts";
+import { spanward } from "../support/cli.ts";
+import { configFile, tempDir } from "../support/files.ts";
+import { exportEnv } from "../support/gate/program.ts";
 import { ruleIn } from "../support/gate/wire.ts";
-import { tempDir } from "../support/pipeline.ts";
 import { installMcpPeers } from "./peers/install.ts";
 
 const modules = installMcpPeers();
@@ -29,7 +31,7 @@ async function startHost(config, names) {
   const env = { ...exportEnv(undefined), MEMORY_FILE_PATH: join(stateDir, "memory.jsonl") };
   const clients = Object.fromEntries(names.map((name) => [name, new Client({ name: "host", version: "1" })]));
   const close = () => Promise.all(Object.values(clients).map((client) => client.close()));
-  cleanUps.push(close);
+  afterTest(close);
   await Promise.all(
     names.map(async (name) => {
       const args = [...gate, "--", process.execPath, ...SERVERS[name]];

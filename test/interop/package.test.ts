@@ -8,8 +8,8 @@ import { promisify } from "node:util";
 import { describe, expect, jest, test } from "@jest/globals";
 import { packageFile } from "../../src/base/util/package.ts";
 import { corpusSources } from "../support/corpus.ts";
-import { tempDir } from "../support/pipeline.ts";
-import { eventually } from "../support/sink.ts";
+import { eventually } from "../support/eventually.ts";
+import { tempDir } from "../support/files.ts";
 
 jest.setTimeout(900_000);
 

@@ -3,18 +3,19 @@ import { afterAll, beforeAll, expect, test } from "@jest/globals";
 import { StatusCode } from "../../src/base/model/span.ts";
 import { toolSpan, traceIdOf, traces } from "../support/builders.ts";
 import { serve } from "../support/cli.ts";
-import { queueCommand } from "../support/collector.ts";
-import { fixture } from "../support/fixture-runs.ts";
-import { ON_ANY_PORTS, shipped } from "../support/shipped.ts";
-import { eventually } from "../support/sink.ts";
+import { queueCommand } from "../support/command.ts";
+import { ON_ANY_PORTS } from "../support/configs.ts";
+import { corpusSource } from "../support/corpus.ts";
+import { eventually } from "../support/eventually.ts";
+import { shipped } from "../support/files.ts";
 import { startPhoenix } from "./peers/phoenix.ts";
 import { encode, send } from "./peers/send.ts";
 
 // Phoenix's own conventions, OpenTelemetry's, and an agent that sends only logs and metrics.
 const captures = [
-  fixture("corpus", "openinference-openai-mcp"),
-  fixture("corpus", "vercel-ai7-genai"),
-  fixture("coding-agents", "codex"),
+  corpusSource("corpus", "openinference-openai-mcp"),
+  corpusSource("corpus", "vercel-ai7-genai"),
+  corpusSource("coding-agents", "codex"),
 ];
 const canaries = (kind) => captures.flatMap(({ manifest }) => manifest.canaries[kind]);
 const isAddress = (canary) => canary.includes("@");

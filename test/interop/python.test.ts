@@ -2,7 +2,8 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { afterEach, expect, test } from "@jest/globals";
 import { attributes } from "../support/builders.ts";
-import { ANY_PORTS, serve } from "../support/cli.ts";
+import { serve } from "../support/cli.ts";
+import { ANY_PORTS } from "../support/configs.ts";
 import { startSink } from "../support/sink.ts";
 import { installPython, interopFile } from "./peers/install.ts";
 

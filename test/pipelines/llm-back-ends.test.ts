@@ -6,11 +6,12 @@ import { StatusCode } from "../../src/base/model/span.ts";
 import { registry } from "../../src/cli/registry/registry.ts";
 import { logRecord, logs, metric, metrics, toolSpan, traces } from "../support/builders.ts";
 import { serve } from "../support/cli.ts";
-import { sinkForTest } from "../support/collector.ts";
+import { ON_ANY_PORTS } from "../support/configs.ts";
 import { corpusSources } from "../support/corpus.ts";
+import { shipped } from "../support/files.ts";
 import { loadTestConfig, runPipeline } from "../support/pipeline.ts";
 import { exported } from "../support/redaction.ts";
-import { ON_ANY_PORTS, shipped } from "../support/shipped.ts";
+import { sinkForTest } from "../support/sink.ts";
 
 const [PHOENIX, LANGFUSE] = ["phoenix", "langfuse"].map((name) => shipped(`pipelines/${name}.yaml`));
 const ADDRESS = "jane@example.com";
@@ -94,7 +95,7 @@ describe("with a mock of Langfuse's documented endpoint", () => {
   }
 
   test("traces arrive, and nothing else is sent", async () => {
-    const langfuse = await sinkForTest(answer);
+    const langfuse = await sinkForTest({ answer });
     const server = await serve(LANGFUSE, { env: { ...ON_ANY_PORTS, LANGFUSE_URL: langfuse.url, LANGFUSE_AUTH } });
     const call = toolSpan("find_person", { result: { error: `No account for ${ADDRESS}` } });
     for (const batch of [logs(logRecord()), metrics(metric()), traces(call)]) {

@@ -8,7 +8,8 @@ import { redact } from "../../processors/redact/index.ts";
 import { StatusCode } from "../../src/base/model/span.ts";
 import { judgedCalls } from "../../src/sdk/attributes/judged-calls.ts";
 import { span, START_MS, toolSpan, traces } from "../support/builders.ts";
-import { openPipeline, runPipeline, tempDir } from "../support/pipeline.ts";
+import { tempDir } from "../support/files.ts";
+import { openPipeline, runPipeline } from "../support/pipeline.ts";
 
 const PREFIX = "spanward.calibration.";
 const calibrationOf = (attributes) =>

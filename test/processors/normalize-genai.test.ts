@@ -1,8 +1,9 @@
 import { describe, expect, test } from "@jest/globals";
 import { normalizeGenai } from "../../processors/normalize-genai/index.ts";
+import { mcpResult } from "../support/agent-spans.ts";
 import { logRecord, logs, span, traces } from "../support/builders.ts";
 import { corpusSources } from "../support/corpus.ts";
-import { judge, mcpResult } from "../support/judged.ts";
+import { judge } from "../support/judged.ts";
 import { runPipeline } from "../support/pipeline.ts";
 
 async function normalized(fields, settings = {}) {

@@ -1,7 +1,8 @@
 import { expect, test } from "@jest/globals";
 import { logRecord, logs, span, traces } from "../support/builders.ts";
 import { serve } from "../support/cli.ts";
-import { httpTo, relayConfig, sinkForTest } from "../support/collector.ts";
+import { httpTo, relayConfig } from "../support/configs.ts";
+import { sinkForTest } from "../support/sink.ts";
 
 const KEY = `sk-ant-api03-${"aB3x9".repeat(4)}${"Qz7Lm".repeat(4)}`;
 

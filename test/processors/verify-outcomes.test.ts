@@ -5,8 +5,10 @@ import { countCalls } from "../../src/judge/verdicts/rates.ts";
 import { judgedCalls } from "../../src/sdk/attributes/judged-calls.ts";
 import { nanos, START_MS, toolSpan, traces } from "../support/builders.ts";
 import { EIGHT_CALLS, eightCalls, REPORT, TICKET } from "../support/eight-calls.ts";
-import { startApi, verdictOf, verified, verifyingChain } from "../support/outcomes.ts";
-import { runPipeline, tempDir } from "../support/pipeline.ts";
+import { tempDir } from "../support/files.ts";
+import { startApi } from "../support/http-api.ts";
+import { verdictOf, verified, verifyingChain } from "../support/outcomes.ts";
+import { runPipeline } from "../support/pipeline.ts";
 
 async function judgeEight(tools, hints) {
   const batches = [traces(eightCalls({ hints }))];

@@ -1,3 +1,5 @@
+// Spans, logs and metrics from plain values.
+import { randomBytes } from "node:crypto";
 import { newResource, newScope } from "../../src/base/model/common.ts";
 import { newLogRecord } from "../../src/base/model/log.ts";
 import { newDataPoint, newMetric } from "../../src/base/model/metric.ts";
@@ -100,3 +102,17 @@ export function metric({ service = "agent", resourceAttributes = {}, points = [{
 export const traces = (...items) => ({ signal: "traces", items: items.flat() });
 export const logs = (...items) => ({ signal: "logs", items: items.flat() });
 export const metrics = (...items) => ({ signal: "metrics", items: items.flat() });
+
+/** Spans of traces whose roots never come. */
+export const unfinishedSpans = (count, fields = {}) =>
+  Array.from({ length: count }, (_, index) =>
+    span({ traceId: traceIdOf(1 + (index % 50)), parentSpanId: spanIdOf(1), ...fields }),
+  );
+
+export const idsOf = (spans) => spans.map(({ spanId }) => spanId).sort();
+
+/** A trace with random ids, as a caller of the gate names it. */
+export function newTrace() {
+  const traceId = randomBytes(16).toString("hex");
+  return { traceId, traceparent: `00-${traceId}-${randomBytes(8).toString("hex")}-01` };
+}

@@ -1,31 +1,17 @@
 // The built program as a real process.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { afterAll } from "@jest/globals";
-import { stringify } from "yaml";
 import { encodeJson, encodeProto } from "../../src/base/otlp/codec.ts";
 import { packageFile } from "../../src/base/util/package.ts";
-import { tempDir } from "./pipeline.ts";
+import { configFile, tempDir } from "./files.ts";
 
-const MAIN = packageFile("dist/src/cli/main.js");
+export const MAIN = packageFile("dist/src/cli/main.js");
 const running = new Set();
 
 afterAll(() => {
   for (const child of running) child.kill("SIGKILL");
 });
-
-/** An `otlp` receiver on loopback ports that the system chooses. */
-export const ANY_PORTS = { protocols: { grpc: { endpoint: "127.0.0.1:0" }, http: { endpoint: "127.0.0.1:0" } } };
-
-export function tempFile(name, content) {
-  const path = join(tempDir(), name);
-  writeFileSync(path, content);
-  return path;
-}
-
-export const configFile = (config) => tempFile("config.yaml", typeof config === "string" ? config : stringify(config));
 
 /** `wrapper` is a command that runs the rest of its arguments. */
 export function start(

@@ -1,57 +1,52 @@
-// A real collector between the test and sinks of its own.
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
-import { afterEach } from "@jest/globals";
-import { SIGNALS } from "../../src/base/model/batch.ts";
-import { span, spanIdOf, traceIdOf } from "./builders.ts";
-import { ANY_PORTS, spanward } from "./cli.ts";
-import { startSink } from "./sink.ts";
+// The real service, store and sockets in this process, which is many times quicker than starting the program.
+import { stringify } from "yaml";
+import { openStateFolder } from "../../src/base/keys/state-folder.ts";
+import { encodeProto } from "../../src/base/otlp/codec.ts";
+import { registry } from "../../src/cli/registry/registry.ts";
+import { parseConfig } from "../../src/engine/config/load.ts";
+import { Service } from "../../src/engine/service/service.ts";
+import { openDiskStore } from "../../src/platform/store/disk-store.ts";
+import { Journal } from "../../src/platform/store/journal.ts";
+import { SelfMetrics } from "../../src/platform/telemetry/metrics.ts";
+import { afterTest } from "./after-test.ts";
+import { tempDir } from "./files.ts";
+import { httpRequest } from "./senders.ts";
 
-const sinks = [];
-afterEach(() => Promise.all(sinks.splice(0).map((sink) => sink.close())));
-
-/** A sink that is closed after the test. */
-export async function sinkForTest(answer = undefined) {
-  sinks.push(await startSink({ answer }));
-  return sinks.at(-1);
+/** A collector that is stopped after the test, if the test has not stopped it. */
+export async function startCollector(
+  config,
+  { stateDir = tempDir(), exportUrls = [], clock = Date.now, env = {} } = {},
+) {
+  const lines = [];
+  const at = (level) => (msg, fields) => lines.push({ level, msg, ...fields });
+  const logger = { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
+  const state = openStateFolder(stateDir, env);
+  const journal = new Journal(await openDiskStore(state, logger));
+  const parsed = await parseConfig(stringify(config), "config.yaml", { registry, env: {}, exportUrls });
+  const service = new Service({ config: parsed, state, journal, logger, metrics: new SelfMetrics(), clock });
+  await service.start();
+  const queue = (action, options = {}) => service.runQueueCommand({ action, ...options });
+  let isRunning = true;
+  const collector = {
+    stateDir,
+    service,
+    journal,
+    queue,
+    lines,
+    logged: (text) => lines.filter(({ msg }) => msg.includes(text)),
+    post: (batch) =>
+      httpRequest(`http://${service.status().receivers["otlp.http"]}/v1/${batch.signal}`, encodeProto(batch)),
+    /** Of the first destination that has had this signal. */
+    account: async (signal = "traces") => (await queue("status")).destinations.find((one) => one.signal === signal),
+    /** Resolves with the last account of each destination. */
+    async stop() {
+      isRunning = false;
+      await service.shutdown();
+      const { destinations } = await queue("status");
+      await journal.close();
+      return destinations;
+    },
+  };
+  afterTest(() => isRunning && collector.stop());
+  return collector;
 }
-
-export const QUICK_RETRIES = { retry_on_failure: { initial_interval: "20ms", max_interval: "50ms" } };
-
-export const httpTo = (sink, settings = {}) => ({ endpoint: sink.url, ...QUICK_RETRIES, ...settings });
-
-/** Every signal goes to every exporter. The processors are for traces. */
-export function relayConfig(exporters, { processors = {}, service = {}, ...rest } = {}) {
-  const pipelineFor = (signal) => ({
-    receivers: ["otlp"],
-    processors: signal === "traces" ? Object.keys(processors) : [],
-    exporters: Object.keys(exporters),
-  });
-  const pipelines = Object.fromEntries(SIGNALS.map((signal) => [signal, pipelineFor(signal)]));
-  return { receivers: { otlp: ANY_PORTS }, processors, exporters, service: { ...service, pipelines }, ...rest };
-}
-
-/** Spans of traces whose roots never come. */
-export const unfinishedSpans = (count, fields = {}) =>
-  Array.from({ length: count }, (_, index) =>
-    span({ traceId: traceIdOf(1 + (index % 50)), parentSpanId: spanIdOf(1), ...fields }),
-  );
-
-export const idsOf = (spans) => spans.map(({ spanId }) => spanId).sort();
-
-export async function queueCommand({ stateDir }, ...args) {
-  const { code, stdout, stderr } = await spanward(["queue", ...args, "--json"], { stateDir });
-  if (code !== 0) throw new Error(stderr);
-  return JSON.parse(stdout);
-}
-
-export const filesIn = (folder) =>
-  readdirSync(folder, { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .map((entry) => join(entry.parentPath, entry.name));
-
-/** All the bytes in a folder, as text to search. */
-export const contentOf = (folder) =>
-  filesIn(folder)
-    .map((file) => readFileSync(file, "latin1"))
-    .join("\n");

@@ -18,3 +18,5 @@ export function corpusSources(set = "corpus") {
     return { name, manifest, requests, batches };
   });
 }
+
+export const corpusSource = (set, name) => corpusSources(set).find((source) => source.name === name);

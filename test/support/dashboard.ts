@@ -1,14 +1,12 @@
 // The dashboard extension in this process, on a loopback port and a clock that the test moves.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterEach } from "@jest/globals";
 import { encodeProto } from "../../src/base/otlp/codec.ts";
 import { dashboardExtension } from "../../src/dashboard/index.ts";
+import { afterTest } from "./after-test.ts";
 import { START_MS } from "./builders.ts";
-import { tempDir, TEST_KEY } from "./pipeline.ts";
-
-const running = [];
-afterEach(() => Promise.all(running.splice(0).map((extension) => extension.shutdown())));
+import { tempDir } from "./files.ts";
+import { TEST_KEY } from "./pipeline.ts";
 
 /** The header that lets a request change something. */
 export const signedIn = (stateDir) => ({
@@ -34,7 +32,7 @@ export async function startDashboard(
       status: () => ({ running: true, receivers: {}, destinations: [] }),
     },
   );
-  running.push(extension);
+  afterTest(() => extension.shutdown());
   await extension.start();
   const url = `http://${extension.addresses().http}`;
   const call = (path, method = "GET") =>

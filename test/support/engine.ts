@@ -6,7 +6,8 @@ import { Journal } from "../../src/platform/store/journal.ts";
 import { MemoryStore } from "../../src/platform/store/store.ts";
 import { SelfMetrics } from "../../src/platform/telemetry/metrics.ts";
 import { START_MS, traces } from "./builders.ts";
-import { loadTestConfig, tempDir, TEST_KEY } from "./pipeline.ts";
+import { tempDir } from "./files.ts";
+import { loadTestConfig, TEST_KEY } from "./pipeline.ts";
 
 /** `stages` are definitions beside the built-in ones. */
 export function restartableEngine(stages = []) {

@@ -1,5 +1,3 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { verifyOutcomes } from "../../processors/verify-outcomes/index.ts";
 import { StatusCode } from "../../src/base/model/span.ts";
 import { readLayerVerdict } from "../../src/sdk/attributes/layers.ts";
@@ -28,22 +26,4 @@ export async function verified(tools, spans, { settings = {}, startMs = Date.now
   const run = await runPipeline({ processors: verifyingChain(settings), tools, startMs, batches: [traces(spans)] });
   const byId = new Map(run.spans.map((span) => [span.spanId, span]));
   return spans.map(({ spanId }) => verdictOf(byId.get(spanId).attributes));
-}
-
-/** An HTTP server on loopback that records what it was asked. */
-export async function startApi(handle) {
-  const requests = [];
-  const server = createServer((request, response) => {
-    requests.push(request);
-    handle(request, response);
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return {
-    requests,
-    origin: `http://127.0.0.1:${server.address().port}`,
-    close() {
-      server.closeAllConnections();
-      return new Promise((resolve) => server.close(resolve));
-    },
-  };
 }

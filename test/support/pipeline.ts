@@ -1,5 +1,4 @@
 // The real config loader and runtime in this process, on a clock that the test advances.
-import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { stringify } from "yaml";
@@ -14,8 +13,6 @@ import { START_MS } from "./builders.ts";
 
 export const TEST_KEY_TEXT = "a key that is only for tests";
 export const TEST_KEY = new MasterKey(TEST_KEY_TEXT);
-
-export const tempDir = () => mkdtempSync(join(process.env.SPANWARD_TEST_DIR ?? tmpdir(), "t-"));
 
 /** Loads a config, given as YAML or as an object. `extra` adds definitions by section, as in `{ processors: [mine] }`. */
 export function loadTestConfig(config, { extra = {}, env = {}, file = "config.yaml" } = {}) {
@@ -124,3 +121,6 @@ export async function runPipeline({ batches, allowErrors = false, ...options }) 
   if (errors.length > 0 && !allowErrors) throw new Error(errors.join(""));
   return pipeline;
 }
+
+/** As `runPipeline`, with the default pipelines and their connectors in place of one chain. */
+export const runDefaults = (batches, config = {}) => runPipeline({ config, batches });

@@ -2,7 +2,6 @@ import { once } from "node:events";
 import http from "node:http";
 import https from "node:https";
 import { buffer } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
 import { gunzipSync } from "node:zlib";
 import * as grpc from "@grpc/grpc-js";
 import { SIGNALS, type Signal } from "../../src/base/model/batch.ts";
@@ -10,6 +9,8 @@ import { decodeRequest } from "../../src/base/otlp/codec.ts";
 import { encodeReceipt } from "../../src/io/receivers/otlp/replies.ts";
 import { GRPC_METHODS, MEDIA_TYPES } from "../../src/platform/net/otlp.ts";
 import { encodeStatus, STATUS_TRAILER } from "../../src/platform/net/rpc-status.ts";
+import { afterTest } from "./after-test.ts";
+import { eventually } from "./eventually.ts";
 
 export interface SinkRequest {
   transport: "http" | "grpc";
@@ -46,15 +47,6 @@ export interface SinkOptions {
 }
 
 const GRPC_CODES = { 200: 0, 400: 3, 401: 16, 403: 7, 404: 12, 413: 8, 429: 14, 500: 13, 502: 14, 503: 14, 504: 14 };
-
-/** Polls until `condition` holds and resolves with its value, or fails with `what` if it never does. */
-export async function eventually(condition: () => unknown, what = String(condition), timeoutMs = 30_000) {
-  for (const deadline = Date.now() + timeoutMs; ; await sleep(10)) {
-    const value = await condition();
-    if (value) return value;
-    if (Date.now() > deadline) throw new Error(`Gave up waiting for ${what}`);
-  }
-}
 
 /**
  * An OTLP destination on loopback, over HTTP (`url`) and gRPC (`grpcEndpoint`, with the usual 4 MiB limit).
@@ -140,6 +132,13 @@ export async function startSink({ answer, tls, httpPort = 0, grpcPort = 0 }: Sin
       await new Promise((resolve) => httpServer.close(resolve));
     },
   };
+  return sink;
+}
+
+/** A sink that is closed after the test. */
+export async function sinkForTest(options: SinkOptions = {}) {
+  const sink = await startSink(options);
+  afterTest(sink.close);
   return sink;
 }
 

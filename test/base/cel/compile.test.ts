@@ -1,11 +1,9 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { afterAll, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
 import { compileCondition } from "../../../src/base/cel/compile.ts";
 import { readRuleFile } from "../../../src/base/cel/rule-file.ts";
 import { jsonToCel } from "../../../src/base/cel/values.ts";
 import { parseJson } from "../../../src/base/json/json.ts";
+import { tempDir, tempFile } from "../../support/files.ts";
 
 const variables = {
   score: "double",
@@ -81,13 +79,7 @@ test.each([
   );
 });
 
-const folder = mkdtempSync(join(tmpdir(), "rules-"));
-afterAll(() => rmSync(folder, { recursive: true }));
-
-function read(content: string | Buffer) {
-  writeFileSync(join(folder, "checks.cel"), content);
-  return readRuleFile(join(folder, "checks.cel"), variables);
-}
+const read = (content: string | Buffer) => readRuleFile(tempFile("checks.cel", content), variables);
 
 const FILE = `// A header.
 
@@ -127,5 +119,5 @@ test("an empty file is refused, since it would let everything pass", () => {
 test("a mistake in a file is placed by file, line and column", () => {
   expect(() => read("// one\r\nscore < 1\r\n\r\ncount > 1 &&\r\n  scor < 1\r\n")).toThrow(/checks\.cel:5:3: .*scor/);
   expect(() => read(Buffer.from("\ufeffscore < 1", "utf16le"))).toThrow(/not UTF-8/);
-  expect(() => readRuleFile(join(folder, "absent.cel"), variables)).toThrow(/absent\.cel: .*ENOENT/);
+  expect(() => readRuleFile(`${tempDir()}/absent.cel`, variables)).toThrow(/absent\.cel: .*ENOENT/);
 });

@@ -4,9 +4,11 @@ import { SIGNALS } from "../../../src/base/model/batch.ts";
 import { decodeRequest, encodeJson, encodeProto } from "../../../src/base/otlp/codec.ts";
 import { arbitraryRequest } from "../../support/arbitraries.ts";
 import { span, traces } from "../../support/builders.ts";
-import { ANY_PORTS, serve } from "../../support/cli.ts";
+import { serve } from "../../support/cli.ts";
+import { ANY_PORTS } from "../../support/configs.ts";
+import { eventually } from "../../support/eventually.ts";
 import { reflectDecode } from "../../support/otlp-reflection.ts";
-import { eventually, startSink } from "../../support/sink.ts";
+import { startSink } from "../../support/sink.ts";
 
 describe.each(SIGNALS)("every field of %s survives", (signal) => {
   const expectSurvives = (pass) =>

@@ -11,6 +11,7 @@ import { packageFile } from "../../../src/base/util/package.ts";
 import { registry } from "../../../src/cli/registry/registry.ts";
 import { GRPC_METHODS, MEDIA_TYPES } from "../../../src/platform/net/otlp.ts";
 import { PLANTED_SECRET, SENT_SPAN_TAG } from "./workloads.ts";
+import { afterTest } from "../../support/after-test.ts";
 
 export const MAIN = packageFile("dist/src/cli/main.js");
 const TICKS_PER_SECOND = 100;
@@ -20,7 +21,7 @@ process.on("exit", () => cleanUps.reverse().forEach((cleanUp) => cleanUp()));
 
 export function scratchFolder() {
   const folder = mkdtempSync(join(tmpdir(), "spanward-bench-"));
-  cleanUps.push(() => rmSync(folder, { recursive: true, force: true }));
+  afterTest(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }
 
@@ -87,7 +88,7 @@ export async function startSpanward(config, stateDir = scratchFolder(), env = {}
       env,
     },
   );
-  cleanUps.push(() => child.kill("SIGKILL"));
+  afterTest(() => child.kill("SIGKILL"));
   const closed = once(child, "close");
   child.stdout.resume();
   let output = "";

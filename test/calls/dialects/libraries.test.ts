@@ -1,6 +1,8 @@
 import { beforeAll, describe, expect, test } from "@jest/globals";
 import { encodeJson } from "../../../src/base/otlp/codec.ts";
-import { callsIn, fixture, runDefaults, runsIn } from "../../support/fixture-runs.ts";
+import { corpusSource } from "../../support/corpus.ts";
+import { runDefaults } from "../../support/pipeline.ts";
+import { callsIn, runsIn } from "../../support/runs.ts";
 
 describe.each([
   { name: "mlflow", invented: ["reroute_vessel protocol"] },
@@ -9,7 +11,7 @@ describe.each([
   { name: "spring-ai-1", invented: [], tokens: [210, 420] },
   { name: "spring-ai-2", invented: [] },
 ])("a capture of $name", ({ name, invented, tokens = [210, 210] }) => {
-  const { manifest, batches } = fixture("libraries", name);
+  const { manifest, batches } = corpusSource("libraries", name);
   let spans;
   beforeAll(async () => void ({ spans } = await runDefaults(batches())));
 

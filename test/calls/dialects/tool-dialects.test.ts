@@ -1,9 +1,10 @@
 import { describe, expect, test } from "@jest/globals";
 import { normalizeGenai } from "../../../processors/normalize-genai/index.ts";
 import { SpanKind } from "../../../src/base/model/span.ts";
-import { callsOf } from "../../support/calls.ts";
+import { FAILED, isTold, mcpResult, proposes, thrown } from "../../support/agent-spans.ts";
 import { span, traces } from "../../support/builders.ts";
-import { FAILED, isTold, judgeOne, mcpResult, proposes, thrown, traceOf } from "../../support/judged.ts";
+import { callsOf } from "../../support/calls.ts";
+import { judgeOne, traceOf } from "../../support/judged.ts";
 import { runPipeline } from "../../support/pipeline.ts";
 
 const ARGS = '{"city":"Oslo"}';

@@ -1,9 +1,7 @@
 import { describe, expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { newScope } from "../../../src/base/model/common.ts";
-import { callsOf, definitionsOf, userTextsOf } from "../../support/calls.ts";
 import { inseparableSpans } from "../../../src/calls/model/inseparable.ts";
-import { span, spanIdOf, START_MS, toolSpan } from "../../support/builders.ts";
 import {
   agentSpan,
   chatSpan,
@@ -16,8 +14,10 @@ import {
   replies,
   says,
   thrown,
-  traceOf,
-} from "../../support/judged.ts";
+} from "../../support/agent-spans.ts";
+import { span, spanIdOf, START_MS, toolSpan } from "../../support/builders.ts";
+import { callsOf, definitionsOf, userTextsOf } from "../../support/calls.ts";
+import { traceOf } from "../../support/judged.ts";
 
 const callsIn = (...spans) => callsOf(traceOf(spans));
 const namesIn = (...spans) => callsIn(...spans).map(({ name }) => name);

@@ -1,25 +1,22 @@
 import { expect, test } from "@jest/globals";
 import { TraceMemory } from "../../../src/base/model/trace-memory.ts";
-import { callsOf } from "../../support/calls.ts";
-import { span, toolSpan, traces } from "../../support/builders.ts";
 import {
   agentSpan,
   chatSpan,
-  CLASSIFYING,
   databaseSpan,
   during,
   FAILED,
   httpSpan,
   isTold,
-  judge,
   mcpResult,
   mcpSpan,
   proposes,
   replies,
   says,
-  traceOf,
-  verdictsIn,
-} from "../../support/judged.ts";
+} from "../../support/agent-spans.ts";
+import { span, toolSpan, traces } from "../../support/builders.ts";
+import { callsOf } from "../../support/calls.ts";
+import { CLASSIFYING, judge, traceOf, verdictsIn } from "../../support/judged.ts";
 import { openPipeline, runPipeline } from "../../support/pipeline.ts";
 
 const PAST_MAX_WAIT_MS = 130_000;

@@ -4,7 +4,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { expect, test } from "@jest/globals";
 import { packageFile } from "../../../src/base/util/package.ts";
 import { spanward } from "../../support/cli.ts";
-import { tempDir } from "../../support/pipeline.ts";
+import { tempDir } from "../../support/files.ts";
 
 test("the demo prints both views of every story, and leaves nothing behind", async () => {
   const [scratch, stateDir] = [tempDir(), tempDir()];

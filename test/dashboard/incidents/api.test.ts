@@ -2,8 +2,8 @@ import { expect, test } from "@jest/globals";
 import { StatusCode } from "../../../src/base/model/span.ts";
 import { logs, span, START_MS, toolSpan, traceIdOf } from "../../support/builders.ts";
 import { startDashboard } from "../../support/dashboard.ts";
+import { eventually } from "../../support/eventually.ts";
 import { eventsOf, runOf } from "../../support/incidents.ts";
-import { eventually } from "../../support/sink.ts";
 
 const MINUTE = 60_000;
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));

@@ -1,13 +1,10 @@
 import { json } from "node:stream/consumers";
-import { afterEach, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
 import { logRecord, logs } from "../../support/builders.ts";
 import { startDashboard } from "../../support/dashboard.ts";
+import { eventually } from "../../support/eventually.ts";
+import { startApi } from "../../support/http-api.ts";
 import { eventsOf, runOf } from "../../support/incidents.ts";
-import { startApi } from "../../support/outcomes.ts";
-import { eventually } from "../../support/sink.ts";
-
-const apis = [];
-afterEach(() => Promise.all(apis.splice(0).map((api) => api.close())));
 
 async function startHook(status) {
   const hook = { status, received: [], accepted: [] };
@@ -17,7 +14,6 @@ async function startHook(status) {
     if (hook.status === 200) hook.accepted.push(notice);
     if (hook.status) response.writeHead(hook.status).end();
   });
-  apis.push(api);
   const webhook = { url: `${api.origin}/hook`, retry_interval: "10ms", timeout: "2s", headers: { "x-key": "k1" } };
   return Object.assign(hook, { settings: { incidents: { webhook } } });
 }

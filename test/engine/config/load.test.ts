@@ -1,7 +1,8 @@
 import { describe, expect, test } from "@jest/globals";
 import { registry } from "../../../src/cli/registry/registry.ts";
 import { loadConfig, parseConfig } from "../../../src/engine/config/load.ts";
-import { configFile, spanward, tempFile } from "../../support/cli.ts";
+import { spanward } from "../../support/cli.ts";
+import { configFile, tempFile } from "../../support/files.ts";
 import { loadTestConfig } from "../../support/pipeline.ts";
 
 const problemsOf = (config, options) =>

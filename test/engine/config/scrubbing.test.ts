@@ -1,5 +1,7 @@
 import { expect, test } from "@jest/globals";
-import { ANY_PORTS, configFile, serve, spanward } from "../../support/cli.ts";
+import { serve, spanward } from "../../support/cli.ts";
+import { ANY_PORTS } from "../../support/configs.ts";
+import { configFile } from "../../support/files.ts";
 import { loadTestConfig } from "../../support/pipeline.ts";
 
 const SETTINGS = {

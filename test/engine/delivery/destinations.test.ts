@@ -1,9 +1,10 @@
 // A backlog reaches its own destination, and no other.
 import { describe, expect, test } from "@jest/globals";
 import { logRecord, logs, span, traces } from "../../support/builders.ts";
-import { ANY_PORTS, spanward } from "../../support/cli.ts";
-import { httpTo, relayConfig, sinkForTest } from "../../support/collector.ts";
-import { startCollector } from "../../support/in-process.ts";
+import { spanward } from "../../support/cli.ts";
+import { startCollector } from "../../support/collector.ts";
+import { ANY_PORTS, httpTo, relayConfig } from "../../support/configs.ts";
+import { sinkForTest } from "../../support/sink.ts";
 
 const DEFAULTS = { receivers: { otlp: ANY_PORTS }, extensions: { dashboard: { endpoint: "127.0.0.1:0" } } };
 const exportingTo = (exportUrls, { stateDir } = {}) => startCollector(DEFAULTS, { stateDir, exportUrls });
@@ -11,7 +12,7 @@ const counts = (...sinks) => sinks.map((sink) => sink.logs().length);
 
 /** Leaves a log record waiting for `a`, which `b` has had. */
 async function withBacklog(start) {
-  const [a, b] = [await sinkForTest(() => ({ status: 503 })), await sinkForTest()];
+  const [a, b] = [await sinkForTest({ answer: () => ({ status: 503 }) }), await sinkForTest()];
   const earlier = await start(a, b);
   await earlier.post(logs(logRecord()));
   await earlier.stop();

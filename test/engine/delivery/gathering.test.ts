@@ -4,7 +4,7 @@ import { Queue } from "../../../src/engine/delivery/queue.ts";
 import { Sender } from "../../../src/engine/delivery/sender.ts";
 import { Journal, Transaction } from "../../../src/platform/store/journal.ts";
 import { MemoryStore } from "../../../src/platform/store/store.ts";
-import { eventually } from "../../support/sink.ts";
+import { eventually } from "../../support/eventually.ts";
 
 function startSender(gatherMs) {
   const journal = new Journal(new MemoryStore());

@@ -2,9 +2,10 @@ import { describe, expect, test } from "@jest/globals";
 import { pieceOf } from "../../../src/base/otlp/pieces.ts";
 import { Transaction } from "../../../src/platform/store/journal.ts";
 import { logRecord, logs, metric, metrics, span, spanIdOf, toolSpan, traces } from "../../support/builders.ts";
-import { ANY_PORTS, serve } from "../../support/cli.ts";
-import { httpTo, sinkForTest } from "../../support/collector.ts";
-import { startCollector } from "../../support/in-process.ts";
+import { serve } from "../../support/cli.ts";
+import { startCollector } from "../../support/collector.ts";
+import { ANY_PORTS, httpTo } from "../../support/configs.ts";
+import { sinkForTest } from "../../support/sink.ts";
 
 const PRIVATE = "Jane Roe has asthma";
 const attributes = { "acme.note": PRIVATE };
@@ -29,7 +30,7 @@ function configFor(sink, redact, signals = ["logs", "metrics"]) {
 }
 
 async function afterRestart(before, after, { status = 503, signals = undefined } = {}) {
-  const sink = await sinkForTest(() => ({ status }));
+  const sink = await sinkForTest({ answer: () => ({ status }) });
   const first = await startCollector(configFor(sink, before));
   for (const batch of everySignal()) await first.post(batch);
   await first.stop();
@@ -111,7 +112,7 @@ test("spans that were held behind redact pass it again at the lower tier", async
 });
 
 test("events and metrics that were made of spans at a higher tier leave at the lower one", async () => {
-  const sink = await sinkForTest(() => ({ status: 503 }));
+  const sink = await sinkForTest({ answer: () => ({ status: 503 }) });
   const at = (tier) => {
     const made = { receivers: ["tool_health"], exporters: ["otlp_http"] };
     const processors = { group_by_trace: {}, classify_layers: {}, redact: { tier } };

@@ -1,20 +1,14 @@
 import { describe, expect, test } from "@jest/globals";
-import { span, traces } from "../../support/builders.ts";
-import {
-  httpTo,
-  idsOf,
-  queueCommand,
-  QUICK_RETRIES,
-  relayConfig,
-  sinkForTest,
-  unfinishedSpans,
-} from "../../support/collector.ts";
-import { startCollector } from "../../support/in-process.ts";
-import { eventually } from "../../support/sink.ts";
+import { idsOf, span, traces, unfinishedSpans } from "../../support/builders.ts";
+import { startCollector } from "../../support/collector.ts";
+import { queueCommand } from "../../support/command.ts";
+import { httpTo, QUICK_RETRIES, relayConfig } from "../../support/configs.ts";
+import { eventually } from "../../support/eventually.ts";
+import { sinkForTest } from "../../support/sink.ts";
 
 describe("a failing destination", () => {
   test("is tried until it answers, and is logged once", async () => {
-    const sink = await sinkForTest(() => ({ status: sink.requests.length <= 12 ? 503 : 200 }));
+    const sink = await sinkForTest({ answer: () => ({ status: sink.requests.length <= 12 ? 503 : 200 }) });
     const collector = await startCollector(relayConfig({ otlp_http: httpTo(sink) }));
     await collector.post(traces(span()));
     await sink.waitFor(1);
@@ -24,8 +18,8 @@ describe("a failing destination", () => {
   });
 
   test("is left alone for as long as it asks", async () => {
-    const sink = await sinkForTest(() => ({ status: 429, retryAfterMs: 600_000 }));
-    const witness = await sinkForTest(() => ({ status: 503 }));
+    const sink = await sinkForTest({ answer: () => ({ status: 429, retryAfterMs: 600_000 }) });
+    const witness = await sinkForTest({ answer: () => ({ status: 503 }) });
     const collector = await startCollector(
       relayConfig({ otlp_http: httpTo(sink), "otlp_http/witness": httpTo(witness) }),
     );
@@ -39,7 +33,7 @@ describe("a failing destination", () => {
   });
 
   test("with a full queue pushes senders back, and their retries duplicate nothing at a healthy one", async () => {
-    const [healthy, failing] = [await sinkForTest(), await sinkForTest(() => ({ status: 503 }))];
+    const [healthy, failing] = [await sinkForTest(), await sinkForTest({ answer: () => ({ status: 503 }) })];
     const collector = await startCollector(
       relayConfig({ otlp_http: httpTo(healthy), "otlp_http/b": httpTo(failing, { sending_queue: { queue_size: 1 } }) }),
     );
@@ -56,7 +50,7 @@ describe("a failing destination", () => {
   });
 
   test("loses its oldest data, and holds nobody up, where the user chose that", async () => {
-    const sink = await sinkForTest(() => ({ status: 503, retryAfterMs: 1000 }));
+    const sink = await sinkForTest({ answer: () => ({ status: 503, retryAfterMs: 1000 }) });
     const sending_queue = { max_size: "35KB", when_full: "drop_oldest" };
     const collector = await startCollector(relayConfig({ otlp_http: httpTo(sink, { sending_queue }) }));
     const sent = unfinishedSpans(10, { attributes: { text: "x".repeat(10_000) } });
@@ -70,7 +64,7 @@ describe("a failing destination", () => {
   });
 
   test("has its data parked once max_elapsed_time is up", async () => {
-    const sink = await sinkForTest(() => ({ status: 503 }));
+    const sink = await sinkForTest({ answer: () => ({ status: 503 }) });
     const retry_on_failure = { initial_interval: "20ms", max_elapsed_time: "100ms" };
     const collector = await startCollector(relayConfig({ otlp_http: httpTo(sink, { retry_on_failure }) }));
     await collector.post(traces(span()));
@@ -83,7 +77,9 @@ describe("a failing destination", () => {
 
 describe("a refusal", () => {
   test("as malformed costs only the bad span, which is parked", async () => {
-    const sink = await sinkForTest(({ items }) => ({ status: items.some(({ name }) => name === "bad") ? 400 : 200 }));
+    const sink = await sinkForTest({
+      answer: ({ items }) => ({ status: items.some(({ name }) => name === "bad") ? 400 : 200 }),
+    });
     const collector = await startCollector(relayConfig({ otlp_http: httpTo(sink) }));
     const good = unfinishedSpans(99);
     await collector.post(traces(good.slice(0, 40), span({ name: "bad" }), good.slice(40)));
@@ -95,7 +91,7 @@ describe("a refusal", () => {
   });
 
   test("as too large is met with smaller requests", async () => {
-    const sink = await sinkForTest(({ items }) => ({ status: items.length > 10 ? 413 : 200 }));
+    const sink = await sinkForTest({ answer: ({ items }) => ({ status: items.length > 10 ? 413 : 200 }) });
     const collector = await startCollector(relayConfig({ otlp_http: httpTo(sink) }));
     const sent = unfinishedSpans(100);
     await collector.post(traces(sent));
@@ -105,7 +101,7 @@ describe("a refusal", () => {
   });
 
   test("of everything ends the search early", async () => {
-    const sink = await sinkForTest(() => ({ status: 400 }));
+    const sink = await sinkForTest({ answer: () => ({ status: 400 }) });
     const collector = await startCollector(relayConfig({ otlp_http: httpTo(sink) }));
     await collector.post(traces(unfinishedSpans(1000)));
     const [account] = await collector.stop();
@@ -116,7 +112,7 @@ describe("a refusal", () => {
   test.each(["running", "stopped"])(
     "of an expired key parks the data until a retry, with the collector %s",
     async (state) => {
-      const sink = await sinkForTest(() => ({ status: 401 }));
+      const sink = await sinkForTest({ answer: () => ({ status: 401 }) });
       const config = relayConfig({ otlp_http: httpTo(sink) });
       let collector = await startCollector(config);
       const sent = unfinishedSpans(5);
@@ -134,7 +130,7 @@ describe("a refusal", () => {
   );
 
   test("by partial success is counted and not sent again", async () => {
-    const sink = await sinkForTest(() => ({ rejected: 2 }));
+    const sink = await sinkForTest({ answer: () => ({ rejected: 2 }) });
     const collector = await startCollector(relayConfig({ otlp_http: httpTo(sink) }));
     await collector.post(traces(unfinishedSpans(5)));
     const [account] = await collector.stop();
@@ -146,7 +142,7 @@ describe("a refusal", () => {
 
 describe("RESOURCE_EXHAUSTED with no RetryInfo", () => {
   async function sendingTo(answer) {
-    const sink = await sinkForTest((request) => answer(request, sink));
+    const sink = await sinkForTest({ answer: (request) => answer(request, sink) });
     const otlp_grpc = { endpoint: sink.grpcEndpoint, tls: { insecure: true }, ...QUICK_RETRIES };
     const collector = await startCollector(relayConfig({ otlp_grpc }));
     const sent = unfinishedSpans(100);
@@ -169,7 +165,9 @@ describe("RESOURCE_EXHAUSTED with no RetryInfo", () => {
   });
 
   test("for one span that never passes keeps that span, and blocks no other", async () => {
-    const sink = await sinkForTest(({ items }) => items.some(({ name }) => name === "huge") && { grpcCode: 8 });
+    const sink = await sinkForTest({
+      answer: ({ items }) => items.some(({ name }) => name === "huge") && { grpcCode: 8 },
+    });
     const otlp_grpc = { endpoint: sink.grpcEndpoint, tls: { insecure: true }, ...QUICK_RETRIES };
     const collector = await startCollector(
       relayConfig({ otlp_grpc: { ...otlp_grpc, sending_queue: { num_consumers: 1 } } }),
@@ -183,7 +181,7 @@ describe("RESOURCE_EXHAUSTED with no RetryInfo", () => {
 });
 
 test("a backlog gets through a link that lets no large request pass", async () => {
-  const sink = await sinkForTest(({ body }) => ({ status: body.length > 100_000 ? 504 : 200 }));
+  const sink = await sinkForTest({ answer: ({ body }) => ({ status: body.length > 100_000 ? 504 : 200 }) });
   const collector = await startCollector(relayConfig({ otlp_http: httpTo(sink) }));
   const sent = unfinishedSpans(40, { attributes: { text: "x".repeat(10_000) } });
   await collector.post(traces(sent));

@@ -1,13 +1,14 @@
 import { describe, expect, test } from "@jest/globals";
 import { logRecord, logs, span, toolSpan, traceIdOf, traces } from "../../support/builders.ts";
-import { httpTo, relayConfig, sinkForTest } from "../../support/collector.ts";
-import { startCollector } from "../../support/in-process.ts";
-import { eventually } from "../../support/sink.ts";
+import { startCollector } from "../../support/collector.ts";
+import { httpTo, relayConfig } from "../../support/configs.ts";
+import { eventually } from "../../support/eventually.ts";
+import { sinkForTest } from "../../support/sink.ts";
 
 const bigLog = (index) => logs(logRecord({ body: `${index}`.padEnd(10_000) }));
 
 async function withLogsAnswered(status) {
-  const sink = await sinkForTest(({ signal }) => (signal === "logs" ? { status } : {}));
+  const sink = await sinkForTest({ answer: ({ signal }) => (signal === "logs" ? { status } : {}) });
   const config = relayConfig({ otlp_http: httpTo(sink, { sending_queue: { max_size: "100KB" } }) });
   return [sink, await startCollector(config)];
 }
@@ -55,7 +56,7 @@ test.each([401, 503])("a queue full of logs that get %d loses none, and refuses 
 });
 
 test("parked traces are never dropped to make room", async () => {
-  const sink = await sinkForTest(() => ({ status: 405 }));
+  const sink = await sinkForTest({ answer: () => ({ status: 405 }) });
   const collector = await startCollector(
     relayConfig({ otlp_http: httpTo(sink, { sending_queue: { max_size: "5KB" } }) }),
   );
@@ -67,7 +68,7 @@ test("parked traces are never dropped to make room", async () => {
 });
 
 test("parked events that a connector made of traces give way, and refuse no trace", async () => {
-  const sink = await sinkForTest(() => ({ status: 403 }));
+  const sink = await sinkForTest({ answer: () => ({ status: 403 }) });
   const exporters = { nop: {}, otlp_http: httpTo(sink, { sending_queue: { max_size: "2KB" } }) };
   const processors = { group_by_trace: { settle: "10ms" }, classify_layers: {} };
   const config = relayConfig(exporters, { processors, connectors: { tool_health: {} } });

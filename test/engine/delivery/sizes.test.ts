@@ -1,7 +1,8 @@
 import { expect, test } from "@jest/globals";
 import { metric, metrics, span, traces } from "../../support/builders.ts";
-import { httpTo, relayConfig, sinkForTest } from "../../support/collector.ts";
-import { startCollector } from "../../support/in-process.ts";
+import { startCollector } from "../../support/collector.ts";
+import { httpTo, relayConfig } from "../../support/configs.ts";
+import { sinkForTest } from "../../support/sink.ts";
 
 test("max_attribute_bytes cuts for that destination alone, keeping JSON, UTF-8 and both ends", async () => {
   const [limited, whole] = [await sinkForTest(), await sinkForTest()];

@@ -1,28 +1,16 @@
 import { cpSync, rmSync } from "node:fs";
-import { beforeAll, describe, expect, jest, test } from "@jest/globals";
-import { Command } from "commander";
+import { beforeAll, describe, expect, test } from "@jest/globals";
 import { packageFile } from "../../../src/base/util/package.ts";
-import { register } from "../../../src/cli/commands/queue.ts";
-import { span, spanIdOf, traceIdOf, traces } from "../../support/builders.ts";
-import { serve, tempFile } from "../../support/cli.ts";
-import { httpTo, relayConfig, sinkForTest, unfinishedSpans } from "../../support/collector.ts";
-import { startCollector } from "../../support/in-process.ts";
-import { tempDir } from "../../support/pipeline.ts";
-import { eventually } from "../../support/sink.ts";
+import { span, spanIdOf, traceIdOf, traces, unfinishedSpans } from "../../support/builders.ts";
+import { serve } from "../../support/cli.ts";
+import { startCollector } from "../../support/collector.ts";
+import { queueCommand, runCommand } from "../../support/command.ts";
+import { httpTo, relayConfig } from "../../support/configs.ts";
+import { eventually } from "../../support/eventually.ts";
+import { tempDir, tempFile } from "../../support/files.ts";
+import { sinkForTest } from "../../support/sink.ts";
 
-/** What `spanward queue` prints. The command runs in this process, and asks a running collector over its socket. */
-async function queue({ stateDir }, ...args) {
-  const program = new Command();
-  register(program);
-  const write = jest.spyOn(process.stdout, "write").mockReturnValue(true);
-  try {
-    await program.parseAsync(["queue", ...args, "--state-dir", stateDir], { from: "user" });
-    return write.mock.calls.map(([text]) => text).join("");
-  } finally {
-    write.mockRestore();
-  }
-}
-const queueCommand = async (folder, ...args) => JSON.parse(await queue(folder, ...args, "--json"));
+const queue = async ({ stateDir }, ...args) => (await runCommand(["queue", ...args], { stateDir })).stdout;
 
 const holding = () => relayConfig({ nop: {} }, { processors: { group_by_trace: {} } });
 
@@ -62,9 +50,9 @@ describe("held spans", () => {
     const stopped = killedWhileHolding();
 
     expect(await queue(stopped, "status")).toContain("traces: 3 held\n");
-    await expect(queue(stopped, "purge", "--pipeline", "trace")).rejects.toMatchObject({
-      name: "UserError",
-      message: expect.stringContaining('Did you mean "traces"?'),
+    expect(await runCommand(["queue", "purge", "--pipeline", "trace"], stopped)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('Did you mean "traces"?'),
     });
     expect(await queue(stopped, "purge", "--pipeline", "traces")).toBe("Dropped 3 items.\n");
     expect((await queueCommand(stopped, "status")).pipelines).toMatchObject([{ held: 0, dropped: { purged: 3 } }]);

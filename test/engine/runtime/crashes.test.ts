@@ -3,10 +3,12 @@ import { expect, test } from "@jest/globals";
 import { z } from "zod";
 import { packageFile } from "../../../src/base/util/package.ts";
 import { span, spanIdOf, toolSpan, traceIdOf, traces } from "../../support/builders.ts";
-import { serve, tempFile } from "../../support/cli.ts";
-import { httpTo, relayConfig, sinkForTest } from "../../support/collector.ts";
+import { serve } from "../../support/cli.ts";
+import { httpTo, relayConfig } from "../../support/configs.ts";
 import { restartableEngine } from "../../support/engine.ts";
-import { eventually } from "../../support/sink.ts";
+import { eventually } from "../../support/eventually.ts";
+import { tempFile } from "../../support/files.ts";
+import { sinkForTest } from "../../support/sink.ts";
 
 const call = (name, number, fields = {}) =>
   toolSpan(name, { traceId: traceIdOf(number), result: { note: "private words" }, ...fields });

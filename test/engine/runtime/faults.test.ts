@@ -3,18 +3,21 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "@jest/globals";
 import { z } from "zod";
-import { logRecord, logs, span, spanIdOf, traceIdOf, traces } from "../../support/builders.ts";
-import { serve, tempFile } from "../../support/cli.ts";
-import { httpTo, idsOf, queueCommand, relayConfig, sinkForTest, unfinishedSpans } from "../../support/collector.ts";
-import { startCollector } from "../../support/in-process.ts";
+import { idsOf, logRecord, logs, span, spanIdOf, traceIdOf, traces, unfinishedSpans } from "../../support/builders.ts";
+import { serve } from "../../support/cli.ts";
+import { startCollector } from "../../support/collector.ts";
+import { queueCommand } from "../../support/command.ts";
+import { httpTo, relayConfig } from "../../support/configs.ts";
+import { eventually } from "../../support/eventually.ts";
+import { tempFile } from "../../support/files.ts";
 import { openPipeline } from "../../support/pipeline.ts";
-import { eventually } from "../../support/sink.ts";
+import { sinkForTest } from "../../support/sink.ts";
 
 const HOUR_MS = 3_600_000;
 const logged = (server, text) => server.logLines().filter(({ msg }) => msg.includes(text));
 
 test("a backlog gets through a proxy that fails large requests with a retryable status", async () => {
-  const sink = await sinkForTest(() => ({ status: 503 }));
+  const sink = await sinkForTest({ answer: () => ({ status: 503 }) });
   const config = relayConfig({ otlp_http: httpTo(sink) });
   const first = await startCollector(config);
   const sent = unfinishedSpans(40, { attributes: { text: "x".repeat(50_000) } });
@@ -30,7 +33,7 @@ test("a backlog gets through a proxy that fails large requests with a retryable 
 
 describe("logs that are answered with 404 are parked, not dropped,", () => {
   test("where the destination has taken logs before", async () => {
-    const sink = await sinkForTest(() => ({ status: sink.requests.length > 1 ? 404 : 200 }));
+    const sink = await sinkForTest({ answer: () => ({ status: sink.requests.length > 1 ? 404 : 200 }) });
     const server = await startCollector(relayConfig({ otlp_http: httpTo(sink) }));
     await server.post(logs(logRecord()));
     await eventually(async () => (await server.account("logs")).delivered === 1);
@@ -41,7 +44,7 @@ describe("logs that are answered with 404 are parked, not dropped,", () => {
   });
 
   test("where their own URL was given", async () => {
-    const sink = await sinkForTest(() => ({ status: 404 }));
+    const sink = await sinkForTest({ answer: () => ({ status: 404 }) });
     const server = await startCollector(
       relayConfig({ otlp_http: httpTo(sink, { logs_endpoint: `${sink.url}/logs` }) }),
     );
@@ -68,7 +71,7 @@ describe("a clock that is set back", () => {
   });
 
   test("does not pause retries", async () => {
-    const sink = await sinkForTest(() => ({ status: 503 }));
+    const sink = await sinkForTest({ answer: () => ({ status: 503 }) });
     const settable = tempFile(
       "clock.cjs",
       `const now = Date.now; let offset = 0;
@@ -135,7 +138,7 @@ test("when the store is deleted under it, the collector refuses senders, says wh
 });
 
 test("a disk that takes no more is named, and is not tried again for every request", async () => {
-  const sink = await sinkForTest(() => ({ status: 503 }));
+  const sink = await sinkForTest({ answer: () => ({ status: 503 }) });
   const wrapper = ["sh", "-c", 'ulimit -f 2048; exec "$@"', "sh"];
   const server = await serve(relayConfig({ otlp_http: httpTo(sink) }), { wrapper });
   const request = traces(span({ attributes: { text: "x".repeat(3_000_000) } }));

@@ -1,9 +1,11 @@
 import { describe, expect, test } from "@jest/globals";
-import { logRecord, logs, span, START_MS, traces } from "../../support/builders.ts";
-import { configFile, serve, spanward, tempFile } from "../../support/cli.ts";
-import { httpTo, idsOf, relayConfig, sinkForTest, unfinishedSpans } from "../../support/collector.ts";
-import { startCollector } from "../../support/in-process.ts";
-import { eventually } from "../../support/sink.ts";
+import { idsOf, logRecord, logs, span, START_MS, traces, unfinishedSpans } from "../../support/builders.ts";
+import { serve, spanward } from "../../support/cli.ts";
+import { startCollector } from "../../support/collector.ts";
+import { httpTo, relayConfig } from "../../support/configs.ts";
+import { eventually } from "../../support/eventually.ts";
+import { configFile, tempFile } from "../../support/files.ts";
+import { sinkForTest } from "../../support/sink.ts";
 
 describe("the memory budget", () => {
   test("pushes back when held traces fill it, and takes data again once they have left", async () => {

@@ -4,11 +4,12 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "@jest/globals";
 import { openStateFolder } from "../../../src/base/keys/state-folder.ts";
 import { openGateState } from "../../../src/gate/state/state.ts";
-import { span, toolSpan, traces } from "../../support/builders.ts";
-import { ANY_PORTS, serve, start } from "../../support/cli.ts";
-import { tempDir } from "../../support/pipeline.ts";
 import { button, expectUsable, link, open, PHONE, region, tabTo } from "./browser.ts";
-import { eventually } from "../../support/sink.ts";
+import { span, toolSpan, traces } from "../../support/builders.ts";
+import { serve, start } from "../../support/cli.ts";
+import { ANY_PORTS } from "../../support/configs.ts";
+import { eventually } from "../../support/eventually.ts";
+import { tempDir } from "../../support/files.ts";
 
 const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>';
 const TOKEN = "a-token-for-tests-only";

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { newAuthority } from "../../support/certificates.ts";
-import { eventually } from "../../support/sink.ts";
+import { eventually } from "../../support/eventually.ts";
 import { installKafka, installKafkaClient } from "./install.ts";
 import { freeAddresses } from "./process.ts";
 

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { tempDir } from "../../support/pipeline.ts";
+import { tempDir } from "../../support/files.ts";
 import { installPhoenix, interopFile } from "./install.ts";
 import { freeAddresses, startProgram } from "./process.ts";
 

@@ -5,7 +5,7 @@ import { createServer, type AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { stringify } from "yaml";
-import { eventually } from "../../support/sink.ts";
+import { eventually } from "../../support/eventually.ts";
 
 /** Distinct loopback addresses, as `host:port`, on which nothing listens. */
 export async function freeAddresses(count: number) {

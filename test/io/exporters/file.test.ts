@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { decodeRequest } from "../../../src/base/otlp/codec.ts";
 import { fileExporter } from "../../../src/io/exporters/file/index.ts";
-import { exportRequest, startComponent, tempFolder } from "../../platform/net/components.ts";
 import { span, START_MS, traces } from "../../support/builders.ts";
+import { exportRequest, startComponent } from "../../support/components.ts";
+import { tempDir } from "../../support/files.ts";
 
 const named = (name) => exportRequest(traces(span({ name })));
 const nameIn = (body, encoding) => decodeRequest("traces", Buffer.from(body), encoding).batch.items[0].name;
@@ -29,7 +30,7 @@ test.each([
   { format: "json", read: namesInJson },
   { format: "proto", read: namesInProto },
 ])("$format output is private, and survives a restart", async ({ format, read }) => {
-  const folder = tempFolder();
+  const folder = tempDir();
   await run(folder, { format, path: "new/out" }, "a", "b\nb");
 
   const path = await run(folder, { format, path: "new/out" }, "c");
@@ -39,14 +40,14 @@ test.each([
 });
 
 test("append: false starts afresh", async () => {
-  const folder = tempFolder();
+  const folder = tempDir();
   await run(folder, {}, "old");
 
   expect(namesInJson(await run(folder, { append: false }, "a", "b"))).toEqual(["a", "b"]);
 });
 
 test("a line left unfinished by a crash does not spoil the next", async () => {
-  const folder = tempFolder();
+  const folder = tempDir();
   appendFileSync(await run(folder, {}, "a"), '{"resourceSp');
 
   const [first, , last] = linesOf(await run(folder, {}, "b"));
@@ -55,7 +56,7 @@ test("a line left unfinished by a crash does not spoil the next", async () => {
 });
 
 test.each([[[0, 0]], [[0, 0, 1, 0, 10, 5]]])("a protobuf file that ends in %j is kept aside", async (tail) => {
-  const folder = tempFolder();
+  const folder = tempDir();
   const path = await run(folder, { format: "proto" }, "a");
   appendFileSync(path, Buffer.from(tail));
   const damaged = readFileSync(path);
@@ -74,7 +75,7 @@ test.each([[[0, 0]], [[0, 0, 1, 0, 10, 5]]])("a protobuf file that ends in %j is
 });
 
 test("rotation keeps the newest backups, and touches no other file", async () => {
-  const folder = tempFolder({ "out-notes.otlp": "mine" });
+  const folder = tempDir({ "out-notes.otlp": "mine" });
   let now = START_MS;
   const rotation = { max_megabytes: 0.0001, max_backups: 2, max_days: 1 };
   const exporter = await startComponent(fileExporter, { path: "out.otlp", rotation }, { folder, clock: () => now });
@@ -90,7 +91,7 @@ test("rotation keeps the newest backups, and touches no other file", async () =>
 });
 
 test("a write that fails is retried, and a deleted file is made again", async () => {
-  const folder = tempFolder();
+  const folder = tempDir();
   const path = join(folder, "out");
   const exporter = await startComponent(fileExporter, { path });
 
@@ -104,7 +105,7 @@ test("a write that fails is retried, and a deleted file is made again", async ()
 });
 
 test("a path that cannot be written stops the start", async () => {
-  await expect(run(tempFolder(), { path: "missing/out", create_directory: false })).rejects.toMatchObject({
+  await expect(run(tempDir(), { path: "missing/out", create_directory: false })).rejects.toMatchObject({
     name: "UserError",
     message: expect.stringMatching(/cannot write to .*missing.out \(ENOENT\)/),
   });

@@ -1,8 +1,9 @@
 import { describe, expect, test } from "@jest/globals";
 import { logRecord, logs } from "../../support/builders.ts";
-import { httpTo, QUICK_RETRIES, relayConfig, sinkForTest } from "../../support/collector.ts";
-import { startCollector } from "../../support/in-process.ts";
-import { eventually } from "../../support/sink.ts";
+import { startCollector } from "../../support/collector.ts";
+import { httpTo, QUICK_RETRIES, relayConfig } from "../../support/configs.ts";
+import { eventually } from "../../support/eventually.ts";
+import { sinkForTest } from "../../support/sink.ts";
 
 const NOT_FOUND = { status: 404 };
 const likeJaeger = ({ signal }) => (signal === "traces" ? {} : NOT_FOUND);
@@ -21,7 +22,7 @@ describe.each([
   ["gRPC", (sink) => ({ otlp_grpc: { endpoint: sink.grpcEndpoint, tls: { insecure: true }, ...QUICK_RETRIES } })],
 ])("over %s, logs that are not found", (_name, exportersTo) => {
   test("are parked while traces are not found either, and arrive after a retry", async () => {
-    const sink = await sinkForTest(() => NOT_FOUND);
+    const sink = await sinkForTest({ answer: () => NOT_FOUND });
     const collector = await startCollector(relayConfig(exportersTo(sink)));
     const sent = logRecord();
     await collector.post(logs(sent));
@@ -34,20 +35,23 @@ describe.each([
   });
 
   test("arrive when the proxy is up a moment later", async () => {
-    const sink = await sinkForTest(() => (sink.requests.length === 1 ? NOT_FOUND : {}));
+    const sink = await sinkForTest({ answer: () => (sink.requests.length === 1 ? NOT_FOUND : {}) });
 
     expect(await afterOneLog(exportersTo(sink))).toMatchObject({ delivered: 1, dropped: {} });
   });
 });
 
 test("logs are unserved where the path for traces is served, even if it dislikes an empty request", async () => {
-  const sink = await sinkForTest(({ signal }) => (signal === "traces" ? { status: 400 } : NOT_FOUND));
+  const sink = await sinkForTest({ answer: ({ signal }) => (signal === "traces" ? { status: 400 } : NOT_FOUND) });
 
   expect((await afterOneLog({ otlp_http: httpTo(sink) })).unserved).toBe(1);
 });
 
 test("traces that go to a URL of their own do not vouch for a mistyped endpoint", async () => {
-  const [mistyped, jaeger] = [await sinkForTest(() => NOT_FOUND), await sinkForTest(likeJaeger)];
+  const [mistyped, jaeger] = [
+    await sinkForTest({ answer: () => NOT_FOUND }),
+    await sinkForTest({ answer: likeJaeger }),
+  ];
   const account = await afterOneLog({ otlp_http: httpTo(mistyped, { traces_endpoint: `${jaeger.url}/v1/traces` }) });
 
   expect([Object.values(account.parked), account.unserved]).toEqual([[1], 0]);

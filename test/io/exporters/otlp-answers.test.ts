@@ -1,9 +1,10 @@
 import { describe, expect, test } from "@jest/globals";
 import { otlpGrpcExporter } from "../../../src/io/exporters/otlp/grpc.ts";
 import { otlpHttpExporter } from "../../../src/io/exporters/otlp/http.ts";
-import { exportRequest, sinkFor, startComponent } from "../../platform/net/components.ts";
 import { logRecord, logs, metric, metrics, span, traces } from "../../support/builders.ts";
-import { eventually } from "../../support/sink.ts";
+import { exportRequest, startComponent } from "../../support/components.ts";
+import { eventually } from "../../support/eventually.ts";
+import { sinkForTest } from "../../support/sink.ts";
 
 const BATCHES = { traces: traces(span()), logs: logs(logRecord()), metrics: metrics(metric()) };
 const overHttp = (sink, settings = {}) => startComponent(otlpHttpExporter, { endpoint: sink.url, ...settings });
@@ -13,7 +14,7 @@ const overJson = (sink, settings = {}) => overHttp(sink, { encoding: "json", ...
 const never = () => new Promise<void>(() => {});
 
 async function failure(start, answer, signal = "traces") {
-  const sink = await sinkFor({ answer: () => ({ body: "patient Jane Roe", ...answer }) });
+  const sink = await sinkForTest({ answer: () => ({ body: "patient Jane Roe", ...answer }) });
   const error = await (await start(sink)).send(exportRequest(BATCHES[signal])).catch((thrown) => thrown);
   expect(error.message).not.toContain("Jane");
   expect(sink.requests).toHaveLength(1);
@@ -42,7 +43,7 @@ test.each(
 });
 
 test("a request over a gRPC server's size limit is a bad batch", async () => {
-  const exporter = await overGrpc(await sinkFor());
+  const exporter = await overGrpc(await sinkForTest());
   const large = traces(span({ name: "a".repeat(5 * 2 ** 20) }));
 
   await expect(exporter.send(exportRequest(large))).rejects.toMatchObject({ kind: "bad_batch" });
@@ -85,7 +86,7 @@ test.each([
 });
 
 test("a redirect is not followed, so credentials go nowhere else", async () => {
-  const elsewhere = await sinkFor();
+  const elsewhere = await sinkForTest();
 
   const error = await failure(overHttp, { status: 307, headers: { location: `${elsewhere.url}/v1/traces` } });
 
@@ -104,7 +105,7 @@ test.each([
   { status: 204, body: "" },
   { status: 200, body: "null", headers: { "content-type": "application/json" } },
 ])("HTTP $status with the body '$body' is a success", async (answer) => {
-  const exporter = await overHttp(await sinkFor({ answer: () => answer }));
+  const exporter = await overHttp(await sinkForTest({ answer: () => answer }));
 
   expect(await exporter.send(exportRequest())).toEqual({ rejected: 0 });
 });
@@ -115,7 +116,7 @@ describe.each([
   { name: "HTTP JSON", start: overJson },
 ])("over $name", ({ start }) => {
   test.each(Object.keys(BATCHES))("%s arrive, and partial success is read", async (signal) => {
-    const sink = await sinkFor({ answer: () => ({ rejected: 3 }) });
+    const sink = await sinkForTest({ answer: () => ({ rejected: 3 }) });
 
     const result = await (await start(sink)).send(exportRequest(BATCHES[signal]));
 
@@ -124,7 +125,7 @@ describe.each([
   });
 
   test.each(["logs", "metrics"])("a destination with no service for %s is told apart", async (signal) => {
-    const sink = await sinkFor({ answer: (request) => ({ status: request.signal === "traces" ? 200 : 404 }) });
+    const sink = await sinkForTest({ answer: (request) => ({ status: request.signal === "traces" ? 200 : 404 }) });
     const exporter = await start(sink);
     const send = () => exporter.send(exportRequest(BATCHES[signal])).catch(({ kind }) => kind);
 
@@ -137,7 +138,7 @@ describe.each([
   });
 
   test("silence is retried after the timeout", async () => {
-    const exporter = await start(await sinkFor({ answer: never }), { timeout: "100ms" });
+    const exporter = await start(await sinkForTest({ answer: never }), { timeout: "100ms" });
 
     await expect(exporter.send(exportRequest())).rejects.toMatchObject({
       kind: "retry",
@@ -146,7 +147,7 @@ describe.each([
   });
 
   test("an attempt ends when the runtime stops waiting", async () => {
-    const sink = await sinkFor({ answer: never });
+    const sink = await sinkForTest({ answer: never });
     const stop = new AbortController();
     const attempt = (await start(sink, { timeout: "0s" })).send(exportRequest(undefined, stop.signal));
     await eventually(() => sink.requests.length > 0);
@@ -157,7 +158,7 @@ describe.each([
   });
 
   test("a destination that dies mid-request is retried, and found again when it is back", async () => {
-    const sink = await sinkFor({ answer: never });
+    const sink = await sinkForTest({ answer: never });
     const exporter = await start(sink);
     const attempt = () => exporter.send(exportRequest()).catch((error) => error);
     const interrupted = attempt();
@@ -167,7 +168,7 @@ describe.each([
     expect((await interrupted).kind).toBe("retry");
     await eventually(async () => (await attempt()).message.includes("ECONNREFUSED"));
 
-    const back = await sinkFor({ httpPort: sink.httpPort, grpcPort: sink.grpcPort });
+    const back = await sinkForTest({ httpPort: sink.httpPort, grpcPort: sink.grpcPort });
     await eventually(async () => (await attempt()).rejected === 0);
     expect(back.spans()).toHaveLength(1);
   });

@@ -7,10 +7,13 @@ import { describe, expect, test } from "@jest/globals";
 import { otlpGrpcExporter } from "../../../src/io/exporters/otlp/grpc.ts";
 import { otlpHttpExporter } from "../../../src/io/exporters/otlp/http.ts";
 import { bearerTokenAuth } from "../../../src/io/extensions/bearer-token-auth.ts";
-import { afterTest, exportRequest, sinkFor, startComponent, tempFolder } from "../../platform/net/components.ts";
+import { afterTest } from "../../support/after-test.ts";
 import { logRecord, logs } from "../../support/builders.ts";
 import { newAuthority } from "../../support/certificates.ts";
-import { eventually } from "../../support/sink.ts";
+import { exportRequest, startComponent } from "../../support/components.ts";
+import { eventually } from "../../support/eventually.ts";
+import { tempDir } from "../../support/files.ts";
+import { sinkForTest } from "../../support/sink.ts";
 
 const authority = newAuthority();
 const { ca } = authority;
@@ -73,7 +76,7 @@ describe.each([
   test.each([{ "X-Scope-OrgID": "team-a\n" }, [{ name: "X-Scope-OrgID", value: "team-a" }]].map((form) => [form]))(
     "sends the headers %j and the authenticator's token",
     async (headers) => {
-      const sink = await sinkFor();
+      const sink = await sinkForTest();
       const extension = await startComponent(bearerTokenAuth, { tokens: ["first", "second"] });
       const settings = { ...plain(sink), headers, auth: { authenticator: "bearertokenauth" } };
 
@@ -88,8 +91,8 @@ describe.each([
   );
 
   test("verifies the destination's certificate and name", async () => {
-    const sink = await sinkFor({ tls: authority.issue() });
-    const misnamed = await sinkFor({ tls: authority.issue(["backend.test"]) });
+    const sink = await sinkForTest({ tls: authority.issue() });
+    const misnamed = await sinkForTest({ tls: authority.issue(["backend.test"]) });
 
     expect(await overTls(sink, {})).toMatch(/^retry.*tls\.ca_file/);
     expect(await overTls(misnamed, { ca_pem: ca })).toMatch(/^retry.*tls\.server_name_override/);
@@ -100,9 +103,9 @@ describe.each([
   });
 
   test("presents its certificate for mutual TLS, and picks up a renewed one", async () => {
-    const sink = await sinkFor({ tls: { ...authority.issue(), ca } });
+    const sink = await sinkForTest({ tls: { ...authority.issue(), ca } });
     const [stale, renewed] = [newAuthority().issue(), authority.issue()];
-    const folder = tempFolder({ "both.pem": stale.cert + stale.key });
+    const folder = tempDir({ "both.pem": stale.cert + stale.key });
     const tls = { ca_pem: ca, cert_file: "both.pem", key_file: "both.pem", reload_interval: "20ms" };
     const exporter = await startComponent(definition, { endpoint: secureEndpoint(sink), tls }, { folder });
 
@@ -114,18 +117,18 @@ describe.each([
   });
 
   test("names tls.insecure when the destination speaks plain text", async () => {
-    expect(await overTls(await sinkFor(), {})).toMatch(/^retry.*tls\.insecure/);
+    expect(await overTls(await sinkForTest(), {})).toMatch(/^retry.*tls\.insecure/);
   });
 
   test("names the other exporter when the port is the other transport's", async () => {
-    const sink = await sinkFor();
+    const sink = await sinkForTest();
     const swapped = { url: `http://${sink.grpcEndpoint}`, grpcEndpoint: `127.0.0.1:${sink.httpPort}` };
 
     expect(await sendOnce(definition, plain(swapped))).toMatch(/^retry.*use the otlp_(grpc|http) exporter/);
   });
 
   test("tunnels through HTTPS_PROXY, and still verifies the destination", async () => {
-    const sink = await sinkFor({ tls: authority.issue(["backend.test"]) });
+    const sink = await sinkForTest({ tls: authority.issue(["backend.test"]) });
     const proxy = await startProxy(portOf(sink));
     setEnvironment({ HTTPS_PROXY: `http://me:p%40ss@${proxy.address}` });
 
@@ -144,7 +147,7 @@ describe.each([
   });
 
   test("reaches loopback without the environment's proxy", async () => {
-    const sink = await sinkFor();
+    const sink = await sinkForTest();
     const proxy = await startProxy(portOf(sink));
     setEnvironment({ http_proxy: `http://${proxy.address}`, https_proxy: `http://${proxy.address}` });
 
@@ -155,7 +158,7 @@ describe.each([
 
 describe("otlp_http", () => {
   test("forwards plain HTTP through proxy_url", async () => {
-    const sink = await sinkFor();
+    const sink = await sinkForTest();
     const proxy = await startProxy(sink.httpPort);
 
     expect(await sendOnce(otlpHttpExporter, { endpoint: sink.url, proxy_url: `http://${proxy.address}` })).toBe(
@@ -165,7 +168,7 @@ describe("otlp_http", () => {
   });
 
   test("adds the signal's path to endpoint, and uses a signal's own URL as given", async () => {
-    const sink = await sinkFor();
+    const sink = await sinkForTest();
     const endpoint = `${sink.url.replace("//", "//me:pw@")}/otlp/?team=a`;
     const exporter = await startComponent(otlpHttpExporter, { endpoint, logs_endpoint: `${sink.url}/my-logs` });
 
@@ -179,7 +182,7 @@ describe("otlp_http", () => {
   });
 
   test("does not add a signal's path twice", async () => {
-    const sink = await sinkFor();
+    const sink = await sinkForTest();
     const exporter = await startComponent(otlpHttpExporter, { endpoint: `${sink.url}/v1/traces` });
 
     await outcome(exporter);
@@ -194,7 +197,7 @@ describe("otlp_http", () => {
     ["lz4", "gzip"],
     ["none", undefined],
   ])("compression: %s is sent as %s", async (compression, sent) => {
-    const sink = await sinkFor();
+    const sink = await sinkForTest();
 
     await sendOnce(otlpHttpExporter, { endpoint: sink.url, compression });
 
@@ -203,7 +206,7 @@ describe("otlp_http", () => {
 });
 
 test("otlp_grpc names itself by user_agent", async () => {
-  const sink = await sinkFor();
+  const sink = await sinkForTest();
 
   await sendOnce(otlpGrpcExporter, { endpoint: sink.grpcEndpoint, tls: { insecure: true }, user_agent: "edge/1" });
 
@@ -214,7 +217,7 @@ test.each([
   [true, "keep-alive"],
   [false, "close"],
 ])("otlp_http with keepalive.enabled: %s asks for %s", async (enabled, connection) => {
-  const sink = await sinkFor();
+  const sink = await sinkForTest();
 
   await sendOnce(otlpHttpExporter, { endpoint: sink.url, keepalive: { enabled } });
 

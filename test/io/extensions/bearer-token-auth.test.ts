@@ -2,7 +2,8 @@ import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { bearerTokenAuth } from "../../../src/io/extensions/bearer-token-auth.ts";
-import { startComponent, tempFolder } from "../../platform/net/components.ts";
+import { startComponent } from "../../support/components.ts";
+import { tempDir } from "../../support/files.ts";
 
 test.each([
   ["Bearer one", true],
@@ -28,7 +29,7 @@ test("an empty scheme means the bare token, and still no empty header", async ()
 });
 
 test("a token file is read as editors save it, and its edits take effect", async () => {
-  const folder = tempFolder({ tokens: "\uFEFFone\r\n\r\n# retired\r\n two \r\n" });
+  const folder = tempDir({ tokens: "\uFEFFone\r\n\r\n# retired\r\n two \r\n" });
   let now = 0;
   const extension = await startComponent(bearerTokenAuth, { filename: "tokens" }, { folder, clock: () => now });
   const admitted = () => {

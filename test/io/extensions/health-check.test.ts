@@ -1,6 +1,6 @@
 import { expect, test } from "@jest/globals";
 import { healthCheck } from "../../../src/io/extensions/health-check.ts";
-import { startComponent } from "../../platform/net/components.ts";
+import { startComponent } from "../../support/components.ts";
 import { newAuthority } from "../../support/certificates.ts";
 import { httpRequest } from "../../support/senders.ts";
 

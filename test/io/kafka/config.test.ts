@@ -1,7 +1,8 @@
 import { expect, test } from "@jest/globals";
 import { receiverSettings } from "../../../src/io/kafka/settings.ts";
 import { chooseTopics } from "../../../src/io/kafka/topic-choice.ts";
-import { configFile, spanward } from "../../support/cli.ts";
+import { spanward } from "../../support/cli.ts";
+import { configFile } from "../../support/files.ts";
 import { loadTestConfig } from "../../support/pipeline.ts";
 
 const configOf = (receiver, exporter = {}) => ({

@@ -1,14 +1,14 @@
-import { readFileSync } from "node:fs";
 import { expect, test } from "@jest/globals";
 import { parse } from "yaml";
-import { packageFile } from "../../../src/base/util/package.ts";
+import { agentSpan, mcpSpan, thrown } from "../../support/agent-spans.ts";
 import { traceIdOf, traces } from "../../support/builders.ts";
-import { ANY_PORTS, serve } from "../../support/cli.ts";
-import { agentSpan, mcpSpan, thrown } from "../../support/judged.ts";
-import { eventually } from "../../support/sink.ts";
+import { serve } from "../../support/cli.ts";
+import { ANY_PORTS } from "../../support/configs.ts";
+import { eventually } from "../../support/eventually.ts";
+import { shipped } from "../../support/files.ts";
 
-const workerYaml = readFileSync(packageFile("pipelines/tool-health.yaml"), "utf8");
-const dashboardYaml = readFileSync(packageFile("deploy/dashboard.yaml"), "utf8");
+const workerYaml = shipped("pipelines/tool-health.yaml");
+const dashboardYaml = shipped("deploy/dashboard.yaml");
 
 test("with the shipped pipelines, one cause that two workers see is one incident", async () => {
   const anyPort = "127.0.0.1:0";

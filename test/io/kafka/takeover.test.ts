@@ -2,10 +2,9 @@ import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { spansByTrace } from "../../../src/base/model/trace.ts";
 import { ExportError } from "../../../src/sdk/components/exporter.ts";
-import { span, spanIdOf, START_MS, toolSpan, traceIdOf } from "../../support/builders.ts";
+import { idsOf, span, spanIdOf, START_MS, toolSpan, traceIdOf } from "../../support/builders.ts";
 import { newMember, newWorld, recordOf } from "./member.ts";
 
-const idsOf = (spans) => spans.map(({ spanId }) => spanId).sort();
 const child = (id) => span({ traceId: traceIdOf(id), parentSpanId: spanIdOf(id) });
 const root = (id, fields = {}) => span({ traceId: traceIdOf(id), spanId: spanIdOf(id), ...fields });
 

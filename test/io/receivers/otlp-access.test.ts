@@ -3,10 +3,11 @@ import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { describe, expect, test } from "@jest/globals";
 import { bearerTokenAuth } from "../../../src/io/extensions/bearer-token-auth.ts";
-import { oneSpan, startComponent, startReceiver, tempFolder } from "../../platform/net/components.ts";
 import { newAuthority } from "../../support/certificates.ts";
+import { oneSpan, startComponent, startReceiver } from "../../support/components.ts";
+import { eventually } from "../../support/eventually.ts";
+import { tempDir } from "../../support/files.ts";
 import { grpcExport, httpRequest } from "../../support/senders.ts";
-import { eventually } from "../../support/sink.ts";
 
 test("localhost is every loopback address that the machine has", async () => {
   const { http, grpc } = await startReceiver({ both: { endpoint: "localhost:0" } });
@@ -99,7 +100,7 @@ describe("TLS", () => {
   const { ca } = authority;
   const server = authority.issue();
   const files = { cert_file: "cert.pem", key_file: "key.pem" };
-  const folderOf = () => tempFolder({ "cert.pem": server.cert, "key.pem": server.key, "ca.pem": ca });
+  const folderOf = () => tempDir({ "cert.pem": server.cert, "key.pem": server.key, "ca.pem": ca });
   const attempt = async ({ tracesUrl, grpc }, tls) => [
     (await httpRequest(tracesUrl, oneSpan(), tls).catch(() => undefined))?.status,
     (await grpcExport(grpc.replace("127.0.0.1", "localhost"), oneSpan(), { tls })).code,
@@ -116,7 +117,7 @@ describe("TLS", () => {
 
   test("reads PEM files that were saved with a byte order mark and CRLF", async () => {
     const saved = (pem) => `\uFEFF${pem.replaceAll("\n", "\r\n")}`;
-    const folder = tempFolder({ "cert.pem": saved(server.cert), "key.pem": saved(server.key), "ca.pem": saved(ca) });
+    const folder = tempDir({ "cert.pem": saved(server.cert), "key.pem": saved(server.key), "ca.pem": saved(ca) });
     const running = await startReceiver({ both: { tls: { ...files, client_ca_file: "ca.pem" } }, folder });
 
     expect(await attempt(running, { ca, ...authority.issue() })).toEqual([200, "OK"]);

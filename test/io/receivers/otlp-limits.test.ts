@@ -7,10 +7,11 @@ import { describe, expect, test } from "@jest/globals";
 import { encodeProto } from "../../../src/base/otlp/codec.ts";
 import { GRPC_METHODS } from "../../../src/platform/net/otlp.ts";
 import { retryDelayMs, STATUS_TRAILER } from "../../../src/platform/net/rpc-status.ts";
-import { afterTest, oneSpan, startReceiver } from "../../platform/net/components.ts";
+import { afterTest } from "../../support/after-test.ts";
 import { span, traces } from "../../support/builders.ts";
+import { oneSpan, startReceiver } from "../../support/components.ts";
+import { eventually } from "../../support/eventually.ts";
 import { grpcExport, httpRequest } from "../../support/senders.ts";
-import { eventually } from "../../support/sink.ts";
 
 const MIB = 2 ** 20;
 const GZIP = { headers: { "content-encoding": "gzip" } };

@@ -7,9 +7,11 @@ import { ProtobufTraceSerializer } from "@opentelemetry/otlp-transformer";
 import { BasicTracerProvider, BatchSpanProcessor } from "@opentelemetry/sdk-trace-base";
 import { encodeJson, encodeProto } from "../../../src/base/otlp/codec.ts";
 import { logRecord, logs, metric, metrics, span, spanIdOf, TRACE_ID, traces } from "../../support/builders.ts";
-import { ANY_PORTS, serve } from "../../support/cli.ts";
+import { serve } from "../../support/cli.ts";
+import { ANY_PORTS } from "../../support/configs.ts";
+import { eventually } from "../../support/eventually.ts";
 import { grpcExport, httpRequest } from "../../support/senders.ts";
-import { eventually, startSink, type Sink } from "../../support/sink.ts";
+import { type Sink, startSink } from "../../support/sink.ts";
 
 let collector;
 let overGrpc: Sink;

@@ -4,15 +4,15 @@ import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { openStateFolder } from "../../../src/base/keys/state-folder.ts";
 import { encodeJson, encodeProto } from "../../../src/base/otlp/codec.ts";
-import { packageFile } from "../../../src/base/util/package.ts";
 import { MAGIC, recordLength, recordName, Sealer } from "../../../src/platform/store/sealed-record.ts";
 import { logs, metrics, toolSpan, TRACE_ID, traces } from "../../support/builders.ts";
 import { serve, spanward } from "../../support/cli.ts";
-import { contentOf, filesIn, sinkForTest } from "../../support/collector.ts";
+import { eventually } from "../../support/eventually.ts";
 import { everySignal } from "../../support/every-place.ts";
 import { fakeSecrets, HIDING_PLACES } from "../../support/fake-secrets.ts";
+import { contentOf, filesIn, shipped } from "../../support/files.ts";
 import { grpcExport } from "../../support/senders.ts";
-import { eventually } from "../../support/sink.ts";
+import { sinkForTest } from "../../support/sink.ts";
 
 const HARMLESS = "harmless words that prove that the search can see";
 const SECRETS = fakeSecrets(7).filter(({ secret }) => /^[\w+/=.~-]{20,}$/.test(secret));
@@ -62,7 +62,7 @@ function badRequests(text) {
 test("no planted secret reaches a destination, the vault, a log, a reply or the state folder", async () => {
   const { secret: quoted } = SECRETS.find(({ text, secret }) => text === secret);
   const jaeger = await sinkForTest();
-  const tempo = await sinkForTest(() => ({ status: 400, body: `cannot take ${quoted}` }));
+  const tempo = await sinkForTest({ answer: () => ({ status: 400, body: `cannot take ${quoted}` }) });
   const env = {
     SPANWARD_GRPC_ENDPOINT: "127.0.0.1:0",
     SPANWARD_HTTP_ENDPOINT: "127.0.0.1:0",
@@ -70,7 +70,7 @@ test("no planted secret reaches a destination, the vault, a log, a reply or the 
     TEMPO_ENDPOINT: tempo.grpcEndpoint,
     SPANWARD_VAULT_TOKEN: "reader-token-for-tests",
   };
-  const server = await serve(readFileSync(packageFile("pipelines/three-tiers.yaml"), "utf8"), { env });
+  const server = await serve(shipped("pipelines/three-tiers.yaml"), { env });
   const samples = fc.sample(everySignal(planted, planted), { seed: 3, numRuns: 12 });
   const batches = [traces, logs, metrics].map((batchOf, index) => batchOf(samples.map((items) => items[index])));
   batches[0].items.forEach((item, index) => (item.spanId = String(index + 1).padStart(16, "0")));

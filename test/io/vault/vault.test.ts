@@ -1,18 +1,19 @@
-import { cpSync, readFileSync } from "node:fs";
+import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "@jest/globals";
 import { openStateFolder } from "../../../src/base/keys/state-folder.ts";
 import { decodeRequest } from "../../../src/base/otlp/codec.ts";
-import { packageFile } from "../../../src/base/util/package.ts";
 import { openVault } from "../../../src/io/vault/open.ts";
 import { hashToken } from "../../../src/io/vault/vault.ts";
 import { openDatabase } from "../../../src/platform/store/database.ts";
 import { logRecord, logs, span, toolSpan, TRACE_ID, traceIdOf, traces } from "../../support/builders.ts";
 import { serve, spanward } from "../../support/cli.ts";
-import { contentOf, relayConfig, sinkForTest } from "../../support/collector.ts";
-import { startCollector } from "../../support/in-process.ts";
-import { loadTestConfig, tempDir, TEST_KEY } from "../../support/pipeline.ts";
-import { eventually } from "../../support/sink.ts";
+import { startCollector } from "../../support/collector.ts";
+import { relayConfig } from "../../support/configs.ts";
+import { eventually } from "../../support/eventually.ts";
+import { contentOf, shipped, tempDir } from "../../support/files.ts";
+import { loadTestConfig, TEST_KEY } from "../../support/pipeline.ts";
+import { sinkForTest } from "../../support/sink.ts";
 
 const [READER, ERASER] = ["reader-token-for-tests", "eraser-token-for-tests"];
 const readers = [
@@ -151,10 +152,7 @@ test("the three-tier pipeline judges once and gives each destination its tier", 
     TEMPO_ENDPOINT: tempo.grpcEndpoint,
     SPANWARD_VAULT_TOKEN: ERASER,
   };
-  const yaml = readFileSync(packageFile("pipelines/three-tiers.yaml"), "utf8").replace(
-    "group_by_trace:",
-    "$& { settle: 0s }",
-  );
+  const yaml = shipped("pipelines/three-tiers.yaml").replace("group_by_trace:", "$& { settle: 0s }");
   const server = await serve(yaml, { env });
   const secret = `ghp_${"aB3".repeat(6)}${"Zq9x7K".repeat(3)}`;
   await server.post(traces(toolSpan("lookup", { args: { token: secret }, result: { diagnosis: "private words" } })));

@@ -1,8 +1,7 @@
 import { describe, expect, test } from "@jest/globals";
 import { StatusCode } from "../../../src/base/model/span.ts";
 import { logRecord, logs, START_MS, traces } from "../../support/builders.ts";
-import { runDefaults } from "../../support/fixture-runs.ts";
-import { openPipeline, runPipeline } from "../../support/pipeline.ts";
+import { openPipeline, runDefaults, runPipeline } from "../../support/pipeline.ts";
 import { says, spansOf, summaryIn } from "./run.ts";
 
 const judged = async (steps, options = {}) =>

@@ -1,18 +1,18 @@
 import { expect, test } from "@jest/globals";
-import { toolSpan } from "../../support/builders.ts";
 import {
   agentSpan,
   chatSpan,
   databaseSpan,
   during,
   httpSpan,
-  judge,
   mcpResult,
   mcpSpan,
   proposes,
   says,
   thrown,
-} from "../../support/judged.ts";
+} from "../../support/agent-spans.ts";
+import { toolSpan } from "../../support/builders.ts";
+import { judge } from "../../support/judged.ts";
 
 const parameters = {
   type: "object",

@@ -2,19 +2,10 @@ import { describe, expect, test } from "@jest/globals";
 import { classifyLayers } from "../../../processors/classify-layers/index.ts";
 import { SpanKind, StatusCode } from "../../../src/base/model/span.ts";
 import { valueHash } from "../../../src/judge/flow/value-hash.ts";
+import { agentSpan, databaseSpan, FAILED, httpSpan, mcpResult, mcpSpan, thrown } from "../../support/agent-spans.ts";
 import { span, toolSpan, traces } from "../../support/builders.ts";
 import { EIGHT_CALLS, eightCalls } from "../../support/eight-calls.ts";
-import {
-  agentSpan,
-  databaseSpan,
-  FAILED,
-  httpSpan,
-  judge,
-  judgeOne,
-  mcpResult,
-  mcpSpan,
-  thrown,
-} from "../../support/judged.ts";
+import { judge, judgeOne } from "../../support/judged.ts";
 import { runPipeline, TEST_KEY } from "../../support/pipeline.ts";
 
 const P = "passed";

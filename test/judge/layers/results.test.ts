@@ -3,8 +3,9 @@ import fc from "fast-check";
 import { callsOf } from "../../../src/calls/model/calls-of.ts";
 import { classify } from "../../../src/judge/layers/classify.ts";
 import { toolContract, ToolContracts } from "../../../src/sdk/tools/contracts.ts";
+import { mcpResult, mcpSpan, thrown } from "../../support/agent-spans.ts";
 import { toolSpan } from "../../support/builders.ts";
-import { mcpResult, mcpSpan, thrown, traceOf } from "../../support/judged.ts";
+import { traceOf } from "../../support/judged.ts";
 
 function verdictOf(span, contract = {}) {
   const [call] = callsOf(traceOf([span]), new ToolContracts({ "*": contract }));

@@ -2,12 +2,15 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { encodeProto } from "../../../src/base/otlp/codec.ts";
+import { afterTest } from "../../support/after-test.ts";
 import { logRecord, logs, span, traces } from "../../support/builders.ts";
 import { newAuthority } from "../../support/certificates.ts";
-import { ANY_PORTS, configFile, serve, spanward } from "../../support/cli.ts";
+import { serve, spanward } from "../../support/cli.ts";
+import { ANY_PORTS } from "../../support/configs.ts";
+import { eventually } from "../../support/eventually.ts";
+import { configFile, tempDir } from "../../support/files.ts";
 import { grpcExport, httpRequest } from "../../support/senders.ts";
-import { eventually } from "../../support/sink.ts";
-import { afterTest, sinkFor, tempFolder } from "./components.ts";
+import { sinkForTest } from "../../support/sink.ts";
 
 const configOf = (exporters, { otlp = ANY_PORTS, extensions = {} } = {}) => ({
   receivers: { otlp },
@@ -29,7 +32,7 @@ async function running(config, options?) {
 test("one collector sends to another over mutual TLS with a token, and on into a file", async () => {
   const { ca, issue } = newAuthority();
   const [server, client] = [issue(), issue()];
-  const folder = tempFolder({ "ca.pem": ca });
+  const folder = tempDir({ "ca.pem": ca });
   const options = { env: { TOKEN: "0123" } };
   const extensions = { bearertokenauth: { token: "${env:TOKEN}" } };
   const auth = { authenticator: "bearertokenauth" };
@@ -64,7 +67,7 @@ test("a signal that no pipeline takes is refused by name", async () => {
 });
 
 test.each(["grpc", "http"])("a %s port in use is one line", async (transport) => {
-  const endpoint = `localhost:${(await sinkFor()).httpPort}`;
+  const endpoint = `localhost:${(await sinkForTest()).httpPort}`;
   const otlp = { protocols: { ...ANY_PORTS.protocols, [transport]: { endpoint } } };
 
   const { code, stderr } = await spanward(["run", "--config", configFile(configOf({ nop: {} }, { otlp }))]);
@@ -74,7 +77,7 @@ test.each(["grpc", "http"])("a %s port in use is one line", async (transport) =>
 });
 
 test("a plain-text back end dialled with TLS is logged with the fix, while health stays good", async () => {
-  const sink = await sinkFor();
+  const sink = await sinkForTest();
   const extensions = { health_check: { endpoint: "127.0.0.1:0" } };
   const collector = await running(configOf({ otlp_grpc: { endpoint: sink.grpcEndpoint } }, { extensions }));
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "@jest/globals";
 import { RetryingSender } from "../../../src/platform/net/retrying-sender.ts";
-import { eventually } from "../../support/sink.ts";
+import { eventually } from "../../support/eventually.ts";
 
 const AN_HOUR = 3_600_000;
 const NO_DEADLINE = new AbortController().signal;

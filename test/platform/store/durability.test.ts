@@ -3,20 +3,13 @@ import { cpSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "@jest/globals";
 import { HEADER_BYTES, MAGIC, recordLength } from "../../../src/platform/store/sealed-record.ts";
-import { span, spanIdOf, toolSpan, traceIdOf, traces } from "../../support/builders.ts";
-import { configFile, serve, spanward } from "../../support/cli.ts";
-import {
-  contentOf,
-  filesIn,
-  httpTo,
-  idsOf,
-  relayConfig,
-  sinkForTest,
-  unfinishedSpans,
-} from "../../support/collector.ts";
-import { startCollector } from "../../support/in-process.ts";
-import { tempDir } from "../../support/pipeline.ts";
-import { eventually, startSink } from "../../support/sink.ts";
+import { idsOf, span, spanIdOf, toolSpan, traceIdOf, traces, unfinishedSpans } from "../../support/builders.ts";
+import { serve, spanward } from "../../support/cli.ts";
+import { startCollector } from "../../support/collector.ts";
+import { httpTo, relayConfig } from "../../support/configs.ts";
+import { eventually } from "../../support/eventually.ts";
+import { configFile, contentOf, filesIn, tempDir } from "../../support/files.ts";
+import { sinkForTest, startSink } from "../../support/sink.ts";
 
 const HOLDING = { processors: { group_by_trace: {} } };
 const down = () => ({ status: 503 });
@@ -51,7 +44,7 @@ describe("acknowledged spans of unfinished traces", () => {
   });
 
   test.each(["SIGTERM", "SIGKILL"])("outlive %s while the destination is down, unreadable on disk", async (signal) => {
-    const sink = await sinkForTest(down);
+    const sink = await sinkForTest({ answer: down });
     const config = relayConfig({ otlp_http: httpTo(sink) }, HOLDING);
     const first = await serve(config);
     const sent = unfinishedSpans(1000, { name: "private words" });
@@ -72,7 +65,9 @@ describe("acknowledged spans of unfinished traces", () => {
 
   test("are reported as lost when storage is memory and the destination stays down", async () => {
     const service = { storage: "memory", shutdown_timeout: "300ms" };
-    const server = await serve(relayConfig({ otlp_http: httpTo(await sinkForTest(down)) }, { ...HOLDING, service }));
+    const server = await serve(
+      relayConfig({ otlp_http: httpTo(await sinkForTest({ answer: down })) }, { ...HOLDING, service }),
+    );
     await server.post(traces(unfinishedSpans(7)));
 
     expect(await server.stop()).toBe(1);
@@ -160,7 +155,7 @@ describe("a restart that changes the stages ahead of group_by_trace", () => {
 });
 
 test("a backlog larger than what stays mapped is delivered whole", async () => {
-  const sink = await sinkForTest(() => ({ status: 503, retryAfterMs: 1000 }));
+  const sink = await sinkForTest({ answer: () => ({ status: 503, retryAfterMs: 1000 }) });
   const server = await startCollector(relayConfig({ otlp_http: httpTo(sink, { compression: "none" }) }));
   const sent = unfinishedSpans(14, { attributes: { text: "x".repeat(3_000_000) } });
   for (const one of sent) expect((await server.post(traces(one))).status).toBe(200);
@@ -245,7 +240,10 @@ describe("a damaged store", () => {
       }
       return file;
     });
-    const collector = await startCollector(relayConfig({ otlp_http: httpTo(await sinkForTest(down)) }), damaged);
+    const collector = await startCollector(
+      relayConfig({ otlp_http: httpTo(await sinkForTest({ answer: down })) }),
+      damaged,
+    );
 
     expect(await collector.account()).toMatchObject({ queued: 0, waiting: 10 });
   });
@@ -277,7 +275,7 @@ describe("the state folder", () => {
   });
 
   test("opens under a new SPANWARD_KEY while the old key is at hand, and refuses to lose data when it is not", async () => {
-    const sink = await sinkForTest(down);
+    const sink = await sinkForTest({ answer: down });
     const config = relayConfig({ otlp_http: httpTo(sink) });
     const stateDir = tempDir();
     const [keyA, keyB] = ["a", "b"].map((letter) => ({ SPANWARD_KEY: letter.repeat(32) }));
@@ -315,7 +313,7 @@ describe("the state folder", () => {
   });
 
   test("refuses to lose older data when its key file is deleted after a move to SPANWARD_KEY", async () => {
-    const config = relayConfig({ otlp_http: httpTo(await sinkForTest(down)) });
+    const config = relayConfig({ otlp_http: httpTo(await sinkForTest({ answer: down })) });
     const [stateDir, moved] = [tempDir(), { SPANWARD_KEY: "a".repeat(32) }];
     for (const env of [{}, moved]) {
       const server = await startCollector(config, { stateDir, env });
@@ -328,7 +326,7 @@ describe("the state folder", () => {
   });
 
   test("that can take no more refuses senders, and loses nothing that was acknowledged", async () => {
-    const sink = await sinkForTest(down);
+    const sink = await sinkForTest({ answer: down });
     const config = relayConfig({ otlp_http: httpTo(sink) });
     // A limit on file size makes writes fail as a full disk does.
     const first = await serve(config, { wrapper: ["sh", "-c", 'ulimit -f 4096; exec "$@"', "sh"] });

@@ -4,8 +4,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "@jest/globals";
 import { askLockHolder, lockFolder } from "../../../src/platform/store/folder-lock.ts";
 import { serve } from "../../support/cli.ts";
-import { relayConfig } from "../../support/collector.ts";
-import { tempDir } from "../../support/pipeline.ts";
+import { relayConfig } from "../../support/configs.ts";
+import { tempDir } from "../../support/files.ts";
 
 test("of many that start at once after a crash, one gets the folder", async () => {
   const crashed = await serve(relayConfig({ nop: {} }));

@@ -10,8 +10,9 @@ import { openDatabase } from "../../../src/platform/store/database.ts";
 import { openDiskStore } from "../../../src/platform/store/disk-store.ts";
 import { SealedDatabase } from "../../../src/platform/store/sealed-database.ts";
 import { Sealer } from "../../../src/platform/store/sealed-record.ts";
+import { tempDir } from "../../support/files.ts";
 import { seededRandom } from "../../support/fuzz.ts";
-import { tempDir, TEST_KEY } from "../../support/pipeline.ts";
+import { TEST_KEY } from "../../support/pipeline.ts";
 
 const open = (path = join(tempDir(), "data.mdb")) =>
   new SealedDatabase(openDatabase(path), new Sealer([TEST_KEY], "test"));

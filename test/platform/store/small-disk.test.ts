@@ -5,9 +5,11 @@ import { pathToFileURL } from "node:url";
 import { expect, test } from "@jest/globals";
 import { packageFile } from "../../../src/base/util/package.ts";
 import { span, traceIdOf, traces } from "../../support/builders.ts";
-import { serve, tempFile } from "../../support/cli.ts";
-import { queueCommand, relayConfig } from "../../support/collector.ts";
-import { eventually } from "../../support/sink.ts";
+import { serve } from "../../support/cli.ts";
+import { queueCommand } from "../../support/command.ts";
+import { relayConfig } from "../../support/configs.ts";
+import { eventually } from "../../support/eventually.ts";
+import { tempFile } from "../../support/files.ts";
 
 const MIB = 2 ** 20;
 

@@ -5,9 +5,11 @@ import fc from "fast-check";
 import { encodeJson } from "../../../src/base/otlp/codec.ts";
 import { recordsOf } from "../../../src/io/kafka/records.ts";
 import { logs, traces } from "../../support/builders.ts";
-import { ANY_PORTS, serve, spanward } from "../../support/cli.ts";
-import { callsIn, fixture, runDefaults, runsIn } from "../../support/fixture-runs.ts";
-import { openPipeline, runPipeline } from "../../support/pipeline.ts";
+import { serve, spanward } from "../../support/cli.ts";
+import { ANY_PORTS } from "../../support/configs.ts";
+import { corpusSource } from "../../support/corpus.ts";
+import { openPipeline, runDefaults, runPipeline } from "../../support/pipeline.ts";
+import { callsIn, runsIn } from "../../support/runs.ts";
 
 const claude = (ticket) => [
   ["Bash execution", "Bash", "Bash"],
@@ -39,7 +41,7 @@ const RUNS = {
 const SOURCES = Object.keys(RUNS);
 
 const batchesOf = (source, signal = undefined) =>
-  fixture("coding-agents", source)
+  corpusSource("coding-agents", source)
     .batches()
     .filter((batch) => !signal || batch.signal === signal);
 const callsByRun = (spans) => runsIn(spans).map(callsIn);
@@ -83,7 +85,7 @@ describe.each(SOURCES)("%s", (source) => {
     expect(tokensByRun(out.spans).reduce((sum, count) => sum + count)).toBe(logged.length * 100);
 
     const output = encodeJson({ signal: "traces", items: out.spans }) + encodeJson({ signal: "logs", items: out.logs });
-    const { content, secrets } = fixture("coding-agents", source).manifest.canaries;
+    const { content, secrets } = corpusSource("coding-agents", source).manifest.canaries;
     expect([...content, ...secrets].filter((canary) => output.includes(canary))).toEqual([]);
   });
 
@@ -244,7 +246,7 @@ test("a joined run stays whole for a stage after redact", async () => {
 });
 
 test("a running collector and explain find the same runs", async () => {
-  const { requests } = fixture("coding-agents", "codex");
+  const { requests } = corpusSource("coding-agents", "codex");
   const collector = await serve({
     receivers: { otlp: ANY_PORTS },
     processors: { group_by_trace: { settle: "300ms" } },

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "@jest/globals";
 import { codexOutput, geminiOutput } from "../../../src/calls/dialects/agent-output.ts";
+import { agentSpan } from "../../support/agent-spans.ts";
 import { logRecord, logs, span, START_MS, traces } from "../../support/builders.ts";
-import { callsIn, runDefaults, runsIn } from "../../support/fixture-runs.ts";
-import { agentSpan } from "../../support/judged.ts";
-import { openPipeline } from "../../support/pipeline.ts";
+import { openPipeline, runDefaults } from "../../support/pipeline.ts";
+import { callsIn, runsIn } from "../../support/runs.ts";
 
 const at = (seconds) => BigInt(START_MS + seconds * 1000) * 1_000_000n;
 const event = (seconds, name, attributes) =>

@@ -6,8 +6,8 @@ import { beforeEach, expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { marker } from "../../../src/base/text/secret-marker.ts";
 import { traceIdOf } from "../../support/builders.ts";
+import { tempDir } from "../../support/files.ts";
 import { recentCall, TIMED_OUT, verified } from "../../support/outcomes.ts";
-import { tempDir } from "../../support/pipeline.ts";
 
 const digest = (text, encoding = "hex") => createHash("sha256").update(text).digest(encoding);
 const MINUTE = 60_000;

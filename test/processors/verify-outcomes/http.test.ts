@@ -1,20 +1,13 @@
-import { afterEach, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { marker } from "../../../src/base/text/secret-marker.ts";
 import { span, traceIdOf, traces } from "../../support/builders.ts";
-import { recentCall, startApi, verdictOf, verified, verifyingChain } from "../../support/outcomes.ts";
+import { startApi } from "../../support/http-api.ts";
+import { recentCall, verdictOf, verified, verifyingChain } from "../../support/outcomes.ts";
 import { openPipeline } from "../../support/pipeline.ts";
 
-const started = [];
-afterEach(() => Promise.all(started.splice(0).map((api) => api.close())));
-
-async function serve(handle) {
-  started.push(await startApi(handle));
-  return started.at(-1);
-}
-
 const answering = (status, body = {}, headers = {}) =>
-  serve((_request, response) => response.writeHead(status, headers).end(JSON.stringify(body)));
+  startApi((_request, response) => response.writeHead(status, headers).end(JSON.stringify(body)));
 const tools = ({ origin }, http = {}) => ({
   create: { verify: { http: { url: `${origin}/t/{result.id}`, ...http } } },
 });
@@ -93,19 +86,19 @@ test.each([
   ["never answers", () => {}],
   ["never ends its body", (_request, response) => response.write("{")],
 ])("a server that %s gives uncertain", async (_name, handle) => {
-  const verdicts = await verified(tools(await serve(handle), SAME_TITLE), [create()], {
+  const verdicts = await verified(tools(await startApi(handle), SAME_TITLE), [create()], {
     settings: { timeout: "100ms" },
   });
   expect(verdicts).toMatchObject([{ state: "uncertain", reason: "timeout", outcomeConfidence: "low" }]);
 });
 
 test("a server that hangs up gives uncertain", async () => {
-  const api = await serve((request) => request.socket.destroy());
+  const api = await startApi((request) => request.socket.destroy());
   expect(await verified(tools(api), [create()])).toMatchObject([{ state: "uncertain", reason: "unavailable" }]);
 });
 
 test("one deadline ends all waiting, and a hung origin does not hold up another", async () => {
-  const [hung, healthy] = [await serve(() => {}), await answering(200)];
+  const [hung, healthy] = [await startApi(() => {}), await answering(200)];
   const contracts = { ...tools(hung), other: tools(healthy).create };
   const spans = [...many(200), recentCall("other", { result: { id: 1 } })];
   const verdicts = await verified(contracts, spans, {
@@ -117,7 +110,7 @@ test("one deadline ends all waiting, and a hung origin does not hold up another"
 
 test("an origin that keeps timing out is left alone, and tried again later", async () => {
   let hangs = true;
-  const api = await serve((_request, response) => hangs || response.end());
+  const api = await startApi((_request, response) => hangs || response.end());
   const processors = verifyingChain({ timeout: "500ms" });
   const pipeline = await openPipeline({ processors, tools: tools(api), startMs: Date.now() });
   const run = async (number, count) => {
@@ -133,7 +126,7 @@ test("an origin that keeps timing out is left alone, and tried again later", asy
 });
 
 test("a trace with more lookups than fit its deadline does not shut out the next one", async () => {
-  const api = await serve((_request, response) => setTimeout(() => response.end(), 20));
+  const api = await startApi((_request, response) => setTimeout(() => response.end(), 20));
   const processors = verifyingChain({ max_wait: "1s", concurrency: 1 });
   const pipeline = await openPipeline({ processors, tools: tools(api), startMs: Date.now() });
   const reasons = [];
@@ -147,7 +140,7 @@ test("a trace with more lookups than fit its deadline does not shut out the next
 });
 
 test("a call that is sent again keeps its verdict, with no second look", async () => {
-  const api = await serve((_request, response) => response.writeHead(api.requests.length > 1 ? 404 : 200).end());
+  const api = await startApi((_request, response) => response.writeHead(api.requests.length > 1 ? 404 : 200).end());
   const pipeline = await openPipeline({ processors: verifyingChain(), tools: tools(api), startMs: Date.now() });
   const root = span();
   const call = create("T-1", { parent: root });

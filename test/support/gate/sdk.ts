@@ -10,11 +10,11 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { packageFile } from "../../../src/base/util/package.ts";
-import { configFile, tempFile } from "../cli.ts";
-import { tempDir } from "../pipeline.ts";
-import { cleanUps, exportEnv, startHttpGate } from "./common.ts";
+import { afterTest } from "../after-test.ts";
+import { MAIN } from "../cli.ts";
+import { configFile, tempDir, tempFile } from "../files.ts";
+import { exportEnv, startHttpGate } from "./program.ts";
 
-const MAIN = packageFile("dist/src/cli/main.js");
 const SERVER = packageFile("test/support/gate/sdk-server.js");
 
 const httpServers = new Map();
@@ -67,7 +67,7 @@ export async function connect({
     },
   );
   if (onElicit) client.setRequestHandler(kind === "1" ? ElicitRequestSchema : "elicitation/create", onElicit);
-  cleanUps.push(() => client.close());
+  afterTest(() => client.close());
   await client.connect(link);
   return {
     client,

@@ -7,11 +7,11 @@ import { Client } from "../../../src/gate/mcp/peers.ts";
 import { Relay, Shared } from "../../../src/gate/mcp/relay.ts";
 import { STDIO_FLOW_ID } from "../../../src/gate/runs.ts";
 import { createLogger } from "../../../src/platform/telemetry/logger.ts";
-import { START_MS } from "../builders.ts";
-import { configFile } from "../cli.ts";
-import { tempDir, TEST_KEY } from "../pipeline.ts";
+import { afterTest } from "../after-test.ts";
+import { newTrace, START_MS } from "../builders.ts";
+import { configFile, tempDir } from "../files.ts";
+import { TEST_KEY } from "../pipeline.ts";
 import { startSink } from "../sink.ts";
-import { cleanUps, newTrace } from "./common.ts";
 
 export const data = (value) => ({ result: { content: [{ type: "text", text: stringifyJson(value) }] } });
 export const toolError = (text) => ({ result: { isError: true, content: [{ type: "text", text }] } });
@@ -38,7 +38,7 @@ export async function openWire(
   const relay = new Relay(shared, new Client(STDIO_FLOW_ID));
   let closing;
   const close = () => (closing ??= gate.close().then(() => sink.close()));
-  cleanUps.push(close);
+  afterTest(close);
   let ids = 0;
 
   /** Resolves with the text that reached the server, or the message that came back instead. */

@@ -1,17 +1,8 @@
-// What the gate's tests share. The MCP libraries are slow to load, and so are in sdk.ts.
-import { randomBytes } from "node:crypto";
-import { afterEach } from "@jest/globals";
-import { configFile, start } from "../cli.ts";
-import { tempDir } from "../pipeline.ts";
-import { eventually } from "../sink.ts";
-
-export const cleanUps = [];
-afterEach(() => Promise.all(cleanUps.splice(0).map((cleanUp) => cleanUp())));
-
-export function newTrace() {
-  const traceId = randomBytes(16).toString("hex");
-  return { traceId, traceparent: `00-${traceId}-${randomBytes(8).toString("hex")}-01` };
-}
+// `spanward gate` as a real process.
+import { afterTest } from "../after-test.ts";
+import { start } from "../cli.ts";
+import { eventually } from "../eventually.ts";
+import { configFile, tempDir } from "../files.ts";
 
 export const exportEnv = (url) => (url ? { OTEL_EXPORTER_OTLP_ENDPOINT: url } : { OTEL_TRACES_EXPORTER: "none" });
 
@@ -19,7 +10,7 @@ export async function startHttpGate(upstream, { config = {}, exportTo = undefine
   const args = ["gate", "--config", configFile(config), "--upstream", upstream, "--listen", "127.0.0.1:0"];
   const gate = start(args, { env: exportEnv(exportTo), stateDir });
   const stop = () => (gate.child.kill(), gate.exited);
-  cleanUps.push(stop);
+  afterTest(stop);
   await eventually(() => gate.stderr.includes('"ready"') || gate.child.exitCode !== null);
   const [, address] = /"listen":"(.*?)"/.exec(gate.stderr) ?? [];
   if (!address) throw new Error(gate.stderr);

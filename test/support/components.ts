@@ -1,31 +1,11 @@
-import { writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { afterEach } from "@jest/globals";
-import { SIGNALS } from "../../../src/base/model/batch.ts";
-import { decodeRequest, encodeProto } from "../../../src/base/otlp/codec.ts";
-import { Refusal } from "../../../src/base/otlp/request.ts";
-import { otlpReceiver } from "../../../src/io/receivers/otlp/index.ts";
-import { span, traces } from "../../support/builders.ts";
-import { tempDir } from "../../support/pipeline.ts";
-import { startSink, type SinkOptions } from "../../support/sink.ts";
-
-const cleanups: (() => unknown)[] = [];
-afterEach(async () => {
-  for (const cleanup of cleanups.splice(0).toReversed()) await cleanup();
-});
-export const afterTest = (cleanup: () => unknown) => void cleanups.push(cleanup);
-
-export function tempFolder(files: Record<string, string> = {}) {
-  const folder = tempDir();
-  for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
-  return folder;
-}
-
-export async function sinkFor(options?: SinkOptions) {
-  const sink = await startSink(options);
-  afterTest(sink.close);
-  return sink;
-}
+// Receivers, exporters and extensions, each started alone.
+import { resolve } from "node:path";
+import { SIGNALS } from "../../src/base/model/batch.ts";
+import { decodeRequest, encodeProto } from "../../src/base/otlp/codec.ts";
+import { Refusal } from "../../src/base/otlp/request.ts";
+import { otlpReceiver } from "../../src/io/receivers/otlp/index.ts";
+import { afterTest } from "./after-test.ts";
+import { span, traces } from "./builders.ts";
 
 /** Starts one component with no runtime around it, so that a test sees single attempts and their errors. */
 export async function startComponent(definition, settings, { folder = ".", ...context }: any = {}) {
