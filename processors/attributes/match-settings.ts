@@ -2,9 +2,8 @@ import { z } from "zod";
 import type { Signal } from "../../src/base/model/batch.ts";
 import { SpanKind } from "../../src/base/model/span.ts";
 import { compileRe2, RE2_FIX } from "../../src/base/text/re2.ts";
-import { ignored } from "../../src/platform/net/settings.ts";
 import { attributeValue } from "../../src/sdk/settings/attribute-value.ts";
-import { checkedBy } from "../../src/sdk/settings/values.ts";
+import { checkedBy, ignored } from "../../src/sdk/settings/values.ts";
 
 /** By the kind's number. */
 export const KIND_NAMES = Object.keys(SpanKind).map((kind) => `SPAN_KIND_${kind.toUpperCase()}`);

@@ -1,8 +1,10 @@
 import { z } from "zod";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
-import { duration } from "../../src/sdk/settings/values.ts";
+import { duration, ignored } from "../../src/sdk/settings/values.ts";
 
-const IGNORED = "Has no effect.";
+const count = z.int().nonnegative();
+const BY_BYTES = "batches are cut by an exporter's `max_request_bytes`";
+const NO_HEADERS = "no exporter passes on a request's headers";
 
 export const batch = defineProcessor({
   type: "batch",
@@ -10,15 +12,11 @@ export const batch = defineProcessor({
     "Accepted so that a Collector config loads. It changes nothing, because every exporter's queue already batches " +
     "by bytes, after the data is safe.",
   config: z.strictObject({
-    timeout: duration.optional().describe(IGNORED),
-    send_batch_size: z.int().nonnegative().optional().describe(IGNORED),
-    send_batch_max_size: z
-      .int()
-      .nonnegative()
-      .optional()
-      .describe(`${IGNORED} Use an exporter's \`max_request_bytes\`.`),
-    metadata_keys: z.array(z.string()).optional().describe(`${IGNORED} No exporter passes on a request's headers.`),
-    metadata_cardinality_limit: z.int().nonnegative().optional().describe(IGNORED),
+    timeout: ignored(duration, "a queue is sent as soon as its destination can take it"),
+    send_batch_size: ignored(count, BY_BYTES),
+    send_batch_max_size: ignored(count, BY_BYTES),
+    metadata_keys: ignored(z.array(z.string()), NO_HEADERS),
+    metadata_cardinality_limit: ignored(count, NO_HEADERS),
   }),
   create: () => ({}),
 });

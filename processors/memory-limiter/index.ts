@@ -1,9 +1,9 @@
 import { totalmem } from "node:os";
 import { z } from "zod";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
-import { duration } from "../../src/sdk/settings/values.ts";
+import { duration, ignored } from "../../src/sdk/settings/values.ts";
 
-const IGNORED = "Has no effect: the budget is checked on every request.";
+const ALWAYS_CHECKED = "the budget is checked on every request";
 
 /** The Collector's share covers its whole process. Ours takes 30% more than its budget, and 250 MiB for the program. */
 export function budgetFor(percentage: number, availableBytes: number): number {
@@ -23,14 +23,14 @@ export const memoryLimiter = defineProcessor({
       .max(100)
       .optional()
       .describe("The budget as a share of all memory, but no more than leaves room for the program."),
-    check_interval: duration.optional().describe(IGNORED),
-    min_gc_interval_when_soft_limited: duration.optional().describe(IGNORED),
-    min_gc_interval_when_hard_limited: duration.optional().describe(IGNORED),
-    max_gc_interval_when_soft_limited: duration.optional().describe(IGNORED),
-    max_gc_interval_when_hard_limited: duration.optional().describe(IGNORED),
-    garbage_collector: z.strictObject({ enabled: z.boolean().optional().describe(IGNORED) }).optional(),
-    spike_limit_mib: z.int().nonnegative().optional().describe(IGNORED),
-    spike_limit_percentage: z.number().nonnegative().optional().describe(IGNORED),
+    check_interval: ignored(duration, ALWAYS_CHECKED),
+    min_gc_interval_when_soft_limited: ignored(duration, ALWAYS_CHECKED),
+    min_gc_interval_when_hard_limited: ignored(duration, ALWAYS_CHECKED),
+    max_gc_interval_when_soft_limited: ignored(duration, ALWAYS_CHECKED),
+    max_gc_interval_when_hard_limited: ignored(duration, ALWAYS_CHECKED),
+    garbage_collector: z.strictObject({ enabled: ignored(z.boolean(), ALWAYS_CHECKED) }).optional(),
+    spike_limit_mib: ignored(z.int().nonnegative(), ALWAYS_CHECKED),
+    spike_limit_percentage: ignored(z.number().nonnegative(), ALWAYS_CHECKED),
   }),
   create({ limit_mib, limit_percentage }) {
     if (limit_mib) return { memoryBudgetBytes: limit_mib * 2 ** 20 };

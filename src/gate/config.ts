@@ -1,17 +1,11 @@
-import { dirname, resolve } from "node:path";
-import { z } from "zod";
+import type { z } from "zod";
 import { isJsonObject, type Json, type JsonObject } from "../base/json/json.ts";
 import { suggest } from "../base/text/suggest.ts";
 import type { Environment } from "../base/util/environment.ts";
-import { ConfigError } from "../engine/config/config-error.ts";
+import { ConfigFile, readConfigFile } from "../engine/config/config-file.ts";
 import { typeOf } from "../engine/config/config.ts";
-import { checkTopLevelKeys, readConfigFile, withoutEchoes } from "../engine/config/load.ts";
-import { SettingsReader } from "../engine/config/settings.ts";
-import { Substitution } from "../engine/config/substitute.ts";
-import { YamlSource } from "../engine/config/yaml-source.ts";
 import { loadPolicy, policyReads, policySettings, type Policy } from "../judge/calibration/policy.ts";
-import { under } from "../platform/net/settings.ts";
-import type { Problem } from "../sdk/components/definition.ts";
+import { under, type Problem } from "../sdk/components/definition.ts";
 import { ToolContracts, toolsSection } from "../sdk/tools/contracts.ts";
 import { loadCallRules, type CallRules } from "./call-rules.ts";
 import { gateSettings, type GateSettings } from "./settings.ts";
@@ -60,17 +54,13 @@ function calibrateId(root: JsonObject, chosen: string | undefined, problems: Pro
 
 /** Reads `gate`, `tools` and the `calibrate` processor. The rest may need what only the collector has. */
 export function loadGateConfig(file: string | undefined, env: Environment): GateConfig {
-  const name = file ?? "default config";
-  const source = new YamlSource(name, file === undefined ? "" : readConfigFile(file));
-  const resolvePath = (path: string): string => resolve(dirname(name), path);
-  const substitution = new Substitution(env);
-  const reader = new SettingsReader((path) => substitution.textOf(path) ?? source.textOf(path));
+  const config = new ConfigFile(file ?? "default config", file === undefined ? "" : readConfigFile(file), env);
+  const { reader, substitution, resolvePath } = config;
   const { problems } = reader;
   const read = <T>(schema: z.ZodType<T>, value: unknown, ...path: string[]): T | undefined =>
     reader.read(schema, substitution.apply(value, path), path);
 
-  const root = mapOf(reader.read(z.record(z.string(), z.unknown()), source.value, []));
-  problems.push(...checkTopLevelKeys(root));
+  const root = mapOf(config.readRoot(config.source.value));
   const settings = read(gateSettings, root.gate, "gate");
   const tools = new ToolContracts(read(toolsSection, withoutVerifiers(root.tools), "tools"));
   const id = calibrateId(root, settings?.calibrate, problems) ?? "calibrate";
@@ -79,15 +69,10 @@ export function loadGateConfig(file: string | undefined, env: Environment): Gate
     calibrate && loadPolicy(calibrate, resolvePath, (one) => problems.push(...under(["processors", id], [one])));
   const rules = settings && loadCallRules(settings, resolvePath, problems);
 
-  const all = [...substitution.problems, ...withoutEchoes(problems, substitution)];
-  if (all.length === 0 && settings && policy && rules) {
-    const hasBlockRules = Object.keys(mapOf(mapOf(root.processors)[id])).some((key) => key.startsWith("block"));
-    const mayHalt = tools.entries.size > 0 || hasBlockRules || settings.enforce === "all";
-    const judgesFlows = policyReads(policy, "flows") || policyReads(policy, "findings");
-    return { settings, tools, policy, learns: calibrate.learn, rules, mayHalt, judgesFlows, resolvePath };
-  }
-  throw new ConfigError(
-    name,
-    all.map((problem) => ({ ...problem, line: source.lineOf(problem.path) })),
-  );
+  config.throwIfInvalid();
+  if (!settings || !policy || !rules) throw new Error("A section could not be read, and no problem was reported.");
+  const hasBlockRules = Object.keys(mapOf(mapOf(root.processors)[id])).some((key) => key.startsWith("block"));
+  const mayHalt = tools.entries.size > 0 || hasBlockRules || settings.enforce === "all";
+  const judgesFlows = policyReads(policy, "flows") || policyReads(policy, "findings");
+  return { settings, tools, policy, learns: calibrate.learn, rules, mayHalt, judgesFlows, resolvePath };
 }

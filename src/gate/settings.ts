@@ -1,9 +1,8 @@
 import { z } from "zod";
 import { oneOrMore } from "../base/cel/settings.ts";
 import { otlpHttpExporter } from "../io/exporters/otlp/http.ts";
-import { timerDuration } from "../platform/net/settings.ts";
 import { headerSettings } from "../sdk/settings/headers.ts";
-import { byteSize, duration, Secret } from "../sdk/settings/values.ts";
+import { byteSize, duration, Secret, timerDuration } from "../sdk/settings/values.ts";
 
 const positive = duration.refine((ms) => ms > 0, "expected a duration above 0s");
 const retries = z.int().min(0);

@@ -1,11 +1,15 @@
 // The config as JSON Schema, for editors. It comes from the same definitions that the loader uses.
 import { z } from "zod";
+import { isJsonObject } from "../../base/json/json.ts";
 import { SECTIONS, type Definitions, type Registry, type Section } from "../../engine/config/config.ts";
 import { deliverySettings } from "../../engine/config/delivery.ts";
 import { pipelineSection, serviceSettings } from "../../engine/config/service.ts";
-import { OWN_SECTIONS } from "./own-sections.ts";
+import type { Schema } from "../../engine/config/settings.ts";
+import { gateSettings } from "../../gate/settings.ts";
+import { toolsSection } from "../../sdk/tools/contracts.ts";
 
-export type Schema = z.core.JSONSchema.JSONSchema;
+/** The top-level sections that the Collector does not have. */
+export const OWN_SECTIONS = { tools: toolsSection, gate: gateSettings };
 
 export const schemaOf = (type: z.ZodType): Schema => {
   const { $schema: _dialect, ...schema } = z.toJSONSchema(type, {
@@ -16,8 +20,7 @@ export const schemaOf = (type: z.ZodType): Schema => {
   return schema;
 };
 
-export const isSchema = (value: unknown): value is Schema =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
+export const isSchema = (value: unknown): value is Schema => isJsonObject(value);
 
 const REFERENCE = { $ref: "#/definitions/reference" };
 

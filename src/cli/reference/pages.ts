@@ -3,10 +3,10 @@ import type { z } from "zod";
 import { SECTIONS, type Definitions, type Registry, type Section } from "../../engine/config/config.ts";
 import { deliverySettings } from "../../engine/config/delivery.ts";
 import { pipelineSection, serviceSettings } from "../../engine/config/service.ts";
+import { membersOf, type Schema } from "../../engine/config/settings.ts";
 import type { AttributeSpec } from "../../sdk/attributes/attribute-spec.ts";
 import { TRUNCATION_ATTRIBUTES, RUNTIME_ATTRIBUTES } from "../../sdk/attributes/runtime.ts";
-import { configSchema, isSchema, schemaOf, type Schema } from "./json-schema.ts";
-import { OWN_SECTIONS } from "./own-sections.ts";
+import { configSchema, isSchema, OWN_SECTIONS, schemaOf } from "./json-schema.ts";
 
 const NOTICE = "Generated from the definitions by `npm run docs`. Do not edit it.";
 const MIN_ROWS_LISTED_ONCE = 8;
@@ -19,8 +19,6 @@ function table(head: readonly string[], rows: readonly string[][]): string {
     `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
   return [line(head), `|${"---|".repeat(head.length)}`, ...rows.map(line)].join("\n");
 }
-
-const membersOf = (schema: Schema): Schema[] => (schema.anyOf ?? schema.oneOf)?.flatMap(membersOf) ?? [schema];
 
 function typeName(schema: Schema): string {
   if (schema.title) return schema.title;

@@ -1,7 +1,6 @@
 import { z } from "zod";
-import { timerDuration } from "../../platform/net/settings.ts";
 import { headerSettings } from "../../sdk/settings/headers.ts";
-import { duration, secret } from "../../sdk/settings/values.ts";
+import { duration, secret, timerDuration } from "../../sdk/settings/values.ts";
 
 function isWebUrl(text: string): boolean {
   const url = URL.parse(text);

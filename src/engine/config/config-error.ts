@@ -4,7 +4,7 @@ import type { Problem } from "../../sdk/components/definition.ts";
 
 export type Path = Problem["path"];
 
-export interface LocatedProblem extends Problem {
+interface LocatedProblem extends Problem {
   readonly line: number | undefined;
 }
 
@@ -14,13 +14,12 @@ export function describeProblem(file: string, { line, path, problem, fix }: Loca
   return printable(`${where}: ${problem.replace(/\.$/, "")}. ${fix}`.trimEnd(), 2000);
 }
 
+/** Lists every problem, in the order of the file. */
 export class ConfigError extends UserError {
   override readonly name = "ConfigError";
-  readonly problems: readonly LocatedProblem[];
 
   constructor(file: string, problems: readonly LocatedProblem[]) {
     const ordered = problems.toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0));
     super(ordered.map((problem) => describeProblem(file, problem)).join("\n"));
-    this.problems = ordered;
   }
 }

@@ -47,9 +47,13 @@ export interface PipelineConfig {
   readonly exporters: readonly string[];
 }
 
-/** A config that passed every check. It holds only the components that are in use. */
-export interface Config extends Components {
+/** The pipelines, and the components that they name. */
+export interface PipelineGraph extends Components {
   readonly pipelines: readonly PipelineConfig[];
+}
+
+/** A config that passed every check. It holds only the components that are in use. */
+export interface Config extends PipelineGraph {
   readonly delivery: ReadonlyMap<string, DeliverySettings>;
   /** The exporters that `--export` added, in the order given. */
   readonly exportIds: readonly string[];

@@ -1,7 +1,5 @@
 import { z } from "zod";
-import { byteSize, duration, refused } from "../../sdk/settings/values.ts";
-
-const KEPT_FOR_COLLECTOR = "Accepted so that a Collector config loads.";
+import { anyMap, byteSize, duration, ignored, refused } from "../../sdk/settings/values.ts";
 
 const sendingQueue = z.strictObject({
   max_size: byteSize
@@ -16,13 +14,10 @@ const sendingQueue = z.strictObject({
   queue_size: z.int().positive().optional().describe("A second limit on what waits, in the unit of `sizer`."),
   sizer: z.enum(["requests", "items", "bytes"]).default("requests").describe("The unit of `queue_size`."),
   num_consumers: z.int().min(1).max(256).default(4).describe("Requests in flight while the destination is healthy."),
-  enabled: z.boolean().optional().describe(`${KEPT_FOR_COLLECTOR} There is always a queue.`),
-  block_on_overflow: z.boolean().optional().describe(`${KEPT_FOR_COLLECTOR} A full queue gives a retryable refusal.`),
-  wait_for_result: z
-    .boolean()
-    .optional()
-    .describe(`${KEPT_FOR_COLLECTOR} A sender is answered once its data is stored.`),
-  batch: z.record(z.string(), z.unknown()).optional().describe(`${KEPT_FOR_COLLECTOR} Batches are cut by bytes.`),
+  enabled: ignored(z.boolean(), "there is always a queue"),
+  block_on_overflow: ignored(z.boolean(), "a full queue gives a retryable refusal"),
+  wait_for_result: ignored(z.boolean(), "a sender is answered once its data is stored"),
+  batch: ignored(anyMap, "batches are cut by bytes"),
   storage: refused("Queues are on disk already, in the folder that --state-dir names. Remove it."),
 });
 

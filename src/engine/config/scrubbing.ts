@@ -1,18 +1,18 @@
 // Follows data from each receiver, through connectors, for as long as no stage has scrubbed it.
 import type { Problem } from "../../sdk/components/definition.ts";
-import type { Components, PipelineConfig } from "./config.ts";
-import { feeds, pipelinePath } from "./wiring.ts";
+import type { PipelineConfig, PipelineGraph } from "./config.ts";
+import { feedsContent, pipelinePath } from "./wiring.ts";
 
-interface Findings {
-  /** Pipelines that export such data. */
+interface ScrubbingProblems {
+  /** Pipelines that export data which no stage has scrubbed. */
   readonly unscrubbed: Problem[];
   /** Stages that would keep a later one from recognizing a secret. */
   readonly hidingSecrets: Problem[];
 }
 
-export function checkScrubbing(pipelines: readonly PipelineConfig[], components: Components): Findings {
-  const { processors, connectors, exporters } = components;
-  const findings: Findings = { unscrubbed: [], hidingSecrets: [] };
+export function checkScrubbing(graph: PipelineGraph): ScrubbingProblems {
+  const { pipelines, processors, connectors, exporters } = graph;
+  const found: ScrubbingProblems = { unscrubbed: [], hidingSecrets: [] };
   const getsContent = (id: string): boolean => {
     const { definition, settings } = exporters.get(id) ?? {};
     return !connectors.has(id) && !(settings && definition?.carriesNoContent?.(settings));
@@ -28,20 +28,17 @@ export function checkScrubbing(pipelines: readonly PipelineConfig[], components:
       const { definition, settings } = processors.get(id) ?? {};
       if (definition?.scrubs) {
         const problem = "it copies values before they are scrubbed, and a secret's copy or part may not be recognized";
-        if (copier) findings.hidingSecrets.push({ path: ["processors", copier], problem, fix });
+        if (copier) found.hidingSecrets.push({ path: ["processors", copier], problem, fix });
         return;
       }
       if (settings && definition?.copiesValues?.(settings)) copier ??= id;
     }
     const exposed = pipeline.exporters.filter(getsContent).join(", ");
     const problem = `no stage scrubs the ${pipeline.signal} that go to ${exposed}, so any secret in them leaves`;
-    if (exposed) findings.unscrubbed.push({ path: pipelinePath(pipeline.id), problem, fix });
-    const onward = pipeline.exporters.filter((id) => !connectors.get(id)?.definition.carriesNoContent);
-    for (const to of pipelines) {
-      if (onward.some((id) => feeds(pipeline, to, id, components))) follow(entry, to, followed, copier);
-    }
+    if (exposed) found.unscrubbed.push({ path: pipelinePath(pipeline.id), problem, fix });
+    for (const to of pipelines) if (feedsContent(pipeline, to, graph)) follow(entry, to, followed, copier);
   }
 
   for (const entry of pipelines) if (entry.receivers.some((id) => !connectors.has(id))) follow(entry, entry, new Set());
-  return findings;
+  return found;
 }

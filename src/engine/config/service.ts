@@ -1,9 +1,7 @@
 import { z } from "zod";
-import { ignored } from "../../platform/net/settings.ts";
-import { byteSize, duration, refused, wordInAnyCase } from "../../sdk/settings/values.ts";
+import { anyMap, byteSize, duration, ignored, refused, wordInAnyCase } from "../../sdk/settings/values.ts";
 
 const ids = z.array(z.string());
-const anyMap = z.record(z.string(), z.unknown());
 const namingStyle = ignored(z.boolean(), "names have no suffixes");
 const logStyle = ignored(z.boolean(), "log lines have one style");
 const standardError = z.array(z.literal("stderr")).optional().describe("Only `[stderr]`.");

@@ -3,30 +3,23 @@ import { SIGNALS } from "../../base/model/batch.ts";
 import { suggest } from "../../base/text/suggest.ts";
 import type { Problem } from "../../sdk/components/definition.ts";
 import { ID, type Sections } from "./components.ts";
-import { typeOf, type Components, type PipelineConfig, type Section } from "./config.ts";
+import type { Path } from "./config-error.ts";
+import { typeOf, type Components, type PipelineConfig, type PipelineGraph, type Section } from "./config.ts";
 import { pipelineSection } from "./service.ts";
 import type { SettingsReader } from "./settings.ts";
 
-export const pipelinePath = (id: string, ...rest: (string | number)[]): Problem["path"] => [
-  "service",
-  "pipelines",
-  id,
-  ...rest,
-];
+export const pipelinePath = (id: string, ...rest: Path): Path => ["service", "pipelines", id, ...rest];
 
 export function readPipelines(written: Record<string, unknown>, reader: SettingsReader): PipelineConfig[] {
   return Object.entries(written).flatMap(([id, value]) => {
     const signal = SIGNALS.find((known) => known === typeOf(id));
     if (!signal || !ID.test(id)) {
+      const problem = signal ? "this is not a pipeline id" : "unsupported pipeline type";
       const fix =
         typeOf(id) === "profiles"
           ? "Keep this pipeline in a Collector: spanward does not carry profiles."
           : "Name it traces, logs or metrics, with an optional /name that has no spaces.";
-      reader.problems.push({
-        path: pipelinePath(id),
-        problem: signal ? "this is not a pipeline id" : "unsupported pipeline type",
-        fix,
-      });
+      reader.problems.push({ path: pipelinePath(id), problem, fix });
     }
     const lists = reader.read(pipelineSection, value, pipelinePath(id));
     return signal && lists ? [{ id, signal, ...lists }] : [];
@@ -34,10 +27,10 @@ export function readPipelines(written: Record<string, unknown>, reader: Settings
 }
 
 /** Whether the service lists a component. */
-export type Usage = (section: Section, id: string) => boolean;
+export type IsInUse = (section: Section, id: string) => boolean;
 
-export function usageIn(pipelines: readonly PipelineConfig[], extensions: readonly string[]): Usage {
-  const isInUse: Usage = (section, id) => {
+export function usageIn(pipelines: readonly PipelineConfig[], extensions: readonly string[]): IsInUse {
+  const isInUse: IsInUse = (section, id) => {
     if (section === "extensions") return extensions.includes(id);
     if (section === "connectors") return isInUse("exporters", id) || isInUse("receivers", id);
     return pipelines.some((pipeline) => pipeline[section].includes(id));
@@ -45,12 +38,8 @@ export function usageIn(pipelines: readonly PipelineConfig[], extensions: readon
   return isInUse;
 }
 
-export function checkListed(
-  ids: readonly string[],
-  path: Problem["path"],
-  sections: Sections,
-  where: Section[],
-): Problem[] {
+/** Checks that each id is listed once, and is defined in one of the sections `where`. */
+export function checkListed(ids: readonly string[], path: Path, sections: Sections, where: Section[]): Problem[] {
   const defined = where.flatMap((section) => Object.keys(sections[section]));
   return ids.flatMap((id, index) => {
     const at = [...path, index];
@@ -62,20 +51,16 @@ export function checkListed(
   });
 }
 
-export function checkWiring(
-  pipelines: readonly PipelineConfig[],
-  sections: Sections,
-  components: Components,
-): Problem[] {
+export function checkWiring(graph: PipelineGraph, sections: Sections): Problem[] {
   const problems: Problem[] = [];
-  for (const pipeline of pipelines) {
+  for (const pipeline of graph.pipelines) {
     for (const section of ["receivers", "processors", "exporters"] as const) {
       const path = pipelinePath(pipeline.id, section);
       const where: Section[] = section === "processors" ? [section] : [section, "connectors"];
       problems.push(...checkListed(pipeline[section], path, sections, where));
       pipeline[section].forEach((id, index) => {
-        const connector = section === "processors" ? undefined : components.connectors.get(id)?.definition;
-        const component = components[section].get(id);
+        const connector = section === "processors" ? undefined : graph.connectors.get(id)?.definition;
+        const component = graph[section].get(id);
         const definition = connector ?? component?.definition;
         const signals = connector && section === "receivers" ? connector.produces : definition?.signals;
         let fix: string | undefined;
@@ -86,12 +71,12 @@ export function checkWiring(
       });
     }
   }
-  for (const id of components.connectors.keys()) {
+  for (const id of graph.connectors.keys()) {
     if (id in sections.receivers || id in sections.exporters) {
       problems.push({ path: ["connectors", id], problem: "a receiver or exporter has this id", fix: "Rename one." });
     }
   }
-  return [...problems, ...checkConnectorEnds(pipelines, components)];
+  return [...problems, ...checkConnectorEnds(graph)];
 }
 
 /** Whether data that `from` hands to a connector reaches `to`. */
@@ -101,27 +86,31 @@ export function feeds(from: PipelineConfig, to: PipelineConfig, connectorId: str
   return connector.definition.produces !== undefined || from.signal === to.signal;
 }
 
+/** Whether `from` feeds `to` through any connector that passes on a sender's content. */
+export const feedsContent = (from: PipelineConfig, to: PipelineConfig, components: Components): boolean =>
+  from.exporters.some(
+    (id) => feeds(from, to, id, components) && !components.connectors.get(id)!.definition.carriesNoContent,
+  );
+
 /** These pipelines, and every one that they feed. */
-export function reachedFrom(
-  starts: readonly PipelineConfig[],
-  config: Components & { readonly pipelines: readonly PipelineConfig[] },
-): PipelineConfig[] {
+export function reachedFrom(starts: readonly PipelineConfig[], graph: PipelineGraph): PipelineConfig[] {
   const reached = new Set(starts);
   for (const from of reached) {
-    for (const to of config.pipelines) if (from.exporters.some((id) => feeds(from, to, id, config))) reached.add(to);
+    for (const to of graph.pipelines) if (from.exporters.some((id) => feeds(from, to, id, graph))) reached.add(to);
   }
   return [...reached];
 }
 
-function checkConnectorEnds(pipelines: readonly PipelineConfig[], components: Components): Problem[] {
+function checkConnectorEnds(graph: PipelineGraph): Problem[] {
+  const { pipelines } = graph;
   const problems: Problem[] = [];
   for (const pipeline of pipelines) {
-    for (const id of components.connectors.keys()) {
-      if (pipeline.exporters.includes(id) && !pipelines.some((to) => feeds(pipeline, to, id, components))) {
+    for (const id of graph.connectors.keys()) {
+      if (pipeline.exporters.includes(id) && !pipelines.some((to) => feeds(pipeline, to, id, graph))) {
         const fix = "List it under the receivers of another pipeline.";
         problems.push({ path: pipelinePath(pipeline.id, "exporters"), problem: `nothing receives from "${id}"`, fix });
       }
-      if (pipeline.receivers.includes(id) && !pipelines.some((from) => feeds(from, pipeline, id, components))) {
+      if (pipeline.receivers.includes(id) && !pipelines.some((from) => feeds(from, pipeline, id, graph))) {
         const fix = "List it under the exporters of another pipeline.";
         problems.push({ path: pipelinePath(pipeline.id, "receivers"), problem: `nothing exports to "${id}"`, fix });
       }

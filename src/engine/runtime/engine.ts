@@ -43,6 +43,7 @@ export function contextFor(id: string, { config, state, logger, metrics, clock }
     logger: loggerFor(id, logger),
     clock,
     key: state.key,
+    keys: state.keys,
     tools: config.tools,
     stateDir: state.dir,
     resolvePath: config.resolvePath,
@@ -72,7 +73,7 @@ export class Engine {
     if (written.length > 0) written.push(...RUNTIME_ATTRIBUTES);
     this.#removeForgeries = forgeryRemover(written);
 
-    const upstream = upstreamOf(config.pipelines, config);
+    const upstream = upstreamOf(config);
     for (const described of config.pipelines) {
       const pipeline = new Pipeline(described.id, described.signal);
       this.#addStages(pipeline, described, upstream.get(described.id)!.all, written);
@@ -123,7 +124,7 @@ export class Engine {
   }
 
   #addStages(pipeline: Pipeline, described: PipelineConfig, before: Set<string>, written: AttributeSpec[]): void {
-    const { config, journal, clock, observe, state, isOffline = false } = this.#surroundings;
+    const { config, journal, clock, observe, isOffline = false } = this.#surroundings;
     const passed = new Set(before);
     let isHeld = described.receivers.every((id) => config.connectors.has(id)) && before.size > 0;
     for (const id of described.processors) {
@@ -134,7 +135,6 @@ export class Engine {
         upstream: new Set(passed),
         writtenAttributes: written,
         knownAttributes: config.knownAttributes,
-        keys: state.keys,
         isOffline,
         observe,
       });

@@ -51,7 +51,7 @@ export class Service {
     this.queues = new Queues(journal);
     const extension = (id: string): Extension | undefined => this.#extensions.get(id);
     for (const { id, definition, settings } of config.extensions.values()) {
-      const context = { ...contextFor(id, surroundings), keys: surroundings.state.keys, status: () => this.status() };
+      const context = { ...contextFor(id, surroundings), status: () => this.status() };
       this.#extensions.set(id, definition.create(settings, context));
     }
     // In memory, one dead destination must not take the room of the others.
@@ -60,7 +60,7 @@ export class Service {
     const traces = config.pipelines.filter(({ signal }) => signal === "traces");
     const fedByTraces = reachedFrom(traces, config).filter(({ signal }) => signal !== "traces");
     for (const { id, definition, settings } of config.exporters.values()) {
-      const context = { ...contextFor(id, surroundings), keys: surroundings.state.keys, extension };
+      const context = { ...contextFor(id, surroundings), extension };
       const exporter = definition.create(settings, context);
       const { logger, clock } = context;
       const policyFor = (signal: Signal) =>

@@ -6,9 +6,7 @@ import { runLines } from "../../judge/verdicts/run-line.ts";
 import { ITEM_NAMES } from "../../platform/telemetry/metrics.ts";
 import { writeOrSkip } from "../../platform/telemetry/output.ts";
 import { defineExporter } from "../../sdk/components/exporter.ts";
-import { wordInAnyCase } from "../../sdk/settings/values.ts";
-
-const IGNORED = "Accepted so that a Collector config loads. It has no effect.";
+import { ignored, wordInAnyCase } from "../../sdk/settings/values.ts";
 
 function itemLine(item: Item): string {
   if ("points" in item) return `metric ${item.name} (${item.points.length} points)`;
@@ -44,13 +42,13 @@ export const debugExporter = defineExporter({
     verbosity: wordInAnyCase(["basic", "normal", "detailed", "runs"])
       .default("basic")
       .describe("A line per batch, a line per item, whole OTLP/JSON, or a line per run with its verdict."),
-    sampling_initial: z.int().optional().describe(IGNORED),
-    sampling_thereafter: z.int().optional().describe(IGNORED),
+    sampling_initial: ignored(z.int(), "lines are not sampled"),
+    sampling_thereafter: ignored(z.int(), "lines are not sampled"),
     output_paths: z
       .array(z.literal("stdout"))
       .optional()
       .describe("Only `[stdout]`. The `file` exporter writes files."),
-    use_internal_logger: z.boolean().optional().describe(IGNORED),
+    use_internal_logger: ignored(z.boolean(), "it prints apart from the log"),
   }),
   carriesNoContent: ({ verbosity }) => verbosity === "basic",
   create: ({ verbosity }) => ({

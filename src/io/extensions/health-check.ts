@@ -3,10 +3,9 @@ import https from "node:https";
 import { z } from "zod";
 import { listenAddress } from "../../platform/net/address.ts";
 import { listen, type Listener } from "../../platform/net/listen.ts";
-import { ignored } from "../../platform/net/settings.ts";
 import { checkTls, secureServer, serverTls } from "../../platform/net/tls.ts";
 import { defineExtension } from "../../sdk/components/extension.ts";
-import { duration } from "../../sdk/settings/values.ts";
+import { duration, ignored } from "../../sdk/settings/values.ts";
 
 const QUEUED = "a failing destination is queued for, and a restart would not help it";
 const TIMEOUTS = { headersTimeout: 10_000, requestTimeout: 10_000 };

@@ -1,15 +1,13 @@
 import { z } from "zod";
 import { RE2_FIX, re2Finder } from "../../base/text/re2.ts";
 import { parseAddress, type Address } from "../../platform/net/address.ts";
-import { ignored, timerDuration } from "../../platform/net/settings.ts";
 import { clientTls } from "../../platform/net/tls.ts";
-import { byteSize, checkedBy, parsedBy, secret } from "../../sdk/settings/values.ts";
+import { anyMap, byteSize, checkedBy, ignored, parsedBy, secret, timerDuration } from "../../sdk/settings/values.ts";
 
 const DEFAULT_TOPICS = { traces: "otlp_spans", logs: "otlp_logs", metrics: "otlp_metrics" };
 const TOPIC_NAME = /^[\w.-]{1,249}$/;
 const TOPIC_FIX = "this is not a topic name. Use up to 249 letters, digits, dots, hyphens and underscores.";
 
-const anyMap = z.record(z.string(), z.unknown());
 const interval = timerDuration.refine((ms) => ms > 0, "it cannot be zero. Give a duration such as 1s.");
 const requestBytes = byteSize.refine((bytes) => bytes <= 2 ** 26, "too large. Use at most 64MiB.");
 const encoding = z.enum(["otlp_proto", "otlp_json"]).default("otlp_proto").describe("How a record holds its data.");

@@ -1,7 +1,6 @@
 import { unescape } from "node:querystring";
+import type { Environment } from "../../base/util/environment.ts";
 import { inSubnet, isLoopback, parseAddress, type Address } from "./address.ts";
-
-type Environment = Record<string, string | undefined>;
 
 function exempts(entry: string, target: Address): boolean {
   if (entry === "*") return true;

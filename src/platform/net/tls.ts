@@ -6,8 +6,7 @@ import { z } from "zod";
 import { errorCode, UserError } from "../../base/util/errors.ts";
 import type { Context } from "../../sdk/components/context.ts";
 import type { Problem } from "../../sdk/components/definition.ts";
-import { secret } from "../../sdk/settings/values.ts";
-import { ignored, timerDuration } from "./settings.ts";
+import { ignored, secret, timerDuration } from "../../sdk/settings/values.ts";
 
 const HANDSHAKE_TIMEOUT_MS = 10_000;
 const CLIENT_CA_RELOAD_MS = 10_000;

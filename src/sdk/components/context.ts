@@ -35,6 +35,8 @@ export interface Context {
   readonly logger: Logger;
   readonly clock: Clock;
   readonly key: MasterKey;
+  /** For opening stored data: `key`, then any that it has replaced. */
+  readonly keys: readonly MasterKey[];
   readonly tools: ToolContracts;
   /** The private state folder. A component that stores data takes a folder of its own inside it. */
   readonly stateDir: string;
@@ -53,8 +55,6 @@ export interface StageContext extends Context {
   readonly writtenAttributes: readonly AttributeSpec[];
   /** Every attribute that spanward defines, whether its writer is in use or not. */
   readonly knownAttributes: readonly AttributeSpec[];
-  /** For opening stored data: `key`, then any that it has replaced. */
-  readonly keys: readonly MasterKey[];
   /** It runs on captures, so it must neither read nor change what the state folder has learned. */
   readonly isOffline: boolean;
   /** Set only under `spanward explain`. */

@@ -2,7 +2,7 @@ import type { z } from "zod";
 import type { Signal } from "../../base/model/batch.ts";
 import type { ToolContracts } from "../tools/contracts.ts";
 
-export type Kind = "receiver" | "processor" | "exporter" | "connector" | "extension";
+export type ComponentKind = "receiver" | "processor" | "exporter" | "connector" | "extension";
 
 export interface Problem {
   /** Inside the component's own settings. */
@@ -12,9 +12,13 @@ export interface Problem {
   readonly fix: string;
 }
 
+/** Moves the problems of a nested block to where that block sits. */
+export const under = (path: Problem["path"], problems: readonly Problem[]): Problem[] =>
+  problems.map((problem) => ({ ...problem, path: [...path, ...problem.path] }));
+
 /** The rest of the config, for checks that look beyond one component. */
 export interface ConfigView {
-  readonly inUse: readonly { kind: Kind; id: string; type: string; config: unknown }[];
+  readonly inUse: readonly { kind: ComponentKind; id: string; type: string; config: unknown }[];
   readonly tools: ToolContracts;
   resolvePath(path: string): string;
 }

@@ -1,4 +1,3 @@
-import type { MasterKey } from "../../base/keys/key.ts";
 import type { Batch, Signal } from "../../base/model/batch.ts";
 import type { Receipt } from "../../base/otlp/request.ts";
 import { errorCode } from "../../base/util/errors.ts";
@@ -53,8 +52,6 @@ export interface Exporter extends Lifecycle {
 }
 
 export interface ExporterContext extends Context {
-  /** For opening stored data: `key`, then any that it has replaced. */
-  readonly keys: readonly MasterKey[];
   extension(id: string): Extension | undefined;
 }
 

@@ -1,4 +1,3 @@
-import type { MasterKey } from "../../base/keys/key.ts";
 import type { Span } from "../../base/model/span.ts";
 import type { Context } from "./context.ts";
 import type { Definition, Lifecycle, Listening } from "./definition.ts";
@@ -37,8 +36,6 @@ export interface ServiceStatus {
 }
 
 export interface ExtensionContext extends Context {
-  /** For opening stored data: `key`, then any that it has replaced. */
-  readonly keys: readonly MasterKey[];
   status(): ServiceStatus;
 }
 

@@ -37,6 +37,14 @@ export const duration = z
   .transform(parsedBy(parseDuration, DURATION_FIX))
   .meta({ title: "duration" });
 
+// Node fires a longer timer at once.
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** A duration that is fit for a timer: whole milliseconds, where 0 means never. */
+export const timerDuration = duration
+  .transform((ms) => Math.min(Math.ceil(ms), LONGEST_TIMER_MS))
+  .meta({ title: "duration" });
+
 const UNIT_BYTES: Record<string, number> = {
   b: 1,
   kb: 1e3,
@@ -62,6 +70,12 @@ export const byteSize = z
 /** One of these lower-case words, written in any letter case. */
 export const wordInAnyCase = <const Words extends readonly string[]>(words: Words) =>
   z.preprocess((written) => (typeof written === "string" ? written.toLowerCase() : written), z.enum(words));
+
+export const anyMap = z.record(z.string(), z.unknown());
+
+/** A key of the Collector's that changes nothing here, so that its configs run unchanged. */
+export const ignored = <Schema extends z.ZodType>(schema: Schema, why: string) =>
+  schema.optional().describe(`Accepted and ignored: ${why}.`);
 
 /** A key of the Collector's that we lack, with what to do about it. The reference leaves it out. */
 export const refused = (fix: string) => z.never({ error: `unsupported key. ${fix}` }).optional();

@@ -1,9 +1,8 @@
 import { z } from "zod";
 import { encodeJson } from "../../../base/otlp/codec.ts";
 import { errorCode, UserError } from "../../../base/util/errors.ts";
-import { ignored } from "../../../platform/net/settings.ts";
 import { defineExporter, ExportError, type ExportRequest } from "../../../sdk/components/exporter.ts";
-import { duration } from "../../../sdk/settings/values.ts";
+import { duration, ignored } from "../../../sdk/settings/values.ts";
 import { OutputFile, withLength } from "./output-file.ts";
 
 const config = z.strictObject({

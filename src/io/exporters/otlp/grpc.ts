@@ -1,9 +1,8 @@
 import { z } from "zod";
 import { parseAddress } from "../../../platform/net/address.ts";
-import { ignored, timerDuration } from "../../../platform/net/settings.ts";
 import { defineExporter } from "../../../sdk/components/exporter.ts";
 import { headerValue } from "../../../sdk/settings/headers.ts";
-import { parsedBy } from "../../../sdk/settings/values.ts";
+import { ignored, parsedBy, timerDuration } from "../../../sdk/settings/values.ts";
 import { checkDestination, connectingExporter, destinationSettings } from "./destination.ts";
 import { confirmingNotFound } from "./not-found.ts";
 

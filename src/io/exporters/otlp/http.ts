@@ -1,10 +1,9 @@
 import { z } from "zod";
 import { SIGNALS } from "../../../base/model/batch.ts";
 import { addressOfUrl, type Address } from "../../../platform/net/address.ts";
-import { ignored, timerDuration } from "../../../platform/net/settings.ts";
 import type { ConfigView, Problem } from "../../../sdk/components/definition.ts";
 import { defineExporter } from "../../../sdk/components/exporter.ts";
-import { Secret } from "../../../sdk/settings/values.ts";
+import { ignored, Secret, timerDuration } from "../../../sdk/settings/values.ts";
 import { checkDestination, connectingExporter, destinationSettings } from "./destination.ts";
 import { confirmingNotFound } from "./not-found.ts";
 

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { listenAddress } from "../../../platform/net/address.ts";
-import { authSettings, bufferSizes, ignored, timerDuration } from "../../../platform/net/settings.ts";
+import { authSettings, bufferSizes } from "../../../platform/net/settings.ts";
 import { serverTls } from "../../../platform/net/tls.ts";
 import { headerSettings } from "../../../sdk/settings/headers.ts";
-import { byteSize } from "../../../sdk/settings/values.ts";
+import { byteSize, ignored, timerDuration } from "../../../sdk/settings/values.ts";
 
 const NO_DIALING = "a receiver opens no connection";
 

@@ -1,5 +1,6 @@
-import { checkAuth, under } from "../../../platform/net/settings.ts";
+import { checkAuth } from "../../../platform/net/settings.ts";
 import { checkTls } from "../../../platform/net/tls.ts";
+import { under } from "../../../sdk/components/definition.ts";
 import { defineReceiver } from "../../../sdk/components/receiver.ts";
 import { otlpReceiverConfig } from "./config.ts";
 import { serveHttp } from "./http.ts";
