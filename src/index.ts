@@ -3,7 +3,7 @@ export { z } from "zod";
 export type { AttributeSpec } from "./sdk/attributes/attribute-spec.ts";
 export type { StageContext } from "./sdk/components/context.ts";
 export { defineProcessor, type ProcessorDefinition, type Stage } from "./sdk/components/processor.ts";
-export { createGate, GateRefusal, type ToolGate, type ToolGateOptions, type WrapOptions } from "./gate/wrap.ts";
+export { createGate, GateRefusal, type ToolGate, type ToolGateOptions, type WrapOptions } from "./gate/create-gate.ts";
 export type { Attributes, Resource, Scope, Value } from "./base/model/common.ts";
 export type { LogRecord } from "./base/model/log.ts";
 export type { DataPoint, Metric } from "./base/model/metric.ts";

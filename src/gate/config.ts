@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { isJsonObject, type Json, type JsonObject } from "../base/json/json.ts";
+import { globMatcher } from "../base/text/glob.ts";
 import { suggest } from "../base/text/suggest.ts";
 import type { Environment } from "../base/util/environment.ts";
 import { ConfigFile, readConfigFile } from "../engine/config/config-file.ts";
@@ -17,7 +18,9 @@ export interface GateConfig {
   /** The `learn` setting of `calibrate`. */
   readonly learns: boolean;
   readonly rules: CallRules;
-  /** It has contracts or block rules of the user's, who therefore counts on halts. */
+  isDenied(tool: string): boolean;
+  isAllowed(tool: string): boolean;
+  /** The user wrote contracts or block rules, and so counts on halts. */
   readonly mayHalt: boolean;
   /** A rule that gives results their tier reads `flows` or `findings`. */
   readonly judgesFlows: boolean;
@@ -26,7 +29,17 @@ export interface GateConfig {
 
 const mapOf = (value: unknown): JsonObject => (isJsonObject(value) ? value : {});
 
-/** Verifiers run in the collector, and may need its credentials. */
+function toolLists({ allow, deny }: GateSettings): Pick<GateConfig, "isDenied" | "isAllowed"> {
+  // Some servers ignore the case of a tool's name.
+  const denied = deny.map((pattern) => globMatcher(pattern.toLowerCase()));
+  const allowed = (allow ?? ["*"]).map(globMatcher);
+  return {
+    isDenied: (tool) => denied.some((matches) => matches(tool.toLowerCase())),
+    isAllowed: (tool) => allowed.some((matches) => matches(tool)),
+  };
+}
+
+/** Verifiers run only in the collector, and may name variables that only it has. */
 function withoutVerifiers(tools: Json | undefined): unknown {
   if (!isJsonObject(tools)) return tools;
   const entries = Object.entries(tools).map(([name, contract]) => [
@@ -74,5 +87,6 @@ export function loadGateConfig(file: string | undefined, env: Environment): Gate
   const hasBlockRules = Object.keys(mapOf(mapOf(root.processors)[id])).some((key) => key.startsWith("block"));
   const mayHalt = tools.entries.size > 0 || hasBlockRules || settings.enforce === "all";
   const judgesFlows = policyReads(policy, "flows") || policyReads(policy, "findings");
-  return { settings, tools, policy, learns: calibrate.learn, rules, mayHalt, judgesFlows, resolvePath };
+  const lists = toolLists(settings);
+  return { settings, tools, policy, learns: calibrate.learn, rules, ...lists, mayHalt, judgesFlows, resolvePath };
 }

@@ -1,13 +1,12 @@
-// A server may quote a credential that it was given, and no rule knows an opaque one by its shape.
+// Masks the credentials that a server was given. It may quote one, and the scrubber cannot recognize an opaque token.
 import { unescape } from "node:querystring";
-import type { Origin } from "./proposal.ts";
 
-/** Headers, query parameters and variables that hold one. */
+/** The names of headers, query parameters and variables that hold a credential. */
 const CREDENTIAL_NAME = /(?:authorization|cookie|token|secret|password|(?:api|access|secret)[-_]?key)$/i;
-/** A shorter one would match ordinary words and numbers. */
+/** A shorter credential would match ordinary words and numbers. */
 const MIN_LENGTH = 8;
 
-/** How a server's encoder may write one: as it is, in a URL, and as the JSON of PHP and of .NET. */
+/** How a server's encoder may write a credential: as it is, in a URL, and as the JSON of PHP and of .NET. */
 const SPELLINGS: ((secret: string) => string)[] = [
   (secret) => secret,
   encodeURIComponent,
@@ -17,7 +16,7 @@ const SPELLINGS: ((secret: string) => string)[] = [
 
 const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
 
-/** Digits may stand in a JSON number, which must stay one. */
+/** A secret of digits may be part of a JSON number, so it is masked with digits to keep the JSON valid. */
 const maskOf = (secret: string): string =>
   /^-?\d+(?:\.\d+)?$/.test(secret) ? secret.replace(/\d/g, "9") : "[credential]";
 
@@ -27,12 +26,6 @@ const unquoted = (value: string): string => value.replace(/^(["'])(.*)\1$/s, "$2
 export function credentialsIn(named: Iterable<[name: string, value: string | string[] | undefined]>): string[] {
   return [...named].flatMap(([name, value = []]) => (CREDENTIAL_NAME.test(name) ? value : []));
 }
-
-export const credentialsFrom = ({
-  credential,
-  otherCredentials = [],
-}: Omit<Origin, "connection">): readonly string[] =>
-  credential === undefined ? otherCredentials : [credential, ...otherCredentials];
 
 /** The secret parts of `Bearer TOKEN`, `Basic LOGIN`, `a=COOKIE; b=COOKIE` or a bare key. */
 function secretsOf(credential: string): string[] {

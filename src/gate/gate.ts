@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { keepOnDisk, newProfiles } from "../../processors/calibrate/profiles.ts";
 import { parseJson, stringifyJson, type Json } from "../base/json/json.ts";
+import type { MasterKey } from "../base/keys/key.ts";
 import type { StateFolder } from "../base/keys/state-folder.ts";
 import type { Attributes, Resource } from "../base/model/common.ts";
 import type { Span } from "../base/model/span.ts";
@@ -12,18 +13,17 @@ import { Scrubber } from "../privacy/secrets/scrubber.ts";
 import type { Clock, Logger } from "../sdk/components/context.ts";
 import type { GateConfig } from "./config.ts";
 import { credentialsIn, maskCredentials } from "./credentials.ts";
-import { errorOf, type Reply } from "./ending.ts";
-import { Flows } from "./flows.ts";
+import { errorOf, type Reply } from "./reply.ts";
+import { FlowMemory } from "./flows.ts";
 import { Judge } from "./judge.ts";
-import type { Origin } from "./proposal.ts";
 import { Repeats } from "./repeats.ts";
 import { RetryCaps } from "./retries.ts";
 import { Reviewer } from "./reviewer.ts";
-import type { Run } from "./runs.ts";
-import { listChecker } from "./screening.ts";
+import type { Caller, GateRun } from "./runs.ts";
 import { exporterFor, SpanSender } from "./span-sender.ts";
 import { gateResource, parseTraceparent, startSpan } from "./spans.ts";
-import { openGateState, probeGateFiles, type GateState } from "./state/state.ts";
+import type { Label, Opinion } from "./state/records.ts";
+import { EVIDENCE_MS, openGateState, probeGateFiles, type GateState } from "./state/state.ts";
 
 const SWEEP_MS = 60_000;
 const CLOSING_MS = 1000;
@@ -63,40 +63,27 @@ export class Gate {
   readonly state: GateState;
   readonly clock: Clock;
   readonly logger: Logger;
+  readonly key: MasterKey;
   readonly hash: (text: string) => string;
   readonly target: string;
-  readonly checkLists: ReturnType<typeof listChecker>;
-  readonly retries: RetryCaps;
+  readonly retries = new RetryCaps();
   readonly repeats: Repeats;
-  readonly flows: Flows;
+  readonly flows: FlowMemory;
   readonly judge: Judge;
   readonly reviewer: Reviewer | undefined;
-  /** All content that leaves the gate, other than between client and server, passes through this. */
-  readonly scrub: (text: string, credentials: readonly string[]) => string;
-  /** Words the command by which a person releases a run, or `--all`, in this gate's state. */
-  readonly releaseCommand: (what: string) => string;
+  readonly #options: GateOptions;
+  /** A stdio server inherits the gate's variables, and a wrapped function shares them. */
+  readonly #ownCredentials: string[];
   readonly #resource: Resource;
-  readonly #sender: SpanSender | undefined;
   readonly #sweeper = setInterval(() => this.state.sweep(), SWEEP_MS).unref();
-  readonly #background = new Set<Promise<void>>();
+  readonly #savingOpinions = new Set<Promise<void>>();
+  #sender: SpanSender | undefined;
+  #scrubber: Scrubber | undefined;
   #closeProfiles: (() => Promise<void>) | undefined;
 
   static async open(options: GateOptions): Promise<Gate> {
-    const { config, folder, env, logger, clock = preciseNow } = options;
-    const { tools, resolvePath } = config;
-    const exporter = exporterFor(config.settings, env, {
-      id: "gate",
-      logger,
-      clock,
-      tools,
-      resolvePath,
-      key: folder.key,
-      keys: folder.keys,
-      stateDir: folder.dir,
-      typesInUse: new Set(),
-      counter: () => () => {},
-      extension: () => undefined,
-    });
+    const { config, folder, logger, clock = preciseNow } = options;
+    const exporter = exporterFor(options, clock);
     const profiles = config.learns ? newProfiles(folder.key) : undefined;
     const isProbed = folder.dir !== "" && (await probeGateFiles(folder));
     const storage = { stateDir: folder.dir, keys: folder.keys, clock, logger, isProbed };
@@ -105,44 +92,28 @@ export class Gate {
       profiles && folder.dir ? keepOnDisk(profiles, "gate", storage) : undefined,
       exporter?.start?.(),
     ]);
-    const gate = new Gate({ ...options, clock }, state, exporter && new SpanSender(exporter, logger), profiles);
+    const gate = new Gate(options, clock, state, profiles);
+    gate.#sender = exporter && new SpanSender(exporter, logger);
     gate.#closeProfiles = closeProfiles;
     return gate;
   }
 
-  private constructor(
-    options: GateOptions & { clock: Clock },
-    state: GateState,
-    sender: SpanSender | undefined,
-    profiles: LearnedTools | undefined,
-  ) {
-    const { config, folder, env, logger, clock, target } = options;
-    const { settings, tools } = config;
-    const { hash } = folder.key;
-    let scrubber: Scrubber | undefined;
+  private constructor(options: GateOptions, clock: Clock, state: GateState, profiles: LearnedTools | undefined) {
+    const { config, folder, env } = options;
     this.config = config;
     this.state = state;
     this.clock = clock;
-    this.logger = logger;
-    this.hash = hash;
-    this.target = target;
-    // A stdio server inherits the gate's variables, and a wrapped function shares them.
-    const inherited = credentialsIn(Object.entries(env));
-    this.scrub = (text, credentials) =>
-      (scrubber ??= new Scrubber({ hash })).text(maskCredentials(text, [...credentials, ...inherited]));
-    const stateDir = options.isFolderNamed && folder.dir ? ` --state-dir ${shellWord(folder.dir)}` : "";
-    const withKey = env.SPANWARD_KEY ? ", with the gate's SPANWARD_KEY" : "";
-    const releaseCommand = (what: string): string => `\`spanward gate release ${what}${stateDir}\`${withKey}`;
-    this.releaseCommand = releaseCommand;
-    this.checkLists = listChecker(settings);
-    this.retries = new RetryCaps(settings, clock, hash);
-    this.repeats = new Repeats({ state, settings, clock, hash, target, releaseCommand });
-    const scrub = this.scrubJson.bind(this);
-    this.flows = new Flows({ state, clock, logger, hash, tools, scrub, releaseCommand, rememberMs: settings.remember });
-    this.judge = new Judge(config, state, clock, folder.key, profiles);
-    this.reviewer = settings.reviewer && new Reviewer(settings.reviewer, this.scrub, logger);
+    this.logger = options.logger;
+    this.key = folder.key;
+    this.hash = folder.key.hash;
+    this.target = options.target;
+    this.repeats = new Repeats(this);
+    this.flows = new FlowMemory(this);
+    this.judge = new Judge(this, profiles);
+    this.reviewer = config.settings.reviewer && new Reviewer(config.settings.reviewer);
+    this.#options = options;
+    this.#ownCredentials = credentialsIn(Object.entries(env));
     this.#resource = gateResource(env.OTEL_SERVICE_NAME || undefined);
-    this.#sender = sender;
     state.sweep();
   }
 
@@ -154,6 +125,19 @@ export class Gate {
     return this.config.settings.scrub_results && !this.config.settings.shadow;
   }
 
+  /** The command by which a person releases a run, or `--all`, in this gate's state. */
+  releaseCommand(what: string): string {
+    const { folder, isFolderNamed, env } = this.#options;
+    const stateDir = isFolderNamed && folder.dir ? ` --state-dir ${shellWord(folder.dir)}` : "";
+    return `\`spanward gate release ${what}${stateDir}\`${env.SPANWARD_KEY ? ", with the gate's SPANWARD_KEY" : ""}`;
+  }
+
+  /** All content that leaves the gate, other than between client and server, passes through this. */
+  scrub(text: string, credentials: readonly string[]): string {
+    this.#scrubber ??= new Scrubber({ hash: this.hash });
+    return this.#scrubber.text(maskCredentials(text, [...credentials, ...this.#ownCredentials]));
+  }
+
   /** Returns the same value if it holds no secret. */
   scrubJson(value: Json, credentials: readonly string[]): Json {
     const text = stringifyJson(value);
@@ -161,42 +145,43 @@ export class Gate {
     return scrubbed === text ? value : (parseJson(scrubbed) ?? scrubbed);
   }
 
-  runOf({ traceparent, connection }: Origin): Run {
+  runOf({ traceparent, connection }: Caller): GateRun {
     const traceId = parseTraceparent(traceparent)?.traceId;
     return traceId ? { traceId, flowId: traceId } : connection.run(this.clock(), this.config.settings.window);
   }
 
-  startSpan(origin: Origin, attributes: Attributes, startMs: number): { span: Span; run: Run } {
-    const [parent, run] = [parseTraceparent(origin.traceparent), this.runOf(origin)];
-    const span = startSpan(
-      this.#resource,
-      parent ?? { traceId: run.traceId, spanId: "", flags: 1 },
-      attributes,
-      startMs,
-    );
-    return { span, run };
+  startSpan(caller: Caller, attributes: Attributes, startMs: number): { span: Span; run: GateRun } {
+    const run = this.runOf(caller);
+    const parent = parseTraceparent(caller.traceparent) ?? { traceId: run.traceId, spanId: "", flags: 1 };
+    return { span: startSpan(this.#resource, parent, attributes, startMs), run };
   }
 
-  /** Exports an ended span, once its reply has moved on. */
+  /** Exports an ended span. Its content, where that is captured, is scrubbed only after the reply has moved on. */
   export(span: Span, reply: Reply | undefined, credentials: readonly string[], sent?: Json): void {
     if (!this.#sender) return;
-    if (!this.config.settings.capture_content) return this.#sender.add(span);
-    setImmediate(() => {
+    const { capture_content } = this.config.settings;
+    const add = (): void => {
       try {
-        this.#addContent(span, reply, credentials, sent);
+        if (capture_content) this.#addContent(span, reply, credentials, sent);
         this.#sender?.add(span);
       } catch (error) {
         this.logger.error("a span was dropped", { code: errorCode(error) });
       }
-    });
+    };
+    if (capture_content) setImmediate(add);
+    else add();
   }
 
-  /** Work that no call waits for. `close` gives it a moment. */
-  inBackground(work: Promise<void>): void {
-    const tracked = work
+  /** Stores the opinions on a call for the report, once all have come. No call waits for that. */
+  saveOpinions({ traceId, spanId }: Span, opinions: (Opinion | Promise<Opinion>)[], outcome: Label | undefined): void {
+    if (opinions.length === 0) return;
+    const saving = Promise.all(opinions.map((opinion) => Promise.resolve(opinion)))
+      .then((objections) =>
+        this.state.opinions.put(spanId, { traceId, spanId, objections, outcome }, this.clock() + EVIDENCE_MS),
+      )
       .catch((error: unknown) => this.logger.error("an opinion was not recorded", { code: errorCode(error) }))
-      .finally(() => this.#background.delete(tracked));
-    this.#background.add(tracked);
+      .finally(() => this.#savingOpinions.delete(saving));
+    this.#savingOpinions.add(saving);
   }
 
   async close(): Promise<void> {
@@ -204,7 +189,7 @@ export class Gate {
     // The last spans are queued in this turn.
     await nextTurn();
     const deadline = setTimeout(() => this.reviewer?.cancelAll(), CLOSING_MS);
-    await Promise.all([...this.#background, this.#sender?.close()]);
+    await Promise.all([...this.#savingOpinions, this.#sender?.close()]);
     clearTimeout(deadline);
     await Promise.all([this.state.close(), this.#closeProfiles?.()]);
   }
@@ -216,7 +201,7 @@ export class Gate {
     if (sent === undefined) return;
     span.attributes.set("gen_ai.tool.call.arguments", content(stringifyJson(sent)));
     const result = reply && "result" in reply ? reply.result : undefined;
-    // A pause holds a task's id or a server's state, which work as credentials.
+    // The result of a call that waits holds a task's id or a server's state, which work as credentials.
     if (result === undefined || span.attributes.get("spanward.gate.ending") === "waiting") return;
     const text = scrub(stringifyJson(result));
     // The collector would take a result that was cut for an unreadable one. Without it, it keeps the gate's verdict.

@@ -1,6 +1,8 @@
-import { isJsonObject, stringifyJson } from "../base/json/json.ts";
+import { isJsonObject, stringifyJson, type Json } from "../base/json/json.ts";
+import type { Attributes } from "../base/model/common.ts";
 import type { Span } from "../base/model/span.ts";
 import { errorCode } from "../base/util/errors.ts";
+import type { ToolDefinition } from "../calls/dialects/definitions.ts";
 import type { Call } from "../calls/model/call.ts";
 import { readHints } from "../calls/model/hints.ts";
 import { declaredWrites } from "../calls/profile/profile.ts";
@@ -9,24 +11,29 @@ import { classify } from "../judge/layers/classify.ts";
 import type { Calibration } from "../sdk/attributes/calibration.ts";
 import { writeGateCalibration, type Action } from "../sdk/attributes/gate.ts";
 import type { LayerVerdict } from "../sdk/attributes/layers.ts";
-import { actOnBlock, haltOn } from "./blocks.ts";
-import { describeAction, describeEnding, describeTool, OpinionList, outcomeOf } from "./call-record.ts";
-import { credentialsFrom } from "./credentials.ts";
-import { endedCall, type Reply } from "./ending.ts";
+import type { ToolContract } from "../sdk/tools/contracts.ts";
+import { checkFindings, checkLists, checkRules, checkScopes } from "./checks.ts";
+import { CallFlows } from "./flows.ts";
 import type { Gate } from "./gate.ts";
-import {
-  objection,
-  denialOf,
-  type Candidate,
-  type Objection,
-  type Origin,
-  type Proposal,
-  type Denial,
-} from "./proposal.ts";
-import { questionAbout } from "./reviewer.ts";
-import { checkFindings, checkRules, NOT_RUN } from "./screening.ts";
-import { endSpan, spanAfter } from "./spans.ts";
+import { actOnBlock, checkHalt } from "./halts.ts";
+import { denialOf, objection, type Denial, type Objection } from "./objection.ts";
+import { endedCall, type Reply } from "./reply.ts";
+import type { Caller, GateRun } from "./runs.ts";
+import { describeAction, describeEnding, describeTool, endSpan, spanAfter } from "./spans.ts";
 import { checkSpelling } from "./spelling.ts";
+import type { Label, Opinion } from "./state/records.ts";
+
+/** A call as its client asked for it. */
+interface CallRequest {
+  readonly tool: string;
+  readonly server?: string;
+  readonly arguments: Json;
+  readonly definition?: ToolDefinition;
+  /** Where the server lists no such tool, one that it lists in other letter case. */
+  readonly listedAs?: string;
+  /** The first attributes of its span, with any hints. */
+  readonly attributes: Attributes;
+}
 
 /** Asks a person. `later`: the question went out as the call's answer, and the call will come again. */
 export type Confirm = (concern: string) => Promise<boolean> | "later" | "cannot_ask" | boolean;
@@ -35,36 +42,42 @@ export type Confirm = (concern: string) => Promise<boolean> | "later" | "cannot_
 export type Decision = "admitted" | "ended" | Denial;
 
 /** What becomes of a result. With neither field, it passes as it is. */
-export interface Outcome {
+export interface Handling {
   readonly withheld?: Denial;
   readonly flag?: Pick<Calibration, "tier" | "rule">;
 }
 
+/** A call that the server turned down for its name or its arguments was wrong, whatever else is known. */
+const labelOf = ({ rule, errorCode: code }: LayerVerdict): Label | undefined =>
+  rule === "unknown_tool" || rule === "invalid_arguments" || code === "-32602" ? "wrong" : undefined;
+
 /** One call on its way through the gate: `admit`, run it if that allows, then `finish`. */
-export class GatedCall implements Candidate {
+export class GatedCall {
   span: Span;
   call: Call;
-  /** Those that the server may quote in its reply. */
+  /** The credentials that the server may quote in its reply. */
   credentials: readonly string[];
-  readonly contract: Candidate["contract"];
-  readonly run: Candidate["run"];
-  readonly flows: Candidate["flows"];
+  /** What the reviewer and the rules in shadow say of it, for the report. */
+  opinions: (Opinion | Promise<Opinion>)[] = [];
+  readonly gate: Gate;
+  readonly contract: ToolContract;
+  readonly run: GateRun;
+  readonly flows: CallFlows;
   readonly listedAs: string | undefined;
   readonly credential: string | undefined;
+  /** Whether the tool is declared to write. Undefined where nothing says. */
   readonly writes: boolean | undefined;
-  readonly #gate: Gate;
-  #opinions = new OpinionList();
   #signature: string | undefined;
   #stage: "proposed" | "sent" | "ended" = "proposed";
   #repeatsUncertain = false;
 
-  constructor(gate: Gate, proposal: Proposal, origin: Origin) {
-    const { tool: name, server, definition, attributes } = proposal;
+  constructor(gate: Gate, request: CallRequest, caller: Caller) {
+    const { tool: name, server, definition, attributes } = request;
     const startMs = gate.clock();
     attributes.set("gen_ai.operation.name", "execute_tool").set("gen_ai.tool.name", name);
     if (definition) describeTool(attributes, definition);
     attributes.set("spanward.gate.action", "pass");
-    const { span, run } = gate.startSpan(origin, attributes, startMs);
+    const { span, run } = gate.startSpan(caller, attributes, startMs);
     attributes.set("spanward.gate.run", run.window ? "connection" : "trace");
     const { spanId } = span;
     this.call = {
@@ -75,7 +88,7 @@ export class GatedCall implements Candidate {
       definition,
       startMs,
       endMs: startMs,
-      arguments: proposal.arguments,
+      arguments: request.arguments,
       result: undefined,
       hints: readHints(attributes) ?? {},
       ending: "unknown",
@@ -83,14 +96,14 @@ export class GatedCall implements Candidate {
       writes: [],
       evaluations: [],
     };
-    this.#gate = gate;
+    this.gate = gate;
     this.span = span;
     this.run = run;
-    this.listedAs = proposal.listedAs;
-    this.credential = origin.credential;
-    this.credentials = credentialsFrom(origin);
+    this.listedAs = request.listedAs;
+    this.credential = caller.credential;
+    this.credentials = caller.credentials ?? [];
     this.contract = gate.config.tools.for(name);
-    this.flows = gate.flows.of(this.call, run, this.credentials);
+    this.flows = new CallFlows(gate, this.call, run, this.credentials);
     this.writes = declaredWrites(this.call, this.contract);
   }
 
@@ -98,29 +111,37 @@ export class GatedCall implements Candidate {
     return this.#stage === "sent";
   }
 
+  /** A keyed hash of the server, the tool and the arguments less any idempotency key. */
   signature(): string {
     if (this.#signature !== undefined) return this.#signature;
     const { name, arguments: sent = null } = this.call;
     const key = this.contract.idempotency_key;
     const keyless = key !== undefined && isJsonObject(sent) ? { ...sent, [key]: null } : sent;
-    return (this.#signature = this.#gate.hash(stringifyJson([this.#gate.target, name, keyless], true)));
+    return (this.#signature = this.gate.hash(stringifyJson([this.gate.target, name, keyless], true)));
   }
 
-  /** It answers at once unless a person or the reviewer must be waited for, so that calls keep their order. */
+  /** What a rule may read beside the call and its flows. */
+  ruleContext(layer: LayerVerdict): Omit<CallContext, "flows"> {
+    const { attributes, resource } = this.span;
+    const memoryLost = this.gate.config.judgesFlows && this.flows.gap() !== undefined;
+    return { layer, attributes, resource: resource.attributes, memoryLost };
+  }
+
+  /** Decides whether the call may run. It answers at once unless a person or the reviewer must be waited for, so that calls keep their order. */
   admit(confirm: Confirm): Decision | Promise<Decision> {
     const fail = (error: unknown): Decision => {
-      this.#gate.logger.error("a call could not be checked", { code: errorCode(error) });
+      this.gate.logger.error("a call could not be checked", { code: errorCode(error) });
       return this.#stage === "ended" ? "ended" : (this.#enforce(objection("gate_failed")) ?? this.#markSent());
     };
     try {
-      const decision = this.#screen() ?? this.#applyFindings(confirm);
+      const decision = this.#check() ?? this.#applyFindings(confirm);
       return decision instanceof Promise ? decision.catch(fail) : decision;
     } catch (error) {
       return fail(error);
     }
   }
 
-  finish(reply: Reply): Outcome {
+  finish(reply: Reply): Handling {
     if (this.#stage === "sent") return this.#conclude(reply);
     if (this.#stage === "proposed") this.#end(reply);
     return {};
@@ -130,17 +151,17 @@ export class GatedCall implements Candidate {
    * Takes a task's result, which another request fetched. Where an error or a cancellation has already ended the call's
    * span, the result gets the next one: of a call's several gate spans, the collector reads the last.
    */
-  finishTask(reply: Reply): Outcome {
+  finishTask(reply: Reply): Handling {
     if (this.#stage === "ended") {
       this.span = spanAfter(this.span);
       this.call = { ...this.call, id: this.span.spanId, spanId: this.span.spanId };
-      this.#opinions = new OpinionList();
+      this.opinions = [];
     }
     return this.#conclude(reply);
   }
 
-  #conclude(reply: Reply): Outcome {
-    const endMs = this.#gate.clock();
+  #conclude(reply: Reply): Handling {
+    const endMs = this.gate.clock();
     let layer: LayerVerdict | undefined;
     try {
       const call = endedCall(this.call, this.contract, reply, this.span.attributes, endMs);
@@ -148,7 +169,7 @@ export class GatedCall implements Candidate {
       layer = classify(call, this.contract);
       return this.#judge(call, layer);
     } catch (error) {
-      this.#gate.logger.error("a result could not be judged, and was passed on", { code: errorCode(error) });
+      this.gate.logger.error("a result could not be judged, and was passed on", { code: errorCode(error) });
       describeAction(this.span.attributes, "flag", objection("gate_failed"));
       return { flag: { tier: "unscored", rule: "gate_failed" } };
     } finally {
@@ -156,35 +177,29 @@ export class GatedCall implements Candidate {
     }
   }
 
-  #screen(): Denial | undefined {
-    const gate = this.#gate;
-    const { rules, settings } = gate.config;
-    const denial =
-      this.#enforce(haltOn(gate, this)) ?? this.#enforce(gate.checkLists(this) ?? checkSpelling(this, gate.config));
-    if (denial) return denial;
-    if (rules.refuse.length + rules.shadow.length > 0) {
-      const { objections, opinions } = checkRules(this, this.#context(NOT_RUN), rules, settings.shadow);
-      this.#opinions.add(opinions);
-      // Rules that refuse come before those in shadow.
-      const refused = this.#enforce(objections[0]);
-      if (refused) return refused;
-    }
-    return this.#enforce(gate.repeats.check(this)) ?? this.#enforce(gate.retries.check(this));
+  #check(): Denial | undefined {
+    const { repeats, retries } = this.gate;
+    return (
+      this.#enforce(checkHalt(this)) ??
+      this.#enforce(checkLists(this) ?? checkScopes(this) ?? checkSpelling(this)) ??
+      this.#enforce(checkRules(this)) ??
+      this.#enforce(repeats.check(this)) ??
+      this.#enforce(retries.check(this))
+    );
   }
 
   #applyFindings(confirm: Confirm): Decision | Promise<Decision> {
-    const { settings } = this.#gate.config;
-    const names = this.flows.findings().map(({ name }) => name);
+    const names = this.flows.findingNames();
     if (names.length > 0) this.span.attributes.set("spanward.gate.findings", names);
-    const found = checkFindings(this, settings);
-    if (settings.on_finding === "confirm") return this.#confirm(confirm, found);
+    const found = checkFindings(this);
+    if (this.gate.config.settings.on_finding === "confirm") return this.#confirm(confirm, found);
     return this.#enforce(found) ?? this.#confirm(confirm);
   }
 
   /** Asks a person, where the contract or a `doubt` calls for it. */
   #confirm(confirm: Confirm, doubt?: Objection): Decision | Promise<Decision> {
     const { attributes } = this.span;
-    const { settings } = this.#gate.config;
+    const { settings } = this.gate.config;
     if (!doubt && !(this.contract.confirm ?? this.contract.irreversible)) return this.#review(false);
     if (settings.shadow) {
       this.#enforce(doubt ?? objection("not_confirmed"), "ask");
@@ -206,17 +221,14 @@ export class GatedCall implements Candidate {
   }
 
   #review(hasWaited: boolean): Decision | Promise<Decision> {
-    const { reviewer, config } = this.#gate;
+    const { reviewer, config } = this.gate;
     if (!reviewer) return this.#send(hasWaited);
-    const question = questionAbout(this, "before");
     const mayRefuse = this.contract.irreversible || this.contract.outbound;
     if (!mayRefuse || reviewer.settings.mode === "shadow" || config.settings.shadow) {
-      this.#opinions.expect("reviewer before", reviewer.askAside(question, this.credentials));
+      reviewer.askInBackground(this, "before");
       return this.#send(hasWaited);
     }
-    const asked = reviewer.ask(question, this.credentials);
-    this.#opinions.expect("reviewer before", asked);
-    return asked.then((opinion) => {
+    return reviewer.ask(this).then((opinion) => {
       if (this.#stage === "ended") return "ended";
       if (opinion && !opinion.objects) return this.#send(true);
       const advice = `Its reviewer objected: ${JSON.stringify(opinion?.reason)}. Meet the objection, or tell the user.`;
@@ -225,9 +237,10 @@ export class GatedCall implements Candidate {
   }
 
   #send(hasWaited: boolean): Decision {
-    const { repeats } = this.#gate;
+    const { repeats } = this.gate;
     this.#repeatsUncertain = repeats.isUncertain(this);
-    const halt = hasWaited ? haltOn(this.#gate, this) : undefined;
+    // The run may have been halted while the call waited.
+    const halt = hasWaited ? checkHalt(this) : undefined;
     return this.#enforce(halt) ?? this.#enforce(repeats.claim(this)) ?? this.#markSent();
   }
 
@@ -240,54 +253,43 @@ export class GatedCall implements Candidate {
   #enforce(found: Objection | undefined, action: Action = "refuse"): Denial | undefined {
     if (!found) return undefined;
     const { attributes } = this.span;
-    const waiver = found.waiver ?? (this.#gate.config.settings.shadow ? "shadow" : undefined);
+    const waiver = found.waiver ?? (this.gate.config.settings.shadow ? "shadow" : undefined);
     if (!waiver || !attributes.has("spanward.gate.waiver")) describeAction(attributes, action, { ...found, waiver });
     if (waiver) return undefined;
     this.#end(undefined);
     return denialOf("refuse", found, this.run.traceId);
   }
 
-  #judge(call: Call, layer: LayerVerdict): Outcome {
-    const gate = this.#gate;
+  #judge(call: Call, layer: LayerVerdict): Handling {
+    const { gate } = this;
     const { attributes } = this.span;
     describeEnding(attributes, call, layer);
     gate.retries.note(this, layer);
     gate.repeats.settle(this, layer, this.#repeatsUncertain);
     const flows = gate.config.judgesFlows ? this.flows.incoming() : [];
-    const findings = this.flows.findings().map(({ name }) => name);
-    const { calibration, block, opinions } = gate.judge.judge(this.run, call, {
-      ...this.#context(layer),
-      flows,
-      findings,
-    });
+    const context = { ...this.ruleContext(layer), flows, findings: this.flows.findingNames() };
+    const { calibration, block, opinions } = gate.judge.judge(this.run, call, context);
     const { tier, rule } = calibration;
     writeGateCalibration(attributes, calibration);
-    this.#opinions.add(opinions);
+    this.opinions.push(...opinions);
     if (gate.reviewer && tier !== "unscored" && (tier === "review" || Math.random() < gate.reviewer.settings.sample)) {
-      const question = { ...questionAbout(this, "after"), result: call.result ?? null, tier, rule: rule ?? null };
-      this.#opinions.expect("reviewer after", gate.reviewer.askAside(question, this.credentials));
+      gate.reviewer.askInBackground(this, "after", { result: call.result ?? null, tier, rule: rule ?? null });
     }
     if (block) describeAction(attributes, block.action, { reason: "block", rule, waiver: block.waiver });
     else if (tier === "review" && !attributes.has("spanward.gate.waiver")) describeAction(attributes, "flag");
-    const withheld = block && actOnBlock(gate, this, call, calibration, block);
+    const withheld = block && actOnBlock(this, calibration, block);
     if (withheld) return { withheld };
     return gate.config.settings.shadow || tier === "proceed" || tier === "unscored" ? {} : { flag: { tier, rule } };
   }
 
-  #context(layer: LayerVerdict): Omit<CallContext, "flows"> {
-    const { attributes, resource } = this.span;
-    const memoryLost = this.#gate.config.judgesFlows && this.flows.gap() !== undefined;
-    return { layer, attributes, resource: resource.attributes, memoryLost };
-  }
-
-  #end(reply: Reply | undefined, layer?: LayerVerdict, endMs = this.#gate.clock()): void {
-    const gate = this.#gate;
+  #end(reply: Reply | undefined, layer?: LayerVerdict, endMs = this.gate.clock()): void {
+    const { gate } = this;
     const isPause = this.span.attributes.get("spanward.gate.ending") === "waiting";
     this.#stage = "ended";
     if (gate.state.isFailing) this.span.attributes.set("spanward.gate.state_failed", true);
     endSpan(this.span, reply, endMs);
     gate.export(this.span, reply, this.credentials, this.call.arguments);
     // A call that pauses comes again, and counts then.
-    if (!isPause) this.#opinions.save(gate, this.span, layer && outcomeOf(layer));
+    if (!isPause) gate.saveOpinions(this.span, this.opinions, layer && labelOf(layer));
   }
 }

@@ -1,8 +1,7 @@
 import { LRUCache } from "lru-cache";
 import type { LayerVerdict } from "../sdk/attributes/layers.ts";
-import type { Clock } from "../sdk/components/context.ts";
-import type { Candidate, Objection } from "./proposal.ts";
-import type { GateSettings } from "./settings.ts";
+import type { GatedCall } from "./gated-call.ts";
+import type { Objection } from "./objection.ts";
 
 interface Failures {
   readonly kind: keyof typeof ADVICE;
@@ -22,31 +21,22 @@ const ADVICE = {
 /** Counts failures by layer. Each count belongs to one credential, so a new one starts afresh. */
 export class RetryCaps {
   readonly #failures = new LRUCache<string, Failures>({ max: 4096 });
-  readonly #settings: GateSettings;
-  readonly #clock: Clock;
-  readonly #hash: (text: string) => string;
 
-  constructor(settings: GateSettings, clock: Clock, hash: (text: string) => string) {
-    this.#settings = settings;
-    this.#clock = clock;
-    this.#hash = hash;
-  }
-
-  check(candidate: Candidate): Objection | undefined {
+  check(gated: GatedCall): Objection | undefined {
     if (this.#failures.size === 0) return undefined;
-    const spent = this.#keysOf(candidate)
-      .map((key) => this.#current(key))
+    const spent = this.#keysOf(gated)
+      .map((key) => this.#current(gated, key))
       .find((failures) => failures && failures.count > failures.retries);
     if (!spent) return undefined;
     const times = spent.count === 1 ? "once" : `${spent.count} times`;
     return { reason: "retry_cap", advice: `It has already failed ${times}. ${ADVICE[spent.kind]}` };
   }
 
-  note(candidate: Candidate, { failed, nextAction, rule, state }: LayerVerdict): void {
-    const { retries: caps, window } = this.#settings;
+  note(gated: GatedCall, { failed, nextAction, rule, state }: LayerVerdict): void {
+    const { retries: caps, window } = gated.gate.config.settings;
     if (failed === undefined) {
       if (state === "cancelled" || this.#failures.size === 0) return;
-      for (const key of this.#keysOf(candidate)) this.#failures.delete(key);
+      for (const key of this.#keysOf(gated)) this.#failures.delete(key);
       return;
     }
     if (failed === "undetermined" || failed === "outcome") return;
@@ -54,23 +44,23 @@ export class RetryCaps {
     const retries = failed === "authorization" ? Number(isUnauthorized) : caps[failed];
     if (retries === undefined) return;
     const kind = failed === "authorization" ? (isUnauthorized ? nextAction : "request_scope") : failed;
-    const [ofTool, ofCall] = this.#keysOf(candidate);
+    const [ofTool, ofCall] = this.#keysOf(gated);
     // A plain 403 may be about one record. A bad token or a missing scope is about every call of the tool.
     const key = isUnauthorized || rule === "insufficient_scope" ? ofTool : ofCall;
-    const earlier = this.#current(key);
+    const earlier = this.#current(gated, key);
     const count = earlier?.kind === kind ? earlier.count + 1 : 1;
-    const untilMs = this.#clock() + (failed === "authorization" ? window : caps.reset_after);
+    const untilMs = gated.gate.clock() + (failed === "authorization" ? window : caps.reset_after);
     this.#failures.set(key, { kind, count, retries, untilMs });
   }
 
-  #current(key: string): Failures | undefined {
+  #current({ gate }: GatedCall, key: string): Failures | undefined {
     const failures = this.#failures.get(key);
-    return failures && failures.untilMs > this.#clock() ? failures : undefined;
+    return failures && failures.untilMs > gate.clock() ? failures : undefined;
   }
 
-  #keysOf(candidate: Candidate): [ofTool: string, ofCall: string] {
-    const { run, credential = "", call } = candidate;
-    const ofTool = this.#hash(`${run.traceId} ${credential}\n${call.name}`);
-    return [ofTool, ofTool + candidate.signature()];
+  #keysOf(gated: GatedCall): [ofTool: string, ofCall: string] {
+    const { gate, run, credential = "", call } = gated;
+    const ofTool = gate.hash(`${run.traceId} ${credential}\n${call.name}`);
+    return [ofTool, ofTool + gated.signature()];
   }
 }

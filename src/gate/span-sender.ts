@@ -1,19 +1,16 @@
 import { unescape } from "node:querystring";
 import type { Span } from "../base/model/span.ts";
 import { decodeOwn, encodeProto } from "../base/otlp/codec.ts";
-import type { Environment } from "../base/util/environment.ts";
-import { errorCode, UserError } from "../base/util/errors.ts";
+import { UserError } from "../base/util/errors.ts";
 import { otlpGrpcExporter } from "../io/exporters/otlp/grpc.ts";
 import { otlpHttpExporter } from "../io/exporters/otlp/http.ts";
 import { RetryingSender, type Try } from "../platform/net/retrying-sender.ts";
-import type { Logger } from "../sdk/components/context.ts";
+import type { Clock, Logger } from "../sdk/components/context.ts";
 import { ExportError, type Exporter, type ExporterContext } from "../sdk/components/exporter.ts";
-import type { GateSettings } from "./settings.ts";
+import type { GateOptions } from "./gate.ts";
 
 const LOCAL_COLLECTOR = "http://localhost:4318";
 const FLUSH_MS = 1000;
-/** Spans that are encoded together share their resource and scope. Few enough that no call waits long behind them. */
-const SPANS_PER_GROUP = 16;
 const REQUEST_BYTES = 2 ** 20;
 /** With the request that is being sent, 8 MiB. */
 const MAX_WAITING_BYTES = 7 * REQUEST_BYTES;
@@ -22,7 +19,12 @@ const CLOSING_MS = 3000;
 const BACKOFF = { initialMs: 1000, multiplier: 1.5, maxMs: 5000, jitter: 0.2 };
 
 /** The exporter that the config names, or else the one that OpenTelemetry's variables do. Undefined when it is off. */
-export function exporterFor(settings: GateSettings, env: Environment, context: ExporterContext): Exporter | undefined {
+export function exporterFor({ config, folder, env, logger }: GateOptions, clock: Clock): Exporter | undefined {
+  const { settings, tools, resolvePath } = config;
+  const { dir: stateDir, key, keys } = folder;
+  // The gate has no metrics, and no other components for an exporter to find.
+  const alone = { typesInUse: new Set<string>(), counter: () => () => {}, extension: () => undefined };
+  const context: ExporterContext = { id: "gate", logger, clock, tools, resolvePath, key, keys, stateDir, ...alone };
   if (settings.export) return otlpHttpExporter.create(settings.export, context);
   const isOff = env.OTEL_SDK_DISABLED?.toLowerCase() === "true" || env.OTEL_TRACES_EXPORTER?.toLowerCase() === "none";
   if (isOff || settings.export === false) return undefined;
@@ -39,8 +41,8 @@ export function exporterFor(settings: GateSettings, env: Environment, context: E
     const { data } = otlpGrpcExporter.config.safeParse({ endpoint, headers, tls });
     if (data) return otlpGrpcExporter.create(data, context);
   } else {
-    const key = env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT ? "traces_endpoint" : "endpoint";
-    const target = endpoint ? { [key]: endpoint, headers } : { endpoint: LOCAL_COLLECTOR };
+    const setting = env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT ? "traces_endpoint" : "endpoint";
+    const target = endpoint ? { [setting]: endpoint, headers } : { endpoint: LOCAL_COLLECTOR };
     const { data } = otlpHttpExporter.config.safeParse({ ...target, compression: "none", timeout: "10s" });
     if (data) return otlpHttpExporter.create(data, context);
   }
@@ -55,8 +57,7 @@ export class SpanSender {
   readonly #logger: Logger;
   readonly #sender: RetryingSender<Buffer>;
   readonly #timer = setInterval(() => this.#flush(), FLUSH_MS).unref();
-  #group: Span[] = [];
-  /** Each is an export request, and so is any run of them joined together. */
+  /** Each span, encoded as an export request. In protobuf, several of those joined together are one request too. */
   readonly #waiting: Uint8Array[] = [];
   #bytes = 0;
   /** How many of those go now. Later ones wait for the next flush, or a busy gate would send spans one by one. */
@@ -75,12 +76,14 @@ export class SpanSender {
   }
 
   add(span: Span): void {
-    // A span with content may be large, and so is counted at once.
-    const hasContent = span.attributes.has("gen_ai.tool.call.arguments");
-    const count = this.#group.push(span);
-    // Encoding waits for the reply to leave, unless the caller never yields.
-    if (hasContent || count >= 2 * SPANS_PER_GROUP) this.#closeGroup();
-    else if (count === SPANS_PER_GROUP) setImmediate(() => this.#closeGroup());
+    const encoded = encodeProto({ signal: "traces", items: [span] });
+    this.#waiting.push(encoded);
+    this.#bytes += encoded.length;
+    while (this.#bytes > MAX_WAITING_BYTES) {
+      this.#take();
+      if (!this.#isFailing) this.#logger.warn("the collector is too slow, so the oldest spans were dropped");
+    }
+    if (this.#bytes >= REQUEST_BYTES) this.#flush();
   }
 
   async close(): Promise<void> {
@@ -90,26 +93,7 @@ export class SpanSender {
     await this.#exporter.shutdown?.();
   }
 
-  #closeGroup(): void {
-    this.#encode();
-    if (this.#bytes >= REQUEST_BYTES) this.#flush();
-  }
-
-  #encode(): void {
-    if (this.#group.length === 0) return;
-    try {
-      const encoded = encodeProto({ signal: "traces", items: this.#group.splice(0) });
-      this.#waiting.push(encoded);
-      this.#bytes += encoded.length;
-    } catch (error) {
-      this.#logger.error("spans were dropped", { code: errorCode(error) });
-    }
-    while (this.#bytes > MAX_WAITING_BYTES) {
-      this.#take();
-      if (!this.#isFailing) this.#logger.warn("the collector is too slow, so the oldest spans were dropped");
-    }
-  }
-
+  /** Removes the oldest spans, about one request of them. */
   #take(): Uint8Array[] {
     let bytes = 0;
     const last = this.#waiting.findIndex((span) => (bytes += span.length) >= REQUEST_BYTES);
@@ -120,7 +104,6 @@ export class SpanSender {
   }
 
   #flush(): void {
-    this.#encode();
     this.#due = this.#waiting.length;
     this.#sender.wake();
   }

@@ -1,7 +1,7 @@
 // Some servers ignore letter case, and rules do not. A model must not get round a rule by writing `Amount`.
 import { isJsonObject } from "../base/json/json.ts";
-import type { GateConfig } from "./config.ts";
-import type { Candidate, Objection } from "./proposal.ts";
+import type { GatedCall } from "./gated-call.ts";
+import type { Objection } from "./objection.ts";
 
 export const foldCase = (name: string): string => name.toUpperCase().toLowerCase();
 
@@ -11,7 +11,8 @@ const respell = (what: string, name: string): Objection => ({
 });
 
 /** Objects only where the server's own spelling is one that a contract or a rule is about. */
-export function checkSpelling({ call, listedAs }: Candidate, { tools, rules }: GateConfig): Objection | undefined {
+export function checkSpelling({ gate, call, listedAs }: GatedCall): Objection | undefined {
+  const { tools, rules } = gate.config;
   if (listedAs !== undefined && rules.refuse.length + Object.keys(tools.for(listedAs)).length > 0) {
     return respell("tool", listedAs);
   }

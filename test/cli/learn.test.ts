@@ -96,7 +96,8 @@ test("a collector learns across a restart, shows its tools, and opens one incide
 
   await second.post(runs(25, 95, (n) => [{ order_id: `o-${n}` }]));
   const [incident, ...others] = await eventually(async () => {
-    const { items } = await api("incidents");
+    // The runs that were doubted before the change was accepted have an incident of their own.
+    const items = (await api("incidents")).items.filter(({ layer }) => layer !== "run");
     return items.length > 0 && items;
   });
   expect(incident).toMatchObject({

@@ -6,7 +6,7 @@ import {
   type Json,
   type JsonObject,
 } from "../../base/json/json.ts";
-import type { Oversized } from "../bounded.ts";
+import type { Oversized } from "./bounded-buffer.ts";
 import { foldCase } from "../spelling.ts";
 import {
   errorMessage,
@@ -23,10 +23,10 @@ import {
 
 const MAX_TOOL_NAME_LENGTH = 512;
 
-type Fault = [code: number, problem: string];
+type RpcError = [code: number, problem: string];
 
 /** Only what would keep the gate from knowing which tool the server will run. All else is the server's to judge. */
-function faultIn(message: Json): Fault | undefined {
+function faultIn(message: Json): RpcError | undefined {
   if (!isJsonObject(message) || hasAmbiguousKeys(message, ["id", "method", "params"])) {
     return [INVALID_REQUEST, "this is not a JSON-RPC message"];
   }
@@ -41,7 +41,7 @@ function faultIn(message: Json): Fault | undefined {
   return isJsonObject(params.arguments ?? {}) ? undefined : [INVALID_PARAMS, "the arguments must be an object"];
 }
 
-function faultInBatch(batch: Json[]): Fault | undefined {
+function faultInBatch(batch: Json[]): RpcError | undefined {
   const isUnsafe = (one: Json): boolean => faultIn(one) !== undefined || (one as JsonObject).method === "tools/call";
   return batch.some(isUnsafe)
     ? [INVALID_REQUEST, "a batch may hold only valid messages, and no tools/call"]
@@ -54,7 +54,7 @@ export type ClientMessage =
 
 /** `isOpen` keeps an error from ending another call that has the same id. */
 export function readClientMessage(bytes: Buffer | Oversized, isOpen: (id: Id) => boolean): ClientMessage {
-  const reject = (id: Json | undefined, [code, problem]: Fault): ClientMessage => ({
+  const reject = (id: Json | undefined, [code, problem]: RpcError): ClientMessage => ({
     rejection: errorMessage(isId(id) && !isOpen(id) ? id : undefined, code, problem),
     isOversized: !Buffer.isBuffer(bytes),
   });

@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { LRUCache } from "lru-cache";
-import { stringifyJson, type Json, type JsonObject } from "../../base/json/json.ts";
+import { isJsonObject, stringifyJson, type Json, type JsonObject } from "../../base/json/json.ts";
 import { printable } from "../../base/text/printable.ts";
-import type { Gate } from "../gate.ts";
 import type { GatedCall } from "../gated-call.ts";
 import { objectAt } from "./messages.ts";
 
@@ -23,12 +22,12 @@ const FORM = {
 const isConfirmed = (answer: JsonObject): boolean =>
   answer.action === "accept" && objectAt(answer, "content").confirm === true;
 
+/** Whether a request id or a request state is one that the gate made for a confirmation. */
 export const isOurs = (token: Json | undefined): token is string =>
   typeof token === "string" && token.startsWith(PREFIX);
 
 /** Asks the person behind a client whether a call may run, by elicitation. */
 export class Confirmations {
-  readonly #gate: Gate;
   /** For modern clients: questions that are out, and confirmed calls that the server has paused. Each is good once. */
   readonly #tickets = new LRUCache<string, true>({ max: MAX_OPEN, ttl: ANSWER_WITHIN_MS });
   /** For legacy clients: the requests that await an answer. */
@@ -38,10 +37,6 @@ export class Confirmations {
     ttlAutopurge: true,
     dispose: (resolve) => resolve(false),
   });
-
-  constructor(gate: Gate) {
-    this.#gate = gate;
-  }
 
   /** What a modern request says of an earlier question. Undefined where it must be asked. */
   answerIn(call: GatedCall, params: JsonObject): boolean | undefined {
@@ -76,20 +71,20 @@ export class Confirmations {
     });
   }
 
-  hear(id: string, response: JsonObject): void {
+  onAnswer(id: string, response: JsonObject): void {
     this.#waiting.get(id)?.(isConfirmed(objectAt(response, "result")));
     this.#waiting.delete(id);
   }
 
   #ticket(call: GatedCall, requestState: Json | undefined): string {
-    return this.#gate.hash(stringifyJson([call.signature(), call.credential ?? null, requestState ?? null]));
+    return call.gate.hash(stringifyJson([call.signature(), call.credential ?? null, requestState ?? null]));
   }
 
   /** Each argument is cut by itself, so that a long one cannot push another out of sight. */
-  #question({ call, credentials }: GatedCall, concern: string): JsonObject {
-    const entries = Object.entries(objectAt({ sent: call.arguments ?? null }, "sent"));
+  #question({ gate, call, credentials }: GatedCall, concern: string): JsonObject {
+    const entries = Object.entries(isJsonObject(call.arguments) ? call.arguments : {});
     const lines = entries.slice(0, MAX_SHOWN_ARGUMENTS).map(([name, value]) => {
-      return printable(this.#gate.scrub(stringifyJson({ [name]: value }), credentials).slice(1, -1), MAX_SHOWN_LENGTH);
+      return printable(gate.scrub(stringifyJson({ [name]: value }), credentials).slice(1, -1), MAX_SHOWN_LENGTH);
     });
     if (entries.length > lines.length) lines.push(`and ${entries.length - lines.length} more arguments`);
     const message = [`Allow this call of ${printable(call.name)}? ${concern}`, ...lines].join("\n");

@@ -8,10 +8,10 @@ import { addressOfUrl } from "../../platform/net/address.ts";
 import { mediaType } from "../../sdk/settings/headers.ts";
 import { readUpTo } from "../../base/util/read-up-to.ts";
 import { credentialsIn } from "../credentials.ts";
-import { eventRelay, eventText } from "./events.ts";
+import { eventRelay, eventText } from "./event-stream.ts";
 import { errorMessage, INTERNAL_ERROR } from "./messages.ts";
 import type { Channel, OpenRequest, Relay } from "./relay.ts";
-import { endToEnd, loginOf, queryOf, send, type Answer, type Upstream } from "./upstream.ts";
+import { endToEnd, loginOf, queryOf, send, type UpstreamResponse, type Upstream } from "./upstream.ts";
 
 export interface ExchangeEvents {
   /** Told which session, if any, the server's answer names. */
@@ -37,7 +37,7 @@ export class Exchange implements Channel {
   readonly attributes: Attributes;
   readonly traceparent: string | undefined;
   readonly credential: string | undefined;
-  readonly otherCredentials: string[];
+  readonly credentials: string[];
   readonly #upstream: Upstream;
   readonly #relay: Relay;
   readonly #request: IncomingMessage;
@@ -68,7 +68,7 @@ export class Exchange implements Channel {
     this.traceparent = traceparent?.toString();
     this.credential = authorization ?? apiKey?.toString();
     const query = new URLSearchParams(queryOf(upstream.url, request));
-    this.otherCredentials = credentialsIn([
+    this.credentials = credentialsIn([
       ...Object.entries(loginOf(upstream.url)),
       ...Object.entries(request.headers),
       ...query,
@@ -149,7 +149,7 @@ export class Exchange implements Channel {
     await (isStream ? this.#relayStream(answer) : this.#relayBody(answer, open));
   }
 
-  async #relayStream({ statusCode, headers, body }: Answer): Promise<void> {
+  async #relayStream({ statusCode, headers, body }: UpstreamResponse): Promise<void> {
     const response = this.#response;
     if (!response.headersSent) response.writeHead(statusCode, { ...EVENT_STREAM, ...endToEnd(headers) }).flushHeaders();
     const pass = this.#relay.fromServer.bind(this.#relay);
@@ -166,7 +166,7 @@ export class Exchange implements Channel {
     else this.#fail("connection_closed", "the server closed the stream before it answered");
   }
 
-  async #relayBody({ statusCode, headers, body }: Answer, open: OpenRequest | undefined): Promise<void> {
+  async #relayBody({ statusCode, headers, body }: UpstreamResponse, open: OpenRequest | undefined): Promise<void> {
     const bytes = await readUpTo(body, this.#upstream.maxBytes);
     if (!bytes) return this.#fail("connection_closed", "the server sent a message that is too large");
     const text = bytes.toString().trim();

@@ -7,13 +7,13 @@ import { errorCode } from "../../base/util/errors.ts";
 import { addressOfUrl, isLoopback, type Address } from "../../platform/net/address.ts";
 import { listen } from "../../platform/net/listen.ts";
 import { proxyFromEnvironment } from "../../platform/net/proxy.ts";
-import { readBounded } from "../bounded.ts";
+import { readBounded } from "./bounded-buffer.ts";
 import type { Gate } from "../gate.ts";
 import { readClientMessage } from "./client-message.ts";
 import { Exchange } from "./http-exchange.ts";
 import { errorMessage, INVALID_REQUEST, isId, META, objectAt } from "./messages.ts";
-import { Client } from "./peers.ts";
-import { Relay, Shared } from "./relay.ts";
+import { Client, Server } from "./peers.ts";
+import { Relay } from "./relay.ts";
 import type { Upstream } from "./upstream.ts";
 
 const MAX_CLIENTS = 1024;
@@ -58,7 +58,7 @@ function isFromStranger(request: IncomingMessage, address: Address, origins: rea
 /** Serves Streamable HTTP in front of one server, until `stopped`. */
 export async function serveHttp(gate: Gate, url: URL, address: Address, stopped: Promise<void>): Promise<void> {
   const { max_message_size: maxBytes, allowed_origins: origins } = gate.config.settings;
-  const shared = new Shared(gate);
+  const server = new Server(gate);
   const proxy = proxyFromEnvironment(url.protocol === "https:" ? "HTTPS_PROXY" : "HTTP_PROXY", addressOfUrl(url));
   // A tool may take any time. Its client decides when to give up.
   const timeouts = { headersTimeout: 0, bodyTimeout: 0, connectTimeout: CONNECT_TIMEOUT_MS };
@@ -66,7 +66,7 @@ export async function serveHttp(gate: Gate, url: URL, address: Address, stopped:
   const upstream: Upstream = { url, dispatcher, maxBytes, hash: gate.hash, logger: gate.logger };
   const sessions = new LRUCache<string, Relay>({
     max: MAX_CLIENTS,
-    memoMethod: () => new Relay(shared, new Client()),
+    memoMethod: () => new Relay(server, new Client()),
   });
   const clients = new LRUCache<string, Client>({ max: MAX_CLIENTS, memoMethod: () => new Client() });
   /** With no session, only the id of an event says which request a resumed stream answers. */
@@ -93,7 +93,7 @@ export async function serveHttp(gate: Gate, url: URL, address: Address, stopped:
       response.once("close", () => exchanges.delete(exchange));
       return exchange;
     };
-    const usualRelay = (): Relay => ofSession ?? new Relay(shared, sessionlessClient(request));
+    const usualRelay = (): Relay => ofSession ?? new Relay(server, sessionlessClient(request));
     if (request.method !== "POST") {
       const resumed = ofSession ?? resumable.get(eventKey(headerOf(request, "last-event-id") ?? ""));
       return open(resumed ?? usualRelay()).toServer(undefined);
@@ -110,9 +110,9 @@ export async function serveHttp(gate: Gate, url: URL, address: Address, stopped:
       return refuse(response, 400, errorMessage(id, HEADER_MISMATCH, "the Mcp- headers and the body disagree"));
     }
     if (!isJsonObject(message) || message.method !== "initialize") return open(usualRelay()).relay(text, message);
-    const relay = new Relay(shared, new Client());
+    const relay = new Relay(server, new Client());
     open(relay, (given) => {
-      if (given === undefined) sessionlessClient(request).takeHandshakeOf(relay.client);
+      if (given === undefined) sessionlessClient(request).handshake = relay.client.handshake;
       else sessions.set(gate.hash(given), relay);
     }).relay(text, message);
   }
@@ -134,6 +134,6 @@ export async function serveHttp(gate: Gate, url: URL, address: Address, stopped:
   listener.close();
   for (const relay of [...sessions.values(), ...resumable.values()])
     relay.failAll("connection_closed", "the gate stopped");
-  shared.tasks.close();
+  server.tasks.close();
   await dispatcher.destroy();
 }

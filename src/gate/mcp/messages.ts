@@ -1,6 +1,6 @@
 import { endOfJsonString, isJsonObject, stringifyJson, type Json, type JsonObject } from "../../base/json/json.ts";
 import { walkJson } from "../../base/json/walk.ts";
-import type { Oversized } from "../bounded.ts";
+import type { Oversized } from "./bounded-buffer.ts";
 import { foldCase } from "../spelling.ts";
 
 /** Keys of `_meta`. */

@@ -5,16 +5,19 @@ import type { Attributes } from "../../base/model/common.ts";
 import { readDefinitions, type ToolDefinition } from "../../calls/dialects/definitions.ts";
 import { asText } from "../../calls/dialects/embedded.ts";
 import { CAPABILITIES } from "../../sdk/attributes/gate.ts";
+import type { Gate } from "../gate.ts";
 import { Connection } from "../runs.ts";
 import { foldCase } from "../spelling.ts";
+import { Confirmations } from "./confirmations.ts";
 import { META, objectAt } from "./messages.ts";
+import { Tasks } from "./tasks.ts";
 
 const MAX_TOOLS = 4096;
 const MAX_TEXT_LENGTH = 128;
 
 export const shortText = (value: Json | undefined): string | undefined => asText(value)?.slice(0, MAX_TEXT_LENGTH);
 
-export interface Identity {
+interface Identity {
   readonly name?: string;
   readonly version?: string;
   readonly capabilities?: string[];
@@ -39,52 +42,44 @@ export interface ClientFacts extends Identity {
   readonly canAsk?: boolean;
 }
 
-function clientFacts(
-  info: JsonObject,
-  offered: JsonObject,
-  protocol: Json | undefined,
-  isModern: boolean,
-): ClientFacts {
+function clientFacts(info: JsonObject, offered: JsonObject, protocol: Json | undefined): ClientFacts {
   const { elicitation } = offered;
   const canAsk = isJsonObject(elicitation) && ("form" in elicitation || !("url" in elicitation));
-  const { name, version, capabilities } = identityOf(info, offered);
-  return { name, version, capabilities, protocolVersion: shortText(protocol), isModern, canAsk };
+  return { ...identityOf(info, offered), protocolVersion: shortText(protocol), canAsk };
 }
 
 export class Client extends Connection {
-  /** From its `initialize`. */
-  #handshake: ClientFacts = {};
+  /** What it said in its `initialize`, and the protocol version that was agreed. */
+  handshake: ClientFacts = {};
 
   /** A modern client says who it is in every request. */
   factsFor(method: string, params: JsonObject): ClientFacts {
     const meta = objectAt(params, "_meta");
     const version = meta[META.protocolVersion];
     if (version !== undefined) {
-      return clientFacts(objectAt(meta, META.clientInfo), objectAt(meta, META.clientCapabilities), version, true);
+      const facts = clientFacts(objectAt(meta, META.clientInfo), objectAt(meta, META.clientCapabilities), version);
+      return { ...facts, isModern: true };
     }
-    if (method !== "initialize") return this.#handshake;
-    const facts = clientFacts(
-      objectAt(params, "clientInfo"),
-      objectAt(params, "capabilities"),
-      params.protocolVersion,
-      false,
-    );
-    return (this.#handshake = facts);
-  }
-
-  agreeOn(protocolVersion: string | undefined): void {
-    this.#handshake = { ...this.#handshake, protocolVersion };
-  }
-
-  takeHandshakeOf(other: Client): void {
-    this.#handshake = other.#handshake;
+    if (method === "initialize") {
+      const [info, offered] = [objectAt(params, "clientInfo"), objectAt(params, "capabilities")];
+      this.handshake = clientFacts(info, offered, params.protocolVersion);
+    }
+    return this.handshake;
   }
 }
 
+/** The server behind the gate, with all that its clients' connections share. */
 export class Server {
   identity: Identity = {};
+  readonly gate: Gate;
+  readonly tasks = new Tasks();
+  readonly confirmations = new Confirmations();
   readonly tools = new LRUCache<string, ToolDefinition>({ max: MAX_TOOLS });
   readonly #spellings = new LRUCache<string, string>({ max: MAX_TOOLS });
+
+  constructor(gate: Gate) {
+    this.gate = gate;
+  }
 
   spellingOf(tool: string): string | undefined {
     return this.#spellings.get(foldCase(tool));
@@ -94,11 +89,8 @@ export class Server {
     const isOpening = method === "initialize" || method === "server/discover";
     const info = method === "initialize" ? result.serverInfo : objectAt(result, "_meta")[META.serverInfo];
     if (isOpening || isJsonObject(info)) {
-      const { name, version, capabilities } = identityOf(
-        isJsonObject(info) ? info : {},
-        isOpening ? result.capabilities : undefined,
-      );
-      this.identity = { name, version, capabilities: capabilities ?? this.identity.capabilities };
+      const said = identityOf(isJsonObject(info) ? info : {}, isOpening ? result.capabilities : undefined);
+      this.identity = { ...said, capabilities: said.capabilities ?? this.identity.capabilities };
     }
     if (method !== "tools/list" || !Array.isArray(result.tools)) return;
     for (const [name, definition] of readDefinitions(result.tools)) {

@@ -11,14 +11,12 @@ import type { Attributes } from "../../base/model/common.ts";
 import type { Span } from "../../base/model/span.ts";
 import { asText } from "../../calls/dialects/embedded.ts";
 import { HINT_ATTRIBUTES } from "../../sdk/attributes/calls.ts";
-import type { Oversized } from "../bounded.ts";
-import { credentialsFrom } from "../credentials.ts";
-import type { Reply } from "../ending.ts";
-import type { Gate } from "../gate.ts";
-import { GatedCall, type Decision, type Confirm, type Outcome } from "../gated-call.ts";
-import type { Origin } from "../proposal.ts";
-import { endSpan } from "../spans.ts";
-import { Confirmations, isOurs } from "./confirmations.ts";
+import type { Oversized } from "./bounded-buffer.ts";
+import type { Reply } from "../reply.ts";
+import { GatedCall, type Decision, type Confirm, type Handling } from "../gated-call.ts";
+import type { Caller } from "../runs.ts";
+import { endSpan, traceparentOf } from "../spans.ts";
+import { isOurs } from "./confirmations.ts";
 import {
   errorMessage,
   INTERNAL_ERROR,
@@ -31,28 +29,14 @@ import {
   withMember,
   type Id,
 } from "./messages.ts";
-import { describeIdentity, Server, shortText, type Client, type ClientFacts } from "./peers.ts";
-import { withOutcome, withoutSecrets, withTraceparent } from "./rewrites.ts";
-import { Tasks } from "./tasks.ts";
+import { describeIdentity, shortText, type Client, type ClientFacts, type Server } from "./peers.ts";
+import { withHandling, withoutSecrets } from "./rewrites.ts";
 
 const MAX_OPEN_REQUESTS = 4096;
 const TASK_STATES = ["tasks/get", "tasks/cancel", "notifications/tasks", "notifications/tasks/status"];
 
-/** What all connections to one server share. */
-export class Shared {
-  readonly gate: Gate;
-  readonly server = new Server();
-  readonly tasks = new Tasks();
-  readonly confirmations: Confirmations;
-
-  constructor(gate: Gate) {
-    this.gate = gate;
-    this.confirmations = new Confirmations(gate);
-  }
-}
-
 /** The transport of one client message: where it is forwarded, and where its answer goes. */
-export interface Channel extends Omit<Origin, "connection"> {
+export interface Channel extends Omit<Caller, "connection"> {
   /** What the transport adds to a span. */
   readonly attributes: Attributes;
   /** `request` is set for a message that awaits an answer. */
@@ -75,12 +59,12 @@ export interface OpenRequest {
 /** Relays the messages of one connection as they were written, and takes its tool calls through the gate. */
 export class Relay {
   readonly client: Client;
-  readonly #shared: Shared;
+  readonly #server: Server;
   /** By id as text, because some clients take the answer "7" for the request 7. */
   readonly #open = new Map<string, OpenRequest>();
 
-  constructor(shared: Shared, client: Client) {
-    this.#shared = shared;
+  constructor(server: Server, client: Client) {
+    this.#server = server;
     this.client = client;
   }
 
@@ -102,7 +86,7 @@ export class Relay {
     if (cancelled) this.end(cancelled, { type: "cancelled" });
 
     if (method === undefined && isOurs(id)) {
-      this.#shared.confirmations.hear(id, fields);
+      this.#server.confirmations.onAnswer(id, fields);
       channel.drop();
     } else if (typeof method !== "string" || !isId(id)) {
       channel.toServer(text);
@@ -115,8 +99,7 @@ export class Relay {
       const facts = this.client.factsFor(method, params);
       const request = this.#start(id, method, params, facts, channel);
       this.#open.set(String(id), request);
-      if (request.call) this.#admit(text, params, facts, request, request.call, channel);
-      else channel.toServer(text, request);
+      this.#admit(text, params, facts, request, channel);
       return request;
     }
     return undefined;
@@ -137,8 +120,8 @@ export class Relay {
     if (result === undefined && error === undefined) {
       if (typeof method !== "string") return this.#unreadable(text);
       if (!TASK_STATES.includes(method)) return text;
-      const outcome = this.#onTaskState(objectAt(message, "params"));
-      return withOutcome(this.#scrubbed(text, message, []), ["params", "result"], outcome);
+      const handling = this.#onTaskState(objectAt(message, "params"));
+      return withHandling(this.#scrubbed(text, message, []), ["params", "result"], handling);
     }
     const request = isId(id) ? this.#open.get(String(id)) : undefined;
     // A tool's result that comes late or twice has not been judged.
@@ -146,19 +129,20 @@ export class Relay {
       return isJsonObject(result) && ("content" in result || "structuredContent" in result) ? undefined : text;
     // A malformed reply may have both, and a lenient client would use its result.
     const reply: Reply = result !== undefined && (result !== null || !error) ? { result } : { rpcError: error ?? null };
-    const outcome = this.end(request, reply);
+    const handling = this.end(request, reply);
     const passed = this.#scrubbed(text, message, request.credentials);
     if (request.method === "tasks/result") {
-      return withOutcome(passed, ["result"], this.#shared.tasks.onReply({ taskId: request.taskId ?? null }, reply));
+      return withHandling(passed, ["result"], this.#server.tasks.onReply({ taskId: request.taskId ?? null }, reply));
     }
-    if (!TASK_STATES.includes(request.method)) return withOutcome(passed, ["result"], outcome);
+    if (!TASK_STATES.includes(request.method)) return withHandling(passed, ["result"], handling);
     const state = { taskId: request.taskId ?? null, ...objectAt(message, "result") };
-    return withOutcome(passed, ["result", "result"], this.#onTaskState(state));
+    return withHandling(passed, ["result", "result"], this.#onTaskState(state));
   }
 
   /** Ends a request, if it is still open. */
-  end(request: OpenRequest, reply: Reply): Outcome {
-    const { gate, server, tasks, confirmations } = this.#shared;
+  end(request: OpenRequest, reply: Reply): Handling {
+    const server = this.#server;
+    const { gate, tasks, confirmations } = server;
     const { id, method, span, call } = request;
     if (this.#open.get(String(id)) !== request) return {};
     this.#open.delete(String(id));
@@ -166,7 +150,7 @@ export class Relay {
     if (result) server.learn(method, result);
     if (result && method === "initialize") {
       const version = shortText(result.protocolVersion);
-      this.client.agreeOn(version);
+      this.client.handshake = { ...this.client.handshake, protocolVersion: version };
       if (version) span.attributes.set("mcp.protocol.version", version);
     }
     describeIdentity(span.attributes, "server", server.identity);
@@ -194,19 +178,19 @@ export class Relay {
   }
 
   #scrubbed(text: string, message: JsonObject, credentials: readonly string[]): string {
-    const { gate } = this.#shared;
+    const { gate } = this.#server;
     return gate.scrubsResults ? withoutSecrets(text, message, (value) => gate.scrubJson(value, credentials)) : text;
   }
 
-  #onTaskState(state: JsonObject): Outcome {
-    const outcome = this.#shared.tasks.onState(state);
-    return isJsonObject(state.result) ? outcome : {};
+  #onTaskState(state: JsonObject): Handling {
+    const handling = this.#server.tasks.onState(state);
+    return isJsonObject(state.result) ? handling : {};
   }
 
   #unreadable(text: string | Oversized): string | undefined {
     const isTooLarge = typeof text !== "string" || isTooLargeToParse(text);
     const problem = `the server sent a message that is ${isTooLarge ? "too large" : "not JSON-RPC"}`;
-    this.#shared.gate.logger.warn(problem);
+    this.#server.gate.logger.warn(problem);
     // The server's own requests have ids of their own.
     const isRequest = /^[^[{]*\{[^{]*"method"\s*:/.test(typeof text === "string" ? text.slice(0, 512) : text.head);
     const request = isRequest ? undefined : this.#open.get(String(salvageId(text)));
@@ -215,19 +199,19 @@ export class Relay {
   }
 
   #start(id: Id, method: string, params: JsonObject, facts: ClientFacts, channel: Channel): OpenRequest {
-    const { gate, server, tasks } = this.#shared;
+    const server = this.#server;
+    const { gate, tasks } = server;
     const meta = objectAt(params, "_meta");
     const attributes: Attributes = new Map(channel.attributes);
     attributes.set("mcp.method.name", shortText(method) ?? "").set("jsonrpc.request.id", String(id).slice(0, 128));
     if (facts.protocolVersion) attributes.set("mcp.protocol.version", facts.protocolVersion);
     describeIdentity(attributes, "client", facts);
     const traceparent = asText(meta.traceparent) ?? channel.traceparent;
-    const { credential, otherCredentials } = channel;
-    const origin = { connection: this.client, traceparent, credential, otherCredentials };
+    const { credential, credentials = [] } = channel;
+    const caller = { connection: this.client, traceparent, credential, credentials };
     const { name: tool, arguments: sent, taskId } = params;
     if (method !== "tools/call" || typeof tool !== "string") {
-      const { span } = gate.startSpan(origin, attributes, gate.clock());
-      const credentials = credentialsFrom(origin);
+      const { span } = gate.startSpan(caller, attributes, gate.clock());
       if (typeof taskId === "string") tasks.onRequest(taskId, credentials);
       return { id, method, taskId, span, credentials };
     }
@@ -235,20 +219,15 @@ export class Relay {
     describeIdentity(attributes, "server", server.identity);
     const definition = server.tools.get(tool);
     const listedAs = definition ? undefined : server.spellingOf(tool);
-    const proposal = { tool, server: server.identity.name, definition, listedAs, arguments: sent ?? {}, attributes };
-    const call = new GatedCall(gate, proposal, origin);
-    return { id, method, taskId, span: call.span, credentials: call.credentials, call };
+    const asked = { tool, server: server.identity.name, definition, listedAs, arguments: sent ?? {}, attributes };
+    const call = new GatedCall(gate, asked, caller);
+    return { id, method, taskId, span: call.span, credentials, call };
   }
 
-  #admit(
-    text: string,
-    params: JsonObject,
-    facts: ClientFacts,
-    request: OpenRequest,
-    call: GatedCall,
-    channel: Channel,
-  ) {
-    const { gate, confirmations } = this.#shared;
+  #admit(text: string, params: JsonObject, facts: ClientFacts, request: OpenRequest, channel: Channel): void {
+    const { id, call } = request;
+    if (!call) return channel.toServer(text, request);
+    const { gate, confirmations } = this.#server;
     let question: JsonObject | undefined;
     const confirm: Confirm = (concern) => {
       if (!facts.canAsk) return "cannot_ask";
@@ -264,10 +243,10 @@ export class Relay {
           for (const key of ["requestState", "inputResponses"]) sent = withMember(sent, ["params", key], undefined);
         }
         // The server's spans then hang beneath the gate's, and the collector sees one call.
-        if (gate.exportsSpans) sent = withTraceparent(sent, call.span);
+        if (gate.exportsSpans)
+          sent = withMember(sent, ["params", "_meta", "traceparent"], `"${traceparentOf(call.span)}"`);
         return channel.toServer(sent, request);
       }
-      const { id } = request;
       const answer =
         decision === "ended" ? question && resultMessage(id, question) : denialMessage(id, decision.text, params);
       if (!answer) return channel.drop();

@@ -1,13 +1,12 @@
 // The changes that the gate makes to messages that it passes on.
 import { isJsonObject, stringifyJson, type Json, type JsonObject } from "../../base/json/json.ts";
-import type { Outcome } from "../gated-call.ts";
-import { traceparentOf, type Parent } from "../spans.ts";
+import type { Handling } from "../gated-call.ts";
 import { objectAt, denialResult, withMember } from "./messages.ts";
 
 const FLAG_KEY = "spanward/verdict";
 
 /** `path` leads to the tool's result. */
-export function withOutcome(text: string, path: string[], { withheld, flag }: Outcome): string {
+export function withHandling(text: string, path: string[], { withheld, flag }: Handling): string {
   if (withheld) return withMember(text, path, stringifyJson(denialResult(withheld.text)));
   return flag ? withMember(text, [...path, "_meta", FLAG_KEY], JSON.stringify(flag)) : text;
 }
@@ -38,6 +37,3 @@ export function withoutSecrets(text: string, message: JsonObject, scrub: (value:
     return withMember(written, path, stringifyJson(isBlockList ? scrubbed : scrubbed[0]!));
   }, text);
 }
-
-export const withTraceparent = (text: string, span: Parent): string =>
-  withMember(text, ["params", "_meta", "traceparent"], `"${traceparentOf(span)}"`);

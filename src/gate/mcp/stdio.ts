@@ -3,12 +3,12 @@ import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import spawn from "cross-spawn";
 import { errorCode, UserError } from "../../base/util/errors.ts";
-import { lineSplitter } from "../bounded.ts";
+import { lineSplitter } from "./bounded-buffer.ts";
 import type { Gate } from "../gate.ts";
 import { STDIO_FLOW_ID } from "../runs.ts";
 import { readClientMessage } from "./client-message.ts";
-import { Client } from "./peers.ts";
-import { Relay, Shared, type Channel } from "./relay.ts";
+import { Client, Server } from "./peers.ts";
+import { Relay, type Channel } from "./relay.ts";
 
 /** Between closing the server's input and SIGTERM. */
 const GRACE_MS = 2000;
@@ -39,25 +39,25 @@ export async function serveStdio(
   // The key opens everything in the state folder, and the server has no need of it.
   const { SPANWARD_KEY: _key, ...env } = process.env;
   // On Windows, `npx` and its like are batch files, which Node's own `spawn` does not start.
-  const server = spawn(command[0]!, command.slice(1), { stdio: ["pipe", "pipe", "inherit"], env });
-  const exited = new Promise<void>((resolve) => server.once("exit", () => resolve()));
-  server.stdin.on("error", () => {});
-  process.once("exit", () => server.kill("SIGKILL"));
-  await once(server, "spawn").catch((error: unknown) => {
+  const child = spawn(command[0]!, command.slice(1), { stdio: ["pipe", "pipe", "inherit"], env });
+  const exited = new Promise<void>((resolve) => child.once("exit", () => resolve()));
+  child.stdin.on("error", () => {});
+  process.once("exit", () => child.kill("SIGKILL"));
+  await once(child, "spawn").catch((error: unknown) => {
     throw new UserError(`cannot start ${command[0]} (${errorCode(error)}). Check the command after --.`);
   });
-  server.stdout.pause();
-  const outputEnded = new Promise<void>((resolve) => server.stdout.once("close", resolve));
+  child.stdout.pause();
+  const outputEnded = new Promise<void>((resolve) => child.stdout.once("close", resolve));
   const gate = await open().catch((error: unknown) => {
-    server.kill();
+    child.kill();
     throw error;
   });
 
-  const shared = new Shared(gate);
-  const relay = new Relay(shared, new Client(STDIO_FLOW_ID));
+  const server = new Server(gate);
+  const relay = new Relay(server, new Client(STDIO_FLOW_ID));
   const channel: Channel = {
     attributes: new Map([["network.transport", "pipe"]]),
-    toServer: (text) => writeLine(text, server.stdin, stdin),
+    toServer: (text) => writeLine(text, child.stdin, stdin),
     toClient: (text) => writeLine(text, stdout, stdin),
     drop() {},
   };
@@ -71,20 +71,20 @@ export async function serveStdio(
   const serverLines = lineSplitter(maxBytes, (line) => {
     const text = Buffer.isBuffer(line) ? line.toString().trim() : line;
     const passed = text === "" ? undefined : relay.fromServer(text);
-    if (passed !== undefined) writeLine(passed, stdout, server.stdout);
+    if (passed !== undefined) writeLine(passed, stdout, child.stdout);
   });
-  server.stdout.on("data", serverLines.push).once("end", serverLines.end).resume();
+  child.stdout.on("data", serverLines.push).once("end", serverLines.end).resume();
   stdin.on("data", clientLines.push);
 
   const clientLeft = new Promise<void>((resolve) => {
     stdin.once("end", () => (clientLines.end(), resolve())).once("error", () => resolve());
-    stdout.once("error", () => (server.stdout.resume(), resolve()));
+    stdout.once("error", () => (child.stdout.resume(), resolve()));
   });
   const serverLeft = Promise.race([outputEnded, exited.then(() => after(LAST_OUTPUT_MS))]);
   let wasAskedToStop = false;
   await Promise.race([serverLeft, Promise.race([clientLeft, stopped]).then(() => (wasAskedToStop = true))]);
 
-  server.stdin.end();
+  child.stdin.end();
   // A server that still has answers to give is left to it, as it would be without the gate.
   const idle = async (): Promise<void> => {
     do await after(GRACE_MS);
@@ -94,11 +94,11 @@ export async function serveStdio(
   stdin.destroy();
   const errors = relay.failAll("connection_closed", "the server's connection closed before it answered");
   for (const error of errors) stdout.write(`${error}\n`);
-  server.stdout.destroy();
+  child.stdout.destroy();
   await Promise.race([exited, after(LAST_OUTPUT_MS)]);
-  server.kill("SIGTERM");
-  void after(KILL_MS).then(() => server.kill("SIGKILL"));
-  shared.tasks.close();
+  child.kill("SIGTERM");
+  void after(KILL_MS).then(() => child.kill("SIGKILL"));
+  server.tasks.close();
   await Promise.all([exited, gate.close()]);
-  return server.exitCode ?? Number(!wasAskedToStop);
+  return child.exitCode ?? Number(!wasAskedToStop);
 }

@@ -1,8 +1,8 @@
 import { LRUCache } from "lru-cache";
 import { isJsonObject, type JsonObject } from "../../base/json/json.ts";
 import { asText } from "../../calls/dialects/embedded.ts";
-import type { Reply } from "../ending.ts";
-import type { GatedCall, Outcome } from "../gated-call.ts";
+import type { Reply } from "../reply.ts";
+import type { GatedCall, Handling } from "../gated-call.ts";
 import { objectAt } from "./messages.ts";
 
 const MAX_TASKS = 4096;
@@ -12,7 +12,7 @@ interface Task {
   /** Until its result has been judged. */
   call: GatedCall | undefined;
   /** A result may be fetched any number of times. */
-  outcome: Outcome;
+  handling: Handling;
 }
 
 /** Calls that became tasks. Their results come in answer to other requests, and are judged then. */
@@ -28,7 +28,7 @@ export class Tasks {
   adopt(call: GatedCall, result: JsonObject): boolean {
     if (result.resultType !== "task" && "content" in result) return false;
     const taskId = asText((result.resultType === "task" ? result : objectAt(result, "task")).taskId);
-    if (taskId !== undefined) this.#tasks.set(taskId, { call, outcome: {} });
+    if (taskId !== undefined) this.#tasks.set(taskId, { call, handling: {} });
     return taskId !== undefined;
   }
 
@@ -39,18 +39,19 @@ export class Tasks {
   }
 
   /** Reads a task's state, which in the modern revision holds the tool's result at `result`. */
-  onState(state: JsonObject): Outcome {
+  onState(state: JsonObject): Handling {
     const { status, result, error } = state;
     if (isJsonObject(result)) return this.onReply(state, { result });
     if (error !== undefined) return this.onReply(state, { rpcError: error });
     return status === "cancelled" ? this.onReply(state, { type: "cancelled" }) : {};
   }
 
-  onReply({ taskId }: JsonObject, reply: Reply): Outcome {
+  onReply({ taskId }: JsonObject, reply: Reply): Handling {
     const task = typeof taskId === "string" ? this.#tasks.get(taskId) : undefined;
-    if (task?.call && "result" in reply) Object.assign(task, { outcome: task.call.finishTask(reply), call: undefined });
+    if (task?.call && "result" in reply)
+      Object.assign(task, { handling: task.call.finishTask(reply), call: undefined });
     else task?.call?.finish(reply);
-    return task?.outcome ?? {};
+    return task?.handling ?? {};
   }
 
   close(): void {

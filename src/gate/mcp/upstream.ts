@@ -14,7 +14,7 @@ export interface Upstream {
   readonly logger: Logger;
 }
 
-export interface Answer {
+export interface UpstreamResponse {
   readonly statusCode: number;
   readonly headers: IncomingHttpHeaders;
   readonly body: Readable;
@@ -41,7 +41,7 @@ export function loginOf(upstream: URL): IncomingHttpHeaders {
 }
 
 /** Some servers compress though they were asked not to. */
-function decoded(answer: Answer): Answer {
+function decoded(answer: UpstreamResponse): UpstreamResponse {
   const { "content-encoding": encoding = "", ...headers } = answer.headers;
   const decoder = DECODERS.get(String(encoding).toLowerCase());
   // An error in either stream reaches the reader of the last.
@@ -54,7 +54,7 @@ export async function send(
   request: IncomingMessage,
   body: string | undefined,
   signal: AbortSignal,
-): Promise<Answer> {
+): Promise<UpstreamResponse> {
   const { origin } = url;
   const headers = { ...loginOf(url), ...endToEnd(request.headers), "accept-encoding": "identity" };
   const query = queryOf(url, request);

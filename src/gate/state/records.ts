@@ -22,11 +22,13 @@ export interface Mark {
   readonly hash?: string;
 }
 
+/** Whether a rule or the reviewer objected to a call. Null where it gave no answer. */
+export type Opinion = readonly [judge: string, objects: boolean | null];
+
 export interface Opinions {
   readonly traceId: string;
   readonly spanId: string;
-  /** Each rule or reviewer that saw the call, and whether it objected. Null where it gave no answer. */
-  readonly objections: readonly [judge: string, objects: boolean | null][];
+  readonly objections: readonly Opinion[];
   /** What the gate itself could tell. */
   readonly outcome?: Label;
 }

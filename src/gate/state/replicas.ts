@@ -1,9 +1,8 @@
 import { LRUCache } from "lru-cache";
 import type { Clock } from "../../sdk/components/context.ts";
-import type { RunLog } from "./run-log.ts";
+import type { Entry, RunLog } from "./run-log.ts";
 
 interface ReplicaOptions<Value, Memory> {
-  readonly log: RunLog<Value>;
   readonly clock: Clock;
   readonly rememberMs: number;
   create(): Memory;
@@ -13,7 +12,7 @@ interface ReplicaOptions<Value, Memory> {
 interface Replica<Memory> {
   readonly memory: Memory;
   readonly builtMs: number;
-  /** Of the last entry that it holds. */
+  /** The position in the log of the last entry that it holds. */
   position?: string;
   size: number;
   /** When the first of its entries expires. */
@@ -30,19 +29,21 @@ const REBUILDS_PER_REMEMBER = 10;
 
 /** This process's copies of the memories that a `RunLog` holds. */
 export class Replicas<Value, Memory> {
+  readonly #log: RunLog<Value>;
   readonly #options: ReplicaOptions<Value, Memory>;
   readonly #replicas = new LRUCache<string, Replica<Memory>>({
     maxSize: MAX_SIZE,
     sizeCalculation: ({ size }) => Math.min(SIZE_OF_EMPTY_RUN + size, MAX_SIZE_OF_RUN),
   });
 
-  constructor(options: ReplicaOptions<Value, Memory>) {
+  constructor(log: RunLog<Value>, options: ReplicaOptions<Value, Memory>) {
+    this.#log = log;
     this.#options = options;
   }
 
   /** The run's memory, with all that any gate has appended. */
   read(runId: string): Memory {
-    const { log, clock, rememberMs } = this.#options;
+    const { clock, rememberMs } = this.#options;
     const nowMs = clock();
     const held = this.#replicas.get(runId);
     const isUsable = held && nowMs < Math.max(held.staleMs, held.builtMs + rememberMs / REBUILDS_PER_REMEMBER);
@@ -50,8 +51,8 @@ export class Replicas<Value, Memory> {
     const replica = isUsable
       ? { ...held }
       : { memory: this.#options.create(), builtMs: nowMs, size: 0, staleMs: Infinity };
-    for (const [position, entry] of log.entriesOf(runId, isUsable ? held.position : undefined)) {
-      if (entry === null) log.noteGap(runId, "failed", nowMs + rememberMs);
+    for (const [position, entry] of this.#log.entriesOf(runId, isUsable ? held.position : undefined)) {
+      if (entry === null) this.#log.noteGap(runId, "failed", nowMs + rememberMs);
       if (entry) this.#options.replay(replica.memory, entry.value);
       advance(replica, position, entry ?? undefined);
     }
@@ -60,16 +61,17 @@ export class Replicas<Value, Memory> {
   }
 
   append(runId: string, value: Value, size: number): void {
-    const { log, clock, rememberMs } = this.#options;
-    log.append(runId, { value, size, expiresMs: clock() + rememberMs });
+    this.#log.append(runId, this.#entryOf(value, size));
   }
 
   /** For a value that the caller adds to the memory itself. Call it in the transaction in which that was read. */
   appendApplied(runId: string, value: Value, size: number): void {
-    const { log, clock, rememberMs } = this.#options;
-    const entry = { value, size, expiresMs: clock() + rememberMs };
-    const replica = this.#replicas.peek(runId)!;
-    advance(replica, log.append(runId, entry) ?? replica.position, entry);
+    const [replica, entry] = [this.#replicas.peek(runId)!, this.#entryOf(value, size)];
+    advance(replica, this.#log.append(runId, entry) ?? replica.position, entry);
+  }
+
+  #entryOf(value: Value, size: number): Entry<Value> {
+    return { value, size, expiresMs: this.#options.clock() + this.#options.rememberMs };
   }
 }
 

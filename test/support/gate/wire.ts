@@ -3,8 +3,8 @@ import { stringifyJson } from "../../../src/base/json/json.ts";
 import { loadGateConfig } from "../../../src/gate/config.ts";
 import { Gate } from "../../../src/gate/gate.ts";
 import { readClientMessage } from "../../../src/gate/mcp/client-message.ts";
-import { Client } from "../../../src/gate/mcp/peers.ts";
-import { Relay, Shared } from "../../../src/gate/mcp/relay.ts";
+import { Client, Server } from "../../../src/gate/mcp/peers.ts";
+import { Relay } from "../../../src/gate/mcp/relay.ts";
 import { STDIO_FLOW_ID } from "../../../src/gate/runs.ts";
 import { createLogger } from "../../../src/platform/telemetry/logger.ts";
 import { afterTest } from "../after-test.ts";
@@ -34,8 +34,7 @@ export async function openWire(
     target,
     clock,
   });
-  const shared = new Shared(gate);
-  const relay = new Relay(shared, new Client(STDIO_FLOW_ID));
+  const relay = new Relay(new Server(gate), new Client(STDIO_FLOW_ID));
   let closing;
   const close = () => (closing ??= gate.close().then(() => sink.close()));
   afterTest(close);
@@ -48,6 +47,7 @@ export async function openWire(
       if (read.rejection) return resolve({ answer: JSON.parse(read.rejection) });
       relay.fromClient(read.text, read.message, {
         credential,
+        credentials: credential ? [credential] : [],
         attributes: new Map(),
         toServer: (sent, open) => (wire.received.push(sent), resolve({ sent, open })),
         toClient: (answer) => (wire.answers.push(JSON.parse(answer)), resolve({ answer: wire.answers.at(-1) })),

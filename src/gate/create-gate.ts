@@ -4,8 +4,8 @@ import { parseJson, type Json } from "../base/json/json.ts";
 import type { Attributes } from "../base/model/common.ts";
 import { errorCode } from "../base/util/errors.ts";
 import type { Reason } from "../sdk/attributes/gate.ts";
-import type { Reply } from "./ending.ts";
-import type { Denial } from "./proposal.ts";
+import type { Reply } from "./reply.ts";
+import type { Denial } from "./objection.ts";
 
 export interface ToolGateOptions {
   /** The collector's config file, or one with only `tools` and `gate`. */
@@ -103,8 +103,8 @@ export async function createGate(options: ToolGateOptions = {}): Promise<ToolGat
         for (const [key, value] of Object.entries(hints?.(...parameters) ?? {})) {
           attributes.set(`spanward.hint.${key}`, jsonToCel(value));
         }
-        const origin = { connection, traceparent: traceparent(...parameters) };
-        const call = new GatedCall(gate, { tool: name, arguments: sent, attributes }, origin);
+        const caller = { connection, traceparent: traceparent(...parameters) };
+        const call = new GatedCall(gate, { tool: name, arguments: sent, attributes }, caller);
         const { confirm } = options;
         const ask = async (concern: string): Promise<boolean> =>
           (await confirm?.({ tool: name, arguments: parameters[0], concern })) === true;

@@ -1,27 +1,27 @@
-// What a block does to its run.
+// A blocked result halts its run, and a halted run may only read.
 import { safeName } from "../base/model/names.ts";
-import type { Call } from "../calls/model/call.ts";
 import type { Calibration } from "../sdk/attributes/calibration.ts";
-import type { Gate } from "./gate.ts";
-import type { Judgement } from "./judge.ts";
-import { objection, denialOf, type Candidate, type Objection, type Denial } from "./proposal.ts";
+import type { GatedCall } from "./gated-call.ts";
+import type { Block } from "./judge.ts";
+import { denialOf, objection, type Denial, type Objection } from "./objection.ts";
 
-/** Where a gate in shadow notes a halt that it did not make. */
+/** The key of the mark by which a gate in shadow remembers that it would have halted a run. */
 const shadowKey = (runId: string): string => `shadow halt ${runId}`;
 
 const ONLY_READS = "Only read-only tools may be called. Tell the user, who can";
 
-export function haltOn({ state, config, releaseCommand }: Gate, { run, writes }: Candidate): Objection | undefined {
+export function checkHalt({ gate, run, writes }: GatedCall): Objection | undefined {
+  const { state, config } = gate;
   if (writes === false) return undefined;
   const halt = state.haltOf(run.traceId);
   if (halt) {
     const cause = halt.tool ? `a result of ${halt.tool} was blocked` : "its state cannot be read";
-    const advice = `This run is halted, because ${cause} (${halt.rule}). ${ONLY_READS} check the data and run ${releaseCommand(halt.runId)}.`;
+    const advice = `This run is halted, because ${cause} (${halt.rule}). ${ONLY_READS} check the data and run ${gate.releaseCommand(halt.runId)}.`;
     return { reason: "halted", advice };
   }
   if (state.isFailing && config.mayHalt) return objection("state_failed");
   if (config.mayHalt && state.hasLost("halts", config.settings.halt_for)) {
-    const advice = `The gates' record of halts was damaged, so its run may be halted. ${ONLY_READS} accept that with ${releaseCommand("--all")}.`;
+    const advice = `The gates' record of halts was damaged, so its run may be halted. ${ONLY_READS} accept that with ${gate.releaseCommand("--all")}.`;
     return { reason: "state_failed", advice };
   }
   const wouldBeHalted = config.settings.shadow && state.marks.get(shadowKey(run.traceId));
@@ -35,14 +35,9 @@ function faultOf({ contradiction, conflictFields = [], completeness = 1, currenc
 }
 
 /** Halts the run, unless the block is waived. Returns what the model gets in place of the result, if anything. */
-export function actOnBlock(
-  gate: Gate,
-  candidate: Candidate,
-  call: Call,
-  calibration: Calibration,
-  { action, waiver }: NonNullable<Judgement["block"]>,
-): Denial | undefined {
-  const { traceId: runId, window } = candidate.run;
+export function actOnBlock(gated: GatedCall, calibration: Calibration, { action, waiver }: Block): Denial | undefined {
+  const { gate, call } = gated;
+  const { traceId: runId, window } = gated.run;
   const { settings } = gate.config;
   const [tool, rule, atMs] = [safeName(call.name, gate.hash), calibration.rule ?? "block", gate.clock()];
   const expiresMs = atMs + (window ? Math.min(settings.window, settings.halt_for) : settings.halt_for);

@@ -1,4 +1,4 @@
-import { BoundedBuffer, lineSplitter, type Oversized } from "../bounded.ts";
+import { BoundedBuffer, lineSplitter, type Oversized } from "./bounded-buffer.ts";
 
 const NEW_LINE = Buffer.from("\n");
 /** Of an event's lines other than its data. */
