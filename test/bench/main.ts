@@ -3,8 +3,8 @@ import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 
-/** These take many minutes, so they run only when named. */
-const LONG = ["faults", "fuzz", "kafka", "soak"];
+/** These take many minutes or need an argument, so they run only when named. */
+const LONG = ["faults", "fuzz", "kafka", "soak", "versus"];
 
 const names = readdirSync(import.meta.dirname)
   .filter((file) => file.endsWith(".ts") && file !== "main.ts")

@@ -73,7 +73,7 @@ export const defaultChain = (holding = {}) => ({
 });
 
 /** Resolves when it is ready. SPANWARD_BENCH_NODE_ARGS passes flags such as --cpu-prof to its Node. */
-export async function startSpanward(config, stateDir = scratchFolder(), env = {}) {
+export async function startSpanward(config, stateDir = scratchFolder(), env = {}, main = MAIN) {
   const file = join(stateDir, "config.yaml");
   // The default pipelines get their destinations from flags.
   const { exporters, ...withoutExporters } = config;
@@ -83,7 +83,7 @@ export async function startSpanward(config, stateDir = scratchFolder(), env = {}
   const flags = process.env.SPANWARD_BENCH_NODE_ARGS?.split(" ") ?? [];
   const child = spawn(
     process.execPath,
-    [...flags, MAIN, "run", "--config", file, "--state-dir", stateDir, ...exports],
+    [...flags, main, "run", "--config", file, "--state-dir", stateDir, ...exports],
     {
       env,
     },
