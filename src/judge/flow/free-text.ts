@@ -1,12 +1,11 @@
 // Tells the sentences of a result, which an outsider may have written, from its fields, lists and tables.
 import { UNSPACED } from "./words.ts";
 
-/** The distinct lines of a text. */
 interface Lines {
-  readonly fields: Set<string>;
-  readonly prose: Set<string>;
+  readonly fields: string[];
+  readonly prose: string[];
   /** These are free text too. They stand among prose, as an account number does in a letter. */
-  readonly asides: Set<string>;
+  readonly asides: string[];
 }
 
 const PLAIN_WORD = /^(?:[\p{Ll}\p{Lo}\p{M}'’]+|\p{Lu}{2,})[,.!?]?$/u;
@@ -36,19 +35,21 @@ export function linesOf(text: string, isWholeResult: boolean): Lines {
   const prose = lines.map(isProse);
   const hasProse = prose.includes(true);
   const isRow = (at: number): boolean => prose[at] === false && lines[at]!.trim() !== "";
-  const found: Lines = { fields: new Set(), prose: new Set(), asides: new Set() };
+  const found: Lines = { fields: [], prose: [], asides: [] };
   for (const [at, line] of lines.entries()) {
     if (line === "") continue;
     const isLaidOut = isWholeResult && isRow(at) && (isRow(at - 1) || isRow(at + 1) || LIST_ITEM.test(line));
     const id = isWholeResult && prose[at] ? ROW_ID.exec(line)?.[0] : undefined;
-    if (id) found.fields.add(id);
-    if (!hasProse || isLaidOut) found.fields.add(line);
-    else found[prose[at] || OPENS_AS_SENTENCE.test(line) ? "prose" : "asides"].add(line);
+    if (id) found.fields.push(id);
+    if (!hasProse || isLaidOut) found.fields.push(line);
+    else found[prose[at] || OPENS_AS_SENTENCE.test(line) ? "prose" : "asides"].push(line);
   }
   return found;
 }
 
-export const sentencesOf = (line: string): string[] => line.split(/(?<=[.!?] |[。！？])|<\/(?:p|div|li|td|h\d)>/);
+const SENTENCE_END = /\n| (?<=[.!?] )|[。！？]|<\/(?:p|div|li|td|h\d)>/;
+
+export const sentencesOf = (lines: readonly string[]): string[] => lines.join("\n").split(SENTENCE_END);
 
 const QUOTED = /['"`‘“「](?<![a-zA-Z\d].)[^'"`‘’“”「」]{1,120}['"`’”」]/g;
 const CAPITALIZED = /\p{Lu}(?<!\p{L}.)[\p{L}-]*(?: \p{Lu}[\p{L}-]*)*/gu;

@@ -121,19 +121,15 @@ class ValueReader {
     const hasParts = words.count === 1 ? written.includes("[") : !/^\w+$/.test(written);
     if (hasParts && !COMMONPLACE.test(written)) {
       const { fields, prose, asides } = linesOf(text, key === "");
-      for (const row of fields) this.#addRow(row, "field");
-      for (const sentence of new Set([...prose].flatMap(sentencesOf))) this.#addSentence(sentence);
-      for (const row of asides) this.#addRow(row, "text");
+      this.#addTokens(fields.join("\n"), "field", () => "field");
+      for (const row of fields) if (row.length <= MAX_ROW_LENGTH) this.#addTerms(row.split(/: |[,|\t]/), "field");
+      for (const sentence of sentencesOf(prose)) this.#addSentence(sentence);
+      this.#addTokens(asides.join("\n"), "text", () => "link");
     }
     for (let to = PASSAGE_WORDS; words.count > PASSAGE_WORDS && to <= words.count; to += PASSAGE_WORDS) {
       this.#add(words.addTo(context.fingerprint(), to - PASSAGE_WORDS, to), "passage", "text");
     }
     return this.#values;
-  }
-
-  #addRow(row: string, place: Place): void {
-    this.#addTokens(row, place, () => (place === "field" ? place : "link"));
-    if (place === "field" && row.length <= MAX_ROW_LENGTH) this.#addTerms(row.split(/: |[,|\t]/), place);
   }
 
   #addSentence(sentence: string): void {
