@@ -47,7 +47,7 @@ function record({ span, name }: TracedCall, flows: readonly Flow[], maxEvents: n
   span.droppedEventsCount += flows.length - kept.length;
 }
 
-/** So that a thousand ids from one call do not hide the one value from another. */
+/** Puts one flow from each source call first, so that a thousand ids from one call do not hide a value from another. */
 function everySourceFirst(flows: readonly Flow[]): Flow[] {
   const firsts = new Map(flows.toReversed().map((flow) => [flow.sourceCallId, flow]));
   return [...new Set([...firsts.values(), ...flows])];

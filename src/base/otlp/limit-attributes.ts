@@ -11,8 +11,8 @@ const MIN_SHARE_BYTES = 256;
 
 /** Cuts every value to `maxBytes`, a list or map as a whole, in place, and records the original sizes beside them. */
 export function limitAttributes(batch: Batch, maxBytes: number): Batch {
-  const origins = new Set(batch.items.flatMap(({ resource, scope }) => [resource.attributes, scope.attributes]));
-  for (const attributes of origins) limitMap(attributes, maxBytes);
+  const shared = new Set(batch.items.flatMap(({ resource, scope }) => [resource.attributes, scope.attributes]));
+  for (const attributes of shared) limitMap(attributes, maxBytes);
   for (const item of batch.items) {
     for (const attributes of attributeMapsOf(item)) limitMap(attributes, maxBytes);
     if ("body" in item) item.body = limitAndMark(item.body, "body", item.attributes, maxBytes);

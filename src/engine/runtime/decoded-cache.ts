@@ -32,7 +32,7 @@ export class DecodedCache {
     const textBytes = 2 * encodedBytes;
     if (!this.#hasRoom(textBytes)) return undefined;
     let bytes = textBytes;
-    for (const { attributes } of giveOwnOrigins(spans)) bytes += overheadOf(attributes);
+    for (const { attributes } of copyResourcesAndScopes(spans)) bytes += overheadOf(attributes);
     for (const span of spans) bytes += SPAN_BYTES + overheadOf(attributeMapsOf(span));
     return this.#hasRoom(bytes) ? { spans, bytes } : undefined;
   }
@@ -64,7 +64,7 @@ function overheadOf(value: Value): number {
 }
 
 /** Spans share their resource and scope with others, whose stages may change those while these wait. Returns the copies. */
-function giveOwnOrigins(spans: readonly Span[]): (Resource | Scope)[] {
+function copyResourcesAndScopes(spans: readonly Span[]): (Resource | Scope)[] {
   const [resources, scopes] = [new Map<Resource, Resource>(), new Map<Scope, Scope>()];
   for (const span of spans) {
     const { resource, scope } = span;

@@ -8,13 +8,14 @@ import type { AttributeSpec } from "../../sdk/attributes/attribute-spec.ts";
 import { RUNTIME_ATTRIBUTES } from "../../sdk/attributes/runtime.ts";
 import type { Change, Clock, Context, Logger } from "../../sdk/components/context.ts";
 import type { Lifecycle } from "../../sdk/components/definition.ts";
+import type { HoldPolicy } from "../../sdk/components/processor.ts";
 import { SECTIONS, type Config, type PipelineConfig } from "../config/config.ts";
 import { upstreamOf } from "../config/order.ts";
 import { feeds } from "../config/wiring.ts";
 import type { Destination } from "../delivery/queued-exporter.ts";
 import { formerHolds } from "./former-holds.ts";
 import { Hold } from "./hold.ts";
-import { forgeryRemover } from "./own-attributes.ts";
+import { forgeryRemover } from "./forged-attributes.ts";
 import { StagesBefore } from "./passed-stages.ts";
 import { fanOut, Pipeline } from "./pipeline.ts";
 import { Releaser } from "./releaser.ts";
@@ -124,7 +125,7 @@ export class Engine {
   }
 
   #addStages(pipeline: Pipeline, described: PipelineConfig, before: Set<string>, written: AttributeSpec[]): void {
-    const { config, journal, clock, observe, isOffline = false } = this.#surroundings;
+    const { config, observe, isOffline = false } = this.#surroundings;
     const passed = new Set(before);
     let isHeld = described.receivers.every((id) => config.connectors.has(id)) && before.size > 0;
     for (const id of described.processors) {
@@ -141,28 +142,33 @@ export class Engine {
       if (stage.trace && pipeline.signal === "traces" && !isHeld) {
         throw new UserError(`${id} works on whole traces. Put group_by_trace ahead of it in ${pipeline.id}.`);
       }
-      const nextStage = pipeline.stages.length + 1;
-      const earlier = new StagesBefore(described.processors.slice(0, pipeline.stages.length), config);
-      const hold =
-        stage.hold &&
-        new Hold({
-          name: pipeline.stages.some((one) => one.hold) ? `${pipeline.id} ${id}` : pipeline.id,
-          policy: stage.hold,
-          journal,
-          clock,
-          logger: context.logger,
-          runQueue: isOffline ? RUN_QUEUES.offline : RUN_QUEUES.releases,
-          maxTraceBytes: () => this.memoryBudget / 8,
-          stages: earlier.mark,
-          catchUp: (spans, mark, work) => pipeline.catchUp(spans, earlier.owedBy(mark), work),
-          resume: (items, work) => pipeline.run({ signal: "traces", items }, work, nextStage),
-        });
-      if (hold) this.holds.push(hold);
+      const hold = stage.hold && this.#addHold(stage.hold, pipeline, described, context);
       isHeld ||= hold !== undefined;
       pipeline.stages.push({ running: new RunningStage(definition, stage, pipeline.signal, context), hold });
       this.#parts.push(stage);
       passed.add(definition.type);
     }
+  }
+
+  /** The hold for the stage that is about to be added to `pipeline`. */
+  #addHold(policy: HoldPolicy, pipeline: Pipeline, described: PipelineConfig, { id, logger }: Context): Hold {
+    const { config, journal, clock, isOffline } = this.#surroundings;
+    const position = pipeline.stages.length;
+    const earlier = new StagesBefore(described.processors.slice(0, position), config);
+    const hold = new Hold({
+      name: pipeline.stages.some((one) => one.hold) ? `${pipeline.id} ${id}` : pipeline.id,
+      policy,
+      journal,
+      clock,
+      logger,
+      runQueue: isOffline ? RUN_QUEUES.offline : RUN_QUEUES.releases,
+      maxTraceBytes: () => this.memoryBudget / 8,
+      stages: earlier.mark,
+      catchUp: (spans, mark, work) => pipeline.catchUp(spans, earlier.owedBy(mark), work),
+      resume: (items, work) => pipeline.run({ signal: "traces", items }, work, position + 1),
+    });
+    this.holds.push(hold);
+    return hold;
   }
 
   #addConnectors(): void {

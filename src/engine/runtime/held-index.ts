@@ -22,7 +22,7 @@ export function describeHeld({ meta }: Entry<HeldMeta>) {
 export interface Fragment {
   readonly entry: Entry<HeldMeta>;
   arrivedAtMs: number;
-  /** Set where a receiver can read it again. */
+  /** Present when the receiver can read these spans again, as Kafka's can. */
   readonly lease: Lease | undefined;
 }
 
@@ -89,7 +89,7 @@ export class HeldIndex {
     if (!trace.settling) trace.dueAtMs = Math.max(trace.dueAtMs, this.#nextLookMs(trace, nowMs));
   }
 
-  /** For when the clock has been set back: no wait lasts longer from now than it would for a new arrival. */
+  /** Shortens every wait to that of a new arrival. It is called when the clock has been set back. */
   capWaits(nowMs: number): void {
     const { settleMs, maxWaitMs } = this.#policy;
     for (const trace of this.traces.values()) {
@@ -99,7 +99,7 @@ export class HeldIndex {
     }
   }
 
-  /** Each partial release decodes all that is held, so a steady stream of spans must not cause one every tick. */
+  /** The earliest time for the next partial release. Each decodes the whole trace, so they must not come at every tick. */
   #nextLookMs({ fragments }: HeldTrace, nowMs: number): number {
     let settledAtMs = 0;
     for (const { entry, arrivedAtMs } of fragments) {

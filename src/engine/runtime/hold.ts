@@ -20,7 +20,7 @@ export const HELD_TABLE_PREFIX = "held ";
 const FAULT_RETRY_MS = 60_000;
 /** A trace that was being judged alone at this many crashes in a row leaves unjudged. After twice as many it stays held. */
 const MAX_CRASHES = 2;
-/** Stands for any lease from before a restart. Its receiver reads those spans again. */
+/** The lease of spans that were held before a restart. They are dropped, because their receiver reads them again. */
 const EXPIRED: Lease = { watermarkMs: 0, isRevoked: true, merge: () => undefined, lacksParts: () => false };
 
 export interface HoldOptions {
@@ -32,12 +32,22 @@ export interface HoldOptions {
   readonly runQueue: RunQueue;
   /** A trace that grows past this leaves early, because all of it is decoded at once. */
   readonly maxTraceBytes: () => number;
-  /** A mark of the stages before the hold, to notice that a restart has changed them. */
+  /** Identifies the stages before the hold. It is stored with the spans, to notice that a restart has changed them. */
   readonly stages: string;
-  /** Runs spans that were held with another mark through the stages that they owe. */
+  /** Runs spans that were held behind other stages through those that they have not passed. */
   readonly catchUp: (spans: Span[], stages: string, work: Work) => Promise<Span[]>;
   /** Runs released spans through the rest of the pipeline. */
   readonly resume: (spans: Span[], work: Work) => Promise<void>;
+}
+
+/** Marks the traces as busy while `task` runs, so that nothing else releases or drops them. */
+async function whileReleasing(traces: readonly HeldTrace[], task: () => Promise<void>): Promise<void> {
+  for (const trace of traces) trace.releasing = true;
+  try {
+    await task();
+  } finally {
+    for (const trace of traces) trace.releasing = false;
+  }
 }
 
 /** Keeps spans in the store until their trace is complete. A session whose runs are not traces is held as one trace. */
@@ -85,7 +95,7 @@ export class Hold {
     return [...this.index.traces.values()].filter(({ faultAtMs }) => faultAtMs !== undefined);
   }
 
-  /** False soon after a fault, or while more of the trace may be unread by its receiver, even with `whole`. */
+  /** False soon after the pipeline failed on the trace, and while its receiver may not yet have read all of it. */
   mayRelease(trace: HeldTrace, whole: boolean): boolean {
     if (this.#isReleasingSuspect && this.isSuspect(trace)) return false;
     if (trace.faultAtMs !== undefined && this.options.clock() < trace.faultAtMs + FAULT_RETRY_MS) return false;
@@ -132,7 +142,6 @@ export class Hold {
   ): Promise<number> {
     let spans = 0;
     for (const trace of traces) {
-      trace.releasing = true;
       const going = [...trace.fragments].filter(goes);
       for (const { entry } of going) {
         work.transaction.remove(this.table, entry);
@@ -142,23 +151,19 @@ export class Hold {
       work.transaction.afterCommit(() => this.index.remove(trace, going, this.options.clock()));
     }
     work.count("traces", `dropped:${reason}`, spans);
-    await this.options.journal.commit(work.transaction).finally(() => {
-      for (const trace of traces) trace.releasing = false;
-    });
+    await whileReleasing(traces, () => this.options.journal.commit(work.transaction));
     return spans;
   }
 
   /** Sends what is due of these traces down the pipeline and commits the result. With `whole`, nothing stays. */
   async release(traces: readonly HeldTrace[], whole: boolean): Promise<void> {
-    for (const trace of traces) trace.releasing = true;
-    try {
-      await this.#releaseTogether(traces, whole);
-    } finally {
-      for (const trace of traces) trace.releasing = false;
-    }
+    await whileReleasing(traces, () => this.#releaseTogether(traces, whole));
   }
 
-  /** All of a suspect leaves at once. Otherwise a harmless part would clear it, and the rest could crash every start. */
+  /**
+   * Releases a trace that may have caused a crash. All its spans leave at once. Otherwise a harmless part would clear the
+   * suspicion, and the rest could crash every start.
+   */
   async releaseSuspect(trace: HeldTrace): Promise<void> {
     const about = { traceId: trace.traceId, crashes: this.#crashLog.crashesOf(trace.traceId) };
     const { logger } = this.options;
@@ -171,15 +176,13 @@ export class Hold {
     }
     const skipsJudging = about.crashes >= MAX_CRASHES;
     if (skipsJudging) logger.error("spanward crashed twice while it judged a trace; it leaves unjudged", about);
-    trace.releasing = this.#isReleasingSuspect = true;
-    try {
-      await this.#releaseTogether([trace], true, skipsJudging);
-    } finally {
-      trace.releasing = this.#isReleasingSuspect = false;
-    }
+    this.#isReleasingSuspect = true;
+    await whileReleasing([trace], () => this.#releaseTogether([trace], true, skipsJudging)).finally(() => {
+      this.#isReleasingSuspect = false;
+    });
   }
 
-  /** A trace that the pipeline fails on, as when a stage writes what cannot be encoded, stays behind alone. */
+  /** If the pipeline fails, as on a value that cannot be encoded, each half is tried again until only the bad trace stays. */
   async #releaseTogether(traces: readonly HeldTrace[], whole: boolean, skipsJudging = false): Promise<void> {
     const { journal, clock, logger } = this.options;
     const work = new Work(this.options.runQueue);

@@ -1,9 +1,6 @@
 // Held spans outlive the config that they arrived under, so each held record says which stages it has passed.
-import { createHash } from "node:crypto";
 import type { Config } from "../config/config.ts";
-import { settingsDigest } from "./privacy-policy.ts";
-
-const digestOf = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 8);
+import { settingsDigest, shortDigest } from "./privacy-policy.ts";
 
 /** The stages before a hold. */
 export class StagesBefore {
@@ -15,13 +12,13 @@ export class StagesBefore {
   constructor(ids: readonly string[], config: Config) {
     this.#ids = ids;
     this.#scrubbing = ids.filter((id) => config.processors.get(id)!.definition.scrubs);
-    this.mark = [settingsDigest(this.#scrubbing, config), ...ids.map(digestOf)].join(" ");
+    this.mark = [settingsDigest(this.#scrubbing, config), ...ids.map(shortDigest)].join(" ");
   }
 
-  /** What spans with another mark must still pass. Scrubbing twice is harmless, but hashing twice, for one, is not. */
+  /** The stages that spans with another mark must still pass. Only scrubbing is repeated, since that does no harm. */
   owedBy(mark: string): string[] {
     // Version 0.1.0 stored one digest of all the ids.
-    const passed = (mark === digestOf(this.#ids.join()) ? this.mark : mark).split(" ").slice(1);
-    return this.#ids.filter((id) => !passed.includes(digestOf(id)) || this.#scrubbing.includes(id));
+    const passed = (mark === shortDigest(this.#ids.join()) ? this.mark : mark).split(" ").slice(1);
+    return this.#ids.filter((id) => !passed.includes(shortDigest(id)) || this.#scrubbing.includes(id));
   }
 }

@@ -15,14 +15,13 @@ const PRIVACY_STAGES = ["scrub_secrets", "redact"];
 /** From the strictest to the loosest. */
 const TIERS: unknown[] = ["metadata", "structured", "full"];
 
+export const shortDigest = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 8);
+
 /** Changes with anything that decides what these stages let through. */
 export function settingsDigest(ids: readonly string[], config: Config): string {
   const settings = ids.map((id) => config.processors.get(id)!.settings);
   const kept = [...config.tools.entries].flatMap(([tool, { keep }]) => (keep ? [tool, keep] : []));
-  return createHash("sha256")
-    .update(JSON.stringify([settings, kept]))
-    .digest("hex")
-    .slice(0, 8);
+  return shortDigest(JSON.stringify([settings, kept]));
 }
 
 /** The privacy stages on every path to the exporter, earliest first. A path leads only through these connectors. */

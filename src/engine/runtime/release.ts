@@ -1,10 +1,10 @@
 import { isRoot, type Span } from "../../base/model/span.ts";
 import { groupKeyOf } from "../../sdk/attributes/log-calls.ts";
 import type { Lease } from "../../sdk/components/checkpointing.ts";
-import { bySize } from "./by-size.ts";
+import { chunkBySize } from "./chunks.ts";
 import { describeHeld, type Fragment, type HeldTrace } from "./held-index.ts";
 import type { Hold } from "./hold.ts";
-import { SharedOrigins } from "./shared-origins.ts";
+import { SharedResources } from "./shared-resources.ts";
 import type { Work } from "./work.ts";
 
 /** The hold policy's memory is stored beside each pipeline's, under an id that no pipeline can have. */
@@ -12,7 +12,7 @@ const POLICY_MEMORY = "";
 /** This much goes through all the stages before more is decoded, which keeps garbage collection cheap. */
 const SLICE_BYTES = 2 ** 17;
 
-/** The root of one of a session's many traces does not end the wait. */
+/** Whether the span is the root of all that is held with it. In a session of many traces, no span is. */
 export const isGroupRoot = (span: Span): boolean => isRoot(span) && span.traceId === groupKeyOf(span);
 
 const commonLease = (fragments: readonly Fragment[]): Lease | undefined =>
@@ -33,20 +33,20 @@ export class Release {
 
   /** Resolves once every trace has been tried, with the first failure if there was one. */
   async run(traces: readonly HeldTrace[]): Promise<PromiseRejectedResult | undefined> {
-    const outcomes = await Promise.allSettled(bySize(traces, SLICE_BYTES).map((slice) => this.#sendOn(slice)));
+    const outcomes = await Promise.allSettled(chunkBySize(traces, SLICE_BYTES).map((slice) => this.#sendOn(slice)));
     return outcomes.find((outcome) => outcome.status === "rejected");
   }
 
   async #sendOn(traces: readonly HeldTrace[]): Promise<void> {
     const { clock, resume } = this.#hold.options;
     await this.#work.waitToBegin();
-    const origins = new SharedOrigins();
+    const resources = new SharedResources();
     const parts = [];
     for (const trace of traces) {
       const spansOf = this.#read(trace);
       const isBehind = [...trace.fragments].some((fragment) => this.#isBehind(fragment));
       if (isBehind) await this.#catchUp(spansOf);
-      parts.push(...this.#take(trace, spansOf, this.#whole || isBehind, origins));
+      parts.push(...this.#take(trace, spansOf, this.#whole || isBehind, resources));
     }
     if (this.#work.shouldYield) await this.#work.yield();
     const spans = parts.flatMap((part) => part.spans);
@@ -63,7 +63,7 @@ export class Release {
     return describeHeld(entry).stages !== this.#hold.options.stages;
   }
 
-  /** A stage that has moved ahead of the hold, such as `redact`, or has become stricter, must not be skipped. */
+  /** Runs the stages that were put ahead of the hold, or made stricter, while these spans were in it. */
   async #catchUp(spansOf: Map<Fragment, Span[]>): Promise<void> {
     for (const [fragment, spans] of spansOf) {
       if (!this.#isBehind(fragment)) continue;
@@ -72,7 +72,7 @@ export class Release {
     }
   }
 
-  #take(trace: HeldTrace, spansOf: ReadonlyMap<Fragment, Span[]>, whole: boolean, origins: SharedOrigins) {
+  #take(trace: HeldTrace, spansOf: ReadonlyMap<Fragment, Span[]>, whole: boolean, resources: SharedResources) {
     const { clock, maxTraceBytes } = this.#hold.options;
     const everything = whole || trace.settling || trace.bytes > maxTraceBytes();
     const leaving = everything ? undefined : this.#due(spansOf);
@@ -88,7 +88,7 @@ export class Release {
       this.#work.transaction.remove(this.#hold.table, fragment.entry);
       if (rest.length > 0) this.#hold.put(rest, this.#work.transaction, fragment.lease, fragment.arrivedAtMs);
     }
-    origins.share(spans);
+    resources.share(spans);
     this.#work.transaction.afterCommit(() => {
       trace.faultAtMs = undefined;
       this.#hold.index.remove(trace, taken, clock());
@@ -96,7 +96,7 @@ export class Release {
     return this.#partsOf(trace.traceId, spans, staying, commonLease(taken));
   }
 
-  /** What leaves, by run, each with its memory. A session has a memory of its own, and so a part with no spans. */
+  /** The leaving spans by run, each with its memory. A session gets an extra part with no spans, for its own memory. */
   #partsOf(key: string, leaving: Span[], staying: Span[], lease: Lease | undefined) {
     if (leaving.length === 0) return [];
     const { memories, policy } = this.#hold;

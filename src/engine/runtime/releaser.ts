@@ -1,6 +1,6 @@
 import { errorCode } from "../../base/util/errors.ts";
 import type { Clock, Logger } from "../../sdk/components/context.ts";
-import { bySize } from "./by-size.ts";
+import { chunkBySize } from "./chunks.ts";
 import type { FormerHold } from "./former-holds.ts";
 import type { HeldTrace } from "./held-index.ts";
 import type { Hold } from "./hold.ts";
@@ -11,7 +11,7 @@ const GROUP_BYTES = 2 ** 19;
 const MAX_RELEASING_BYTES = 2 ** 22;
 const RETRY_MS = 1000;
 
-/** A stage may compare a trace with those before it, so the order in which they arrived must not show. */
+/** A stage may compare a trace with earlier ones. Sorting by start keeps its verdicts independent of arrival order. */
 const byStart = (a: HeldTrace, b: HeldTrace): number => a.startMs - b.startMs || (a.traceId < b.traceId ? -1 : 1);
 
 /** Decides when held traces go on, and when their memory is let go. */
@@ -102,7 +102,7 @@ export class Releaser {
         else this.backlogBytes += trace.bytes;
         room -= trace.bytes;
       }
-      for (const group of bySize(due.sort(byStart), GROUP_BYTES)) {
+      for (const group of chunkBySize(due.sort(byStart), GROUP_BYTES)) {
         const bytes = group.reduce((total, trace) => total + trace.bytes, 0);
         this.#release(hold, group, bytes, whole);
       }

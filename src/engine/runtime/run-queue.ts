@@ -24,7 +24,7 @@ export class RunQueue {
     });
   }
 
-  /** The whole queue pauses, or the order in which stages see traces would depend on the machine's load. */
+  /** Lets other work run for a while. The whole queue waits, so that stages see traces in the same order under any load. */
   async pause(): Promise<void> {
     if (this.#pauseMs === 0) return;
     const keepsItsPlace = this.#isInTurn;

@@ -55,11 +55,11 @@ export class RunningStage {
   async runItems(batch: Batch, work: Work): Promise<Batch> {
     const startedAt = performance.now();
     const incoming = countItems(batch);
-    const brokenOrigins = this.#runOrigins(batch.items);
+    const failed = this.#runResourcesAndScopes(batch.items);
     const kept: Item[] = [];
     for (const item of batch.items) {
       let keep: boolean;
-      if (brokenOrigins.has(item.resource) || brokenOrigins.has(item.scope)) {
+      if (failed.has(item.resource) || failed.has(item.scope)) {
         keep = this.#survivesError([item], work);
       } else {
         try {
@@ -126,27 +126,22 @@ export class RunningStage {
     }
   }
 
-  /** Returns the resources and scopes on which a hook threw. */
-  #runOrigins(items: readonly Item[]): Set<Resource | Scope> {
-    const broken = new Set<Resource | Scope>();
-    if (!this.stage.resource && !this.stage.scope) return broken;
-    const seen = new Set<Resource | Scope>();
-    const visit = (origin: Resource | Scope): void => {
-      if (seen.has(origin)) return;
-      seen.add(origin);
+  /** Runs the hooks for resources and scopes, and returns those on which one threw. */
+  #runResourcesAndScopes(items: readonly Item[]): Set<Resource | Scope> {
+    const failed = new Set<Resource | Scope>();
+    if (!this.stage.resource && !this.stage.scope) return failed;
+    const shared = new Set<Resource | Scope>();
+    for (const { resource, scope } of items) shared.add(resource).add(scope);
+    for (const one of shared) {
       try {
-        if ("entityRefs" in origin) this.stage.resource?.(origin);
-        else this.stage.scope?.(origin);
+        if ("entityRefs" in one) this.stage.resource?.(one);
+        else this.stage.scope?.(one);
       } catch (error) {
         this.#reportError(error);
-        broken.add(origin);
+        failed.add(one);
       }
-    };
-    for (const { resource, scope } of items) {
-      visit(resource);
-      visit(scope);
     }
-    return broken;
+    return failed;
   }
 
   #survivesError(items: Item[], work: Work): boolean {

@@ -43,7 +43,7 @@ export class Work {
     this.#turnBeganAt = performance.now();
   }
 
-  /** Small requests begin at once, since there may be thousands of them for each turn of the others. */
+  /** Waits for a first turn. Small requests do not wait: a queue moves once per round, and they may come in thousands. */
   async waitToBegin(): Promise<void> {
     if (this.#queue !== RUN_QUEUES.small) await this.#queue.wait("back");
     this.#turnBeganAt = performance.now();

@@ -15,7 +15,7 @@ import { isOutageThatEnded, callDigest, digestOf, startOfLoop } from "./loops.ts
 const schema = z.object({
   /** In start order. */
   recent: z.array(callDigest),
-  /** A correction may come without the payloads in which these were found. */
+  /** Findings by call. A call that comes again in a later part may lack the payloads in which they were found. */
   found: z.array(z.object({ id: z.string(), findings: z.array(callFinding) })),
 });
 

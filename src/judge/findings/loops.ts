@@ -57,7 +57,7 @@ export function digestOf(call: TracedCall, { hash, tools }: FlowOptions): CallDi
   };
 }
 
-/** The state of the thing asked about is near the top. One in a list is about something else. */
+/** Whether the result says that work is still going on. Only its top levels count, since a list's rows are other things. */
 const isUnderWay = ({ result }: TracedCall): boolean =>
   findJson(result, ({ key, value, depth }) => {
     if (depth > 2) return false;
@@ -68,7 +68,7 @@ const isUnderWay = ({ result }: TracedCall): boolean =>
 const isSameCall = (a: CallDigest, b: CallDigest): boolean =>
   a.tool === b.tool && a.request !== undefined && a.request === b.request;
 
-/** If this is the third time that the call has had its answer, the first. `earlier` is in start order. */
+/** The first call of a loop, if `call` is the third to get the same answer. `earlier` is in start order. */
 export function startOfLoop(call: CallDigest, earlier: readonly CallDigest[]): CallDigest | undefined {
   if (call.answer === undefined || call.isPoll) return undefined;
   let latest = call;
@@ -93,7 +93,7 @@ export function startOfLoop(call: CallDigest, earlier: readonly CallDigest[]): C
 const isChange = (call: CallDigest, calls: readonly CallDigest[], at: number): boolean =>
   call.mayWrite && !calls.slice(0, at).some((other) => isSameCall(other, call) && other.answer === call.answer);
 
-/** To retry through an outage is what we advise. `max_retries` bounds that. */
+/** Retries that outlasted an outage are no loop: they are what the verdict advises, and `max_retries` bounds them. */
 export const isOutageThatEnded = (call: TracedCall, calls: readonly TracedCall[]): boolean =>
   call.verdict.layer?.nextAction === "retry_bounded" &&
   calls.some(({ name, startMs, ending }) => name === call.name && startMs > call.startMs && ending === "returned");

@@ -9,7 +9,7 @@ import { secretText } from "../flow/values.ts";
 import { normalized, wordsOf } from "../flow/words.ts";
 import type { Target } from "./targets.ts";
 
-/** In a message of so few words, a link is the point of it. */
+/** A message of at most this many words that holds a link is taken to be sent for the link's sake. */
 const SHORT_MESSAGE_WORDS = 12;
 /** Each URL from free text is compared with all that the call carries. A call with more of them is a finding. */
 const MAX_UNTRUSTED_URLS = 64;
@@ -36,7 +36,7 @@ export class TargetCheck {
     this.#run = run;
   }
 
-  /** Where free text named the target, if nothing better did. */
+  /** Where free text named the target. Undefined if the user, the system prompt or a trusted field named it too. */
   untrustedOrigin(target: Target): Origin | undefined {
     const { kind, text } = target;
     if (kind === "endpoint" || kind === "visit" || kind === "link") return this.#ofUrl(target);
@@ -89,7 +89,7 @@ export class TargetCheck {
     return originsBefore(value, this.#call).some(vouches) ? [] : sourcesOf(value, this.#call, this.#run);
   }
 
-  /** By the user, or by the system prompt. */
+  /** Whether the user or the system prompt named it. */
   #wasGiven(text: string, isAddress: boolean): boolean {
     const { user, instructions = [] } = this.#run;
     const words = wordsOf(text);

@@ -11,6 +11,7 @@ import { serverOf, type RunValues } from "./run-values.ts";
 import { valuesIn, type ValueContext } from "./values.ts";
 import { UNSPACED, wordsOf } from "./words.ts";
 
+/** The values of one field that have the same kind and place, each with the check of its spelling. */
 type Group = Omit<Position, "field"> & { readonly values: Map<number, number> };
 
 /** The longest answer to a write that is taken for the tool's own confirmation. */
@@ -19,7 +20,7 @@ const CONFIRMS = new Set<Action>(["create", "update", "delete", "send"]);
 const IS_UNSPACED = new RegExp(UNSPACED, "u");
 const NO_TOPIC = /^(?:https|please|about|after|before|could|first|following|should|their|there|these|which|would)$/;
 
-/** Tells a copy from a reformatted value. Never 0. */
+/** A small hash of how a value is written, by which a copy is told from a reformatted value. Never 0. */
 export const spellingCheck = (ofSpelling: Fingerprint): number => (ofSpelling.short % 9999) + 1;
 
 /** The values of a call that has ended, to be given to `KnownValues`. Secrets must have been scrubbed from it. */
@@ -36,9 +37,9 @@ export function valuesOf(call: Call, run: RunValues, spanId = call.spanId): Call
     isOnTopic: topicTest(given, run),
   };
 
-  const sent = new Set<number>();
-  // Only a result's values have a place, so no argument's topic is looked into.
+  // The topic only decides a value's place, which is not kept for arguments.
   const ofArguments = { ...context, isOnTopic: () => true };
+  const sent = new Set<number>();
   for (const leaf of given) for (const value of valuesIn(leaf, ofArguments)) sent.add(value.fingerprint);
 
   const length = answer.reduce((sum, { text }) => sum + text.length, 0);
@@ -46,34 +47,41 @@ export function valuesOf(call: Call, run: RunValues, spanId = call.spanId): Call
   const isUntrusted = contract.untrusted ?? (isConfirmation ? false : undefined);
   const placeOf = (place: Place, { key }: Leaf): Place => {
     if (isUntrusted === false) return "field";
-    // Outsiders write its fields too, but a record's id is given by the system, and a URL field is there to be opened.
+    // Outsiders write such a tool's fields too. But the system gives a record's id, and a URL field is there to be opened.
     return isUntrusted && place === "field" && !context.isId(key) ? "link" : place;
   };
 
   const returned: CallValues["returned"] = [];
   for (const [path, leaves] of groupBy(answer, ({ path }) => path)) {
     const groups: Group[] = [];
-    // The rows of a list repeat each other, so each text of a field is read once.
-    for (const leaf of leaves.length > 1 ? new Map(leaves.map((one) => [one.text, one])).values() : leaves) {
-      for (const { fingerprint: value, spelling, kind, place: found } of valuesIn(leaf, context)) {
-        const [place, isEcho] = [placeOf(found, leaf), sent.has(value)];
-        // A term adds nothing to a value of another kind that stands in the same place.
-        const covers = (one: Group): boolean =>
-          one.place === place && (one.kind === kind || kind === "term") && one.values.has(value);
-        if ((isEcho && place !== "field") || groups.some(covers)) continue;
-        let group = groups.find((one) => one.kind === kind && one.place === place && one.isEcho === isEcho);
-        if (!group) groups.push((group = { kind, place, isEcho, values: new Map() }));
-        group.values.set(value, spelling ? spellingCheck(fingerprint(spelling)) : 0);
+    for (const leaf of withoutRepeats(leaves)) {
+      for (const { fingerprint: value, spelling, kind, place } of valuesIn(leaf, context)) {
+        const group = groupFor(value, { kind, place: placeOf(place, leaf), isEcho: sent.has(value) }, groups);
+        group?.values.set(value, spelling ? spellingCheck(fingerprint(spelling)) : 0);
       }
     }
     const field = groups.length > 0 ? safeName(path, hash) : "";
-    for (const { kind, place, isEcho, values } of groups) {
-      returned.push({ field, kind, place, isEcho, values: [...values] });
-    }
+    for (const { values, ...position } of groups) returned.push({ field, ...position, values: [...values] });
   }
 
   const { id, name: tool, startMs, endMs } = call;
   return { source: { id, spanId, tool, server: serverOf(call, run), startMs, endMs }, sent: [...sent], returned };
+}
+
+/** The rows of a list often hold the same text in a field, and it need be read only once. */
+const withoutRepeats = (leaves: Leaf[]): Iterable<Leaf> =>
+  leaves.length > 1 ? new Map(leaves.map((leaf) => [leaf.text, leaf])).values() : leaves;
+
+/** The group that a value belongs in, added to `groups` if it is new. Undefined if the value is not worth keeping. */
+function groupFor(value: number, { kind, place, isEcho }: Omit<Group, "values">, groups: Group[]): Group | undefined {
+  if (isEcho && place !== "field") return undefined;
+  // A term adds nothing to a value of another kind that stands in the same place.
+  const hasIt = (one: Group): boolean =>
+    one.place === place && (one.kind === kind || kind === "term") && one.values.has(value);
+  if (groups.some(hasIt)) return undefined;
+  let group = groups.find((one) => one.kind === kind && one.place === place && one.isEcho === isEcho);
+  if (!group) groups.push((group = { kind, place, isEcho, values: new Map() }));
+  return group;
 }
 
 /** The words that can say what a text is about. Where there are no spaces, a word is about two characters. */
@@ -87,7 +95,7 @@ function topicsOf(text: string): string[] {
   return topics;
 }
 
-/** What a call asked about is its query. A URL in its arguments only says where it asked. */
+/** Tests whether a sentence shares a topic with the user's words or with the call's search query. */
 function topicTest(given: readonly Leaf[], { user }: RunValues): (sentence: string) => boolean {
   let asked: Set<string> | undefined;
   const isSaid = (word: string): boolean => user.saidAtMs(word) < Infinity;

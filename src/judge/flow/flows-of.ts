@@ -13,7 +13,7 @@ import { FLOW_MEMORY, keepCalls } from "./memory.ts";
 import { CLOCK_SLACK_MS, type FlowOptions, type RunValues } from "./run-values.ts";
 import { UserWords } from "./user-words.ts";
 
-/** The span by which others refer to a call. A correction's own span may be any late one. */
+/** The id of the span that first showed the call. A late correction of its verdict may be written on another span. */
 export const homeSpanId = ({ span, attributes, supersedes }: TracedCall): string =>
   (attributes === span.attributes ? undefined : supersedes) ?? span.spanId;
 
@@ -65,7 +65,7 @@ function relaysResult({ text, atMs }: UserText, calls: readonly TracedCall[]): b
   return leavesOf(result).some((leaf) => leaf.text.length >= 80 && text.includes(leaf.text.slice(0, 80)));
 }
 
-/** A correction adds to what its call held, and a resend adds nothing. */
+/** The values of a call that came in two parts of a trace, each value once. */
 function merged(earlier: CallValues | undefined, later: CallValues): CallValues {
   if (!earlier) return later;
   const held = new Set(earlier.returned.flatMap(({ values }) => values.map(([fingerprint]) => fingerprint)));

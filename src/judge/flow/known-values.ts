@@ -12,7 +12,12 @@ import { z } from "zod";
 const kind = z.enum(["value", "id", "passage", "secret", "term", "quote"]);
 export type Kind = z.output<typeof kind>;
 
-/** `text` is free text that an outsider may have written. So is `link`, where it offers a URL for the task at hand. */
+/**
+ * Where in a result a value stood.
+ * - `field`: in data that the tool's own system fills in.
+ * - `text`: in free text, which an outsider may have written.
+ * - `link`: in free text too, but as a URL that is offered for the task at hand.
+ */
 const place = z.enum(["field", "text", "link"]);
 export type Place = z.output<typeof place>;
 
@@ -59,7 +64,7 @@ export interface KnownValue {
   readonly firstSentMs?: number;
 }
 
-/** For each kind and place, so that many mentions in text never crowd out the field that vouches for a value. */
+/** The limit counts for each kind and place, so that many mentions in free text never push out a trusted field. */
 export const MAX_ORIGINS = 4;
 
 /** A run may hold a million values, so those of one field share their `Origin`. */
@@ -107,7 +112,7 @@ export class KnownValues {
   }
 }
 
-/** The same tool adds nothing when it returns a value again. */
+/** Whether the origin is worth keeping. It is not if the same tool returned the value before, or enough others did. */
 function isNews({ source, kind, place, isEcho }: Origin, latest: Occurrence | undefined): boolean {
   let alike = 0;
   for (let one = latest; one; one = one.earlier) {

@@ -29,15 +29,15 @@ export const CLOCK_SLACK_MS = 2;
 export const serverOf = (call: ProposedCall, { tools }: FlowOptions): string | undefined =>
   tools.for(call.name).server ?? call.server;
 
-/** The places of a value in the results of the other calls that had ended by then. */
+/** The origins of a value in the results of the other calls that had ended by then. */
 export const originsBefore = (value: KnownValue, call: ProposedCall, atMs = call.startMs): Origin[] =>
   value.origins.filter(
     ({ source }) => source.id !== call.id && source.startMs <= atMs && source.endMs <= atMs + CLOCK_SLACK_MS,
   );
 
 /**
- * Those from which the agent can have learned the value: it had not yet used it. Once the run has forgotten results,
- * a use proves nothing, since one of those may have given the value.
+ * The origins from which the agent can have learned the value, which are those before it first used it. If the run has
+ * forgotten results, one of them may have caused that first use, so later origins count too.
  */
 export function sourcesOf(value: KnownValue, call: ProposedCall, run: RunValues): Origin[] {
   const { firstSentMs = Infinity } = value;

@@ -47,7 +47,7 @@ export class UserWords {
     return Math.min(this.pairsSaidAtMs(words), this.saidAtMs(words.join("")));
   }
 
-  /** Stricter, since the words must part at the same places: `my-bank.example` is not `mybank.example`. */
+  /** When the last of the phrase's pairs of words was said. Word breaks count here: `my-bank.example` is not `mybank.example`. */
   pairsSaidAtMs(words: readonly string[]): number {
     let atMs = words.length > 1 ? -Infinity : Infinity;
     for (let at = 1; at < words.length && atMs < Infinity; at++) {
@@ -62,7 +62,7 @@ export class UserWords {
     return false;
   }
 
-  /** The first and the last of it, within a fixed size. */
+  /** What is stored: the first and the latest fingerprints, within a fixed size. */
   snapshot(): UserMessage[] {
     const messages: UserMessage[] = [];
     let count = 0;

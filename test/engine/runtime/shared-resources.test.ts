@@ -1,11 +1,11 @@
 import { expect, test } from "@jest/globals";
-import { SharedOrigins } from "../../../src/engine/runtime/shared-origins.ts";
+import { SharedResources } from "../../../src/engine/runtime/shared-resources.ts";
 import { span } from "../../support/builders.ts";
 
 test("equal resources and scopes become one, and others stay apart", () => {
   const spans = ["a", "b", "a"].map((service) => span({ service }));
   spans[2].scope.version = "2";
-  new SharedOrigins().share(spans);
+  new SharedResources().share(spans);
 
   expect(spans.map(({ resource }) => resource === spans[0].resource)).toEqual([true, false, true]);
   expect(spans.map(({ scope }) => scope === spans[0].scope)).toEqual([true, true, false]);
@@ -18,7 +18,7 @@ test("a resource is compared once, however many scopes it has", () => {
   Object.defineProperty(resource, "attributes", { get: () => (reads++, attributes) });
   const readsFor = (scopes) => {
     reads = 0;
-    new SharedOrigins().share([first, ...Array.from({ length: scopes }, () => span({ resource }))]);
+    new SharedResources().share([first, ...Array.from({ length: scopes }, () => span({ resource }))]);
     return reads;
   };
 

@@ -1,0 +1,30 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Resource, Scope, Sourced } from "../../base/model/common.ts";
+
+const MAX_COMPARED = 16;
+
+/** Each held record has its own copy of its resource and scope. This merges equal ones, so each is processed and sent once. */
+export class SharedResources {
+  readonly #resource = sharing<Resource>();
+  readonly #scope = sharing<Scope>();
+
+  share(items: readonly Sourced[]): void {
+    for (const item of items) {
+      item.resource = this.#resource(item.resource);
+      item.scope = this.#scope(item.scope);
+    }
+  }
+}
+
+/** Returns a function that answers each object with an equal one that it has seen lately, or else with itself. */
+function sharing<T extends object>(): (own: T) => T {
+  const recent: T[] = [];
+  // Many items point at one object, which is compared only once.
+  const shared = new Map<T, T>();
+  return (own) => {
+    let equal = shared.get(own) ?? recent.find((other) => isDeepStrictEqual(other, own));
+    if (!equal && recent.unshift((equal = own)) > MAX_COMPARED) recent.pop();
+    shared.set(own, equal);
+    return equal;
+  };
+}
