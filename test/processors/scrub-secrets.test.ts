@@ -184,6 +184,20 @@ test("scrubs are counted on the item and by rule, and reported with their place"
   ]);
 });
 
+test.each([
+  ["adds to an earlier one", { count: 2n, rules: ["jwt", "password"] }, 3n, ["anthropic", "jwt", "password"]],
+  ["replaces text that poses as one", { count: "many", rules: ["Jane Roe", 1n] }, 1n, ["anthropic", "custom"]],
+  ["replaces one that would overflow", { count: 2n ** 63n - 1n, rules: [] }, 1n, ["anthropic"]],
+])("the count of secrets %s", async (_name, earlier, count, rules) => {
+  const values = { "spanward.secrets.count": earlier.count, "spanward.secrets.rules": earlier.rules, note: KEY };
+  const once = await run([traces(span({ attributes: values })), logs(logRecord({ attributes: values }))]);
+  const twice = await run([traces(once.spans), logs(once.logs)]);
+
+  expect(itemsOf(twice).map((item) => Object.fromEntries(item.attributes))).toMatchObject(
+    Array(2).fill({ "spanward.secrets.count": count, "spanward.secrets.rules": rules }),
+  );
+});
+
 describe("settings", () => {
   test("cards are replaced on request, as integers too", async () => {
     const values = {

@@ -14,6 +14,7 @@ const COUNT = "spanward.secrets.count";
 const RULES = "spanward.secrets.rules";
 /** A closed list of values can be trusted by the next collector in a chain. */
 const OWN_RULE = "custom";
+const MAX_COUNT = 2n ** 31n;
 
 export const SECRET_ATTRIBUTES: readonly AttributeSpec[] = [
   {
@@ -28,6 +29,16 @@ export const SECRET_ATTRIBUTES: readonly AttributeSpec[] = [
     description: "The rules that found them, sorted. Your own read `custom`.",
   },
 ];
+
+/** Adds to what an earlier stage or collector counted. A sender may have written anything there, so it is checked. */
+function addToCount(attributes: Attributes, rules: readonly string[]): void {
+  if (rules.length === 0) return;
+  const count = attributes.get(COUNT);
+  const earlier = typeof count === "bigint" && count > 0n && count < MAX_COUNT ? count : 0n;
+  const named = [attributes.get(RULES), ...rules].flat().filter((rule) => typeof rule === "string");
+  attributes.set(COUNT, earlier + BigInt(rules.length));
+  attributes.set(RULES, [...new Set(named.map((rule) => (BUILT_IN_RULES.includes(rule) ? rule : OWN_RULE)))].sort());
+}
 
 type Observe = (change: Change) => void;
 
@@ -67,12 +78,6 @@ export function scrubbingStage(
 
   const attributes = (map: Attributes, place: string, using = values, recurrence?: Recurrence) =>
     using.map(map, undefined, recurrence, observe && ((key) => report(place, key)));
-
-  function leaveCount(on: Attributes): void {
-    if (rules.length === 0) return;
-    on.set(COUNT, BigInt(rules.length));
-    on.set(RULES, [...new Set(rules.map((rule) => (BUILT_IN_RULES.includes(rule) ? rule : OWN_RULE)))].sort());
-  }
 
   const hook =
     <Subject extends Change["on"]>(scrub: (item: Subject) => void) =>
@@ -114,7 +119,7 @@ export function scrubbingStage(
         link.traceState = text(link.traceState, "link trace state");
         attributes(link.attributes, "link attribute");
       }
-      leaveCount(span.attributes);
+      addToCount(span.attributes, rules);
     }),
     log: hook((record: LogRecord) => {
       record.severityText = text(record.severityText, "severity text");
@@ -122,7 +127,7 @@ export function scrubbingStage(
       record.body = values.value(record.body, undefined, "message");
       report("log body");
       attributes(record.attributes, "attribute");
-      leaveCount(record.attributes);
+      addToCount(record.attributes, rules);
     }),
     // A metric gets no count: one more attribute would make another series of it.
     metric: hook((metric: Metric) => {
