@@ -165,6 +165,9 @@ describe("tier metadata", () => {
     ["gen_ai.agent.name", "jane has diabetes", HASHED],
     ["gen_ai.agent.name", "Refund Jane Roe today", HASHED],
     ["gen_ai.agent.name", "jane-has-diabetes", HASHED],
+    ["gen_ai.agent.name", "send_refund_to_jane_roe", HASHED],
+    ["gen_ai.agent.name", "jane-is-going-to-rehab", HASHED],
+    ["gen_ai.agent.name", "jane-on-insulin", HASHED],
     ["gen_ai.agent.name", "delete_the_account_of_jane_roe", HASHED],
     ["gen_ai.workflow.name", "tell-jane-roe-biopsy-came-back-malignant", HASHED],
     ["gen_ai.agent.name", "请把体检报告发给助手", HASHED],
@@ -194,6 +197,14 @@ describe("tier metadata", () => {
   ])("makes %s = %p safe", async (key, value, expected) => {
     expect((await redactedAttributes({ [key]: value }))[key]).toEqual(expected);
   });
+
+  test.each(["jira_to_slack", "csv-to-parquet", "sync_leads_from_hubspot_into_notion", "Jira and Confluence Agent"])(
+    "keeps %s as the name of a tool, an agent and a workflow",
+    async (name) => {
+      const names = { "gen_ai.tool.name": name, "gen_ai.agent.name": name, "gen_ai.workflow.name": name };
+      expect(await redactedAttributes(names)).toMatchObject(names);
+    },
+  );
 
   test.each([
     ["processOrder", {}],

@@ -45,16 +45,26 @@ export function isPhraseName(text: string): boolean {
   return known > 0 && words.length - known <= MAX_UNKNOWN_WORDS;
 }
 
-/**
- * Words with hyphens or underscores between them, as in `jane-has-diabetes`. A name is short or ends in a known noun,
- * and where it has grammar, as `text-to-sql` does, it has little else that is unknown.
- */
-export function isJoinedSentence(text: string): boolean {
+/** Grammar that joins two things in a name, and needs no verb. */
+const CONNECTOR = /[ _-](?:to|into|from|via|and|or)[ _-]/i;
+
+function countWords(text: string): { words: string[]; grammar: number; unknown: number } {
   const words = text.match(/[^ _-]+/g) ?? [];
   const rest = words.filter((word) => !GRAMMAR.has(word.toLowerCase()));
   const unknown = rest.filter((word) => !hasKnownWord(word) && !/^v?\d+$/.test(word)).length;
-  if (rest.length < words.length) return unknown >= MAX_UNKNOWN_WORDS;
-  return words.length > 3 && unknown > MAX_UNKNOWN_WORDS && !hasKnownWord(words.at(-1)!);
+  return { words, grammar: words.length - rest.length, unknown };
+}
+
+/**
+ * Whether words with hyphens or underscores between them read as a sentence, as `jane-has-diabetes` does. A name is
+ * short or ends in a known noun. Where it has grammar, it has little that is unknown, or it only connects things that
+ * have one unknown word each, as `jira_to_slack` does.
+ */
+export function isJoinedSentence(text: string): boolean {
+  const { words, grammar, unknown } = countWords(text);
+  if (grammar === 0) return words.length > 3 && unknown > MAX_UNKNOWN_WORDS && !hasKnownWord(words.at(-1)!);
+  const parts = text.split(CONNECTOR).map(countWords);
+  return unknown >= MAX_UNKNOWN_WORDS && parts.some((part) => part.grammar > 0 || part.unknown > 1);
 }
 
 const IDEOGRAPHS = /[\p{sc=Han}\p{sc=Hangul}]/gu;
