@@ -159,6 +159,25 @@ test("arrays stay arrays, maps stay maps, and counts stay integers", async () =>
   });
 });
 
+test("a column of passwords goes from rows that are sent as structured values, and other lists stay", async () => {
+  const tables = (password) => ({
+    sheet: [["Staff"], ["user", "password"], ["db01prod22", password], ["bob"]],
+    result: { data: [[1n, password]], headers: ["id", "password"], tags: ["a", "db01prod22"] },
+    described: { columns: [{ name: "password" }, { name: "host" }], rows: [[password, "db01prod22"]] },
+    "db.columns": ["id", "host", "password"],
+    "db.rows": [[1n, "db01prod22", password]],
+    settings: {
+      rows: [
+        ["name", "value"],
+        ["password", "none"],
+        ["host01_db02", "5"],
+      ],
+    },
+  });
+
+  expect(await scrubbed(tables("hunter2024"))).toEqual(tables("<password>"));
+});
+
 test("keys and metric series that differed still differ", async () => {
   const spellings = [KEY, KEY.replaceAll("-", "%2D"), newKey()];
   const result = await run([

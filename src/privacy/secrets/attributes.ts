@@ -1,16 +1,20 @@
 import type { Attributes, Value } from "../../base/model/common.ts";
-import { ANY_SECRET, isTelling, type Sense } from "./names.ts";
+import { cellsInLists } from "./columns.ts";
+import { isTelling, type Sense } from "./names.ts";
 import { Repeats } from "./repeats.ts";
 import type { Pass, Scrubber } from "./scrubber.ts";
 import {
   isLabel,
   LABEL_KEYS,
   ListReader,
+  SECRET_DATA,
   senseOfMember,
   senseOfValue,
   type Key,
   type Recurrence,
 } from "./structure.ts";
+
+const isList = (value: Value): value is Value[] => Array.isArray(value);
 
 /** Scrubs attribute values in place, keys included, at any depth. */
 export class AttributeScrubber {
@@ -27,20 +31,24 @@ export class AttributeScrubber {
   /** `afterEach` is given each key of this map, scrubbed, once its value is done. */
   map(attributes: Attributes, parent?: Sense, recurrence?: Recurrence, afterEach?: (key: string) => void): void {
     let renamed: Map<string, string> | undefined;
+    let tableKey: string | undefined;
     for (const [name, value] of attributes) {
-      const key = this.#scrubber.keyOf(name);
-      if (key.role === "data" && value instanceof Map && attributes.get("kind") === "Secret") {
-        for (const [entry, data] of value) value.set(entry, this.value(data, ANY_SECRET));
-      }
+      const key = this.#scrubber.finder.keyOf(name);
+      const isSecretData = key.role === "data" && value instanceof Map && attributes.get("kind") === "Secret";
       const safeName = key.isClean ? name : this.#scrubber.value(name, undefined, this.#pass);
-      const sense = this.#senseOf(key, attributes, parent);
+      const sense = isSecretData ? SECRET_DATA : this.#senseOf(key, attributes, parent);
       let scrubbed = this.value(value, sense, key.recurrence ?? recurrence);
       if (safeName !== name) {
         (renamed ??= new Map()).set(name, safeName);
-        scrubbed = this.value(scrubbed, this.#senseOf(this.#scrubber.keyOf(safeName), attributes, parent));
+        scrubbed = this.value(scrubbed, this.#senseOf(this.#scrubber.finder.keyOf(safeName), attributes, parent));
       }
       if (scrubbed !== value) attributes.set(name, scrubbed);
+      if (Array.isArray(value) && value.some(isList)) tableKey = safeName;
       afterEach?.(safeName);
+    }
+    if (tableKey !== undefined) {
+      this.#table([...attributes.values()].filter(isList), []);
+      afterEach?.(tableKey);
     }
     if (renamed) rename(attributes, renamed);
   }
@@ -56,7 +64,9 @@ export class AttributeScrubber {
   }
 
   text(text: string, sense?: Sense, recurrence?: Recurrence): string {
-    return !isTelling(sense) && this.#scrubber.isQuiet(text) ? text : this.repeats.search(text, sense, recurrence);
+    return !isTelling(sense) && this.#scrubber.finder.isQuiet(text)
+      ? text
+      : this.repeats.search(text, sense, recurrence);
   }
 
   #list(items: Value[], sense: Sense | undefined, recurrence: Recurrence): void {
@@ -67,6 +77,13 @@ export class AttributeScrubber {
         list && typeof item === "string"
           ? this.#scrubber.value(item, sense, this.#pass, list)
           : this.value(item, sense, recurrence);
+    }
+    if (items.some(isList)) this.#table([], items.filter(isList));
+  }
+
+  #table(members: Value[][], items: Value[][]): void {
+    for (const { row, column, text, sense } of cellsInLists(members, items, this.#scrubber.finder.senseOfItem)) {
+      row[column] = this.text(text, sense);
     }
   }
 
@@ -83,7 +100,7 @@ export class AttributeScrubber {
     const prefix = role === "value" ? "" : name.slice(0, -"value".length);
     const senses = LABEL_KEYS.flatMap((labelKey) => {
       const label = siblings.get(prefix + labelKey);
-      const sense = typeof label === "string" ? this.#scrubber.keyOf(label).sense : undefined;
+      const sense = typeof label === "string" ? this.#scrubber.finder.keyOf(label).sense : undefined;
       return isLabel(labelKey, sense) ? [sense] : [];
     });
     const sense = senses.find(isTelling) ?? senses[0];

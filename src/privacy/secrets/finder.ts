@@ -2,11 +2,13 @@ import { endOfJsonString } from "../../base/json/json.ts";
 import { codeAt } from "../../base/text/code-at.ts";
 import { memoizeByName } from "../../base/text/memoize.ts";
 import { findAssignment } from "./assignments.ts";
+import { ENDS_LISTED_HEADING, findInBracketTables } from "./bracket-tables.ts";
+import { HEADING_LITERALS } from "./columns.ts";
 import { decodeRun, endOfEncoded } from "./encoded.ts";
 import { ANY_ESCAPE, ESCAPE_LITERALS, followsEscapeSign, placeInEscaped, unescape } from "./escapes.ts";
 import { addShifted, detectionAt, mergeOverlaps, type Detection } from "./detection.ts";
 import { FORMATS } from "./formats.ts";
-import { JsonSearch, type LeafSearch } from "./json.ts";
+import { JsonSearch } from "./json.ts";
 import { findKubernetesData } from "./kubernetes.ts";
 import { findInNamedValue } from "./named-value.ts";
 import { CURSOR, isTelling, NAME_LITERALS, NAME_STEMS, type Sense, type SenseOf } from "./names.ts";
@@ -18,8 +20,9 @@ import type { CleanText } from "./clean-text.ts";
 import { SETTINGS } from "./settings.ts";
 import { ShapeMatcher } from "./shape.ts";
 import { recurrenceOf, ROLE_LITERALS, roleOf, type Key, type ListReader } from "./structure.ts";
-import { findInHtmlTable, findInTable, HEADING_LITERALS } from "./tables.ts";
+import { findInHtmlTable, findInTable } from "./tables.ts";
 import { TRANSLATED_LITERALS } from "./translations.ts";
+import { read } from "./written-value.ts";
 
 /** A rule with no literal to look for first. It reads every text and every integer. */
 export type PatternRule = (text: string, found: Detection[]) => void;
@@ -54,7 +57,7 @@ const ONE_RUN = /^[\w+/-]*={0,2}$/;
 const DOCUMENT_START = /^\s{0,200}(?=\[|")/;
 
 /** Finds the secrets in one text. */
-export class Finder implements LeafSearch {
+export class Finder {
   /** For a name that was read from content. One with a digit may be a secret itself, so it is not remembered. */
   readonly senseOf: SenseOf = (name) => (/\d/.test(name) ? this.#options.senseOf(name) : this.keyOf(name).sense);
   readonly keyOf = memoizeByName((name): Key => ({
@@ -65,7 +68,7 @@ export class Finder implements LeafSearch {
     isClean: this.isQuiet(name) || (PLAIN_KEY.test(name) && this.#isCleanProse(name)),
   }));
   /** For a table's cell or a list's item, which is seldom a name and so is never remembered. */
-  readonly #senseOfItem: SenseOf = (item) => (this.isQuiet(item) ? undefined : this.#options.senseOf(item));
+  readonly senseOfItem: SenseOf = (item) => (this.isQuiet(item) ? undefined : this.#options.senseOf(item));
   readonly #options: FinderOptions;
   readonly hasPatterns: boolean;
   readonly #prefilter: Prefilter<Search>;
@@ -84,6 +87,7 @@ export class Finder implements LeafSearch {
   static #prefilterWith(nameLiterals: readonly string[]): Prefilter<Search> {
     const on = (texts: readonly string[], check?: Check<Search>, isExact = false) =>
       texts.map((text) => ({ text, isExact, check }));
+    const headings = [...HEADING_LITERALS, ...TRANSLATED_LITERALS, ...nameLiterals];
     const literals = [
       on([...NAME_STEMS, ...ROLE_LITERALS]),
       ...SHAPES.map((shape) => on(shape.prefixes, (text, at, _, { found }) => shape.match(text, at, found), true)),
@@ -94,10 +98,15 @@ export class Finder implements LeafSearch {
       on(TRANSLATED_LITERALS, (text, at, end, { finder, found }) =>
         findAssignment(text, at, end, finder.senseOf, found),
       ),
-      on([...HEADING_LITERALS, ...TRANSLATED_LITERALS, ...nameLiterals], (text, at, end, { finder, found }) =>
-        findInTable(text, at, end, finder.#senseOfItem, found),
+      on(headings, (text, at, end, { finder, found }) => findInTable(text, at, end, finder.senseOfItem, found)),
+      on(headings, (text, at, end, { finder, found }) => {
+        if (!read(ENDS_LISTED_HEADING, text, end)) return at;
+        findInBracketTables(text, finder.senseOfItem, found);
+        return text.length;
+      }),
+      on(["<tr>", "<tr ", "<thead"], (text, at, _, { finder, found }) =>
+        findInHtmlTable(text, at, finder.senseOfItem, found),
       ),
-      on(["<tr>", "<tr "], (text, at, _, { finder, found }) => findInHtmlTable(text, at, finder.#senseOfItem, found)),
       on(["textbox"], (text, at, _, { finder, found }) => findInTextbox(text, at, finder.senseOf, found), true),
       on(NEARBY_LITERALS, noteWord),
       on(["bearer ", "bearer+", "basic "], (text, at, _, { found }) => findAfterScheme(text, at, found)),
@@ -115,37 +124,36 @@ export class Finder implements LeafSearch {
     return length <= MAX_QUIET_LENGTH && !this.hasPatterns && this.#prefilter.endOfQuiet(text, 0, length) === length;
   }
 
-  endOfQuietString(text: string, open: number): number {
+  /** Where the JSON string that opens there closes, or -1 unless it is quiet. */
+  closeOfQuietString(text: string, open: number): number {
     const limit = Math.min(text.length, open + MAX_QUIET_LENGTH);
     const close = this.hasPatterns ? -1 : this.#prefilter.endOfQuiet(text, open, limit);
-    return close === -1 || close === limit ? -1 : close + 1;
+    return close === limit ? -1 : close;
   }
 
   /** `sense` is what the text's key says about it. Detections may overlap. */
-  inText(text: string, sense: Sense | undefined, depth: number, clean?: CleanText): Detection[] | undefined {
+  inText(text: string, sense: Sense | undefined, depth: number, clean?: CleanText): Detection[] {
     const found: Detection[] = [];
     const jsonStart = depth < MAX_DEPTH ? startOfJson(text) : -1;
     if (jsonStart === -1) this.#inProse(text, depth, found);
     const isJson = jsonStart !== -1 && this.#inMixed(text, jsonStart, sense, depth, found, clean);
     if (sense && !isJson) findInNamedValue(text, sense, 0, found);
-    if (found.length === 0) return undefined;
+    if (found.length === 0) return found;
     if (!isJson) for (const detection of found) detection.isFinal = false;
     // A cursor often encodes a `key` or `token` of its own, so only a known format counts in it.
     const isCursor = sense === CURSOR && ONE_RUN.test(text);
-    const kept = found.filter((detection) => !this.#options.isExempt(detection) && (detection.rank > 0 || !isCursor));
-    return kept.length > 0 ? kept : undefined;
+    return found.filter((detection) => !this.#options.isExempt(detection) && (detection.rank > 0 || !isCursor));
   }
 
-  inListItem(text: string, sense: Sense | undefined, list: ListReader, depth: number): Detection[] | undefined {
-    const given = sense ?? (text.startsWith("-") ? undefined : list.sense);
-    const found = !isTelling(given) && this.isQuiet(text) ? undefined : this.inText(text, given, depth);
-    const leadIn = list.advance(text, this.#senseOfItem);
-    if (found || leadIn === undefined || text.length > 256) return found;
-    const inCommand = this.inText(leadIn + text, undefined, MAX_DEPTH)?.filter(({ start }) => start >= leadIn.length);
-    if (!inCommand?.length) return undefined;
-    const shifted: Detection[] = [];
-    addShifted(shifted, inCommand, -leadIn.length);
-    return shifted;
+  /** An item may be the value of the one before it, or an argument of the command that the list spells. */
+  inListItem(text: string, sense: Sense | undefined, list: ListReader, depth: number): Detection[] {
+    const given = isTelling(sense) || text.startsWith("-") ? sense : (list.sense ?? sense);
+    const found = !isTelling(given) && this.isQuiet(text) ? [] : this.inText(text, given, depth);
+    const leadIn = list.advance(text, this.senseOfItem);
+    if (found.length > 0 || leadIn === undefined || text.length > 256) return found;
+    const inCommand = this.inText(leadIn + text, undefined, MAX_DEPTH).filter(({ start }) => start >= leadIn.length);
+    addShifted(found, inCommand, -leadIn.length);
+    return found;
   }
 
   /** Numbers are counts, even under `token`. Only a password can be one, or what a pattern rule asks for. */
@@ -190,6 +198,7 @@ export class Finder implements LeafSearch {
       start = startOfObject(text, Math.max(end, start + 1));
     }
     inProse(text.length);
+    if (json.headings > 0) findInBracketTables(text, this.senseOfItem, found);
     return isAllJson;
   }
 
@@ -212,8 +221,8 @@ export class Finder implements LeafSearch {
     const end = lineBreak === -1 ? text.length : lineBreak;
     const line = text.slice(start, end);
     const plain = unescape(line, ANY_ESCAPE);
-    const inner = plain.length < line.length ? this.inText(plain, undefined, depth + 1) : undefined;
-    if (!inner) return end;
+    const inner = plain.length < line.length ? this.inText(plain, undefined, depth + 1) : [];
+    if (inner.length === 0) return end;
     // How a quote would be spelled here is unknown, and a bare one could end the string around it.
     for (const detection of inner) detection.quote = "";
     addShifted(found, placeInEscaped(inner, line, ANY_ESCAPE), start);
@@ -228,7 +237,7 @@ export class Finder implements LeafSearch {
     const end = endOfEncoded(text, start, runEnd);
     const decoded = decodeRun(text, start, end);
     if (decoded === undefined) return end;
-    const [first] = mergeOverlaps(this.inText(decoded, undefined, depth + 1) ?? []);
+    const [first] = mergeOverlaps(this.inText(decoded, undefined, depth + 1));
     if (first) found.push(detectionAt(text, start, end, first.rule, first.rank));
     return end;
   }

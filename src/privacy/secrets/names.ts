@@ -31,8 +31,8 @@ export const NAME_LITERALS =
   credentials cookie cookies sig signature code= _pat _pw jwt bearer appid= jsessionid code_verifier client_assertion
   honeycomb-team`.split(/\s+/);
 
-/** Every name that `NAMES` takes for a credential holds one of these or of `NAME_LITERALS`, however it joins its words. */
-export const NAME_STEMS = ["pat", "pw", "verifier", "assertion", "honeycomb"];
+/** Every name that `NAMES` takes for a credential or a cursor holds one of these or of `NAME_LITERALS`, however it joins its words. */
+export const NAME_STEMS = ["pat", "pw", "verifier", "assertion", "honeycomb", "cursor"];
 
 const endsWith = (words: string) => new RegExp(`(?:^|_)(?:${words.trim().split(/\s+/).join("|")})$`);
 

@@ -7,7 +7,7 @@ import { Finder, type PatternRule } from "./finder.ts";
 import { detectionAt, mergeOverlaps, replaced, type Detection } from "./detection.ts";
 import { ANY_SECRET, isTelling, senseOfName, type Sense } from "./names.ts";
 import { BUILT_IN_RULES } from "./rule-names.ts";
-import type { Key, ListReader } from "./structure.ts";
+import type { ListReader } from "./structure.ts";
 
 export interface ScrubberOptions {
   readonly hash: (secret: string) => string;
@@ -43,14 +43,14 @@ const longestLiteral = (glob: string) => glob.split("*").reduce((a, b) => (b.len
 /** Replaces the secrets in a text with markers. Its result is final: scrubbing that again changes nothing. */
 export class Scrubber {
   readonly #hash: ScrubberOptions["hash"];
-  readonly #finder: Finder;
+  readonly finder: Finder;
   readonly #ruleNames: ReadonlySet<string>;
 
   constructor({ hash, rules = [], keys = [], cards, allowKeys = [], allowValues = [], disable = [] }: ScrubberOptions) {
     this.#hash = memoizeBriefly(hash);
     this.#ruleNames = new Set([...BUILT_IN_RULES, ...rules.map(({ name }) => name)]);
     const [isSecretKey, isAllowedKey] = [anyGlob(keys), anyGlob(allowKeys)];
-    this.#finder = new Finder({
+    this.finder = new Finder({
       senseOf: (name) => (isAllowedKey(name) ? undefined : isSecretKey(name) ? ANY_SECRET : senseOfName(name)),
       nameLiterals: keys.map(longestLiteral),
       patterns: [...rules.map(({ find }) => find), ...(cards ? [findCards] : [])],
@@ -60,17 +60,12 @@ export class Scrubber {
 
   /** `key` is the name that the text is the value of. */
   text(text: string, key?: string): string {
-    return this.value(text, key === undefined ? undefined : this.keyOf(key).sense);
+    return this.value(text, key === undefined ? undefined : this.finder.keyOf(key).sense);
   }
 
   /** Like `text`, for a caller that walks a structure and knows more than the key. */
   value(text: string, sense: Sense | undefined, pass: Pass = {}, list?: ListReader): string {
-    return !list && !isTelling(sense) && this.isQuiet(text) ? text : this.search(text, sense, pass, list);
-  }
-
-  /** Whether a text is sure to be clean unless its name says otherwise. */
-  isQuiet(text: string): boolean {
-    return this.#finder.isQuiet(text);
+    return !list && !isTelling(sense) && this.finder.isQuiet(text) ? text : this.search(text, sense, pass, list);
   }
 
   /** Like `value`, without asking first whether the text is quiet. */
@@ -82,9 +77,9 @@ export class Scrubber {
       const visible = markers ? blankOut(current, markers) : current;
       const found =
         list && round === 0
-          ? this.#finder.inListItem(visible, sense, list, 0)
-          : this.#finder.inText(visible, sense, 0, pass.clean);
-      if (!found) return current;
+          ? this.finder.inListItem(visible, sense, list, 0)
+          : this.finder.inText(visible, sense, 0, pass.clean);
+      if (found.length === 0) return current;
       const isFinal = !markers && !list && found.every((detection) => detection.isFinal);
       const fresh = markers ? outside(mergeOverlaps(found), markers, current) : mergeOverlaps(found);
       if (fresh.length === 0) return current;
@@ -96,13 +91,9 @@ export class Scrubber {
 
   /** The marker for an integer that is a secret, or else the integer. */
   integer(value: bigint, sense: Sense | undefined, pass: Pass): bigint | string {
-    if (sense?.needs !== "any" && !this.#finder.hasPatterns) return value;
-    const detection = this.#finder.inNumber(value.toString(), sense);
+    if (sense?.needs !== "any" && !this.finder.hasPatterns) return value;
+    const detection = this.finder.inNumber(value.toString(), sense);
     return detection ? this.#marker(detection.rule, pass.keepsDistinct ? `${value}n` : detection.secret, pass) : value;
-  }
-
-  keyOf(name: string): Key {
-    return this.#finder.keyOf(name);
   }
 
   #replace(text: string, found: readonly Detection[], pass: Pass): string {

@@ -1,4 +1,5 @@
-import { isTelling, needing, SOME_CREDENTIAL, type Sense, type SenseOf } from "./names.ts";
+import { senseOfColumn } from "./columns.ts";
+import { ANY_SECRET, isTelling, needing, SOME_CREDENTIAL, type Sense, type SenseOf } from "./names.ts";
 
 // What the members of a map or list say about each other, alike for JSON and for attribute values.
 
@@ -48,8 +49,12 @@ export const isLabel = (key: string, sense: Sense | undefined): sense is Sense =
 /** What a label says of its value. A browser tool's `text` is what it types, but a message has a `name` and `text` too. */
 export const senseOfValue = (key: string, label: Sense): Sense => (key === "text" ? needing("token", label) : label);
 
+/** For the `data` map of a Kubernetes Secret, whose members are secrets whatever their names. */
+export const SECRET_DATA: Sense = { ...ANY_SECRET };
+
 /** The sense of a map's member. `parent` is that of the map itself, and `label` that of its `name` member. */
 export function senseOfMember({ name, sense: own, role }: Key, parent?: Sense, label?: Sense): Sense | undefined {
+  if (parent === SECRET_DATA) return ANY_SECRET;
   const given = label ?? parent;
   if (given && role === "value") return senseOfValue(name, given);
   if (own || !parent || parent.needs === "opaque" || parent.needs === "random") return own;
@@ -57,24 +62,16 @@ export function senseOfMember({ name, sense: own, role }: Key, parent?: Sense, l
   return parent.needs === "cookie" ? parent : SOME_CREDENTIAL;
 }
 
-/** By position, the columns of a table that hold credentials. */
-export type Columns = Map<number, Sense>;
-
-/** What a heading says of its column. A table in a manual has such headings too, over plain words and fields' names. */
-export const senseOfColumn = (heading: Sense | undefined): Sense | undefined =>
-  heading?.needs === "any" || heading?.needs === "token" ? needing("mixed", heading) : undefined;
-
 const MAX_WORD_LENGTH = 64;
 
 /** Follows the strings of a list, which may be the words of a command, a header's name and value, or a table's headings. */
 export class ListReader {
   /** The sense that the previous string gives to the next. */
   sense: Sense | undefined;
-  /** What the strings so far would say as headings. */
-  columns: Columns | undefined;
+  /** The previous string could be the heading of a column of credentials. */
+  isAtHeading = false;
   #command = "";
   #previous = "";
-  #count = 0;
 
   /** Takes the next string. Where that is a flag or follows one, returns the command line that leads up to it. */
   advance(word: string, senseOf: SenseOf): string | undefined {
@@ -83,17 +80,10 @@ export class ListReader {
     if (this.#command.length < MAX_WORD_LENGTH && /^[\w/][\w/.-]*$/.test(this.#previous))
       this.#command += `${this.#previous} `;
     this.#previous = word.length <= MAX_WORD_LENGTH ? word : "";
-    this.#noteName(this.#previous, senseOf(this.#previous));
-    this.#count++;
+    const sense = senseOf(this.#previous);
+    const isName = sense && isTelling(sense) && !/[\s=]/.test(word);
+    this.sense = !isName ? undefined : word.startsWith("-") ? sense : needing("mixed", sense);
+    this.isAtHeading = senseOfColumn(sense) !== undefined;
     return leadIn;
-  }
-
-  #noteName(name: string, sense: Sense | undefined): void {
-    this.sense = undefined;
-    if (!sense || sense.needs === "opaque") return;
-    const isFlag = name.startsWith("-");
-    if (!/[\s=]/.test(name)) this.sense = isFlag ? sense : needing("mixed", sense);
-    const column = isFlag ? undefined : senseOfColumn(sense);
-    if (column) (this.columns ??= new Map()).set(this.#count, column);
   }
 }

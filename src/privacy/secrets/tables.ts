@@ -1,19 +1,13 @@
-// Values under a heading that names a credential: in CSV, Markdown, HTML, and what database shells and other commands print.
+// Tables in running text: CSV, Markdown, HTML, and what database shells and other commands print.
+import { Columns, isHeading, LETTERS, type Cell } from "./columns.ts";
 import { addShifted, type Detection } from "./detection.ts";
 import { afterLastReturn, lineBefore, linesAfter, previousLine } from "./lines.ts";
-import type { Sense, SenseOf } from "./names.ts";
-import { senseOfColumn, type Columns } from "./structure.ts";
+import type { SenseOf } from "./names.ts";
 import { looksRandom } from "./values.ts";
 import { findInWritten, read } from "./written-value.ts";
 
-/** How such headings end. A bare `key` says too little, and `pass` is a statement. */
-export const HEADING_LITERALS = "password,passwd,passphrase,pwd,secret,token,credential,apikey,_key, key".split(",");
-
 /** Tried in this order. Each pattern matches a separator, or a quoted cell, which may hold one. */
 const SEPARATORS = [/[|│┃]/g, /"[^"]*"|,/g, /"[^"]*"|;/g, /\t/g, / {2,}/g];
-const LETTERS = String.raw`\w\xc0-\u24ff\u3000-\ud7ff`;
-const WORD = `[${LETTERS}#/()-]{1,32}`;
-const HEADING = new RegExp(`^(?:(?!\\d)${WORD}(?:[ .]${WORD}){0,3})?$`);
 /** What may follow a credential word in a row of headings. */
 const REST_OF_ROW = new RegExp(`["'\`*)]{0,2}(?:(?: ?[|│┃,;\\t]| {2})[${LETTERS} .()/#"'\`*|│┃,;\\t-]*| ?)`, "y");
 const MAX_ROW_LENGTH = 4096;
@@ -25,40 +19,25 @@ const CODE = /\w\(|[,;]$/;
 const MAX_ODD_ROWS = 3;
 /** `kubectl` lists the names of secrets under that word. */
 const SECRET_NAME = /^[a-z]+(?:-[a-z\d]{1,12}){1,8}$/;
-/** The end of a table, the start of a row, or the start of a cell with the text that follows any inline tags. */
-const HTML_PART = /<(?:(\/table)|(tr)|(th)|td)\b[^<>]*>(?:\s*<(?!\/|t[rhd])[^<>]*>){0,4}([^<]*)/gi;
 
-interface Cell {
-  readonly start: number;
-  readonly text: string;
+/** The text of each cell, and where it starts. */
+interface Row {
+  readonly texts: string[];
+  readonly starts: number[];
 }
 
-function cellsOf(line: string, separator: RegExp): Cell[] {
-  const cells: Cell[] = [];
-  let start = 0;
+function splitRow(line: string, separator: RegExp): Row {
+  const row: Row = { texts: [], starts: [0] };
   for (const { 0: found, index } of line.matchAll(separator)) {
     if (found.startsWith('"')) continue;
-    cells.push({ start, text: line.slice(start, index) });
-    start = index + found.length;
+    row.texts.push(line.slice(row.starts.at(-1), index));
+    row.starts.push(index + found.length);
   }
-  return [...cells, { start, text: line.slice(start) }];
+  row.texts.push(line.slice(row.starts.at(-1)));
+  return row;
 }
 
-const nameIn = (heading: string): string => heading.replace(/["'`*]/g, "").trim();
-
-/** Notes each heading that names a credential. */
-function addColumns(cells: readonly Cell[], senseOf: SenseOf, columns: Columns): void {
-  for (const [column, { text }] of cells.entries()) {
-    const sense = senseOfColumn(senseOf(nameIn(text)));
-    if (sense) columns.set(column, sense);
-  }
-}
-
-/** A margin before the line may spoil the first two cells. */
-const areHeadings = (cells: readonly Cell[], from = 2): boolean =>
-  cells.slice(Math.min(from, 2)).every(({ text }) => HEADING.test(nameIn(text)));
-
-function findInCell({ start, text }: Cell, sense: Sense, found: Detection[]): void {
+function findInCell({ text, sense }: Cell, start: number, found: Detection[]): void {
   const value = text.trim();
   if (sense.rule === "secret" && SECRET_NAME.test(value) && !looksRandom(value)) return;
   const inner: Detection[] = [];
@@ -73,16 +52,18 @@ function separatorBetween(before: string, after: string): RegExp | undefined {
 }
 
 /** The table's form, if the word that ends `before` is in one of its headings. */
-function headerOf(before: string, after: string, above: string): { separator: RegExp; headings: Cell[] } | undefined {
+function headerOf(before: string, after: string, above: string): { separator: RegExp; headings: string[] } | undefined {
   const separator = CODE.test(before + after) ? undefined : separatorBetween(before, after);
   if (!separator) return undefined;
-  const headings = cellsOf(before + after, separator);
-  const own = headings.findLastIndex(({ start }) => start < before.length);
-  const hasNeighbour = headings.some(({ text }, column) => column !== own && /[^\s\d:+-]/.test(text));
+  const { texts: headings, starts } = splitRow(before + after, separator);
+  const own = starts.findLastIndex((start) => start < before.length);
+  const hasNeighbour = headings.some((text, column) => column !== own && /[^\s\d:+-]/.test(text));
   // A table of settings has their names down its first column, each under another row.
-  const isFirst = !LETTER.test(before.slice(0, headings[own]?.start));
-  if (isFirst && !/[:.!?]\s*$/.test(above) && cellsOf(above, separator).length === headings.length) return undefined;
-  return hasNeighbour && areHeadings(headings, own + 1) ? { separator, headings } : undefined;
+  const isFirst = !LETTER.test(before.slice(0, starts[own]));
+  if (isFirst && !/[:.!?]\s*$/.test(above) && splitRow(above, separator).texts.length === headings.length)
+    return undefined;
+  // A margin before the line may spoil the first two cells.
+  return hasNeighbour && headings.slice(Math.min(own + 1, 2)).every(isHeading) ? { separator, headings } : undefined;
 }
 
 /** Adds the secrets in the table that has this credential word in a heading. Returns how far it read. */
@@ -92,42 +73,74 @@ export function findInTable(text: string, at: number, wordEnd: number, senseOf: 
   if (!/[\r\n]/.test(text.charAt(readTo))) return readTo;
   const header = headerOf(afterLastReturn(lineBefore(text, wordEnd, MAX_ROW_LENGTH)), after, previousLine(text, at));
   if (!header) return readTo;
-  const { separator, headings } = header;
-  const columns: Columns = new Map();
-  addColumns(headings, senseOf, columns);
-  if (columns.size === 0) return readTo;
+  const columns = new Columns(senseOf);
+  columns.next(header.headings);
+  if (columns.isEmpty) return readTo;
 
   let oddRows = 0;
   for (const { lineStart, start, end } of linesAfter(text, at, MAX_ROW_LENGTH)) {
-    const cells = cellsOf(text.slice(lineStart, end), separator);
-    oddRows = cells.length === headings.length ? 0 : oddRows + 1;
+    const { texts, starts } = splitRow(text.slice(lineStart, end), header.separator);
+    oddRows = texts.length === header.headings.length ? 0 : oddRows + 1;
     if (oddRows === MAX_ODD_ROWS) break;
     if (oddRows > 0) continue;
-    for (const [column, sense] of columns) {
-      const cellStart = lineStart + cells[column]!.start;
-      // The first cell may begin with a margin.
-      const from = Math.max(start, cellStart);
-      findInCell({ start: from, text: text.slice(from, cellStart + cells[column]!.text.length) }, sense, found);
-    }
-    // Another table of the same width may follow.
-    if (areHeadings(cells)) addColumns(cells, senseOf, columns);
+    // The first cells may begin with a margin.
+    const startOf = (column: number) => Math.max(start, lineStart + starts[column]!);
+    const row = texts.map((cell, column) => text.slice(startOf(column), lineStart + starts[column]! + cell.length));
+    for (const cell of columns.next(row)) findInCell(cell, startOf(cell.column), found);
     readTo = end;
   }
   return readTo;
 }
 
-/** Adds the secrets in the HTML table whose first row starts at `at`. Returns how far it read. */
+/** A tag of a table, its attributes, and the text that follows any inline tags. */
+const HTML_PART = /<(\/?(?:table|thead|tr)|t[dh])\b([^<>]*)>(?:\s*<(?!\/|t[rhda])[^<>]*>){0,4}([^<]*)/gi;
+const [COLSPAN, ROWSPAN] = [/colspan=["']?(\d+)/i, /rowspan=["']?(\d+)/i];
+/** Spans count in the first columns only, so that a few characters cannot call for many cells. */
+const MAX_SPANNED_COLUMNS = 32;
+const MAX_NESTED_TABLES = 32;
+
+/** Adds the secrets in the HTML table that starts at `at`. Returns how far it read. */
 export function findInHtmlTable(text: string, at: number, senseOf: SenseOf, found: Detection[]): number {
-  const senses: (Sense | undefined)[] = [];
-  let column = 0;
+  /** `rowsTaken` says, for each column, how many rows the latest cell still spans. */
+  const newTable = () => ({ columns: new Columns(senseOf), rowsTaken: Array<number>(MAX_SPANNED_COLUMNS).fill(0) });
+  const outer: ReturnType<typeof newTable>[] = [];
+  let table = newTable();
+  let row: Row = { texts: [], starts: [] };
+
+  function addCell(attributes: string, content: string, start: number): void {
+    const { texts, starts } = row;
+    while ((table.rowsTaken[texts.length] ?? 0) > 0) texts.push("");
+    const first = texts.length;
+    const end = Math.min(first + Number(COLSPAN.exec(attributes)?.[1] ?? 1), MAX_SPANNED_COLUMNS);
+    starts[first] = start;
+    texts.push(content);
+    while (texts.length < end) texts.push("");
+    table.rowsTaken.fill(Number(ROWSPAN.exec(attributes)?.[1] ?? 1), first, end);
+  }
+
+  function endRow(): void {
+    if (row.texts.length === 0) return;
+    for (const cell of table.columns.next(row.texts)) findInCell(cell, row.starts[cell.column]!, found);
+    table.rowsTaken = table.rowsTaken.map((rows) => rows - 1);
+    row = { texts: [], starts: [] };
+  }
+
   HTML_PART.lastIndex = at;
   for (let part = HTML_PART.exec(text); part; part = HTML_PART.exec(text)) {
-    const [, isEnd, isRow, isHeading, content = ""] = part;
-    if (isEnd) return part.index;
-    const sense = senses[column];
-    if (isHeading) senses[column] = senseOfColumn(senseOf(content.trim()));
-    else if (sense && !isRow) findInCell({ start: HTML_PART.lastIndex - content.length, text: content }, sense, found);
-    column = isRow ? 0 : column + 1;
+    const [tag, attributes, content] = [part[1]!.toLowerCase(), part[2]!, part[3]!];
+    if (tag === "td" || tag === "th") {
+      addCell(attributes, content, HTML_PART.lastIndex - content.length);
+      continue;
+    }
+    endRow();
+    if (tag === "table") {
+      if (outer.length < MAX_NESTED_TABLES) outer.push(table);
+      table = newTable();
+    } else if (tag === "/table") {
+      if (outer.length === 0) return part.index;
+      table = outer.pop()!;
+    }
   }
+  endRow();
   return text.length;
 }

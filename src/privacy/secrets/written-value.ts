@@ -28,6 +28,12 @@ const BARE = new RegExp(`${SCHEME}[^\\s"'\`\\u0e00-\\u0e7f\\u3000-\\ud7ff\\uff00
 const BARE_END = /[;,&][A-Za-z_][\w .-]{0,40}[=:]|\\[nrt\\]|\\$|<\/|<br/;
 const CLOSERS = ",;.)]}:>";
 
+export function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
+  pattern.lastIndex = at;
+  return pattern.exec(text);
+}
+
+/** The text that a sticky pattern matches at `at`, or "". */
 export function read(pattern: RegExp, text: string, at: number): string {
   pattern.lastIndex = at;
   return pattern.test(text) ? text.slice(at, pattern.lastIndex) : "";

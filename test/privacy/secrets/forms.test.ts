@@ -60,6 +60,10 @@ test.each([
   ['Typed "open sesame" into the password field', 'Typed "§" into the password field'],
   ['Typed "swordfish" into #password', 'Typed "§" into #password'],
   ['[["user","password"],["ann","hunter2024"]]', '[["user","password"],["ann","§"]]'],
+  [
+    "[('user', 'password'), ('ann', 'hunter2024'), ('bob', 'Maple7!b",
+    "[('user', 'password'), ('ann', '§'), ('bob', '§",
+  ],
   ["id,user,password\r1,ann,hunter2024\r2,bob,Maple7!bay", "id,user,password\r1,ann,§\r2,bob,§"],
   ['if (password === "swordfish")', 'if (password === "§")'],
   [

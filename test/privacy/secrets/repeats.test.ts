@@ -145,6 +145,12 @@ test.each([
       [...row, "hunter2024"],
     ],
   ],
+  [
+    "a described column",
+    "hunter2024",
+    [{ columns: [{ name: "password", note: filler(1100) }, { name: "user" }], rows: [] }],
+    [{ columns: [{ name: "password", note: filler(1100) }, { name: "user" }], rows: [["hunter2024", "ann"]] }],
+  ],
   ["an earlier flag", "hunter2024", [...command, said("ok")], [...command, "hunter2024"]],
 ])("text that was clean excuses nothing that %s makes a secret", (_name, secret, before, after) => {
   const stage = scrubbingStage(scrubber);

@@ -1,0 +1,97 @@
+// Tables whose rows are lists or tuples, as JSON, Python, JavaScript and SQL write them. The text may be cut off.
+import { closingQuote, MAX_JSON_DEPTH } from "../../base/json/json.ts";
+import type { Value } from "../../base/model/common.ts";
+import { cellsInLists } from "./columns.ts";
+import { addShifted, type Detection } from "./detection.ts";
+import { JSON_ESCAPE, placeInEscaped, unescape } from "./escapes.ts";
+import { findInNamedValue } from "./named-value.ts";
+import type { SenseOf } from "./names.ts";
+import { matchAt } from "./written-value.ts";
+
+/** After a credential word: it ends a string in a list, or it is among the columns of an SQL `INSERT`. */
+export const ENDS_LISTED_HEADING = /["']\s{0,40}[,\])}]|[\w\s,"`]{0,400}\)\s{0,40}VALUES/iy;
+
+/** An opening quote, which an apostrophe is not, or a sign. */
+const TOKEN = /["'](?<=(?:^|[^\w\\])[buN]?.)|[[({})\],;]/g;
+// These are tried at a bracket or a quote.
+const AFTER_KEY = /(?<=(?:["']\s?:|\w: |[\w"']\s?=>?)\s{0,40})/y;
+const AFTER_FUNCTION = /(?<=\w)(?<!VALUES)/iy;
+const AFTER_NAME_KEY = /(?<=\bname["']?\s?[:=]\s?)/y;
+const BEFORE_VALUES = /\)\s{0,40}VALUES/iy;
+
+/** What is inside one pair of brackets, or one statement. */
+interface Group {
+  /** Where its bracket opens, or -1 for a statement. */
+  readonly start: number;
+  /** The last string, list or record before each comma. */
+  readonly cells: Value[];
+  /** The lists in it that have a key, and those that have none. */
+  readonly members: Value[][];
+  readonly items: Value[][];
+  /** A record's `name`, which may be that of a column. */
+  name?: string;
+}
+
+const newGroup = (start: number): Group => ({ start, cells: [null], members: [], items: [] });
+
+function setCell({ cells }: Group, value: Value): void {
+  cells[cells.length - 1] = value;
+}
+
+/** Adds a group that closes at `end` to the one around it. */
+function addGroup(text: string, { start, cells, members, items, name }: Group, end: number, outer: Group): void {
+  if (members.length + items.length === 0 && matchAt(BEFORE_VALUES, text, end)) {
+    outer.members.push(text.slice(start + 1, end).split(","));
+  } else if (text[start] === "{" || matchAt(AFTER_FUNCTION, text, start)) {
+    setCell(outer, name === undefined ? null : new Map([["name", name]]));
+  } else if (text[outer.start] !== "[" && matchAt(AFTER_KEY, text, start)) {
+    outer.members.push(cells);
+  } else {
+    outer.items.push(cells);
+    setCell(outer, cells);
+  }
+}
+
+/** Adds the secrets in every such table of the text. Only a cell in quotes can be one. */
+export function findInBracketTables(text: string, senseOf: SenseOf, found: Detection[]): void {
+  const outer: Group[] = [];
+  let group = newGroup(-1);
+  /** By row and column, where the content of each string starts. */
+  const starts = new WeakMap<Value[], number[]>();
+
+  function close(end: number): void {
+    for (const { row, column, text: written, sense } of cellsInLists(group.members, group.items, senseOf)) {
+      const inner: Detection[] = [];
+      findInNamedValue(unescape(written, JSON_ESCAPE), sense, 0, inner);
+      addShifted(found, placeInEscaped(inner, written, JSON_ESCAPE), starts.get(row)![column]!);
+    }
+    const around = outer.pop();
+    if (around) addGroup(text, group, end, around);
+    group = around ?? newGroup(-1);
+  }
+
+  /** Returns where to read on. */
+  function addString(open: number): number {
+    const end = closingQuote(text, open, text[open]);
+    const content = text.slice(open + 1, end === -1 ? undefined : end);
+    // A quote that its line does not close was a part of prose.
+    if (content.includes("\n")) return open + 1;
+    setCell(group, content);
+    if (!starts.has(group.cells)) starts.set(group.cells, []);
+    starts.get(group.cells)![group.cells.length - 1] = open + 1;
+    if (matchAt(AFTER_NAME_KEY, text, open)) group.name = content;
+    return open + content.length + 2;
+  }
+
+  for (let token = matchAt(TOKEN, text, 0); token; token = TOKEN.exec(text)) {
+    const { 0: sign, index } = token;
+    if (sign === '"' || sign === "'") TOKEN.lastIndex = addString(index);
+    else if (sign === ",") group.cells.push(null);
+    else if ("[({".includes(sign)) {
+      if (outer.length === MAX_JSON_DEPTH) close(index);
+      outer.push(group);
+      group = newGroup(index);
+    } else if (sign !== ";" || outer.length === 0) close(index);
+  }
+  for (let count = outer.length; count >= 0; count--) close(text.length);
+}
