@@ -1,29 +1,36 @@
 import { z } from "zod";
 import { isJsonObject } from "../../src/base/json/json.ts";
-import type { MemorySlot } from "../../src/base/model/trace-memory.ts";
+import { keepNewest, type MemorySlot, type TraceMemory } from "../../src/base/model/trace-memory.ts";
 import type { TracedCall } from "../../src/calls/model/call.ts";
 import type { LayerVerdict } from "../../src/sdk/attributes/layers.ts";
 
-export const MAX_VERDICTS = 512;
+const MAX_VERDICTS = 512;
 
 /**
  * The verdicts that rested on more than a call's own evidence: on the model's proposal, a schema or an argument. Those
  * leave with their part of the trace, so a resend or a correction could not come to the same answer without this.
  */
-export const LAYER_MEMORY: MemorySlot<{ verdicts: [callId: string, verdict: LayerVerdict][] }> = {
+const LAYER_MEMORY: MemorySlot<{ verdicts: [callId: string, verdict: LayerVerdict][] }> = {
   name: "layers",
   version: 1,
   schema: z.object({ verdicts: z.array(z.tuple([z.string(), z.custom<LayerVerdict>(isJsonObject)])) }),
   create: () => ({ verdicts: [] }),
 };
 
-/** The verdict to write, given the one that this part of the trace supports. It is noted in `verdicts`. */
-export function reconcile(verdicts: Map<string, LayerVerdict>, call: TracedCall, found: LayerVerdict): LayerVerdict {
-  const earlier = call.seenBefore ? verdicts.get(call.id) : undefined;
+const isWorthRemembering = ({ failed, sideEffect }: LayerVerdict): boolean =>
+  failed !== undefined || sideEffect !== "unknown";
+
+/** The verdict to write, given the one that this part of the trace supports. It is remembered for later parts. */
+export function reconcile(memory: TraceMemory, call: TracedCall, found: LayerVerdict): LayerVerdict {
+  if (!call.seenBefore && !isWorthRemembering(found)) return found;
+  const { verdicts } = memory.open(LAYER_MEMORY);
+  const at = call.seenBefore ? verdicts.findLastIndex(([id]) => id === call.id) : -1;
+  const earlier = verdicts[at]?.[1];
   if (earlier && call.supersedes === undefined) return earlier;
+  if (earlier) verdicts.splice(at, 1);
   const verdict = earlier && call.arguments === undefined ? corrected(earlier, found) : found;
-  verdicts.delete(call.id);
-  if (verdict.failed !== undefined || verdict.sideEffect !== "unknown") verdicts.set(call.id, verdict);
+  if (isWorthRemembering(verdict)) verdicts.push([call.id, verdict]);
+  keepNewest(verdicts, MAX_VERDICTS);
   return verdict;
 }
 

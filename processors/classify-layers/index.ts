@@ -1,6 +1,5 @@
 import { z } from "zod";
 import { StatusCode } from "../../src/base/model/span.ts";
-import { updateAsMap } from "../../src/base/model/trace-memory.ts";
 import type { TracedCall } from "../../src/calls/model/call.ts";
 import { callsOf } from "../../src/calls/model/calls-of.ts";
 import { valueHash } from "../../src/judge/flow/value-hash.ts";
@@ -11,7 +10,7 @@ import { LAYER_ATTRIBUTES, type LayerVerdict } from "../../src/sdk/attributes/la
 import type { StageContext } from "../../src/sdk/components/context.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import type { ToolContract } from "../../src/sdk/tools/contracts.ts";
-import { LAYER_MEMORY, MAX_VERDICTS, reconcile } from "./earlier-verdicts.ts";
+import { reconcile } from "./earlier-verdicts.ts";
 
 function judge(call: TracedCall, contract: ToolContract, { key }: StageContext): LayerVerdict {
   const verdict = classify(call, contract);
@@ -51,16 +50,12 @@ export const classifyLayers = defineProcessor({
   writes: [...LAYER_ATTRIBUTES, ...CALL_ATTRIBUTES],
   create: ({ set_status }, context) => ({
     trace(trace) {
-      const calls = callsOf(trace, context.tools);
-      if (calls.length === 0) return;
-      updateAsMap(trace.memory.open(LAYER_MEMORY).verdicts, MAX_VERDICTS, (verdicts) => {
-        for (const call of calls) {
-          const contract = context.tools.for(call.name);
-          recordVerdict(call, { layer: reconcile(verdicts, call, judge(call, contract, context)) });
-          if (set_status) markFailed(call);
-          describe(call, contract.server ?? call.server);
-        }
-      });
+      for (const call of callsOf(trace, context.tools)) {
+        const contract = context.tools.for(call.name);
+        recordVerdict(call, { layer: reconcile(trace.memory, call, judge(call, contract, context)) });
+        if (set_status) markFailed(call);
+        describe(call, contract.server ?? call.server);
+      }
     },
   }),
 });

@@ -3,8 +3,8 @@ import type { Trace } from "../../src/base/model/trace.ts";
 import type { TracedCall } from "../../src/calls/model/call.ts";
 import { callsOf } from "../../src/calls/model/calls-of.ts";
 import { flowsOf, homeSpanId } from "../../src/judge/flow/flows-of.ts";
-import { addSteps, foldOldSteps, type StepUpdate, type Run } from "../../src/judge/runs/run.ts";
-import { layerFindings, stepOf, type RetryHistory } from "../../src/judge/runs/step.ts";
+import { addSteps, foldOldSteps, type StepUpdate, type RunSteps } from "../../src/judge/runs/run.ts";
+import { endingOf, stepOf, type RetryHistory } from "../../src/judge/runs/step.ts";
 import { RUN_ATTRIBUTES } from "../../src/sdk/attributes/run.ts";
 import { HISTORY_ATTRIBUTES, recordVerdict } from "../../src/sdk/attributes/call-verdict.ts";
 import { FINDING_ATTRIBUTES } from "../../src/sdk/attributes/findings.ts";
@@ -12,7 +12,7 @@ import type { StageContext } from "../../src/sdk/components/context.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import { recordFindings } from "./findings.ts";
 import { noteRunFacts, RUN_MEMORY } from "./memory.ts";
-import { publishSummary, removeSummaries } from "./publish.ts";
+import { digestLastSummary, publishSummary, removeSummaries } from "./publish.ts";
 
 /** The most calls that are remembered as the sources of one call's arguments. */
 const MAX_SOURCES = 16;
@@ -42,6 +42,7 @@ export const summarizeRun = defineProcessor({
       removeSummaries(trace);
       const calls = callsOf(trace, context.tools);
       const memory = trace.memory.open(RUN_MEMORY);
+      digestLastSummary(memory, context.key.hash);
       noteRunFacts(memory, trace, context.tools);
       memory.findings = recordFindings(trace, { hash: context.key.hash, tools: context.tools }, memory.findings);
       const updates = readBacks(calls, memory, context).concat(stepsOf(trace, calls, context));
@@ -57,22 +58,20 @@ function stepsOf(trace: Trace, calls: readonly TracedCall[], { key: { hash }, to
   const flows = flowsOf(trace, { hash, tools });
   return calls.map((call) => {
     const sources = [...new Set(flows.get(call.id)?.map((flow) => flow.sourceCallId))].slice(0, MAX_SOURCES);
-    const around = { spanId: homeSpanId(call), contract: tools.for(call.name), sources, hash };
-    return { step: stepOf(call, around), isFirst: !call.seenBefore };
+    const context = { spanId: homeSpanId(call), contract: tools.for(call.name), sources, hash };
+    return { step: stepOf(call, context), isFirst: !call.seenBefore };
   });
 }
 
 /** A verifier may correct the verdict of a call that has left, on the span of the call that read its write back. */
-function readBacks(calls: readonly TracedCall[], { steps }: Run, { tools }: StageContext): StepUpdate[] {
-  const byPlace = new Map(steps.map((step) => [`${step.spanId} ${step.tool}`, step]));
-  return calls
-    .flatMap((call) => call.verdict.corrects ?? [])
-    .flatMap(({ verdict, spanId, tool }) => {
-      const step = byPlace.get(`${spanId} ${tool}`);
-      return step
-        ? [{ step: { ...step, ...layerFindings(verdict, step.intent, tools.for(tool)) }, isFirst: false }]
-        : [];
-    });
+function readBacks(calls: readonly TracedCall[], { steps }: RunSteps, { tools }: StageContext): StepUpdate[] {
+  const corrections = calls.flatMap((call) => call.verdict.corrects ?? []);
+  if (corrections.length === 0) return [];
+  const bySpan = new Map(steps.map((step) => [`${step.spanId} ${step.tool}`, step]));
+  return corrections.flatMap(({ verdict, spanId, tool }) => {
+    const step = bySpan.get(`${spanId} ${tool}`);
+    return step ? { step: { ...step, ...endingOf(verdict, step.intent, tools.for(tool)) }, isFirst: false } : [];
+  });
 }
 
 function writeHistory(call: TracedCall, history: RetryHistory | undefined): void {

@@ -24,6 +24,7 @@ const schema = z.object({
   /** One sorted entry for each tool and version of its schemas. */
   schemas: z.array(z.string()),
   usage,
+  /** What went wrong outside the tool calls. */
   troubles: runErrors,
   findings: runFindings.optional(),
   root: z.object({ spanId: z.string(), inError: z.boolean() }).optional(),
@@ -31,7 +32,7 @@ const schema = z.object({
   stageFailed: z.boolean().optional(),
   /** A model turn ended by asking for tools. */
   askedForTools: z.boolean().optional(),
-  /** The summary that left last. */
+  /** The summary that was exported last. */
   published: z.object({ revision: z.number(), digest: z.string().optional() }).optional(),
 });
 

@@ -5,8 +5,8 @@ import { safeName } from "../../src/base/model/names.ts";
 import { newSpan, SpanKind, type Span } from "../../src/base/model/span.ts";
 import type { Trace } from "../../src/base/model/trace.ts";
 import { VERSION } from "../../src/base/util/package.ts";
-import { factValues, type Fact } from "./protocol.ts";
-import { judgeRun } from "../../src/judge/runs/run.ts";
+import { factValues, type ProtocolFact } from "./protocol.ts";
+import { judgeRun, MAX_STEPS } from "../../src/judge/runs/run.ts";
 import { PROTOCOL_FACTS, REVISION, RUN_ATTRIBUTES, RUN_SPAN, runKey } from "../../src/sdk/attributes/run.ts";
 import { asksForReview } from "../../src/sdk/attributes/findings.ts";
 import { causeWith } from "./findings.ts";
@@ -15,7 +15,7 @@ import { tokensOf } from "./tokens.ts";
 import { endedInModelError, hasFailedTurn } from "./run-errors.ts";
 
 const SUMMARY_KEYS = new Set(RUN_ATTRIBUTES.map(({ key }) => key));
-const FACTS = Object.keys(PROTOCOL_FACTS) as Fact[];
+const FACTS = Object.keys(PROTOCOL_FACTS) as ProtocolFact[];
 
 type Hash = (text: string) => string;
 
@@ -56,6 +56,14 @@ function writeWithoutVerdict({ attributes }: Span, memory: RunMemory): void {
   if (memory.troubles.isAgentRun) writeFindings(attributes, memory);
 }
 
+/** A digest is stored, and goes into the id of an added span, so its form must not change. */
+const digestOf = (summary: Attributes, hash: Hash): string => hash(stringifyJson(valueToJson(summary)));
+
+/** Most runs are summed up once, so the first summary gets its digest only when a later part is about to change it. */
+export function digestLastSummary(memory: RunMemory, hash: Hash): void {
+  if (memory.published) memory.published.digest ??= digestOf(writeSummary(new Map(), memory, hash), hash);
+}
+
 /** Puts the summary on the root. Without the root, a span is added for it, once the summary says something new. */
 export function publishSummary(trace: Trace, memory: RunMemory, hash: Hash): void {
   const root = trace.spans.find((span) => span.spanId === memory.root?.spanId);
@@ -63,34 +71,33 @@ export function publishSummary(trace: Trace, memory: RunMemory, hash: Hash): voi
   // With no root and no call, a model that asked for tools may yet get them.
   const isTooEarly = memory.steps.length === 0 && !memory.published && !endedInError(memory);
   if (!root && (!trace.isLastPart || isTooEarly)) return;
+  if (root && !memory.published && memory.steps.length <= MAX_STEPS) {
+    memory.published = { revision: 1 };
+    writeSummary(root.attributes, memory, hash).set(REVISION, 1n);
+    return;
+  }
 
-  const summary = summaryOf(memory, hash);
-  // It is stored, and goes into the id of an added span, so its form must not change.
-  const digest = hash(stringifyJson(valueToJson(summary)));
+  const summary = writeSummary(new Map(), memory, hash);
+  const digest = digestOf(summary, hash);
   const isNew = digest !== memory.published?.digest;
   const revision = (memory.published?.revision ?? 0) + Number(isNew);
   memory.published = { revision, digest };
 
   const carrier =
     root ?? (isNew ? appendRunSpan(trace, memory, hash(`${trace.traceId} ${revision} ${digest}`)) : undefined);
-  if (!carrier) return;
-  for (const [key, value] of summary) carrier.attributes.set(key, value);
-  carrier.attributes.set(REVISION, BigInt(revision));
+  for (const [key, value] of summary.set(REVISION, BigInt(revision))) carrier?.attributes.set(key, value);
 }
 
-function summaryOf(memory: RunMemory, hash: Hash): Attributes {
-  const summary: Attributes = new Map();
+function writeSummary(summary: Attributes, memory: RunMemory, hash: Hash): Attributes {
   const { root, protocol, schemas, memoryLost, stageFailed, findings = [] } = memory;
   const set = (name: string, value: Value): void => void summary.set(runKey(name), value);
   const evidenceLost = memoryLost === true || stageFailed === true;
-  const hasFinding = findings.some(({ name }) => asksForReview(name));
-  const around = {
+  const { verdict, counts, cause: ofCalls } = judgeRun(memory, {
     endedInError: endedInError(memory),
     hasFailedTurn: hasFailedTurn(memory.troubles, memory.steps),
-    hasFinding,
+    hasFinding: findings.some(({ name }) => asksForReview(name)),
     evidenceLost,
-  };
-  const { verdict, counts, cause: ofCalls } = judgeRun(memory, around);
+  });
   set("verdict", verdict);
   writeFindings(summary, memory);
   set("root_seen", root !== undefined);

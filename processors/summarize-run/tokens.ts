@@ -4,6 +4,7 @@ import { keepNewest } from "../../src/base/model/trace-memory.ts";
 import { runningTotals } from "../../src/calls/dialects/running-totals.ts";
 import { asPlainText } from "../../src/calls/dialects/sources.ts";
 import { isModelSpan } from "../../src/calls/dialects/turns.ts";
+import { toMs } from "../../src/calls/model/hints.ts";
 import { descend } from "../../src/calls/model/tree.ts";
 import { logicalParentId } from "../../src/sdk/attributes/log-calls.ts";
 
@@ -15,7 +16,10 @@ type Tokens = z.output<typeof tokens>;
 /** One span's account of the tokens used. */
 const report = tokens.extend({
   id: z.string(),
-  /** The nearest span above it that has a report too, or that has not come yet. Or the earlier call that it sums up. */
+  /**
+   * The span whose count overlaps this one's: the nearest ancestor that has a report or has not arrived yet, or the
+   * earlier model call that this one's running total includes.
+   */
   above: z.string(),
   isModel: z.boolean(),
   /** The library that wrote it. */
@@ -53,8 +57,8 @@ export function noteUsage(known: Usage, spans: readonly Span[]): void {
         scope: scope.name.slice(0, 64),
         input: input ?? 0,
         output: output ?? 0,
-        startMs: Number(start) / 1e6,
-        endMs: Number(end) / 1e6,
+        startMs: toMs(start),
+        endMs: toMs(end),
       });
       return id;
     },

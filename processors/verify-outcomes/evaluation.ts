@@ -1,9 +1,9 @@
 import type { Call } from "../../src/calls/model/call.ts";
-import type { Reason } from "../../src/sdk/attributes/outcome.ts";
+import type { OutcomeReason } from "../../src/sdk/attributes/outcome.ts";
 import type { EvaluationSettings } from "../../src/sdk/tools/verify-settings.ts";
 import { verification, type Verification } from "./verification.ts";
 
-function reasonFor({ pass, fail, min_score }: EvaluationSettings, label = "", score?: number): Reason {
+function reasonFor({ pass, fail, min_score }: EvaluationSettings, label = "", score?: number): OutcomeReason {
   if (pass.includes(label.trim().toLowerCase())) return "confirmed";
   if (fail.includes(label.trim().toLowerCase())) return "mismatch";
   // Scores have no fixed range, so one means nothing without a threshold.

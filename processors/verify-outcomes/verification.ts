@@ -1,13 +1,13 @@
 import type { OutcomeCheck } from "../../src/judge/layers/outcome.ts";
 import type { Confidence } from "../../src/sdk/attributes/layers.ts";
-import { OUTCOMES, type Reason } from "../../src/sdk/attributes/outcome.ts";
+import { OUTCOMES, type OutcomeReason } from "../../src/sdk/attributes/outcome.ts";
 
 export interface Verification extends OutcomeCheck {
-  readonly reason: Reason;
+  readonly reason: OutcomeReason;
 }
 
 export interface Answer {
-  readonly reason: Reason;
+  readonly reason: OutcomeReason;
   /** `high` unless said otherwise. An uncertain outcome always has low confidence. */
   readonly confidence?: Confidence;
 }

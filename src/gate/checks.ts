@@ -4,7 +4,7 @@ import { printable } from "../base/text/printable.ts";
 import { errorCode } from "../base/util/errors.ts";
 import type { PolicyRule } from "../judge/calibration/policy.ts";
 import { RuleInputs } from "../judge/calibration/rule-inputs.ts";
-import { UNOBSERVED } from "../judge/layers/classify.ts";
+import { UNOBSERVED } from "../sdk/attributes/layers.ts";
 import type { GatedCall } from "./gated-call.ts";
 import type { Objection } from "./objection.ts";
 

@@ -1,6 +1,7 @@
 import { numberAt, stringAt, type Attributes } from "../../base/model/common.ts";
 import type { Span } from "../../base/model/span.ts";
-import { HINT_ATTRIBUTES, HINT_OUTCOMES, HINT_SIDE_EFFECTS, type Hints } from "../../sdk/attributes/calls.ts";
+import { HINT_ATTRIBUTES, HINT_OUTCOMES, type Hints } from "../../sdk/attributes/calls.ts";
+import { SIDE_EFFECTS } from "../../sdk/attributes/layers.ts";
 import { parseAttribute } from "../dialects/embedded.ts";
 import type { Evaluation } from "./call.ts";
 
@@ -31,7 +32,7 @@ export function readHints(attributes: Attributes): Hints | undefined {
     fieldsRequested: namesAt(attributes, "spanward.hint.fields_requested"),
     dataAgeSeconds: secondsAt(attributes, "spanward.hint.data_age_seconds"),
     freshnessHorizonSeconds: secondsAt(attributes, "spanward.hint.freshness_horizon_seconds"),
-    sideEffect: wordAt(attributes, "spanward.hint.side_effect", HINT_SIDE_EFFECTS),
+    sideEffect: wordAt(attributes, "spanward.hint.side_effect", SIDE_EFFECTS),
     idempotencyKey: stringAt(attributes, "spanward.hint.idempotency_key"),
     outcome: wordAt(attributes, "spanward.hint.outcome", HINT_OUTCOMES),
     outcomeMethod: stringAt(attributes, "spanward.hint.outcome_method"),

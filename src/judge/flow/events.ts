@@ -1,5 +1,5 @@
 import type { Attributes } from "../../base/model/common.ts";
-import { writerOf, type AttributeSpec, type Shape } from "../../sdk/attributes/attribute-spec.ts";
+import { writerOf, type AttributeSpec, type AttributeType } from "../../sdk/attributes/attribute-spec.ts";
 import { CALL_EVENT, type JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 import { TRANSFORMATIONS, type Flow } from "./flow.ts";
 
@@ -8,7 +8,7 @@ export const FLOW_EVENT = "spanward.flow";
 /** A flow as its event tells it. One span can show several calls, so the event also names the receiving tool. */
 export type FlowEvent = Omit<Flow, "sourceCallId"> & { readonly destinationTool: string };
 
-const spec = (key: string, shape: Shape, description: string): AttributeSpec => ({
+const spec = (key: string, shape: AttributeType, description: string): AttributeSpec => ({
   key,
   shape,
   event: FLOW_EVENT,

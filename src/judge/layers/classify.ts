@@ -6,7 +6,7 @@ import { hasCause, type Evidence } from "../../calls/evidence/evidence.ts";
 import { diagnose, type Diagnosis } from "../../calls/evidence/diagnose.ts";
 import { ACTION_OWNERS } from "../../calls/evidence/failure-rules.ts";
 import { declaredWrites } from "../../calls/profile/profile.ts";
-import type { Channel, Layer, LayerStatus, LayerVerdict } from "../../sdk/attributes/layers.ts";
+import { UNOBSERVED, type Channel, type Layer, type LayerVerdict } from "../../sdk/attributes/layers.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
 import { checkResult } from "../schemas/check-call.ts";
 import { retrySafetyOf } from "./retry-safety.ts";
@@ -15,15 +15,8 @@ import { withOutcome } from "./outcome.ts";
 import { isExpected, reasonOf } from "./reason.ts";
 import { changeOf } from "./side-effect.ts";
 
-type Layers = Record<Layer, LayerStatus>;
+type Layers = LayerVerdict["layers"];
 
-export const UNOBSERVED: Layers = {
-  transport: "unobserved",
-  protocol: "unobserved",
-  authorization: "unobserved",
-  execution: "unobserved",
-  outcome: "unobserved",
-};
 const REACHED: Layers = { ...UNOBSERVED, transport: "passed", protocol: "passed", authorization: "passed" };
 const RETURNED: Layers = { ...REACHED, execution: "passed" };
 const ANSWERED: Layers = { ...UNOBSERVED, transport: "passed", authorization: "passed" };

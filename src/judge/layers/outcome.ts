@@ -1,13 +1,5 @@
 import { ACTION_OWNERS } from "../../calls/evidence/failure-rules.ts";
-import type { Confidence, LayerVerdict, SideEffect } from "../../sdk/attributes/layers.ts";
-
-const ALL_PASSED = {
-  transport: "passed",
-  protocol: "passed",
-  authorization: "passed",
-  execution: "passed",
-  outcome: "passed",
-} as const;
+import { everyLayer, type Confidence, type LayerVerdict, type SideEffect } from "../../sdk/attributes/layers.ts";
 
 /** What a verifier, or the application, found at the call's destination. */
 export interface OutcomeCheck {
@@ -45,7 +37,7 @@ function judgeReturned(verdict: LayerVerdict, { outcome, confidence }: OutcomeCh
   const change = (sideEffect: SideEffect): Partial<LayerVerdict> =>
     isReader ? {} : { sideEffect, changeBasis: "outcome" };
   if (outcome === "verified") {
-    return { ...base, ...change("committed"), state: "verified", layers: ALL_PASSED };
+    return { ...base, ...change("committed"), state: "verified", layers: everyLayer("passed") };
   }
   const sawWrites = verdict.changeBasis === "spans";
   if (outcome === "uncertain") {

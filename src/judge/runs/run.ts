@@ -13,14 +13,14 @@ export interface Totals {
 }
 
 /** The calls of one run. */
-export interface Run {
+export interface RunSteps {
   /** In start order. */
   steps: Step[];
   /** What is left of the steps that made room for newer ones. */
   folded?: Totals;
 }
 
-const MAX_STEPS = 1024;
+export const MAX_STEPS = 1024;
 
 const byStart = (a: Step, b: Step): number => a.startMs - b.startMs || a.endMs - b.endMs || (a.id < b.id ? -1 : 1);
 
@@ -31,7 +31,7 @@ export interface StepUpdate {
 }
 
 /** Adds calls to the run, and returns all its calls by id. */
-export function addSteps(run: Run, updates: readonly StepUpdate[], maxRetries: number): ReadonlyMap<string, Step> {
+export function addSteps(run: RunSteps, updates: readonly StepUpdate[], maxRetries: number): ReadonlyMap<string, Step> {
   const byId = new Map<string, Step>();
   for (const step of run.steps) byId.set(step.id, step);
   for (const { step, isFirst } of updates) {
@@ -49,13 +49,13 @@ export function addSteps(run: Run, updates: readonly StepUpdate[], maxRetries: n
 }
 
 /** Bounds the run's size. Its totals stay the same. */
-export function foldOldSteps(run: Run): void {
+export function foldOldSteps(run: RunSteps): void {
   if (run.steps.length <= MAX_STEPS) return;
   run.folded = addUp(run.steps.slice(0, -MAX_STEPS), run);
   run.steps = run.steps.slice(-MAX_STEPS);
 }
 
-function addUp(counted: readonly Step[], { steps, folded }: Run): Totals {
+function addUp(counted: readonly Step[], { steps, folded }: RunSteps): Totals {
   const causeOf = (step: Step | undefined): FirstCause | undefined => step && firstCause(step, steps);
   return {
     counts: countSteps(counted, folded?.counts),
@@ -82,7 +82,7 @@ export interface RunContext {
   readonly evidenceLost: boolean;
 }
 
-export function judgeRun(run: Run, around: RunContext): { verdict: RunVerdict; counts: Counts; cause?: FirstCause } {
+export function judgeRun(run: RunSteps, around: RunContext): { verdict: RunVerdict; counts: Counts; cause?: FirstCause } {
   const { counts, causeOfFailure, causeOfBlock, causeOfFault } = addUp(run.steps, run);
   const last = failedLastCall(run.steps);
   const verdicts: [RunVerdict, applies: boolean][] = [

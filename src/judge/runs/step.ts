@@ -10,14 +10,14 @@ import { intentOf, type Intent } from "../layers/side-effect.ts";
 import { leavesOf, type Leaf } from "../flow/leaves.ts";
 
 /** `unjudged`: it may have returned, but nothing shows that it did its work. */
-type Ending = "verified" | "returned" | "failed" | "uncertain" | "waiting" | "cancelled" | "unjudged";
+type StepEnding = "verified" | "returned" | "failed" | "uncertain" | "waiting" | "cancelled" | "unjudged";
 
 /** How a call relates to earlier attempts. It is stored with the call, since those may be dropped from memory first. */
 export interface RetryHistory {
   attempt: number;
   repeats: number;
   recovered?: boolean;
-  /** A later call took this one up: it resumed after the wait, or tried again and did not fail. */
+  /** A later call continued this one: it resumed after the wait, or tried again and did not fail. */
   takenUp?: boolean;
   violation?: RetryViolation;
   /** The run records what its tools return, so a call that ended well with no output had none. */
@@ -26,7 +26,7 @@ export interface RetryHistory {
 
 export const noHistory = (): RetryHistory => ({ attempt: 1, repeats: 0 });
 
-/** What a run remembers of one call: the findings of the earlier stages, and hashes. A false flag is left out. */
+/** What a run remembers of one call: what the earlier stages found, and hashes. To save room, false flags are left out. */
 export interface Step {
   readonly id: string;
   readonly spanId: string;
@@ -35,20 +35,20 @@ export interface Step {
   readonly endMs: number;
   /** Absent where the arguments were not recorded. */
   readonly argumentsHash?: string;
-  /** Of the arguments that say which record or recipient the call is about. Absent where none does. */
+  /** The hash of the arguments that say which record or recipient the call is about. Absent where none does. */
   readonly subjectHash?: string;
-  /** Of the first of those, which mostly names the record that the others only describe. */
+  /** The hash of the first such argument. It usually names the record, and the others only describe it. */
   readonly recordHash?: string;
-  /** Of the path, where the call is meant to write a file. */
+  /** The hash of the path, where the call is meant to write a file. */
   readonly writtenFileHash?: string;
   /** The ids of the calls whose results its arguments came from. */
   readonly sources: readonly string[];
   readonly intent?: Intent;
-  /** It only hands over the agent's answer. */
+  /** The tool only hands over the agent's final answer, as `final_answer` does. */
   readonly isAnswer?: boolean;
   /** Its span says that it ended well, or holds a null, and nothing else shows how it went. */
   readonly isSilent?: boolean;
-  readonly ending: Ending;
+  readonly ending: StepEnding;
   readonly tier?: string;
   readonly resultInDoubt?: boolean;
   /** The doubt, or the failure, rests on wording, a name or what was learned. */
@@ -87,7 +87,7 @@ const KEY_OF_A_TARGET = /^(?:to|recipients?|email|path|file|url|uri)$/i;
 export function stepOf(call: TracedCall, { spanId, contract, sources, hash }: StepContext): Step {
   const { verdict } = call;
   const intent = intentOf(call, contract);
-  const { ending, failure } = layerFindings(verdict, intent, contract);
+  const { ending, failure } = endingOf(verdict, intent, contract);
   const leaves = call.arguments === undefined ? [] : leavesOf(call.arguments);
   const subjects = subjectsOf(leaves, contract);
   const file = intent === "write" ? leaves.find(({ key }) => KEY_OF_A_FILE.test(key)) : undefined;
@@ -123,7 +123,7 @@ function isSilent({ span, members, result, arguments: sent, verdict }: TracedCal
     : result === null || result === "null";
 }
 
-/** What stands after a call is judged again. Its payloads may have left by then, and what they showed still holds. */
+/** Merges a new verdict into a step. The arguments and result may be gone by then, so what they showed is kept. */
 export function revised(earlier: Step, later: Step): Step {
   const { argumentsHash, subjectHash, recordHash, writtenFileHash, sources, idempotency } =
     later.argumentsHash === undefined ? earlier : later;
@@ -132,23 +132,19 @@ export function revised(earlier: Step, later: Step): Step {
   return { ...later, ...kept, isGuess: later.failure ? later.isGuess : isGuess, history: earlier.history };
 }
 
-/** The part of a step that a later correction of its layer verdict replaces. */
-export function layerFindings(
+/** How the call ended. This is the part of a step that a later correction of its layer verdict replaces. */
+export function endingOf(
   verdict: CallVerdict,
   intent: Intent | undefined,
   contract: ToolContract,
 ): Pick<Step, "ending" | "failure"> {
-  const layers = verdict.layer;
-  const ending = endingOf(layers);
-  const wentWrong = layers !== undefined && (ending === "failed" || ending === "uncertain");
-  return { ending, failure: wentWrong ? failureOf(layers, verdict, intent, contract) : undefined };
-}
-
-function endingOf(verdict: LayerVerdict | undefined): Ending {
-  if (verdict === undefined) return "unjudged";
-  if (verdict.state === "uncertain" && verdict.failed !== undefined) return "failed";
-  if (verdict.state !== "unverified") return verdict.state;
-  return verdict.layers.execution === "passed" ? "returned" : "unjudged";
+  const { layer } = verdict;
+  if (layer === undefined) return { ending: "unjudged", failure: undefined };
+  const { state, failed, layers } = layer;
+  if (state === "failed" || state === "uncertain")
+    return { ending: failed ? "failed" : state, failure: failureOf(layer, verdict, intent, contract) };
+  const ending = state !== "unverified" ? state : layers.execution === "passed" ? "returned" : "unjudged";
+  return { ending, failure: undefined };
 }
 
 function failureOf(
@@ -161,11 +157,8 @@ function failureOf(
   const hasWritten = sideEffect === "committed" || sideEffect === "partial";
   const isInDoubt = state === "uncertain" && nextAction === "reconcile_before_retry";
   const neverLookedAt = failed === "transport" || failed === "authorization" || nextAction === "refresh_discovery";
-  const refused =
-    nextAction === "fix_request" ||
-    boundary === "model" ||
-    boundary === "client" ||
-    verdict.schemas?.arguments?.valid === false;
+  const isCallersFault = nextAction === "fix_request" || boundary === "model" || boundary === "client";
+  const refused = isCallersFault || verdict.schemas?.arguments?.valid === false;
   return {
     channel,
     nextAction,

@@ -1,5 +1,6 @@
-// A verdict in its attributes' own terms, to fit a line. `story.ts` tells it in sentences.
-import { numberAt, stringAt, stringsAt, type Attributes } from "../../base/model/common.ts";
+// Describes a verdict in short lines that use its attributes' own words. `story.ts` tells it in full sentences.
+import { numberAt, stringAt, type Attributes } from "../../base/model/common.ts";
+import { readCalibration } from "../../sdk/attributes/calibration.ts";
 import { readLayerVerdict } from "../../sdk/attributes/layers.ts";
 import { seriousFindings } from "./findings.ts";
 import { failureCode, type Namer } from "./wording.ts";
@@ -9,10 +10,8 @@ const sentence = (parts: (string | false | undefined)[], separator = ", "): stri
 const labelled = (label: string, value: string | undefined): string | undefined => value && `${label} ${value}`;
 
 /** Scores keep a decimal, as in `0.0`, so that they do not read as counts. */
-function score(verdict: Attributes, name: string): string | undefined {
-  const value = numberAt(verdict, `spanward.calibration.${name}`);
-  return value === undefined ? undefined : `${name} ${Number.isInteger(value) ? value.toFixed(1) : value}`;
-}
+const score = (name: string, value: number | undefined): string | false =>
+  value !== undefined && `${name} ${Number.isInteger(value) ? value.toFixed(1) : value}`;
 
 function layerHeadline(verdict: Attributes): string | undefined {
   const ending = readLayerVerdict(verdict);
@@ -25,19 +24,17 @@ function layerHeadline(verdict: Attributes): string | undefined {
   return sentence([where, code && `(${code})`, state === "uncertain" && "and may have committed"], " ");
 }
 
-function tierReasons(verdict: Attributes, nameOfSpan: Namer): string {
-  const fields = stringsAt(verdict, "spanward.calibration.conflict_fields").join(", ");
-  const other = stringAt(verdict, "spanward.calibration.conflict_span_id");
-  const conflict = fields && other && `${fields} conflicts with ${nameOfSpan(other)}`;
-  return sentence([conflict, score(verdict, "completeness"), score(verdict, "currency")]);
+function tierHeadline(verdict: Attributes, nameOfSpan: Namer): string | undefined {
+  const { tier = "unscored", conflictFields = [], conflictSpanId, completeness, currency } = readCalibration(verdict);
+  if (tier === "unscored") return undefined;
+  const fields = conflictFields.join(", ");
+  const conflict = fields && conflictSpanId && `${fields} conflicts with ${nameOfSpan(conflictSpanId)}`;
+  return sentence([tier, sentence([conflict, score("completeness", completeness), score("currency", currency)])], ": ");
 }
 
 /** A few words: `failed at authorization (401)`, or `block: claim_status conflicts with call 1`. */
-export function headline(verdict: Attributes, nameOfSpan: Namer): string {
-  const tier = stringAt(verdict, "spanward.calibration.tier");
-  const scored = tier !== undefined && tier !== "unscored" && sentence([tier, tierReasons(verdict, nameOfSpan)], ": ");
-  return sentence([layerHeadline(verdict), scored, ...seriousFindings(verdict)], "; ") || "unscored";
-}
+export const headline = (verdict: Attributes, nameOfSpan: Namer): string =>
+  sentence([layerHeadline(verdict), tierHeadline(verdict, nameOfSpan), ...seriousFindings(verdict)], "; ") || "unscored";
 
 /** The evidence behind the headline, a line for each stage that has some. */
 export function evidence(verdict: Attributes, nameOfSpan: Namer): string[] {

@@ -1,5 +1,6 @@
 // What happened to a call and what to do about it, in sentences.
-import { numberAt, stringAt, stringsAt, type Attributes } from "../../base/model/common.ts";
+import { stringAt, type Attributes } from "../../base/model/common.ts";
+import { readCalibration, type Calibration } from "../../sdk/attributes/calibration.ts";
 import { readLayerVerdict } from "../../sdk/attributes/layers.ts";
 import { describeFindings } from "./findings.ts";
 import {
@@ -63,43 +64,36 @@ function* ending(verdict: Attributes): Generator<Point> {
   else if (read.sideEffect === "partial") yield ["Part of its work was done."];
 }
 
-function* doubts(verdict: Attributes, nameOfSpan: Namer): Generator<Point> {
-  const text = (key: string): string | undefined => stringAt(verdict, `spanward.calibration.${key}`);
-  const number = (key: string): number | undefined => numberAt(verdict, `spanward.calibration.${key}`);
-  const names = (key: string): string => stringsAt(verdict, `spanward.calibration.${key}`).join(", ");
-  const other = text("conflict_span_id");
-  if (other) {
-    const own = names("conflict_fields") || "a field";
-    const theirs = `${names("conflict_other_fields") || own} in ${nameOfSpan(other)}`;
-    const tool = text("conflict_tool");
+function* doubts(calibration: Partial<Calibration>, nameOfSpan: Namer): Generator<Point> {
+  const { conflictSpanId, conflictTool, completeness = 1, currency = 1, rule, ruleError } = calibration;
+  if (conflictSpanId) {
+    const own = calibration.conflictFields?.join(", ") || "a field";
+    const theirs = `${calibration.conflictOtherFields?.join(", ") || own} in ${nameOfSpan(conflictSpanId)}`;
     const advice = "Find out at the source which of the two is right, before anything acts on either.";
-    yield [`Its ${own} disagrees with ${theirs}${tool ? ` (${tool})` : ""}, for the same record.`, advice];
+    yield [`Its ${own} disagrees with ${theirs}${conflictTool ? ` (${conflictTool})` : ""}, for the same record.`, advice];
   }
-  if ((number("completeness") ?? 1) < 1) {
-    const missing = names("missing_fields") || "some expected fields";
+  if (completeness < 1) {
+    const missing = calibration.missingFields?.join(", ") || "some expected fields";
     yield [`The result lacks ${missing}.`, "Read it again, or check whether the tool has changed."];
   }
-  const [age, horizon] = [number("age_seconds"), number("horizon_seconds")];
-  if ((number("currency") ?? 1) < 0.9) {
+  if (currency < 0.9) {
+    const { ageSeconds: age, horizonSeconds: horizon } = calibration;
     const limit = horizon === undefined ? "" : `, and is worthless after ${timeSpan(horizon)}`;
-    yield [
-      age === undefined ? "Its data is not known to be current." : `Its data is ${timeSpan(age)} old${limit}.`,
-      "Get fresh data.",
-    ];
+    const state = age === undefined ? "not known to be current" : `${timeSpan(age)} old${limit}`;
+    yield [`Its data is ${state}.`, "Get fresh data."];
   }
-  if (text("rule_error"))
-    yield [`The rule ${text("rule")} could not be evaluated (${text("rule_error")}).`, "Correct the rule."];
+  if (ruleError) yield [`The rule ${rule} could not be evaluated (${ruleError}).`, "Correct the rule."];
 }
 
-function* tier(verdict: Attributes, nameOfSpan: Namer): Generator<Point> {
-  const text = (key: string): string | undefined => stringAt(verdict, `spanward.calibration.${key}`);
-  if (text("tier") !== "review" && text("tier") !== "block") return;
-  const points = [...doubts(verdict, nameOfSpan)];
+function* trust(verdict: Attributes, nameOfSpan: Namer): Generator<Point> {
+  const calibration = readCalibration(verdict);
+  const { tier, rule = "", basis } = calibration;
+  if (tier !== "review" && tier !== "block") return;
+  const points = [...doubts(calibration, nameOfSpan)];
   yield* points;
-  if (points.length === 0)
-    yield [`The rule ${text("rule") ?? ""} held for its result.`, "Check the result against that rule."];
-  if (text("basis") === "learned") yield ["This goes by the tool's earlier results."];
-  if (text("basis") === "inferred") yield ["This is a guess from names."];
+  if (points.length === 0) yield [`The rule ${rule} held for its result.`, "Check the result against that rule."];
+  if (basis === "learned") yield ["This goes by the tool's earlier results."];
+  if (basis === "inferred") yield ["This is a guess from names."];
 }
 
 function* others(verdict: Attributes, nameOfSpan: Namer): Generator<Point> {
@@ -117,7 +111,7 @@ function* others(verdict: Attributes, nameOfSpan: Namer): Generator<Point> {
 }
 
 export function storyOf(verdict: Attributes, nameOfSpan: Namer): { happened: string[]; advice: string[] } {
-  const points = [...ending(verdict), ...tier(verdict, nameOfSpan), ...others(verdict, nameOfSpan)];
+  const points = [...ending(verdict), ...trust(verdict, nameOfSpan), ...others(verdict, nameOfSpan)];
   return {
     happened: points.map(([happened]) => happened),
     advice: [...new Set(points.flatMap(([, advice]) => advice ?? []))],

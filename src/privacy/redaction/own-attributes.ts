@@ -1,5 +1,5 @@
 import type { Value } from "../../base/model/common.ts";
-import type { AttributeSpec, Shape } from "../../sdk/attributes/attribute-spec.ts";
+import type { AttributeSpec, AttributeType } from "../../sdk/attributes/attribute-spec.ts";
 import { GATE_PREFIX } from "../../sdk/attributes/gate.ts";
 import { fitList, isSmallNumber, isTime, type Fit, type ShapeName, type Shapes } from "./shapes.ts";
 
@@ -25,7 +25,7 @@ const FROM_CONFIG = /\.rules?$/;
 
 const matches = (pattern: RegExp) => (value: Value) => typeof value === "string" && pattern.test(value);
 
-const CLOSED_SHAPES: Record<Exclude<Shape, "name" | readonly string[]>, (value: Value) => boolean> = {
+const CLOSED_SHAPES: Record<Exclude<AttributeType, "name" | readonly string[]>, (value: Value) => boolean> = {
   boolean: (value) => typeof value === "boolean",
   // JavaScript SDKs send a whole double as an int, and JSON cannot tell the two apart.
   int: isSmallNumber,

@@ -1,6 +1,6 @@
-import { writerOf, type AttributeSpec, type Shape } from "./attribute-spec.ts";
+import { readerOf, specsUnder, writerOf, type AttributeSpec } from "./attribute-spec.ts";
 
-const TIERS = ["proceed", "review", "block", "unscored"] as const;
+export const TIERS = ["proceed", "review", "block", "unscored"] as const;
 /** The firmest first. */
 export const BASES = ["declared", "learned", "inferred"] as const;
 const MEMORY_GAPS = ["lost", "overflowed"] as const;
@@ -39,18 +39,9 @@ export interface Calibration {
   readonly changeSince?: string;
 }
 
-const spec = (name: string, shape: Shape, description: string): AttributeSpec => ({
-  key: `spanward.calibration.${name}`,
-  shape,
-  description,
-});
+const spec = specsUnder("spanward.calibration.");
 
-const names = (name: string, description: string): AttributeSpec => ({
-  ...spec(name, "name", description),
-  list: true,
-});
-
-const FIELDS: Record<keyof Calibration, AttributeSpec> = {
+export const CALIBRATION_FIELDS: Record<keyof Calibration, AttributeSpec> = {
   tier: spec("tier", TIERS, "What to do with the result. `unscored`: the call gave no answer, or none was recorded."),
   rule: spec("rule", "name", "The rule that gave `block` or `review`."),
   ruleError: spec("rule_error", "name", "Why that rule could not be evaluated, which gives `review`."),
@@ -60,7 +51,7 @@ const FIELDS: Record<keyof Calibration, AttributeSpec> = {
     "What the tier rests on: a contract, a hint or the rule alone; earlier results; or names.",
   ),
   completeness: spec("completeness", "double", "The share of expected fields that are present and not null."),
-  missingFields: names("missing_fields", "The expected fields that are absent or null, up to 16."),
+  missingFields: spec("missing_fields", "name", "The expected fields that are absent or null, up to 16.", "list"),
   currency: spec("currency", "double", "1 − age ÷ horizon, clamped to 0…1."),
   ageSeconds: spec("age_seconds", "double", "The age behind `currency`. Absent where the timestamp is unreadable."),
   horizonSeconds: spec("horizon_seconds", "double", "The horizon behind `currency`."),
@@ -70,17 +61,18 @@ const FIELDS: Record<keyof Calibration, AttributeSpec> = {
     "The result disagrees with an earlier one. Absent where a comparison was skipped.",
   ),
   conflictSpanId: spec("conflict_span_id", "span_id", "The call that it disagrees with."),
-  conflictFields: names("conflict_fields", "The fields on which they disagree, as this result names them."),
+  conflictFields: spec("conflict_fields", "name", "The fields on which they disagree, as this result names them.", "list"),
   conflictTool: spec("conflict_tool", "name", "The tool of the call that it disagrees with."),
-  conflictOtherFields: names("conflict_other_fields", "The same fields, in order, as the other result names them."),
+  conflictOtherFields: spec("conflict_other_fields", "name", "The same fields, in order, as the other result names them.", "list"),
   memory: spec("memory", MEMORY_GAPS, "Why the result could not be compared with everything before it."),
   runsSeen: spec("runs_seen", "int", "While the tool is still being learned: how many of the 20 runs have been seen."),
   change: spec("change", TOOL_CHANGES, "On the one call at which a change of the tool is accepted as lasting."),
-  changeFields: names("change_fields", "The fields that the change concerns."),
+  changeFields: spec("change_fields", "name", "The fields that the change concerns.", "list"),
   changeSince: spec("change_since", "time", "When the first call showed the change."),
 };
 
-export const CALIBRATION_ATTRIBUTES: readonly AttributeSpec[] = Object.values(FIELDS);
+export const CALIBRATION_ATTRIBUTES: readonly AttributeSpec[] = Object.values(CALIBRATION_FIELDS);
 
 /** Replaces the whole calibration: a field that the new one lacks is removed. */
-export const writeCalibration = writerOf(FIELDS);
+export const writeCalibration = writerOf(CALIBRATION_FIELDS);
+export const readCalibration = readerOf<Calibration>(CALIBRATION_FIELDS);

@@ -1,9 +1,9 @@
 import type { Attributes } from "../../base/model/common.ts";
-import { writerOf, type AttributeSpec } from "./attribute-spec.ts";
+import { specsUnder, writerOf, type AttributeSpec } from "./attribute-spec.ts";
 import { writeCalibration, type Calibration } from "./calibration.ts";
 import { writeFindings, type Finding, type FindingSource } from "./findings.ts";
 import { writeLayerVerdict, type LayerVerdict } from "./layers.ts";
-import { OUTCOME_REASON, type Reason } from "./outcome.ts";
+import { OUTCOME_REASON, type OutcomeReason } from "./outcome.ts";
 import { writeSchemaChecks, type SchemaChecks } from "./schemas.ts";
 
 const RETRY_VIOLATIONS = ["over_budget", "after_side_effect"] as const;
@@ -22,7 +22,7 @@ interface CallHistory {
 export interface CallVerdict {
   readonly schemas?: SchemaChecks;
   readonly layer?: LayerVerdict;
-  readonly outcomeReason?: Reason | "no_value";
+  readonly outcomeReason?: OutcomeReason | "no_value";
   readonly calibration?: Calibration;
   readonly findings?: readonly Finding[];
   readonly findingSource?: FindingSource;
@@ -31,43 +31,33 @@ export interface CallVerdict {
   readonly corrects?: readonly { readonly spanId: string; readonly tool: string; readonly verdict: CallVerdict }[];
 }
 
+const spec = specsUnder("spanward.call.");
+
 /** Which call a verdict is about. */
 export const CALL_ATTRIBUTES: readonly AttributeSpec[] = [
-  { key: "spanward.call.server", shape: "name", description: "The server that ran the tool: its name or its address." },
-  {
-    key: "spanward.call.supersedes",
-    shape: "span_id",
-    description: "This is a correction. It replaces the call's verdict on that span, and is not a second call.",
-  },
-  { key: "spanward.call.resent", shape: "boolean", description: "The span was sent again, and is not a second call." },
-  {
-    key: "spanward.call.memory_lost",
-    shape: "boolean",
-    description: "Earlier parts of the trace were forgotten, so evidence may be missing and the call may count twice.",
-  },
+  spec("server", "name", "The server that ran the tool: its name or its address."),
+  spec(
+    "supersedes",
+    "span_id",
+    "This is a correction. It replaces the call's verdict on that span, and is not a second call.",
+  ),
+  spec("resent", "boolean", "The span was sent again, and is not a second call."),
+  spec(
+    "memory_lost",
+    "boolean",
+    "Earlier parts of the trace were forgotten, so evidence may be missing and the call may count twice.",
+  ),
 ];
 
 const HISTORY: Record<keyof CallHistory, AttributeSpec> = {
-  attempt: {
-    key: "spanward.call.attempt",
-    shape: "int",
-    description: "Which try at the same thing this call is, from 1.",
-  },
-  recovered: {
-    key: "spanward.call.recovered",
-    shape: "boolean",
-    description: "True on a retry that succeeded, and on those of the failed attempts that had not yet left.",
-  },
-  repeats: {
-    key: "spanward.call.repeats",
-    shape: "int",
-    description: "Earlier calls with the same tool and arguments.",
-  },
-  violation: {
-    key: "spanward.call.retry_violation",
-    shape: RETRY_VIOLATIONS,
-    description: "Why this retry should not have been made.",
-  },
+  attempt: spec("attempt", "int", "Which try at the same thing this call is, from 1."),
+  recovered: spec(
+    "recovered",
+    "boolean",
+    "True on a retry that succeeded, and on those of the failed attempts that had not yet left.",
+  ),
+  repeats: spec("repeats", "int", "Earlier calls with the same tool and arguments."),
+  violation: spec("retry_violation", RETRY_VIOLATIONS, "Why this retry should not have been made."),
 };
 
 export const HISTORY_ATTRIBUTES: readonly AttributeSpec[] = Object.values(HISTORY);

@@ -1,5 +1,5 @@
-import { stringAt, type Attributes } from "../../base/model/common.ts";
-import { writerOf, type AttributeSpec, type Shape } from "./attribute-spec.ts";
+import type { Attributes } from "../../base/model/common.ts";
+import { readerOf, specsUnder, writerOf, type AttributeSpec } from "./attribute-spec.ts";
 
 export const FINDINGS = ["untrusted_destination", "secret_sent", "loop", "secret_exposed"] as const;
 export type Finding = (typeof FINDINGS)[number];
@@ -29,11 +29,7 @@ export const RUN_FINDINGS: AttributeSpec = {
   description: "The findings of the run and of all its calls. Absent for none.",
 };
 
-const spec = (name: string, shape: Shape, description: string): AttributeSpec => ({
-  key: `spanward.call.finding_${name}`,
-  shape,
-  description,
-});
+const spec = specsUnder("spanward.call.finding_");
 
 const SOURCE: Record<keyof FindingSource, AttributeSpec> = {
   spanId: spec("source_span_id", "span_id", "The call that the first finding goes back to."),
@@ -41,7 +37,6 @@ const SOURCE: Record<keyof FindingSource, AttributeSpec> = {
   field: spec("source_field", "name", "Where in its result the target or the secret stood."),
   argument: spec("argument", "name", "The argument of this call that held the target or the secret."),
 };
-const SOURCE_PARTS = Object.entries(SOURCE) as [keyof FindingSource, AttributeSpec][];
 
 export const FINDING_ATTRIBUTES: readonly AttributeSpec[] = [CALL_FINDINGS, ...Object.values(SOURCE)];
 
@@ -55,5 +50,4 @@ export function readFindings(attributes: Attributes, key = CALL_FINDINGS.key): F
   return Array.isArray(written) ? FINDINGS.filter((finding) => written.includes(finding)) : [];
 }
 
-export const readFindingSource = (attributes: Attributes): FindingSource =>
-  Object.fromEntries(SOURCE_PARTS.map(([part, { key }]) => [part, stringAt(attributes, key)]));
+export const readFindingSource = readerOf<FindingSource>(SOURCE);

@@ -14,7 +14,7 @@ export const OUTCOMES = {
   inconclusive: "uncertain",
 } as const;
 
-export type Reason = keyof typeof OUTCOMES;
+export type OutcomeReason = keyof typeof OUTCOMES;
 
 export const OUTCOME_REASON: AttributeSpec = {
   key: "spanward.outcome.reason",
@@ -22,5 +22,5 @@ export const OUTCOME_REASON: AttributeSpec = {
   description: "What the verifier found. `no_value`: the call lacks a value that it needs, so it did not look.",
 };
 
-export const outcomeFor = (reason: string | undefined): (typeof OUTCOMES)[Reason] | undefined =>
-  reason !== undefined && Object.hasOwn(OUTCOMES, reason) ? OUTCOMES[reason as Reason] : undefined;
+export const outcomeFor = (reason: string | undefined): (typeof OUTCOMES)[OutcomeReason] | undefined =>
+  reason !== undefined && Object.hasOwn(OUTCOMES, reason) ? OUTCOMES[reason as OutcomeReason] : undefined;

@@ -1,8 +1,7 @@
 import { numberAt, type Attributes } from "../../base/model/common.ts";
 import type { Span } from "../../base/model/span.ts";
-import { interned } from "../../base/text/interned.ts";
 import { memoizeByName } from "../../base/text/memoize.ts";
-import type { AttributeSpec, Shape } from "./attribute-spec.ts";
+import { specsUnder, type AttributeSpec } from "./attribute-spec.ts";
 import { RUN_FINDINGS } from "./findings.ts";
 
 /** In the order in which they are tested. */
@@ -46,17 +45,12 @@ export const PROTOCOL_FACTS = {
 };
 
 export const RUN_PREFIX = "spanward.run.";
-export const runKey = memoizeByName((name) => interned(RUN_PREFIX + name));
+export const runKey = memoizeByName((name) => RUN_PREFIX + name);
 export const REVISION = runKey("revision");
 /** The name of the span that carries a summary when the root cannot. */
 export const RUN_SPAN = "spanward.run";
 
-const spec = (name: string, shape: Shape, description: string, list?: true): AttributeSpec => ({
-  key: runKey(name),
-  shape,
-  description,
-  ...(list && { list }),
-});
+const spec = specsUnder(RUN_PREFIX);
 
 export const RUN_ATTRIBUTES: readonly AttributeSpec[] = [
   spec("verdict", RUN_VERDICTS, "The first of these that applies to the run."),
@@ -76,11 +70,11 @@ export const RUN_ATTRIBUTES: readonly AttributeSpec[] = [
     ["high", "low"],
     "`low` where it rests on a guess, or on nothing but the path of a value.",
   ),
-  spec("first_cause_chain", "span_id", "The calls from the first cause to the one that failed or was blocked.", true),
+  spec("first_cause_chain", "span_id", "The calls from the first cause to the one that failed or was blocked.", "list"),
   ...Object.entries(COUNTS).map(([name, description]) => spec(name, "int", description)),
   spec("input_tokens", "int", "The tokens sent to models, with each model call counted once."),
   spec("output_tokens", "int", "The tokens that they produced."),
-  ...Object.entries(PROTOCOL_FACTS).map(([name, description]) => spec(name, "name", description, true)),
+  ...Object.entries(PROTOCOL_FACTS).map(([name, description]) => spec(name, "name", description, "list")),
   spec("tool_schemas_hash", "hash", "SHA-256 over the names and schemas of all the tools that the trace shows."),
 ];
 

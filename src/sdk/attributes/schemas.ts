@@ -1,5 +1,5 @@
 import type { Attributes } from "../../base/model/common.ts";
-import { writerOf, type AttributeSpec } from "./attribute-spec.ts";
+import { specsUnder, writerOf, type AttributeSpec } from "./attribute-spec.ts";
 
 /** One payload against its schema. */
 interface SchemaCheck {
@@ -16,27 +16,26 @@ export interface SchemaChecks {
   changed?: boolean;
 }
 
-function specsOf(payload: string, hashKey: string): Record<keyof SchemaCheck, AttributeSpec> {
-  const key = (part: string): string => `spanward.tool.${payload}_${part}`;
-  return {
-    hash: { key: hashKey, shape: "hash", description: `SHA-256 of the schema of the ${payload}, as canonical JSON.` },
-    valid: {
-      key: key("valid"),
-      shape: "boolean",
-      description: `Whether the ${payload} passed the schema. Absent where that could not be told.`,
-    },
-    keyword: { key: key("keyword"), shape: "name", description: `The keyword that the ${payload} broke.` },
-    field: { key: key("field"), shape: "name", description: `The field of the ${payload} that broke it.` },
-  };
-}
+const spec = specsUnder("spanward.tool.");
 
-const ARGUMENTS = specsOf("arguments", "spanward.tool.schema_hash");
-const RESULT = specsOf("result", "spanward.tool.output_schema_hash");
-const CHANGED: AttributeSpec = {
-  key: "spanward.tool.schema_changed",
-  shape: "boolean",
-  description: "True on the first call that shows a schema other than the one last seen since the collector started.",
-};
+const specsOf = (payload: string, hashName: string): Record<keyof SchemaCheck, AttributeSpec> => ({
+  hash: spec(hashName, "hash", `SHA-256 of the schema of the ${payload}, as canonical JSON.`),
+  valid: spec(
+    `${payload}_valid`,
+    "boolean",
+    `Whether the ${payload} passed the schema. Absent where that could not be told.`,
+  ),
+  keyword: spec(`${payload}_keyword`, "name", `The keyword that the ${payload} broke.`),
+  field: spec(`${payload}_field`, "name", `The field of the ${payload} that broke it.`),
+});
+
+const ARGUMENTS = specsOf("arguments", "schema_hash");
+const RESULT = specsOf("result", "output_schema_hash");
+const CHANGED = spec(
+  "schema_changed",
+  "boolean",
+  "True on the first call that shows a schema other than the one last seen since the collector started.",
+);
 
 export const SCHEMA_ATTRIBUTES: readonly AttributeSpec[] = [
   ...Object.values(ARGUMENTS),

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { globMatcher } from "../../base/text/glob.ts";
 import { memoizeByName } from "../../base/text/memoize.ts";
-import { ERROR_REASONS } from "../attributes/layers.ts";
+import { ERROR_REASONS, WRITE_KINDS } from "../attributes/layers.ts";
 import { duration } from "../settings/values.ts";
 import { failedWhen } from "./failed-when.ts";
 import { jsonSchema } from "./json-schema.ts";
@@ -27,7 +27,7 @@ export const toolContract = z
       .string()
       .min(1)
       .describe("The argument by which the server knows a repeat. The gate requires it."),
-    writes: z.enum(["create", "update", "delete", "send", "execute"]).describe("The kind of change the tool makes."),
+    writes: z.enum(WRITE_KINDS).describe("The kind of change the tool makes."),
     entity: z
       .union([names, z.array(names.min(1))])
       .describe("The fields that say which record a result is about, or a list of them for each kind of record."),
