@@ -1,15 +1,20 @@
-/** What one piece of evidence says. Those before `waiting` tell how far the call got, and the rest why it stopped. */
+/** These causes tell how far a call got. */
+export const PROGRESS_CAUSES = [
+  "mcp_client", // The call went through an MCP client.
+  "http_answered",
+  "server_reached",
+  "returned",
+  "exited", // Its command exited, and that was no failure.
+  "passed_by_contract", // `failed_when` was false.
+  "error_or_data", // The result is an error, or else data about one.
+  "offered", // The model had been offered the tool.
+  "not_offered",
+  "message", // An error message was recorded.
+] as const;
+
+/** What one piece of evidence says: how far the call got, or why it stopped. */
 export type Cause =
-  | "mcp_client"
-  | "http_answered"
-  | "server_reached"
-  | "returned"
-  | "exited"
-  | "passed_by_contract"
-  | "error_or_data"
-  | "not_offered"
-  | "offered"
-  | "message"
+  | (typeof PROGRESS_CAUSES)[number]
   | "waiting"
   | "declined"
   | "cancelled"
@@ -29,11 +34,11 @@ export type Cause =
   | "full_quota"
   | "command_failed"
   | "failed_when"
-  | "returned_error"
-  | "tool_error"
-  | "error_result"
-  | "handler_error"
+  | "returned_error" // Nothing flagged the result, but it reads as an error.
+  | "tool_error" // MCP's `isError`.
+  | "error_result" // A framework flagged the result as an error.
+  | "handler_error" // An exception inside the MCP server.
   | "exception"
-  | "cause_withheld"
-  | "status_withheld"
-  | "failure";
+  | "cause_withheld" // The error hides what caused it.
+  | "status_withheld" // An HTTP request was refused, and its status is not given.
+  | "failure"; // It failed, and nothing says how.

@@ -55,27 +55,23 @@ const CACHE_LIMITS = {
   sizeCalculation: (_parsed: unknown, text: string) => text.length + 1,
 };
 
-// Every model turn repeats the same list of tools, and every call of a tool the same schema.
-const parsedLists = new LRUCache<string, Definitions>(CACHE_LIMITS);
-const parsedSchemas = new LRUCache<string, { schema: JsonObject | undefined }>(CACHE_LIMITS);
-
-/** The schema that a tool span records. Text is parsed once, so that its hash is worked out once too. */
-export function readSchema(source: Json): JsonObject | undefined {
-  if (typeof source !== "string") return asSchema(source);
-  let parsed = parsedSchemas.get(source);
-  if (!parsed) parsedSchemas.set(source, (parsed = { schema: asSchema(source) }));
-  return parsed.schema;
-}
-
-/** The tools in a list of definitions, a model request or a `tools/list` result. Text is parsed once. */
-export function readDefinitions(source: Json): Definitions {
-  const known = typeof source === "string" ? parsedLists.get(source) : undefined;
-  if (known) return known;
+function definitionsIn(source: Json): Definitions {
   const definitions = new Map<string, ToolDefinition>();
   collect(source, definitions, 0);
-  if (typeof source === "string") parsedLists.set(source, definitions);
   return definitions;
 }
+
+// Every model turn repeats the same list of tools, and every call of a tool the same schema.
+const lists = new LRUCache<string, Definitions>({ ...CACHE_LIMITS, memoMethod: definitionsIn });
+const schemas = new LRUCache<string, [JsonObject?]>({ ...CACHE_LIMITS, memoMethod: (text) => [asSchema(text)] });
+
+/** The schema that a tool span records. Text is parsed once, so that its hash is worked out once too. */
+export const readSchema = (source: Json): JsonObject | undefined =>
+  typeof source === "string" ? schemas.memo(source)[0] : asSchema(source);
+
+/** The tools in a list of definitions, a model request or a `tools/list` result. Text is parsed once. */
+export const readDefinitions = (source: Json): Definitions =>
+  typeof source === "string" ? lists.memo(source) : definitionsIn(source);
 
 /** A tool as it was offered to the model or listed by its server. */
 export interface ToolDefinition {

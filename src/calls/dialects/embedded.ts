@@ -24,7 +24,5 @@ export function firstOf(object: JsonObject, keys: readonly string[]): Json | und
 export const asText = (value: Json | undefined): string | undefined =>
   typeof value === "string" && value !== "" ? value : undefined;
 
-export function hasOnly(object: JsonObject, keys: readonly string[]): boolean {
-  for (const key in object) if (!keys.includes(key)) return false;
-  return true;
-}
+export const hasOnly = (object: JsonObject, keys: readonly string[]): boolean =>
+  Object.keys(object).every((key) => keys.includes(key));

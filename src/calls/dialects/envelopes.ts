@@ -9,14 +9,8 @@ export function solePart(value: Json, type: string): JsonObject | undefined {
   return isJsonObject(part) && part.type === type ? part : undefined;
 }
 
-export interface Request {
-  readonly arguments: Json;
-  /** The tool's name, where the request holds it. */
-  readonly name?: string;
-}
-
-/** Takes off what instrumentations put around a call's arguments. */
-export function unwrapArguments(recorded: Json, schema?: Json): Request {
+/** Takes off what instrumentations put around a call's arguments. `name` is the tool's, where the wrapper gives it. */
+export function unwrapArguments(recorded: Json, schema?: Json): { arguments: Json; name?: string } {
   const value = parseEmbedded(parseEmbedded(recorded));
   const part = solePart(value, "tool_call");
   if (part) return { arguments: parseEmbedded(part.arguments ?? {}) };
@@ -27,10 +21,10 @@ export function unwrapArguments(recorded: Json, schema?: Json): Request {
   if (typeof value.tool_name === "string" && hasOnly(value, ["tool_name", "arguments"])) {
     return { arguments: value.arguments ?? {} };
   }
-  // LangChain's callback, and the tool call that its tools accept in place of arguments.
+  // What LangChain gives its callbacks.
   if (typeof value.input_str === "string") return { arguments: value.inputs ?? parseEmbedded(value.input_str) };
-  if (value.type === "tool_call" && isJsonObject(value.args)) return { arguments: value.args };
-  // Gemini CLI's scheduled request.
-  if (typeof value.callId === "string" && isJsonObject(value.args)) return { arguments: value.args };
+  // The tool call that LangChain's tools accept in place of arguments, and Gemini CLI's scheduled request.
+  const isRequest = value.type === "tool_call" || typeof value.callId === "string";
+  if (isRequest && isJsonObject(value.args)) return { arguments: value.args };
   return { arguments: "args" in value ? bindCall(value, parameterNames(schema)) : value };
 }

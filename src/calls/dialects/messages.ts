@@ -8,7 +8,7 @@ export interface Proposal {
   readonly arguments: Json | undefined;
 }
 
-export interface Response {
+export interface ToolResponse {
   readonly kind: "response";
   readonly id: string | undefined;
   readonly name: string | undefined;
@@ -19,7 +19,7 @@ export interface Response {
 /** One thing said in a conversation, whichever API's shape it had. */
 export type Utterance =
   | Proposal
-  | Response
+  | ToolResponse
   | { readonly kind: Exclude<Speaker, "tool">; readonly text: string }
   | { readonly kind: "approval_request"; readonly id: string | undefined };
 
@@ -80,7 +80,7 @@ for (const [holds, keys] of [
   for (const key of keys) HOLDERS.set(key, { key, holds, rank: HOLDERS.size });
 }
 
-/** An object has few keys, and far more could hold something. */
+/** The keys of the object under which something may be said. It looks up the object's keys, as they are fewer. */
 function holdersIn(node: JsonObject): Holder[] {
   const holders: Holder[] = [];
   for (const key in node) {

@@ -6,7 +6,7 @@ import type { Cause } from "./cause.ts";
 export type Source = string | { event: string; key: string };
 
 /** `part` is a step of the call above it, and never a call by itself. */
-export type Role = "framework" | "client" | "server" | "part";
+export type SpanRole = "framework" | "client" | "server" | "part";
 
 /** How one instrumentation writes a tool span. A span is read through every row that it matches, first row first. */
 export interface ToolDialect {
@@ -18,9 +18,12 @@ export interface ToolDialect {
   readonly except?: RegExp;
   /** The span's own name is the tool's, where no attribute gives it. */
   readonly namedAfterTool?: true;
-  /** `mcp` is `server` on a span of that kind, else `client`. `by_kind` is the default, `framework`, on any other kind. */
-  readonly role?: Role | "mcp" | "by_kind";
-  /** The span stays green on an `isError` result, though it is an MCP span. */
+  /**
+   * Both `mcp` and `by_kind` go by the span's kind. Where it is neither client nor server, `mcp` means `client`, and
+   * `by_kind` means `framework`.
+   */
+  readonly role?: SpanRole | "mcp" | "by_kind";
+  /** The span's status is not ERROR on an `isError` result, though it is an MCP span. */
   readonly blindToToolErrors?: true;
   /** A result is recorded only on success, and never in an envelope. A pair limits that to some tools. */
   readonly resultIsData?: true | readonly [source: string, value: RegExp];
@@ -211,7 +214,7 @@ export const TOOL_DIALECTS: Readonly<Record<string, ToolDialect>> = {
     arguments: ["spring.ai.tool.call.arguments"],
     result: ["spring.ai.tool.call.result"],
     inputSchema: ["spring.ai.tool.definition.schema"],
-    // It records what a tool returns as JSON. When a tool throws, the span stays green and has the bare message.
+    // It records what a tool returns as JSON. When a tool throws, the span shows no error and has the bare message.
     flags: [["spring.ai.tool.call.result", NOT_JSON, "error_result"]],
   },
   genkit: {
@@ -252,7 +255,7 @@ export const TOOL_DIALECTS: Readonly<Record<string, ToolDialect>> = {
     when: { "gen_ai.operation.name": "tool_call" },
     callId: ["gen_ai.tool.call_id"],
     arguments: ["gen_ai.input.messages"],
-    // The span stays green when a tool fails. Only the finished call, which is its output, says so.
+    // The span shows no error when a tool fails. Only its output, which is the finished call, says so.
     result: [`${GEMINI_RESPONSE}.output`],
     unwrapResult: geminiOutput,
     resultIsData: [`${GEMINI_CALL}#tool.kind`, /^(?:read|search|edit)$/],

@@ -11,28 +11,28 @@ import {
   STANDARD_KEYS,
   TOOL_DIALECTS,
   WRAPPER_CLASS,
-  type Role,
+  type SpanRole,
   type Source,
   type ToolDialect,
 } from "./tool-dialects.ts";
 
 type Field = "name" | "callId" | "arguments" | "result" | "inputSchema" | "server" | "errorType" | "errorText";
 
-const ROWS = Object.values(TOOL_DIALECTS);
-const MARK_KEYS = [...new Set(ROWS.flatMap(({ when = {} }) => Object.keys(when)))];
+const DIALECTS = Object.values(TOOL_DIALECTS);
+const MARKER_KEYS = [...new Set(DIALECTS.flatMap(({ when = {} }) => Object.keys(when)))];
 /** For each attribute that marks a tool span, the rows that each of its values selects. */
-const MARKS = MARK_KEYS.map((key) => {
-  const marked = ROWS.filter(({ when }) => when?.[key]);
+const MARKERS = MARKER_KEYS.map((key) => {
+  const marked = DIALECTS.filter(({ when }) => when?.[key]);
   return { key, rowsByValue: groupBy<ToolDialect, Value | undefined>(marked, ({ when }) => when?.[key]) };
 });
 
-const rowsNamed = memoizeByName((name) => ROWS.filter(({ spanName }) => spanName?.test(name)));
+const dialectsNamed = memoizeByName((name) => DIALECTS.filter(({ spanName }) => spanName?.test(name)));
 
-function rowsOf({ name, attributes }: Span): readonly ToolDialect[] {
-  let rows = rowsNamed(name);
-  for (const { key, rowsByValue } of MARKS) {
+function dialectsOf({ name, attributes }: Span): readonly ToolDialect[] {
+  let rows = dialectsNamed(name);
+  for (const { key, rowsByValue } of MARKERS) {
     const marked = rowsByValue.get(attributes.get(key));
-    if (marked) rows = ROWS.filter((row) => rows.includes(row) || marked.includes(row));
+    if (marked) rows = DIALECTS.filter((row) => rows.includes(row) || marked.includes(row));
   }
   return rows;
 }
@@ -57,7 +57,7 @@ export class ToolSpan {
 
   /** Undefined for a span that is not a tool call. */
   static of(span: Span): ToolSpan | undefined {
-    const rows = rowsOf(span);
+    const rows = dialectsOf(span);
     if (rows.length === 0 && !isUndeclaredCall(span) && logKindOf(span) !== "exception") return undefined;
     if (rows.some(({ except }) => except?.test(span.name))) return undefined;
     const tool = new ToolSpan(span, rows);
@@ -72,7 +72,7 @@ export class ToolSpan {
     return name ?? (this.#rows.some((row) => row.namedAfterTool) ? spanName : undefined);
   }
 
-  get role(): Role {
+  get role(): SpanRole {
     if (this.#span.attributes.has(SAME_CALL)) return "part";
     const role = this.#rows.find((row) => row.role)?.role ?? "framework";
     if (role !== "mcp" && role !== "by_kind") return role;
@@ -132,13 +132,13 @@ export class ToolSpan {
 const SEPARATOR = /[_\-.:/]/;
 
 /** Whether two names mean one tool. Frameworks put the server's name in front, as in `mcp__crm__search`. */
-export function isSameTool(a: string, b: string): boolean {
+export function namesSameTool(a: string, b: string): boolean {
   if (a.length === b.length) return a === b;
   const [long, short] = a.length > b.length ? [a, b] : [b, a];
   return long.endsWith(short) && SEPARATOR.test(long.charAt(long.length - short.length - 1));
 }
 
-/** A name, and every shorter one that `isSameTool` would accept for it. */
+/** A name, and every shorter one that `namesSameTool` would accept for it. */
 export const namesWithin = memoizeByName((name): readonly string[] => {
   const names = [name];
   for (let index = 1; index < name.length; index++) {

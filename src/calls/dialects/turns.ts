@@ -6,21 +6,21 @@ import { asText, parseAttribute } from "./embedded.ts";
 import { FlatList, isKeyOfItem } from "./flattened.ts";
 
 /** Where a span keeps a list: whole under a key, or flattened under a key that ends in a dot. */
-type Places = readonly string[];
+type MessageKeys = readonly string[];
 
 type Mark = readonly [key: string, values: readonly string[]];
 
 interface TurnDialect {
   /** Keys so general that they hold messages only on a span with this attribute value. */
   readonly only?: Mark;
-  readonly input?: Places;
-  readonly output?: Places;
-  readonly tools?: Places;
+  readonly input?: MessageKeys;
+  readonly output?: MessageKeys;
+  readonly tools?: MessageKeys;
 }
 
 const MLFLOW_MODELS = ['"CHAT_MODEL"', '"LLM"'];
 
-/** For each side of a turn, the first place that holds something is the one read. */
+/** For each side of a turn, the first source that holds something is the one read. */
 const TURN_DIALECTS: readonly TurnDialect[] = [
   // Mastra's chat spans hold stand-ins for tool responses. The real prompt passes through its processors.
   { input: ["mastra.processor_run.input", "mastra.agent_run.input"], output: ["mastra.model_step.output"] },
@@ -78,7 +78,7 @@ const SYSTEM_KEYS = ["gen_ai.system_instructions", "system_prompt"];
 /** One side of a turn, as it was recorded. It is parsed later, since most of a history has been read before. */
 export type Recorded = Json | FlatList;
 
-export const contentOf = (recorded: Recorded): Json => (recorded instanceof FlatList ? recorded.items() : recorded);
+export const recordedJson = (recorded: Recorded): Json => (recorded instanceof FlatList ? recorded.items() : recorded);
 
 export interface Turn {
   input?: Recorded;
@@ -91,16 +91,16 @@ export interface Turn {
   readonly deferred: readonly string[];
 }
 
-/** The table above, as one row for each attribute. */
-const PLACES = TURN_DIALECTS.flatMap(({ only, ...sides }) =>
+/** `TURN_DIALECTS` as one row for each attribute. */
+const MESSAGE_SOURCES = TURN_DIALECTS.flatMap(({ only, ...sides }) =>
   Object.entries(sides).flatMap(([side, keys]) =>
     keys.map((key) => ({ side: side as keyof typeof sides, key, only, isFlat: key.endsWith(".") })),
   ),
 );
-type Place = (typeof PLACES)[number];
+type MessageSource = (typeof MESSAGE_SOURCES)[number];
 
-const placesOf = memoizeByName((key) =>
-  PLACES.filter((place) => (place.isFlat ? isKeyOfItem(key, place.key) : key === place.key)),
+const sourcesAt = memoizeByName((key) =>
+  MESSAGE_SOURCES.filter((source) => (source.isFlat ? isKeyOfItem(key, source.key) : key === source.key)),
 );
 
 const hasValueAmong = (attributes: Attributes, [key, values]: Mark): boolean =>
@@ -111,14 +111,14 @@ export const isModelSpan = ({ attributes }: Span): boolean =>
 
 const isBlank = (value: Value | undefined): boolean => !value || value === "{}";
 
-function recordedByPlace(attributes: Attributes, isModel: boolean): Map<Place, Recorded> {
-  const found = new Map<Place, Recorded>();
+function recordedBySource(attributes: Attributes, isModel: boolean): Map<MessageSource, Recorded> {
+  const found = new Map<MessageSource, Recorded>();
   for (const [key, value] of attributes) {
-    for (const place of placesOf(key)) {
-      if (!place.isFlat && !isBlank(value)) found.set(place, valueToJson(value));
-      if (!place.isFlat || !isModel) continue;
-      if (!found.has(place)) found.set(place, new FlatList(place.key));
-      (found.get(place) as FlatList).add(key, value);
+    for (const source of sourcesAt(key)) {
+      if (!source.isFlat && !isBlank(value)) found.set(source, valueToJson(value));
+      if (!source.isFlat || !isModel) continue;
+      if (!found.has(source)) found.set(source, new FlatList(source.key));
+      (found.get(source) as FlatList).add(key, value);
     }
   }
   return found;
@@ -149,11 +149,11 @@ function readEvents(span: Span, turn: Turn): void {
 export function readTurn(span: Span, isModel: boolean): Turn {
   const { attributes } = span;
   const turn: Turn = { inputKey: "events", deferred: readDeferredCalls(attributes) };
-  const found = recordedByPlace(attributes, isModel);
-  for (const place of found.size > 0 ? PLACES : []) {
-    const { side, key, only } = place;
-    if (!found.has(place) || turn[side] || (only && !hasValueAmong(attributes, only))) continue;
-    turn[side] = found.get(place);
+  const found = recordedBySource(attributes, isModel);
+  for (const source of found.size > 0 ? MESSAGE_SOURCES : []) {
+    const { side, key, only } = source;
+    if (!found.has(source) || turn[side] || (only && !hasValueAmong(attributes, only))) continue;
+    turn[side] = found.get(source);
     if (side === "input") turn.inputKey = key;
   }
   if (span.events.length > 0) readEvents(span, turn);

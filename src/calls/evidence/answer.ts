@@ -1,3 +1,4 @@
+// Turns a tool's recorded result into its data, and into evidence of how the call ended.
 import { stringifyJson, type Json } from "../../base/json/json.ts";
 import { findJson } from "../../base/json/walk.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
@@ -7,8 +8,8 @@ import { asText } from "../dialects/embedded.ts";
 import { profileOf } from "../profile/profile.ts";
 import { unwrapResult, type Flag, type Unwrapped } from "../results/envelopes.ts";
 import { isTooLargeToRead } from "../results/read-data.ts";
-import { readShape } from "../results/read-shape.ts";
-import type { Shape } from "../results/shape.ts";
+import { readingOfResult } from "../results/read-result.ts";
+import type { Reading } from "../results/reading.ts";
 import { SDK_ERROR_OPENING } from "./error-tables.ts";
 import { evidenceOfMessage, evidenceOfRpcCode, namesUnknownTool } from "./errors.ts";
 import { asSuspected, type Evidence } from "./evidence.ts";
@@ -18,7 +19,7 @@ export interface Answer {
   readonly server?: string;
   readonly toolName?: string;
   readonly evidence: Evidence[];
-  /** What it was read from. */
+  /** What it was read from, so that a second record of the same text need not be parsed. */
   readonly source?: { readonly recorded: Json; readonly unwrapped: Unwrapped };
 }
 
@@ -28,7 +29,7 @@ export interface AnswerContext {
   readonly contract: ToolContract;
   /** Something else says that the call failed, so the result is its error. */
   readonly failed?: boolean;
-  /** It is what the model was told, where errors and results alike are text. */
+  /** The result is the text that the model was given, in which errors and data look alike. */
   readonly relayed?: boolean;
 }
 
@@ -53,31 +54,31 @@ function evidenceOfAnswer(unwrapped: Unwrapped, context: AnswerContext): Evidenc
   const { toolName: name = "", contract } = context;
   const writes = profileOf({ name, hints: {}, definition: undefined }, contract).writes?.value;
   const isUnread = findJson(value, (node) => isTooLargeToRead(node.value)) !== undefined;
-  const read = value === undefined ? undefined : readShape(value, name, { arguments: context.arguments, writes });
-  const shape: Shape | undefined = isUnread && read?.says !== "failed" ? { says: "unclear" } : read;
+  const read = value === undefined ? undefined : readingOfResult(value, name, { arguments: context.arguments, writes });
+  const reading: Reading | undefined = isUnread && read?.says !== "failed" ? { says: "unclear" } : read;
   const fails = flag === "thrown" || value === undefined || isUnread ? undefined : failsContract(contract, value);
 
   const evidence =
-    evidenceOfFailure(unwrapped, shape, context) ??
-    evidenceOfReturn(unwrapped, fails ? { ...shape, says: "failed" } : shape, context);
+    evidenceOfFailure(unwrapped, reading, context) ??
+    evidenceOfReturn(unwrapped, fails ? { ...reading, says: "failed" } : reading, context);
   if (fails !== undefined) evidence.push({ cause: fails ? "failed_when" : "passed_by_contract" });
   if (flag === "ok") evidence.push({ cause: "server_reached" });
   return evidence;
 }
 
 /** A command's output is not searched for causes: what it printed is about its own work. */
-function evidenceOfError(value: Json | undefined, shape: Shape | undefined, toolName: string | undefined): Evidence[] {
-  if (shape?.exitCode)
-    return [{ cause: "command_failed", code: `${shape.exitCode}`, inText: typeof value === "string" }];
-  const evidence = evidenceOfMessage(shape?.message || textOf(value), toolName);
-  if (shape?.httpStatus) evidence.unshift({ cause: "http_status", code: `${shape.httpStatus}` });
+function evidenceOfError(value: Json | undefined, reading: Reading | undefined, toolName: string | undefined): Evidence[] {
+  if (reading?.exitCode)
+    return [{ cause: "command_failed", code: `${reading.exitCode}`, inText: typeof value === "string" }];
+  const evidence = evidenceOfMessage(reading?.message || textOf(value), toolName);
+  if (reading?.httpStatus) evidence.unshift({ cause: "http_status", code: `${reading.httpStatus}` });
   return evidence;
 }
 
 /** Undefined unless a flag, the span or an SDK's own wording says that the result is an error. */
 function evidenceOfFailure(
   { value, flag, rpcCode }: Unwrapped,
-  shape: Shape | undefined,
+  reading: Reading | undefined,
   { toolName, failed, relayed }: AnswerContext,
 ): Evidence[] | undefined {
   const cause = flag && FLAG_CAUSES[flag];
@@ -86,7 +87,7 @@ function evidenceOfFailure(
   if (flag === "ok" || !(cause || failed || isWorded)) return undefined;
   const evidence: Evidence[] = [
     { cause: cause ?? "failure", inText: !cause },
-    ...evidenceOfError(value, shape, toolName),
+    ...evidenceOfError(value, reading, toolName),
   ];
   if (rpcCode !== undefined) evidence.push(evidenceOfRpcCode(rpcCode));
   // An error message with no error flag counts as an exception that the tool threw.
@@ -97,13 +98,13 @@ function evidenceOfFailure(
 
 function evidenceOfReturn(
   { value, flag }: Unwrapped,
-  shape: Shape | undefined,
+  reading: Reading | undefined,
   { toolName, relayed }: AnswerContext,
 ): Evidence[] {
   const returnedError: Evidence = { cause: "returned_error", inText: true };
-  if (shape?.says === "failed") return [returnedError, ...evidenceOfError(value, shape, toolName)];
-  if (shape?.says === "unclear") return [{ cause: "error_or_data" }, asSuspected(returnedError)];
-  if (shape?.exitCode === 0) return [{ cause: "returned" }, { cause: "exited", code: "0" }];
+  if (reading?.says === "failed") return [returnedError, ...evidenceOfError(value, reading, toolName)];
+  if (reading?.says === "unclear") return [{ cause: "error_or_data" }, asSuspected(returnedError)];
+  if (reading?.exitCode === 0) return [{ cause: "returned" }, { cause: "exited", code: "0" }];
   if (flag === "ok") return [{ cause: "returned" }];
   // Frameworks record a null for a call that they never ran, too.
   if (value === undefined || value === null || value === "null") return [];

@@ -1,13 +1,13 @@
 import type { Cause } from "../dialects/cause.ts";
-import { hasCause, isStop, type Ending, type Evidence } from "./evidence.ts";
-import { isRemote } from "./ending.ts";
-import { BARE_FAILURE, RULES, type Rule } from "./failure-rules.ts";
+import { hasCause, isStop, type Evidence } from "./evidence.ts";
+import { isRemote, type Settled } from "./ending.ts";
+import { BARE_FAILURE, FAILURE_RULES, type FailureRule } from "./failure-rules.ts";
 
 export interface Diagnosis {
-  readonly rule: Rule;
-  /** What the rule looked for. */
+  readonly rule: FailureRule;
+  /** The evidence that the rule matched. */
   readonly found: Evidence | undefined;
-  /** That, or the code that came with it. */
+  /** The evidence to report: `found`, or the code that came with it. */
   readonly item: Evidence | undefined;
   readonly code: string | undefined;
 }
@@ -32,21 +32,15 @@ function strongest(evidence: readonly Evidence[], test: (item: Evidence) => bool
   return best;
 }
 
-function fits({ cause, codes }: Rule, item: Evidence): boolean {
+function fits({ cause, codes }: FailureRule, item: Evidence): boolean {
   if (cause === undefined) return !!item.downstream;
   return !item.downstream && item.cause === cause && (!codes || codes.includes(item.code ?? ""));
 }
 
 /** Why a call failed, from its evidence alone. Undefined for a call that did not. */
-export function diagnose({
-  ending,
-  evidence,
-}: {
-  ending: Ending;
-  evidence: readonly Evidence[];
-}): Diagnosis | undefined {
+export function diagnose({ ending, evidence }: Settled): Diagnosis | undefined {
   if (ending !== "failed") return undefined;
-  for (const rule of RULES) {
+  for (const rule of FAILURE_RULES) {
     const found = strongest(evidence, (item) => fits(rule, item));
     if (!found || rule.unless?.some((cause) => hasCause(evidence, cause))) continue;
     // An exit code is no error code, and has an attribute of its own.

@@ -2,7 +2,7 @@ import type { Cause } from "../dialects/cause.ts";
 import { CLIENT_RPC_CODES } from "./error-tables.ts";
 import { asDownstream, hasCause, isStop, type Ending, type Evidence } from "./evidence.ts";
 
-/** Failures on the way to something. Once the server has answered, they can only be about what it called. */
+/** Failures of a request to another service. Once the server has answered, they can only be about what it called. */
 const REMOTE = new Set<Cause>([
   "unreachable",
   "connection_lost",
@@ -48,6 +48,7 @@ function endingOf(evidence: readonly Evidence[]): Ending {
   return says("cancelled") && !stops.some(isRemote) ? "cancelled" : "failed";
 }
 
+/** With no message beside it, a JSON-RPC code that clients raise themselves means what they use it for. */
 function readBareCode(item: Evidence): Evidence {
   const cause = item.cause === "rpc_error" ? CLIENT_RPC_CODES.get(item.code) : undefined;
   return cause === undefined ? item : { ...item, cause };
@@ -58,8 +59,13 @@ const isPassedByContract = (evidence: readonly Evidence[]): boolean =>
   hasCause(evidence, "passed_by_contract") &&
   (!evidence.some(isOwnStop) || RESULT_ERRORS.some((cause) => hasCause(evidence, cause)));
 
+export interface Settled {
+  readonly ending: Ending;
+  readonly evidence: readonly Evidence[];
+}
+
 /** Weighs all the evidence of one call: how it ended, and which of it counts. */
-export function settle(gathered: readonly Evidence[]): { ending: Ending; evidence: Evidence[] } {
+export function settle(gathered: readonly Evidence[]): Settled {
   if (isPassedByContract(gathered)) {
     const progress = gathered.filter((item) => !item.suspected && !isStop(item) && item.cause !== "error_or_data");
     const exits = gathered.filter(({ cause }) => cause === "command_failed");
@@ -76,13 +82,13 @@ export function settle(gathered: readonly Evidence[]): { ending: Ending; evidenc
   const isInResult = RESULT_ERRORS.some((cause) => hasCause(evidence, cause));
   const isMcp = hasCause(evidence, "mcp_client");
   const isQuotaFull = hasCause(evidence, "full_quota");
-  const isBeyond = (item: Evidence): boolean => {
+  const isDownstream = (item: Evidence): boolean => {
     // Services report a full quota as 403, 429 or RESOURCE_EXHAUSTED, though neither a scope nor a retry would help.
     if (isQuotaFull && (item.cause === "http_status" || item.cause === "network")) return true;
     if (isFromServer && isRemote(item)) return !!item.inText || (isInResult && item.cause === "http_status");
     // With no MCP request in sight, a status such as 404 or 500 is the answer of an API that the tool called.
     return !isMcp && item.cause === "http_status" && !!item.code && !GATEWAY_STATUSES.has(item.code);
   };
-  const ending = endingOf(isFromServer ? evidence.filter((item) => !isBeyond(item)) : evidence);
-  return { ending, evidence: evidence.map((item) => (isBeyond(item) ? asDownstream(item) : item)) };
+  const ending = endingOf(isFromServer ? evidence.filter((item) => !isDownstream(item)) : evidence);
+  return { ending, evidence: evidence.map((item) => (isDownstream(item) ? asDownstream(item) : item)) };
 }

@@ -1,7 +1,7 @@
 // What an error's class, code and message say.
 import { isIdentifier } from "../../base/model/names.ts";
 import type { Cause } from "../dialects/cause.ts";
-import { isSameTool } from "../dialects/tool-span.ts";
+import { namesSameTool } from "../dialects/tool-span.ts";
 import { namesFullQuota, reasonInWords } from "../results/reasons.ts";
 import {
   ERROR_CLASS,
@@ -73,6 +73,6 @@ export function namesUnknownTool(message: string, toolName: string | undefined):
   if (NO_SUCH_TOOL.test(text)) return true;
   return UNKNOWN_TOOL.some((pattern) => {
     const named = pattern.exec(text)?.[1];
-    return named !== undefined && (toolName === undefined || isSameTool(named, toolName));
+    return named !== undefined && (toolName === undefined || namesSameTool(named, toolName));
   });
 }

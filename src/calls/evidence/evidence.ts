@@ -1,5 +1,5 @@
 import type { ErrorReason } from "../../sdk/attributes/layers.ts";
-import type { Cause } from "../dialects/cause.ts";
+import { PROGRESS_CAUSES, type Cause } from "../dialects/cause.ts";
 
 /** One piece of evidence of how a call went. It holds no message text, so it may be remembered. */
 export interface Evidence {
@@ -24,19 +24,7 @@ export type Ending = "returned" | "unknown" | "failed" | "waiting" | "cancelled"
 
 const MAX_EVIDENCE = 24;
 
-/** These tell how far a call got. Every other cause says why it stopped. */
-const PROGRESS = new Set<Cause>([
-  "mcp_client",
-  "http_answered",
-  "server_reached",
-  "returned",
-  "exited",
-  "passed_by_contract",
-  "error_or_data",
-  "message",
-  "offered",
-  "not_offered",
-]);
+const PROGRESS = new Set<Cause>(PROGRESS_CAUSES);
 
 /** Whether the evidence says that the call stopped short of a result. */
 export const isStop = (item: Evidence): boolean => !item.suspected && !PROGRESS.has(item.cause);

@@ -1,7 +1,7 @@
 import type { Layer, NextAction, RetryOwner } from "../../sdk/attributes/layers.ts";
 import type { Cause } from "../dialects/cause.ts";
 
-export interface Rule {
+export interface FailureRule {
   /** Written to `spanward.layer.rule`. */
   readonly name: string;
   /** The evidence that it looks for. Without one it takes any evidence from `downstream`. */
@@ -19,7 +19,7 @@ export interface Rule {
 }
 
 /** The first rule that finds its evidence decides. Those that name a cause look at the call itself, not downstream. */
-export const RULES: readonly Rule[] = [
+export const FAILURE_RULES: readonly FailureRule[] = [
   { name: "exit_code", cause: "command_failed", layer: "execution" },
   { name: "unreachable", cause: "unreachable", layer: "transport", ran: "no" },
   { name: "http_unavailable", cause: "http_status", codes: ["429", "503"], layer: "transport", ran: "no" },
@@ -86,7 +86,7 @@ export const RULES: readonly Rule[] = [
   },
 ];
 
-export const BARE_FAILURE: Rule = { name: "bare_failure", layer: "undetermined" };
+export const BARE_FAILURE: FailureRule = { name: "bare_failure", layer: "undetermined" };
 
 export const LAYER_ACTIONS: Record<Layer, NextAction> = {
   transport: "retry_bounded",

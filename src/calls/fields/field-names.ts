@@ -3,13 +3,13 @@ import { memoizeByName } from "../../base/text/memoize.ts";
 import * as vocabulary from "./vocabulary.ts";
 
 /** `generic` and `specific` fields state something about a record. */
-export type Role = "id" | "qualifier" | "time" | "noise" | "generic" | "specific";
+export type FieldRole = "id" | "qualifier" | "time" | "noise" | "generic" | "specific";
 
 export interface FieldName {
   /** The same for `claimStatus`, `claim_status` and `Claim Status`. */
   readonly key: string;
   readonly words: readonly string[];
-  readonly role: Role;
+  readonly role: FieldRole;
 }
 
 /** A longer key is data, not a name. */
@@ -24,7 +24,7 @@ export const fieldName = memoizeByName((written): FieldName => {
   return { key, words, role: roleOf(key, words) };
 });
 
-function roleOf(key: string, words: readonly string[]): Role {
+function roleOf(key: string, words: readonly string[]): FieldRole {
   const [first, last] = [words[0], words.at(-1)];
   if (first === undefined || last === undefined) return "noise";
   if (vocabulary.QUALIFIERS.has(key)) return "qualifier";

@@ -9,7 +9,7 @@ import type { Ending, Evidence } from "../evidence/evidence.ts";
 import type { GateFacts } from "./gate-facts.ts";
 
 /** A write that succeeded beneath the call. A POST may be a query, so it is not `certain`. */
-export interface Write {
+export interface ObservedWrite {
   readonly kind: WriteKind;
   readonly certain: boolean;
 }
@@ -41,7 +41,7 @@ export interface Call {
   /** Only a call that `returned` has data in its `result`. Any other may have an error or a request for input there. */
   readonly ending: Ending;
   readonly evidence: readonly Evidence[];
-  readonly writes: readonly Write[];
+  readonly writes: readonly ObservedWrite[];
   readonly evaluations: readonly Evaluation[];
   /** What the model asked for and what the server got, where they were recorded apart from what the client sent. */
   readonly proposedArguments?: Json;
@@ -65,7 +65,7 @@ export interface TracedCall extends Call {
   readonly attributes: Attributes;
   /** An earlier part of the trace already judged this call: this is a resend or a correction, not a second call. */
   readonly seenBefore: boolean;
-  /** On a correction, the span whose verdict this one replaces. Its payloads may have left with the earlier part. */
+  /** On a correction, the span whose verdict this one replaces. The arguments and result may be gone by then. */
   readonly supersedes: string | undefined;
   /** What was known of this call's earlier spans may be gone. */
   readonly memoryLost: boolean;

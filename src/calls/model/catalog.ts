@@ -1,10 +1,13 @@
+import { parseJson, stringifyJson, type Json } from "../../base/json/json.ts";
 import type { Definitions, ToolDefinition } from "../dialects/definitions.ts";
 import { namesWithin } from "../dialects/tool-span.ts";
 
-/** A server's own list says more than what a framework passes on to the model, so it wins. */
-type Origin = "offered" | "listed";
+/** `listed` by a server's `tools/list`, or `offered` to the model. A server's list says more, so it wins. */
+type DefinitionSource = "offered" | "listed";
 
-export type RememberedDefinitions = [origin: Origin, name: string, definition: ToolDefinition][];
+type StoredDefinition = [source: DefinitionSource, name: string, definition: ToolDefinition];
+
+const MAX_STORED_LENGTH = 128 * 1024;
 
 interface Version {
   readonly sinceMs: number;
@@ -16,18 +19,20 @@ export class Catalog {
   readonly #versions = { listed: new Map<string, Version[]>(), offered: new Map<string, Version[]>() };
   #latest: Definitions | undefined;
 
-  constructor(remembered: RememberedDefinitions) {
-    for (const [origin, name, definition] of remembered) this.#versions[origin].set(name, [{ sinceMs: 0, definition }]);
+  /** `stored` is what `toText` gave for an earlier part of the trace. */
+  constructor(stored: string | undefined) {
+    for (const [source, name, definition] of stored ? (parseJson(stored) as StoredDefinition[]) : [])
+      this.#versions[source].set(name, [{ sinceMs: 0, definition }]);
   }
 
   /** Must be called in time order. */
-  add(origin: Origin, definitions: Definitions, sinceMs: number): void {
+  add(source: DefinitionSource, definitions: Definitions, sinceMs: number): void {
     // Each turn of a run offers the same list.
     if (definitions === this.#latest) return;
     this.#latest = definitions;
     for (const [name, definition] of definitions) {
-      const versions = this.#versions[origin].get(name);
-      if (!versions) this.#versions[origin].set(name, [{ sinceMs, definition }]);
+      const versions = this.#versions[source].get(name);
+      if (!versions) this.#versions[source].set(name, [{ sinceMs, definition }]);
       else if (Object.keys(definition).length > 0) versions.push({ sinceMs, definition });
     }
   }
@@ -45,14 +50,13 @@ export class Catalog {
     return new Map(names.map((name) => [name, this.at(name, Infinity) ?? {}]));
   }
 
-  toRemembered(): RememberedDefinitions {
-    return (["listed", "offered"] as const).flatMap((origin) =>
-      Array.from(this.#versions[origin], ([name, versions]): RememberedDefinitions[number] => [
-        origin,
-        name,
-        versionAt(versions, Infinity) ?? {},
-      ]),
+  /** The latest definitions as JSON, as many as fit. */
+  toText(): string {
+    const texts = Object.entries(this.#versions).flatMap(([source, byName]) =>
+      Array.from(byName, ([name, versions]) => stringifyJson([source, name, versions.at(-1)!.definition] as Json)),
     );
+    let length = 0;
+    return `[${texts.filter((text) => (length += text.length) <= MAX_STORED_LENGTH).join(",")}]`;
   }
 }
 

@@ -1,12 +1,13 @@
 import { isJsonObject, stringifyJson, type Json } from "../../base/json/json.ts";
+import type { Span } from "../../base/model/span.ts";
 import { readDefinitions, type Definitions } from "../dialects/definitions.ts";
 import { asText, parseEmbedded } from "../dialects/embedded.ts";
 import { mayShowCalls } from "../dialects/messages.ts";
-import { contentOf, readMcpSetup, readTurn, type Recorded } from "../dialects/turns.ts";
+import { recordedJson, readMcpSetup, readTurn, type Recorded } from "../dialects/turns.ts";
 import type { Catalog } from "./catalog.ts";
 import type { Exchanges } from "./exchanges.ts";
-import type { Node } from "./facts.ts";
-import { MessageHistory, type Entry } from "./history.ts";
+import type { SpanNode } from "./facts.ts";
+import { MessageHistory, type HistoryEntry } from "./history.ts";
 
 export interface UserText {
   readonly text: string;
@@ -39,10 +40,16 @@ export class Conversation {
     this.#forgottenUntilMs = forgottenUntilMs;
   }
 
-  /** Spans must come in start order. Inside a call, the "user" is the model that made the call. */
-  read(node: Node): void {
-    const { span } = node;
-    if (!span) return;
+  /** The nodes must be in start order. */
+  read(nodes: readonly SpanNode[]): void {
+    for (const node of nodes) if (node.span && !node.facts.tool) this.#readSpan(node, node.span);
+    // An agent's span names the calls that it stopped for, and is read before the turns that proposed them.
+    for (const { facts } of this.#exchanges.all) {
+      if (facts.id !== undefined && this.#awaitingApproval.has(facts.id)) facts.awaitsApproval = true;
+    }
+  }
+
+  #readSpan(node: SpanNode, span: Span): void {
     const { startMs, isModel = false } = node.facts;
     const setup = readMcpSetup(span);
     if (setup?.method === "tools/list") this.#catalog.add("listed", readDefinitions(setup.result), startMs);
@@ -57,21 +64,14 @@ export class Conversation {
     const history = input ? this.#readInput(input, inputKey, node) : undefined;
     // `readDefinitions` caches by text, and every turn offers the same tools.
     const offered = tools
-      ? readDefinitions(typeof tools === "string" ? tools : stringifyJson(contentOf(tools)))
+      ? readDefinitions(typeof tools === "string" ? tools : stringifyJson(recordedJson(tools)))
       : history?.offered;
     if (offered) this.#catalog.add("offered", offered, startMs);
     // An SDK drops attributes past its limit, and the end of a flattened list with them.
     const isWhole = offered && offered.size > 0 && span.droppedAttributesCount === 0;
-    const reply = output && contentOf(output);
+    const reply = output && recordedJson(output);
     if (!reply || !mayShowCalls(reply)) return;
     this.#readOutput((history ?? new MessageHistory()).reply(reply), node, isWhole ? offered : undefined);
-  }
-
-  /** An agent's span names the calls that it stopped for, and is read before the turns that proposed them. */
-  finish(): void {
-    for (const { facts } of this.#exchanges.all) {
-      if (facts.id !== undefined && this.#awaitingApproval.has(facts.id)) facts.awaitsApproval = true;
-    }
   }
 
   #readServer(result: Json, parentId: string): void {
@@ -80,8 +80,9 @@ export class Conversation {
     this.serversUnder.set(parentId, (this.serversUnder.get(parentId) ?? new Set<string>()).add(name));
   }
 
-  #readInput(input: Recorded, inputKey: string, node: Node): MessageHistory {
-    const isInsideCall = node.group !== undefined;
+  #readInput(input: Recorded, inputKey: string, node: SpanNode): MessageHistory {
+    // Inside a call, the "user" is the model that made the call.
+    const isInsideCall = node.member !== undefined;
     const histories = isInsideCall ? this.#historiesInCalls : this.#histories;
     let history = histories.get(inputKey);
     let entries = history?.extend(input);
@@ -90,7 +91,7 @@ export class Conversation {
       entries = history.start(input);
     }
     const { startMs } = node.facts;
-    // Only the responses at the very end are news. Those before them may belong to an earlier trace.
+    // Only the responses at the very end answer this trace's calls. Those before them may belong to an earlier trace.
     const lastSaid = entries.findLastIndex(({ utterance: { kind } }) => kind !== "response" && kind !== "system");
     entries.forEach(({ utterance, key, answers }, index) => {
       if (utterance.kind === "user" && !isInsideCall) {
@@ -111,7 +112,7 @@ export class Conversation {
     return history;
   }
 
-  #readOutput(entries: readonly Entry[], node: Node, offered: Definitions | undefined): void {
+  #readOutput(entries: readonly HistoryEntry[], node: SpanNode, offered: Definitions | undefined): void {
     // A long run's root lists every call again, and those that were dropped from memory would count twice.
     const isRecap = node.facts.startMs <= this.#forgottenUntilMs && entries.some(({ answers }) => answers);
     if (isRecap) return;

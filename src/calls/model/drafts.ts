@@ -1,3 +1,4 @@
+// Makes a `Call` from a group of spans, from an exchange in the conversation, or from both.
 import { hash } from "node:crypto";
 import { isJsonObject, type Json } from "../../base/json/json.ts";
 import { SpanKind } from "../../base/model/span.ts";
@@ -7,20 +8,20 @@ import type { Call, Evaluation } from "./call.ts";
 import type { Catalog } from "./catalog.ts";
 import { gatherEvidence, lastAttempt, ownEvidence } from "./gather.ts";
 import type { Exchange } from "./exchanges.ts";
-import type { Node } from "./facts.ts";
+import type { SpanNode } from "./facts.ts";
 import { seenThroughGate } from "./gate-facts.ts";
-import { toolFact, type Group } from "./groups.ts";
+import { toolFact, type CallGroup, type GroupMember } from "./groups.ts";
 import { readAnswer, type Answer } from "../evidence/answer.ts";
 import { distinctEvidence, hasCause, isStop, type Evidence } from "../evidence/evidence.ts";
 import type { SpanlessCall } from "./spanless.ts";
 
-/** A call before it is known whether, and where, it gets a verdict. */
-export interface Draft {
+/** A call for which it is not yet decided whether it gets a verdict in this part, and on which span. */
+export interface CallDraft {
   readonly call: Call;
-  readonly group: Group | undefined;
+  readonly group: CallGroup | undefined;
   readonly exchange: Exchange | undefined;
   /** The span in this part on which the conversation shows it. */
-  readonly shownOn: Node | undefined;
+  readonly shownOn: SpanNode | undefined;
 }
 
 export interface DraftContext {
@@ -46,7 +47,7 @@ function readRelayed(
   const answer = readAnswer(response.value, { failed: failed || response.isError, ...context }, recorded);
   const evidence: Evidence[] =
     response.isError && !failed ? [{ cause: "error_result" }, ...answer.evidence] : answer.evidence;
-  // That a span failed is known already. The words that a framework then tells the model are often a stock phrase.
+  // Where a span already shows the failure, a bare error in the framework's words to the model adds nothing.
   const telling = evidence.filter(
     ({ cause, code }) => !failed || (cause !== "failure" && (cause !== "exception" || code)),
   );
@@ -60,18 +61,15 @@ function addOffer(evidence: Evidence[], exchange: Exchange | undefined): Evidenc
   return evidence;
 }
 
-function serverOf(group: Group, { serversUnder }: DraftContext): string | undefined {
+/** Where no span names the server: the one whose session this is, else its service's name, else its address. */
+function serverOf(group: CallGroup, { serversUnder }: DraftContext): string | undefined {
   const { head, tools, members } = group;
   const sessionServers = head.span?.kind === SpanKind.client ? serversUnder.get(head.facts.parentId) : undefined;
-  return (
-    (sessionServers?.size === 1 ? [...sessionServers][0] : undefined) ??
-    tools.find(({ isInServer, node }) => isInServer && !node.facts.service?.startsWith("unknown_service"))?.node.facts
-      .service ??
-    toolFact(group, "address") ??
-    members.find(
-      ({ isInServer, node }) => !isInServer && node.facts.request?.to === "mcp" && node.facts.request.address,
-    )?.node.facts.request?.address
-  );
+  if (sessionServers?.size === 1) return [...sessionServers][0];
+  const inServer = tools.find((tool) => tool.isInServer && !tool.node.facts.service?.startsWith("unknown_service"));
+  const mcpAddress = ({ isInServer, node: { facts } }: GroupMember): string | undefined =>
+    !isInServer && facts.request?.to === "mcp" ? facts.request.address : undefined;
+  return inServer?.node.facts.service ?? toolFact(group, "address") ?? members.map(mcpAddress).find(Boolean);
 }
 
 /** Frameworks record a lone argument bare, so an object is taken before anything else. */
@@ -79,47 +77,41 @@ const bestArguments = (...candidates: (Json | undefined)[]): Json | undefined =>
   candidates.find(isJsonObject) ?? candidates.find((candidate) => candidate !== undefined);
 
 /** An outer span's hint wins. */
-const hintsOf = ({ tools }: Group): Hints =>
+const hintsOf = ({ tools }: CallGroup): Hints =>
   tools.reduceRight((hints, { node }) => (node.facts.hints ? { ...hints, ...node.facts.hints } : hints), NO_HINTS);
 
-const evaluationsOf = ({ members }: Group): Evaluation[] =>
-  members
-    .filter(({ node, isBehindModel }) => node.facts.evaluations && !isBehindModel)
-    .flatMap(({ node }) => node.facts.evaluations!);
+const evaluationsOf = ({ members }: CallGroup): Evaluation[] =>
+  members.flatMap(({ node, isBehindModel }) => (!isBehindModel && node.facts.evaluations) || []);
 
-export function draftOfGroup(group: Group, exchange: Exchange | undefined, draftContext: DraftContext): Draft {
+export function draftOfGroup(group: CallGroup, exchange: Exchange | undefined, context: DraftContext): CallDraft {
   const { facts } = group.head;
   const name = toolFact(group, "name") ?? exchange?.facts.name ?? NO_NAME;
   const tools = lastAttempt(group.tools, group);
-  let atFramework: Json | undefined;
-  let atClient: Json | undefined;
-  let atServer: Json | undefined;
-  // The outermost record at each place counts.
-  for (const { node, attempt, isInServer } of tools.toReversed()) {
-    if (node.arguments === undefined) continue;
-    if (isInServer) atServer = node.arguments;
-    else if (attempt) atClient = node.arguments;
-    else atFramework = node.arguments;
-  }
+  /** The arguments as the outermost of some of the tool spans recorded them. */
+  const argumentsOf = (test: (member: GroupMember) => boolean): Json | undefined =>
+    tools.find((member) => member.node.arguments !== undefined && test(member))?.node.arguments;
+  const atFramework = argumentsOf(({ attempt, isInServer }) => !isInServer && !attempt);
+  const atClient = argumentsOf(({ attempt, isInServer }) => !isInServer && !!attempt);
+  const atServer = argumentsOf(({ isInServer }) => isInServer);
 
-  const { tools: witnesses, gate, isOverruled } = seenThroughGate(tools);
-  const own = ownEvidence(witnesses);
-  const answer = witnesses.find(({ node }) => node.answer?.result !== undefined)?.node.answer;
+  const { tools: counted, gate, isOverruled } = seenThroughGate(tools);
+  const own = ownEvidence(counted);
+  const answer = counted.find(({ node }) => node.answer?.result !== undefined)?.node.answer;
   const failed = own.some(isStop);
   const isSettled = answer && !failed && (hasCause(own, "error_or_data") || hasCause(own, "returned"));
   const isFlagged = exchange?.response?.isError && exchange.facts.id === toolFact(group, "callId");
   const told = isOverruled ? undefined : exchange;
-  const relayed = told && (!isSettled || isFlagged) ? readRelayed(told, name, draftContext, failed, answer) : undefined;
+  const relayed = told && (!isSettled || isFlagged) ? readRelayed(told, name, context, failed, answer) : undefined;
   const gathered = gatherEvidence(group, addOffer(own, exchange), told?.facts.evidence);
   const inputSchema = tools.find(({ node }) => node.inputSchema)?.node.inputSchema;
-  const listed = draftContext.catalog.at(name, facts.startMs);
+  const listed = context.catalog.at(name, facts.startMs);
   const definition = gate?.annotations ? { ...listed, annotations: gate.annotations } : listed;
 
   const call: Call = {
     id: facts.id,
     spanId: facts.id,
     name,
-    server: toolFact(group, "server") ?? relayed?.server ?? serverOf(group, draftContext),
+    server: toolFact(group, "server") ?? relayed?.server ?? serverOf(group, context),
     startMs: facts.startMs,
     endMs: facts.endMs,
     arguments: bestArguments(atClient, atFramework, atServer, exchange?.arguments),
@@ -136,9 +128,9 @@ export function draftOfGroup(group: Group, exchange: Exchange | undefined, draft
   return { call, group, exchange, shownOn: exchange?.answeredOn };
 }
 
-export function draftOfExchange({ exchange, on: shownOn }: SpanlessCall, draftContext: DraftContext): Draft {
+export function draftOfExchange({ exchange, on: shownOn }: SpanlessCall, context: DraftContext): CallDraft {
   const { key, name = NO_NAME, proposedMs, answeredMs } = exchange.facts;
-  const relayed = readRelayed(exchange, name, draftContext);
+  const relayed = readRelayed(exchange, name, context);
   const isAnswered = answeredMs !== undefined;
   const gathered = gatherEvidence(undefined, addOffer([], exchange), exchange.facts.evidence);
   const startMs = Math.min(exchange.proposedOn?.facts.endMs ?? proposedMs ?? Infinity, answeredMs ?? Infinity);
@@ -153,7 +145,7 @@ export function draftOfExchange({ exchange, on: shownOn }: SpanlessCall, draftCo
     proposedArguments: exchange.arguments,
     result: relayed?.result,
     hints: NO_HINTS,
-    definition: draftContext.catalog.at(name, startMs),
+    definition: context.catalog.at(name, startMs),
     evaluations: [],
     ...gathered,
     ending: !isAnswered && gathered.ending === "unknown" ? "unanswered" : gathered.ending,

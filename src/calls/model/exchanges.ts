@@ -1,11 +1,14 @@
 import type { Json } from "../../base/json/json.ts";
 import { parseEmbedded } from "../dialects/embedded.ts";
-import type { Proposal, Response } from "../dialects/messages.ts";
+import type { Proposal, ToolResponse } from "../dialects/messages.ts";
 import type { Evidence } from "../evidence/evidence.ts";
-import { shortened, type GivenVerdict, type Node } from "./facts.ts";
-import { Queues } from "./tree.ts";
+import { shortened, type GivenVerdict, type SpanNode } from "./facts.ts";
+import { Queues } from "./queues.ts";
 
-/** A call as the conversation shows it: what the model proposed and what it was told. This part is remembered. */
+/**
+ * An exchange is a call as the conversation shows it: the model's proposal, and the response that it was given. These
+ * are the facts of one that are remembered between the parts of a trace.
+ */
 export interface ExchangeFacts {
   readonly key: string;
   id?: string;
@@ -25,11 +28,14 @@ export interface ExchangeFacts {
 export interface Exchange {
   readonly facts: ExchangeFacts;
   arguments?: Json;
-  response?: Response;
+  response?: ToolResponse;
   /** The spans in this part of the trace that show it most closely. */
-  proposedOn?: Node;
-  answeredOn?: Node;
+  proposedOn?: SpanNode;
+  answeredOn?: SpanNode;
 }
+
+const timeOf = ({ facts }: Exchange): number => facts.proposedMs ?? facts.answeredMs ?? 0;
+export const byProposalTime = (a: Exchange, b: Exchange): number => timeOf(a) - timeOf(b);
 
 /** Every exchange of a trace, once, however many spans repeat it. */
 export class Exchanges {
@@ -46,29 +52,27 @@ export class Exchanges {
   }
 
   /** An agent's span lists the proposals of all its turns, and starts before them, so the latest span is the closest. */
-  propose(key: string, proposal: Proposal, on: Node): Exchange {
-    const exchange = this.get(key) ?? this.#create(key, proposal);
+  propose(key: string, proposal: Proposal, on: SpanNode): Exchange {
+    const exchange = this.get(key) ?? this.#add({ key }, proposal.name);
     this.#describe(exchange, proposal);
     exchange.proposedOn = on;
     exchange.facts.proposedMs = Math.max(exchange.facts.proposedMs ?? -Infinity, on.facts.startMs);
     return exchange;
   }
 
-  /** The exchange that a response completes, though no span of ours showed it under this key. */
-  adopt(key: string, response: Response, proposal: Proposal | undefined): Exchange {
+  /** Finds or makes the exchange for a response whose key no proposal has had. */
+  adopt(key: string, response: ToolResponse, proposal: Proposal | undefined): Exchange {
     // Some frameworks add an id to the model's proposal, or strip it before the next turn.
     const name = proposal?.name ?? response.name ?? "";
     const open = this.#unanswered.front(name, ({ facts }) => facts.answeredMs !== undefined);
     // Gemini CLI puts the tool's name before the id, and strips that.
     const ids = [undefined, response.id && `${name}__${response.id}`];
-    if (!open || (response.id !== undefined && !ids.includes(open.facts.id))) {
-      return this.#create(key, proposal ?? response);
-    }
+    if (!open || (response.id !== undefined && !ids.includes(open.facts.id))) return this.#add({ key }, name);
     this.#byKey.set(key, open);
     return open;
   }
 
-  answer(exchange: Exchange, response: Response, proposal: Proposal | undefined, on: Node, atMs: number): void {
+  answer(exchange: Exchange, response: ToolResponse, proposal: Proposal | undefined, on: SpanNode, atMs: number): void {
     this.#describe(exchange, proposal ?? response);
     const { facts } = exchange;
     // The first turn to carry a response has it whole. Later ones may have cut it short.
@@ -79,10 +83,6 @@ export class Exchanges {
     exchange.answeredOn = on;
   }
 
-  #create(key: string, source: Proposal | Response): Exchange {
-    return this.#add({ key }, source.name);
-  }
-
   #add(facts: ExchangeFacts, name = ""): Exchange {
     const exchange: Exchange = { facts };
     this.all.push(exchange);
@@ -91,7 +91,7 @@ export class Exchanges {
     return exchange;
   }
 
-  #describe(exchange: Exchange, source: Proposal | Response): void {
+  #describe(exchange: Exchange, source: Proposal | ToolResponse): void {
     exchange.facts.id ??= shortened(source.id);
     exchange.facts.name ??= shortened(source.name);
     if (source.kind === "proposal" && source.arguments !== undefined)

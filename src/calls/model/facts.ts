@@ -1,3 +1,4 @@
+// Reads one span into the facts that judging needs.
 import { valueToJson, type Json, type JsonObject } from "../../base/json/json.ts";
 import { stringAt } from "../../base/model/common.ts";
 import { SpanKind, StatusCode, type Span } from "../../base/model/span.ts";
@@ -6,25 +7,16 @@ import type { ToolContracts } from "../../sdk/tools/contracts.ts";
 import { logicalParentId } from "../../sdk/attributes/log-calls.ts";
 import { readSchema } from "../dialects/definitions.ts";
 import { unwrapArguments } from "../dialects/envelopes.ts";
-import type { Role } from "../dialects/tool-dialects.ts";
+import type { SpanRole } from "../dialects/tool-dialects.ts";
 import { ToolSpan } from "../dialects/tool-span.ts";
 import { isModelSpan } from "../dialects/turns.ts";
 import type { Evaluation } from "./call.ts";
 import { CONTROL_FLOW, TOOL_IN_MESSAGE } from "../evidence/error-tables.ts";
 import { readGateSpan, type GateFacts } from "./gate-facts.ts";
 import { readData } from "../results/read-data.ts";
-import type { Group } from "./groups.ts";
+import type { GroupMember } from "./groups.ts";
 import { readEvaluations, readHints, toMs } from "./hints.ts";
-import {
-  addressOf,
-  readRequest,
-  rpcStatusOf,
-  evidenceOfBackend,
-  evidenceOfHttp,
-  textAt,
-  TO_BACKEND,
-  type Request,
-} from "./requests.ts";
+import { addressOf, evidenceOfBackend, evidenceOfHttp, readRequest, rpcStatusOf, textAt, type OutboundRequest } from "./requests.ts";
 import { readAnswer, type Answer, type AnswerContext } from "../evidence/answer.ts";
 import { evidenceOfMessage, evidenceOfRpcCode, evidenceOfType } from "../evidence/errors.ts";
 import { distinctEvidence, hasCause, isStop, type Evidence } from "../evidence/evidence.ts";
@@ -42,7 +34,7 @@ export interface GivenVerdict {
 
 export interface ToolFacts {
   readonly name?: string;
-  readonly role: Role;
+  readonly role: SpanRole;
   readonly callId?: string;
   readonly server?: string;
   readonly address?: string;
@@ -51,80 +43,73 @@ export interface ToolFacts {
 }
 
 /** All that judging needs of a span but its payloads. It is small and plain, and outlives the span in memory. */
-export interface Facts {
+export interface SpanFacts {
   readonly id: string;
   readonly parentId: string;
   readonly startMs: number;
   readonly endMs: number;
   readonly service?: string;
-  /** A request entered a server here. */
+  /** It is a server span: a request entered a service here. */
   readonly isEntry?: true;
-  readonly isModel?: true;
-  readonly tool?: ToolFacts;
-  readonly request?: Request;
-  readonly evidence?: readonly Evidence[];
-  readonly hints?: Hints;
+  isModel?: true;
+  tool?: ToolFacts;
+  request?: OutboundRequest;
+  evidence?: readonly Evidence[];
+  hints?: Hints;
   readonly evaluations?: readonly Evaluation[];
   judgement?: GivenVerdict;
 }
 
-/** A span of this part of the trace, or the facts of one that has left. */
-export interface Node {
-  readonly facts: Facts;
+/** A span of this part of the trace, or only the remembered facts of one that was exported with an earlier part. */
+export interface SpanNode {
+  readonly facts: SpanFacts;
   readonly span?: Span;
   readonly arguments?: Json;
   readonly answer?: Answer;
   readonly inputSchema?: JsonObject;
-  /** The call that it belongs to, and its highest ancestor that is known. `groupCalls` sets both. */
-  group?: Group;
-  top?: Node;
+  /** Where it stands in its call, and its highest known ancestor. `groupCalls` sets both. */
+  member?: GroupMember;
+  top?: SpanNode;
 }
 
 const MAX_NAME_LENGTH = 256;
-/** The time between an exception and the end of the span that it ends. */
+/** An exception this close to the end of its span is taken to have ended it. */
 const UNWINDING_MS = 20;
 
-export const shortened = (text: string | undefined): string | undefined =>
-  text !== undefined && text.length > MAX_NAME_LENGTH ? text.slice(0, MAX_NAME_LENGTH) : text;
+export const shortened = (text: string | undefined): string | undefined => text?.slice(0, MAX_NAME_LENGTH);
 
-interface Errors {
-  readonly types: string[];
-  readonly messages: string[];
+/** Of several exceptions, the last one is what ended the span. */
+const lastException = ({ events }: Span) => events.findLast(({ name }) => name === "exception");
+
+const distinctTexts = (...texts: (string | undefined)[]): string[] => [...new Set(texts)].flatMap((text) => text || []);
+
+/** The error types and messages that a span records. */
+export function errorsOf(span: Span, tool?: ToolSpan): { types: string[]; messages: string[] } {
+  const thrown = lastException(span)?.attributes;
+  const type = tool ? tool.text("errorType") : textAt(span.attributes, "error.type");
+  return {
+    types: distinctTexts(type, thrown && textAt(thrown, "exception.type")),
+    messages: distinctTexts(span.statusMessage, tool?.text("errorText"), thrown && stringAt(thrown, "exception.message")),
+  };
 }
 
-/** The span's account of its failure. Of several exceptions the last one ended it. */
-export function errorsOf(span: Span, tool?: ToolSpan): Errors {
-  const thrown = span.events.findLast((event) => event.name === "exception")?.attributes;
-  const types = [tool ? tool.text("errorType") : textAt(span.attributes, "error.type")];
-  const messages = [span.statusMessage, tool?.text("errorText")];
-  if (thrown) {
-    types.push(textAt(thrown, "exception.type"));
-    messages.push(stringAt(thrown, "exception.message"));
-  }
-  const given = (texts: (string | undefined)[]): string[] =>
-    texts.filter((text, index) => !!text && texts.indexOf(text) === index) as string[];
-  return { types: given(types), messages: given(messages) };
-}
-
-function evidenceOfErrors({ types, messages }: Errors, toolName?: string): Evidence[] {
-  const evidence: Evidence[] = types.map(evidenceOfType);
-  evidence.push({ cause: "failure" });
+function evidenceOfErrors({ types, messages }: ReturnType<typeof errorsOf>, toolName?: string): Evidence[] {
+  const evidence: Evidence[] = [...types.map(evidenceOfType), { cause: "failure" }];
   for (const message of messages) evidence.push(...evidenceOfMessage(message, toolName));
   if (messages.length > 0) evidence.push({ cause: "exception", inText: true });
   return evidence;
 }
 
-/** Some frameworks leave a span green and only record the exception that ended it. One before a result was handled. */
+/** Whether an exception ended the span, though its status may not be ERROR. One that a result followed was handled. */
 function hasThrown(span: Span, hasResult: boolean): boolean {
-  const thrown = hasResult ? undefined : span.events.findLast(({ name }) => name === "exception");
+  const thrown = hasResult ? undefined : lastException(span);
   if (!thrown) return false;
   return span.statusCode !== StatusCode.ok || toMs(thrown.timeUnixNano) >= toMs(span.endTimeUnixNano) - UNWINDING_MS;
 }
 
 /** What a tool span says of how the call ended, apart from its result. */
 function evidenceOfOutcome(span: Span, tool: ToolSpan, toolName: string | undefined, hasResult: boolean): Evidence[] {
-  const evidence: Evidence[] = [];
-  for (const cause of tool.flags) evidence.push({ cause });
+  const evidence = tool.flags.map((cause): Evidence => ({ cause }));
   const rpcCode = rpcStatusOf(span.attributes);
   if (rpcCode !== undefined && /^-?[1-9]\d{0,9}$/.test(rpcCode)) evidence.push(evidenceOfRpcCode(rpcCode));
   const http = evidenceOfHttp(span.attributes);
@@ -146,9 +131,7 @@ function answerOf(tool: ToolSpan, recorded: Json, context: AnswerContext): Answe
     : readAnswer(recorded, context);
 }
 
-type ToolNode = Pick<Node, "arguments" | "answer" | "inputSchema"> & Pick<Facts, "tool" | "evidence">;
-
-function readTool(span: Span, tool: ToolSpan, tools: ToolContracts): ToolNode {
+function toolNodeOf(span: Span, tool: ToolSpan, facts: SpanFacts, tools: ToolContracts): SpanNode {
   const { role } = tool;
   const sent = tool.value("arguments");
   const recorded = tool.value("result");
@@ -161,53 +144,47 @@ function readTool(span: Span, tool: ToolSpan, tools: ToolContracts): ToolNode {
   const context = { toolName, arguments: request?.arguments, contract: tools.for(toolName ?? ""), failed: isMarked };
   const answer = recorded === undefined ? undefined : answerOf(tool, valueToJson(recorded), context);
   const gate = readGateSpan(span);
-  if (answer) for (const item of answer.evidence) evidence.push(item);
-  if (gate) evidence.push(...gate.evidence);
+  evidence.push(...(answer?.evidence ?? []), ...(gate?.evidence ?? []));
   const hasAnswered = !isMarked && (!evidence.some(isStop) || hasCause(evidence, "returned_error"));
   if (tool.showsToolErrors && hasAnswered) evidence.push({ cause: "returned" }, { cause: "server_reached" });
 
-  return {
-    arguments: request?.arguments,
-    answer,
-    inputSchema: schema === undefined ? undefined : readSchema(valueToJson(schema)),
-    evidence: distinctEvidence(evidence),
-    tool: {
-      name: toolName ?? shortened(answer?.toolName),
-      role,
-      callId: shortened(tool.text("callId")),
-      server: shortened(tool.text("server") ?? answer?.server),
-      address: role === "client" ? shortened(addressOf(span.attributes)) : undefined,
-      hasResult: answer !== undefined,
-      gate: gate?.facts,
-    },
+  facts.evidence = distinctEvidence(evidence);
+  facts.hints = readHints(span.attributes);
+  facts.tool = {
+    name: toolName ?? shortened(answer?.toolName),
+    role,
+    callId: shortened(tool.text("callId")),
+    server: shortened(tool.text("server") ?? answer?.server),
+    address: role === "client" ? shortened(addressOf(span.attributes)) : undefined,
+    hasResult: answer && true,
+    gate: gate?.facts,
   };
+  const inputSchema = schema === undefined ? undefined : readSchema(valueToJson(schema));
+  return { facts, span, arguments: request?.arguments, answer, inputSchema };
 }
 
-function evidenceOfStep(span: Span): Evidence[] | undefined {
+function evidenceOfOtherSpan(span: Span): Evidence[] | undefined {
   const { attributes } = span;
+  const evidence = [...evidenceOfHttp(attributes), ...evidenceOfBackend(attributes)];
   const hasFailed = span.statusCode === StatusCode.error || attributes.has("error.type");
-  let evidence = evidenceOfHttp(attributes).concat(evidenceOfBackend(attributes));
-  if (hasFailed) evidence = evidence.concat(evidenceOfErrors(errorsOf(span)));
+  if (hasFailed) evidence.push(...evidenceOfErrors(errorsOf(span)));
   return evidence.length > 0 ? distinctEvidence(evidence) : undefined;
 }
 
-export function nodeOf(span: Span, tools: ToolContracts): Node {
-  const toolSpan = ToolSpan.of(span);
-  const read = toolSpan && readTool(span, toolSpan, tools);
-  const isModel = !read && isModelSpan(span);
-  const facts: Facts = {
+export function nodeOf(span: Span, tools: ToolContracts): SpanNode {
+  const facts: SpanFacts = {
     id: span.spanId,
     parentId: logicalParentId(span),
     startMs: toMs(span.startTimeUnixNano),
     endMs: toMs(span.endTimeUnixNano),
     service: shortened(stringAt(span.resource.attributes, "service.name")),
     isEntry: span.kind === SpanKind.server || undefined,
-    isModel: isModel || undefined,
-    tool: read?.tool,
-    request: read ? undefined : isModel ? TO_BACKEND : readRequest(span),
-    evidence: read ? read.evidence : evidenceOfStep(span),
-    hints: read && readHints(span.attributes),
     evaluations: readEvaluations(span),
   };
-  return { facts, span, arguments: read?.arguments, answer: read?.answer, inputSchema: read?.inputSchema };
+  const tool = ToolSpan.of(span);
+  if (tool) return toolNodeOf(span, tool, facts, tools);
+  facts.isModel = isModelSpan(span) || undefined;
+  facts.request = facts.isModel ? { to: "backend" } : readRequest(span);
+  facts.evidence = evidenceOfOtherSpan(span);
+  return { facts, span };
 }

@@ -1,4 +1,4 @@
-// A gate saw a call's content and may have answered in the tool's place, so its span says what no other can.
+// Reads a gate's span. A gate sees a call's content, and may answer in the tool's place.
 import type { Span } from "../../base/model/span.ts";
 import type { Calibration } from "../../sdk/attributes/calibration.ts";
 import {
@@ -10,7 +10,7 @@ import {
   type Action,
 } from "../../sdk/attributes/gate.ts";
 import type { ToolDefinition } from "../dialects/definitions.ts";
-import type { Member } from "./groups.ts";
+import type { GroupMember } from "./groups.ts";
 import type { Evidence } from "../evidence/evidence.ts";
 
 export interface GateFacts {
@@ -36,13 +36,16 @@ export function readGateSpan({ attributes, spanId }: Span): { facts: GateFacts; 
   };
 }
 
-/** The tool spans that tell how a call ended. `isOverruled`: those above the gate got its words, and not the tool's. */
-export function seenThroughGate(tools: readonly Member[]): {
-  tools: readonly Member[];
+/**
+ * The tool spans that tell how a call ended. `isOverruled` says that the gate replaced the tool's answer, so the spans
+ * above the gate are left out.
+ */
+export function seenThroughGate(tools: readonly GroupMember[]): {
+  tools: readonly GroupMember[];
   gate?: GateFacts;
   isOverruled?: boolean;
 } {
-  let last: Member | undefined;
+  let last: GroupMember | undefined;
   for (const member of tools) {
     const { tool, startMs } = member.node.facts;
     if (tool?.gate && startMs >= (last?.node.facts.startMs ?? -Infinity)) last = member;
@@ -52,7 +55,7 @@ export function seenThroughGate(tools: readonly Member[]): {
   const { startMs } = last.node.facts;
   const isOverruled = gate.action === "refuse" || gate.action === "withhold";
   // One client span may cover several rounds, as when a person is asked in between.
-  const counts = ({ node: { facts }, isInServer }: Member): boolean =>
+  const counts = ({ node: { facts }, isInServer }: GroupMember): boolean =>
     facts.tool?.gate ? facts.tool.gate === gate : isInServer ? facts.endMs >= startMs : !isOverruled;
   return { tools: tools.filter(counts), gate, isOverruled };
 }

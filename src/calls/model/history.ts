@@ -4,19 +4,19 @@ import { append } from "../../base/util/group-by.ts";
 import { readDefinitions, type Definitions } from "../dialects/definitions.ts";
 import { parseEmbedded } from "../dialects/embedded.ts";
 import { FlatList } from "../dialects/flattened.ts";
-import { readMessages, type Proposal, type Response, type Utterance } from "../dialects/messages.ts";
-import { contentOf, type Recorded } from "../dialects/turns.ts";
+import { readMessages, type Proposal, type ToolResponse, type Utterance } from "../dialects/messages.ts";
+import { recordedJson, type Recorded } from "../dialects/turns.ts";
 import { REFUSED_BY_FRAMEWORK } from "../evidence/error-tables.ts";
 
 /** An utterance, and for a proposal or a response the key that is the same in every history that repeats it. */
-export interface Entry {
+export interface HistoryEntry {
   readonly utterance: Utterance;
   readonly key?: string;
   /** The proposal that a response answers. */
   readonly answers?: Proposal;
 }
 
-interface Open {
+interface OpenProposal {
   readonly label: string;
   readonly key: string;
   readonly proposal: Proposal;
@@ -24,10 +24,10 @@ interface Open {
 
 const MAX_LABEL_LENGTH = 256;
 
-const refusedTool = ({ value }: Response): string | undefined =>
+const refusedTool = ({ value }: ToolResponse): string | undefined =>
   typeof value === "string" ? REFUSED_BY_FRAMEWORK.exec(value)?.[1] : undefined;
 
-/** Where two texts part, by bisection: the engine compares far faster than a loop over characters. */
+/** The first offset at which two texts differ. Bisection is far faster than a loop over characters. */
 function firstDifference(a: string, b: string): number {
   let [same, limit] = [0, a.length];
   while (same < limit) {
@@ -59,13 +59,13 @@ export class MessageHistory {
   #opening: { readonly text: string; digest?: string } | undefined;
   readonly #occurrences = new Map<string, number>();
   /** Proposals not yet answered, by id and, for want of one, by name. */
-  readonly #open = new Map<string, Open[]>();
+  readonly #open = new Map<string, OpenProposal[]>();
 
   /** The proposals of the latest turn, for responses that can only be matched by their order. */
-  #turn = { proposals: [] as Open[], answered: 0 };
+  #turn = { proposals: [] as OpenProposal[], answered: 0 };
 
   /** What `recorded` adds, or undefined when it is not this conversation grown longer. */
-  extend(recorded: Recorded): Entry[] | undefined {
+  extend(recorded: Recorded): HistoryEntry[] | undefined {
     const before = this.#recorded;
     let added: Json | undefined;
     if (typeof before === "string" && typeof recorded === "string") added = this.#addedTo(before, recorded);
@@ -75,9 +75,9 @@ export class MessageHistory {
     return this.#read(added, "user");
   }
 
-  start(recorded: Recorded): Entry[] {
+  start(recorded: Recorded): HistoryEntry[] {
     this.#recorded = recorded;
-    const parsed = parseEmbedded(contentOf(recorded));
+    const parsed = parseEmbedded(recordedJson(recorded));
     if (Array.isArray(parsed)) this.#tail = "]";
     if (isJsonObject(parsed)) this.offered = readDefinitions(parsed);
     // JSON that was cut off is not the user's words: it holds tool results too.
@@ -85,7 +85,7 @@ export class MessageHistory {
   }
 
   /** The model's reply. It does not become part of the history until a later turn repeats it. */
-  reply(recorded: Json): Entry[] {
+  reply(recorded: Json): HistoryEntry[] {
     const branch = new MessageHistory();
     branch.#opening = this.#opening;
     const parsed = parseEmbedded(recorded);
@@ -108,10 +108,10 @@ export class MessageHistory {
     return Array.isArray(added) ? added : undefined;
   }
 
-  #read(messages: Json, speaker: "user" | "assistant", earlier?: ReadonlyMap<string, number>): Entry[] {
+  #read(messages: Json, speaker: "user" | "assistant", earlier?: ReadonlyMap<string, number>): HistoryEntry[] {
     const utterances: Utterance[] = [];
     readMessages(messages, speaker, utterances);
-    const entries: Entry[] = [];
+    const entries: HistoryEntry[] = [];
     for (const utterance of utterances) {
       if (utterance.kind === "user") {
         this.#opening ??= { text: utterance.text };
@@ -125,7 +125,7 @@ export class MessageHistory {
   }
 
   /** Ids repeat with some models and are absent with others, so a key counts how often its id has come before. */
-  #labelOf({ id, name }: Proposal | Response): string {
+  #labelOf({ id, name }: Proposal | ToolResponse): string {
     if (id !== undefined) return id.slice(0, MAX_LABEL_LENGTH);
     const opening = this.#opening ? (this.#opening.digest ??= hash("sha1", this.#opening.text).slice(0, 8)) : "";
     return `${name}@${opening}`.slice(0, MAX_LABEL_LENGTH);
@@ -148,7 +148,7 @@ export class MessageHistory {
     return key;
   }
 
-  #answer(said: Response): Entry {
+  #answer(said: ToolResponse): HistoryEntry {
     const inOrder = this.#turn.proposals[this.#turn.answered++];
     const isAnonymous = said.id === undefined && said.name === undefined;
     const response = isAnonymous && !inOrder ? { ...said, name: refusedTool(said) } : said;

@@ -1,7 +1,7 @@
 import { stringifyJson } from "../../base/json/json.ts";
 import { isScrubbed } from "../../base/text/secret-marker.ts";
 import type { Conversation } from "./conversation.ts";
-import type { Draft } from "./drafts.ts";
+import type { CallDraft } from "./drafts.ts";
 import { idsIn } from "./identifiers.ts";
 
 const MIN_ID_LENGTH = 3;
@@ -14,15 +14,15 @@ const numbersIn = (text: string): string[] => (text.match(/\d+/g) ?? []).map((di
  * answer unless all that the model could have taken the id from is on record.
  */
 export function findInventedIds(
-  drafts: readonly Draft[],
+  drafts: readonly CallDraft[],
   { userTexts, background }: Conversation,
   hasEarlierParts: boolean,
-): Map<Draft, boolean> | undefined {
+): Map<CallDraft, boolean> | undefined {
   if (userTexts.length === 0 || !drafts.some(({ call }) => call.ending === "failed")) return undefined;
   // Earlier results have left with their spans, unless a history in this part repeats them.
   if (hasEarlierParts && !background.hasResults) return undefined;
 
-  const answers = new Map<Draft, boolean>();
+  const answers = new Map<CallDraft, boolean>();
   const shown = new Set<string>();
   // Most failed calls have no id with a number in it, so nothing is read until one does.
   const unread = [...new Set(background.values)];

@@ -1,25 +1,22 @@
+// Matches the calls that spans show with the calls that the conversation shows.
 import { stringifyJson, type Json } from "../../base/json/json.ts";
-import { ANSWER_TOOL } from "../dialects/tool-dialects.ts";
-import { isSameTool, namesWithin } from "../dialects/tool-span.ts";
-import type { Exchange } from "./exchanges.ts";
-import { CLOCK_SLACK_MS, toolFact, type Group } from "./groups.ts";
-import { Queues } from "./tree.ts";
+import { namesSameTool, namesWithin } from "../dialects/tool-span.ts";
+import { byProposalTime, type Exchange } from "./exchanges.ts";
+import { CLOCK_SLACK_MS, toolFact, type CallGroup } from "./groups.ts";
+import { Queues } from "./queues.ts";
 
-interface Joined {
-  readonly exchangeOf: Map<Group, Exchange>;
-  /** The calls that no span ran. */
-  readonly spanless: Exchange[];
-}
+type Joins = Map<CallGroup, Exchange>;
 
-interface Side {
+/** What a tool span and a proposal are matched by. */
+interface CallSignature {
   readonly id: string | undefined;
   readonly name: string | undefined;
   readonly arguments: Json | undefined;
 }
 
 /** One way to tell that a tool span ran a proposal. */
-interface Match {
-  keyOf(side: Side): string | undefined;
+interface JoinRule {
+  keyOf(signature: CallSignature): string | undefined;
   /** The span must start between the proposal and its response. Without this, time only chooses among several. */
   readonly isTimed?: true;
   /** It holds even where both sides have an id, and the ids differ: some frameworks make up their own. */
@@ -28,11 +25,11 @@ interface Match {
   readonly allowsPrefix?: true;
 }
 
-const withArguments = ({ name, arguments: args }: Side): string | undefined =>
+const withArguments = ({ name, arguments: args }: CallSignature): string | undefined =>
   name === undefined || args === undefined ? undefined : `${name} ${stringifyJson(args, true)}`;
 
 /** Surest first. */
-const MATCHES: readonly Match[] = [
+const JOIN_RULES: readonly JoinRule[] = [
   { keyOf: ({ id }) => id, outweighsIds: true },
   { keyOf: withArguments, isTimed: true, outweighsIds: true },
   { keyOf: ({ name }) => name, isTimed: true },
@@ -40,86 +37,78 @@ const MATCHES: readonly Match[] = [
   { keyOf: withArguments },
 ];
 
-const sideOfGroup = (group: Group): Side => ({
+const signatureOfGroup = (group: CallGroup): CallSignature => ({
   id: toolFact(group, "callId"),
   name: toolFact(group, "name"),
   arguments: group.tools.find(({ node }) => node.arguments !== undefined)?.node.arguments,
 });
-const sideOfExchange = ({ facts: { id, name }, arguments: args }: Exchange): Side => ({ id, name, arguments: args });
+const signatureOfExchange = ({ facts: { id, name }, arguments: args }: Exchange): CallSignature => ({ id, name, arguments: args });
 
 const endedBefore = ({ facts }: Exchange, timeMs: number): boolean =>
   (facts.answeredMs ?? Infinity) + CLOCK_SLACK_MS < timeMs;
 
-function joinBy(match: Match, groups: readonly Group[], exchanges: readonly Exchange[], joined: Joined): void {
+function joinBy(rule: JoinRule, groups: readonly CallGroup[], exchanges: readonly Exchange[], exchangeOf: Joins): void {
   const queues = new Queues<Exchange>();
   for (const exchange of exchanges) {
-    const key = match.keyOf(sideOfExchange(exchange));
-    if (key !== undefined) for (const each of match.allowsPrefix ? namesWithin(key) : [key]) queues.add(each, exchange);
+    const key = rule.keyOf(signatureOfExchange(exchange));
+    if (key !== undefined) for (const each of rule.allowsPrefix ? namesWithin(key) : [key]) queues.add(each, exchange);
   }
   for (const group of groups) {
-    const side = sideOfGroup(group);
-    const key = match.keyOf(side);
+    const signature = signatureOfGroup(group);
+    const key = rule.keyOf(signature);
     const { startMs, id: spanId } = group.head.facts;
     const isSpent = (exchange: Exchange, isLast: boolean): boolean =>
-      exchange.facts.joinedTo !== undefined || (endedBefore(exchange, startMs) && (match.isTimed || !isLast));
+      exchange.facts.joinedTo !== undefined || (endedBefore(exchange, startMs) && (rule.isTimed || !isLast));
     const exchange = key === undefined ? undefined : queues.front(key, isSpent);
     if (!exchange) continue;
     const { id, name, proposedMs = -Infinity } = exchange.facts;
-    if (match.isTimed && proposedMs > startMs + CLOCK_SLACK_MS) continue;
-    if (!match.outweighsIds && id !== undefined && side.id !== undefined) continue;
-    if (!match.isTimed && name !== undefined && side.name !== undefined && !isSameTool(name, side.name)) {
+    if (rule.isTimed && proposedMs > startMs + CLOCK_SLACK_MS) continue;
+    if (!rule.outweighsIds && id !== undefined && signature.id !== undefined) continue;
+    if (!rule.isTimed && name !== undefined && signature.name !== undefined && !namesSameTool(name, signature.name)) {
       if (proposedMs > startMs + CLOCK_SLACK_MS || endedBefore(exchange, startMs)) continue;
     }
     exchange.facts.joinedTo = spanId;
-    joined.exchangeOf.set(group, exchange);
+    exchangeOf.set(group, exchange);
   }
 }
 
-/** Two instrumentations may show one proposal under two ids. A span that ran the same call at the time ran both. */
-function markRestated(groups: readonly Group[], exchanges: readonly Exchange[], joined: Joined): void {
-  const runs = new Queues<Group>();
+/** Two instrumentations may record one proposal under two ids. Joins the second to the span that ran the first. */
+function markRestated(groups: readonly CallGroup[], exchanges: readonly Exchange[], exchangeOf: Joins): void {
+  const ran = new Queues<[CallGroup, Exchange]>();
   for (const group of groups) {
-    const twin = joined.exchangeOf.get(group);
-    const key = twin && withArguments(sideOfExchange(twin));
-    if (key !== undefined) runs.add(key, group);
+    const twin = exchangeOf.get(group);
+    const key = twin && withArguments(signatureOfExchange(twin));
+    if (twin && key !== undefined) ran.add(key, [group, twin]);
   }
   for (const exchange of exchanges) {
-    const { proposedMs } = exchange.facts;
-    const key = withArguments(sideOfExchange(exchange));
-    if (key === undefined || proposedMs === undefined) continue;
-    const run = runs.front(key, ({ head }) => head.facts.startMs + CLOCK_SLACK_MS < proposedMs);
-    const twinMs = run && joined.exchangeOf.get(run)?.facts.proposedMs;
-    const isSameTurn =
-      twinMs !== undefined && twinMs < (exchange.proposedOn?.facts.endMs ?? -Infinity) - CLOCK_SLACK_MS;
-    const isSameSpan = run && joined.exchangeOf.get(run)?.proposedOn === exchange.proposedOn;
-    if (run && isSameTurn && !isSameSpan) exchange.facts.joinedTo = run.head.facts.id;
+    const { facts, proposedOn } = exchange;
+    const key = withArguments(signatureOfExchange(exchange));
+    if (key === undefined || facts.proposedMs === undefined || !proposedOn) continue;
+    const [group, twin] = ran.front(key, ([{ head }]) => head.facts.startMs + CLOCK_SLACK_MS < facts.proposedMs!) ?? [];
+    const isSameTurn = (twin?.facts.proposedMs ?? Infinity) < proposedOn.facts.endMs - CLOCK_SLACK_MS;
+    if (group && isSameTurn && twin?.proposedOn !== proposedOn) facts.joinedTo = group.head.facts.id;
   }
 }
 
-/** Pairs each call that has spans with the exchange that it ran. */
-export function joinExchanges(groups: readonly Group[], exchanges: readonly Exchange[]): Joined {
-  const joined: Joined = { exchangeOf: new Map(), spanless: [] };
-  if (exchanges.length === 0) return joined;
+/** Pairs each call that has spans with the exchange that it ran, and sets that exchange's `joinedTo`. */
+export function joinExchanges(groups: readonly CallGroup[], exchanges: readonly Exchange[]): Joins {
+  const exchangeOf: Joins = new Map();
+  if (exchanges.length === 0) return exchangeOf;
   const earlier = new Map<string, Exchange>();
   for (const exchange of exchanges.toReversed()) {
     if (exchange.facts.joinedTo !== undefined) earlier.set(exchange.facts.joinedTo, exchange);
   }
-  for (const group of earlier.size > 0 ? groups : []) {
+  for (const group of groups) {
     const exchange = group.tools.map(({ node }) => earlier.get(node.facts.id)).find(Boolean);
-    if (exchange) joined.exchangeOf.set(group, exchange);
+    if (exchange) exchangeOf.set(group, exchange);
   }
-  const timeOf = ({ facts }: Exchange): number => facts.proposedMs ?? facts.answeredMs ?? 0;
-  let left = exchanges.toSorted((a, b) => timeOf(a) - timeOf(b));
+  let left = exchanges.toSorted(byProposalTime);
   const stillOpen = (): Exchange[] => (left = left.filter(({ facts }) => facts.joinedTo === undefined));
-  for (const match of MATCHES) {
-    const waiting = groups.filter((group) => !joined.exchangeOf.has(group));
+  for (const rule of JOIN_RULES) {
+    const waiting = groups.filter((group) => !exchangeOf.has(group));
     if (waiting.length === 0 || stillOpen().length === 0) break;
-    joinBy(match, waiting, left, joined);
+    joinBy(rule, waiting, left, exchangeOf);
   }
-  if (stillOpen().length > 0 && joined.exchangeOf.size > 0) markRestated(groups, left, joined);
-  for (const exchange of stillOpen()) {
-    const { name } = exchange.facts;
-    if (name !== undefined && !ANSWER_TOOL.test(name)) joined.spanless.push(exchange);
-  }
-  return joined;
+  if (stillOpen().length > 0 && exchangeOf.size > 0) markRestated(groups, left, exchangeOf);
+  return exchangeOf;
 }

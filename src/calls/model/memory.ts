@@ -1,20 +1,18 @@
 import { z } from "zod";
-import { isJsonObject, stringifyJson, type Json } from "../../base/json/json.ts";
+import { isJsonObject } from "../../base/json/json.ts";
 import { asList, asRecord, fromRow } from "../../base/json/rows.ts";
 import { keepNewest, type MemorySlot } from "../../base/model/trace-memory.ts";
-import type { RememberedDefinitions } from "./catalog.ts";
-import type { ExchangeFacts } from "./exchanges.ts";
-import type { Facts } from "./facts.ts";
+import type { Exchange, ExchangeFacts } from "./exchanges.ts";
+import type { SpanFacts, SpanNode } from "./facts.ts";
 
 const MAX_SPANS = 2048;
 const MAX_EXCHANGES = 1024;
 const MAX_SPAN_BYTES = 1024 * 1024;
-const MAX_DEFINITION_BYTES = 128 * 1024;
 
 const schema = z.object({
-  spans: z.array(z.custom<Facts>(isJsonObject)),
+  spans: z.array(z.custom<SpanFacts>(isJsonObject)),
   exchanges: z.array(z.custom<ExchangeFacts>(isJsonObject)),
-  /** `RememberedDefinitions` as JSON text, since a schema may hold an integer that `JSON.stringify` refuses. */
+  /** From `Catalog.toText`. It is text, since a schema may hold an integer that `JSON.stringify` refuses. */
   definitions: z.string().optional(),
   hasSeenRoot: z.boolean(),
   /** Spans that started up to this time were dropped to make room. */
@@ -61,27 +59,20 @@ function exchangeFromRow(row: unknown): object {
 }
 
 /** How many of the newest spans fit. Only hints and evaluations can make the facts of a span large. */
-function roomFor(spans: readonly Facts[]): number {
+function roomFor(spans: readonly SpanFacts[]): number {
   let bytes = 0;
-  const sizeOf = (facts: Facts): number => (facts.hints || facts.evaluations ? JSON.stringify(facts).length : 0);
+  const sizeOf = (facts: SpanFacts): number => (facts.hints || facts.evaluations ? JSON.stringify(facts).length : 0);
   const lastTooMany = spans.findLastIndex((facts) => (bytes += sizeOf(facts)) > MAX_SPAN_BYTES);
   return Math.min(MAX_SPANS, spans.length - 1 - lastTooMany);
 }
 
-/** Keeps the newest of each. Both lists are oldest first. */
-export function remember(memory: CallMemory, spans: Facts[], exchanges: ExchangeFacts[]): void {
-  const span = keepNewest(spans, roomFor(spans)).at(-1);
-  const exchange = keepNewest(exchanges, MAX_EXCHANGES).at(-1);
-  const times = [memory.forgottenUntilMs, span?.startMs, exchange?.answeredMs ?? exchange?.proposedMs].filter(
-    (ms) => ms !== undefined,
-  );
-  memory.spans = spans;
-  memory.exchanges = exchanges;
-  if (times.length > 0) memory.forgottenUntilMs = Math.max(...times);
-}
-
-export function rememberDefinitions(memory: CallMemory, definitions: RememberedDefinitions): void {
-  let bytes = 0;
-  const texts = definitions.map((definition) => stringifyJson(definition as Json));
-  memory.definitions = `[${texts.filter((text) => (bytes += text.length) <= MAX_DEFINITION_BYTES).join(",")}]`;
+/** Keeps the facts of the newest spans and exchanges. Both lists are oldest first. */
+export function remember(memory: CallMemory, nodes: readonly SpanNode[], exchanges: readonly Exchange[]): void {
+  memory.spans = nodes.map(({ facts }) => facts);
+  memory.exchanges = exchanges.map(({ facts }) => facts);
+  const span = keepNewest(memory.spans, roomFor(memory.spans)).at(-1);
+  const exchange = keepNewest(memory.exchanges, MAX_EXCHANGES).at(-1);
+  for (const ms of [span?.startMs, exchange?.answeredMs ?? exchange?.proposedMs]) {
+    if (ms !== undefined) memory.forgottenUntilMs = Math.max(memory.forgottenUntilMs ?? ms, ms);
+  }
 }

@@ -4,29 +4,21 @@ import { append } from "../../base/util/group-by.ts";
 import { CALL_EVENT } from "../../sdk/attributes/judged-calls.ts";
 import type { Call, TracedCall } from "./call.ts";
 import { diagnose } from "../evidence/diagnose.ts";
-import type { Draft } from "./drafts.ts";
+import type { CallDraft } from "./drafts.ts";
 import type { GivenVerdict } from "./facts.ts";
 import { toolFact } from "./groups.ts";
 
+/** Sums up what a verdict rests on. It is stored and compared with a later one, so its form must not change. */
 function basisOf(call: Call): string {
-  const { ending, hints, evaluations, gate } = call;
-  const diagnosis = diagnose(call);
+  const { ending, evaluations, gate } = call;
+  const { outcome, sideEffect } = call.hints;
+  const { rule, code } = diagnose(call) ?? {};
   const writes = call.writes.some(({ certain }) => certain);
-  if (!diagnosis && !writes && !hints.outcome && !hints.sideEffect && evaluations.length === 0 && !gate) return ending;
-  const { outcome, sideEffect } = hints;
-  return [
-    ending,
-    diagnosis?.rule.name,
-    diagnosis?.code,
-    writes,
-    outcome,
-    sideEffect,
-    evaluations.length,
-    gate?.spanId,
-  ].join();
+  if (!rule && !writes && !outcome && !sideEffect && evaluations.length === 0 && !gate) return ending;
+  return [ending, rule?.name, code, writes, outcome, sideEffect, evaluations.length, gate?.spanId].join();
 }
 
-const judgementOf = ({ group, exchange }: Draft): GivenVerdict | undefined =>
+const judgementOf = ({ group, exchange }: CallDraft): GivenVerdict | undefined =>
   group?.tools.find(({ node }) => node.facts.judgement)?.node.facts.judgement ?? exchange?.facts.judgement;
 
 /** Decides where each call's verdict goes in one part of a trace. */
@@ -39,8 +31,8 @@ export class Placer {
     this.#forgottenUntilMs = forgottenUntilMs;
   }
 
-  /** Undefined when the call's verdict has left already, and nothing here changes it. */
-  place(draft: Draft, hasInventedId: boolean | undefined): TracedCall | undefined {
+  /** Undefined when the call's verdict was exported with an earlier part, and nothing in this part changes it. */
+  place(draft: CallDraft, hasInventedId: boolean | undefined): TracedCall | undefined {
     const { call, group, exchange, shownOn } = draft;
     const members: Span[] = [];
     if (group) for (const { node } of group.members) if (node.span) members.push(node.span);

@@ -2,26 +2,26 @@ import { stringAt, type Attributes } from "../../base/model/common.ts";
 import { SpanKind, type Span } from "../../base/model/span.ts";
 import type { WriteKind } from "../../sdk/attributes/layers.ts";
 import { mcpMethodInName } from "../dialects/aliases.ts";
-import type { Write } from "./call.ts";
+import type { ObservedWrite } from "./call.ts";
 import { REQUIRED_SCOPE } from "../evidence/error-tables.ts";
 import { evidenceOfType } from "../evidence/errors.ts";
 import type { Evidence } from "../evidence/evidence.ts";
 
 /** A span in which one program asks something of another. */
-export interface Request {
+export interface OutboundRequest {
   /** `mcp` is a POST to an MCP endpoint, and `backend` a database, a queue or a model. */
   readonly to: "mcp" | "http" | "backend";
   readonly address?: string;
   /** What it changes if it succeeds. */
-  readonly write?: Write;
-  /** Its success says nothing of the request before it: an acknowledgement, or the end of a transaction. */
+  readonly write?: ObservedWrite;
+  /** Set on a side request, whose success does not mean that an earlier failed request was retried. */
   readonly aside?: "acknowledgement" | "rollback";
 }
 
-export const TO_BACKEND: Request = { to: "backend" };
-
 const MCP_PATH = /\/(?:mcp|sse|messages)\/?(?:$|\?)|\/mcp\//;
 const DISCOVERY_PATH = "/.well-known/";
+
+const CHALLENGE_HEADER = ["http.response.header.www-authenticate", "http.response.header.www_authenticate"];
 
 const HTTP_WRITES = new Map<string, WriteKind>([
   ["POST", "create"],
@@ -75,11 +75,7 @@ export function evidenceOfHttp(attributes: Attributes): Evidence[] {
   if (code === undefined || !/^[1-5]\d\d$/.test(code)) return [];
   if (code < "400") return [{ cause: "http_answered" }];
   const evidence: Evidence[] = [{ cause: "http_status", code }];
-  const challenge = textAt(
-    attributes,
-    "http.response.header.www-authenticate",
-    "http.response.header.www_authenticate",
-  );
+  const challenge = textAt(attributes, ...CHALLENGE_HEADER);
   if (code === "403" && challenge?.includes("insufficient_scope")) {
     evidence.push({ cause: "insufficient_scope", code, scope: REQUIRED_SCOPE.exec(challenge)?.[1] });
   }
@@ -94,7 +90,7 @@ export function evidenceOfBackend(attributes: Attributes): Evidence[] {
   return [name === "NOT_FOUND" ? { cause: "not_found", code: name, reason: "not_found" } : evidenceOfType(name)];
 }
 
-function httpRequest({ attributes }: Span, method: string): Request {
+function httpRequest({ attributes }: Span, method = ""): OutboundRequest {
   const url = textAt(attributes, "url.path", "url.full", "http.url", "http.target") ?? "";
   const status = httpStatusOf(attributes);
   const address = addressOf(attributes);
@@ -106,7 +102,7 @@ function httpRequest({ attributes }: Span, method: string): Request {
   return { to: "http", address, write: kind && { kind, certain: method !== "POST" || status === "201" } };
 }
 
-function databaseRequest({ attributes, name }: Span): Request {
+function databaseRequest({ attributes, name }: Span): OutboundRequest {
   const statement = textAt(attributes, "db.operation.name", "db.operation", "db.query.text", "db.statement") ?? name;
   const [verb = ""] = statement.trimStart().slice(0, 32).split(/\s/, 1);
   if (/^rollback/i.test(verb)) return { to: "backend", aside: "rollback" };
@@ -116,27 +112,16 @@ function databaseRequest({ attributes, name }: Span): Request {
   return { to: "backend", write: kind && { kind, certain: true } };
 }
 
-export function readRequest(span: Span): Request | undefined {
-  const { attributes } = span;
-  const remote = remoteRequest(span);
-  if (remote) return remote;
-  // MCP's other methods, such as the `initialize` of a session opened for this call, travel the same way as the call.
-  if (attributes.has("mcp.method.name") || mcpMethodInName(span.name) !== undefined) {
-    return { to: "mcp", aside: "acknowledgement" };
-  }
-  if (span.kind !== SpanKind.client) return undefined;
-  return attributes.has("rpc.system.name") || attributes.has("rpc.system") ? { to: "http" } : TO_BACKEND;
-}
-
-function remoteRequest(span: Span): Request | undefined {
+export function readRequest(span: Span): OutboundRequest | undefined {
   const { attributes } = span;
   const method = stringAt(attributes, "http.request.method") ?? stringAt(attributes, "http.method");
-  if (method !== undefined || httpStatusOf(attributes) !== undefined) {
-    return httpRequest(span, method?.toUpperCase() ?? "");
-  }
+  if (method !== undefined || httpStatusOf(attributes) !== undefined) return httpRequest(span, method?.toUpperCase());
   if (attributes.has("db.system.name") || attributes.has("db.system")) return databaseRequest(span);
-  if (attributes.has("messaging.system")) {
+  if (attributes.has("messaging.system"))
     return { to: "backend", write: span.kind === SpanKind.producer ? { kind: "send", certain: true } : undefined };
-  }
-  return undefined;
+  // MCP's other methods, such as the `initialize` of a session opened for this call, travel the same way as the call.
+  if (attributes.has("mcp.method.name") || mcpMethodInName(span.name) !== undefined)
+    return { to: "mcp", aside: "acknowledgement" };
+  if (span.kind !== SpanKind.client) return undefined;
+  return { to: attributes.has("rpc.system.name") || attributes.has("rpc.system") ? "http" : "backend" };
 }

@@ -1,21 +1,24 @@
+// Calls that only the conversation shows: the model proposed them, and no tool span ran them.
 import { stringAt } from "../../base/model/common.ts";
 import { isRoot, StatusCode } from "../../base/model/span.ts";
-import type { Exchange } from "./exchanges.ts";
-import { errorsOf, type Node } from "./facts.ts";
+import { ANSWER_TOOL } from "../dialects/tool-dialects.ts";
+import { byProposalTime, type Exchange } from "./exchanges.ts";
+import { errorsOf, type SpanNode } from "./facts.ts";
 import { namesUnknownTool } from "../evidence/errors.ts";
 import { hasCause, isStop, type Evidence } from "../evidence/evidence.ts";
 
 const MAX_MESSAGES = 16;
+/** OTLP's span flag for a parent in another process. */
 const REMOTE_PARENT = 0x200;
 
 /** What the rest of a run says of a proposal that has neither a span nor a response. */
 class UnansweredEvidence {
   readonly #messages = new Map<string, string>();
-  readonly #byId: ReadonlyMap<string, Node>;
-  readonly #pause: Node | undefined;
+  readonly #byId: ReadonlyMap<string, SpanNode>;
+  readonly #pause: SpanNode | undefined;
 
   /** `outside` are the spans of this part that belong to no call. */
-  constructor(outside: readonly Node[], byId: ReadonlyMap<string, Node>) {
+  constructor(outside: readonly SpanNode[], byId: ReadonlyMap<string, SpanNode>) {
     this.#byId = byId;
     for (const { span } of outside.toReversed()) {
       if (span?.statusCode !== StatusCode.error || this.#messages.size >= MAX_MESSAGES) continue;
@@ -43,23 +46,26 @@ class UnansweredEvidence {
 }
 
 /** Whether the run beneath this span is over, though the trace's root is elsewhere or was never sent. */
-const endsARun = ({ facts, span }: Node): boolean =>
+const endsARun = ({ facts, span }: SpanNode): boolean =>
   !!facts.isEntry || ((span?.flags ?? 0) & REMOTE_PARENT) !== 0 || (!facts.request && !!facts.evidence?.some(isStop));
 
 /** A call with no span, and the span in this part of the trace that is to carry its verdict. */
 export interface SpanlessCall {
   readonly exchange: Exchange;
-  readonly on: Node;
+  readonly on: SpanNode;
 }
 
 /** A proposal with no answer may be a call that is still running, so it is left out until its run is over. */
 export function spanlessCalls(
-  spanless: readonly Exchange[],
-  nodes: readonly Node[],
+  exchanges: readonly Exchange[],
+  nodes: readonly SpanNode[],
   hasSeenRoot: boolean,
 ): SpanlessCall[] {
+  const spanless = exchanges
+    .filter(({ facts: { joinedTo, name } }) => joinedTo === undefined && name !== undefined && !ANSWER_TOOL.test(name))
+    .sort(byProposalTime);
   if (spanless.length === 0) return [];
-  const outside = nodes.filter((node) => node.span && !node.group);
+  const outside = nodes.filter((node) => node.span && !node.member);
   const byId = new Map(outside.map((node) => [node.facts.id, node]));
   const root = outside.find(({ span }) => span && isRoot(span));
   const others = new UnansweredEvidence(outside, byId);
@@ -69,12 +75,12 @@ export function spanlessCalls(
       const on = answeredOn ?? proposedOn;
       return on ? [{ exchange, on }] : [];
     }
-    const aftermath = others.evidenceOf(exchange);
-    const witness = byId.get(aftermath[0]?.spanId ?? "");
+    const evidence = others.evidenceOf(exchange);
+    const evidenceNode = byId.get(evidence[0]?.spanId ?? "");
     // Evidence from an earlier part of the trace is kept, unless a span in this part says what happened.
-    if (witness || !facts.judgement) facts.evidence = aftermath;
-    const on = proposedOn ?? witness ?? (facts.judgement ? undefined : root);
-    const isOver = on && (hasSeenRoot || witness || facts.judgement || endsARun(on.top ?? on));
+    if (evidenceNode || !facts.judgement) facts.evidence = evidence;
+    const on = proposedOn ?? evidenceNode ?? (facts.judgement ? undefined : root);
+    const isOver = on && (hasSeenRoot || evidenceNode || facts.judgement || endsARun(on.top ?? on));
     return isOver ? [{ exchange, on }] : [];
   });
 }

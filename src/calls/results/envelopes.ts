@@ -4,8 +4,8 @@ import { solePart } from "../dialects/envelopes.ts";
 import { readData } from "./read-data.ts";
 
 /**
- * What an envelope says of its payload. `ok` and `tool_error` are MCP's own word, `thrown` and `error_result` a
- * framework's. `flag_lost` is MCP content without the envelope that would have said.
+ * What an envelope says of its payload. `ok` and `tool_error` come from MCP, and `thrown` and `error_result` from a
+ * framework. `flag_lost` is MCP content whose envelope, and so its `isError`, was not recorded.
  */
 export type Flag = "ok" | "tool_error" | "error_result" | "thrown" | "waiting" | "declined" | "flag_lost";
 
@@ -44,7 +44,7 @@ function isBlock(value: Json): value is JsonObject {
 
 const isBlockList = (value: Json | undefined): value is JsonObject[] => Array.isArray(value) && value.every(isBlock);
 
-function contentOf(blocks: JsonObject[]): Json {
+function valueOfBlocks(blocks: JsonObject[]): Json {
   const values = blocks.map((block) => firstOf(block, ["json", "text"]) ?? block);
   return values.length === 1 ? (values[0] ?? null) : values.map(readData);
 }
@@ -65,7 +65,7 @@ const mcpResult: Envelope = (object) => {
   const isError = written === "true" || written === "false" ? written === "true" : written;
   const { content } = object;
   if (typeof isError !== "boolean" && !(isBlockList(content) && hasOnly(object, MCP_KEYS))) return undefined;
-  const blocks = isBlockList(content) ? contentOf(content) : content;
+  const blocks = isBlockList(content) ? valueOfBlocks(content) : content;
   const structured = firstOf(object, ["structuredContent", "structured_content"]);
   const isText = isError || onlyWraps(structured, blocks);
   const value = (isText ? (blocks ?? structured) : (structured ?? blocks)) ?? object.result ?? besideFlag(object);
@@ -155,6 +155,7 @@ function unparsedResult(text: string): Unwrapped | undefined {
   return { value: text, flag: isError === undefined ? "flag_lost" : isError === "true" ? "tool_error" : "ok" };
 }
 
+/** Takes off one envelope. Undefined where there is none. */
 function peel(value: Json, insideMcp: boolean): Unwrapped | undefined {
   // What an MCP result holds is the tool's own data, but for a bare value's wrapper and the result that a proxy relays.
   if (insideMcp) {
@@ -165,7 +166,7 @@ function peel(value: Json, insideMcp: boolean): Unwrapped | undefined {
   if (Array.isArray(value)) {
     const part = solePart(value, "tool_call_response");
     if (part) return { value: firstOf(part, ["response", "result"]) };
-    return value.length > 0 && isBlockList(value) ? { value: contentOf(value), flag: "flag_lost" } : undefined;
+    return value.length > 0 && isBlockList(value) ? { value: valueOfBlocks(value), flag: "flag_lost" } : undefined;
   }
   if (!isJsonObject(value)) return undefined;
   for (const envelope of ENVELOPES) {

@@ -8,12 +8,12 @@ import {
   messageOf,
   STATUS,
   SUCCESS,
-  type Asked,
-  type Fields,
+  type CallRequest,
+  type ObjectFields,
 } from "./object-fields.ts";
 import { reasonInWords } from "./reasons.ts";
-import type { Shape } from "./shape.ts";
-import { errorInText } from "./text-shapes.ts";
+import type { Reading } from "./reading.ts";
+import { errorInText } from "./read-text.ts";
 
 const TYPE = ["type", "object"];
 const FAILED_STATUS = /^(?:(?!no_)[a-z]+_)?(?:error|fail(?:ed|ure)?)$/i;
@@ -30,14 +30,14 @@ const LOOKUP_REASONS = new Set([
 
 const SIGNS_OF_ERROR = [...SUCCESS, ...FAILURE, ...STATUS, ...TYPE, ...ERROR];
 
-function hasFailureFlag(fields: Fields, hasData: boolean): boolean {
+function hasFailureFlag(fields: ObjectFields, hasData: boolean): boolean {
   // Without a message, or beside data, a 0 is a count.
   const falseValues: Json[] = !hasData && messageOf(fields) !== "" ? [false, "false", 0] : [false, "false"];
   return fields.values(SUCCESS).some((flag) => falseValues.includes(flag)) || fields.values(FAILURE).includes(true);
 }
 
 /** The status by which an object says that it failed. Beside data, `type: error` only says what kind of data it is. */
-function failedStatus(fields: Fields, hasData: boolean): string | undefined {
+function failedStatus(fields: ObjectFields, hasData: boolean): string | undefined {
   const status = fields.texts(STATUS).find((word) => FAILED_STATUS.test(word));
   if (status || hasData) return status;
   return (
@@ -46,7 +46,7 @@ function failedStatus(fields: Fields, hasData: boolean): string | undefined {
   );
 }
 
-function holdsError(fields: Fields): boolean {
+function holdsError(fields: ObjectFields): boolean {
   // A validator or a compiler that lists errors has done its work.
   const [errors] = fields.values(["errors"]);
   const isReport = Array.isArray(errors) && errors.some((item) => isJsonObject(item) && "line" in item);
@@ -59,29 +59,29 @@ function holdsError(fields: Fields): boolean {
 }
 
 /** An object that says that it failed: by a flag, by its status, or by holding an error. */
-export function errorObject(fields: Fields, asked: Asked): Shape | undefined {
+export function errorObject(fields: ObjectFields, request: CallRequest): Reading | undefined {
   if (!fields.has(SIGNS_OF_ERROR)) return undefined;
-  const hasData = fields.data(asked).length > 0;
+  const hasData = fields.data(request).length > 0;
   const isFlagged = hasFailureFlag(fields, hasData);
   const status = failedStatus(fields, hasData);
   if (!isFlagged && !status && !holdsError(fields)) return undefined;
 
   const isRefused = REFUSING_STATUS.test(status ?? "");
   const message = isRefused ? `${status}: ${messageOf(fields)}` : messageOf(fields);
-  const failed: Shape = { says: "failed", message, isState: !!status && !/error/i.test(status) };
+  const failed: Reading = { says: "failed", message, isState: !!status && !/error/i.test(status) };
   // What a lookup finds may be the record of something else that failed.
-  if (fields.isRecord && !asked.writes) {
+  if (fields.isRecord && !request.writes) {
     if (fields.hasTimes) return undefined;
-    if (failed.isState && !isRefused) return asked.writes === false ? undefined : { says: "unclear" };
+    if (failed.isState && !isRefused) return request.writes === false ? undefined : { says: "unclear" };
     const isOwn = LOOKUP_REASONS.has(reasonInWords(message) ?? "") || (isFlagged && message !== "");
     if (isOwn && (isFlagged || status || !hasData)) return failed;
     return isFlagged || !hasData ? { says: "unclear" } : undefined;
   }
   if (isFlagged || status) {
-    const isPlain = message !== "" || asked.writes || (isFlagged && !hasData);
+    const isPlain = message !== "" || request.writes || (isFlagged && !hasData);
     return isPlain ? failed : { says: "unclear" };
   }
-  // An error that leads the object is its point, unless it is one word, as in a table of labels or colours.
+  // An object that opens with `error` is an error, unless the value is one word, as in a table of labels or colours.
   const [first] = fields.byName.keys();
   if (!hasData || (first === "error" && (/[\s_]/.test(message) || reasonInWords(message)))) return failed;
   // GraphQL answers with data and errors side by side. Elsewhere a list of errors beside data is a report.
@@ -89,7 +89,7 @@ export function errorObject(fields: Fields, asked: Asked): Shape | undefined {
 }
 
 /** An object that holds nothing but a message, such as `{"detail": "Not Found"}`, or a code and a message. */
-export function bareMessage(fields: Fields): Shape | undefined {
+export function bareMessage(fields: ObjectFields): Reading | undefined {
   const code = fields.byName.get("code");
   const isSuccessCode = isEmpty(code) || /^(?:0+|1|2\d\d)$/.test(`${asInteger(code)}`);
   // A code in words gives its own reason. A number needs the message to.

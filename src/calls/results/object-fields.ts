@@ -2,8 +2,8 @@ import { isJsonObject, stringifyJson, type Json, type JsonObject } from "../../b
 import { memoizeByName } from "../../base/text/memoize.ts";
 import { fieldName, idKindOf } from "../fields/field-names.ts";
 
-/** What the caller asked for, which tells an error from a record of one. */
-export interface Asked {
+/** What the call asked for. It helps to tell an error from a record of one. */
+export interface CallRequest {
   readonly arguments: Json | undefined;
   /** Undefined where nothing says whether the tool writes. */
   readonly writes: boolean | undefined;
@@ -34,7 +34,7 @@ const ABOUT_ERROR = new Set([
   ),
   ...names("stack stacktrace traceback timestamp retryable retryafter requestid traceid tool"),
 ]);
-/** A record has a life of its own, which these show. */
+/** Fields such as `created_at` show that an object is a stored record, and not an error. */
 const RECORD_TIME = /^(?:created|updated|started|finished|completed|ended|checked)(?:at|on|time)?$/;
 
 export function isEmpty(value: Json | undefined): boolean {
@@ -50,7 +50,7 @@ export const asInteger = (value: Json | undefined): number | undefined =>
 const plainName = memoizeByName((key) => fieldName(key).words.join(""));
 
 /** An object's fields, whichever way it spells their names. */
-export class Fields {
+export class ObjectFields {
   readonly byName = new Map<string, Json>();
   /** It has an id or a time of its own. */
   readonly isRecord: boolean;
@@ -84,7 +84,7 @@ export class Fields {
   }
 
   /** The fields that hold data: not empty, no id, not about an error, and not an argument said back. */
-  data({ arguments: sent }: Asked): [name: string, value: Json][] {
+  data({ arguments: sent }: CallRequest): [name: string, value: Json][] {
     const echoes = isJsonObject(sent) ? Object.values(sent) : [];
     const isAboutError = (name: string, value: Json): boolean =>
       ABOUT_ERROR.has(name) || (name.startsWith("error") && typeof value === "string");
@@ -95,7 +95,7 @@ export class Fields {
   }
 }
 
-export function messageOf(fields: Fields): string {
+export function messageOf(fields: ObjectFields): string {
   const parts = fields.values([...ERROR, ...MESSAGE, "code"]).filter((part) => part !== true && !isEmpty(part));
   return parts.map((part) => (typeof part === "string" ? part : stringifyJson(part))).join(": ");
 }

@@ -2,7 +2,7 @@
 import type { Diagnosis } from "../../calls/evidence/diagnose.ts";
 import { isServersError } from "../../calls/evidence/ending.ts";
 import { hasCause, type Evidence } from "../../calls/evidence/evidence.ts";
-import { LAYER_ACTIONS, type Rule } from "../../calls/evidence/failure-rules.ts";
+import { LAYER_ACTIONS, type FailureRule } from "../../calls/evidence/failure-rules.ts";
 import type { Call } from "../../calls/model/call.ts";
 import { declaredWrites, profileOf } from "../../calls/profile/profile.ts";
 import type { NextAction } from "../../sdk/attributes/layers.ts";
@@ -33,7 +33,7 @@ function isFirstHand({ evidence, spanId }: Call, { rule, item }: Diagnosis, mayW
   return !item?.inText && !(isThrown && mayWrite);
 }
 
-function howFarItRan(evidence: readonly Evidence[], rule: Rule): Rule["ran"] {
+function howFarItRan(evidence: readonly Evidence[], rule: FailureRule): FailureRule["ran"] {
   // A proxy may answer 503 after the server has begun, and a refused retry may follow a request that was cut off.
   const gotThrough = ({ cause, inText }: Evidence): boolean =>
     !inText && (cause === "server_reached" || cause === "connection_lost");

@@ -5,7 +5,7 @@ import {
   BODY,
   ERROR,
   EXIT_CODE,
-  Fields,
+  ObjectFields,
   HTTP_STATUS,
   KIND,
   MESSAGE,
@@ -14,12 +14,12 @@ import {
   STATUS,
   STREAMS,
   SUCCESS,
-  type Asked,
+  type CallRequest,
 } from "./object-fields.ts";
 import { readData } from "./read-data.ts";
 import { reasonInWords } from "./reasons.ts";
-import { exited, type Shape } from "./shape.ts";
-import { shapeOfText } from "./text-shapes.ts";
+import { exited, type Reading } from "./reading.ts";
+import { readingOfText } from "./read-text.ts";
 
 const ERROR_CLASS = /[a-z](?:Error|Exception)$|^[A-Z_]+_(?:ERROR|NOT_FOUND|DENIED)$/;
 // The more an object looks like a command's, the vaguer the name of its exit code may be.
@@ -29,28 +29,28 @@ const MAX_FIELDS = 48;
 const MAX_BLOCKS = 3;
 const MAX_DEPTH = 3;
 
-function exitCodeOf(fields: Fields): number | undefined {
+function exitCodeOf(fields: ObjectFields): number | undefined {
   const hasStreams = fields.has(STREAMS);
   const hasOutput = hasStreams || fields.has(["output", "command"]);
   const among = hasStreams ? CODE_BESIDE_STREAMS : hasOutput ? CODE_BESIDE_OUTPUT : EXIT_CODE;
   const code = fields.integer(among);
   if (code === undefined) {
     const holders = fields.values(["metadata", "outcome", "result"]).filter(isJsonObject);
-    return holders.map((holder) => new Fields(holder).integer(among)).find(Number.isInteger);
+    return holders.map((holder) => new ObjectFields(holder).integer(among)).find(Number.isInteger);
   }
   // An API's `return_code` or `status` is its own.
   return fields.has(["exitcode", "exitstatus"]) || code < 200 || (hasOutput && code !== 200) ? code : undefined;
 }
 
-const isResponse = (fields: Fields, asked: Asked): boolean =>
-  fields.has(["headers", "statustext", "body", "ok"]) || fields.data(asked).length === 0;
+const isResponse = (fields: ObjectFields, request: CallRequest): boolean =>
+  fields.has(["headers", "statustext", "body", "ok"]) || fields.data(request).length === 0;
 
-function httpStatusOf(fields: Fields, asked: Asked): number | undefined {
+function httpStatusOf(fields: ObjectFields, request: CallRequest): number | undefined {
   const mayBeStatus = (): boolean =>
-    [MESSAGE, ERROR, BODY].some((some) => fields.has(some)) || isResponse(fields, asked);
-  // A room or a course has a code and a description too.
+    [MESSAGE, ERROR, BODY].some((some) => fields.has(some)) || isResponse(fields, request);
+  // `code` alone is no HTTP status: a room or a course has a code and a description too.
   const mayBeCode = (): boolean =>
-    isResponse(fields, asked) &&
+    isResponse(fields, request) &&
     (fields.has(["message", "msg", ...ERROR, ...SUCCESS]) || reasonInWords(messageOf(fields)) !== undefined);
   const [named, code] = [fields.integer(["status"]), fields.integer(["code", "errorcode"])];
   let status = fields.integer(HTTP_STATUS);
@@ -59,41 +59,41 @@ function httpStatusOf(fields: Fields, asked: Asked): number | undefined {
   return status !== undefined && status >= 100 && status < 600 ? status : undefined;
 }
 
-function shapeOfObject(object: JsonObject, asked: Asked, depth: number): Shape | undefined {
+function readingOfObject(object: JsonObject, request: CallRequest, depth: number): Reading | undefined {
   if (Object.keys(object).length > MAX_FIELDS) return undefined;
-  const fields = new Fields(object);
+  const fields = new ObjectFields(object);
   // The record of a job or a request holds its exit code or status too.
-  const isAbout =
+  const isAboutOther =
     fields.isRecord &&
-    !asked.writes &&
+    !request.writes &&
     !fields.has([...STREAMS, "headers"]) &&
-    (asked.writes === false || fields.hasTimes);
+    (request.writes === false || fields.hasTimes);
 
   const exitCode = exitCodeOf(fields);
   if (exitCode !== undefined) {
-    if (isAbout && !fields.has(["command", "output"])) return undefined;
+    if (isAboutOther && !fields.has(["command", "output"])) return undefined;
     // A reader that gives an exit code and no output may be describing a process.
-    const isState = asked.writes === false && !fields.has([...STREAMS, "output", "command", "result"]);
-    return exitCode !== 0 && (isState || (isAbout && asked.writes === false)) ? { says: "unclear" } : exited(exitCode);
+    const isState = request.writes === false && !fields.has([...STREAMS, "output", "command", "result"]);
+    return exitCode !== 0 && (isState || (isAboutOther && request.writes === false)) ? { says: "unclear" } : exited(exitCode);
   }
   const [signal] = fields.has(STREAMS) ? fields.values(["signal"]) : [];
   if (typeof signal === "string" && signal.startsWith("SIG")) return { says: "failed", message: signal };
   const [inError] = fields.values(["error"]);
   const httpStatus =
-    httpStatusOf(fields, asked) ?? (isJsonObject(inError) ? httpStatusOf(new Fields(inError), asked) : undefined);
-  if (httpStatus !== undefined && httpStatus >= 400 && !(isAbout && fields.data(asked).length > 0)) {
+    httpStatusOf(fields, request) ?? (isJsonObject(inError) ? httpStatusOf(new ObjectFields(inError), request) : undefined);
+  if (httpStatus !== undefined && httpStatus >= 400 && !(isAboutOther && fields.data(request).length > 0)) {
     const message = messageOf(fields);
     // With neither a body nor a message, the status may be a finding about a URL.
     return { says: "failed", httpStatus, message, isState: message === "" && fields.has(["url"]) && !fields.has(BODY) };
   }
   const [body] = httpStatus === undefined ? [] : fields.values(BODY).map(readData);
-  if (isJsonObject(body)) return shapeOfData(body, asked, depth + 1);
+  if (isJsonObject(body)) return readingOfData(body, request, depth + 1);
 
   // A proxy's `success` says only that it got an answer, so one beside a nested result does not settle it.
   const isSuccess = fields.values(SUCCESS).includes(true);
-  const error = isSuccess ? undefined : errorObject(fields, asked);
+  const error = isSuccess ? undefined : errorObject(fields, request);
   if (error || fields.isRecord) return error;
-  const [only, other] = fields.data(asked);
+  const [only, other] = fields.data(request);
   if (other) return undefined;
   // An exception as data, such as `{"name": "TypeError", "message": …}`.
   const errorClass = fields.texts(KIND).find((kind) => ERROR_CLASS.test(kind));
@@ -103,35 +103,35 @@ function shapeOfObject(object: JsonObject, asked: Asked, depth: number): Shape |
   const [name, value] = only;
   const isWrapper = [...BODY, "output", "stderr"].includes(name);
   const inner =
-    typeof value === "object" || (isWrapper && !isSuccess) ? shapeOfData(readData(value), asked, depth + 1) : undefined;
+    typeof value === "object" || (isWrapper && !isSuccess) ? readingOfData(readData(value), request, depth + 1) : undefined;
   return isWrapper || !inner?.isState ? inner : undefined;
 }
 
 /** A batch has failed when each of its items has. Rows that merely have a status are data. */
-function shapeOfList(items: readonly Json[], asked: Asked, depth: number): Shape | undefined {
+function readingOfList(items: readonly Json[], request: CallRequest, depth: number): Reading | undefined {
   const [first] = items;
   if (first === undefined) return undefined;
   // An MCP result's blocks of text: the first says how it went.
   if (typeof first === "string") {
-    const shape = depth === 0 && items.length <= MAX_BLOCKS ? shapeOfText(first) : undefined;
-    return shape?.isState && items.length > 1 && !first.includes(":") ? undefined : shape;
+    const reading = depth === 0 && items.length <= MAX_BLOCKS ? readingOfText(first) : undefined;
+    return reading?.isState && items.length > 1 && !first.includes(":") ? undefined : reading;
   }
   const isResult = (item: Json): boolean => {
-    const fields = isJsonObject(item) ? new Fields(item) : undefined;
+    const fields = isJsonObject(item) ? new ObjectFields(item) : undefined;
     if (!fields) return false;
     if (fields.has([...SUCCESS, ...STREAMS])) return true;
     const mayBeError = fields.has([...ERROR, "text"]) || (fields.has(MESSAGE) && fields.has(["code", ...STATUS]));
-    return mayBeError && !fields.isRecord && fields.data(asked).every(([name]) => name === "text");
+    return mayBeError && !fields.isRecord && fields.data(request).every(([name]) => name === "text");
   };
-  const shapeOfItem = (item: Json): Shape | undefined =>
-    isResult(item) ? shapeOfData(item, asked, depth + 1) : undefined;
-  const hasFailed = (shape: Shape | undefined): boolean => shape?.says === "failed" && !shape.isState;
-  return items.every((item) => hasFailed(shapeOfItem(item))) ? shapeOfItem(first) : undefined;
+  const readingOfItem = (item: Json): Reading | undefined =>
+    isResult(item) ? readingOfData(item, request, depth + 1) : undefined;
+  const hasFailed = (reading: Reading | undefined): boolean => reading?.says === "failed" && !reading.isState;
+  return items.every((item) => hasFailed(readingOfItem(item))) ? readingOfItem(first) : undefined;
 }
 
 /** Looks for an exit code, an HTTP response, an error object, and a text that opens as an error does, in that order. */
-export function shapeOfData(value: Json, asked: Asked, depth = 0): Shape | undefined {
-  if (typeof value === "string") return shapeOfText(value);
+export function readingOfData(value: Json, request: CallRequest, depth = 0): Reading | undefined {
+  if (typeof value === "string") return readingOfText(value);
   if (typeof value !== "object" || value === null || depth > MAX_DEPTH) return undefined;
-  return Array.isArray(value) ? shapeOfList(value, asked, depth) : shapeOfObject(value, asked, depth);
+  return Array.isArray(value) ? readingOfList(value, request, depth) : readingOfObject(value, request, depth);
 }

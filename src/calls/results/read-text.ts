@@ -1,5 +1,5 @@
 import { exitCodeInText } from "./exit-codes.ts";
-import { exited, type Shape } from "./shape.ts";
+import { exited, type Reading } from "./reading.ts";
 
 /** An error is short. Longer text that opens like one may be a page or a log. */
 const MAX_ERROR_LENGTH = 4096;
@@ -100,7 +100,7 @@ function openingLines(text: string): string[] {
 }
 
 /** Whether the text opens as an error does. */
-export function errorInText(text: string): Shape | undefined {
+export function errorInText(text: string): Reading | undefined {
   const title = HTML_TITLE.exec(text)?.[1];
   const message = title ?? text;
   const lines = openingLines(message);
@@ -126,7 +126,7 @@ export function errorInText(text: string): Shape | undefined {
   return { says: isTitled ? "unclear" : "failed", message, isState };
 }
 
-export function shapeOfText(written: string): Shape | undefined {
+export function readingOfText(written: string): Reading | undefined {
   const text = written.trim();
   const exitCode = exitCodeInText(text);
   if (exitCode !== undefined) return exited(exitCode);
