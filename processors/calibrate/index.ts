@@ -10,7 +10,7 @@ import { loadPolicy, policyReads, policySettings, type PolicySettings } from "..
 import { findingsOfCalls } from "../../src/judge/findings/findings-of.ts";
 import { flowsOf } from "../../src/judge/flow/flows-of.ts";
 import { classify } from "../../src/judge/layers/classify.ts";
-import { CALIBRATION_ATTRIBUTES, type Calibration } from "../../src/sdk/attributes/calibration.ts";
+import { CALIBRATION_ATTRIBUTES, TIERS, type Calibration } from "../../src/sdk/attributes/calibration.ts";
 import { recordVerdict } from "../../src/sdk/attributes/call-verdict.ts";
 import type { StageContext } from "../../src/sdk/components/context.ts";
 import type { Problem } from "../../src/sdk/components/definition.ts";
@@ -24,7 +24,7 @@ const MAX_CALLS = 2048;
 const CALIBRATIONS: MemorySlot<[id: string, calibration: Calibration][]> = {
   name: "calibrations",
   version: 1,
-  schema: z.array(z.tuple([z.string(), z.looseObject({ tier: z.enum(["proceed", "review", "block", "unscored"]) })])),
+  schema: z.array(z.tuple([z.string(), z.looseObject({ tier: z.enum(TIERS) })])),
   create: () => [],
 };
 
@@ -49,11 +49,8 @@ export const calibrate = defineProcessor({
   writes: [...CALIBRATION_ATTRIBUTES, ...GATE_VERDICT_ATTRIBUTES],
   check(config, view) {
     const problems: Problem[] = [];
-    loadPolicy(
-      config,
-      (path) => view.resolvePath(path),
-      (problem) => problems.push(problem),
-    );
+    const report = (problem: Problem): void => void problems.push(problem);
+    loadPolicy(config, (path) => view.resolvePath(path), report);
     return problems;
   },
   create: (config, context) => createStage(config, context, config.learn ? newProfiles(context.key) : undefined),
@@ -92,7 +89,7 @@ function createStage(config: PolicySettings, context: StageContext, profiles: Le
           const layer = call.verdict.layer ?? classify(call, tools.for(call.name));
           let calibration = given.get(call.id);
           if (!calibration || !stillStands(calibration, call) || !isAnswered(call, layer)) {
-            const circumstances = {
+            const callContext = {
               layer,
               flows: flows?.get(call.id) ?? [],
               findings: findings?.get(call.id)?.map(({ name }) => name),
@@ -101,7 +98,7 @@ function createStage(config: PolicySettings, context: StageContext, profiles: Le
               memoryLost: trace.memory.lost,
               seenBefore: call.seenBefore,
             };
-            calibration = calibrator.calibrate(call, circumstances, memory);
+            calibration = calibrator.calibrate(call, callContext, memory);
             if (calibration.tier === "unscored") given.delete(call.id);
             else given.set(call.id, calibration);
           }

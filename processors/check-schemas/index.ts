@@ -10,26 +10,14 @@ import { recordVerdict } from "../../src/sdk/attributes/call-verdict.ts";
 import { SCHEMA_ATTRIBUTES, type SchemaChecks } from "../../src/sdk/attributes/schemas.ts";
 import type { StageContext } from "../../src/sdk/components/context.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
-import type { ToolContract } from "../../src/sdk/tools/contracts.ts";
 import { SchemaHistory } from "./drift.ts";
 
 const MAX_TOOL_KEY_LENGTH = 256;
 
-/** A call has two payloads, and each has its schema. */
+/** A call has two payloads. Each has a schema that the trace shows, or that the contract declares. */
 const SIDES = [
-  {
-    payload: "arguments",
-    seen: "inputSchema",
-    declared: "input_schema",
-    check: checkArguments,
-  },
-  {
-    payload: "result",
-    seen: "outputSchema",
-    declared: "output_schema",
-    check: (call: TracedCall, contract: ToolContract) =>
-      call.ending === "returned" ? checkResult(call, contract) : undefined,
-  },
+  { payload: "arguments", seen: "inputSchema", declared: "input_schema", check: checkArguments },
+  { payload: "result", seen: "outputSchema", declared: "output_schema", check: checkResult },
 ] as const;
 
 function fieldOf({ path }: Violation): string {
@@ -41,6 +29,7 @@ function checkCall(call: TracedCall, history: SchemaHistory, { tools, key, clock
   const { span } = call;
   const contract = tools.for(call.name);
   if (!call.definition && !contract.input_schema && !contract.output_schema) return;
+  const service = stringAt(span.resource.attributes, "service.name");
   const schemas: SchemaChecks = {};
   for (const { payload, seen, declared, check } of SIDES) {
     const offered = call.definition?.[seen];
@@ -48,28 +37,17 @@ function checkCall(call: TracedCall, history: SchemaHistory, { tools, key, clock
     if (!schema) continue;
     const hash = schemaHash(schema);
     if (offered) {
-      const names = JSON.stringify([
-        stringAt(span.resource.attributes, "service.name"),
-        call.server,
-        call.name,
-        payload,
-      ]);
+      const names = JSON.stringify([service, call.server, call.name, payload]);
       const tool = names.length > MAX_TOOL_KEY_LENGTH ? key.hash(names) : names;
       const use = { hash, call: span.traceId + call.spanId, atMs: Math.min(call.startMs, clock()) };
       schemas.changed = history.changed(tool, use) || (schemas.changed ?? false);
     }
     const validity = check(call, contract);
     if (isViolation(validity)) {
-      const field = fieldOf(validity);
-      schemas[payload] = {
-        hash,
-        valid: false,
-        keyword: validity.keyword,
-        field: field ? safeName(field, key.hash) : undefined,
-      };
-    } else {
-      schemas[payload] = { hash, valid: validity };
-    }
+      const path = fieldOf(validity);
+      const field = path ? safeName(path, key.hash) : undefined;
+      schemas[payload] = { hash, valid: false, keyword: validity.keyword, field };
+    } else schemas[payload] = { hash, valid: validity };
   }
   recordVerdict(call, { schemas });
 }

@@ -37,7 +37,12 @@ export function noteProtocol(facts: ProtocolFacts, spans: readonly Span[]): void
     for (const [fact, name, version] of IDENTITY_ATTRIBUTES)
       addIdentity(facts, fact, attributes.get(name), attributes.get(version));
     if (kind === SpanKind.client && attributes.has("mcp.method.name") && !attributes.has("mcp.client.name"))
-      addIdentity(facts, "clients", resource.attributes.get("service.name"), resource.attributes.get("service.version"));
+      addIdentity(
+        facts,
+        "clients",
+        resource.attributes.get("service.name"),
+        resource.attributes.get("service.version"),
+      );
     for (const [fact, key] of GATE_ATTRIBUTES) {
       const declared = attributes.get(key);
       if (Array.isArray(declared)) for (const name of declared) addFact(facts, fact, name);

@@ -92,7 +92,11 @@ function writeSummary(summary: Attributes, memory: RunMemory, hash: Hash): Attri
   const { root, protocol, schemas, memoryLost, stageFailed, findings = [] } = memory;
   const set = (name: string, value: Value): void => void summary.set(runKey(name), value);
   const evidenceLost = memoryLost === true || stageFailed === true;
-  const { verdict, counts, cause: ofCalls } = judgeRun(memory, {
+  const {
+    verdict,
+    counts,
+    cause: ofCalls,
+  } = judgeRun(memory, {
     endedInError: endedInError(memory),
     hasFailedTurn: hasFailedTurn(memory.troubles, memory.steps),
     hasFinding: findings.some(({ name }) => asksForReview(name)),

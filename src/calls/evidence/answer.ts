@@ -67,7 +67,11 @@ function evidenceOfAnswer(unwrapped: Unwrapped, context: AnswerContext): Evidenc
 }
 
 /** A command's output is not searched for causes: what it printed is about its own work. */
-function evidenceOfError(value: Json | undefined, reading: Reading | undefined, toolName: string | undefined): Evidence[] {
+function evidenceOfError(
+  value: Json | undefined,
+  reading: Reading | undefined,
+  toolName: string | undefined,
+): Evidence[] {
   if (reading?.exitCode)
     return [{ cause: "command_failed", code: `${reading.exitCode}`, inText: typeof value === "string" }];
   const evidence = evidenceOfMessage(reading?.message || textOf(value), toolName);

@@ -2,7 +2,7 @@ import { isJsonObject, type Json } from "../../base/json/json.ts";
 import { memoizeByName } from "../../base/text/memoize.ts";
 import * as vocabulary from "./vocabulary.ts";
 
-/** `generic` and `specific` fields state something about a record. */
+/** What a field is for. `generic` (`status`) and `specific` (`claim_status`) fields state something about a record. */
 export type FieldRole = "id" | "qualifier" | "time" | "noise" | "generic" | "specific";
 
 export interface FieldName {
@@ -37,7 +37,7 @@ function roleOf(key: string, words: readonly string[]): FieldRole {
   return words.every((word) => vocabulary.GENERIC_WORDS.has(word)) ? "generic" : "specific";
 }
 
-/** Right for most English nouns. Where it is wrong, it is wrong for both spellings or merely misses a match. */
+/** The singular of most English nouns. A wrong one does no harm: at worst, two names fail to match. */
 export function singular(word: string): string {
   if (!word.endsWith("s")) return word;
   if (word.endsWith("ies")) return `${word.slice(0, -3)}y`;

@@ -14,7 +14,7 @@ export const EXCHANGE_WORDS = words(`
   request req response trace span correlation session call query search lookup invocation execution operation
   idempotency log audit page version revision sequence snapshot cache`);
 
-/** They say which question was answered. Results that differ in one are not compared, but it alone joins nothing. */
+/** Fields that narrow a question, such as its currency. Results that differ in one are not compared. */
 export const QUALIFIERS = words(`
   currency currency_code unit units locale language lang year plan_year fiscal_year tax_year quarter month period
   region environment env branch market exchange account_type tenant_id workspace_id`);

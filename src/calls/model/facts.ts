@@ -16,7 +16,15 @@ import { readGateSpan, type GateFacts } from "./gate-facts.ts";
 import { readData } from "../results/read-data.ts";
 import type { GroupMember } from "./groups.ts";
 import { readEvaluations, readHints, toMs } from "./hints.ts";
-import { addressOf, evidenceOfBackend, evidenceOfHttp, readRequest, rpcStatusOf, textAt, type OutboundRequest } from "./requests.ts";
+import {
+  addressOf,
+  evidenceOfBackend,
+  evidenceOfHttp,
+  readRequest,
+  rpcStatusOf,
+  textAt,
+  type OutboundRequest,
+} from "./requests.ts";
 import { readAnswer, type Answer, type AnswerContext } from "../evidence/answer.ts";
 import { evidenceOfMessage, evidenceOfRpcCode, evidenceOfType } from "../evidence/errors.ts";
 import { distinctEvidence, hasCause, isStop, type Evidence } from "../evidence/evidence.ts";
@@ -89,7 +97,11 @@ export function errorsOf(span: Span, tool?: ToolSpan): { types: string[]; messag
   const type = tool ? tool.text("errorType") : textAt(span.attributes, "error.type");
   return {
     types: distinctTexts(type, thrown && textAt(thrown, "exception.type")),
-    messages: distinctTexts(span.statusMessage, tool?.text("errorText"), thrown && stringAt(thrown, "exception.message")),
+    messages: distinctTexts(
+      span.statusMessage,
+      tool?.text("errorText"),
+      thrown && stringAt(thrown, "exception.message"),
+    ),
   };
 }
 

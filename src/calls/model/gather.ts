@@ -71,7 +71,9 @@ function evidenceOfOwnRequest(facts: SpanFacts): Evidence[] {
 /** What the requests beneath the call say. A failed one counts only if the call failed too: it may have coped. */
 function evidenceOfRequests(members: readonly GroupMember[], own: readonly Evidence[]): Evidence[] {
   const requestsWhere = (test: (to: OutboundRequest["to"], isInServer: boolean) => boolean): SpanFacts[] =>
-    members.flatMap(({ node: { facts }, isInServer }) => (facts.request && test(facts.request.to, isInServer) ? facts : []));
+    members.flatMap(({ node: { facts }, isInServer }) =>
+      facts.request && test(facts.request.to, isInServer) ? facts : [],
+    );
   const toMcp = requestsWhere((to, isInServer) => to === "mcp" && !isInServer);
   const toHttp = requestsWhere((to, isInServer) => to === "http" && !isInServer);
   const hasMcpRequest = toMcp.some(({ request }) => !request?.aside);
@@ -91,7 +93,9 @@ function evidenceOfRequests(members: readonly GroupMember[], own: readonly Evide
   const answered = direct.findLast((facts) => !facts.request?.aside && hasCause(facts.evidence ?? [], "http_answered"));
   if (answered && failures.length === 0) evidence.push({ cause: "http_answered", spanId: answered.id });
 
-  const downstream = requestsWhere((to, isInServer) => isInServer || to === "backend" || (to === "http" && !isHttpDirect));
+  const downstream = requestsWhere(
+    (to, isInServer) => isInServer || to === "backend" || (to === "http" && !isHttpDirect),
+  );
   const [cause] = lastFailures(downstream);
   if (cause) evidence.push(...evidenceAt(cause).filter(isStop).map(asDownstream).map(asSuspected));
   return evidence;

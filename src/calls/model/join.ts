@@ -42,7 +42,11 @@ const signatureOfGroup = (group: CallGroup): CallSignature => ({
   name: toolFact(group, "name"),
   arguments: group.tools.find(({ node }) => node.arguments !== undefined)?.node.arguments,
 });
-const signatureOfExchange = ({ facts: { id, name }, arguments: args }: Exchange): CallSignature => ({ id, name, arguments: args });
+const signatureOfExchange = ({ facts: { id, name }, arguments: args }: Exchange): CallSignature => ({
+  id,
+  name,
+  arguments: args,
+});
 
 const endedBefore = ({ facts }: Exchange, timeMs: number): boolean =>
   (facts.answeredMs ?? Infinity) + CLOCK_SLACK_MS < timeMs;

@@ -15,12 +15,17 @@ export interface FieldRef {
   readonly entity?: readonly string[];
 }
 
-/** Both tools' profiles hold it. The tally is of the runs in which the fields agreed, and in which they differed. */
+/**
+ * How two tools' fields have compared: `yes` counts the runs in which they agreed. Both tools' profiles hold a copy.
+ */
 export interface Agreement extends Tally {
   readonly own: FieldRef;
   readonly other: FieldRef;
   readonly sameName: boolean;
-  /** Two flags that are always false agree by chance. Until they have agreed on a second value, the first one's hash. */
+  /**
+   * The hash of the only value on which the fields have agreed so far. Two flags that are always false agree by chance,
+   * so this must be cleared by a second value before the agreement counts.
+   */
   onlyValue?: string;
   /** Differences since it became sure. They are conflicts, so they are kept out of the tally. */
   deviation?: Deviation;

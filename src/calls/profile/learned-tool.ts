@@ -9,7 +9,7 @@ export const FADE_RUNS = 1000;
 
 const MAX_DURATIONS = 32;
 const MAX_DEFINITION_HASHES = 48;
-/** Of one part, as one service sees it. */
+/** The most versions that are kept of one part of a definition, as one service sees it. */
 const MAX_VERSIONS = 4;
 const MAX_TALLIES = 32;
 
@@ -33,7 +33,7 @@ export interface LearnedTool {
   readonly name: string;
   readonly shape: LearnedShape;
   agreements: Agreement[];
-  /** By where a result's main record is and what names it, as in `FieldRef.record`: the runs in which it was so. */
+  /** For each `FieldRef.record`, the runs in which it was the result's main record. */
   readonly identities: [record: string, Tally][];
   /** By path: whether the field had changed when the record was read again, with no write between. */
   readonly moves: [path: string, Tally][];
@@ -41,7 +41,7 @@ export interface LearnedTool {
   readonly changesReads: Tally;
   /** Whether a call failed. It counts calls, not runs. */
   readonly failures: Tally;
-  /** Of the latest calls that returned. */
+  /** The durations of the latest calls that returned. */
   durationsMs: number[];
   /** The newest last. */
   definitions: DefinitionVersion[];
@@ -68,7 +68,10 @@ export function count(tally: Tally, isSo: boolean): void {
   tally.no >>= 1;
 }
 
-/** A name is only followed from the first run in which it is so. */
+/**
+ * Counts in the name's tally. A tally starts only with the first `yes`, so that names which never have one take no
+ * room.
+ */
 export function countByName(tallies: [string, Tally][], name: string, isSo: boolean): void {
   const tally = tallies.find(([known]) => known === name)?.[1];
   if (tally) count(tally, isSo);
@@ -81,8 +84,8 @@ export function countCall(tool: LearnedTool, failed: boolean, durationMs: number
 }
 
 /**
- * Notes a version, and tells whether it is a change. Old and new alternate during a rollout, so a known one never is. A
- * text that is new in every run, as one with the time in it, is one change and no more.
+ * Notes a version of a definition, and tells whether it is a change. A known version never is, since old and new
+ * alternate during a rollout. Text that is new in every run, such as one with the time in it, is one change only.
  */
 export function noteDefinition(tool: LearnedTool, version: DefinitionVersion): boolean {
   const known = tool.definitions.filter(({ part, seenBy }) => part === version.part && seenBy === version.seenBy);

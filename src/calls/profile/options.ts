@@ -8,8 +8,8 @@ const MAX_VALUES = 8;
 const KEYWORDS = /^[a-z][a-zA-Z_,.-]{0,127}$/;
 const [ABSENT, ANY_VALUE] = ["absent", "given"];
 
-/** A call's arguments by name: the hash of a flag or of keywords, and of any other value only that it was given. */
-export type Options = ReadonlyMap<string, string>;
+/** A call's arguments by name. A flag or keywords are hashed, and any other value is only noted as given. */
+export type ShapeOptions = ReadonlyMap<string, string>;
 
 /** The values with which a tool has given whole results. */
 export type LearnedOptions = [name: string, values: string[]][];
@@ -18,7 +18,7 @@ export function optionsOf(
   args: Json | undefined,
   isName: (key: string) => boolean,
   hash: (text: string) => string,
-): Options {
+): ShapeOptions {
   const options = new Map<string, string>();
   for (const [name, value] of Object.entries(isJsonObject(args) ? args : {})) {
     if (value === null || !isName(name) || idKindOf(name) !== null) continue;
@@ -30,12 +30,12 @@ export function optionsOf(
 }
 
 /** Whether the tool has given whole results when it was asked in this way. */
-export const areUsual = (options: Options, learned: LearnedOptions): boolean =>
+export const areUsual = (options: ShapeOptions, learned: LearnedOptions): boolean =>
   learned.every(([name, values]) => values.length > MAX_VALUES || values.includes(options.get(name) ?? ABSENT)) &&
   (learned.length >= MAX_OPTIONS || [...options.keys()].every((name) => learned.some(([known]) => known === name)));
 
 /** `isFirst` says that no earlier call has done without these options. */
-export function learnOptions(learned: LearnedOptions, options: Options, isFirst: boolean): void {
+export function learnOptions(learned: LearnedOptions, options: ShapeOptions, isFirst: boolean): void {
   for (const name of options.keys()) {
     const isNew = !learned.some(([known]) => known === name);
     if (isNew && learned.length < MAX_OPTIONS) learned.push([name, isFirst ? [] : [ABSENT]]);

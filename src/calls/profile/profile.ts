@@ -12,7 +12,7 @@ export interface Known<Value> {
   readonly basis: Basis;
 }
 
-/** A tool as one call shows it. Every `Call` is one. */
+/** What one call shows of its tool. A `Call` fits this type. */
 export interface ToolUse {
   readonly name: string;
   readonly hints: Hints;
@@ -51,7 +51,7 @@ export function profileOf(tool: ToolUse, contract: ToolContract, learned?: Learn
   };
 }
 
-/** A write may change what nobody reads again, so traffic never clears a tool that is named as a writer. */
+/** Traffic never overrules a name that suggests a write, since a write may change something that nobody reads again. */
 export function guessedWrites(name: string, learned: LearnedTool | undefined): Known<boolean> | undefined {
   const [byName, byTraffic] = [writesByName(name), learned && learnedWrites(learned)];
   return known(byName && !byTraffic ? undefined : byTraffic, "learned") ?? known(byName, "inferred");

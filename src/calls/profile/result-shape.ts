@@ -3,14 +3,14 @@ import { descendJson, walkJson } from "../../base/json/walk.ts";
 import { memoizeByName } from "../../base/text/memoize.ts";
 import { isMapKey, isPaging } from "../fields/field-names.ts";
 import type { LearnedTools } from "./learned-tools.ts";
-import { optionsOf, type Options } from "./options.ts";
+import { optionsOf, type ShapeOptions } from "./options.ts";
 
 /** Objects past this many in one result are not looked into. */
 const MAX_OBJECTS = 500;
 const MAX_PATH_LENGTH = 96;
 
 /** `text` is any result that is neither an object nor a list. */
-export type Form = "object" | "list" | "text";
+export type ResultForm = "object" | "list" | "text";
 
 interface GivenField {
   /** In how many objects it is there and not null. */
@@ -23,14 +23,14 @@ interface GivenField {
  * around the whole result is not in the path, since many servers send a list of one as the item alone.
  */
 export interface ResultShape {
-  readonly form: Form;
+  readonly form: ResultForm;
   /** How many objects are at each path. The result's own is "". */
   readonly objects: ReadonlyMap<string, number>;
   readonly fields: ReadonlyMap<string, GivenField>;
   /** The names at the top of an object, in written order, null ones too. */
   readonly layout: readonly string[];
   /** How the result was asked for. */
-  readonly options: Options;
+  readonly options: ShapeOptions;
 }
 
 export const parentOf = memoizeByName((path) => path.slice(0, Math.max(0, path.lastIndexOf("."))));
@@ -47,7 +47,10 @@ function countField(fields: Map<string, GivenField>, path: string, type: string)
   if (!field.types.includes(type)) field.types.push(type);
 }
 
-/** A key that a profile may not keep is data. So is one that the arguments gave, unless it is one of the `known` fields. */
+/**
+ * A key counts as data, and not as a field, if a profile may not keep it or if the arguments gave it and it is not
+ * `known`.
+ */
 export function shapeOf(
   result: Json,
   args: Json | undefined,

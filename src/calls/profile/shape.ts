@@ -2,7 +2,7 @@
 import { countDeviatingRun, countUsualRun, newDeviation, type Deviation } from "./deviation.ts";
 import { FADE_RUNS, SURE_RUNS } from "./learned-tool.ts";
 import { areUsual, learnOptions, type LearnedOptions } from "./options.ts";
-import { parentOf, type Form, type ResultShape } from "./result-shape.ts";
+import { parentOf, type ResultForm, type ResultShape } from "./result-shape.ts";
 
 const MAX_FIELDS = 256;
 const MAX_LAYOUTS = 16;
@@ -34,7 +34,7 @@ export interface LearnedShape {
   /** The runs that have taught it. */
   runs: number;
   /** When each form of result was last seen. */
-  readonly forms: Partial<Record<Form, number>>;
+  readonly forms: Partial<Record<ResultForm, number>>;
   fields: LearnedField[];
   layouts: Layout[];
   readonly options: LearnedOptions;
@@ -97,15 +97,15 @@ const haveSameNames = (a: Layout, b: Layout): boolean =>
   a.names.length === b.names.length && a.names.every((name) => b.names.includes(name));
 
 /**
- * A tool with several kinds of result may have few fields that it always gives. A result that is whole as no kind, and
- * is what is left of one, lacks the rest of that one. The order of the keys tells which kind it was: a program writes
- * them the same way each time.
+ * The top-level names that a result has lost. A tool with several kinds of result may have few fields that it always
+ * gives, so the result is also compared with each usual layout. If it contains none of them and is a subset of one, it
+ * has lost the rest of that one. Key order helps to match them, as a program writes its keys the same way each time.
  */
 function namesLost(names: readonly string[], layouts: readonly Layout[]): string[] {
   // With the list full, the tool has more kinds than are known.
   if (names.length === 0 || layouts.length >= MAX_LAYOUTS) return [];
   if (layouts.some((layout) => isPartOf(layout.names, names))) return [];
-  // Some programs do not, and then the order tells nothing.
+  // If two layouts differ only in order, the order of the keys tells nothing.
   if (layouts.some((a) => layouts.some((b) => a !== b && haveSameNames(a, b)))) return [];
   const wholes = layouts.filter((layout) => isPartOf(names, layout.names));
   if (wholes.reduce((runs, layout) => runs + layout.runs, 0) < SURE_RUNS) return [];
@@ -151,7 +151,8 @@ function addNewFields({ runs, fields }: LearnedShape, result: ResultShape): void
   const knownParents = new Set(fields.map(({ path }) => parentOf(path)));
   for (const path of result.fields.keys()) {
     if (known.has(path) || fields.length >= MAX_FIELDS) continue;
-    // Earlier results did without it. Once the tool is known, a new field is more likely an addition for good.
+    // While the tool is being learned, a field that earlier results lacked is optional. Later, it is taken as an
+    // addition.
     const optional = runs <= SURE_RUNS && knownParents.has(parentOf(path));
     fields.push({ path, types: [], runs: 0, lastRun: 0, streak: 0, optional });
   }
@@ -166,11 +167,11 @@ function learnLayout({ layouts, runs }: LearnedShape, names: readonly string[], 
 
 function fade(learned: LearnedShape): void {
   const isRecent = (lastRun: number, runs = FADE_RUNS): boolean => learned.runs - lastRun < runs;
-  // Keys that are really data come once or twice, and must not keep real fields out.
+  // A key that came only once or twice is probably data, and is dropped sooner so that real fields have room.
   learned.fields = learned.fields.filter(({ runs, lastRun }) => isRecent(lastRun, runs < 3 ? SURE_RUNS : FADE_RUNS));
   learned.layouts = learned.layouts.filter(({ lastRun }) => isRecent(lastRun));
   for (const [form, lastRun] of Object.entries(learned.forms))
-    if (!isRecent(lastRun)) delete learned.forms[form as Form];
+    if (!isRecent(lastRun)) delete learned.forms[form as ResultForm];
 }
 
 /** Counts a result with a gap. Once that gap has lasted it becomes the tool's shape, and this returns when it began. */

@@ -41,7 +41,7 @@ function readOnlyOf(tool: LearnedTool): Suggestion | undefined {
     return asWriter(
       writes.basis === "learned" ? `changed a later read in ${yes} of ${yes + no} runs` : "going by its name",
     );
-  // `fields` would mark it as a reader, so a tool of no known kind that tells another story than a reader needs this.
+  // A contract with `fields` marks a reader. A tool of no known kind that mostly differs from a reader may be a writer.
   const differing = tool.agreements.find(
     (one) => one.own.entity && differsOften(one) && one.no > one.yes && writesByName(nameOf(one)) === false,
   );
@@ -68,7 +68,7 @@ function fieldsOf({ shape }: LearnedTool): Suggestion | undefined {
 
 /** The record that the result is about, and any other kind on which another tool has always agreed. */
 function entityOf({ identities, agreements, shape }: LearnedTool): Suggestion | undefined {
-  // Of several ids some may only point elsewhere, and every table has an `id`. Those take an agreement to back them.
+  // A joint id may include ids of other records, and every table has an `id`. Those are drafted only from an agreement.
   const [record, tally] =
     identities.find(([at, { yes }]) => /^[^[*]*#(?!id$)[^,]*$/.test(at) && yes >= SURE_RUNS) ?? [];
   const kinds = new Map<string, string>();
@@ -97,10 +97,10 @@ function entityOf({ identities, agreements, shape }: LearnedTool): Suggestion | 
 function mayChangeOf(tool: LearnedTool): Suggestion | undefined {
   const reasons = new Map<string, string>();
   for (const agreement of tool.agreements) {
-    // One side's excuse is enough. A reader's would hold against every tool, so where the other may write, it has it.
-    const isOthers = writesByName(tool.name) === false && writesByName(nameOf(agreement)) !== false;
+    // One of the two tools needs `may_change`. A reader's would apply against every tool, so a possible writer gets it.
+    const belongsToOther = writesByName(tool.name) === false && writesByName(nameOf(agreement)) !== false;
     const { own } = agreement;
-    if (own.entity && differsOften(agreement) && !isOthers) reasons.set(own.field, differences(agreement));
+    if (own.entity && differsOften(agreement) && !belongsToOther) reasons.set(own.field, differences(agreement));
   }
   const sure = tool.agreements.filter(usuallyAgrees).map(({ own }) => own.field);
   for (const field of movingFields(tool))

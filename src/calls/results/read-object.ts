@@ -74,13 +74,16 @@ function readingOfObject(object: JsonObject, request: CallRequest, depth: number
     if (isAboutOther && !fields.has(["command", "output"])) return undefined;
     // A reader that gives an exit code and no output may be describing a process.
     const isState = request.writes === false && !fields.has([...STREAMS, "output", "command", "result"]);
-    return exitCode !== 0 && (isState || (isAboutOther && request.writes === false)) ? { says: "unclear" } : exited(exitCode);
+    return exitCode !== 0 && (isState || (isAboutOther && request.writes === false))
+      ? { says: "unclear" }
+      : exited(exitCode);
   }
   const [signal] = fields.has(STREAMS) ? fields.values(["signal"]) : [];
   if (typeof signal === "string" && signal.startsWith("SIG")) return { says: "failed", message: signal };
   const [inError] = fields.values(["error"]);
   const httpStatus =
-    httpStatusOf(fields, request) ?? (isJsonObject(inError) ? httpStatusOf(new ObjectFields(inError), request) : undefined);
+    httpStatusOf(fields, request) ??
+    (isJsonObject(inError) ? httpStatusOf(new ObjectFields(inError), request) : undefined);
   if (httpStatus !== undefined && httpStatus >= 400 && !(isAboutOther && fields.data(request).length > 0)) {
     const message = messageOf(fields);
     // With neither a body nor a message, the status may be a finding about a URL.
@@ -103,7 +106,9 @@ function readingOfObject(object: JsonObject, request: CallRequest, depth: number
   const [name, value] = only;
   const isWrapper = [...BODY, "output", "stderr"].includes(name);
   const inner =
-    typeof value === "object" || (isWrapper && !isSuccess) ? readingOfData(readData(value), request, depth + 1) : undefined;
+    typeof value === "object" || (isWrapper && !isSuccess)
+      ? readingOfData(readData(value), request, depth + 1)
+      : undefined;
   return isWrapper || !inner?.isState ? inner : undefined;
 }
 

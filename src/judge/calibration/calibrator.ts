@@ -2,7 +2,7 @@ import type { MasterKey } from "../../base/keys/key.ts";
 import { stringAt } from "../../base/model/common.ts";
 import type { ToolDefinition } from "../../calls/dialects/definitions.ts";
 import type { Call } from "../../calls/model/call.ts";
-import { SURE_RUNS, type LearnedTool } from "../../calls/profile/learned-tool.ts";
+import { countCall, SURE_RUNS, type LearnedTool } from "../../calls/profile/learned-tool.ts";
 import type { LearnedTools } from "../../calls/profile/learned-tools.ts";
 import { parseToolKey, profileOf, toolKey } from "../../calls/profile/profile.ts";
 import { shapeOf, type ResultShape } from "../../calls/profile/result-shape.ts";
@@ -14,7 +14,7 @@ import { effectOf, isAnswered, isWrite } from "./effect.ts";
 import { saysNothingFound } from "./empty-answer.ts";
 import { ResultIndex } from "./result-index.ts";
 import { ResultHasher, type CallWithTool } from "./result-hasher.ts";
-import { Learner, type LastingChange } from "./learning.ts";
+import { learnFrom, type LastingChange } from "./learning.ts";
 import type { HashedCall, ResultMemory } from "./memory.ts";
 import type { Policy } from "./policy.ts";
 import { RuleInputs, type CallContext } from "./rule-inputs.ts";
@@ -28,9 +28,9 @@ export class Calibrator {
   readonly #policy: Policy;
   readonly #tools: ToolContracts;
   readonly #hasher: ResultHasher;
+  /** For runs that began under the first release. */
   readonly #sipHasher: ResultHasher;
   readonly #learned: LearnedTools | undefined;
-  readonly #learner: Learner | undefined;
 
   constructor(policy: Policy, tools: ToolContracts, key: MasterKey, learned?: LearnedTools) {
     this.#policy = policy;
@@ -38,7 +38,6 @@ export class Calibrator {
     this.#hasher = new ResultHasher(tools, key);
     this.#sipHasher = new ResultHasher(tools, key, true);
     this.#learned = learned;
-    this.#learner = learned && new Learner(learned);
   }
 
   /**
@@ -47,67 +46,62 @@ export class Calibrator {
    */
   calibrate(
     call: Call,
-    circumstances: CallContext,
+    context: CallContext,
     memory: ResultMemory,
     beforeComparing?: (hashed: HashedCall) => void,
   ): Calibration {
-    const { layer } = circumstances;
-    const subject = this.#subjectOf(call, circumstances);
+    const subject = this.#withTool(call, context);
     const { learned } = subject;
-    const answered = isAnswered(call, layer);
-    const history = ResultIndex.of(memory);
-    const judgedBefore = history.call(call.id);
-    const { hashed, comparison } = judgedBefore
-      ? { hashed: judgedBefore, comparison: undefined }
-      : this.#compare(subject, answered, memory, beforeComparing);
+    const answered = isAnswered(call, context.layer);
+    const index = ResultIndex.of(memory);
+    // A call that is judged again keeps the outcome of its first comparison.
+    const earlier = index.call(call.id);
+    const [hashed, comparison] = earlier ? [earlier] : this.#compare(subject, answered, memory, beforeComparing);
 
     const scores = answered ? scoresOf(call, subject.contract, isWrite(subject.effect)) : undefined;
     const { shape, gap } = (scores && learned && this.#compareShape(call, scores, learned)) ?? {};
     const judged: Calibration = scores
-      ? this.#judge(subject, circumstances, withGap(scores, gap), hashed)
+      ? this.#judge(subject, context, withGap(scores, gap), hashed)
       : { tier: "unscored" };
-    if (!learned || circumstances.seenBefore) return judged;
+    if (!this.#learned || !learned || context.seenBefore) return judged;
 
     const runsSeen = shape && learned.shape.runs < SURE_RUNS ? learned.shape.runs : undefined;
-    const ending = answered ? "answered" : layer.failed ? "failed" : "neither";
+    if (answered || context.layer.failed) countCall(learned, !answered, hashed.endMs - hashed.startMs);
     const isDoubted = judged.tier === "review" || judged.tier === "block";
-    const [definition, service] = [definitionOf(call, circumstances), serviceOf(circumstances)];
-    const observation = { hashed, definition, service, ending, shape, gap, comparison, isDoubted } as const;
-    return Object.assign(judged, { runsSeen }, this.#describe(this.#learner?.learn(observation, history)));
+    const [definition, service] = [definitionOf(call, context), serviceOf(context)];
+    const change = learnFrom({ hashed, definition, service, shape, gap, comparison, isDoubted }, this.#learned, index);
+    return Object.assign(judged, { runsSeen }, change && this.#describe(change));
   }
 
-  #subjectOf(call: Call, circumstances: CallContext): CallWithTool {
+  #withTool(call: Call, context: CallContext): CallWithTool {
     const contract = this.#tools.for(call.name);
     // A tool with no server is a function of the service that calls it.
-    const tool = toolKey(contract.server ?? call.server ?? serviceOf(circumstances), call.name);
+    const tool = toolKey(contract.server ?? call.server ?? serviceOf(context), call.name);
     const learned = this.#learned?.get(tool);
     const profile = profileOf(call, contract, learned);
-    return { call, contract, tool, learned, profile, effect: effectOf(call, contract, profile, circumstances.layer) };
+    return { call, contract, tool, learned, profile, effect: effectOf(call, contract, profile, context.layer) };
   }
 
+  /** Hashes the result, compares it with the run's earlier ones, and adds it to them. */
   #compare(
     subject: CallWithTool,
     answered: boolean,
     memory: ResultMemory,
     beforeComparing?: (hashed: HashedCall) => void,
-  ): { hashed: HashedCall; comparison: Comparison } {
+  ): [HashedCall, Comparison] {
     const { hashed, isCut } = (memory.usesSipHash ? this.#sipHasher : this.#hasher).hash(subject, answered);
     const isWorthKeeping = hashed.records.length > 0 || hashed.effect !== "read";
     if (isWorthKeeping) beforeComparing?.(hashed);
-    const history = ResultIndex.of(memory);
-    const comparison = new Comparison(hashed, history, memory.usesSipHash ? undefined : this.#learned);
+    const index = ResultIndex.of(memory);
+    const comparison = new Comparison(hashed, index, memory.usesSipHash ? undefined : this.#learned);
     const overflowed = memory.overflowed ?? (isCut || undefined);
     hashed.outcome = { conflict: comparison.conflict, skipped: comparison.skipped || undefined, overflowed };
-    if (isWorthKeeping) history.add(hashed);
-    return { hashed, comparison };
+    if (isWorthKeeping) index.add(hashed);
+    return [hashed, comparison];
   }
 
   /** Undefined for an empty answer, and where the call decided the shape. */
-  #compareShape(
-    call: Call,
-    { empty }: Scores,
-    tool: LearnedTool,
-  ): { shape: ResultShape; gap: Gap | undefined } | undefined {
+  #compareShape(call: Call, { empty }: Scores, tool: LearnedTool): { shape: ResultShape; gap?: Gap } | undefined {
     if (!this.#learned || call.result === undefined || call.ending !== "returned") return undefined;
     if (empty || saysNothingFound(call.result) || choosesShape(call)) return undefined;
     const shape = shapeOf(call.result, call.arguments, tool.shape.fields, this.#learned);
@@ -115,18 +109,13 @@ export class Calibrator {
     return gap && isExcused(gap, shape, tool.shape) ? undefined : { shape, gap };
   }
 
-  #judge(
-    { call, contract }: CallWithTool,
-    circumstances: CallContext,
-    scores: Scores,
-    { outcome }: HashedCall,
-  ): Calibration {
+  #judge({ call, contract }: CallWithTool, context: CallContext, scores: Scores, { outcome }: HashedCall): Calibration {
     const { completeness, currency } = scores;
     const { conflict, skipped } = outcome;
-    const gap: Calibration["memory"] = circumstances.memoryLost ? "lost" : outcome.overflowed && "overflowed";
-    const inputs = new RuleInputs(call, contract, circumstances);
+    const memory: Calibration["memory"] = context.memoryLost ? "lost" : outcome.overflowed && "overflowed";
+    const inputs = new RuleInputs(call, contract, context);
     inputs.empty = scores.empty;
-    inputs.memory = gap ?? "complete";
+    inputs.memory = memory ?? "complete";
 
     // Text from a call that is not known to have returned may be an error message.
     const hasResult = call.result !== undefined && call.ending === "returned";
@@ -135,8 +124,8 @@ export class Calibrator {
     const decision =
       decide(this.#policy, inputs, { completeness, currency, conflict }) ??
       withoutRule(hasResult || currency !== undefined, scores.unreadable, basis);
-    const wasCompared = hasResult && typeof call.result === "object" && !gap && !skipped;
-    return Object.assign(decision, {
+    const wasCompared = hasResult && typeof call.result === "object" && !memory && !skipped;
+    return {
       completeness: completeness?.value,
       missingFields: this.#names(completeness?.missing),
       currency: currency?.value,
@@ -147,13 +136,12 @@ export class Calibrator {
       conflictTool: conflict?.tool ? this.#hasher.safeName(parseToolKey(conflict.tool)[1]) : undefined,
       conflictFields: conflict?.fields.slice(),
       conflictOtherFields: conflict?.tool ? conflict.otherFields.slice() : undefined,
-      memory: decision.tier === "unscored" ? undefined : gap,
-    });
+      memory: decision.tier === "unscored" ? undefined : memory,
+      ...decision,
+    };
   }
 
-  #describe(change: LastingChange | undefined): Partial<Calibration> | undefined {
-    if (!change) return undefined;
-    const { kind, fields, sinceMs } = change;
+  #describe({ kind, fields, sinceMs }: LastingChange): Partial<Calibration> {
     return { change: kind, changeFields: this.#names(fields), changeSince: new Date(sinceMs).toISOString() };
   }
 
@@ -168,7 +156,7 @@ export class Calibrator {
 
 const serviceOf = ({ resource }: CallContext): string => stringAt(resource, "service.name") ?? "";
 
-/** Where no list of tools describes it, its own span may. */
+/** The tool's definition. Where no list of tools gives its description, the call's own span may. */
 const definitionOf = ({ definition }: Call, { attributes }: CallContext): ToolDefinition => ({
   description: stringAt(attributes, "gen_ai.tool.description") ?? stringAt(attributes, "tool.description"),
   ...definition,

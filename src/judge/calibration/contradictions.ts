@@ -34,29 +34,28 @@ export interface Reread {
 
 /** One result against the earlier ones: the verdict, and what the tools' profiles can learn from it. */
 export class Comparison {
-  /** Something that might have been a conflict was let pass, so the result cannot be said to agree. */
+  /** A difference was not counted as a conflict, so the result cannot be said to agree. */
   skipped: boolean;
   readonly fields: FieldComparison[] = [];
   readonly rereads: Reread[] = [];
   readonly #disagreements: Disagreement[] = [];
   readonly #learned: LearnedTools | undefined;
 
-  constructor(call: HashedCall, history: ResultIndex, learned: LearnedTools | undefined) {
+  constructor(call: HashedCall, index: ResultIndex, learned: LearnedTools | undefined) {
     this.#learned = learned;
     this.skipped = isWrite(call.effect);
-    // What a write reports is the new truth.
+    // A write's result gives the record's new state, which may rightly differ from the old.
     if (call.effect === "write") return;
     for (const record of call.records) {
-      const [now, statements] = [{ call, record, turn: history.turn }, history.statementsAbout(record)];
+      const [now, statements] = [{ call, record, order: index.order }, index.statementsAbout(record)];
       if (statements.length === 0) continue;
       const isOutdated = outdatedValues([...statements, now]);
       for (const earlier of statements) {
-        if (!isSameTool(earlier.call, call))
-          this.#compare(earlier, now, history.writesBetween(earlier, now), isOutdated);
+        if (!isSameTool(earlier.call, call)) this.#compare(earlier, now, index.writesBetween(earlier, now), isOutdated);
       }
       const earlier = previousAnswer(now, statements);
       if (earlier && !earlier.call.outcome.conflict && !isWrite(call.effect)) {
-        this.rereads.push({ earlier, now, writes: history.writesBetween(earlier, now) });
+        this.rereads.push({ earlier, now, writes: index.writesBetween(earlier, now) });
       }
     }
   }
@@ -112,10 +111,10 @@ export class Comparison {
   #basisOf(earlier: Statement, now: Statement, { fact, other, agreement }: FieldPair): Basis | undefined {
     const isSameRecord =
       isSameKind(earlier.record, now.record) && [earlier, now].every(({ record }) => record.standing !== "possible");
-    const isNamesake = isSameRecord && fact.name === other.name;
-    if (isNamesake && (isDeclaredSame(earlier, now) || (fact.requested && other.requested))) return "declared";
+    const isSameField = isSameRecord && fact.name === other.name;
+    if (isSameField && (isDeclaredSame(earlier, now) || (fact.requested && other.requested))) return "declared";
     if (agreement && isSameFact(agreement)) return "learned";
-    if (!isNamesake || fact.generic || other.generic || (agreement && differsOrdinarily(agreement))) return undefined;
+    if (!isSameField || fact.generic || other.generic || (agreement && differsOrdinarily(agreement))) return undefined;
     return this.#movesByItself(now, fact) || this.#movesByItself(earlier, other) ? undefined : "inferred";
   }
 
@@ -134,7 +133,7 @@ function afterWrites(basis: Basis | undefined, writes: readonly HashedCall[]): B
   return basis === "declared" && writes.every(({ effect }) => effect !== "write") ? "inferred" : undefined;
 }
 
-/** The earlier result was doubted for differing from this tool, which now only says the same again. */
+/** Whether this conflict was already reported on the earlier result, and the tool only repeats its side of it. */
 function isRepeatOfDoubt(earlier: Statement, now: Statement, { path }: HashedFact, basis: Basis): boolean {
   const { conflict } = earlier.call.outcome;
   return basis !== "declared" && conflict?.tool === now.call.tool && conflict.fields.includes(path);

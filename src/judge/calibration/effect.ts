@@ -26,7 +26,7 @@ export function effectOf(call: Call, contract: ToolContract, { writes }: ToolPro
   if (layer.sideEffect === "committed" || layer.sideEffect === "partial") return "write";
   if (writes?.basis === "declared") return writes.value ? "write" : "read";
   if (holdsSqlWrite(call)) return "likely_write";
-  // Whoever lists the fields that they need of a tool, and no write, describes a reader.
+  // A contract or a hint that lists the result's fields, and declares no write, describes a reader.
   if ((call.hints.fieldsRequested ?? contract.fields)?.length) return "read";
   if (writes === undefined) return "unknown";
   return writes.value ? "likely_write" : "read";

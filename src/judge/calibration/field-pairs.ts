@@ -5,7 +5,7 @@ import type { LearnedTools } from "../../calls/profile/learned-tools.ts";
 import { isSameKind, type Statement } from "./result-index.ts";
 import type { HashedFact } from "./memory.ts";
 
-/** A value that more fields of a record share, as `true` may be, points to none of them. */
+/** If more fields than this share a value, as with `true`, that value pairs none of them. */
 const MAX_ALIKE = 4;
 
 /** A field of the new result, and one of an earlier result that may state the same fact. */
@@ -16,14 +16,11 @@ export interface FieldPair {
   readonly agreement?: Agreement | undefined;
 }
 
-/** Fields of one name. Where tools are learned, also those that were compared before, or that now have one value. */
+/** Pairs fields of the same name. With profiles, it also pairs those that were compared before or have equal values. */
 export function pairsOf(earlier: Statement, now: Statement, learned: LearnedTools | undefined): FieldPair[] {
   const byName = new Map(earlier.record.facts.map((fact) => [fact.name, fact]));
-  if (!learned) {
-    return now.record.facts
-      .filter(({ name }) => byName.has(name))
-      .map((fact) => ({ fact, other: byName.get(fact.name)! }));
-  }
+  if (!learned)
+    return now.record.facts.flatMap((fact) => (byName.has(fact.name) ? { fact, other: byName.get(fact.name)! } : []));
 
   const [record, otherRecord] = [now, earlier].map((one) => learned.safePath(one.record.at));
   const agreements = learned
@@ -40,9 +37,9 @@ export function pairsOf(earlier: Statement, now: Statement, learned: LearnedTool
     const field = learned.safePath(fact.path);
     const known = agreements.filter(({ own }) => own.field === field);
     const agreementWith = ({ path }: HashedFact) => known.find(({ other }) => other.field === learned.safePath(path));
-    const namesake = byName.get(fact.name);
-    if (namesake) {
-      pairs.push({ fact, other: namesake, agreement: agreementWith(namesake) });
+    const sameNamed = byName.get(fact.name);
+    if (sameNamed) {
+      pairs.push({ fact, other: sameNamed, agreement: agreementWith(sameNamed) });
       continue;
     }
     const comparedBefore = known.length > 0 ? unmatched.filter(agreementWith) : [];

@@ -35,35 +35,25 @@ function search(node: Json | undefined, path: readonly string[], depth: number, 
     return isThere;
   }
   if (isJsonObject(node)) {
-    const direct = valueAt(node, path[depth]!);
+    const direct = inAnySpelling(node, path[depth]!);
     if (direct !== undefined) return search(direct, path, depth + 1, found);
     // What is beside the answer comes last. It may still hold the field: a timestamp in `meta`, or a list of `messages`.
-    if (searchBeneath(node, false, path, depth, found) || searchBeneath(node, true, path, depth, found)) return true;
+    const { length } = found;
+    for (const beside of [false, true]) {
+      for (const [written, child] of Object.entries(node)) {
+        if (typeof child !== "object" || child === null) continue;
+        const name = fieldName(written);
+        if (isAside(name) !== beside || (beside && name.words.some((word) => NOT_CURRENT.has(word)))) continue;
+        if (search(child, path, depth, found)) return true;
+        found.length = length;
+      }
+    }
   }
   found.push(undefined);
   return false;
 }
 
-function searchBeneath(
-  node: JsonObject,
-  beside: boolean,
-  path: readonly string[],
-  depth: number,
-  found: Found,
-): boolean {
-  const { length } = found;
-  for (const written in node) {
-    const child = node[written];
-    if (typeof child !== "object" || child === null) continue;
-    const name = fieldName(written);
-    if (isAside(name) !== beside || (beside && name.words.some((word) => NOT_CURRENT.has(word)))) continue;
-    if (search(child, path, depth, found)) return true;
-    found.length = length;
-  }
-  return false;
-}
-
-function valueAt(object: JsonObject, key: string): Json | undefined {
+function inAnySpelling(object: JsonObject, key: string): Json | undefined {
   if (Object.hasOwn(object, key)) return object[key];
   for (const written in object) if (fieldName(written).key === key) return object[written];
   return undefined;

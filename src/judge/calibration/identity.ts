@@ -5,10 +5,10 @@ import { FALLBACK_IDS } from "../../calls/fields/vocabulary.ts";
 import { comparableId } from "./comparable.ts";
 
 const MAX_IDS = 16;
-/** Every table has a row 7, so such an id says nothing without its kind. */
+/** Every table has a row 7, so a short number identifies nothing unless its kind is known too. */
 const SHORT_NUMBER = /^\d{1,6}$/;
 
-export interface Id {
+export interface RecordId {
   /** The field's name in snake_case. */
   readonly field: string;
   /** The same, but a bare `id` takes its kind from where it stands: `order_id`. */
@@ -19,7 +19,7 @@ export interface Id {
 }
 
 export interface Identity {
-  readonly ids: readonly Id[];
+  readonly ids: readonly RecordId[];
   /** `declared`: a contract's `entity`. `possible`: only learned agreement can show that these ids name the record. */
   readonly standing: "declared" | "inferred" | "possible";
 }
@@ -33,9 +33,9 @@ export interface DeclaredIds {
 }
 
 /** The object's id fields. `noun` is the kind of record expected there, and `outer` the ids of what holds it. */
-export function idsOf(object: JsonObject, noun: string, outer: readonly Id[], declared: DeclaredIds): Id[] {
-  const withName = (isId: (name: FieldName, written: string) => boolean): Id[] => {
-    const ids: Id[] = [];
+export function idsOf(object: JsonObject, noun: string, outer: readonly RecordId[], declared: DeclaredIds): RecordId[] {
+  const withName = (isId: (name: FieldName, written: string) => boolean): RecordId[] => {
+    const ids: RecordId[] = [];
     for (const written of Object.keys(object)) {
       const name = fieldName(written);
       const value = isId(name, written) ? comparableId(object[written]) : undefined;
@@ -54,29 +54,35 @@ export function idsOf(object: JsonObject, noun: string, outer: readonly Id[], de
   return ids.slice(0, MAX_IDS).map((id) => (id.field === "id" ? withKind(id.value, noun, [...ids, ...outer]) : id));
 }
 
-/** A bare id. Where `order_id` is something else, it is the id of a part of the order, such as a line. */
-export function withKind(value: string, noun: string, others: readonly Id[]): Id {
+/**
+ * Gives a field named just `id` its kind. Beside another `order_id`, it is the id of a part, such as an order's line.
+ */
+export function withKind(value: string, noun: string, others: readonly RecordId[]): RecordId {
   const isPart = others.some((other) => other.key === `${noun}_id` && other.value !== value);
   return { field: "id", key: isPart ? `${noun}_part_id` : `${noun}_id`, value, written: "id" };
 }
 
 /** The contract's kinds of record that these ids complete. Part of a compound id may stand further out. */
-export function declaredIdentities(own: readonly Id[], outer: readonly Id[], { entities }: DeclaredIds): Identity[] {
+export function declaredIdentities(
+  own: readonly RecordId[],
+  outer: readonly RecordId[],
+  { entities }: DeclaredIds,
+): Identity[] {
   const all = [...own, ...outer];
   return entities
     .filter((fields) => own.some(({ field }) => fields.includes(field)))
     .map((fields) => fields.map((field) => all.find((id) => id.field === field)))
-    .filter((ids): ids is Id[] => !ids.includes(undefined))
+    .filter((ids): ids is RecordId[] => !ids.includes(undefined))
     .map((ids) => ({ ids, standing: "declared" }));
 }
 
 /** The id that is named for the record, as `order_number` is in an order, and `user_id` is not. */
-export const namingId = (ids: readonly Id[], nouns: readonly string[]): Id | undefined =>
+export const namingId = (ids: readonly RecordId[], nouns: readonly string[]): RecordId | undefined =>
   ids.find(({ field }) => nouns.some((noun) => `_${noun}`.endsWith(`_${field.replace(/_[^_]+$/, "")}`))) ??
   ids.find(({ field }) => field === "id");
 
-/** With no id to single out, all of them name the record together, and any one of them may do so alone. */
-export function jointIdentities(ids: readonly Id[], declared: DeclaredIds): Identity[] {
+/** Where no one id is the record's own, all of them name it together, and each alone is a `possible` identity. */
+export function jointIdentities(ids: readonly RecordId[], declared: DeclaredIds): Identity[] {
   const alone = ids.length > 1 && ids.length <= 3 ? ids : [];
   const each = alone.map((id): Identity => ({
     ids: [id],
@@ -85,7 +91,9 @@ export function jointIdentities(ids: readonly Id[], declared: DeclaredIds): Iden
   return [{ ids, standing: "inferred" }, ...each];
 }
 
-/** The names that the identity goes by. Two records with the same id values are one if they share a name. */
+/**
+ * The lists of id names under which the record is known. Two records with equal id values are one if they share a list.
+ */
 export function kindsOf({ ids, standing }: Identity, isOutermost: boolean): string[][] {
   const bare = ids.find(({ field }) => field === "id");
   const mayStayBare = bare && (!SHORT_NUMBER.test(bare.value) || (standing === "declared" && isOutermost));

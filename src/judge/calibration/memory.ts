@@ -5,7 +5,7 @@ import { BASES } from "../../sdk/attributes/calibration.ts";
 import { migrateMemory } from "./memory-v1.ts";
 
 const flag = z.literal(true).optional();
-const heldFact = z.object({
+const hashedFact = z.object({
   /** Hashed, and the same for every spelling. */
   name: z.string(),
   /** Safe to export. */
@@ -21,7 +21,7 @@ const heldFact = z.object({
   part: z.string().optional(),
 });
 
-const heldRecord = z.object({
+const hashedRecord = z.object({
   id: z.string(),
   kinds: z.array(z.string()),
   standing: z.enum(["declared", "inferred", "possible"]),
@@ -32,7 +32,7 @@ const heldRecord = z.object({
   qualifiers: z.record(z.string(), z.string()),
   /** Those qualifiers that a contract could add to its `entity`, such as `date`. */
   qualifiedBy: z.array(z.string()).default([]),
-  facts: z.array(heldFact),
+  facts: z.array(hashedFact),
 });
 
 const conflict = z.object({
@@ -43,7 +43,7 @@ const conflict = z.object({
   basis: z.enum(BASES),
 });
 
-const heldCall = z.object({
+const hashedCall = z.object({
   id: z.string(),
   spanId: z.string(),
   /** As `toolKey` gives it. Empty for a call that the first release judged. */
@@ -56,7 +56,7 @@ const heldCall = z.object({
   effect: z.enum(["read", "unknown", "likely_write", "write"]),
   /** The ids of the records that it may have written. Absent for a reader, and where it may have written any. */
   targets: z.array(z.string()).optional(),
-  records: z.array(heldRecord),
+  records: z.array(hashedRecord),
   /** What it adds to the memory's size. */
   size: z.number(),
   /** What the comparison gave, so that a resend gets the same verdict. */
@@ -64,7 +64,7 @@ const heldCall = z.object({
 });
 
 const resultMemory = z.object({
-  calls: z.array(heldCall),
+  calls: z.array(hashedCall),
   /** Some earlier calls were dropped to make room. */
   overflowed: flag,
   /** Hashes of what the tools' profiles have counted of this run, so that each counts once. */
@@ -73,10 +73,10 @@ const resultMemory = z.object({
   usesSipHash: flag,
 });
 
-export type HashedFact = z.infer<typeof heldFact>;
-export type HashedRecord = z.infer<typeof heldRecord>;
+export type HashedFact = z.infer<typeof hashedFact>;
+export type HashedRecord = z.infer<typeof hashedRecord>;
 export type Conflict = z.infer<typeof conflict>;
-export type HashedCall = z.infer<typeof heldCall>;
+export type HashedCall = z.infer<typeof hashedCall>;
 export type ResultMemory = z.infer<typeof resultMemory>;
 
 export const newResultMemory = (): ResultMemory => ({ calls: [], counted: [] });

@@ -14,7 +14,7 @@ import {
   namingId,
   withKind,
   type DeclaredIds,
-  type Id,
+  type RecordId,
   type Identity,
 } from "./identity.ts";
 import {
@@ -25,27 +25,27 @@ import {
   MAX_SCOPE,
   wholeResult,
   withQualifiers,
-  type Owner,
-  type Place,
+  type FactOwner,
+  type Position,
   type ResultRecord,
-} from "./places.ts";
+} from "./positions.ts";
 
 /** Objects and values read from one result. */
 const MAX_READ = 8000;
 const MAX_FACTS_PER_RECORD = 256;
 
-/** `isCut` says that the result hashed more than is read. */
+/** `isCut` says that the result held more than is read. */
 export function recordsOf(call: Call, declared: DeclaredIds): { records: ResultRecord[]; isCut: boolean } {
   const reader = new RecordReader(declared);
   descendJson(call.result, reader.start(call), (node, outer) => reader.visit(node, outer));
   return { records: [...reader.records.values()], isCut: reader.isCut };
 }
 
-/** Only the answer to a call for one record is at this place. */
-const isAnswer = ({ isOutermost, isListed }: Place): boolean => isOutermost && !isListed;
+/** Whether the object here is the result's one record: it is in no list, and only wrappers are around it. */
+const isAnswer = ({ isOutermost, isListed }: Position): boolean => isOutermost && !isListed;
 
 /** Whether an object with these ids is another record of the owner's kind, as a parent order is to an order. */
-const isAnother = ({ record }: Owner, own: readonly Id[]): boolean =>
+const isAnother = ({ record }: FactOwner, own: readonly RecordId[]): boolean =>
   record.identity.ids.some(({ key, value }) => own.some((id) => id.key === key && id.value !== value));
 
 class RecordReader {
@@ -59,27 +59,27 @@ class RecordReader {
   }
 
   /** A result is first of all about the record that its call asked for. */
-  start(call: Call): Place {
+  start(call: Call): Position {
     const args = isJsonObject(call.arguments) ? call.arguments : {};
     const noun = nounOf(call.name);
     const ids = idsOf(args, noun, [], this.#declared);
     const isQuestion = (key: string): boolean =>
       fieldName(key).role !== "noise" && key !== "fields" && !ids.some(({ field }) => field === key);
-    const place = wholeResult(noun, ids, withQualifiers(new Map(), args, isQuestion));
-    const owners = this.#identitiesAskedFor(args, call.result, place).map((identity) =>
-      this.#ownerFor(identity, place),
+    const position = wholeResult(noun, ids, withQualifiers(new Map(), args, isQuestion));
+    const owners = this.#identitiesAskedFor(args, call.result, position).map((identity) =>
+      this.#ownerFor(identity, position),
     );
-    return changed(place, { owners });
+    return changed(position, { owners });
   }
 
-  /** Notes a value as a fact. For an object or a list, returns the place of what it holds. */
-  visit({ value, key, index, parent }: JsonNode, outer: Place): Place | undefined {
+  /** Notes a value as a fact. For an object or a list, returns the position of what it holds. */
+  visit({ value, key, index, parent }: JsonNode, outer: Position): Position | undefined {
     const isField = parent !== undefined && index === undefined;
     if (isField && typeof value !== "object") this.#addFact(key, value, outer);
     if (typeof value !== "object" || value === null || (isField && isAside(fieldName(key)))) return undefined;
-    const place = isField ? inField(outer, key, value) : outer;
-    if (Array.isArray(value)) return inList(place);
-    return this.#isFull() ? undefined : this.#inObject(value, place);
+    const position = isField ? inField(outer, key, value) : outer;
+    if (Array.isArray(value)) return inList(position);
+    return this.#isFull() ? undefined : this.#inObject(value, position);
   }
 
   #isFull(): boolean {
@@ -87,8 +87,10 @@ class RecordReader {
     return ++this.#read > MAX_READ;
   }
 
-  /** By a contract, by the ids in the arguments, or else by their one other value. */
-  #identitiesAskedFor(args: JsonObject, result: Json | undefined, { noun, ids, qualifiers }: Place): Identity[] {
+  /**
+   * The record that the call asked for: by a contract, by the ids in the arguments, or else by their one other value.
+   */
+  #identitiesAskedFor(args: JsonObject, result: Json | undefined, { noun, ids, qualifiers }: Position): Identity[] {
     const declared = declaredIdentities(ids, [], this.#declared);
     if (declared.length > 0) return declared;
     const [other, another] = [...qualifiers].filter(([key]) => !isQualifier(key) && fieldName(key).role !== "time");
@@ -104,19 +106,19 @@ class RecordReader {
     return [{ ids: [{ field: key, key, value, written }], standing: "possible" }];
   }
 
-  /** By a contract, by the id that is its key or is named for it, or else by all its ids. */
-  #identitiesOf(own: readonly Id[], keyId: string | undefined, outer: Place): Identity[] {
+  /** What names an object: a contract, the id that is its key or is named for it, or else all of its ids. */
+  #identitiesOf(own: readonly RecordId[], keyId: string | undefined, outer: Position): Identity[] {
     const declared = declaredIdentities(own, outer.ids, this.#declared);
     if (declared.length > 0) return declared;
     const id = own.find(({ value }) => value === keyId) ?? namingId(own, [outer.noun, singular(outer.key)]);
     if (id) return [{ ids: [id], standing: "inferred" }];
-    // The other ids in the answer to a call for one record only point elsewhere.
+    // In the answer to a call for one record, any other id refers to another record, as an order's `user_id` does.
     const isAskedFor = isAnswer(outer) && outer.owners.some(({ record }) => record.identity.standing !== "possible");
     return isAskedFor ? [] : jointIdentities(own, this.#declared);
   }
 
   /** An object with ids is a record. Its fields are facts of it, and of the records that it is a part of. */
-  #inObject(object: JsonObject, outer: Place): Place {
+  #inObject(object: JsonObject, outer: Position): Position {
     const own = idsOf(object, outer.noun, outer.ids, this.#declared);
     const keyId = outer.isKeyed ? comparableId(outer.key) : undefined;
     if (keyId && !own.some(({ value }) => value === keyId)) own.push(withKind(keyId, outer.noun, outer.ids));
@@ -124,18 +126,18 @@ class RecordReader {
     if (own.length === 0) return changed(outer, { hasIds: false, qualifiers });
 
     const ids = [...own, ...outer.ids.filter(({ key }) => !own.some((id) => id.key === key))].slice(0, MAX_SCOPE);
-    const place = changed(outer, { ids, hasIds: true, qualifiers });
-    const owners = this.#identitiesOf(own, keyId, outer).map((identity) => this.#ownerFor(identity, place));
+    const position = changed(outer, { ids, hasIds: true, qualifiers });
+    const owners = this.#identitiesOf(own, keyId, outer).map((identity) => this.#ownerFor(identity, position));
     // The answer tells more of the record that was asked for. Any other object is a part of those around it.
     if (isAnswer(outer)) for (const { record } of outer.owners) Object.assign(record, { ids, qualifiers });
     const part = isAnswer(outer) ? undefined : owners[0]?.record.id;
     const around = outer.owners
       .filter((owner) => !isAnother(owner, own) && !owners.some(({ record }) => record === owner.record))
       .map((owner) => changed(owner, { part: part ?? owner.part }));
-    return changed(place, { owners: [...owners, ...around] });
+    return changed(position, { owners: [...owners, ...around] });
   }
 
-  #ownerFor(identity: Identity, { at, ids, qualifiers, isOutermost }: Place): Owner {
+  #ownerFor(identity: Identity, { at, ids, qualifiers, isOutermost }: Position): FactOwner {
     const id = identity.ids
       .map(({ key, value }) => `${key}=${value}`)
       .sort()
@@ -148,7 +150,7 @@ class RecordReader {
     return { record, path: "", prefix: "", part: undefined };
   }
 
-  #addFact(written: string, json: Json, { owners, ids }: Place): void {
+  #addFact(written: string, json: Json, { owners, ids }: Position): void {
     if (owners.length === 0) return;
     const { key, role } = fieldName(written);
     const statesSomething = (role === "specific" || role === "generic") && !ids.some(({ field }) => field === key);
@@ -156,7 +158,7 @@ class RecordReader {
     if (value === undefined) return;
     for (const { record, path, prefix, part } of owners) {
       const isGeneric = role === "generic" && prefix === "";
-      // `"status": "ok"` is the envelope speaking, not the record.
+      // `"status": "ok"` is about the request, and not about the record.
       if ((isGeneric && (value === "tok" || value === "tsuccess")) || this.#isFull()) continue;
       // `claim_status` says by itself what it is about, where `postal_code` needs its `billing` or `shipping`.
       const name = key.startsWith(prefix) || (role === "specific" && key.endsWith("_status")) ? key : prefix + key;

@@ -10,10 +10,9 @@ import type { LearnedTool } from "../../calls/profile/learned-tool.ts";
 import type { ToolProfile } from "../../calls/profile/profile.ts";
 import { entitiesOf, type ToolContract, type ToolContracts } from "../../sdk/tools/contracts.ts";
 import { isWrite, targetsOf, type Effect } from "./effect.ts";
-import type { DeclaredIds } from "./identity.ts";
 import type { HashedCall, HashedFact, HashedRecord } from "./memory.ts";
 import { sipHash } from "./memory-v1.ts";
-import { isOneWord, isQualifier, type Fact, type ResultRecord } from "./places.ts";
+import { isOneWord, isQualifier, type RecordFact, type ResultRecord } from "./positions.ts";
 import { recordsOf } from "./records.ts";
 
 const ADDRESS = /[.:]/;
@@ -38,7 +37,7 @@ export class ResultHasher {
   readonly safeName: (text: string) => string;
   readonly #hashName = memoizeByName((name) => this.#hash(name).slice(0, 8));
   readonly #safePath = memoizeByName((path) => path.replace(/[^.,#*[\]]+/g, this.safeName));
-  /** The hashes of the result in hand. Its records share many ids and values. */
+  /** The values of the result that is being hashed, since its records share many. It is emptied after each result. */
   readonly #hashes = new Map<string, string>();
   readonly #idFields: ReadonlySet<string>;
 
@@ -55,7 +54,7 @@ export class ResultHasher {
   hash(subject: CallWithTool, isAnswered: boolean): { hashed: HashedCall; isCut: boolean } {
     const { call, contract, tool, profile, effect } = subject;
     const entities = entitiesOf(contract).map((fields) => fields.map(fieldKey));
-    const declared: DeclaredIds = { entities, fields: this.#idFields };
+    const declared = { entities, fields: this.#idFields };
     const read = isAnswered && typeof call.result === "object" ? recordsOf(call, declared) : undefined;
     const found = read?.records ?? [];
     const records = found
@@ -76,20 +75,7 @@ export class ResultHasher {
     const { id, spanId, startMs, endMs } = call;
     const name = this.#hashName(call.name);
     const server = call.server === undefined || ADDRESS.test(call.server) ? undefined : this.#hashName(call.server);
-    const hashed = {
-      id,
-      spanId,
-      tool,
-      name,
-      server,
-      startMs,
-      endMs,
-      effect,
-      targets,
-      records,
-      size,
-      outcome: {},
-    };
+    const hashed = { id, spanId, tool, name, server, startMs, endMs, effect, targets, records, size, outcome: {} };
     return { hashed, isCut: read?.isCut ?? false };
   }
 
@@ -122,12 +108,8 @@ export class ResultHasher {
     };
   }
 
-  #fact(
-    name: string,
-    fact: Fact,
-    isRunning: boolean,
-    { call, contract, effect }: CallWithTool,
-  ): HashedFact | undefined {
+  #fact(name: string, fact: RecordFact, isRunning: boolean, subject: CallWithTool): HashedFact | undefined {
+    const { call, contract, effect } = subject;
     const isListed = (fields: readonly string[] | undefined): boolean | undefined =>
       fields?.some((field) => fieldName(field).key === name || fieldKey(field) === fieldKey(fact.path));
     if (isListed(contract.may_change)) return undefined;

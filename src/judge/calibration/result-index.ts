@@ -9,12 +9,12 @@ const MAX_PER_RECORD = 16;
 const MAX_COUNTED = 2000;
 const ANY_RECORD = "";
 
-/** One record of one call. */
+/** What one call's result said about one record. */
 export interface Statement {
   readonly call: HashedCall;
   readonly record: HashedRecord;
-  /** The call's place in the run. */
-  readonly turn: number;
+  /** How many remembered calls came before this one. */
+  readonly order: number;
 }
 
 export const isSameTool = (a: HashedCall, b: HashedCall): boolean =>
@@ -36,15 +36,15 @@ export const previousAnswer = ({ call, record }: Statement, earlier: readonly St
   );
 
 /**
- * A tool that changes its answer has seen the record change, so whoever gave the old value before then is out of date.
- * Returns the test for that.
+ * Returns a test for whether a value is out of date: after it was stated, some tool that had given that value too gave
+ * another. That tool has seen the record change.
  */
 export function outdatedValues(statements: readonly Statement[]): (said: Statement, fact: HashedFact) => boolean {
   let replacedAt: Map<string, number> | undefined;
-  return ({ turn }, { name, value }) => ((replacedAt ??= replacements(statements)).get(name + value) ?? -1) > turn;
+  return ({ order }, { name, value }) => ((replacedAt ??= replacements(statements)).get(name + value) ?? -1) > order;
 }
 
-/** By a fact's name and value, the last turn at which a tool gave another in its place. */
+/** By a fact's name and value, the last order at which a tool gave another in its place. */
 function replacements(statements: readonly Statement[]): Map<string, number> {
   const replacedAt = new Map<string, number>();
   statements.forEach((later, index) => {
@@ -52,7 +52,7 @@ function replacements(statements: readonly Statement[]): Map<string, number> {
     if (!before) return;
     const values = new Map(later.record.facts.map(({ name, value }) => [name, value]));
     for (const { name, value } of before.record.facts) {
-      if ((values.get(name) ?? value) !== value) replacedAt.set(name + value, later.turn);
+      if ((values.get(name) ?? value) !== value) replacedAt.set(name + value, later.order);
     }
   });
   return replacedAt;
@@ -64,7 +64,7 @@ function addLatest<Item>(lists: Map<string, Item[]>, key: string, item: Item): v
   else if (list.push(item) > MAX_PER_RECORD) list.shift();
 }
 
-const histories = new WeakMap<ResultMemory, ResultIndex>();
+const indexes = new WeakMap<ResultMemory, ResultIndex>();
 
 /** A run's memory, indexed so that a call costs the same however many came before it. */
 export class ResultIndex {
@@ -76,9 +76,9 @@ export class ResultIndex {
   #size = 0;
 
   static of(memory: ResultMemory): ResultIndex {
-    const history = histories.get(memory) ?? new ResultIndex(memory);
-    histories.set(memory, history);
-    return history;
+    const index = indexes.get(memory) ?? new ResultIndex(memory);
+    indexes.set(memory, index);
+    return index;
   }
 
   private constructor(memory: ResultMemory) {
@@ -87,8 +87,8 @@ export class ResultIndex {
     for (const call of memory.calls) this.#index(call);
   }
 
-  /** The place that the next call gets. */
-  get turn(): number {
+  /** The `order` that the next call gets. */
+  get order(): number {
     return this.#calls.size;
   }
 
@@ -107,7 +107,7 @@ export class ResultIndex {
     return [ANY_RECORD, ...Object.values(earlier.record.ids), ...Object.values(now.record.ids)]
       .flatMap((target) => this.#writes.get(target) ?? [])
       .filter(
-        ({ call, turn }) => turn > earlier.turn || call.endMs > (call === earlier.call ? now : earlier).call.startMs,
+        ({ call, order }) => order > earlier.order || call.endMs > (call === earlier.call ? now : earlier).call.startMs,
       )
       .map(({ call }) => call);
   }
@@ -127,12 +127,12 @@ export class ResultIndex {
   }
 
   #index(call: HashedCall): void {
-    const { turn } = this;
+    const { order } = this;
     this.#calls.set(call.id, call);
     this.#size += call.size;
-    for (const record of call.records) addLatest(this.#statements, record.id, { call, record, turn });
+    for (const record of call.records) addLatest(this.#statements, record.id, { call, record, order });
     if (call.effect !== "read")
-      for (const target of call.targets ?? [ANY_RECORD]) addLatest(this.#writes, target, { call, turn });
+      for (const target of call.targets ?? [ANY_RECORD]) addLatest(this.#writes, target, { call, order });
   }
 
   #forgetOlderHalf(): void {
@@ -140,7 +140,7 @@ export class ResultIndex {
     let size = 0;
     keepNewest(calls, calls.length - 1 - calls.findLastIndex((call) => (size += call.size) > MAX_SIZE / 2));
     this.#memory.overflowed = true;
-    for (const index of [this.#calls, this.#statements, this.#writes]) index.clear();
+    for (const map of [this.#calls, this.#statements, this.#writes]) map.clear();
     this.#size = 0;
     for (const call of calls) this.#index(call);
   }

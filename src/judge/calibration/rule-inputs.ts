@@ -74,14 +74,14 @@ export class RuleInputs implements Record<keyof typeof RULE_VARIABLES, unknown> 
   memory = "complete";
   readonly #call: Call;
   readonly #contract: ToolContract;
-  readonly #circumstances: CallContext;
+  readonly #context: CallContext;
   #arguments: Value | undefined;
   #result: Value | undefined;
 
-  constructor(call: Call, contract: ToolContract, circumstances: CallContext) {
+  constructor(call: Call, contract: ToolContract, context: CallContext) {
     this.#call = call;
     this.#contract = contract;
-    this.#circumstances = circumstances;
+    this.#context = context;
   }
 
   get tool(): string {
@@ -99,12 +99,12 @@ export class RuleInputs implements Record<keyof typeof RULE_VARIABLES, unknown> 
   }
 
   get layer(): object {
-    const { state, layers, sideEffect = "unknown" } = this.#circumstances.layer;
+    const { state, layers, sideEffect = "unknown" } = this.#context.layer;
     return { state, ...layers, side_effect: sideEffect };
   }
 
   get flows(): object[] {
-    return this.#circumstances.flows.map((flow) => ({
+    return this.#context.flows.map((flow) => ({
       source_server: flow.sourceServer ?? "",
       source_tool: flow.sourceTool,
       source_field: flow.sourceField,
@@ -114,7 +114,7 @@ export class RuleInputs implements Record<keyof typeof RULE_VARIABLES, unknown> 
   }
 
   get findings(): readonly string[] {
-    return this.#circumstances.findings ?? [];
+    return this.#context.findings ?? [];
   }
 
   get arguments(): Value {
@@ -126,10 +126,10 @@ export class RuleInputs implements Record<keyof typeof RULE_VARIABLES, unknown> 
   }
 
   get attributes(): Attributes {
-    return this.#circumstances.attributes;
+    return this.#context.attributes;
   }
 
   get resource(): Attributes {
-    return this.#circumstances.resource;
+    return this.#context.resource;
   }
 }

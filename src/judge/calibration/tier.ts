@@ -46,11 +46,8 @@ function setChecks(inputs: RuleInputs, { completeness, currency, conflict }: Che
   inputs.conflict_fields = ifFirm(conflict)?.fields ?? [];
 }
 
-/** Where none holds, the first that could not be evaluated, with its error. */
-function firstThatHolds(
-  rules: readonly PolicyRule[],
-  inputs: RuleInputs,
-): { name: string; error?: string } | undefined {
+/** The first rule that holds. Where none does, the first that could not be evaluated, with its error. */
+function firstThatHolds(rules: PolicyRule[], inputs: RuleInputs): { name: string; error?: string } | undefined {
   let failed;
   for (const { name, holds } of rules) {
     try {

@@ -6,10 +6,8 @@ const ISO_UTC = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z$/;
 const ZONE = String.raw`(?: ?(?:Z|UTC|GMT))?(?: ?(?<sign>[+-])(?<zoneHours>\d\d):?(?<zoneMinutes>\d\d)?)?(?: UTC|\[.*\])?`;
 const CLOCK = String.raw`(?<hour>\d\d?):?(?<minute>\d\d)(?::?(?<second>\d\d(?:[.,]\d+)?))?(?: ?(?<half>[AP])M)?`;
 const TIME = String.raw`(?:(?:T|,? |_)${CLOCK})?${ZONE}$`;
-const YEAR_FIRST = [
-  new RegExp(String.raw`^(?<year>\d{4})[-/.](?<month>\d\d?)[-/.](?<day>\d\d?)${TIME}`, "i"),
-  new RegExp(String.raw`^(?<year>\d{4})(?<month>\d\d)(?<day>\d\d)${TIME}`, "i"),
-];
+const YEAR_FIRST = new RegExp(String.raw`^(?<year>\d{4})[-/.](?<month>\d\d?)[-/.](?<day>\d\d?)${TIME}`, "i");
+const COMPACT = new RegExp(String.raw`^(?<year>\d{4})(?<month>\d\d)(?<day>\d\d)${TIME}`, "i");
 const YEAR_LAST = new RegExp(String.raw`^(?<month>\d\d?)[-/.](?<day>\d\d?)[-/.](?<year>\d{4})${TIME}`, "i");
 const MONTH_NAME = /\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b/i;
 const NAMES_A_ZONE = /\b(?:UTC?|GMT|[ECMP][SD]T)\b|:\d\d ?(?:Z\b|[+-]\d\d)/i;
@@ -26,10 +24,8 @@ export function readTimestamp(value: Json | undefined): number | undefined {
   if (text.length > MAX_LENGTH) return undefined;
   if (ISO_UTC.test(text)) return Date.parse(text) || undefined;
   if (EPOCH.test(text)) return fromEpoch(Number(text));
-  for (const pattern of YEAR_FIRST) {
-    const parts = pattern.exec(text)?.groups;
-    if (parts) return fromParts(parts);
-  }
+  const yearFirst = (YEAR_FIRST.exec(text) ?? COMPACT.exec(text))?.groups;
+  if (yearFirst) return fromParts(yearFirst);
   const parts = YEAR_LAST.exec(text)?.groups;
   if (!parts) return fromMonthName(text);
   const readings = [fromParts(parts), fromParts({ ...parts, month: parts["day"], day: parts["month"] })];

@@ -42,17 +42,10 @@ function blameArguments(call: Call, contract: ToolContract): Boundary | "valid" 
 }
 
 /** Whose fault a failure was: it compares what the model proposed, what was sent, and what came back from where. */
-export function boundaryOf(
-  call: Call,
-  contract: ToolContract,
-  { rule, item, code }: Diagnosis,
-  reason: ErrorReason,
-): Boundary {
+export function boundaryOf(call: Call, contract: ToolContract, diagnosis: Diagnosis, reason: ErrorReason): Boundary {
+  const { rule, item, code } = diagnosis;
   const { evidence } = call;
-  if (rule.layer === "transport" || rule.layer === "authorization" || rule.layer === "undetermined") {
-    return "undetermined";
-  }
-  if (rule.name === "exit_code") return "undetermined";
+  if ((rule.layer !== "protocol" && rule.layer !== "execution") || rule.name === "exit_code") return "undetermined";
   if (rule.name === "unknown_tool") {
     if (hasCause(evidence, "not_offered")) return "model";
     return hasCause(evidence, "offered") || call.definition ? "server" : "undetermined";
@@ -74,7 +67,6 @@ export function boundaryOf(
   // The server wants a field that its own schema does not ask for. A value that it rejects may be anyone's mistake.
   if (isAboutArguments && blame === "valid") return hasCause(evidence, "missing_argument") ? "server" : "undetermined";
   if (isAboutArguments) return call.hasInventedId ? "model" : "undetermined";
-  return reason === "internal" || (reason === "unknown" && hasCause(evidence, "handler_error"))
-    ? "server"
-    : "undetermined";
+  const isServersFault = reason === "internal" || (reason === "unknown" && hasCause(evidence, "handler_error"));
+  return isServersFault ? "server" : "undetermined";
 }

@@ -4,16 +4,15 @@ import type { Cause } from "../../calls/dialects/cause.ts";
 import type { Call } from "../../calls/model/call.ts";
 import { hasCause, type Evidence } from "../../calls/evidence/evidence.ts";
 import { diagnose, type Diagnosis } from "../../calls/evidence/diagnose.ts";
-import { ACTION_OWNERS } from "../../calls/evidence/failure-rules.ts";
 import { declaredWrites } from "../../calls/profile/profile.ts";
 import { UNOBSERVED, type Channel, type Layer, type LayerVerdict } from "../../sdk/attributes/layers.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
 import { checkResult } from "../schemas/check-call.ts";
-import { retrySafetyOf } from "./retry-safety.ts";
+import { advise, retrySafetyOf } from "./retry-safety.ts";
 import { boundaryOf } from "./boundary.ts";
 import { withOutcome } from "./outcome.ts";
 import { isExpected, reasonOf } from "./reason.ts";
-import { changeOf } from "./side-effect.ts";
+import { sideEffectOf } from "./side-effect.ts";
 
 type Layers = LayerVerdict["layers"];
 
@@ -23,7 +22,7 @@ const ANSWERED: Layers = { ...UNOBSERVED, transport: "passed", authorization: "p
 
 const REACHING: readonly Cause[] = ["returned", "tool_error", "handler_error", "server_reached", "invalid_output"];
 
-/** The layers that the evidence show the call got through. */
+/** The layers that the evidence shows the call got through. */
 function layersPassed(evidence: readonly Evidence[]): Layers {
   if (REACHING.some((cause) => hasCause(evidence, cause))) return REACHED;
   return hasCause(evidence, "http_answered") ? ANSWERED : UNOBSERVED;
@@ -31,11 +30,8 @@ function layersPassed(evidence: readonly Evidence[]): Layers {
 
 function layersAtFailure(evidence: readonly Evidence[], failed: Layer | "undetermined"): Layers {
   const passed = layersPassed(evidence);
-  if (failed === "execution")
-    return {
-      ...(hasCause(evidence, "error_result") || hasCause(evidence, "returned_error") ? REACHED : passed),
-      execution: "failed",
-    };
+  const hasResult = hasCause(evidence, "error_result") || hasCause(evidence, "returned_error");
+  if (failed === "execution") return { ...(hasResult ? REACHED : passed), execution: "failed" };
   const wasAnswered =
     failed === "authorization" || hasCause(evidence, "http_status") || hasCause(evidence, "rpc_error");
   const transport = wasAnswered && failed !== "undetermined" ? "passed" : passed.transport;
@@ -69,8 +65,7 @@ function judgeFailure(call: Call, contract: ToolContract, diagnosis: Diagnosis):
     expected: (!hasWritten && isExpected(call, contract, diagnosis, reason)) || undefined,
     channel: channelOf(evidence, diagnosis),
     boundary: boundaryOf(call, contract, diagnosis, reason),
-    nextAction,
-    retryOwner: nextAction && ACTION_OWNERS[nextAction],
+    ...advise(nextAction),
     requiredScope: rule.layer === "authorization" ? evidence.find(({ scope }) => scope)?.scope : undefined,
     ...effect,
   };
@@ -84,7 +79,7 @@ function judgeReturn(call: Call, contract: ToolContract): LayerVerdict {
     rule: "returned",
     evidenceSpanId,
     confidence: "high",
-    ...changeOf(call, contract, "all"),
+    ...sideEffectOf(call, contract, "all"),
   };
   if (!isViolation(checkResult(call, contract))) return returned;
   return {
@@ -95,8 +90,7 @@ function judgeReturn(call: Call, contract: ToolContract): LayerVerdict {
     rule: "output_schema",
     reason: "internal",
     boundary: "server",
-    nextAction: "inspect_tool",
-    retryOwner: ACTION_OWNERS.inspect_tool,
+    ...advise("inspect_tool"),
   };
 }
 
@@ -106,12 +100,12 @@ function judgeOpenEnd(call: Call, contract: ToolContract): LayerVerdict {
   const layers = layersPassed(evidence.filter(({ cause }) => cause !== "returned"));
   if (ending !== "waiting" && ending !== "cancelled") {
     const isUnanswered = ending === "unanswered";
-    const change = changeOf(call, contract, call.writes.length > 0 ? "all" : "unknown");
+    const change = sideEffectOf(call, contract, call.writes.length > 0 ? "all" : "unknown");
     const rule = isUnanswered ? "no_answer" : hasCause(evidence, "error_or_data") ? "error_or_data" : "no_evidence";
     return { state: isUnanswered ? "uncertain" : "unverified", layers, rule, ...change };
   }
   const item = evidence.find(({ cause }) => cause === "declined") ?? evidence.find(({ cause }) => cause === ending);
-  const change = changeOf(call, contract, item?.cause === "declined" ? "none" : "some");
+  const change = sideEffectOf(call, contract, item?.cause === "declined" ? "none" : "some");
   const mayHaveWritten = ending === "cancelled" && change.sideEffect !== "none" && declaredWrites(call, contract);
   return {
     state: ending,

@@ -1,5 +1,5 @@
-import { ACTION_OWNERS } from "../../calls/evidence/failure-rules.ts";
 import { everyLayer, type Confidence, type LayerVerdict, type SideEffect } from "../../sdk/attributes/layers.ts";
+import { advise } from "./retry-safety.ts";
 
 /** What a verifier, or the application, found at the call's destination. */
 export interface OutcomeCheck {
@@ -24,31 +24,19 @@ export function withOutcome(verdict: LayerVerdict, check: OutcomeCheck): LayerVe
 }
 
 function judgeReturned(verdict: LayerVerdict, { outcome, confidence }: OutcomeCheck): LayerVerdict {
-  const base: LayerVerdict = {
-    ...verdict,
-    rule: `outcome_${outcome}`,
-    confidence,
-    failed: undefined,
-    boundary: undefined,
-    nextAction: undefined,
-    retryOwner: undefined,
-  };
+  // An earlier check may have failed the call, and this one replaces it.
+  const cleared = { failed: undefined, boundary: undefined, nextAction: undefined, retryOwner: undefined };
+  const base: LayerVerdict = { ...verdict, ...cleared, rule: `outcome_${outcome}`, confidence };
   const isReader = verdict.sideEffect === "none" && verdict.changeBasis !== "outcome";
   const change = (sideEffect: SideEffect): Partial<LayerVerdict> =>
     isReader ? {} : { sideEffect, changeBasis: "outcome" };
-  if (outcome === "verified") {
+  if (outcome === "verified")
     return { ...base, ...change("committed"), state: "verified", layers: everyLayer("passed") };
-  }
   const sawWrites = verdict.changeBasis === "spans";
   if (outcome === "uncertain") {
     const layers = { ...verdict.layers, outcome: "unobserved" } as const;
-    return {
-      ...base,
-      ...(!sawWrites && change("unknown")),
-      state: "uncertain",
-      layers,
-      nextAction: "verify_destination",
-    };
+    const nextAction = "verify_destination";
+    return { ...base, ...(!sawWrites && change("unknown")), state: "uncertain", layers, nextAction };
   }
   return {
     ...base,
@@ -58,8 +46,7 @@ function judgeReturned(verdict: LayerVerdict, { outcome, confidence }: OutcomeCh
     layers: { ...verdict.layers, outcome: "failed" },
     failed: "outcome",
     boundary: "undetermined",
-    nextAction: "verify_destination",
-    retryOwner: ACTION_OWNERS.verify_destination,
+    ...advise("verify_destination"),
   };
 }
 
@@ -68,12 +55,9 @@ function reconcile(verdict: LayerVerdict, { outcome }: OutcomeCheck): LayerVerdi
   const wasUncertain = verdict.state === "uncertain";
   if (outcome === "uncertain" || verdict.sideEffect === "none") return verdict;
   const settled: LayerVerdict = { ...verdict, state: wasUncertain ? "failed" : verdict.state, changeBasis: "outcome" };
-  if (outcome === "verified") {
-    const nextAction = "reconcile_before_retry";
-    return { ...settled, sideEffect: "committed", nextAction, retryOwner: ACTION_OWNERS[nextAction] };
-  }
+  if (outcome === "verified") return { ...settled, sideEffect: "committed", ...advise("reconcile_before_retry") };
   if (verdict.sideEffect === "partial") return verdict;
   if (!wasUncertain) return { ...settled, sideEffect: "none" };
   const nextAction = verdict.failed === "transport" ? "retry_bounded" : "inspect_tool";
-  return { ...settled, sideEffect: "none", nextAction, retryOwner: ACTION_OWNERS[nextAction] };
+  return { ...settled, sideEffect: "none", ...advise(nextAction) };
 }

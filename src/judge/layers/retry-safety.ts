@@ -2,15 +2,40 @@
 import type { Diagnosis } from "../../calls/evidence/diagnose.ts";
 import { isServersError } from "../../calls/evidence/ending.ts";
 import { hasCause, type Evidence } from "../../calls/evidence/evidence.ts";
-import { LAYER_ACTIONS, type FailureRule } from "../../calls/evidence/failure-rules.ts";
+import type { FailureRule } from "../../calls/evidence/failure-rules.ts";
 import type { Call } from "../../calls/model/call.ts";
 import { declaredWrites, profileOf } from "../../calls/profile/profile.ts";
-import type { NextAction } from "../../sdk/attributes/layers.ts";
+import type { Layer, LayerVerdict, NextAction, RetryOwner } from "../../sdk/attributes/layers.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
-import { changeOf, type Effect } from "./side-effect.ts";
+import { sideEffectOf, type SideEffectVerdict } from "./side-effect.ts";
+
+const LAYER_ACTIONS: Record<Layer, NextAction> = {
+  transport: "retry_bounded",
+  protocol: "fix_request",
+  authorization: "refresh_token_once",
+  execution: "inspect_tool",
+  outcome: "verify_destination",
+};
+
+const ACTION_OWNERS: Record<NextAction, RetryOwner> = {
+  retry_bounded: "runtime",
+  refresh_discovery: "developer",
+  fix_request: "developer",
+  refresh_token_once: "credential_owner",
+  request_scope: "administrator",
+  inspect_tool: "developer",
+  verify_destination: "developer",
+  reconcile_before_retry: "developer",
+};
+
+/** The action, and who can take it. */
+export const advise = (nextAction: NextAction | undefined): Pick<LayerVerdict, "nextAction" | "retryOwner"> => ({
+  nextAction,
+  retryOwner: nextAction && ACTION_OWNERS[nextAction],
+});
 
 interface RetrySafety {
-  readonly effect: Effect;
+  readonly effect: SideEffectVerdict;
   /** No answer came, and the call may have committed. */
   readonly isUncertain: boolean;
   readonly nextAction: NextAction | undefined;
@@ -18,7 +43,7 @@ interface RetrySafety {
 
 /**
  * Whether the evidence is about the call itself. What a tool says in words, returns or throws may instead be about the
- * last of several things that it did. A name that suggests a write adds caution, and no name takes any away.
+ * last of several things that it did, after an earlier one wrote something. `mayWrite` can only make this stricter.
  */
 function isFirstHand({ evidence, spanId }: Call, { rule, item }: Diagnosis, mayWrite: boolean): boolean {
   if (rule.name === "unknown_tool") return true;
@@ -48,7 +73,7 @@ export function retrySafetyOf(call: Call, contract: ToolContract, diagnosis: Dia
   const seemsToWrite = profileOf(call, contract).writes?.value === true;
   const isFact = isFirstHand(call, diagnosis, seemsToWrite);
   const ran = howFarItRan(call.evidence, rule);
-  const effect = changeOf(call, contract, ran === "no" && isFact ? "none" : "some");
+  const effect = sideEffectOf(call, contract, ran === "no" && isFact ? "none" : "some");
   const isHarmless = effect.sideEffect === "none";
 
   const writes = declaredWrites(call, contract) ?? (effect.sideEffect === "partial" || undefined);

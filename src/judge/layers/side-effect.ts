@@ -6,7 +6,7 @@ import { verbOf } from "../../calls/profile/verbs.ts";
 import type { LayerVerdict } from "../../sdk/attributes/layers.ts";
 import { entitiesOf, type ToolContract } from "../../sdk/tools/contracts.ts";
 
-export type Effect = Pick<LayerVerdict, "sideEffect" | "writeKind" | "changeBasis">;
+export type SideEffectVerdict = Pick<LayerVerdict, "sideEffect" | "writeKind" | "changeBasis">;
 
 export type Intent = "look" | "write";
 
@@ -27,9 +27,13 @@ export function intentOf(call: Call, contract: ToolContract): Intent | undefined
 }
 
 /** `progress` is how far the tool got: it never started, it finished, or it stopped at some point between. */
-export function changeOf(call: Call, contract: ToolContract, progress: "none" | "some" | "all" | "unknown"): Effect {
+export function sideEffectOf(
+  call: Call,
+  contract: ToolContract,
+  progress: "none" | "some" | "all" | "unknown",
+): SideEffectVerdict {
   const writes = declaredWrites(call, contract);
-  // The user's word covers a reader's audit log. A server's word about itself does not outweigh a write that was seen.
+  // A contract's `read_only` outweighs a write that was seen, such as to an audit log. A server's annotation does not.
   const seen = contract.read_only ? [] : call.writes;
   const landed = seen.find(({ certain }) => certain) ?? (writes ? seen[0] : undefined);
   const writeKind = contract.writes ?? landed?.kind ?? (contract.outbound ? "send" : undefined);

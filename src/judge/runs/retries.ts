@@ -10,7 +10,7 @@ const RETRIES_ALLOWED: Partial<Record<NextAction, number>> = {
   request_scope: 0,
 };
 
-/** The attempts at one thing, from the first that did not go through. */
+/** The attempts at one task, from the first that did not succeed. */
 class RetryChain {
   last: Step;
   over = false;
@@ -56,7 +56,7 @@ class RetryChain {
     }
     const { nextAction: action, expected } = this.last.failure ?? {};
     const unchanged = argumentsHash !== undefined && argumentsHash === this.last.argumentsHash;
-    // To change a request that the tool turned down is no blind retry, nor is it to run a failing test again.
+    // It is no blind retry to change a request that the tool turned down, or to run a failing test again.
     if (action === "inspect_tool" && (expected || (argumentsHash !== undefined && !unchanged))) return undefined;
     const allowed = action === "fix_request" && unchanged ? 0 : ((action && RETRIES_ALLOWED[action]) ?? maxRetries);
     return (this.#failuresByAction.get(action) ?? 0) > allowed ? "over_budget" : undefined;
@@ -103,7 +103,9 @@ function countRepeats(steps: readonly Step[]): void {
  */
 export function linkRetries(steps: readonly Step[], byId: ReadonlyMap<string, Step>, maxRetries: number): void {
   countRepeats(steps);
-  /** Each open chain, under its arguments, its subject, its file and, while it is that tool's latest, its tool. */
+  /**
+   * Each open chain has four keys: its arguments, its subject, its file and, while it is the tool's latest, its tool.
+   */
   const chains = new Map<string, RetryChain>();
 
   for (const step of steps) {

@@ -16,7 +16,7 @@ export interface Totals {
 export interface RunSteps {
   /** In start order. */
   steps: Step[];
-  /** What is left of the steps that made room for newer ones. */
+  /** The totals of the steps that were dropped to make room for newer ones. */
   folded?: Totals;
 }
 
@@ -65,7 +65,7 @@ function addUp(counted: readonly Step[], { steps, folded }: RunSteps): Totals {
   };
 }
 
-/** The run's last call, if it failed. Not even an ordinary answer is a good end, unless the contract says so. */
+/** The run's last call, if it failed. At the end even an ordinary answer counts, unless `expected_errors` lists it. */
 function failedLastCall(steps: readonly Step[]): Step | undefined {
   const last = steps
     .filter(({ isAnswer }) => !isAnswer)
@@ -82,15 +82,18 @@ export interface RunContext {
   readonly evidenceLost: boolean;
 }
 
-export function judgeRun(run: RunSteps, around: RunContext): { verdict: RunVerdict; counts: Counts; cause?: FirstCause } {
+export function judgeRun(
+  run: RunSteps,
+  context: RunContext,
+): { verdict: RunVerdict; counts: Counts; cause?: FirstCause } {
   const { counts, causeOfFailure, causeOfBlock, causeOfFault } = addUp(run.steps, run);
   const last = failedLastCall(run.steps);
   const verdicts: [RunVerdict, applies: boolean][] = [
-    ["failed", around.endedInError || counts.failed_writes > 0 || last !== undefined],
+    ["failed", context.endedInError || counts.failed_writes > 0 || last !== undefined],
     ["blocked", counts.blocked_calls > 0],
-    ["review", counts.review_calls > 0 || around.hasFinding],
-    ["degraded", counts.degraded_calls > 0 || around.hasFailedTurn],
-    ["unobserved", counts.calls === 0 || counts.unobserved_calls > 0 || around.evidenceLost],
+    ["review", counts.review_calls > 0 || context.hasFinding],
+    ["degraded", counts.degraded_calls > 0 || context.hasFailedTurn],
+    ["unobserved", counts.calls === 0 || counts.unobserved_calls > 0 || context.evidenceLost],
   ];
   const cause = causeOfFailure ?? (last && firstCause(last, run.steps)) ?? causeOfBlock ?? causeOfFault;
   return { verdict: verdicts.find(([, applies]) => applies)?.[0] ?? "clear", counts, cause };

@@ -14,13 +14,10 @@ export function checkArguments(call: Pick<Call, "arguments" | "definition">, con
   return schema && isJsonObject(call.arguments) ? validate(schema, call.arguments) : undefined;
 }
 
-/** Only for a call that returned: an error does not have to follow the output schema. */
-export function checkResult(
-  { result, definition }: Pick<Call, "result" | "definition">,
-  contract: ToolContract,
-): Validity {
+/** Checks only the result of a call that returned, since an error does not have to follow the output schema. */
+export function checkResult({ result, definition, ending }: Call, contract: ToolContract): Validity {
   const schema = contract.output_schema ?? definition?.outputSchema;
-  if (!schema || result === undefined) return undefined;
+  if (!schema || result === undefined || ending !== "returned") return undefined;
   const validity = validate(schema, result);
   if (!isViolation(validity)) return validity;
   // An MCP schema describes `structuredContent`, and a span may hold only the text that went with it.
@@ -29,7 +26,9 @@ export function checkResult(
   return isWrapperFor(schema, result) ? validate(schema, { result }) : validity;
 }
 
-/** A schema of one string describes the wrapper of a text, and `result` holds what that text says. */
+/**
+ * Whether the schema is of a wrapper around one string, while `result` is the data that was parsed from that string.
+ */
 function onlyWrapsText({ properties }: JsonObject, result: Json): boolean {
   const [only, other] = isJsonObject(properties) ? Object.entries(properties) : [];
   if (!only || other || (isJsonObject(result) && Object.hasOwn(result, only[0]))) return false;

@@ -34,7 +34,8 @@ function tierHeadline(verdict: Attributes, nameOfSpan: Namer): string | undefine
 
 /** A few words: `failed at authorization (401)`, or `block: claim_status conflicts with call 1`. */
 export const headline = (verdict: Attributes, nameOfSpan: Namer): string =>
-  sentence([layerHeadline(verdict), tierHeadline(verdict, nameOfSpan), ...seriousFindings(verdict)], "; ") || "unscored";
+  sentence([layerHeadline(verdict), tierHeadline(verdict, nameOfSpan), ...seriousFindings(verdict)], "; ") ||
+  "unscored";
 
 /** The evidence behind the headline, a line for each stage that has some. */
 export function evidence(verdict: Attributes, nameOfSpan: Namer): string[] {

@@ -70,7 +70,10 @@ function* doubts(calibration: Partial<Calibration>, nameOfSpan: Namer): Generato
     const own = calibration.conflictFields?.join(", ") || "a field";
     const theirs = `${calibration.conflictOtherFields?.join(", ") || own} in ${nameOfSpan(conflictSpanId)}`;
     const advice = "Find out at the source which of the two is right, before anything acts on either.";
-    yield [`Its ${own} disagrees with ${theirs}${conflictTool ? ` (${conflictTool})` : ""}, for the same record.`, advice];
+    yield [
+      `Its ${own} disagrees with ${theirs}${conflictTool ? ` (${conflictTool})` : ""}, for the same record.`,
+      advice,
+    ];
   }
   if (completeness < 1) {
     const missing = calibration.missingFields?.join(", ") || "some expected fields";

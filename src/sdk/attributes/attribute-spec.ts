@@ -59,7 +59,9 @@ export function readerOf<Fields>(
     if (type === "int" || type === "double")
       return typeof value === "number" || typeof value === "bigint" ? Number(value) : undefined;
     if (typeof value !== "string") return undefined;
-    return (typeof type === "string" ? patterns[type]?.test(value) !== false : type.includes(value)) ? value : undefined;
+    return (typeof type === "string" ? patterns[type]?.test(value) !== false : type.includes(value))
+      ? value
+      : undefined;
   }
   const readList = (type: AttributeType, value: Value | undefined): Value | undefined =>
     Array.isArray(value) ? value.slice(0, MAX_ITEMS).flatMap((item) => read(type, item) ?? []) : undefined;

@@ -1,15 +1,15 @@
-// What a value's place in a result says about it: which records it belongs to, and under what name.
+// Tracks where a walk through a result is: which records the values there belong to, and under what names.
 import type { Json, JsonObject } from "../../base/json/json.ts";
 import { fieldName, isMapKey, singular } from "../../calls/fields/field-names.ts";
 import { WRAPPERS } from "../../calls/fields/vocabulary.ts";
 import { comparableId } from "./comparable.ts";
-import type { Id, Identity } from "./identity.ts";
+import type { RecordId, Identity } from "./identity.ts";
 
 /** The most ids, and the most qualifiers, that one record has. */
 export const MAX_SCOPE = 32;
 
-export interface Fact {
-  /** From the record, as the tool spelled it. */
+export interface RecordFact {
+  /** The path from the record to the field, as the tool spelled it. */
   readonly path: string;
   readonly written: Json;
   /** As `comparableValue` gives it. */
@@ -28,22 +28,22 @@ export interface ResultRecord {
   /** Where it is in the result: `items[]`, or "" for the record that the result is about. */
   readonly at: string;
   /** Its own ids, then those of what holds it and of the arguments. */
-  ids: readonly Id[];
+  ids: readonly RecordId[];
   /** What else says which question was answered: its `currency` or `date`, and the other arguments. */
   qualifiers: ReadonlyMap<string, string>;
   /** By a name that is the same for `claim.status` and `claimStatus`. Null where the result gives several values. */
-  readonly facts: Map<string, Fact | null>;
+  readonly facts: Map<string, RecordFact | null>;
 }
 
-/** A record that the values at some place are facts of, and the way from it to there. */
-export interface Owner extends Pick<Fact, "path" | "part"> {
+/** A record that owns the values at some position. `path` leads from the record to that position. */
+export interface FactOwner extends Pick<RecordFact, "path" | "part"> {
   readonly record: ResultRecord;
   /** The start of those facts' names, such as `claim_`. */
   readonly prefix: string;
 }
 
-/** An object or a list in a result. `at`, `ids` and `qualifiers` are those that a record found here has. */
-export interface Place extends Readonly<Pick<ResultRecord, "at" | "ids" | "qualifiers">> {
+/** Where an object or a list is in a result. A record that is found here gets this `at`, `ids` and `qualifiers`. */
+export interface Position extends Readonly<Pick<ResultRecord, "at" | "ids" | "qualifiers">> {
   /** The kind of record that is expected here. */
   readonly noun: string;
   /** The key that leads here. */
@@ -56,15 +56,15 @@ export interface Place extends Readonly<Pick<ResultRecord, "at" | "ids" | "quali
   readonly isListed: boolean;
   /** The nearest object has ids of its own. */
   readonly hasIds: boolean;
-  readonly owners: readonly Owner[];
+  readonly owners: readonly FactOwner[];
 }
 
-/** Any other key may be data, such as an e-mail address, whose pieces would pass for names in a path. */
+/** Whether a key may go into a path. Any other may be data, such as an e-mail address. */
 export const isOneWord = (written: string): boolean => /^[\w$]+$/.test(written);
 
 export const isQualifier = (key: string): boolean => key === "date" || fieldName(key).role === "qualifier";
 
-/** `outer`, and over it the object's texts and numbers whose keys pass the test. */
+/** Adds to `outer` those of the object's texts and numbers whose keys pass the test. */
 export function withQualifiers(
   outer: ReadonlyMap<string, string>,
   object: JsonObject,
@@ -79,7 +79,7 @@ export function withQualifiers(
   return values ?? outer;
 }
 
-export const wholeResult = (noun: string, ids: Place["ids"], qualifiers: Place["qualifiers"]): Place => ({
+export const wholeResult = (noun: string, ids: Position["ids"], qualifiers: Position["qualifiers"]): Position => ({
   at: "",
   ids,
   qualifiers,
@@ -92,18 +92,18 @@ export const wholeResult = (noun: string, ids: Place["ids"], qualifiers: Place["
   owners: [],
 });
 
-/** Not a spread: in Node 20 each spread of a spread gives objects a new hidden class, and all their uses slow down. */
+/** A copy with some changes. A spread would do, but in Node 20 repeated spreads make every use of the objects slow. */
 export const changed = <T extends object>(base: T, changes: Partial<T>): T => Object.assign({}, base, changes);
 
 /** The items of a user's cart are not the user, so their fields get a prefix. */
-const ownersOfItems = ({ owners, noun }: Place): Owner[] =>
+const ownersOfItems = ({ owners, noun }: Position): FactOwner[] =>
   owners.map((owner) => (owner.prefix ? owner : changed(owner, { prefix: `${noun}_` })));
 
-export const inList = (outer: Place): Place =>
+export const inList = (outer: Position): Position =>
   changed(outer, { at: `${outer.at}[]`, isListed: true, owners: ownersOfItems(outer) });
 
-/** A field holds an item of a map, the answer itself in a wrapper, or a part of the record that has the field. */
-export function inField(outer: Place, written: string, value: Json): Place {
+/** The position inside a field. That holds an item of a map, the answer in a wrapper, or a part of the outer record. */
+export function inField(outer: Position, written: string, value: Json): Position {
   const isKeyed = isMapKey(written, value);
   const at = `${outer.at}${outer.at && "."}${isKeyed || !isOneWord(written) ? "*" : written}`;
   if (isKeyed) return changed(outer, { at, key: written, isKeyed, isListed: true, owners: ownersOfItems(outer) });
