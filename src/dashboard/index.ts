@@ -1,4 +1,4 @@
-// The extension and its exporter. All that they stand on is loaded when it is first used.
+// The dashboard extension and its exporter. The API and the stores are loaded only when they are first used.
 import http, { type RequestListener } from "node:http";
 import https from "node:https";
 import { z } from "zod";
@@ -10,7 +10,7 @@ import { checkTls, secureServer } from "../platform/net/tls.ts";
 import type { Problem } from "../sdk/components/definition.ts";
 import { defineExporter } from "../sdk/components/exporter.ts";
 import { defineExtension, type Extension } from "../sdk/components/extension.ts";
-import type { Dashboard, Offers } from "./service/dashboard.ts";
+import type { Dashboard, VaultLink } from "./service/dashboard.ts";
 import { dashboardSettings } from "./service/settings.ts";
 import { ownToken } from "./service/token.ts";
 
@@ -41,7 +41,7 @@ export const dashboardExtension = defineExtension({
   create(settings, context): DashboardExtension {
     const { logger } = context;
     const { endpoint, tls } = settings;
-    const offers: Offers = {};
+    const vault: VaultLink = {};
     let token = "";
     let listener: Listener | undefined;
     /** Undefined where the store cannot be opened. The collector runs on without it. */
@@ -66,7 +66,7 @@ export const dashboardExtension = defineExtension({
           : listenOn(DEFAULT_ADDRESS).catch(() => listenOn({ ...DEFAULT_ADDRESS, port: 0 })));
         // Checking a large file takes seconds, for which the collector does not wait.
         opened = import("./service/dashboard.ts")
-          .then(({ Dashboard }) => Dashboard.open(settings, context, offers))
+          .then(({ Dashboard }) => Dashboard.open(settings, context, vault))
           .catch((error: unknown) => {
             const reason = error instanceof UserError ? error.message : errorCode(error);
             logger.error("the dashboard cannot open its store, and stays empty", { error: reason });
@@ -75,7 +75,7 @@ export const dashboardExtension = defineExtension({
         const signIn = settings.token ? "" : `/#/?token=${encodeURIComponent(token)}`;
         logger.info("the dashboard is open", { url: `${tls ? "https" : "http"}://${listener.address}${signIn}` });
       },
-      showContentFrom: (read) => void (offers.readContent = read),
+      showContentFrom: (read) => void (vault.readContent = read),
       addresses: (): Record<string, string> => (listener ? { http: listener.address } : {}),
       store: async (batch, body) => (await opened)?.store(batch, body) ?? false,
       async shutdown() {

@@ -8,7 +8,7 @@ import { finishedRuns, isAgentRun, type FinishedRun } from "../../judge/verdicts
 import { bundleOf } from "../evals/bundle.ts";
 import { withoutStages } from "../evals/stages.ts";
 import { firstExporter } from "../offline/offline-run.ts";
-import { readsCaptures, runCaptures, type CaptureCommandOptions } from "./offline.ts";
+import { readsCaptures, judgedSpans, type CaptureCommandOptions } from "./offline.ts";
 import { configOf } from "./config-option.ts";
 import { stateFolder } from "./state-option.ts";
 
@@ -34,13 +34,8 @@ async function bundle(files: string[], options: BundleOptions): Promise<void> {
   const exporter = options.exporter ?? firstExporter(config, "traces");
   if (exporter === undefined) throw new UserError("the config has no pipeline that exports traces");
 
-  const spans: Span[] = [];
-  await runCaptures(files, config, options, {
-    output(batch) {
-      if (batch.signal !== "traces") return;
-      for (const span of batch.items) if (traceId === undefined || runIdOf(span) === traceId) spans.push(span);
-    },
-  });
+  const keeps = (span: Span): boolean => traceId === undefined || runIdOf(span) === traceId;
+  const spans = await judgedSpans(files, config, options, { keeps });
   const run = traceId === undefined ? onlyRun(spans) : finishedRuns(spans)[0];
   if (!run) throw new UserError("no span of that trace is in the capture. --trace takes the id in hex.");
 

@@ -2,7 +2,6 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Command } from "commander";
 import { readRuleFile, type Rule } from "../../base/cel/rule-file.ts";
-import type { Span } from "../../base/model/span.ts";
 import { printable } from "../../base/text/printable.ts";
 import { errorCode, UserError } from "../../base/util/errors.ts";
 import { typeOf } from "../../engine/config/config.ts";
@@ -11,7 +10,7 @@ import { CallContents } from "../evals/call-contents.ts";
 import { checkRun, countResults, RUN_VARIABLES, type CheckedRun } from "../evals/invariants.ts";
 import { junitReport } from "../evals/junit.ts";
 import { withoutStages } from "../evals/stages.ts";
-import { readsCaptures, runCaptures, type CaptureCommandOptions } from "./offline.ts";
+import { readsCaptures, judgedSpans, type CaptureCommandOptions } from "./offline.ts";
 import { configOf } from "./config-option.ts";
 
 interface CheckOptions extends CaptureCommandOptions {
@@ -36,17 +35,7 @@ async function check(files: string[], options: CheckOptions): Promise<void> {
   // No payload is printed, so rules may see arguments and results. A run that was sampled out would go unchecked.
   const contents = new CallContents();
   const config = contents.watch(withoutStages(await configOf(options), ["redact", "sample"]));
-  const spans: Span[] = [];
-  await runCaptures(
-    files,
-    config,
-    { ...options, mustBeWhole: true },
-    {
-      output(batch) {
-        if (batch.signal === "traces") for (const span of batch.items) spans.push(span);
-      },
-    },
-  );
+  const spans = await judgedSpans(files, config, { ...options, mustBeWhole: true });
   const runs = finishedRuns(spans).filter(isAgentRun);
   if (runs.length === 0) {
     throw new UserError("there is no run to check: no trace has a tool call, a model call or an eval.case_id");
@@ -56,11 +45,7 @@ async function check(files: string[], options: CheckOptions): Promise<void> {
   const stages = config.pipelines.flatMap(({ processors }) => processors).map(typeOf);
   const flowsTracked = stages.length === 0 || stages.includes("track_flow");
   const checked = runs.map((run) => checkRun(run, contents.of(run), rules, flowsTracked));
-  const [passed, failed, errors] = [
-    countResults(checked, "passed"),
-    countResults(checked, "failed"),
-    countResults(checked, "error"),
-  ];
+  const { passed, failed, error: errors } = countResults(checked);
   if (options.junit !== undefined) writeReport(options.junit, junitReport(checked));
   process.exitCode = failed + errors > 0 ? 1 : 0;
   const total = `runs: ${runs.length}, checks passed: ${passed}, failed: ${failed}, errors: ${errors}`;

@@ -6,8 +6,8 @@ import { loadConfig } from "../../engine/config/load.ts";
 import { createLogger } from "../../platform/telemetry/logger.ts";
 import { writeOrSkip } from "../../platform/telemetry/output.ts";
 import type { Logger } from "../../sdk/components/context.ts";
+import { warn } from "../output/terminal.ts";
 import { registry } from "../registry/registry.ts";
-import { warn } from "./state-option.ts";
 
 export const configOption = (): Option =>
   new Option("-c, --config <file>", "the YAML config (default: the default chain)").argParser(

@@ -7,7 +7,7 @@ export function register(program: Command): void {
     .description("play a few agent runs through the gate and the pipeline, and open the dashboard on them")
     .option("--exit", "print the runs and exit, without leaving the dashboard open")
     .action(async ({ exit = false }: { exit?: boolean }) => {
-      const { showDemo } = await import("../demo/show.ts");
+      const { showDemo } = await import("../demo/demo.ts");
       await showDemo(exit, stopRequested());
     });
 }

@@ -1,33 +1,30 @@
 // The commands by which a person sees and steers the gates on this machine.
 import { Argument, type Command } from "commander";
-import { printable } from "../../base/text/printable.ts";
 import { tableLines } from "../../base/text/table.ts";
 import { UserError } from "../../base/util/errors.ts";
 import type { Label } from "../../gate/state/records.ts";
 import type { GateState } from "../../gate/state/state.ts";
-import { createLogger } from "../../platform/telemetry/logger.ts";
-import { stateFolder, warn } from "./state-option.ts";
+import { print, warn, warningLogger } from "../output/terminal.ts";
+import { stateFolder } from "./state-option.ts";
 
 interface Options {
   stateDir?: string;
   json?: boolean;
 }
 
-const write = (line: string): void => void process.stderr.write(line);
 const timeOf = (ms: number): string => `${new Date(ms).toISOString().slice(0, 19)}Z`;
 
 /** It names the folder, since a gate that was given another one keeps its halts there. */
-const noneHalted = (dir: string): string => `No run is halted in ${printable(dir, 1000)}.`;
+const noneHalted = (dir: string): string => `No run is halted in ${dir}.`;
 
 type Act = (state: GateState, dir: string) => string[] | Promise<string[]>;
 
 async function withState(options: Options, act: Act): Promise<void> {
   const { openGateState } = await import("../../gate/state/state.ts");
-  const logger = createLogger({ level: "warn", encoding: "console", clock: Date.now, write });
   const folder = stateFolder(options);
-  const state = await openGateState({ folder, clock: Date.now, logger });
+  const state = await openGateState({ folder, clock: Date.now, logger: warningLogger() });
   try {
-    process.stdout.write(`${(await act(state, folder.dir)).join("\n")}\n`);
+    print(await act(state, folder.dir), Infinity);
   } finally {
     await state.close();
   }
@@ -43,13 +40,7 @@ function status(state: GateState, dir: string, json: boolean | undefined): strin
   const [halts, writes, losses] = [state.halts(), state.uncertainWrites(), state.losses()];
   const uncertainWrites = writes.map(({ runId, tool, atMs }) => ({ runId, tool, atMs }));
   if (json) return [JSON.stringify({ halts, uncertainWrites, ...(losses.length > 0 && { losses }) })];
-  const haltRows = halts.map(({ runId, tool, rule, atMs, expiresMs }) => [
-    runId,
-    tool,
-    rule,
-    timeOf(atMs),
-    timeOf(expiresMs),
-  ]);
+  const haltRows = halts.map((one) => [one.runId, one.tool, one.rule, timeOf(one.atMs), timeOf(one.expiresMs)]);
   const lines =
     halts.length > 0 ? tableLines([["halted run", "tool", "rule", "since", "until"], ...haltRows]) : [noneHalted(dir)];
   if (writes.length > 0) {
@@ -106,11 +97,8 @@ export function registerControls(gate: Command): void {
     .addArgument(new Argument("<label>", "none removes the label").choices(["right", "wrong", "none"]))
     .action((trace: string, span: string, label: Label | "none", options: Options) =>
       withState(options, (state) => {
-        state.setLabel(
-          hexId(trace, 32, "a trace id"),
-          hexId(span, 16, "a span id"),
-          label === "none" ? undefined : label,
-        );
+        const [traceId, spanId] = [hexId(trace, 32, "a trace id"), hexId(span, 16, "a span id")];
+        state.setLabel(traceId, spanId, label === "none" ? undefined : label);
         return [label === "none" ? "Removed the label." : `Labelled the call ${label}.`];
       }),
     );

@@ -2,10 +2,10 @@ import { constants, copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { createInterface } from "node:readline/promises";
 import type { Command } from "commander";
-import { printable } from "../../base/text/printable.ts";
 import { errorCode, UserError } from "../../base/util/errors.ts";
 import { packageFile } from "../../base/util/package.ts";
 import type { ServerChange } from "../../gate/host-settings.ts";
+import { print } from "../output/terminal.ts";
 
 interface Options {
   config?: string;
@@ -16,7 +16,6 @@ interface Options {
   yes?: boolean;
 }
 
-const print = (line: string): void => void process.stdout.write(`${printable(line, 2000)}\n`);
 const readSettings = (file: string): string =>
   new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(readFileSync(file));
 
@@ -36,11 +35,11 @@ async function gateCommand({ config, shadow, stateDir = process.env.SPANWARD_STA
 }
 
 function show(change: ServerChange): void {
-  if ("skipped" in change) return print(`${change.name}: unchanged, as ${change.skipped}.`);
+  if ("skipped" in change) return print([`${change.name}: unchanged, as ${change.skipped}.`]);
   // The server's own arguments do not change, and may hold a credential.
   const hidden = Math.min(change.before.length, change.after.length) - 1;
   const line = (words: string[]): string => words.slice(0, words.length - hidden).join(" ") + (hidden > 0 ? " …" : "");
-  [`${change.name}:`, `  - ${line(change.before)}`, `  + ${line(change.after)}`].forEach(print);
+  print([`${change.name}:`, `  - ${line(change.before)}`, `  + ${line(change.after)}`]);
 }
 
 async function isApproved(): Promise<boolean> {
@@ -57,13 +56,13 @@ async function edit(file: string, gate: string[] | undefined, { dryRun, yes }: O
   changes.forEach(show);
   const changed = withChanges(text, changes);
   if (changed === text || dryRun || (process.stdin.isTTY && !yes && !(await isApproved()))) {
-    return print("Nothing was changed.");
+    return print(["Nothing was changed."]);
   }
   if (readSettings(file) !== text) throw new UserError("another program has just changed it. Try again");
   const backup = `${file}.${new Date().toISOString().replaceAll(/[-:.]/g, "")}.bak`;
   copyFileSync(file, backup, constants.COPYFILE_EXCL);
   writeFileSync(file, changed);
-  print(`Changed ${file}, and kept the old one as ${backup}. Restart the host.`);
+  print([`Changed ${file}, and kept the old one as ${backup}. Restart the host.`]);
 }
 
 export function registerWrap(parent: Command): void {

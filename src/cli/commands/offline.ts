@@ -1,14 +1,16 @@
 // What the commands that read captures have in common.
 import { Option, type Command } from "commander";
 import { SIGNALS, type Batch, type Signal } from "../../base/model/batch.ts";
+import type { Span } from "../../base/model/span.ts";
 import { UserError } from "../../base/util/errors.ts";
 import type { Config } from "../../engine/config/config.ts";
 import { readCaptures } from "../../io/captures/captures.ts";
 import type { Change } from "../../sdk/components/context.ts";
 import { OfflineRun } from "../offline/offline-run.ts";
+import { Progress } from "../output/progress.ts";
+import { warn } from "../output/terminal.ts";
 import { configOption, loggerOf } from "./config-option.ts";
-import { stateDirOption, stateFolder, warn } from "./state-option.ts";
-import { Progress } from "./progress.ts";
+import { stateDirOption, stateFolder } from "./state-option.ts";
 
 export interface CaptureCommandOptions {
   config?: string;
@@ -28,9 +30,9 @@ export const readsCaptures = (command: Command, aboutFiles = FILES): Command =>
     .addOption(new Option("--signal <signal>", "what protobuf input holds (default: detected)").choices(SIGNALS))
     .addOption(stateDirOption());
 
-export interface CaptureHandlers {
+interface CaptureHandlers {
   /** Gets each batch that leaves the pipelines. */
-  output(batch: Batch): void;
+  output: (batch: Batch) => void;
   /** Awaited after each input batch, so that a slow reader of the output holds the input back. */
   pace?(): Promise<unknown> | undefined;
   observe?: (change: Change) => void;
@@ -50,7 +52,7 @@ export async function runCaptures(
     clock: Date.now,
     exporter: options.exporter,
     observe: handlers.observe,
-    output: (batch) => handlers.output(batch),
+    output: handlers.output,
   });
   const progress = new Progress(files);
   const skipped = new Set(SIGNALS.filter((signal) => !config.pipelines.some((pipeline) => pipeline.signal === signal)));
@@ -68,4 +70,19 @@ export async function runCaptures(
     // What came before a bad request still goes out.
     await run.finish();
   }
+}
+
+/** Runs the captures through the pipelines, and returns the spans that leave them and that `keeps` accepts. */
+export async function judgedSpans(
+  files: readonly string[],
+  config: Config,
+  options: CaptureCommandOptions,
+  { observe, keeps }: Pick<CaptureHandlers, "observe"> & { keeps?: (span: Span) => boolean } = {},
+): Promise<Span[]> {
+  const spans: Span[] = [];
+  const output = (batch: Batch): void => {
+    if (batch.signal === "traces") for (const span of batch.items) if (keeps?.(span) ?? true) spans.push(span);
+  };
+  await runCaptures(files, config, options, { output, observe });
+  return spans;
 }

@@ -1,6 +1,5 @@
 import { Option, type Command } from "commander";
 import type { StateFolder } from "../../base/keys/state-folder.ts";
-import { printable } from "../../base/text/printable.ts";
 import { suggest } from "../../base/text/suggest.ts";
 import { tableLines } from "../../base/text/table.ts";
 import { UserError } from "../../base/util/errors.ts";
@@ -10,7 +9,7 @@ import { runQueueCommand, total, type QueueCommand, type QueueReport } from "../
 import { diskUsage, type DiskUsage } from "../../platform/store/disk-usage.ts";
 import { askLockHolder, lockFolder } from "../../platform/store/folder-lock.ts";
 import { Journal } from "../../platform/store/journal.ts";
-import { createLogger } from "../../platform/telemetry/logger.ts";
+import { print, warningLogger } from "../output/terminal.ts";
 import { stateDirOption, stateFolder } from "./state-option.ts";
 
 const MAX_TRACES_NAMED = 10;
@@ -29,10 +28,7 @@ async function onStoreAlone(command: QueueCommand, state: StateFolder): Promise<
   const lock = await lockFolder(state.dir);
   let journal: Journal | undefined;
   try {
-    const write = (line: string): void => void process.stderr.write(line);
-    journal = new Journal(
-      await openDiskStore(state, createLogger({ level: "warn", encoding: "console", clock: Date.now, write })),
-    );
+    journal = new Journal(await openDiskStore(state, warningLogger()));
     return await runQueueCommand(command, journal, new Queues(journal));
   } finally {
     await journal?.close();
@@ -46,13 +42,13 @@ function heldLines({ pipeline, spans, isStranded, failing }: HeldAccount): strin
     `${spans} held${isStranded ? ", for a group_by_trace that is not in the config" : ""}`,
     ...failing.slice(0, MAX_TRACES_NAMED).map((traceId) => `the pipeline fails on trace ${traceId}`),
     ...(more > 0 ? [`and on ${more} more, which --json lists`] : []),
-  ].map((line) => printable(`${pipeline}: ${line}`, 500));
+  ].map((line) => `${pipeline}: ${line}`);
 }
 
 function statusLines({ pipelines, destinations, held }: QueueReport): string[] {
   if (pipelines.length + destinations.length === 0) return ["Nothing has been received."];
   const reasons = (where: string, what: string, counts: Record<string, number>): string[] =>
-    Object.entries(counts).map(([reason, items]) => printable(`${where}: ${items} ${what}: ${reason}`, 500));
+    Object.entries(counts).map(([reason, items]) => `${where}: ${items} ${what}: ${reason}`);
   return [
     ...tableLines([
       ["pipelines", "accepted", "created", "held", "routed", "dropped"],
@@ -111,7 +107,8 @@ async function act(action: QueueCommand["action"], options: Options): Promise<vo
     purge: [`Dropped ${report.affected} items.`],
   }[action];
   if (report.note) lines.push(report.note);
-  process.stdout.write(`${options.json ? JSON.stringify({ ...report, disk }) : lines.join("\n")}\n`);
+  if (options.json) print([JSON.stringify({ ...report, disk })], Infinity);
+  else print(lines);
 }
 
 export function register(program: Command): void {

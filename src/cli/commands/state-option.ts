@@ -1,7 +1,7 @@
 // Apart from `config-option.ts`, so that a command which reads no config does not load every component.
 import { Option } from "commander";
 import { openStateFolder, type StateFolder } from "../../base/keys/state-folder.ts";
-import { printable } from "../../base/text/printable.ts";
+import { warn } from "../output/terminal.ts";
 
 export const stateDirOption = (): Option =>
   new Option("--state-dir <folder>", "where the key and queues live (default: SPANWARD_STATE_DIR, or the platform's)");
@@ -10,8 +10,4 @@ export function stateFolder({ stateDir }: { stateDir?: string }, report = warn):
   const state = openStateFolder(stateDir, process.env);
   if (state.warning) report(state.warning);
   return state;
-}
-
-export function warn(message: string): void {
-  process.stderr.write(`warning: ${printable(message, 2000)}\n`);
 }

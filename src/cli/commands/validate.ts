@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { printable } from "../../base/text/printable.ts";
+import { print } from "../output/terminal.ts";
 import { configOf, configOption } from "./config-option.ts";
 
 export function register(program: Command): void {
@@ -12,6 +12,6 @@ export function register(program: Command): void {
       const lines = pipelines.map(({ id, receivers, processors, exporters }) => {
         return `  ${id}: ${[receivers.join(", "), ...processors, exporters.join(", ")].join(" > ")}`;
       });
-      for (const line of [`${options.config} is valid`, ...lines]) process.stdout.write(`${printable(line, 2000)}\n`);
+      print([`${options.config} is valid`, ...lines]);
     });
 }

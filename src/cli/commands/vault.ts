@@ -1,9 +1,9 @@
 import { userInfo } from "node:os";
 import type { Command } from "commander";
 import { encodeJson } from "../../base/otlp/codec.ts";
-import { printable } from "../../base/text/printable.ts";
 import { UserError } from "../../base/util/errors.ts";
 import type { Request, Vault } from "../../io/vault/vault.ts";
+import { print } from "../output/terminal.ts";
 import { stateDirOption, stateFolder } from "./state-option.ts";
 
 interface Options {
@@ -35,7 +35,7 @@ async function withVault(options: Options, use: (vault: Vault) => string[]): Pro
   const { dir, keys } = stateFolder(options);
   const vault = await openVault({ stateDir: dir, keys, clock: Date.now, create: false });
   try {
-    for (const line of use(vault)) process.stdout.write(`${printable(line, Infinity)}\n`);
+    for (const line of use(vault)) print([line], Infinity);
   } finally {
     await vault.close();
   }

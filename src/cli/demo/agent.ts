@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { newResource, newScope, type Value } from "../../base/model/common.ts";
 import { newSpan, SpanKind, StatusCode, type Span } from "../../base/model/span.ts";
 import { VERSION } from "../../base/util/package.ts";
-import type { Connection } from "./connections.ts";
+import type { McpClient } from "./clients.ts";
 import type { Fields } from "./servers.ts";
 
 const SCOPE = newScope("demo-agent", VERSION);
@@ -22,7 +22,7 @@ export interface Story {
 const now = (): bigint => BigInt(Math.round((performance.timeOrigin + performance.now()) * 1000)) * 1000n;
 
 /** Plays a story, and returns the agent's own spans, the root first. */
-export async function play(story: Story, connections: ReadonlyMap<string, Connection>): Promise<Span[]> {
+export async function play(story: Story, clients: ReadonlyMap<string, McpClient>): Promise<Span[]> {
   const resource = newResource(new Map([["service.name", `${story.agent}-agent`]]));
   const traceId = randomBytes(16).toString("hex");
   const spans: Span[] = [];
@@ -48,9 +48,8 @@ export async function play(story: Story, connections: ReadonlyMap<string, Connec
       "gen_ai.tool.call.arguments": JSON.stringify(args),
     });
     const params = { name: tool, arguments: args, _meta: { traceparent: `00-${traceId}-${span.spanId}-01` } };
-    const { result } = await connections.get(server)!({ method: "tools/call", params }).catch(() => ({
-      result: undefined,
-    }));
+    const response = await clients.get(server)!({ method: "tools/call", params }).catch(() => undefined);
+    const result = response?.result;
     span.endTimeUnixNano = now();
     if (result) {
       span.attributes.set("gen_ai.tool.call.result", JSON.stringify(result));

@@ -5,9 +5,9 @@ import { parseConfig } from "../../engine/config/load.ts";
 import { Service } from "../../engine/service/service.ts";
 import { Journal } from "../../platform/store/journal.ts";
 import { MemoryStore } from "../../platform/store/store.ts";
-import { createLogger } from "../../platform/telemetry/logger.ts";
 import { SelfMetrics } from "../../platform/telemetry/metrics.ts";
 import type { Logger } from "../../sdk/components/context.ts";
+import { warningLogger } from "../output/terminal.ts";
 import { registry } from "../registry/registry.ts";
 
 export interface DemoCollector {
@@ -31,11 +31,8 @@ async function startOn(address: object, folder: string, tools: object): Promise<
     service: { storage: "memory" },
     tools,
   };
-  const loaded = await parseConfig(JSON.stringify(settings), join(folder, "demo.yaml"), {
-    registry,
-    env: {},
-    keepContent: true,
-  });
+  const options = { registry, env: {}, keepContent: true };
+  const loaded = await parseConfig(JSON.stringify(settings), join(folder, "demo.yaml"), options);
   // The demo prints its runs itself.
   const pipelines = loaded.pipelines.map((one) => ({
     ...one,
@@ -45,12 +42,7 @@ async function startOn(address: object, folder: string, tools: object): Promise<
 
   let ready: Record<string, unknown> = {};
   const logger: Logger = {
-    ...createLogger({
-      level: "warn",
-      encoding: "console",
-      clock: Date.now,
-      write: (line) => process.stderr.write(line),
-    }),
+    ...warningLogger(),
     info(message, fields = {}) {
       if (message === "ready") ready = fields;
     },

@@ -1,4 +1,5 @@
-import { writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Span } from "../../base/model/span.ts";
@@ -6,9 +7,11 @@ import { encodeProto } from "../../base/otlp/codec.ts";
 import { UserError } from "../../base/util/errors.ts";
 import type { RunView } from "../../dashboard/views/views.ts";
 import { MEDIA_TYPES } from "../../platform/net/otlp.ts";
+import { print } from "../output/terminal.ts";
 import { play } from "./agent.ts";
-import type { DemoCollector } from "./collector.ts";
-import { Connections } from "./connections.ts";
+import { Processes } from "./clients.ts";
+import { startCollector, type DemoCollector } from "./collector.ts";
+import { reportLines } from "./report.ts";
 import { contractsFor, STORIES } from "./stories.ts";
 
 const POLL_MS = 100;
@@ -18,15 +21,15 @@ const MAX_POLLS = 600;
 async function playAll(folder: string, otlpUrl: string, abort: AbortSignal): Promise<Span[][]> {
   const gateConfig = join(folder, "gate.yaml");
   writeFileSync(gateConfig, JSON.stringify({ tools: contractsFor(folder), gate: { export: { endpoint: otlpUrl } } }));
-  const connections = new Connections(folder, gateConfig, abort);
+  const processes = new Processes(folder, gateConfig, abort);
   const opening = Object.entries({
-    claims: connections.overStdio("claims"),
-    billing: connections.overStdio("billing"),
-    crm: connections.overStdio("crm"),
-    shop: connections.overStdio("shop"),
-    office: connections.overHttp("office"),
-    weather: connections.overHttp("weather", { crashes: true }),
-  }).map(async ([name, connection]) => [name, await connection] as const);
+    claims: processes.overStdio("claims"),
+    billing: processes.overStdio("billing"),
+    crm: processes.overStdio("crm"),
+    shop: processes.overStdio("shop"),
+    office: processes.overHttp("office"),
+    weather: processes.overHttp("weather", { crashes: true }),
+  }).map(async ([name, client]) => [name, await client] as const);
   try {
     const servers = new Map(await Promise.all(opening));
     const runs: Span[][] = [];
@@ -35,7 +38,7 @@ async function playAll(folder: string, otlpUrl: string, abort: AbortSignal): Pro
   } finally {
     // One that is still starting would start its gate after the others were closed.
     await Promise.allSettled(opening);
-    await connections.close();
+    await processes.close();
   }
 }
 
@@ -49,18 +52,45 @@ async function judged(dashboardUrl: string, traceId: string, signal: AbortSignal
 }
 
 /** Returns each story's run as the dashboard shows it. */
-export async function runStories(
+async function runStories(
   folder: string,
   { otlpUrl, dashboardUrl }: DemoCollector,
   abort: AbortSignal,
 ): Promise<RunView[]> {
   const runs = await playAll(folder, otlpUrl, abort);
   const body = encodeProto({ signal: "traces", items: runs.flat() });
-  const response = await fetch(`${otlpUrl}/v1/traces`, {
-    method: "POST",
-    headers: { "content-type": MEDIA_TYPES.proto },
-    body,
-  });
+  const headers = { "content-type": MEDIA_TYPES.proto };
+  const response = await fetch(`${otlpUrl}/v1/traces`, { method: "POST", headers, body });
   if (!response.ok) throw new UserError(`the demo's collector refused its spans (${response.status})`);
   return Promise.all(runs.map(([root]) => judged(dashboardUrl, root!.traceId, abort)));
+}
+
+/** Prints every story, and then serves the dashboard until `stopRequested`, unless it is to `exit`. */
+export async function showDemo(exit: boolean, stopRequested: Promise<void>): Promise<void> {
+  const stopping = new AbortController();
+  const stopped = stopRequested.then(() => stopping.abort());
+  const folder = mkdtempSync(join(tmpdir(), "spanward-demo-"));
+  let collector: DemoCollector | undefined;
+  try {
+    print(["Running a scripted agent against local MCP servers, through the gate and the default pipeline…"]);
+    collector = await startCollector(folder, contractsFor(folder));
+    const views = await runStories(folder, collector, stopping.signal);
+    print(views.flatMap((view, index) => reportLines(STORIES[index]!.title, view)));
+    if (exit) return;
+    const { dashboardUrl, dashboardToken, otlpUrl } = collector;
+    const blocked = views.find(({ row }) => row.verdict === "blocked");
+    print(["", `Dashboard:       ${dashboardUrl}/#/?token=${dashboardToken}`]);
+    if (blocked) print([`The blocked run: ${dashboardUrl}/#/runs/${blocked.row.traceId}?token=${dashboardToken}`]);
+    print([
+      `Your own agent:  OTEL_EXPORTER_OTLP_ENDPOINT=${otlpUrl}`,
+      "",
+      "Ctrl-C ends the demo and deletes its data.",
+    ]);
+    await stopped;
+  } catch (error) {
+    if (!stopping.signal.aborted) throw error;
+  } finally {
+    await collector?.stop();
+    rmSync(folder, { recursive: true, force: true });
+  }
 }

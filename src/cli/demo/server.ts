@@ -5,8 +5,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { createInterface } from "node:readline";
 import { json } from "node:stream/consumers";
-import { PROTOCOL_VERSION, type Request } from "./messages.ts";
-import { SERVERS, type Fields, type Tool } from "./servers.ts";
+import { PROTOCOL_VERSION, SERVERS, type Fields, type McpRequest, type Tool } from "./servers.ts";
 
 const [name, transport] = process.argv.slice(2) as [keyof typeof SERVERS, string?];
 const tools = new Map<unknown, Tool>(Object.entries(SERVERS[name]));
@@ -20,15 +19,10 @@ function callTool(tool: Tool, args: Fields): Fields {
   }
 }
 
-function outcomeOf({ method, params = {} }: Request): Fields {
+function answerTo({ method, params = {} }: McpRequest): Fields {
   if (method === "initialize") {
-    return {
-      result: {
-        protocolVersion: PROTOCOL_VERSION,
-        capabilities: { tools: {} },
-        serverInfo: { name, version: "1.0.0" },
-      },
-    };
+    const serverInfo = { name, version: "1.0.0" };
+    return { result: { protocolVersion: PROTOCOL_VERSION, capabilities: { tools: {} }, serverInfo } };
   }
   if (method === "tools/list") {
     const described = [...tools].map(([tool, { readOnly }]) => ({
@@ -46,12 +40,13 @@ function outcomeOf({ method, params = {} }: Request): Fields {
     : { error: { code: -32602, message: "Unknown tool" } };
 }
 
-const replyTo = (request: Request): string => JSON.stringify({ jsonrpc: "2.0", id: request.id, ...outcomeOf(request) });
+const replyTo = (request: McpRequest): string =>
+  JSON.stringify({ jsonrpc: "2.0", id: request.id, ...answerTo(request) });
 
 async function serveHttp(incoming: IncomingMessage, response: ServerResponse): Promise<unknown> {
   if (incoming.headers.origin !== undefined) return response.writeHead(403).end();
   if (incoming.method !== "POST") return response.writeHead(405).end();
-  const request = (await json(incoming)) as Request;
+  const request = (await json(incoming)) as McpRequest;
   const [status, challenge] = tools.get(request.params?.name)?.refusal ?? [];
   if (status) return response.writeHead(status, challenge ? { "www-authenticate": challenge } : {}).end();
   if (request.id === undefined) return response.writeHead(202).end();
@@ -65,7 +60,7 @@ if (transport === "http") {
   process.stdin.on("end", () => process.exit()).resume();
 } else {
   for await (const line of createInterface(process.stdin)) {
-    const request = JSON.parse(line) as Request;
+    const request = JSON.parse(line) as McpRequest;
     if (request.id !== undefined) process.stdout.write(`${replyTo(request)}\n`);
   }
 }

@@ -5,6 +5,15 @@ import { CLAIMS_SERVERS } from "./claims.ts";
 
 export type Fields = Record<string, unknown>;
 
+export const PROTOCOL_VERSION = "2025-11-25";
+
+/** A notification has no id. */
+export interface McpRequest {
+  readonly id?: number;
+  readonly method: string;
+  readonly params?: Fields & { arguments?: Fields };
+}
+
 export interface Tool {
   readonly readOnly: boolean;
   /** What it throws becomes an `isError` result. */

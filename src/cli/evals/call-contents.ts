@@ -12,7 +12,7 @@ import { defineProcessor } from "../../sdk/components/processor.ts";
 
 const STAGE = "read_calls";
 
-const placeOf = ({ traceId, spanId }: Span): string => `${traceId} ${spanId}`;
+const keyOf = ({ traceId, spanId }: Span): string => `${traceId} ${spanId}`;
 
 /** Lets a command see the content of the calls that pass through a config's pipelines. None of it is exported. */
 export class CallContents {
@@ -42,7 +42,7 @@ export class CallContents {
   #note({ spans }: Trace, calls: readonly TracedCall[]): void {
     const byId = new Map(spans.map((span) => [span.spanId, span]));
     for (const call of calls.filter(({ seenBefore }) => !seenBefore)) {
-      append(this.#bySpan, placeOf(call.span), contentOf(call, byId.get(call.verdict.layer?.evidenceSpanId ?? "")));
+      append(this.#bySpan, keyOf(call.span), contentOf(call, byId.get(call.verdict.layer?.evidenceSpanId ?? "")));
     }
   }
 
@@ -52,7 +52,7 @@ export class CallContents {
       calls.map((call) => {
         const index = taken.get(call.span) ?? 0;
         taken.set(call.span, index + 1);
-        return [call, this.#bySpan.get(placeOf(call.span))?.[index]];
+        return [call, this.#bySpan.get(keyOf(call.span))?.[index]];
       }),
     );
   }

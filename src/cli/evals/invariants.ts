@@ -35,7 +35,7 @@ const FLOW_TEXTS = [
 const fieldsOf = <T>(names: string[], valueOf: (name: string) => T): Record<string, T> =>
   Object.fromEntries(names.map((name) => [name, valueOf(name)]));
 
-/** What an invariant may read. A text that is not known is empty. */
+/** What a rule of `spanward check` may read. A text that is not known is empty. */
 export const RUN_VARIABLES = {
   case_id: "string",
   tools: "list<string>",
@@ -154,5 +154,8 @@ export function checkRun(
   return { traceId: run.traceId, name: run.caseId ?? run.traceId, results };
 }
 
-export const countResults = (runs: readonly CheckedRun[], outcome: RuleResult["outcome"]): number =>
-  runs.reduce((total, { results }) => total + results.filter((result) => result.outcome === outcome).length, 0);
+export function countResults(runs: readonly CheckedRun[]): Record<RuleResult["outcome"], number> {
+  const counts = { passed: 0, failed: 0, error: 0 };
+  for (const { results } of runs) for (const { outcome } of results) counts[outcome]++;
+  return counts;
+}

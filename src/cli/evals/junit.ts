@@ -11,8 +11,8 @@ const escaped = (text: string): string =>
     .replace(/[<>&"']/g, (character) => `&#${character.charCodeAt(0)};`);
 
 function totals(runs: readonly CheckedRun[]): string {
-  const tests = runs.reduce((total, { results }) => total + results.length, 0);
-  return `tests="${tests}" failures="${countResults(runs, "failed")}" errors="${countResults(runs, "error")}"`;
+  const { passed, failed, error } = countResults(runs);
+  return `tests="${passed + failed + error}" failures="${failed}" errors="${error}"`;
 }
 
 function testCase({ name, traceId }: CheckedRun, result: RuleResult): string {

@@ -1,5 +1,6 @@
 // What instrumentation would turn missing evidence into a verdict.
-import type { Attributes } from "../../base/model/common.ts";
+import { stringsAt } from "../../base/model/common.ts";
+import { groupBy } from "../../base/util/group-by.ts";
 import { tableLines } from "../../base/text/table.ts";
 import { fixFor } from "../../calls/genai/fixes.ts";
 import { isAgentRun, operationOf, type FinishedRun } from "../../judge/verdicts/finished-run.ts";
@@ -7,8 +8,6 @@ import { plural } from "../../judge/verdicts/run-line.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 
 const MAX_TOOLS_NAMED = 4;
-
-const returned = (verdict: Attributes): boolean => verdict.get("spanward.call.state") === "unverified";
 
 const CALL_ADVICE: [applies: (call: JudgedCall) => boolean, gap: string, fix: string][] = [
   [
@@ -52,7 +51,8 @@ const CALL_ADVICE: [applies: (call: JudgedCall) => boolean, gap: string, fix: st
     "Give tools.<name>.timestamp and horizon, or the data-age hints.",
   ],
   [
-    ({ verdict }) => returned(verdict) && verdict.get("spanward.side_effect") !== "none",
+    ({ verdict }) =>
+      verdict.get("spanward.call.state") === "unverified" && verdict.get("spanward.side_effect") !== "none",
     "may have written something that nobody checked",
     "Add tools.<name>.verify or spanward.hint.outcome, or mark the tool read_only.",
   ],
@@ -80,14 +80,9 @@ export const NO_CALL_ADVICE = [
 ];
 
 function findingRows(runs: readonly FinishedRun[]): (string | number)[][] {
-  const counts = new Map<string, number>();
-  for (const { attributes } of runs.flatMap(({ spans }) => spans)) {
-    const findings = attributes.get("spanward.genai.findings");
-    for (const finding of Array.isArray(findings) ? (findings as string[]) : []) {
-      counts.set(finding, (counts.get(finding) ?? 0) + 1);
-    }
-  }
-  return [...counts].sort(([a], [b]) => (a < b ? -1 : 1)).map(([finding, count]) => [count, finding, fixFor(finding)]);
+  const spans = runs.flatMap((run) => run.spans);
+  const findings = spans.flatMap(({ attributes }) => stringsAt(attributes, "spanward.genai.findings")).sort();
+  return Array.from(groupBy(findings, String), ([finding, all]) => [all.length, finding, fixFor(finding)]);
 }
 
 export function adviceLines(runs: readonly FinishedRun[]): string[] {

@@ -35,21 +35,17 @@ function errorLine(call: JudgedCall, content: CallContent | undefined): string[]
 /** A failed call's error, the fields that its result lacks, and both sides of its conflict. */
 export function contentLines(
   call: JudgedCall,
-  contentOf: (call: JudgedCall | undefined) => CallContent | undefined,
-  other: JudgedCall | undefined,
+  content: CallContent | undefined,
+  other: { tool: string | undefined; result: Json | undefined } | undefined,
 ): string[] {
   const missing = stringsAt(call.verdict, "spanward.calibration.missing_fields");
   const otherFields = stringsAt(call.verdict, "spanward.calibration.conflict_other_fields");
   const conflicts = stringsAt(call.verdict, "spanward.calibration.conflict_fields").flatMap((field, at) => {
-    const here = valuesOf(contentOf(call)?.result, field);
-    const there = valuesOf(contentOf(other)?.result, otherFields[at] ?? field);
+    const here = valuesOf(content?.result, field);
+    const there = valuesOf(other?.result, otherFields[at] ?? field);
     return here && there
       ? [`conflict: ${field} is ${here} here, and was ${there} in ${other?.tool ?? "the other call"}`]
       : [];
   });
-  return [
-    ...errorLine(call, contentOf(call)),
-    ...(missing.length > 0 ? [`missing: ${missing.join(", ")}`] : []),
-    ...conflicts,
-  ];
+  return [...errorLine(call, content), ...(missing.length > 0 ? [`missing: ${missing.join(", ")}`] : []), ...conflicts];
 }

@@ -1,16 +1,13 @@
 import { stringAt } from "../../base/model/common.ts";
+import { groupBy } from "../../base/util/group-by.ts";
 import type { FinishedRun } from "../../judge/verdicts/finished-run.ts";
 import { countCalls } from "../../judge/verdicts/rates.ts";
 import { plural } from "../../judge/verdicts/run-line.ts";
 import { judgedCalls } from "../../sdk/attributes/judged-calls.ts";
 
 function tally(words: readonly (string | undefined)[]): string {
-  const counts = new Map<string, number>();
-  for (const word of words) if (word !== undefined) counts.set(word, (counts.get(word) ?? 0) + 1);
-  return [...counts]
-    .sort(([, a], [, b]) => b - a)
-    .map(([word, count]) => `${count} ${word}`)
-    .join(", ");
+  const groups = [...groupBy(words.filter(Boolean), String)].sort(([, a], [, b]) => b.length - a.length);
+  return groups.map(([word, all]) => `${all.length} ${word}`).join(", ");
 }
 
 export function totalLines(runs: readonly FinishedRun[]): string[] {

@@ -1,4 +1,5 @@
 import { stringAt, stringsAt, type Attributes } from "../../base/model/common.ts";
+import { inTreeOrder } from "../../base/model/span-tree.ts";
 import { StatusCode, type Span } from "../../base/model/span.ts";
 import { groupBy } from "../../base/util/group-by.ts";
 import type { CallContent } from "../../calls/model/content.ts";
@@ -54,38 +55,29 @@ function causeLines({ summary }: FinishedRun, nameOfSpan: Namer): string[] {
 }
 
 /** The run's spans as a tree, with each call's verdict under its span. */
-export function treeLines(
-  run: FinishedRun,
-  contents: ReadonlyMap<JudgedCall | undefined, CallContent | undefined>,
-): string[] {
+export function treeLines(run: FinishedRun, contents: ReadonlyMap<JudgedCall, CallContent | undefined>): string[] {
   const nameOfSpan = spanNamer(run);
   const numbers = new Map(run.calls.map((call, index) => [call, index + 1]));
   const callsOn = groupBy(run.calls, ({ span }) => span.spanId);
-  const children = groupBy(run.spans, ({ parentSpanId }) => parentSpanId);
-  const ids = new Set(run.spans.map(({ spanId }) => spanId));
   const verdict = stringAt(run.summary, "verdict") ?? "no verdict";
   const lines = [`Trace ${run.traceId}  ${serviceOf(run)}  ${verdict}${run.root ? "" : "  (no root span)"}`];
 
-  const shown = new Set<Span>();
-  // Spans whose parents form a cycle are under no top, so every span is tried after the tops.
-  for (const top of [...run.spans.filter(({ parentSpanId }) => !ids.has(parentSpanId)), ...run.spans]) {
-    const stack = [{ span: top, branch: "", indent: "" }];
-    for (let next = stack.pop(); next; next = stack.pop()) {
-      const { span, branch, indent } = next;
-      if (shown.has(span)) continue;
-      shown.add(span);
-      const below = children.get(span.spanId) ?? [];
-      lines.push(branch + spanLine(span));
-      for (const call of callsOn.get(span.spanId) ?? []) {
-        const margin = indent + (below.length > 0 ? "│  " : "   ");
-        const [other] = callsOn.get(stringAt(call.verdict, "spanward.calibration.conflict_span_id") ?? "") ?? [];
-        const content = contentLines(call, (each) => contents.get(each), other);
-        for (const line of callLines(call, numbers.get(call)!, nameOfSpan, content)) lines.push(margin + line);
-      }
-      below.toReversed().forEach((child, fromEnd) => {
-        const deeper = (indent + (fromEnd === 0 ? "   " : "│  ")).slice(0, MAX_INDENT);
-        stack.push({ span: child, branch: indent + (fromEnd === 0 ? "└─ " : "├─ "), indent: deeper });
-      });
+  let indent = "";
+  for (const { span, depth, hasChildren, isLastChild } of inTreeOrder(run.spans)) {
+    // The span before this one is its parent or lies under that, so its indent starts with the parent's.
+    const ofParent = indent.slice(0, Math.max(0, depth - 1) * 3);
+    const [branch, below] = depth === 0 ? ["", ""] : isLastChild ? ["└─ ", "   "] : ["├─ ", "│  "];
+    indent = (ofParent + below).slice(0, MAX_INDENT);
+    lines.push(ofParent + branch + spanLine(span));
+    for (const call of callsOn.get(span.spanId) ?? []) {
+      const margin = indent + (hasChildren ? "│  " : "   ");
+      const [other] = callsOn.get(stringAt(call.verdict, "spanward.calibration.conflict_span_id") ?? "") ?? [];
+      const content = contentLines(
+        call,
+        contents.get(call),
+        other && { tool: other.tool, result: contents.get(other)?.result },
+      );
+      for (const line of callLines(call, numbers.get(call)!, nameOfSpan, content)) lines.push(margin + line);
     }
   }
   const findings = readFindings(run.summary, "findings");

@@ -16,7 +16,7 @@ export async function reviewQueue(dashboard: Dashboard, query: URLSearchParams):
   const { runs, database } = dashboard;
   const showsAll = choice(query, "show", ["open", "all"], "open") === "all";
   const after = integer(query, "after") ?? Infinity;
-  const gate = await dashboard.gate();
+  const gate = await dashboard.gates.get();
   const releases = readReleases(database).slice(-RELEASES_SHOWN).reverse();
   const view: ReviewView = { items: [], halts: gate.halts(), releases };
   const numbers = runs.search({ ofRun: [NEEDS_REVIEW] }).filter((number) => number < after);
@@ -42,7 +42,7 @@ export async function setLabel(
   const word = choice(query, "as", LABELS);
   const { run } = storedRun(dashboard, traceId);
   if (!run.calls.some((call) => labelSpanIdOf(call) === spanId)) throw new HttpError(404, "This run has no such call.");
-  const gate = await dashboard.gate();
+  const gate = await dashboard.gates.get();
   const current = gate.labelOf(traceId, spanId) ?? "none";
   if (current !== word && current !== choice(query, "was", LABELS, current)) {
     const change = current === "none" ? "taken this call's label back" : `marked this call ${current}`;
@@ -55,7 +55,7 @@ export async function setLabel(
 
 /** With `halted`, it ends only the halt of that time, and not a newer one that the caller has not seen. */
 export async function release(dashboard: Dashboard, query: URLSearchParams, runId: string): Promise<object> {
-  const gate = await dashboard.gate();
+  const gate = await dashboard.gates.get();
   const halt = gate.haltOf(runId);
   // A release also frees the run's uncertain writes, which a click on a halt that is over must not do.
   if (!halt) throw new HttpError(404, "This run is not halted.");

@@ -3,7 +3,7 @@ import { TRACE_ID_SLOT } from "../service/settings.ts";
 import { readReleases } from "../store/releases.ts";
 import { AGENT_RUN, type Search } from "../store/terms.ts";
 import { viewOf } from "../views/run-view.ts";
-import type { CallContent, RunsView, RunView } from "../views/views.ts";
+import type { ContentView, RunsView, RunView } from "../views/views.ts";
 import { RANGES } from "./overview.ts";
 import { choice, HttpError, integer, keysOf, PAGE_SIZE } from "./query.ts";
 
@@ -66,7 +66,7 @@ export function storedRun({ runs }: Dashboard, traceId: string): NonNullable<Ret
 export async function showRun(dashboard: Dashboard, _query: URLSearchParams, traceId: string): Promise<RunView> {
   const { run, isCut } = storedRun(dashboard, traceId);
   const view = viewOf(run, isCut);
-  const gate = await dashboard.gate().catch(() => void view.gaps.push("Labels and halts cannot be read."));
+  const gate = await dashboard.gates.get().catch(() => void view.gaps.push("Labels and halts cannot be read."));
   for (const call of view.calls) call.label = gate?.labelOf(traceId, call.labelSpanId);
   const links = Object.entries(dashboard.settings.links).map(([name, url]) => ({
     name,
@@ -81,8 +81,8 @@ export async function revealContent(
   query: URLSearchParams,
   runId: string,
   spanId: string,
-): Promise<CallContent> {
-  const { readContent } = dashboard.offers;
+): Promise<ContentView> {
+  const { readContent } = dashboard.vault;
   if (!readContent) throw new HttpError(404, "Content is not kept. Start spanward with --keep-content.");
   const onSpan = storedRun(dashboard, runId).run.calls.filter(({ span }) => span.spanId === spanId);
   const call = onSpan.find(({ tool }) => tool === query.get("tool")) ?? onSpan[0];

@@ -16,8 +16,8 @@ const command = (): string =>
     : `node ${JSON.stringify(packageFile("dist/src/cli/main.js"))}`;
 
 export async function status(dashboard: Dashboard): Promise<Status> {
-  const { runs, incidents, context, offers, changes } = dashboard;
-  const halts = (await dashboard.gate().catch(() => undefined))?.halts() ?? [];
+  const { runs, incidents, context, vault, changes } = dashboard;
+  const halts = (await dashboard.gates.get().catch(() => undefined))?.halts() ?? [];
   const openIncidents = incidents.open().length;
   const newestHaltMs = halts.reduce((newest, { atMs }) => Math.max(newest, atMs), 0);
   return {
@@ -28,7 +28,7 @@ export async function status(dashboard: Dashboard): Promise<Status> {
     halts: halts.length,
     revision: [changes, openIncidents, halts.length, newestHaltMs, Math.floor(context.clock() / MAX_AGE_MS)].join("."),
     tracksIncidents: context.typesInUse.has("tool_health"),
-    keepsContent: offers.readContent !== undefined,
+    keepsContent: vault.readContent !== undefined,
     command: command(),
     receivers: context.status().receivers,
     vocabulary: {

@@ -11,7 +11,7 @@ const UNSUPPORTED_VERSION = "-32022";
 
 export type Cause = Pick<Incident, "agent" | "server" | "layer" | "code" | "reason" | "tool">;
 
-/** A connection or a credential serves many tools. At these layers, two tools fail for two causes. */
+/** At these layers the fault lies in the tool itself. At the others it lies in a connection or a credential, which tools share. */
 const TOOL_LAYERS = ["execution", "outcome", "undetermined"];
 
 /** Undefined for a call that neither failed nor waits, and for an ordinary answer such as a missing file. */
@@ -37,7 +37,7 @@ export const isReadOnly = ({ sideEffect, changeBasis }: LayerVerdict): boolean =
 export const mayHaveWritten = ({ state, sideEffect }: LayerVerdict): boolean =>
   state === "uncertain" || sideEffect === "partial" || sideEffect === "committed";
 
-/** The span that names the agent may leave in another part of the trace. Then the service stands in, for any of its agents. */
+/** Where a part of a trace does not name its agent, the service's name is used, and matches any agent of that service. */
 export const isSameAgent = (incident: Incident, agent: string, service: string): boolean =>
   agent === incident.agent || (service === incident.service && (agent === service || incident.agent === service));
 
@@ -61,7 +61,7 @@ export function concerns(incident: Incident, attempt: Attempt): boolean {
   return server === incident.server || !server || !incident.server || isAddress(server) !== isAddress(incident.server);
 }
 
-/** A connection or a credential serves all of a server's tools. A scope, a request or a handler is one tool's. */
+/** Whether the failure hits all of the server's tools, as a broken connection or credential does, and a missing scope does not. */
 export const isServerWide = ({ layer, evidence }: Incident): boolean =>
   layer === "transport" || (layer === "authorization" && evidence.nextAction !== "request_scope");
 

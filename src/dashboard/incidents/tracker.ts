@@ -267,7 +267,7 @@ export class IncidentTracker {
     this.changed.set(incident.id, incident);
     if (incident.calls === 1) this.#clear(incident, { ...call, reason: "wait_ended" });
     else if (incident.recent.length > 1) removeCall(incident, ended);
-    // More calls wait than are remembered, and the last one stands for them all.
+    // More calls wait than `recent` holds, so its last entry must stay until the count reaches one.
     else incident.calls--;
     return true;
   }

@@ -1,7 +1,6 @@
 import type { Batch } from "../../base/model/batch.ts";
 import { errorCode } from "../../base/util/errors.ts";
 import type { LearnedTool } from "../../calls/profile/learned-tool.ts";
-import type { GateState } from "../../gate/state/state.ts";
 import { DiskSpace, PAGE_SLACK } from "../../platform/store/disk-space.ts";
 import { ProfileStore } from "../../platform/store/profile-store.ts";
 import type { SealedDatabase } from "../../platform/store/sealed-database.ts";
@@ -15,39 +14,55 @@ import type { DashboardSettings } from "./settings.ts";
 
 const TICK_MS = 1000;
 
-/** What other components lend the dashboard. They may do so after it has opened. */
-export interface Offers {
+/** A vault that lets the dashboard show content sets this, perhaps after the dashboard has opened. */
+export interface VaultLink {
   readContent?: ContentReader;
 }
 
-/** The dashboard's data, open. */
+/** Opens a store when it is first asked for, and again at the next request if that failed. */
+function lazyStore<Store extends { close(): Promise<void> }>(open: () => Promise<Store>) {
+  let opening: Promise<Store> | undefined;
+  const get = (): Promise<Store> =>
+    (opening ??= open().catch((error: unknown) => {
+      opening = undefined;
+      throw error;
+    }));
+  return { get, close: async () => (await opening?.catch(() => undefined))?.close() };
+}
+
+/** The dashboard's stores, and the work that keeps them current. */
 export class Dashboard {
   readonly context: ExtensionContext;
   readonly settings: DashboardSettings;
   readonly database: SealedDatabase;
   readonly runs: RunStore;
   readonly incidents: Incidents;
-  readonly offers: Offers;
+  readonly vault: VaultLink;
+  /** What the gates on this state folder share: halted runs, and labels. */
+  readonly gates = lazyStore(async () => {
+    const { stateDir: dir, key, clock, logger } = this.context;
+    return (await import("../../gate/state/state.ts")).openGateState({ folder: { dir, key }, clock, logger });
+  });
+  /** What the collector and the gates on this state folder have learned of tools. */
+  readonly profiles = lazyStore(() => ProfileStore.open<LearnedTool>(this.context));
   /** Counts writes, so that a page can tell when to read again. */
   changes = 0;
   readonly #space: DiskSpace;
   readonly #webhook: Webhook | undefined;
   readonly #ticker: NodeJS.Timeout;
-  #gate: Promise<GateState> | undefined;
-  #profiles: Promise<ProfileStore<LearnedTool>> | undefined;
 
-  static async open(settings: DashboardSettings, context: ExtensionContext, offers: Offers): Promise<Dashboard> {
+  static async open(settings: DashboardSettings, context: ExtensionContext, vault: VaultLink): Promise<Dashboard> {
     const store = await openStore(context.stateDir, context.keys, context.logger);
     const { webhook } = settings.incidents;
     const sender = webhook && new (await import("../incidents/webhook.ts")).Webhook(store, webhook, context);
-    return new Dashboard(store, settings, context, offers, sender);
+    return new Dashboard(store, settings, context, vault, sender);
   }
 
   private constructor(
     store: SealedDatabase,
     settings: DashboardSettings,
     context: ExtensionContext,
-    offers: Offers,
+    vault: VaultLink,
     webhook?: Webhook,
   ) {
     const { retention: retentionMs, max_size, incidents } = settings;
@@ -55,13 +70,13 @@ export class Dashboard {
     this.context = context;
     this.settings = settings;
     this.database = store;
-    this.offers = offers;
+    this.vault = vault;
     this.#space = new DiskSpace(store, context.logger);
     const maxBytes = (): number => Math.min(max_size, this.#space.expendableBytes);
     this.runs = new RunStore(store, { retentionMs, maxBytes }, context.clock);
     this.incidents = new Incidents(store, timing, context.clock, webhook);
     this.#webhook = webhook;
-    this.#ticker = setInterval(() => this.tick(), TICK_MS).unref();
+    this.#ticker = setInterval(() => this.#tick(), TICK_MS).unref();
     webhook?.wake();
   }
 
@@ -76,26 +91,7 @@ export class Dashboard {
     });
   }
 
-  /** What the gates on this state folder share: halted runs, and labels. */
-  gate(): Promise<GateState> {
-    const { stateDir: dir, key, clock, logger } = this.context;
-    return (this.#gate ??= import("../../gate/state/state.ts")
-      .then(({ openGateState }) => openGateState({ folder: { dir, key }, clock, logger }))
-      .catch((error: unknown) => {
-        this.#gate = undefined;
-        throw error;
-      }));
-  }
-
-  /** What the collector and the gates on this state folder have learned of tools. */
-  profiles(): Promise<ProfileStore<LearnedTool>> {
-    return (this.#profiles ??= ProfileStore.open<LearnedTool>(this.context).catch((error: unknown) => {
-      this.#profiles = undefined;
-      throw error;
-    }));
-  }
-
-  tick(): void {
+  #tick(): void {
     this.#write(() => this.runs.expire());
     this.#write(() => this.runs.reindex());
     this.#write(() => this.incidents.change((tracker) => tracker.tick()));
@@ -105,8 +101,8 @@ export class Dashboard {
   async close(): Promise<void> {
     clearInterval(this.#ticker);
     await this.#webhook?.close();
-    await (await this.#gate?.catch(() => undefined))?.close();
-    await (await this.#profiles?.catch(() => undefined))?.close();
+    await this.gates.close();
+    await this.profiles.close();
     await this.database.close();
   }
 

@@ -1,5 +1,6 @@
-// Runs are numbered as they arrive, and `trace/<trace id>` has the number. Most come whole and once, and their spans stay
-// in the request that brought them, stored as it came: a pack. A run that comes in parts has its spans in its own record.
+// Runs are numbered as they arrive, and the record `trace/<trace id>` holds the number. Most runs arrive whole, and
+// their spans are read from the request that brought them, which is stored as it came and is called a pack. A run that
+// arrives in parts has its spans in its own record.
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { isRoot, type Span } from "../../base/model/span.ts";
 import { spansByTrace } from "../../base/model/trace.ts";
@@ -33,27 +34,24 @@ interface StoredRun {
   readonly doubts: Reviewable[];
   readonly tally: Tally;
   readonly arrivedMs: number;
-  /** Of its own record and its terms. */
+  /** The size of its own record and its search terms. */
   readonly bytes: number;
-  /** The pack that it came in is named by, and goes with, the last run in it. That run counts its bytes. */
+  /** A pack has the number of its last run, is counted in the size of that run, and is removed with it. */
   readonly pack: { lastRun: number; bytes: number } | undefined;
 }
 
-interface Found {
+interface FoundRun {
   readonly number: number;
   readonly stored: StoredRun | undefined;
   readonly spans: Span[];
   readonly isCut: boolean;
 }
 
-interface Placing extends Pick<StoredRun, "pack" | "arrivedMs"> {
-  readonly isCut: boolean;
-  /** Its spans, deflated, unless they are read from the pack. */
-  readonly own: Buffer | undefined;
-}
+/** What is known of a stored run beside what its spans say. */
+type Storage = Pick<StoredRun, "arrivedMs" | "pack" | "bytes">;
 
 /** The runs from `first` up to `next` are stored. */
-interface State {
+interface Totals {
   first: number;
   next: number;
   bytes: number;
@@ -90,18 +88,18 @@ export class RunStore {
   readonly #database: SealedDatabase;
   readonly #limits: Limits;
   readonly #clock: Clock;
-  #state: State;
+  #totals: Totals;
 
   constructor(database: SealedDatabase, limits: Limits, clock: Clock) {
     this.#database = database;
     this.#limits = limits;
     this.#clock = clock;
-    const stored = database.getJson<Partial<State>>(STATE_KEY);
-    this.#state = { first: 0, next: 0, bytes: 0, indexedFrom: stored?.next ?? 0, ...stored };
+    const stored = database.getJson<Partial<Totals>>(STATE_KEY);
+    this.#totals = { first: 0, next: 0, bytes: 0, indexedFrom: stored?.next ?? 0, ...stored };
   }
 
   get size(): { traces: number; bytes: number } {
-    const { first, next, bytes } = this.#state;
+    const { first, next, bytes } = this.#totals;
     return { traces: next - first, bytes };
   }
 
@@ -123,7 +121,7 @@ export class RunStore {
   expire(): void {
     const cutoffMs = this.#clock() - this.#limits.retentionMs;
     const isDue = (rows: LineBlocks): boolean =>
-      this.#isOverfull || (this.size.traces > 0 && (runIn(rows, this.#state.first)?.arrivedMs ?? 0) < cutoffMs);
+      this.#isOverfull || (this.size.traces > 0 && (runIn(rows, this.#totals.first)?.arrivedMs ?? 0) < cutoffMs);
     if (!isDue(this.#rows())) return;
     this.#change((changes) => {
       for (let count = 0; count < MAX_EXPIRIES && isDue(changes.rows); count++) this.#removeOldest(changes);
@@ -138,7 +136,7 @@ export class RunStore {
 
   /** Makes the rows, terms and counts of a bounded number of older runs afresh, from their spans. */
   reindex(): void {
-    const { first, indexedFrom } = this.#state;
+    const { first, indexedFrom } = this.#totals;
     if (indexedFrom <= first) return;
     this.#change((changes) => {
       const count = Math.min(indexedFrom - first, MAX_REINDEXED);
@@ -151,7 +149,7 @@ export class RunStore {
         this.#count(stored, changes.rows.get(number), -1, changes);
         this.#index(number, spans, { ...stored, bytes: recordBytes }, changes);
       }
-      this.#state.indexedFrom -= count;
+      this.#totals.indexedFrom -= count;
     });
   }
 
@@ -161,7 +159,7 @@ export class RunStore {
   }
 
   linesWith(search: Search): Iterable<[number, string]> {
-    return linesWith(this.#database, search, this.#state.first, this.#state.next - 1);
+    return linesWith(this.#database, search, this.#totals.first, this.#totals.next - 1);
   }
 
   /** The numbers of up to `limit` runs whose id starts with these hex digits. */
@@ -183,11 +181,11 @@ export class RunStore {
   }
 
   get #isOverfull(): boolean {
-    return this.size.traces > 1 && this.#state.bytes > this.#limits.maxBytes();
+    return this.size.traces > 1 && this.#totals.bytes > this.#limits.maxBytes();
   }
 
   #change(change: (changes: Changes) => void): Changes {
-    const before = { ...this.#state };
+    const before = { ...this.#totals };
     const changes = {
       tallies: new TallyChanges(this.#database),
       terms: termLines(this.#database),
@@ -200,11 +198,11 @@ export class RunStore {
         changes.tallies.write();
         changes.terms.write();
         changes.rows.write();
-        this.#database.putJson(STATE_KEY, this.#state);
+        this.#database.putJson(STATE_KEY, this.#totals);
       });
       return changes;
     } catch (error) {
-      this.#state = before;
+      this.#totals = before;
       throw error;
     }
   }
@@ -214,8 +212,8 @@ export class RunStore {
   }
 
   /** What is stored of each trace. Those in packs come last, so that a pack is opened once for all of its runs. */
-  *#find(traceIds: Iterable<string>, rows: LineBlocks): Generator<[traceId: string, found: Found | undefined]> {
-    const packed: { traceId: string; lastRun: number; found: Found }[] = [];
+  *#find(traceIds: Iterable<string>, rows: LineBlocks): Generator<[traceId: string, found: FoundRun | undefined]> {
+    const packed: { traceId: string; lastRun: number; found: FoundRun }[] = [];
     for (const traceId of traceIds) {
       const record = this.#database.get(traceKey(traceId));
       if (!record) {
@@ -250,62 +248,42 @@ export class RunStore {
   }
 
   #pack(runs: readonly [string, Span[]][], request: Uint8Array, changes: Changes): void {
-    const lastRun = this.#state.next + runs.length - 1;
+    const lastRun = this.#totals.next + runs.length - 1;
     const body = deflate(request);
     this.#database.put(packKey(lastRun), body);
     for (const [traceId, spans] of runs) {
-      const number = this.#state.next++;
+      const number = this.#totals.next++;
       const pack = { lastRun, bytes: number === lastRun ? body.length + OVERHEAD_BYTES : 0 };
-      this.#put(number, traceId, spans, { isCut: false, own: undefined, pack, arrivedMs: this.#clock() }, changes);
+      const bytes = this.#putRecord(traceId, number, false, Buffer.alloc(0));
+      this.#index(number, spans, { arrivedMs: this.#clock(), pack, bytes }, changes);
     }
   }
 
-  #merge(traceId: string, earlier: Found | undefined, part: readonly Span[], changes: Changes): void {
+  #merge(traceId: string, earlier: FoundRun | undefined, part: readonly Span[], changes: Changes): void {
     const replaced = earlier?.stored;
     if (replaced) this.#count(replaced, changes.rows.get(earlier.number), -1, changes);
-    const number = replaced ? earlier.number : this.#state.next++;
+    const number = replaced ? earlier.number : this.#totals.next++;
     const { spans, encoded, isCut } = mergeSpans(earlier?.spans ?? [], part);
     const { pack, arrivedMs = this.#clock() } = replaced ?? {};
-    this.#put(
-      number,
-      traceId,
-      spans,
-      { isCut: isCut || earlier?.isCut === true, own: deflate(encoded), pack, arrivedMs },
-      changes,
-    );
+    const bytes = this.#putRecord(traceId, number, isCut || earlier?.isCut === true, deflate(encoded));
+    this.#index(number, spans, { arrivedMs, pack, bytes }, changes);
   }
 
-  #put(
-    number: number,
-    traceId: string,
-    spans: readonly Span[],
-    { isCut, own, pack, arrivedMs }: Placing,
-    changes: Changes,
-  ): void {
-    const record = Buffer.alloc(NUMBER_BYTES + 1 + (own?.length ?? 0), Number(isCut));
-    record.writeUIntBE(number, 0, NUMBER_BYTES);
-    own?.copy(record, NUMBER_BYTES + 1);
-    this.#database.put(traceKey(traceId), record);
-    this.#index(number, spans, { arrivedMs, pack, bytes: record.length + OVERHEAD_BYTES }, changes);
+  /** `spans` is empty for a run that is read from its pack. Returns the record's size. */
+  #putRecord(traceId: string, number: number, isCut: boolean, spans: Buffer): number {
+    const head = Buffer.alloc(NUMBER_BYTES + 1, Number(isCut));
+    head.writeUIntBE(number, 0, NUMBER_BYTES);
+    this.#database.put(traceKey(traceId), Buffer.concat([head, spans]));
+    return head.length + spans.length + OVERHEAD_BYTES;
   }
 
-  /** `placing.bytes` is the size of the run's own record. */
-  #index(
-    number: number,
-    spans: readonly Span[],
-    placing: Pick<StoredRun, "arrivedMs" | "pack" | "bytes">,
-    changes: Changes,
-  ): void {
+  /** Writes the run's row, search terms and counts. `storage.bytes` is the size of its own record alone. */
+  #index(number: number, spans: readonly Span[], storage: Storage, changes: Changes): void {
     const run = finishedRuns(spans)[0]!;
     const row = rowOf(run);
     const terms = lineOf(run, row);
-    const stored = {
-      ...placing,
-      row,
-      doubts: doubtsOf(run),
-      tally: tallyOf(run, row),
-      bytes: placing.bytes + terms.length,
-    };
+    const bytes = storage.bytes + terms.length;
+    const stored = { ...storage, row, doubts: doubtsOf(run), tally: tallyOf(run, row), bytes };
     const line = JSON.stringify(stored);
     changes.indexed.push(run);
     changes.rows.set(number, line);
@@ -314,12 +292,12 @@ export class RunStore {
   }
 
   #count({ row, tally, bytes, pack }: StoredRun, line: string, sign: 1 | -1, { tallies }: Changes): void {
-    this.#state.bytes += sign * PAGE_SLACK * (bytes + line.length + (pack?.bytes ?? 0));
+    this.#totals.bytes += sign * PAGE_SLACK * (bytes + line.length + (pack?.bytes ?? 0));
     tallies.add(row.startMs, tally, sign);
   }
 
   #removeOldest(changes: Changes): void {
-    const number = this.#state.first++;
+    const number = this.#totals.first++;
     const run = runIn(changes.rows, number);
     if (run) {
       this.#database.remove(traceKey(run.row.traceId));

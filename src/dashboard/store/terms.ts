@@ -93,13 +93,9 @@ export function* linesWith(
   }
 }
 
-/** For each of `terms`, how many of the runs have a call with it and with all of `ofCall`. */
-export function countByCallTerm(
-  runs: Iterable<[number, string]>,
-  ofCall: readonly string[],
-  terms: readonly string[],
-): number[] {
+/** Gives a function that counts the runs in which one call has a term, and all of `ofCall` too. */
+export function callCounter(runs: Iterable<[number, string]>, ofCall: readonly string[]): (term: string) => number {
   const isTheCall = hasAll(ofCall);
   const calls = Array.from(runs, ([, line]) => line.split("|").filter(isTheCall).join(""));
-  return terms.map((term) => calls.filter(hasAll([term])).length);
+  return (term) => calls.filter(hasAll([term])).length;
 }

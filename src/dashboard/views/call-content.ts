@@ -9,7 +9,7 @@ import { contentOf } from "../../calls/model/content.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 import { removeVerdicts } from "../../sdk/attributes/stale-verdicts.ts";
 import type { ToolContracts } from "../../sdk/tools/contracts.ts";
-import type { CallContent } from "./views.ts";
+import type { ContentView } from "./views.ts";
 
 const MAX_BYTES = 2 ** 18;
 
@@ -25,7 +25,7 @@ export function shownContent(
   spans: readonly Span[],
   judged: JudgedCall,
   tools: ToolContracts,
-): CallContent | undefined {
+): ContentView | undefined {
   const once = [...new Map(spans.map((span) => [span.spanId, span])).values()].sort(bySpanStart);
   once.forEach(removeVerdicts);
   const trace = { traceId: once[0]?.traceId ?? "", spans: once, memory: new TraceMemory(), isLastPart: true };

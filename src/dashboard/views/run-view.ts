@@ -1,8 +1,8 @@
 // One run, as its page shows it.
 import { numberAt, stringAt, stringsAt } from "../../base/model/common.ts";
-import { StatusCode, type Span } from "../../base/model/span.ts";
+import { inTreeOrder } from "../../base/model/span-tree.ts";
+import { StatusCode } from "../../base/model/span.ts";
 import { truncateText } from "../../base/text/truncate.ts";
-import { groupBy } from "../../base/util/group-by.ts";
 import { flowsInto } from "../../judge/flow/events.ts";
 import { CAUSE_REASONS, evidence, headline } from "../../judge/verdicts/describe.ts";
 import type { FinishedRun } from "../../judge/verdicts/finished-run.ts";
@@ -60,28 +60,16 @@ function callView(call: JudgedCall, number: number, nameOfSpan: Namer, numbers: 
 }
 
 function spanViews({ spans }: FinishedRun): SpanView[] {
-  const children = groupBy(spans, ({ parentSpanId }) => parentSpanId);
-  const ids = new Set(spans.map(({ spanId }) => spanId));
-  const views = new Map<Span, SpanView>();
-  // Spans whose parents form a cycle are under no top, so every span is tried after the tops.
-  const tops = [...spans.filter(({ parentSpanId }) => !ids.has(parentSpanId)), ...spans];
-  const stack = tops.reverse().map((span) => ({ span, depth: 0 }));
-  for (let next = stack.pop(); next; next = stack.pop()) {
-    const { span, depth } = next;
-    if (views.has(span)) continue;
-    views.set(span, {
-      spanId: span.spanId,
-      name: nameOf(span),
-      service: short(stringAt(span.resource.attributes, "service.name") ?? ""),
-      depth,
-      offsetMs: ms(span.startTimeUnixNano - spans[0]!.startTimeUnixNano),
-      durationMs: Math.max(0, ms(span.endTimeUnixNano - span.startTimeUnixNano)),
-      status: STATUSES[span.statusCode] ?? "unset",
-      attributes: Array.from(span.attributes, ([key, value]) => [key, truncateText(textOf(value), MAX_VALUE_BYTES)]),
-    });
-    for (const child of children.get(span.spanId)?.toReversed() ?? []) stack.push({ span: child, depth: depth + 1 });
-  }
-  return [...views.values()];
+  return Array.from(inTreeOrder(spans), ({ span, depth }) => ({
+    spanId: span.spanId,
+    name: nameOf(span),
+    service: short(stringAt(span.resource.attributes, "service.name") ?? ""),
+    depth,
+    offsetMs: ms(span.startTimeUnixNano - spans[0]!.startTimeUnixNano),
+    durationMs: Math.max(0, ms(span.endTimeUnixNano - span.startTimeUnixNano)),
+    status: STATUSES[span.statusCode] ?? "unset",
+    attributes: Array.from(span.attributes, ([key, value]) => [key, truncateText(textOf(value), MAX_VALUE_BYTES)]),
+  }));
 }
 
 function flowViews({ calls }: FinishedRun, numbers: ReadonlyMap<string, number>): FlowView[] {

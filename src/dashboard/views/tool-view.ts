@@ -33,25 +33,14 @@ export function detailsOf(tool: LearnedTool): Omit<ToolView, "failures" | "chang
   return {
     ...summaryOf(tool),
     evidence: Object.fromEntries(suggestionsFor(tool).map(({ key, evidence }) => [key, evidence])),
-    fields: fields.map((field) => ({
-      path: field.path,
-      types: field.types,
-      runs: field.runs,
-      always: isAlwaysGiven(field),
-    })),
+    fields: fields.map((one) => ({ path: one.path, types: one.types, runs: one.runs, always: isAlwaysGiven(one) })),
     movingFields: movingFields(tool),
     agreements: agreements.map((agreement) => {
       const { own, other, yes: agreed, no: differed } = agreement;
       const [server, name] = parseToolKey(other.tool);
       const otherField = { server: server || NO_SERVER, name, record: other.record, field: other.field };
-      return {
-        record: own.record,
-        field: own.field,
-        other: otherField,
-        agreed,
-        differed,
-        sameFact: isSameFact(agreement),
-      };
+      const sameFact = isSameFact(agreement);
+      return { record: own.record, field: own.field, other: otherField, agreed, differed, sameFact };
     }),
     definitions: tool.definitions.map(({ part, hash }) => ({ part, hash })),
   };

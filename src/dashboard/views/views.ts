@@ -1,10 +1,11 @@
 // What the JSON API answers. The pages import this, so nothing but types is imported here.
+import type { Halt, Label } from "../../gate/state/records.ts";
 import type { Incident } from "../incidents/incident.ts";
 
 /** Stands in a path for the server of a tool that has none. */
 export const NO_SERVER = "-";
 
-export type Label = "right" | "wrong";
+export type { Halt, Label };
 
 export interface RunRow {
   traceId: string;
@@ -29,10 +30,13 @@ interface Page<Item> {
   next?: number;
 }
 
-export interface RunsView extends Page<RunRow> {
+interface CountedPage<Item> extends Page<Item> {
   /** Over all pages. */
   total: number;
 }
+
+export type RunsView = CountedPage<RunRow>;
+export type IncidentsView = CountedPage<IncidentView>;
 
 export interface SpanView {
   spanId: string;
@@ -76,7 +80,7 @@ export interface CallView extends Reviewable {
 }
 
 /** From the vault, with secrets scrubbed. What was not recorded is absent. */
-export interface CallContent {
+export interface ContentView {
   arguments?: string;
   result?: string;
   error?: string;
@@ -89,14 +93,6 @@ export interface FlowView {
   field: string;
   argument: string;
   transformation: string;
-}
-
-export interface Halt {
-  runId: string;
-  tool: string;
-  rule?: string;
-  atMs: number;
-  expiresMs: number;
 }
 
 /** A halt that a person ended on the dashboard. */
@@ -199,10 +195,6 @@ export interface IncidentView extends Incident {
   isQuiet: boolean;
 }
 
-export interface IncidentsView extends Page<IncidentView> {
-  total: number;
-}
-
 export interface ToolSummary {
   /** `-` where it is not known. */
   server: string;
@@ -215,8 +207,7 @@ export interface ToolSummary {
   contract: Record<string, unknown>;
 }
 
-export interface ToolsView extends Page<ToolSummary> {
-  total: number;
+export interface ToolsView extends CountedPage<ToolSummary> {
   /** Why the list is empty, if it is. */
   whyNone?: string;
 }

@@ -33,7 +33,7 @@ function readRoute(): Route {
 }
 
 /** Where the reader was on each page of the history. The browser cannot restore it, as content comes later. */
-const places = new Map<string, { top: number; link: number }>();
+const positions = new Map<string, { top: number; link: number }>();
 let entry = "";
 let isArriving = false;
 
@@ -48,11 +48,11 @@ function enter(): void {
 export function settleFocus(): void {
   if (!isArriving) return;
   isArriving = false;
-  const place = places.get(entry);
-  if (!place && document.activeElement?.closest("main form")) return;
-  const focused = (place && links()[place.link]) ?? document.querySelector("h1");
+  const position = positions.get(entry);
+  if (!position && document.activeElement?.closest("main form")) return;
+  const focused = (position && links()[position.link]) ?? document.querySelector("h1");
   (focused as HTMLElement | null)?.focus({ preventScroll: true });
-  scrollTo(0, place?.top ?? 0);
+  scrollTo(0, position?.top ?? 0);
 }
 
 export function useRoute(): Route {
@@ -62,7 +62,7 @@ export function useRoute(): Route {
     history.scrollRestoration = "manual";
     enter();
     const move = (): void => {
-      places.set(entry, { top: scrollY, link: links().indexOf(document.activeElement!) });
+      positions.set(entry, { top: scrollY, link: links().indexOf(document.activeElement!) });
       enter();
       isArriving = true;
       setRoute(readRoute());

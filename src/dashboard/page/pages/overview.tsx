@@ -146,7 +146,7 @@ export const OverviewPage = ({ route }: { route: Route }) => (
             <Elsewhere overview={overview} />
           </Card>
           <Figures overview={overview} />
-          <div class="columns two">
+          <div class="columns">
             {bars("Runs by verdict", "verdict", overview.verdicts)}
             {bars("Failed calls by reason", "reason", overview.reasons, "bad")}
             {bars("Failed calls by layer", "layer", overview.failures, "bad")}

@@ -47,7 +47,7 @@ function SpanStatus({ run: { row, isCut } }: { run: RunView }) {
   return <p class="banner good">Every span OK: {plural(row.spans, "span")}, none in error</p>;
 }
 
-function Run({ run, wanted }: { run: RunView; wanted: string | null }) {
+function RunDetails({ run, wanted }: { run: RunView; wanted: string | null }) {
   const { row, calls, links, halt, release, secrets, gaps } = run;
   useEffect(() => {
     const call = calls.find(({ spanId, labelSpanId }) => wanted === spanId || wanted === labelSpanId);
@@ -81,7 +81,7 @@ function Run({ run, wanted }: { run: RunView; wanted: string | null }) {
       {gaps.map((gap) => (
         <p class="banner warn">{gap}</p>
       ))}
-      <div class="columns two">
+      <div class="columns">
         <Card title="Calls">
           {calls.length === 0 && <Note>This run shows no tool call.</Note>}
           <ol class="calls">
@@ -103,5 +103,5 @@ function Run({ run, wanted }: { run: RunView; wanted: string | null }) {
 }
 
 export const RunPage = ({ route: { ids, query } }: { route: Route }) => (
-  <Loaded<RunView> path={`runs/${ids[0]}`}>{(run) => <Run run={run} wanted={query.get("call")} />}</Loaded>
+  <Loaded<RunView> path={`runs/${ids[0]}`}>{(run) => <RunDetails run={run} wanted={query.get("call")} />}</Loaded>
 );

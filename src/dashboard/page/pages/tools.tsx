@@ -117,7 +117,7 @@ function Tool({ tool }: { tool: ToolView }) {
           Its runs
         </a>
       </Heading>
-      <div class="columns two">
+      <div class="columns">
         <Card title="Runs in which it failed, by reason">
           <Bars rows={failures} tone="bad" link={(reason) => runsOf(tool, { reason })} empty="None is stored." />
         </Card>

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { CallContent, CallView, RunView } from "../../views/views.ts";
+import type { ContentView, CallView, RunView } from "../../views/views.ts";
 import { api } from "../lib/api.ts";
 import { capital, words } from "../lib/format.ts";
 import { useLive } from "../lib/live.ts";
@@ -26,10 +26,10 @@ const Payload = ({ name, text }: { name: string; text: string | undefined }) => 
 /** A call's arguments and result, beside the result of the call that it disagrees with or took a target from. */
 function useContent({ row, calls }: RunView, call: CallView) {
   const { keepsContent, command } = useLive().status;
-  const [shown, setShown] = useState<CallContent[]>();
+  const [shown, setShown] = useState<ContentView[]>();
   const other = call.related === undefined ? undefined : calls[call.related - 1];
   const read = ({ spanId, tool }: CallView) =>
-    api<CallContent>(`runs/${row.traceId}/calls/${spanId}/content?${new URLSearchParams({ tool })}`, "POST");
+    api<ContentView>(`runs/${row.traceId}/calls/${spanId}/content?${new URLSearchParams({ tool })}`, "POST");
   async function toggle(): Promise<undefined> {
     const wanted = keepsContent ? [call, other ?? []].flat() : [];
     setShown(shown ? undefined : await Promise.all(wanted.map(read)));

@@ -4,21 +4,25 @@ import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { UserError } from "../../base/util/errors.ts";
 import { packageFile, VERSION } from "../../base/util/package.ts";
-import { PROTOCOL_VERSION, type Reply, type Request } from "./messages.ts";
+import { PROTOCOL_VERSION, type Fields, type McpRequest } from "./servers.ts";
 
 const MAIN = packageFile("dist", "src", "cli", "main.js");
 const SERVER = packageFile("dist/src/cli/demo/server.js");
 
+interface McpResponse {
+  readonly result?: Fields & { structuredContent?: Fields };
+}
+
 /** Sends one message. With HTTP, a refusal throws. */
-export type Connection = (message: Omit<Request, "id">) => Promise<Reply>;
+export type McpClient = (message: McpRequest) => Promise<McpResponse>;
 
 let lastId = 0;
 
-const bodyOf = (message: Omit<Request, "id">): string =>
+const isNotification = ({ method }: McpRequest): boolean => method.startsWith("notifications/");
+const bodyOf = (message: McpRequest): string =>
   JSON.stringify({ jsonrpc: "2.0", id: isNotification(message) ? undefined : ++lastId, ...message });
-const isNotification = ({ method }: Omit<Request, "id">): boolean => method.startsWith("notifications/");
 
-async function handshake(send: Connection): Promise<Connection> {
+async function handshake(send: McpClient): Promise<McpClient> {
   const clientInfo = { name: "spanward-demo", version: VERSION };
   await send({ method: "initialize", params: { protocolVersion: PROTOCOL_VERSION, capabilities: {}, clientInfo } });
   await send({ method: "notifications/initialized" });
@@ -35,7 +39,7 @@ async function addressOf({ stderr }: ChildProcessWithoutNullStreams): Promise<st
   throw new UserError(`a process of the demo did not start: ${last}`);
 }
 
-export class Connections {
+export class Processes {
   readonly #children: { child: ChildProcessWithoutNullStreams; exited: Promise<unknown>; stop: () => void }[] = [];
   readonly #folder: string;
   readonly #gate: string[];
@@ -49,7 +53,7 @@ export class Connections {
     this.#gate = [MAIN, "gate", "--config", gateConfig, "--state-dir", folder];
   }
 
-  async overStdio(server: string): Promise<Connection> {
+  async overStdio(server: string): Promise<McpClient> {
     const { stdin, stdout, stderr } = this.#start([...this.#gate, "--", process.execPath, SERVER, server]);
     const lines = createInterface(stdout)[Symbol.asyncIterator]();
     let logged = "";
@@ -59,12 +63,12 @@ export class Connections {
       if (isNotification(message)) return {};
       const line = await lines.next();
       if (line.done) throw new UserError(`the demo's ${server} server ended early. ${logged}`);
-      return JSON.parse(line.value) as Reply;
+      return JSON.parse(line.value) as McpResponse;
     });
   }
 
   /** With `crashes`, the server ends once the client has met it, so that the gate finds its port closed. */
-  async overHttp(server: string, { crashes = false } = {}): Promise<Connection> {
+  async overHttp(server: string, { crashes = false } = {}): Promise<McpClient> {
     const upstream = this.#start([SERVER, server, "http"]);
     const args = ["--upstream", `http://${await addressOf(upstream)}/mcp`, "--listen", "127.0.0.1:0"];
     const url = `http://${await addressOf(this.#start([...this.#gate, ...args], true))}/mcp`;
@@ -77,7 +81,7 @@ export class Connections {
       const response = await fetch(url, { method: "POST", headers, body: bodyOf(message) });
       const text = await response.text();
       if (!response.ok) throw new Error(`HTTP ${response.status}`);
-      return text ? (JSON.parse(text) as Reply) : {};
+      return text ? (JSON.parse(text) as McpResponse) : {};
     });
     if (crashes && upstream.kill()) await once(upstream, "exit");
     return send;
