@@ -1,4 +1,4 @@
-// The journal's counts. For each signal:
+// The names of the counts that the journal keeps. For each signal they add up like this:
 //   accepted + created = held + dropped + routed        (the pipelines)
 //   queued = delivered + waiting + parked + dropped      (each destination)
 import type { Signal } from "../../base/model/batch.ts";

@@ -1,5 +1,6 @@
 import type { Signal } from "../../base/model/batch.ts";
 import type { Piece } from "../../base/otlp/pieces.ts";
+import { sumOf } from "../../base/util/sum.ts";
 import { Transaction, type Entry, type Journal, type Table } from "../../platform/store/journal.ts";
 import { accountKey, PIPELINES, readAccounts, type Account } from "./accounts.ts";
 
@@ -18,11 +19,7 @@ export interface StoredPiece extends Piece {
   readonly policy?: string | undefined;
 }
 
-export const itemsIn = (entries: Iterable<Queued>): number => {
-  let items = 0;
-  for (const { meta } of entries) items += meta[0];
-  return items;
-};
+export const itemsIn = (entries: Iterable<Queued>): number => sumOf(entries, ({ meta: [items] }) => items);
 
 /** What waits for one destination, and what it has refused, for one signal. */
 export class Queue {
@@ -53,6 +50,11 @@ export class Queue {
     return [this.waiting, this.parked, this.unserved];
   }
 
+  /** What counts against the destination's `max_size`. */
+  get bytes(): number {
+    return this.waiting.bytes + this.parked.bytes;
+  }
+
   /** All that was queued before this sequence number has been delivered, dropped, or set aside for good. */
   get oldestSequence(): number {
     let oldest = this.waiting.entries.values().next().value?.sequence ?? Infinity;
@@ -64,7 +66,7 @@ export class Queue {
     transaction.count(accountKey(this.exporter, this.signal, account), items);
   }
 
-  /** For a new entry with data from these: it keeps their place in `oldestSequence`. */
+  /** For a new entry that holds data from these entries. The result lets it keep their place in `oldestSequence`. */
   successorOf(entries: readonly Queued[]): OnCommit {
     const first = entries.reduce((min, one) => Math.min(min, this.#firstSequences.get(one) ?? one.sequence), Infinity);
     return (entry) => this.#firstSequences.set(entry, first);
@@ -72,10 +74,6 @@ export class Queue {
 
   append(transaction: Transaction, piece: StoredPiece, onCommit?: OnCommit): void {
     this.put(transaction, this.waiting, piece, "", onCommit);
-  }
-
-  park(transaction: Transaction, piece: StoredPiece, because: string, onCommit?: OnCommit): void {
-    this.put(transaction, this.parked, piece, because, onCommit);
   }
 
   put(transaction: Transaction, table: QueueTable, piece: StoredPiece, because: string, onCommit?: OnCommit): void {
@@ -96,7 +94,7 @@ export class Queue {
     return body && { body, items, policy: policy || undefined };
   }
 
-  /** Puts parked or unserved data back in line. Returns the number of items. */
+  /** Puts parked or unserved data back in the queue. Returns the number of items. */
   retry(table: QueueTable): Promise<number> {
     return this.#rewrite(table, (transaction, piece, entry) =>
       this.append(transaction, piece, this.successorOf([entry])),
@@ -107,8 +105,8 @@ export class Queue {
   async moveTo(other: Queue): Promise<number> {
     let moved = 0;
     for (const [index, table] of this.tables.entries()) {
-      moved += await this.#rewrite(table, (transaction, piece, { meta }) => {
-        other.put(transaction, other.tables[index]!, piece, meta[1] ?? "");
+      moved += await this.#rewrite(table, (transaction, piece, { meta: [, because = ""] }) => {
+        other.put(transaction, other.tables[index]!, piece, because);
         other.count(transaction, "queued", piece.items);
         this.count(transaction, "queued", -piece.items);
       });
@@ -116,10 +114,10 @@ export class Queue {
     return moved;
   }
 
-  /** Returns the number of items. */
+  /** Removes entries, and counts them as dropped for this reason. Returns the number of items. */
   drop(table: QueueTable, entries: readonly Queued[], reason: string): Promise<number> {
-    return this.#remove(table, entries, (transaction, { meta }) =>
-      this.count(transaction, `dropped:${reason}`, meta[0]),
+    return this.#remove(table, entries, (transaction, { meta: [items] }) =>
+      this.count(transaction, `dropped:${reason}`, items),
     );
   }
 
@@ -180,7 +178,7 @@ export class Queues {
     return queue;
   }
 
-  /** In this run or any earlier one. */
+  /** Whether anything has been queued for this exporter, in this run or an earlier one. */
   hasQueuedFor(exporter: string): boolean {
     return readAccounts(this.#journal.counts).some(({ owner }) => owner === exporter);
   }

@@ -3,6 +3,8 @@ import { decodeOwn } from "../../base/otlp/codec.ts";
 import { limitAttributes } from "../../base/otlp/limit-attributes.ts";
 import { pieceOf, piecesWithin } from "../../base/otlp/pieces.ts";
 import { errorCode } from "../../base/util/errors.ts";
+import { mutex } from "../../base/util/mutex.ts";
+import { sumOf } from "../../base/util/sum.ts";
 import type { Transaction, Journal } from "../../platform/store/journal.ts";
 import type { Clock, Logger } from "../../sdk/components/context.ts";
 import type { Exporter } from "../../sdk/components/exporter.ts";
@@ -14,7 +16,7 @@ import { Sender, type PrivacyPolicy } from "./sender.ts";
 const DEFAULT_REQUEST_BYTES = 4_000_000;
 /** A local exporter works on this thread, so it gets a backlog in short turns. */
 const LOCAL_MERGE_BYTES = 2 ** 18;
-/** Each request costs it a flush to disk, and the queue another, so a trickle of small ones is joined. */
+/** Each request costs a local exporter a flush to disk, and the queue another, so a trickle of small ones is joined. */
 const LOCAL_GATHER_MS = 250;
 /** A full queue still takes a signal that holds less than this share of it, so that one signal cannot stop another. */
 const SHARE_OF_EACH_SIGNAL = 0.1;
@@ -35,15 +37,12 @@ interface QueuedExporterOptions {
   readonly madeOfTraces: readonly Signal[];
   /** A lower bound on the queue than the config's, where queues live in memory. */
   readonly maxBytes: () => number;
-  readonly policyFor: (signal: Signal) => PrivacyPolicy;
+  readonly policies: ReadonlyMap<Signal, PrivacyPolicy>;
   readonly queues: Queues;
   readonly journal: Journal;
   readonly logger: Logger;
   readonly clock: Clock;
 }
-
-/** How far past the two limits of `sending_queue` some queues are. Negative while there is room. */
-type Excess = { bytes: number; units: number };
 
 /** One exporter with its queues, their limit, and the senders that empty them. */
 export class QueuedExporter implements Destination {
@@ -51,28 +50,27 @@ export class QueuedExporter implements Destination {
   readonly queues: readonly Queue[];
   readonly #options: QueuedExporterOptions;
   readonly #senders: Sender[];
-  readonly #maxRequestBytes: number;
   #trimming = false;
 
   constructor(options: QueuedExporterOptions) {
-    const { id, local, settings } = options;
+    const { id, local, settings, policies } = options;
+    const { num_consumers, queue_size, max_size } = settings.sending_queue;
     this.id = id;
     this.#options = options;
-    this.#maxRequestBytes = settings.max_request_bytes ?? (local ? Infinity : DEFAULT_REQUEST_BYTES);
     this.queues = SIGNALS.map((signal) => options.queues.for(id, signal));
-    const exporter = local ? oneAtATime(options.exporter) : options.exporter;
-    const consumers = local ? 1 : settings.sending_queue.num_consumers;
     const mergeBytes = settings.max_request_bytes ?? (local ? LOCAL_MERGE_BYTES : DEFAULT_REQUEST_BYTES);
-    // What gathers must never be what fills the queue.
-    const { queue_size, max_size } = settings.sending_queue;
-    const hasRoom = queue_size === undefined && mergeBytes < SHARE_OF_EACH_SIGNAL * max_size;
-    const gatherMs = local && hasRoom ? LOCAL_GATHER_MS : 0;
-    const retry = settings.retry_on_failure;
-    const maxUnservedBytes = (): number => Math.min(this.capacityBytes / 4, MAX_UNSERVED_BYTES);
-    const shared = { ...options, exporter, retry, consumers, mergeBytes, gatherMs, maxUnservedBytes };
-    this.#senders = this.queues.map(
-      (queue) => new Sender({ ...shared, queue, policy: options.policyFor(queue.signal) }),
-    );
+    // Data that is left to gather must never be what fills the queue.
+    const mayGather = local && queue_size === undefined && mergeBytes < SHARE_OF_EACH_SIGNAL * max_size;
+    const shared = {
+      ...options,
+      exporter: local ? oneAtATime(options.exporter) : options.exporter,
+      retry: settings.retry_on_failure,
+      consumers: local ? 1 : num_consumers,
+      mergeBytes,
+      gatherMs: mayGather ? LOCAL_GATHER_MS : 0,
+      maxUnservedBytes: () => Math.min(this.capacityBytes / 4, MAX_UNSERVED_BYTES),
+    };
+    this.#senders = this.queues.map((queue) => new Sender({ ...shared, queue, policy: policies.get(queue.signal)! }));
   }
 
   get failure(): string | undefined {
@@ -89,19 +87,19 @@ export class QueuedExporter implements Destination {
     const isFull = (queues: readonly Queue[], share: number): boolean => {
       const { bytes, units } = this.#excess(queues, share);
       const droppable = queues.flatMap((queue) => this.#droppableIn(queue));
-      return bytes >= droppable.reduce((total, table) => total + table.bytes, 0) || units >= 0;
+      return bytes >= sumOf(droppable, (table) => table.bytes) || units >= 0;
     };
     return isFull(this.queues, 1) && isFull([this.#options.queues.for(this.id, signal)], SHARE_OF_EACH_SIGNAL);
   }
 
   take(batch: Batch, encoded: () => Uint8Array, transaction: Transaction): void {
-    const { max_attribute_bytes: maxValueBytes } = this.#options.settings;
-    const queue = this.#options.queues.for(this.id, batch.signal);
-    const own = maxValueBytes ? limitAttributes(decodeOwn(batch.signal, encoded()), maxValueBytes) : batch;
+    const { queues, policies, local, settings } = this.#options;
+    const { max_attribute_bytes, max_request_bytes = local ? Infinity : DEFAULT_REQUEST_BYTES } = settings;
+    const queue = queues.for(this.id, batch.signal);
+    const own = max_attribute_bytes ? limitAttributes(decodeOwn(batch.signal, encoded()), max_attribute_bytes) : batch;
     const whole = own === batch ? { body: encoded(), items: countItems(batch) } : pieceOf(own);
-    const policy = this.#senders[this.queues.indexOf(queue)]!.policyId;
-    for (const piece of piecesWithin(own, whole, this.#maxRequestBytes))
-      queue.append(transaction, { ...piece, policy });
+    const policy = policies.get(batch.signal)!.id;
+    for (const piece of piecesWithin(own, whole, max_request_bytes)) queue.append(transaction, { ...piece, policy });
     queue.count(transaction, "queued", whole.items);
     const canDrop = this.queues.some((one) => this.#droppableIn(one).length > 0);
     if (canDrop) transaction.afterCommit(() => void this.#trim());
@@ -126,17 +124,15 @@ export class QueuedExporter implements Destination {
     return this.#options.madeOfTraces.includes(signal) ? [parked] : [];
   }
 
-  /** Unserved data has a share of its own, and does not count. */
-  #excess(queues: readonly Queue[], share = 1): Excess {
+  /** How far these queues are past a share of `max_size` and of `queue_size`. Unserved data has a limit of its own. */
+  #excess(queues: readonly Queue[], share = 1): { bytes: number; units: number } {
     const { queue_size, sizer } = this.#options.settings.sending_queue;
-    let [bytes, units] = [-share * this.capacityBytes, -share * (queue_size ?? Infinity)];
-    for (const { waiting, parked } of queues) {
-      bytes += waiting.bytes + parked.bytes;
-      if (queue_size === undefined) continue;
-      units +=
-        sizer === "requests" ? waiting.entries.size : sizer === "bytes" ? waiting.bytes : itemsIn(waiting.entries);
-    }
-    return { bytes, units };
+    const unitsIn = ({ waiting }: Queue): number =>
+      sizer === "requests" ? waiting.entries.size : sizer === "bytes" ? waiting.bytes : itemsIn(waiting.entries);
+    return {
+      bytes: sumOf(queues, ({ bytes }) => bytes) - share * this.capacityBytes,
+      units: queue_size === undefined ? -Infinity : sumOf(queues, unitsIn) - share * queue_size,
+    };
   }
 
   async #trim(): Promise<void> {
@@ -150,9 +146,9 @@ export class QueuedExporter implements Destination {
     this.#trimming = false;
   }
 
+  /** Drops the oldest entries of all droppable tables, until both limits are met. Returns the number of items. */
   async #dropOldest(): Promise<number> {
     let { bytes, units } = this.#excess(this.queues);
-    const { sizer } = this.#options.settings.sending_queue;
     const cursors = this.queues.flatMap((queue) =>
       this.#droppableIn(queue).map((table) => {
         const rest = table.entries.values();
@@ -164,17 +160,17 @@ export class QueuedExporter implements Destination {
         .filter(({ head, table, queue }) => head && (bytes > 0 || table === queue.waiting))
         .sort((a, b) => a.head!.sequence - b.head!.sequence);
       if (!oldest?.head) break;
-      // One that is being sent counts as gone too, or newer data would be dropped in its place.
+      // An entry that is being sent counts as gone too, or newer data would be dropped in its place.
       oldest.chosen.push(oldest.head);
-      bytes -= oldest.head.bytes;
-      if (oldest.table === oldest.queue.waiting)
-        units -= { requests: 1, bytes: oldest.head.bytes, items: oldest.head.meta[0] }[sizer];
+      const size = { requests: 1, bytes: oldest.head.bytes, items: itemsIn([oldest.head]) };
+      bytes -= size.bytes;
+      if (oldest.table === oldest.queue.waiting) units -= size[this.#options.settings.sending_queue.sizer];
       oldest.head = oldest.rest.next().value;
     }
     const counts = await Promise.all(
       cursors.map(({ queue, table, chosen }) => queue.drop(table, chosen, "queue_full")),
     );
-    const items = counts.reduce((total, count) => total + count);
+    const items = sumOf(counts, Number);
     if (items > 0) this.#options.logger.warn("the queue is full; dropped its oldest data", { items });
     return items;
   }
@@ -182,12 +178,6 @@ export class QueuedExporter implements Destination {
 
 /** The three signals have a sender each, and a local exporter must not see their requests overlap. */
 function oneAtATime(exporter: Exporter): Exporter {
-  let last: Promise<unknown> = Promise.resolve();
-  return {
-    send(request) {
-      const sent = last.then(() => exporter.send(request));
-      last = sent.catch(() => {});
-      return sent;
-    },
-  };
+  const inTurn = mutex();
+  return { send: (request) => inTurn(() => exporter.send(request)) };
 }

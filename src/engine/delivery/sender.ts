@@ -1,14 +1,15 @@
 import type { Piece } from "../../base/otlp/pieces.ts";
 import { errorCode } from "../../base/util/errors.ts";
+import { sumOf } from "../../base/util/sum.ts";
 import { RetryingSender, type Try } from "../../platform/net/retrying-sender.ts";
 import { Transaction, type Journal } from "../../platform/store/journal.ts";
 import type { Clock, Logger } from "../../sdk/components/context.ts";
 import { ExportError, type Exporter } from "../../sdk/components/exporter.ts";
 import type { DeliverySettings } from "../config/delivery.ts";
 import { accountKey, type Account } from "./accounts.ts";
-import { attempt, type Attempt } from "./attempt.ts";
 import type { Queue, Queued, StoredPiece } from "./queue.ts";
 import { RequestSize } from "./request-size.ts";
+import { sendPiece, type SendResult } from "./send-piece.ts";
 
 const FAILURES_BEFORE_SHRINKING = 3;
 const RESTART_GRACE_MS = 900_000;
@@ -56,7 +57,7 @@ export class Sender {
   #gathering: NodeJS.Timeout | undefined;
   #isDraining = false;
   #hasDelivered = false;
-  #saidUnserved = false;
+  #hasWarnedOfUnserved = false;
 
   constructor(options: SenderOptions) {
     const { retry, consumers, journal, logger } = options;
@@ -76,10 +77,6 @@ export class Sender {
       retriesWhileClosing: journal.store.inMemory,
       logger,
     });
-  }
-
-  get policyId(): string {
-    return this.#options.policy.id;
   }
 
   start(): void {
@@ -144,16 +141,16 @@ export class Sender {
     const { queue, exporter } = this.#options;
     const { whole, hasDamaged } = await this.#read(entries, transaction);
     if (whole.body.length === 0) return true;
-    const result = await attempt(exporter, queue.signal, whole, this.#size, current.abort);
-    const givesWay = result.failure !== undefined && this.#afterFailure(result, result.failure, current);
+    const result = await sendPiece(exporter, queue.signal, whole, this.#size, current.abort);
+    const goesToBack = result.failure !== undefined && this.#afterFailure(result, result.failure, current);
     this.#hasDelivered ||= result.delivered > 0;
     this.#record(result, entries, transaction);
     if (!current.abort.aborted) this.#report(result);
-    return !result.failure || givesWay || hasDamaged || result.delivered + result.rejected + result.refused.length > 0;
+    return !result.failure || goesToBack || hasDamaged || result.delivered + result.rejected + result.refused.length > 0;
   }
 
   /** Slows down, or gives up where the config says so. True when what is left should go to the back of the queue. */
-  #afterFailure({ left, refused }: Attempt, failure: ExportError, { failures, elapsedMs, isClosing }: Try): boolean {
+  #afterFailure({ left, refused }: SendResult, failure: ExportError, { failures, elapsedMs, isClosing }: Try): boolean {
     const { enabled, max_elapsed_time: maxMs } = this.#options.retry;
     const failed = left[0]!;
     this.#retrying.pause(failure.retryAfterMs);
@@ -164,9 +161,9 @@ export class Sender {
     if (failures + 1 < FAILURES_BEFORE_SHRINKING) return false;
     this.#size.shrink(failed, failure);
     // One item may be too large for a destination that does not say so. It is kept, but must not block the rest.
-    const givesWay = failure.kind === "throttled" && failed.items === 1 && maxMs === 0;
-    if (givesWay) left.reverse();
-    return givesWay;
+    const goesToBack = failure.kind === "throttled" && failed.items === 1 && maxMs === 0;
+    if (goesToBack) left.reverse();
+    return goesToBack;
   }
 
   /** The entries as one request, which holds only what the config allows now. */
@@ -179,11 +176,11 @@ export class Sender {
       pieces.push(piece);
     }
     const body = pieces.length === 1 ? pieces[0]!.body : Buffer.concat(pieces.map((piece) => piece.body));
-    const items = pieces.reduce((total, piece) => total + piece.items, 0);
+    const items = sumOf(pieces, (piece) => piece.items);
     return { whole: { body, items }, hasDamaged: pieces.length < entries.length };
   }
 
-  #record({ delivered, rejected, refused, left }: Attempt, entries: readonly Queued[], transaction: Transaction): void {
+  #record({ delivered, rejected, refused, left }: SendResult, entries: readonly Queued[], transaction: Transaction): void {
     const { queue } = this.#options;
     const policy = this.#options.policy.id;
     const keepPlace = queue.successorOf(entries);
@@ -210,7 +207,7 @@ export class Sender {
     return wasUnserved || !has("delivered") || clock() - this.#startedAtMs >= RESTART_GRACE_MS;
   }
 
-  /** Unserved data goes back in line once the signal is served. Until then its oldest is dropped to fit its share. */
+  /** Unserved data goes back in the queue once the signal is served. Until then its oldest is dropped to fit its share. */
   async #retryOrTrimUnserved(): Promise<void> {
     const { queue, maxUnservedBytes, logger } = this.#options;
     const { unserved } = queue;
@@ -226,18 +223,18 @@ export class Sender {
     );
   }
 
-  #report({ rejected, refused, failure, delivered }: Attempt): void {
+  #report({ rejected, refused, failure, delivered }: SendResult): void {
     const { logger } = this.#options;
     const { signal } = this.#options.queue;
     if (rejected > 0) logger.warn("the destination rejected part of a batch", { signal, items: rejected });
     const parked = refused.filter(([, error]) => !this.#isUnserved(error));
-    if (parked.length < refused.length && !this.#saidUnserved) {
-      this.#saidUnserved = true;
+    if (parked.length < refused.length && !this.#hasWarnedOfUnserved) {
+      this.#hasWarnedOfUnserved = true;
       logger.warn(`the destination takes no ${signal}; the newest are kept, and the rest dropped and counted`);
     }
     const reason = parked[0]?.[1].message;
     if (reason !== undefined) {
-      const items = parked.reduce((total, [piece]) => total + piece.items, 0);
+      const items = sumOf(parked, ([piece]) => piece.items);
       const message = "the destination did not take data, which is now parked; see spanward queue";
       logger.error(message, { signal, items, reason });
     }

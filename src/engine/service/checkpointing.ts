@@ -1,28 +1,30 @@
-import { Transaction, type Journal } from "../../platform/store/journal.ts";
+import { Transaction } from "../../platform/store/journal.ts";
 import type { Checkpointing } from "../../sdk/components/checkpointing.ts";
-import type { Queue } from "../delivery/queue.ts";
+import { RECEIVER_PREFIX, type Queues } from "../delivery/queue.ts";
+import type { Surroundings } from "../runtime/engine.ts";
 import type { Hold } from "../runtime/hold.ts";
+import type { Admission, Route } from "./admission.ts";
 
-/** Past either of these, the oldest parked input goes. Its sender still has it. */
+/** Past either of these, the oldest parked input is dropped. The log that it came from still has it. */
 const MAX_PARKED_RECORDS = 1000;
 const MAX_PARKED_BYTES = 2 ** 26;
 
-export interface CheckpointingOptions {
+interface CheckpointingOptions {
   readonly holds: readonly Hold[];
-  /** Every queue that the receiver's data can reach. */
-  readonly queues: readonly Queue[];
-  readonly isQueueFull: () => boolean;
-  readonly unreadable: Queue;
-  readonly journal: Journal;
+  readonly queues: Queues;
+  readonly admission: Admission;
+  readonly surroundings: Surroundings;
 }
 
-export function checkpointingOf({
-  holds,
-  queues,
-  isQueueFull,
-  unreadable,
-  journal,
-}: CheckpointingOptions): Checkpointing {
+/** What a receiver that reads from a log may ask about the data that it has sent down one route. */
+export function checkpointingOf(route: Route, options: CheckpointingOptions): Checkpointing {
+  const { holds, queues, admission } = options;
+  const { config, journal } = options.surroundings;
+  const reachedQueues = route.reached.flatMap(({ exporters, signal }) =>
+    exporters.filter((id) => config.exporters.has(id)).map((id) => queues.for(id, signal)),
+  );
+  const unreadable = queues.for(RECEIVER_PREFIX + route.receiver, route.signal);
+  const { parked } = unreadable;
   return {
     held: () =>
       holds.flatMap(({ index, memories }) =>
@@ -32,15 +34,14 @@ export function checkpointingOf({
       ),
     watchQueues() {
       const mark = journal.nextSequence;
-      return () => queues.every((queue) => queue.oldestSequence >= mark);
+      return () => reachedQueues.every((queue) => queue.oldestSequence >= mark);
     },
-    releasingMakesRoom: () => !isQueueFull(),
+    releasingMakesRoom: () => !admission.fullExporter(route.reached),
     async park(body, because) {
       const transaction = new Transaction();
-      unreadable.park(transaction, { body, items: 1 }, because);
+      unreadable.put(transaction, parked, { body, items: 1 }, because);
       unreadable.count(transaction, "queued", 1);
       await journal.commit(transaction);
-      const { parked } = unreadable;
       for (const oldest of parked.entries) {
         if (parked.entries.size <= MAX_PARKED_RECORDS && parked.bytes <= MAX_PARKED_BYTES) break;
         await unreadable.drop(parked, [oldest], "too_much_parked");

@@ -1,4 +1,5 @@
 // Held spans as `spanward queue` sees them. `holds` are those of the running collector, and undefined with none.
+import { sumOf } from "../../base/util/sum.ts";
 import { Transaction, type Journal, type Table } from "../../platform/store/journal.ts";
 import { accountKey, PIPELINES } from "../delivery/accounts.ts";
 import { describeHeld, type HeldMeta } from "../runtime/held-index.ts";
@@ -20,11 +21,7 @@ const heldTables = (journal: Journal): Table<HeldMeta>[] =>
 
 const pipelineOf = ({ name }: Table<HeldMeta>): string => name.split(" ")[1]!;
 
-function spansIn({ entries }: Table<HeldMeta>): number {
-  let spans = 0;
-  for (const entry of entries) spans += describeHeld(entry).spans;
-  return spans;
-}
+const spansIn = ({ entries }: Table<HeldMeta>): number => sumOf(entries, (entry) => describeHeld(entry).spans);
 
 /** One for each hold that has spans. */
 export const heldAccounts = (journal: Journal, holds?: readonly Hold[]): HeldAccount[] =>
@@ -34,7 +31,7 @@ export const heldAccounts = (journal: Journal, holds?: readonly Hold[]): HeldAcc
     return { pipeline: pipelineOf(table), spans: spansIn(table), isStranded: holds !== undefined && !hold, failing };
   });
 
-/** Of a hold that is running, drops only the traces that it fails on. Returns the number of spans. */
+/** Drops a pipeline's held spans, but from a running hold only the traces that it fails on. Returns their number. */
 export async function purgeHeld(pipeline: string, journal: Journal, holds?: readonly Hold[]): Promise<number> {
   let spans = 0;
   for (const table of heldTables(journal).filter((one) => pipelineOf(one) === pipeline)) {

@@ -1,5 +1,6 @@
 // What `spanward queue` does, whether inside a running collector or on its store alone.
 import type { Signal } from "../../base/model/batch.ts";
+import { sumOf } from "../../base/util/sum.ts";
 import type { Journal } from "../../platform/store/journal.ts";
 import { PIPELINES, readAccounts } from "../delivery/accounts.ts";
 import { itemsIn, RECEIVER_PREFIX, type Queues } from "../delivery/queue.ts";
@@ -19,6 +20,7 @@ export interface QueueCommand {
   readonly pipeline?: string | undefined;
 }
 
+/** Numbers of items, by the reason for which they were parked or dropped. */
 type Reasons = Record<string, number>;
 
 /** accepted + created = held + routed + dropped */
@@ -55,19 +57,17 @@ export interface QueueReport extends Accounts {
   readonly affected: number;
   readonly held: HeldAccount[];
   readonly traceMemory: { traces: number; bytes: number };
-  /** What the accounts leave out. */
+  /** A sentence for the user, where the accounts leave something out. */
   readonly note?: string | undefined;
 }
 
-export const total = (reasons: Reasons): number => Object.values(reasons).reduce((sum, items) => sum + items, 0);
+export const total = (reasons: Reasons): number => sumOf(Object.values(reasons), Number);
 
 /** The parked items that need somebody to act. */
 export const parkedIn = ({ parked, unserved }: DestinationAccount): number => total(parked) - unserved;
 
-export function undeliveredIn({ pipelines, destinations }: Accounts): number {
-  const left = [...pipelines.map(({ held }) => held), ...destinations.map((one) => one.waiting + parkedIn(one))];
-  return left.reduce((sum, items) => sum + items, 0);
-}
+export const undeliveredIn = ({ pipelines, destinations }: Accounts): number =>
+  sumOf(pipelines, ({ held }) => held) + sumOf(destinations, (one) => one.waiting + parkedIn(one));
 
 /** `holds` are those of the running collector, if there is one. */
 export async function runQueueCommand(
@@ -124,29 +124,23 @@ export function accountsOf(journal: Journal, queues: Queues): Accounts {
   for (const { exporter, signal, tables } of queues.all) {
     if (tables.some(({ entries }) => entries.size > 0)) rowOf(exporter, signal);
   }
-  const heldSpans = heldAccounts(journal).reduce((sum, { spans }) => sum + spans, 0);
+  const heldSpans = sumOf(heldAccounts(journal), ({ spans }) => spans);
   if (heldSpans > 0) rowOf(PIPELINES, "traces");
   const pipelines: PipelineAccount[] = [];
   const destinations: DestinationAccount[] = [];
   for (const { owner, signal, counts, dropped } of rows.values()) {
     const { accepted = 0, created = 0, routed = 0, queued = 0, delivered = 0 } = counts;
     if (owner === PIPELINES) {
-      pipelines.push({
-        signal,
-        accepted,
-        created,
-        held: signal === "traces" ? heldSpans : 0,
-        routed,
-        dropped,
-      });
+      pipelines.push({ signal, accepted, created, held: signal === "traces" ? heldSpans : 0, routed, dropped });
       continue;
     }
     const queue = queues.for(owner, signal);
     const parked: Reasons = {};
-    for (const { meta } of [...queue.parked.entries, ...queue.unserved.entries])
-      parked[meta[1] ?? ""] = (parked[meta[1] ?? ""] ?? 0) + meta[0];
-    const [waiting, bytes] = [itemsIn(queue.waiting.entries), queue.waiting.bytes + queue.parked.bytes];
-    const unserved = itemsIn(queue.unserved.entries);
+    for (const { meta } of [...queue.parked.entries, ...queue.unserved.entries]) {
+      const [items, because = ""] = meta;
+      parked[because] = (parked[because] ?? 0) + items;
+    }
+    const [waiting, unserved, bytes] = [itemsIn(queue.waiting.entries), itemsIn(queue.unserved.entries), queue.bytes];
     destinations.push({ exporter: owner, signal, queued, delivered, waiting, parked, unserved, dropped, bytes });
   }
   return { pipelines, destinations };

@@ -1,10 +1,12 @@
 import { setMaxListeners } from "node:events";
-import type { Signal } from "../../base/model/batch.ts";
+import { SIGNALS, type Signal } from "../../base/model/batch.ts";
 import { errorCode } from "../../base/util/errors.ts";
+import { sumOf } from "../../base/util/sum.ts";
 import type { Listener } from "../../platform/net/listen.ts";
 import type { Listening } from "../../sdk/components/definition.ts";
 import type { Extension, ServiceStatus } from "../../sdk/components/extension.ts";
 import type { Receiver } from "../../sdk/components/receiver.ts";
+import type { Component } from "../config/config.ts";
 import { reachedFrom } from "../config/wiring.ts";
 import { QueuedExporter } from "../delivery/queued-exporter.ts";
 import { adoptNumberedQueues } from "../delivery/numbered-queues.ts";
@@ -12,6 +14,7 @@ import { itemsIn, Queues } from "../delivery/queue.ts";
 import { contextFor, Engine, type Surroundings } from "../runtime/engine.ts";
 import { privacyPolicy } from "../runtime/privacy-policy.ts";
 import { Admission } from "./admission.ts";
+import { checkpointingOf } from "./checkpointing.ts";
 import { heldAccounts } from "./held-spans.ts";
 import { observeService, serveMetrics } from "./metrics.ts";
 import {
@@ -23,6 +26,7 @@ import {
   type QueueCommand,
   type QueueReport,
 } from "./queue-commands.ts";
+import { RequestTicket } from "./ticket.ts";
 
 const TICK_MS = 100;
 
@@ -41,7 +45,7 @@ export class Service {
   readonly #admission: Admission;
   readonly #extensions = new Map<string, Extension>();
   readonly #receivers = new Map<string, Receiver>();
-  readonly #exporters: QueuedExporter[] = [];
+  readonly #exporters: QueuedExporter[];
   readonly #metricListeners: Listener[] = [];
   #ticker: NodeJS.Timeout | undefined;
 
@@ -49,61 +53,25 @@ export class Service {
     const { config, journal, metrics } = surroundings;
     this.#surroundings = surroundings;
     this.queues = new Queues(journal);
-    const extension = (id: string): Extension | undefined => this.#extensions.get(id);
     for (const { id, definition, settings } of config.extensions.values()) {
       const context = { ...contextFor(id, surroundings), status: () => this.status() };
       this.#extensions.set(id, definition.create(settings, context));
     }
-    // In memory, one dead destination must not take the room of the others.
-    const maxBytes = (): number =>
-      journal.store.inMemory ? this.#engine.memoryBudget / 2 / config.exporters.size : Infinity;
-    const traces = config.pipelines.filter(({ signal }) => signal === "traces");
-    const fedByTraces = reachedFrom(traces, config).filter(({ signal }) => signal !== "traces");
-    for (const { id, definition, settings } of config.exporters.values()) {
-      const context = { ...contextFor(id, surroundings), extension };
-      const exporter = definition.create(settings, context);
-      const { logger, clock } = context;
-      const policyFor = (signal: Signal) =>
-        privacyPolicy({
-          exporter: id,
-          signal,
-          config,
-          logger,
-          stageIn: (...at) => this.#engine.stageIn(...at, signal),
-        });
-      const madeOfTraces = fedByTraces.filter(({ exporters }) => exporters.includes(id)).map(({ signal }) => signal);
-      const delivery = { settings: config.delivery.get(id)!, local: definition.local ?? false, queues: this.queues };
-      this.#exporters.push(
-        new QueuedExporter({ id, exporter, ...delivery, madeOfTraces, maxBytes, policyFor, journal, logger, clock }),
-      );
-    }
+    this.#exporters = Array.from(config.exporters.values(), (component) => this.#createExporter(component));
     this.#engine = new Engine(surroundings, (id) => this.#exporters.find((exporter) => exporter.id === id));
     this.#admission = new Admission(this.#engine, this.#exporters, surroundings);
-    for (const { id, definition, settings } of config.receivers.values()) {
-      const signals = new Set(config.pipelines.filter((one) => one.receivers.includes(id)).map((one) => one.signal));
-      const checkpointing = (signal: Signal) => this.#admission.checkpointing(id, signal, this.queues);
-      const context = {
-        ...contextFor(id, surroundings),
-        signals,
-        open: this.#admission.opener(id),
-        checkpointing,
-        extension,
-      };
-      this.#receivers.set(id, definition.create(settings, context));
-    }
-    observeService(metrics, {
-      exporters: this.#exporters,
-      accounts: () => accountsOf(journal, this.queues),
-      usedBytes: () => this.#admission.usedBytes,
-      budgetBytes: this.#engine.memoryBudget,
-    });
+    for (const [id, component] of config.receivers) this.#receivers.set(id, this.#createReceiver(component));
+    observeService(metrics, this.#admission, this.#exporters, () => accountsOf(journal, this.queues));
   }
 
   /** After a failure, call `shutdown` to undo the part that worked. */
   async start(): Promise<void> {
     const { config, metrics, logger } = this.#surroundings;
     for (const extension of this.#extensions.values()) await extension.start?.();
-    await serveMetrics(metrics, config.service, this.#metricListeners);
+    const { level, readers } = config.service.telemetry.metrics;
+    for (const { pull } of level === "none" ? [] : readers) {
+      this.#metricListeners.push(await serveMetrics(metrics, pull.exporter.prometheus));
+    }
     for (const exporter of this.#exporters) await exporter.start();
     await this.#engine.start();
     await adoptNumberedQueues(this.queues, config.exportIds).catch((error: unknown) =>
@@ -133,7 +101,7 @@ export class Service {
     if (wasRunning) await this.#engine.releaser.flush(timeout.signal);
     await this.#engine.releaser.idle();
     await Promise.all(this.#exporters.map((exporter) => exporter.shutdown(timeout.signal)));
-    // Only now, since queued data may have to pass a stage again.
+    // The stages stop after the exporters, since queued data may have to pass a stage again.
     await this.#engine.shutdown();
     clearTimeout(timer);
     for (const listener of this.#metricListeners) listener.close();
@@ -155,7 +123,7 @@ export class Service {
   status(): ServiceStatus {
     const { destinations } = accountsOf(this.#surroundings.journal, this.queues);
     const { pipelines } = this.#surroundings.config;
-    // A probe that failed over a full queue of logs would turn traces away too.
+    // Readiness follows the traces. A probe that failed over a full queue of logs would turn traces away too.
     const traces = pipelines.filter(({ signal }) => signal === "traces");
     const main = traces.length > 0 ? traces : pipelines;
     return {
@@ -165,19 +133,55 @@ export class Service {
         Array.from(this.#receivers.values(), (one) => one.obstacle?.()).find(Boolean),
       receivers: addressesOf([...this.#receivers]),
       destinations: this.#exporters.map(({ id, failure }) => {
-        const sum = (read: (account: (typeof destinations)[number]) => number): number =>
-          destinations.reduce((all, account) => all + (account.exporter === id ? read(account) : 0), 0);
+        const own = destinations.filter(({ exporter }) => exporter === id);
         return {
           id,
           failure,
-          delivered: sum((one) => one.delivered),
-          waiting: sum((one) => one.waiting),
-          waitingBytes: sum((one) => one.bytes),
-          parked: sum(parkedIn),
-          dropped: sum((one) => total(one.dropped)),
+          delivered: sumOf(own, (one) => one.delivered),
+          waiting: sumOf(own, (one) => one.waiting),
+          waitingBytes: sumOf(own, (one) => one.bytes),
+          parked: sumOf(own, parkedIn),
+          dropped: sumOf(own, (one) => total(one.dropped)),
         };
       }),
     };
+  }
+
+  #createExporter({ id, definition, settings }: Component<"exporters">): QueuedExporter {
+    const { config, journal } = this.#surroundings;
+    const context = { ...contextFor(id, this.#surroundings), extension: (name: string) => this.#extensions.get(name) };
+    const { logger, clock } = context;
+    const policyFor = (signal: Signal) =>
+      privacyPolicy({ exporter: id, signal, config, logger, stageIn: (...at) => this.#engine.stageIn(...at, signal) });
+    const traces = config.pipelines.filter(({ signal }) => signal === "traces");
+    const fedByTraces = reachedFrom(traces, config).filter(({ exporters }) => exporters.includes(id));
+    return new QueuedExporter({
+      id,
+      exporter: definition.create(settings, context),
+      local: definition.local ?? false,
+      settings: config.delivery.get(id)!,
+      madeOfTraces: fedByTraces.map(({ signal }) => signal).filter((signal) => signal !== "traces"),
+      // In memory, one dead destination must not take the room of the others.
+      maxBytes: () => (journal.store.inMemory ? this.#engine.memoryBudget / 2 / config.exporters.size : Infinity),
+      policies: new Map(SIGNALS.map((signal) => [signal, policyFor(signal)])),
+      queues: this.queues,
+      journal,
+      logger,
+      clock,
+    });
+  }
+
+  #createReceiver({ id, definition, settings }: Component<"receivers">): Receiver {
+    const [surroundings, admission] = [this.#surroundings, this.#admission];
+    const pipelines = surroundings.config.pipelines.filter(({ receivers }) => receivers.includes(id));
+    const parts = { holds: this.#engine.holds, queues: this.queues, admission, surroundings };
+    return definition.create(settings, {
+      ...contextFor(id, surroundings),
+      signals: new Set(pipelines.map(({ signal }) => signal)),
+      open: (signal, transport) => new RequestTicket(admission.routeOf(id, signal), transport, admission, surroundings),
+      checkpointing: (signal) => checkpointingOf(admission.routeOf(id, signal), parts),
+      extension: (name) => this.#extensions.get(name),
+    });
   }
 
   #tick(): void {

@@ -1,4 +1,4 @@
-import { countItems, type Batch, type Signal } from "../../base/model/batch.ts";
+import { countItems } from "../../base/model/batch.ts";
 import { decodeRequest } from "../../base/otlp/codec.ts";
 import { Refusal, type Decoded, type Encoding, type Receipt } from "../../base/otlp/request.ts";
 import { errorCode } from "../../base/util/errors.ts";
@@ -8,6 +8,7 @@ import type { Ticket } from "../../sdk/components/receiver.ts";
 import type { Surroundings } from "../runtime/engine.ts";
 import { runQueueFor } from "../runtime/run-queue.ts";
 import { Work } from "../runtime/work.ts";
+import type { Admission, Route } from "./admission.ts";
 
 /** A request is in memory as its body, as objects, encoded again and encrypted. */
 const COPIES_IN_FLIGHT = 4;
@@ -19,51 +20,34 @@ const OUTCOMES = {
   refused: "Items that were decoded and could not be stored.",
 };
 
-/** What all requests share. */
-export interface OpenRequests {
-  readonly budgetBytes: number;
-  /** All that counts against the budget, `bytes` included. */
-  readonly usedBytes: () => number;
-  bytes: number;
-  readonly submitted: Set<Promise<unknown>>;
-}
-
-/** Where the requests of one receiver, transport and signal go. */
-export interface Route {
-  readonly signal: Signal;
-  readonly labels: { readonly receiver: string; readonly transport: string };
-  /** Why new data would be refused now. */
-  obstacle(): string | undefined;
-  /** Resolves with whether there is anything to commit. */
-  run(batch: Batch, work: Work): Promise<boolean>;
-}
-
 /** One request, from its first byte to its commit. */
 export class RequestTicket implements Ticket {
   readonly #route: Route;
-  readonly #requests: OpenRequests;
+  readonly #labels: { receiver: string; transport: string };
+  readonly #admission: Admission;
   readonly #surroundings: Surroundings;
   #reservedBytes = 0;
   #items = 0;
   #isOpen = true;
 
   /** Throws a `Refusal` while senders are being pushed back. */
-  constructor(route: Route, requests: OpenRequests, surroundings: Surroundings) {
+  constructor(route: Route, transport: string, admission: Admission, surroundings: Surroundings) {
     this.#route = route;
-    this.#requests = requests;
+    this.#labels = { receiver: route.receiver, transport };
+    this.#admission = admission;
     this.#surroundings = surroundings;
     this.#checkRoom();
   }
 
   reserve(bytes: number): void {
     if (!this.#isOpen) return;
-    const { budgetBytes, usedBytes } = this.#requests;
+    const { budgetBytes, usedBytes, requestBytes } = this.#admission;
     const cost = bytes * COPIES_IN_FLIGHT;
-    const [own, others] = [this.#reservedBytes + cost, this.#requests.bytes - this.#reservedBytes];
+    const [own, others] = [this.#reservedBytes + cost, requestBytes - this.#reservedBytes];
     if (own > budgetBytes * 0.75) throw this.#refuse("too_large", "the request is too large for the memory budget");
     // One thread does the work, so more large requests at once would only wait in memory. Small ones still pass.
     const isCrowded = others > budgetBytes / 4 && own > budgetBytes / 1024;
-    if (isCrowded || usedBytes() + cost >= budgetBytes) throw this.#refuse("overloaded", "the memory budget is spent");
+    if (isCrowded || usedBytes + cost >= budgetBytes) throw this.#refuse("overloaded", "the memory budget is spent");
     this.#charge(cost);
   }
 
@@ -81,8 +65,8 @@ export class RequestTicket implements Ticket {
   }
 
   #track(taking: Promise<Receipt>): Promise<Receipt> {
-    const receipt = taking.finally(() => this.#requests.submitted.delete(receipt));
-    this.#requests.submitted.add(receipt);
+    const receipt = taking.finally(() => this.#admission.submitted.delete(receipt));
+    this.#admission.submitted.add(receipt);
     return receipt;
   }
 
@@ -99,7 +83,7 @@ export class RequestTicket implements Ticket {
       const failed = Math.min(this.#items, work.failedItems);
       this.#count("accepted", this.#items);
       this.#count("failed", rejected + failed);
-      if (message) logger.warn("a request was partly invalid", { ...this.#route.labels, reason: message });
+      if (message) logger.warn("a request was partly invalid", { ...this.#labels, reason: message });
       const notes = [message, failed > 0 && "dropped what a stage failed on"];
       return { rejected: rejected + failed, message: notes.filter(Boolean).join("; ") };
     } catch (error) {
@@ -130,26 +114,25 @@ export class RequestTicket implements Ticket {
 
   #charge(bytes: number): void {
     this.#reservedBytes += bytes;
-    this.#requests.bytes += bytes;
+    this.#admission.requestBytes += bytes;
   }
 
   #checkRoom(): void {
-    const obstacle = this.#route.obstacle();
+    const obstacle = this.#admission.obstacle(this.#route.signal, this.#route.reached);
     if (obstacle) throw this.#refuse("overloaded", obstacle);
   }
 
   #count(outcome: keyof typeof OUTCOMES, items: number): void {
-    const { signal, labels } = this.#route;
-    const name = `otelcol_receiver_${outcome}_${ITEM_NAMES[signal]}`;
-    this.#surroundings.metrics.counter(name, OUTCOMES[outcome], ["receiver", "transport"])(labels, items);
+    const name = `otelcol_receiver_${outcome}_${ITEM_NAMES[this.#route.signal]}`;
+    this.#surroundings.metrics.counter(name, OUTCOMES[outcome], ["receiver", "transport"])(this.#labels, items);
   }
 
   #refuse(reason: Refusal["reason"], message: string): Refusal {
-    const [{ metrics, logger }, { signal, labels }] = [this.#surroundings, this.#route];
+    const { metrics, logger } = this.#surroundings;
     const help = "Requests that were refused whole.";
     const count = metrics.counter("spanward_receiver_refused_requests", help, ["receiver", "transport", "reason"]);
-    count({ ...labels, reason });
-    logger.warn("refused a request", { component: labels.receiver, signal, reason: message });
+    count({ ...this.#labels, reason });
+    logger.warn("refused a request", { component: this.#route.receiver, signal: this.#route.signal, reason: message });
     return new Refusal(reason, message, reason === "overloaded" ? RETRY_AFTER_MS : undefined);
   }
 }

@@ -8,9 +8,9 @@ import type { RequestSize } from "./request-size.ts";
 const MAX_REFUSALS_IN_A_ROW = 64;
 
 /** Where the items of one piece ended up. */
-export interface Attempt {
+export interface SendResult {
   delivered: number;
-  /** By the destination's partial success. OTLP forbids sending them again. */
+  /** Items that the destination rejected in a partial success. OTLP forbids sending them again. */
   rejected: number;
   readonly refused: [Piece, ExportError][];
   /** Still to be sent, because of `failure`. */
@@ -19,14 +19,14 @@ export interface Attempt {
 }
 
 /** Sends a piece once. When it is refused as malformed or too large, its halves are sent, down to the item at fault. */
-export async function attempt(
+export async function sendPiece(
   exporter: Exporter,
   signal: Signal,
   whole: Piece,
   size: RequestSize,
   abort: AbortSignal,
-): Promise<Attempt> {
-  const result: Attempt = { delivered: 0, rejected: 0, refused: [], left: [whole], failure: undefined };
+): Promise<SendResult> {
+  const result: SendResult = { delivered: 0, rejected: 0, refused: [], left: [whole], failure: undefined };
   const split = ({ body }: Piece): boolean => {
     const parts = halves(decodeOwn(signal, body));
     result.left.unshift(...(parts ?? []).map(pieceOf));
