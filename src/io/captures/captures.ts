@@ -8,6 +8,7 @@ import { decodeParsedJson, decodeRequest, signalOfJson } from "../../base/otlp/c
 import { parseJsonBody } from "../../base/otlp/json-body.ts";
 import { Refusal, type Decoded } from "../../base/otlp/request.ts";
 import { errorCode, UserError } from "../../base/util/errors.ts";
+import { readUpTo } from "../../base/util/read-up-to.ts";
 import { jsonDocuments } from "./json-documents.ts";
 
 const MAX_REQUEST_BYTES = 256 * 2 ** 20;
@@ -33,24 +34,24 @@ export interface CaptureOptions {
 export async function* readCaptures(files: readonly string[], options: CaptureOptions): AsyncGenerator<Batch> {
   for (const file of files) {
     const name = file === "-" ? "standard input" : file;
-    const place = { where: name };
+    const position = { where: name };
     let [requests, cutOff] = [0, 0];
     try {
       const source = file === "-" ? process.stdin : createReadStream(file, { highWaterMark: 2 ** 18 });
-      for await (const request of requestsIn(counted(source, options), options.signal, place)) {
+      for await (const request of requestsIn(counted(source, options), options.signal, position)) {
         if (request === CUT_OFF) {
           if (options.mustBeWhole) throw new Refusal("malformed", "a request is cut off, so evidence may be missing");
           cutOff++;
-          options.warn(`${place.where}: skipping a request that is cut off`);
+          options.warn(`${position.where}: skipping a request that is cut off`);
           continue;
         }
         requests++;
-        if (request.message) options.warn(`${place.where}: ${request.message}`);
+        if (request.message) options.warn(`${position.where}: ${request.message}`);
         yield request.batch;
       }
       if (requests === 0 && cutOff > 0) throw new Refusal("malformed", "it holds only what is cut off");
     } catch (error) {
-      if (error instanceof Refusal) throw new UserError(`${place.where}: ${error.message}`);
+      if (error instanceof Refusal) throw new UserError(`${position.where}: ${error.message}`);
       const code = errorCode(error);
       throw new UserError(
         `${name}: ${code.startsWith("Z_") ? "the gzip is damaged or cut off" : `cannot read it (${code})`}`,
@@ -67,27 +68,24 @@ async function* counted(chunks: Chunks, { onBytesRead }: CaptureOptions): Chunks
   }
 }
 
+/** It keeps the file and line that it is reading in `position`, for messages. */
 async function* requestsIn(
   source: Chunks,
   signal: Signal | undefined,
-  place: { where: string },
+  position: { where: string },
 ): AsyncGenerator<Decoded | typeof CUT_OFF> {
   let [head, chunks] = await peek(source);
   if (head[0] === 0x1f && head[1] === 0x8b) [head, chunks] = await peek(pipeline(chunks, createGunzip(), () => {}));
-  const name = place.where;
+  const name = position.where;
   if (!/[\0-\x08\x0e-\x1f]/.test(head.toString("latin1"))) {
     for await (const { line, bytes } of jsonDocuments(chunks, MAX_REQUEST_BYTES)) {
-      place.where = `${name}:${line}`;
+      position.where = `${name}:${line}`;
       yield bytes ? decodeJson(bytes) : CUT_OFF;
     }
   } else if (head[0] === FIRST_TAG) {
-    const pieces: Buffer[] = [];
-    let length = 0;
-    for await (const chunk of chunks) {
-      pieces.push(chunk);
-      checkSize((length += chunk.length));
-    }
-    yield decodeProto(Buffer.concat(pieces), signal);
+    const body = await readUpTo(chunks, MAX_REQUEST_BYTES);
+    if (!body) throw tooLarge();
+    yield decodeProto(body, signal);
   } else if (head[LENGTH_PREFIX_BYTES] === FIRST_TAG && head.readUInt32BE() <= MAX_REQUEST_BYTES) {
     for await (const frame of frames(chunks)) yield frame === CUT_OFF ? frame : decodeProto(frame, signal);
   } else {
@@ -122,7 +120,7 @@ async function* frames(chunks: Chunks): AsyncGenerator<Buffer | typeof CUT_OFF> 
       const all = pieces.length === 1 ? pieces[0]! : Buffer.concat(pieces);
       pieces = [all];
       needed = LENGTH_PREFIX_BYTES + all.readUInt32BE();
-      checkSize(needed);
+      if (needed > MAX_REQUEST_BYTES) throw tooLarge();
       if (buffered < needed) break;
       yield all.subarray(LENGTH_PREFIX_BYTES, needed);
       pieces = [all.subarray(needed)];
@@ -132,13 +130,10 @@ async function* frames(chunks: Chunks): AsyncGenerator<Buffer | typeof CUT_OFF> 
   if (buffered > 0) yield CUT_OFF;
 }
 
-function checkSize(bytes: number): void {
-  if (bytes <= MAX_REQUEST_BYTES) return;
-  throw new Refusal("too_large", `one request is larger than ${MAX_REQUEST_BYTES / 2 ** 20} MiB`);
-}
+const tooLarge = () => new Refusal("too_large", `one request is larger than ${MAX_REQUEST_BYTES / 2 ** 20} MiB`);
 
 function decodeJson(bytes: Buffer): Decoded {
-  checkSize(bytes.length);
+  if (bytes.length > MAX_REQUEST_BYTES) throw tooLarge();
   const json = parseJsonBody(bytes);
   const signal = isJsonObject(json) && Object.keys(json).length > 0 ? signalOfJson(json) : "traces";
   if (signal) return decodeParsedJson(signal, json);

@@ -9,7 +9,7 @@ import { headerValue } from "../../sdk/settings/headers.ts";
 
 const REREAD_MS = 1000;
 
-// An unset variable with an empty default must not open the door.
+// An unset variable with an empty default must not let every sender in.
 const token = headerValue.refine((value) => value.reveal() !== "", "expected a token, not empty text");
 
 const config = z
@@ -70,9 +70,7 @@ export const bearerTokenAuth = defineExtension({
       try {
         known = readTokens(filename, context);
       } catch (error) {
-        context.logger.warn("cannot read the token file; its last tokens stay in use", {
-          code: errorCode(error),
-        });
+        context.logger.warn("cannot read the token file; its last tokens stay in use", { code: errorCode(error) });
       }
       return known;
     }

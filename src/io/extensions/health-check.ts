@@ -1,14 +1,12 @@
-import http, { type IncomingMessage, type ServerResponse } from "node:http";
-import https from "node:https";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import { z } from "zod";
 import { listenAddress } from "../../platform/net/address.ts";
 import { listen, type Listener } from "../../platform/net/listen.ts";
-import { checkTls, secureServer, serverTls } from "../../platform/net/tls.ts";
+import { checkTls, httpServer, serverTls } from "../../platform/net/tls.ts";
 import { defineExtension } from "../../sdk/components/extension.ts";
 import { duration, ignored } from "../../sdk/settings/values.ts";
 
 const QUEUED = "a failing destination is queued for, and a restart would not help it";
-const TIMEOUTS = { headersTimeout: 10_000, requestTimeout: 10_000 };
 
 const config = z.strictObject({
   endpoint: listenAddress.prefault("localhost:13133").describe("Where to listen."),
@@ -64,11 +62,7 @@ export const healthCheck = defineExtension({
 
     return {
       async start() {
-        listener = await listen(`Extension ${context.id}`, endpoint, () =>
-          tls
-            ? secureServer(tls, context, (options) => https.createServer({ ...TIMEOUTS, ...options }, handle))
-            : http.createServer(TIMEOUTS, handle),
-        );
+        listener = await listen(`Extension ${context.id}`, endpoint, () => httpServer(tls, context, handle));
       },
       addresses: (): Record<string, string> => (listener ? { http: listener.address } : {}),
       shutdown: () => listener?.close(),

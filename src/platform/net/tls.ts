@@ -1,5 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
+import http from "node:http";
+import https from "node:https";
 import type { Server } from "node:net";
 import tls, { type SecureContextOptions, type TlsOptions } from "node:tls";
 import { z } from "zod";
@@ -54,8 +56,7 @@ export const clientTls = z.strictObject({
 });
 
 export type ServerTls = z.output<typeof serverTls>;
-type ClientTls = z.output<typeof clientTls>;
-type Settings = ServerTls | ClientTls;
+type TlsSettings = ServerTls | z.output<typeof clientTls>;
 type Paths = Pick<Context, "resolvePath">;
 
 class TlsProblem extends UserError {
@@ -101,7 +102,7 @@ function opensslCipher(name: string): string {
   throw new TlsProblem("cipher_suites", "one of the suites is not known", fix);
 }
 
-function readAuthorities(settings: Settings, paths: Paths): string[] | undefined {
+function readAuthorities(settings: TlsSettings, paths: Paths): string[] | undefined {
   const own =
     "insecure" in settings
       ? readCertificates(paths, "ca", settings.ca_file, settings.ca_pem)
@@ -110,8 +111,8 @@ function readAuthorities(settings: Settings, paths: Paths): string[] | undefined
   return "insecure" in settings && settings.include_system_ca_certs_pool ? [own, ...tls.rootCertificates] : [own];
 }
 
-/** Reads the files, and throws a `UserError` unless they make a working whole. */
-export function loadTls(settings: Settings, paths: Paths): SecureContextOptions {
+/** Reads the files, and throws a `UserError` unless they work together. */
+export function loadTls(settings: TlsSettings, paths: Paths): SecureContextOptions {
   const cert = readCertificates(paths, "cert", settings.cert_file, settings.cert_pem);
   const key = readPem(paths, "key", settings.key_file, settings.key_pem?.reveal());
   const needsPair = !("insecure" in settings) || cert !== undefined || key !== undefined;
@@ -139,7 +140,7 @@ export function loadTls(settings: Settings, paths: Paths): SecureContextOptions 
   return options;
 }
 
-export function checkTls(settings: Settings | undefined, paths: Paths): Problem[] {
+export function checkTls(settings: TlsSettings | undefined, paths: Paths): Problem[] {
   try {
     if (settings) loadTls(settings, paths);
     return [];
@@ -150,7 +151,7 @@ export function checkTls(settings: Settings | undefined, paths: Paths): Problem[
 }
 
 /** Reports each change of the files, every `reload_interval`. Returns the function that stops it. */
-export function watchTls(settings: Settings, context: Context, onChange: (options: SecureContextOptions) => void) {
+export function watchTls(settings: TlsSettings, context: Context, onChange: (options: SecureContextOptions) => void) {
   const watched = "client_ca_file_reload" in settings && settings.client_ca_file_reload;
   const intervalMs = settings.reload_interval || (watched ? CLIENT_CA_RELOAD_MS : 0);
   if (intervalMs === 0) return () => {};
@@ -191,4 +192,15 @@ export function secureServer(
     server.once("close", stopWatching);
   });
   return server;
+}
+
+/** An HTTP server, or with `settings` an HTTPS one. The default options suit a server that takes only small requests. */
+export function httpServer(
+  settings: ServerTls | undefined,
+  context: Context,
+  handle: http.RequestListener,
+  options: http.ServerOptions = { headersTimeout: 10_000, requestTimeout: 10_000 },
+): Server {
+  if (!settings) return http.createServer(options, handle);
+  return secureServer(settings, context, (secure) => https.createServer({ ...options, ...secure }, handle));
 }

@@ -5,21 +5,19 @@ import type { Counter } from "../../sdk/components/context.ts";
 /** How the Collector's metric names spell each signal's items. */
 export const ITEM_NAMES: Record<Signal, string> = { traces: "spans", logs: "log_records", metrics: "metric_points" };
 
-export type Sample = readonly [labels: Record<string, string>, value: number];
+export type Sample = [labels: Record<string, string>, value: number];
 
-type Total = [labels: Record<string, string>, value: number];
-
-interface Observed {
+interface MetricSource {
   readonly type: "gauge" | "counter";
   readonly help: string;
   readonly labelNames: readonly string[];
   readonly read: () => Sample[];
 }
 
-/** Our own metrics. prom-client only spells them out, so it is not loaded before the first scrape. */
+/** Our own metrics. prom-client only formats them, so it is not loaded before the first scrape. */
 export class SelfMetrics {
-  readonly #observed = new Map<string, Observed>();
-  readonly #totals = new Map<string, Map<string, Total>>();
+  readonly #observed = new Map<string, MetricSource>();
+  readonly #totals = new Map<string, Map<string, Sample>>();
 
   readonly counter = <Label extends string>(name: string, help: string, labels: readonly Label[]): Counter<Label> => {
     const totals = this.#totals.get(name) ?? this.#addCounter(name, help, labels);
@@ -36,7 +34,7 @@ export class SelfMetrics {
   };
 
   /** A value that is read when metrics are scraped. */
-  observe(type: Observed["type"], name: string, help: string, labelNames: readonly string[], read: () => Sample[]) {
+  observe(type: MetricSource["type"], name: string, help: string, labelNames: readonly string[], read: () => Sample[]) {
     // Checked now, or one stage's mistake would fail every scrape.
     if (![name, ...labelNames].every((word) => /^[a-z_]\w*$/i.test(word)) || !help) {
       throw new TypeError(`the metric ${name} needs a help text, and names made of letters, digits and underscores`);
@@ -56,8 +54,8 @@ export class SelfMetrics {
     return registry;
   }
 
-  #addCounter(name: string, help: string, labelNames: readonly string[]): Map<string, Total> {
-    const totals = new Map<string, Total>();
+  #addCounter(name: string, help: string, labelNames: readonly string[]): Map<string, Sample> {
+    const totals = new Map<string, Sample>();
     this.observe("counter", name, help, labelNames, () => [...totals.values()]);
     this.#totals.set(name, totals);
     return totals;

@@ -32,17 +32,17 @@ export const destinationSettings = {
     .describe("`gzip` or `none`. The other algorithms are sent as gzip, which every OTLP server takes."),
   ...bufferSizes,
 };
-type Destination = z.output<z.ZodObject<typeof destinationSettings>>;
+type SharedSettings = z.output<z.ZodObject<typeof destinationSettings>>;
 
-export const compresses = ({ compression }: Destination): boolean => compression !== "none" && compression !== "";
+export const compresses = ({ compression }: SharedSettings): boolean => compression !== "none" && compression !== "";
 
-export function requestHeaders({ headers, auth }: Destination, context: ExporterContext): Record<string, string> {
+export function requestHeaders({ headers, auth }: SharedSettings, context: ExporterContext): Record<string, string> {
   const authorization = auth && context.extension(auth.authenticator)?.authorization?.();
   return { ...revealHeaders(headers), ...(authorization && { authorization }) };
 }
 
 /** `targets` holds the addresses that the exporter dials, by the key that sets each. */
-export function checkDestination(settings: Destination, targets: [string, Address][], view: ConfigView): Problem[] {
+export function checkDestination(settings: SharedSettings, targets: [string, Address][], view: ConfigView): Problem[] {
   const listeners = view.inUse
     .filter(({ kind, type }) => kind === "receiver" && type === "otlp")
     .flatMap(({ config }) => Object.values((config as OtlpReceiverConfig).protocols));
@@ -68,7 +68,7 @@ export interface Connection extends Pick<Exporter, "send"> {
 
 /** An exporter over a connection that is replaced when its TLS files change. `load` imports the library it needs. */
 export function connectingExporter(
-  { tls }: Destination,
+  { tls }: SharedSettings,
   context: ExporterContext,
   load: () => Promise<(secure: SecureContextOptions) => Connection>,
 ): Exporter {

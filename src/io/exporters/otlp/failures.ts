@@ -1,13 +1,14 @@
 import type { Signal } from "../../../base/model/batch.ts";
 import { ExportError, type FailureKind } from "../../../sdk/components/exporter.ts";
 
-type Rule = readonly [kind: FailureKind, advice?: string];
+/** What the runtime is to do after an answer, and what the user can do about it. */
+type Handling = readonly [kind: FailureKind, advice?: string];
 
-const CHECK_CREDENTIALS: Rule = ["refused", "Check headers and auth."];
-const NOT_SERVED: Rule = ["unsupported_signal"];
+const CHECK_CREDENTIALS: Handling = ["refused", "Check headers and auth."];
+const NOT_SERVED: Handling = ["unsupported_signal"];
 
 /** The OTLP specification's retry rules. An answer that is not listed is `refused`. */
-const HTTP_RULES: Record<number, Rule> = {
+const HTTP_RULES: Record<number, Handling> = {
   400: ["bad_batch"],
   401: CHECK_CREDENTIALS,
   403: CHECK_CREDENTIALS,
@@ -21,9 +22,9 @@ const HTTP_RULES: Record<number, Rule> = {
   503: ["retry"],
   504: ["retry"],
 };
-const REDIRECT: Rule = ["refused", "Redirects are not followed: set the endpoint to the final URL."];
+const REDIRECT: Handling = ["refused", "Redirects are not followed: set the endpoint to the final URL."];
 
-const GRPC_RULES: Record<string, Rule> = {
+const GRPC_RULES: Record<string, Handling> = {
   CANCELLED: ["retry"],
   INVALID_ARGUMENT: ["bad_batch"],
   DEADLINE_EXCEEDED: ["retry"],
@@ -37,8 +38,8 @@ const GRPC_RULES: Record<string, Rule> = {
 };
 
 /** Where the signal `mustBeServed`, "not served" means a wrong address, and the data is kept. */
-function answered(answer: string, rule: Rule | undefined, mustBeServed: boolean, retryAfterMs?: number): ExportError {
-  const [kind, advice]: Rule =
+function answered(answer: string, rule: Handling | undefined, mustBeServed: boolean, retryAfterMs?: number): ExportError {
+  const [kind, advice]: Handling =
     rule === NOT_SERVED && mustBeServed ? ["refused", "Check the endpoint."] : (rule ?? ["refused"]);
   const message = `The destination answered ${answer}.${advice ? ` ${advice}` : ""}`;
   return new ExportError(kind, message, kind === "retry" ? retryAfterMs : undefined);
@@ -50,8 +51,8 @@ export const httpFailure = (status: number, mustBeServed: boolean, retryAfterMs:
 /** How the gRPC libraries of Go, C, Java and Node, Tempo and spanward itself say that one request is too large. */
 const TOO_LARGE = /larger than|(?<!rate |rate is )too.large|message exceeds|batch size .{0,40}exceeds|send smaller/i;
 
-/** RESOURCE_EXHAUSTED stands for both "too large" and "too fast". Only the first is final, so it must be said. */
-function exhausted(details: string, retryAfterMs: number | undefined): Rule {
+/** RESOURCE_EXHAUSTED means "too large" or "too fast". The first is final, so it is assumed only where the answer says so. */
+function exhausted(details: string, retryAfterMs: number | undefined): Handling {
   if (retryAfterMs !== undefined) return ["retry"];
   return TOO_LARGE.test(details) ? ["bad_batch"] : ["throttled"];
 }

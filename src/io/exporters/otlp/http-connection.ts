@@ -5,6 +5,7 @@ import type { Dispatcher } from "undici";
 import { SIGNALS, type Signal } from "../../../base/model/batch.ts";
 import { encodeJson } from "../../../base/otlp/codec.ts";
 import { errorCode, UserError } from "../../../base/util/errors.ts";
+import { readUpTo } from "../../../base/util/read-up-to.ts";
 import { addressOfUrl } from "../../../platform/net/address.ts";
 import { MEDIA_TYPES } from "../../../platform/net/otlp.ts";
 import { credentialsOf, proxyFromEnvironment } from "../../../platform/net/proxy.ts";
@@ -18,7 +19,7 @@ import { rejectedIn } from "./partial-success.ts";
 
 const compress = promisify(gzip);
 
-interface Route {
+interface SignalEndpoint {
   readonly url: URL;
   readonly open: () => Promise<Dispatcher>;
   dispatcher?: Promise<Dispatcher>;
@@ -35,7 +36,7 @@ function urlFor(signal: Signal, settings: HttpExporterConfig): URL | undefined {
 }
 
 /** The settings are checked now. undici is a seventh of the start-up time, so it waits for the first request. */
-function dispatcherFor(url: URL, settings: HttpExporterConfig, secure: SecureContextOptions): Route["open"] {
+function dispatcherFor(url: URL, settings: HttpExporterConfig, secure: SecureContextOptions): SignalEndpoint["open"] {
   const tls = {
     secureContext: createSecureContext(secure),
     rejectUnauthorized: !settings.tls.insecure_skip_verify,
@@ -54,14 +55,8 @@ function dispatcherFor(url: URL, settings: HttpExporterConfig, secure: SecureCon
 }
 
 async function readReply({ body, headers }: Dispatcher.ResponseData): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of body as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > MAX_RESPONSE_BYTES) throw oversizedReply();
-    chunks.push(chunk);
-  }
-  const reply = Buffer.concat(chunks, size);
+  const reply = await readUpTo(body, MAX_RESPONSE_BYTES);
+  if (!reply) throw oversizedReply();
   // A login page, or a back end's web interface, answers 200 to anything and stores nothing.
   if (mediaType(headers["content-type"]) === "text/html" && /<(!doctype|html)/i.test(reply.toString("latin1"))) {
     throw new ExportError("refused", "The destination answered with a web page. Check the endpoint's port and path.");
@@ -74,10 +69,10 @@ export function connectHttp(
   secure: SecureContextOptions,
   context: ExporterContext,
 ): Connection {
-  const routes = new Map<Signal, Route>();
+  const endpoints = new Map<Signal, SignalEndpoint>();
   for (const signal of SIGNALS) {
     const url = urlFor(signal, settings);
-    if (url) routes.set(signal, { url, open: dispatcherFor(url, settings, secure) });
+    if (url) endpoints.set(signal, { url, open: dispatcherFor(url, settings, secure) });
   }
 
   function headersFor(url: URL): Record<string, string> {
@@ -99,10 +94,10 @@ export function connectHttp(
 
   async function post(request: ExportRequest, abort: AbortSignal): Promise<{ rejected: number }> {
     const { signal } = request;
-    const route = routes.get(signal);
-    if (!route) throw new ExportError("refused", `Neither endpoint nor ${signal}_endpoint is set.`);
-    const { url } = route;
-    const dispatcher = await (route.dispatcher ??= route.open());
+    const endpoint = endpoints.get(signal);
+    if (!endpoint) throw new ExportError("refused", `Neither endpoint nor ${signal}_endpoint is set.`);
+    const { url } = endpoint;
+    const dispatcher = await (endpoint.dispatcher ??= endpoint.open());
     const response = await dispatcher.request({
       origin: url.origin,
       path: url.pathname + url.search,
@@ -116,11 +111,8 @@ export function connectHttp(
       await response.body.dump();
       // Every back end takes traces, and so does one whose URL for this very signal was given.
       const mustBeServed = signal === "traces" || settings[`${signal}_endpoint`] !== undefined;
-      throw httpFailure(
-        response.statusCode,
-        mustBeServed,
-        retryAfterMs(response.headers["retry-after"], context.clock()),
-      );
+      const waitMs = retryAfterMs(response.headers["retry-after"], context.clock());
+      throw httpFailure(response.statusCode, mustBeServed, waitMs);
     }
     const encoding = mediaType(response.headers["content-type"]) === MEDIA_TYPES.json ? "json" : settings.encoding;
     return { rejected: await rejectedIn(await readReply(response), signal, encoding) };
@@ -146,7 +138,7 @@ export function connectHttp(
       }
     },
     async close() {
-      await Promise.allSettled([...routes.values()].map(async ({ dispatcher }) => (await dispatcher)?.close()));
+      await Promise.allSettled([...endpoints.values()].map(async ({ dispatcher }) => (await dispatcher)?.close()));
     },
   };
 }

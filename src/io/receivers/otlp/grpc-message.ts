@@ -4,7 +4,7 @@ import type { Ticket } from "../../../sdk/components/receiver.ts";
 import { isCompressed, reserveChunk } from "./body.ts";
 import { Rejection, tooSlow } from "./replies.ts";
 
-export type Call = grpc.ServerReadableStream<Buffer, Buffer>;
+export type GrpcCall = grpc.ServerReadableStream<Buffer, Buffer>;
 
 /**
  * grpc-js buffers and inflates a whole message before any public hook sees it, so requests in flight would escape
@@ -48,11 +48,11 @@ export const exposeStream: grpc.ServerInterceptor = (_method, call) => {
   });
 };
 
-export const closed = (call: Call): Promise<void> =>
+export const closed = (call: GrpcCall): Promise<void> =>
   new Promise((resolve) => internals.get(call.metadata)!.stream.once("close", resolve));
 
 /** Reads the call's one message, still compressed, reserving its bytes as they arrive. */
-export function readMessage(call: Call, timeoutMs: number, ticket: Ticket) {
+export function readMessage(call: GrpcCall, timeoutMs: number, ticket: Ticket) {
   const { stream, incomingEncoding } = internals.get(call.metadata)!;
   return new Promise<{ message: Buffer; compressed: boolean }>((resolve, reject) => {
     let compressed: boolean | undefined;

@@ -7,13 +7,12 @@ import { listen } from "../../../platform/net/listen.ts";
 import { GRPC_METHODS } from "../../../platform/net/otlp.ts";
 import { STATUS_TRAILER } from "../../../platform/net/rpc-status.ts";
 import { secureServer } from "../../../platform/net/tls.ts";
-import type { ReceiverContext } from "../../../sdk/components/receiver.ts";
+import type { ReceiverContext, Ticket } from "../../../sdk/components/receiver.ts";
 import { inflate } from "./body.ts";
 import type { GrpcSettings } from "./config.ts";
-import { closed, exposeStream, readMessage, type Call } from "./grpc-message.ts";
-import { InFlight, type RunningServer } from "./in-flight.ts";
-import { ticketOpener } from "./open-ticket.ts";
-import { encodeReceipt, toRejection } from "./replies.ts";
+import { closed, exposeStream, readMessage, type GrpcCall } from "./grpc-message.ts";
+import { toRejection } from "./replies.ts";
+import { Requests, type RunningServer } from "./requests.ts";
 
 const GOODBYE_MS = 250;
 
@@ -32,24 +31,17 @@ function serverOptions(settings: GrpcSettings, maxBytes: number): grpc.ServerOpt
 }
 
 export async function serveGrpc(settings: GrpcSettings, context: ReceiverContext): Promise<RunningServer> {
-  const openTicket = ticketOpener(context, "grpc", settings.auth);
-  const inFlight = new InFlight();
+  const requests = new Requests(context, "grpc", settings.auth);
   const maxBytes = settings.max_recv_msg_size_mib * 2 ** 20;
 
-  async function receive(signal: Signal, call: Call): Promise<Buffer> {
-    const ticket = openTicket(signal, call.metadata.get("authorization")[0]?.toString());
-    try {
+  function handle(signal: Signal, call: GrpcCall, reply: grpc.sendUnaryData<Buffer>): void {
+    async function readBody(ticket: Ticket): Promise<Buffer> {
       const { message, compressed } = await readMessage(call, settings.read_timeout, ticket);
-      const body = compressed ? await inflate(message, maxBytes, ticket) : message;
-      return encodeReceipt(signal, await inFlight.submit(() => ticket.submit(body, "proto")), "proto");
-    } finally {
-      ticket.close();
+      return compressed ? inflate(message, maxBytes, ticket) : message;
     }
-  }
-
-  function handle(signal: Signal, call: Call, reply: grpc.sendUnaryData<Buffer>): void {
-    inFlight.opened(closed(call));
-    receive(signal, call).then(
+    const authorization = call.metadata.get("authorization")[0]?.toString();
+    requests.opened(closed(call));
+    requests.receive({ signal, encoding: "proto", authorization }, readBody).then(
       (body) => reply(null, body),
       (error) => {
         const rejection = toRejection(error, context.logger);
@@ -82,7 +74,7 @@ export async function serveGrpc(settings: GrpcSettings, context: ReceiverContext
     async stop() {
       listener.stopAccepting();
       const sendersGone = new Promise((resolve) => server.tryShutdown(resolve));
-      await inFlight.drain();
+      await requests.drain();
       await Promise.race([sendersGone, sleep(GOODBYE_MS, undefined, { ref: false })]);
       server.forceShutdown();
       listener.close();

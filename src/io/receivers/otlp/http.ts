@@ -1,18 +1,16 @@
-import http, { type IncomingMessage, type ServerResponse } from "node:http";
-import https from "node:https";
+import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
 import { SIGNALS, type Signal } from "../../../base/model/batch.ts";
 import type { Encoding } from "../../../base/otlp/request.ts";
 import { listen } from "../../../platform/net/listen.ts";
 import { MEDIA_TYPES } from "../../../platform/net/otlp.ts";
-import { secureServer } from "../../../platform/net/tls.ts";
+import { httpServer } from "../../../platform/net/tls.ts";
 import type { ReceiverContext, Ticket } from "../../../sdk/components/receiver.ts";
 import { mediaType, revealHeaders } from "../../../sdk/settings/headers.ts";
 import { inflate, isCompressed, reserveChunk } from "./body.ts";
 import type { HttpSettings } from "./config.ts";
 import { corsHeaders } from "./cors.ts";
-import { InFlight, type RunningServer } from "./in-flight.ts";
-import { ticketOpener } from "./open-ticket.ts";
-import { encodeReceipt, Rejection, tooLarge, tooSlow, toRejection } from "./replies.ts";
+import { Rejection, tooLarge, tooSlow, toRejection } from "./replies.ts";
+import { Requests, type RunningServer } from "./requests.ts";
 
 const ENCODINGS = new Map<string, Encoding>([
   [MEDIA_TYPES.proto, "proto"],
@@ -65,7 +63,7 @@ function readBody(request: IncomingMessage, settings: HttpSettings, ticket: Tick
   });
 }
 
-function rejectionHeaders({ codes, retryAfterMs }: Rejection): http.OutgoingHttpHeaders {
+function rejectionHeaders({ codes, retryAfterMs }: Rejection): OutgoingHttpHeaders {
   if (retryAfterMs !== undefined) return { "retry-after": String(Math.ceil(retryAfterMs / 1000) || 1) };
   if (codes.http === 401) return { "www-authenticate": "Bearer" };
   if (codes.http === 405) return { allow: "POST" };
@@ -73,8 +71,7 @@ function rejectionHeaders({ codes, retryAfterMs }: Rejection): http.OutgoingHttp
 }
 
 export async function serveHttp(settings: HttpSettings, context: ReceiverContext): Promise<RunningServer> {
-  const openTicket = ticketOpener(context, "http", settings.auth);
-  const inFlight = new InFlight();
+  const requests = new Requests(context, "http", settings.auth);
   const addCorsHeaders = settings.cors && corsHeaders(settings.cors);
   const fixedHeaders = revealHeaders(settings.response_headers);
   let keepAlive = settings.keepalive.enabled ?? settings.keep_alives_enabled;
@@ -86,23 +83,19 @@ export async function serveHttp(settings: HttpSettings, context: ReceiverContext
       throw new Rejection("unknown_media_type", `Content-Type must be ${MEDIA_TYPES.proto} or ${MEDIA_TYPES.json}.`);
     }
     const compressed = isCompressed(request.headers["content-encoding"]);
-    const ticket = openTicket(signal, request.headers.authorization);
-    try {
+    return requests.receive({ signal, encoding, authorization: request.headers.authorization }, async (ticket) => {
       const sent = await readBody(request, settings, ticket);
-      const body = compressed ? await inflate(sent, settings.max_request_body_size, ticket) : sent;
-      return encodeReceipt(signal, await inFlight.submit(() => ticket.submit(body, encoding)), encoding);
-    } finally {
-      ticket.close();
-    }
+      return compressed ? inflate(sent, settings.max_request_body_size, ticket) : sent;
+    });
   }
 
   function handle(request: IncomingMessage, response: ServerResponse): void {
-    inFlight.opened(new Promise((resolve) => response.once("close", resolve)));
+    requests.opened(new Promise((resolve) => response.once("close", resolve)));
     addCorsHeaders?.(request, response);
     if (addCorsHeaders && request.method === "OPTIONS") return void response.writeHead(204, fixedHeaders).end();
     const encoding = ENCODINGS.get(mediaType(request.headers["content-type"]));
     const replyEncoding = encoding ?? "json";
-    function reply(status: number, body: Buffer, headers?: http.OutgoingHttpHeaders) {
+    function reply(status: number, body: Buffer, headers?: OutgoingHttpHeaders) {
       if (!keepAlive) response.setHeader("connection", "close");
       const content = { "content-type": MEDIA_TYPES[replyEncoding], "content-length": body.length };
       response.writeHead(status, { ...fixedHeaders, ...headers, ...content }).end(body);
@@ -125,16 +118,14 @@ export async function serveHttp(settings: HttpSettings, context: ReceiverContext
     connectionsCheckingInterval: TIMEOUT_CHECK_MS,
   };
   const listener = await listen(`Receiver ${context.id} (HTTP)`, settings.endpoint, () =>
-    settings.tls
-      ? secureServer(settings.tls, context, (tls) => https.createServer({ ...options, ...tls }, handle))
-      : http.createServer(options, handle),
+    httpServer(settings.tls, context, handle, options),
   );
   return {
     address: listener.address,
     async stop() {
       keepAlive = false;
       listener.stopAccepting();
-      await inFlight.drain();
+      await requests.drain();
       listener.close();
     },
   };

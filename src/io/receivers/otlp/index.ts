@@ -4,7 +4,7 @@ import { under } from "../../../sdk/components/definition.ts";
 import { defineReceiver } from "../../../sdk/components/receiver.ts";
 import { otlpReceiverConfig } from "./config.ts";
 import { serveHttp } from "./http.ts";
-import type { RunningServer } from "./in-flight.ts";
+import type { RunningServer } from "./requests.ts";
 
 export const otlpReceiver = defineReceiver({
   type: "otlp",
