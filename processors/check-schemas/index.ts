@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isViolation, type Violation } from "../../src/base/json-schema/evaluation.ts";
+import { isViolation, type Violation } from "../../src/base/json-schema/keyword.ts";
 import { stringAt } from "../../src/base/model/common.ts";
 import { safeName } from "../../src/base/model/names.ts";
 import type { TracedCall } from "../../src/calls/model/call.ts";

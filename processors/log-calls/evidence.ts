@@ -1,7 +1,7 @@
 import type { LogRecord } from "../../src/base/model/log.ts";
 import { newEvent, type Span } from "../../src/base/model/span.ts";
 import { derivedSpanId, LOG_OUTCOME } from "../../src/sdk/attributes/log-calls.ts";
-import { eventNamesOf, readText, spanOf } from "./records.ts";
+import { eventNamesOf, textAt, spanOf } from "./records.ts";
 
 const EVALUATION = "gen_ai.evaluation.result";
 const TOOL_EXCEPTION = "gen_ai.execute_tool.exception";
@@ -22,7 +22,7 @@ export function evidenceOf(record: LogRecord): Span | undefined {
   const span = spanOf(record, isEvaluation ? "evaluation" : "exception");
   const prefix = isEvaluation ? "gen_ai.evaluation." : "exception.";
   const attributes = new Map([...record.attributes].filter(([key]) => key.startsWith(prefix)));
-  const subject = readText(record, ["gen_ai.evaluation.name", "exception.type"]);
+  const subject = textAt(record, ["gen_ai.evaluation.name", "exception.type"]);
   span.spanId = derivedSpanId(record.spanId, span.endTimeUnixNano, subject);
   span.events.push(newEvent(isEvaluation ? EVALUATION : "exception", span.endTimeUnixNano, attributes));
   if (names.includes(TOOL_EXCEPTION)) span.attributes.set(LOG_OUTCOME, "failed");

@@ -1,14 +1,14 @@
 import { z } from "zod";
 import type { LogRecord } from "../../src/base/model/log.ts";
 import type { Span } from "../../src/base/model/span.ts";
-import { copyBatch } from "../../src/base/otlp/codec.ts";
 import { LOG_CALL_ATTRIBUTES } from "../../src/sdk/attributes/log-calls.ts";
 import { TIER } from "../../src/sdk/attributes/redaction.ts";
 import { defineConnector } from "../../src/sdk/components/connector.ts";
 import { CODING_AGENTS } from "./coding-agents.ts";
 import { logDialect } from "./dialect.ts";
 import { evidenceOf } from "./evidence.ts";
-import { compileDialect } from "./steps.ts";
+import { spansFrom } from "./records.ts";
+import { compileDialect } from "./spans.ts";
 
 export const logCalls = defineConnector({
   type: "log_calls",
@@ -21,7 +21,7 @@ export const logCalls = defineConnector({
   }),
   writes: LOG_CALL_ATTRIBUTES,
   create({ events }, { key }) {
-    const dialects = [...events, ...CODING_AGENTS].map((row) => compileDialect(row, key.hash));
+    const dialects = [...events, ...CODING_AGENTS].map((row) => compileDialect(row, key));
     function spanFor(record: LogRecord): Span | undefined {
       // It has come through another spanward, which has made its spans already.
       if (record.attributes.has(TIER)) return undefined;
@@ -31,12 +31,6 @@ export const logCalls = defineConnector({
       }
       return evidenceOf(record);
     }
-    return {
-      convert(batch) {
-        const items = batch.signal === "logs" ? batch.items.flatMap((record) => spanFor(record) ?? []) : [];
-        // The spans still share their resources with the records.
-        return items.length > 0 ? copyBatch({ signal: "traces", items }) : undefined;
-      },
-    };
+    return { convert: (batch) => spansFrom(batch, spanFor) };
   },
 });

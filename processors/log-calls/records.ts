@@ -1,8 +1,10 @@
 // Reading a log record, whatever its dialect.
 import { stringifyJson, valueToJson } from "../../src/base/json/json.ts";
+import type { Batch } from "../../src/base/model/batch.ts";
 import { stringAt, type Value } from "../../src/base/model/common.ts";
 import type { LogRecord } from "../../src/base/model/log.ts";
 import { newSpan, SpanKind, type Span } from "../../src/base/model/span.ts";
+import { copyBatch } from "../../src/base/otlp/codec.ts";
 import { asPlainText, valueAt } from "../../src/calls/dialects/sources.ts";
 import { LOG_KIND, type LogKind } from "../../src/sdk/attributes/log-calls.ts";
 
@@ -28,7 +30,7 @@ export function read(
 }
 
 /** A structured value is given as JSON. */
-export function readText(record: LogRecord, sources?: string | readonly string[]): string | undefined {
+export function textAt(record: LogRecord, sources?: string | readonly string[]): string | undefined {
   const value = read(record, sources);
   return value === undefined ? undefined : (asPlainText(value) ?? stringifyJson(valueToJson(value)));
 }
@@ -55,4 +57,10 @@ export function spanOf(record: LogRecord, kind: LogKind, durationMs = 0): Span {
     endTimeUnixNano: end,
     attributes: new Map([[LOG_KIND, kind]]),
   };
+}
+
+/** The spans that `spanFor` makes of a batch of log records. They are copied, so they share no resource with it. */
+export function spansFrom(batch: Batch, spanFor: (record: LogRecord) => Span | undefined): Batch | undefined {
+  const items = batch.signal === "logs" ? batch.items.flatMap((record) => spanFor(record) ?? []) : [];
+  return items.length > 0 ? copyBatch({ signal: "traces", items }) : undefined;
 }

@@ -1,11 +1,10 @@
 import { z } from "zod";
 import type { LogRecord } from "../../src/base/model/log.ts";
 import type { Span } from "../../src/base/model/span.ts";
-import { copyBatch } from "../../src/base/otlp/codec.ts";
 import { SECRET_ATTRIBUTES } from "../../src/privacy/secrets/stage.ts";
 import { derivedSpanId } from "../../src/sdk/attributes/log-calls.ts";
 import { defineConnector } from "../../src/sdk/components/connector.ts";
-import { spanOf } from "./records.ts";
+import { spanOf, spansFrom } from "./records.ts";
 
 /** A span that only carries the scrubber's count to the span under which the record was written. */
 function carrierOf(record: LogRecord): Span | undefined {
@@ -24,10 +23,5 @@ export const logSecrets = defineConnector({
   produces: ["traces"],
   carriesNoContent: true,
   config: z.strictObject({}),
-  create: () => ({
-    convert(batch) {
-      const items = batch.signal === "logs" ? batch.items.flatMap((record) => carrierOf(record) ?? []) : [];
-      return items.length > 0 ? copyBatch({ signal: "traces", items }) : undefined;
-    },
-  }),
+  create: () => ({ convert: (batch) => spansFrom(batch, carrierOf) }),
 });

@@ -6,7 +6,7 @@ import { errorCode } from "../../src/base/util/errors.ts";
 import type { Call } from "../../src/calls/model/call.ts";
 import { fill } from "../../src/sdk/tools/template.ts";
 import type { FileSettings } from "../../src/sdk/tools/verify-settings.ts";
-import { refusedLookup, type Answer, type Lookup } from "./verification.ts";
+import { FILES, REFUSED, type Lookup, type Observation } from "./verification.ts";
 
 const MAX_PATH_LENGTH = 4096;
 /** File times are coarse, and come from another clock than the span's. */
@@ -71,7 +71,7 @@ async function look(
   path: string,
   call: Call,
   abort: AbortSignal,
-): Promise<Answer> {
+): Promise<Observation> {
   const found = await locate(root, path);
   if (found === "outside") return { reason: "refused" };
   if (found === "missing") return { reason: settings.deleted ? "confirmed" : "not_found" };
@@ -96,6 +96,7 @@ export function fileLookup(settings: FileSettings, root: string, call: Call): Lo
   const path = fill(settings.path, call);
   if (!path || path.values.includes("")) return undefined;
   const { text } = path;
-  if (text.length > MAX_PATH_LENGTH || text.includes("\0") || text.split(/[/\\]/).includes("..")) return refusedLookup;
-  return { subject: path.values.at(-1), run: (abort) => look(settings, root, text, call, abort) };
+  const isUnsafe = text.length > MAX_PATH_LENGTH || text.includes("\0") || text.split(/[/\\]/).includes("..");
+  if (isUnsafe) return { destination: FILES, ...REFUSED };
+  return { destination: FILES, subject: path.values.at(-1), run: (abort) => look(settings, root, text, call, abort) };
 }

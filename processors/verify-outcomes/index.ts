@@ -12,7 +12,7 @@ import type { ConfigView, Problem } from "../../src/sdk/components/definition.ts
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import { duration } from "../../src/sdk/settings/values.ts";
 import { Destinations } from "./destinations.ts";
-import { withVerification } from "./doubts.ts";
+import { withVerification } from "./verdict.ts";
 import type { Verification } from "./verification.ts";
 import { OUTCOME_MEMORY, verifyCalls } from "./verify.ts";
 
@@ -84,12 +84,8 @@ export const verifyOutcomes = defineProcessor({
           if (write.server !== undefined) attributes.set("spanward.call.server", write.server);
           const corrected = afterVerifying(write.verdict, verification);
           writeVerdict(attributes, corrected);
-          recordVerdict(reader, {
-            corrects: [
-              ...(reader.verdict.corrects ?? []),
-              { spanId: write.spanId, tool: write.tool, verdict: corrected },
-            ],
-          });
+          const correction = { spanId: write.spanId, tool: write.tool, verdict: corrected };
+          recordVerdict(reader, { corrects: [...(reader.verdict.corrects ?? []), correction] });
           count({ reason: verification.reason });
           reader.span.events.push(newEvent(CALL_EVENT, reader.span.endTimeUnixNano, attributes));
         }

@@ -1,9 +1,9 @@
 import type { Clock } from "../../src/sdk/components/context.ts";
-import type { Answer, Lookup } from "./verification.ts";
+import type { Observation, Lookup } from "./verification.ts";
 
 const TIMEOUTS_BEFORE_PAUSE = 5;
 const PAUSE_MS = 10_000;
-const TIMEOUT: Answer = { reason: "timeout" };
+const TIMEOUT: Observation = { reason: "timeout" };
 
 interface LookupQueueOptions {
   readonly concurrency: number;
@@ -29,14 +29,14 @@ export class LookupQueue {
   }
 
   /** Always answers, by the time that `deadline` resolves at the latest. */
-  run(lookup: Lookup, deadline: Promise<void>): Promise<Answer> {
+  run(lookup: Lookup, deadline: Promise<void>): Promise<Observation> {
     if (this.#isPaused()) return Promise.resolve(TIMEOUT);
     return new Promise((resolve) => {
       const abort = new AbortController();
       let timer: NodeJS.Timeout | undefined;
       let answered = false;
       const finishedBefore = this.#finished;
-      const answer = (found: Answer): void => {
+      const answer = (found: Observation): void => {
         answered = true;
         clearTimeout(timer);
         resolve(found);
@@ -67,7 +67,7 @@ export class LookupQueue {
   }
 
   /** It counts as running until the work really ends, since a read from a hung disk cannot be called off. */
-  async #occupy(lookup: Lookup, abort: AbortSignal): Promise<Answer> {
+  async #occupy(lookup: Lookup, abort: AbortSignal): Promise<Observation> {
     this.#running++;
     try {
       return await lookup.run(abort);

@@ -2,40 +2,46 @@ import type { Call, TracedCall } from "../../src/calls/model/call.ts";
 import type { LayerVerdict } from "../../src/sdk/attributes/layers.ts";
 import type { Clock } from "../../src/sdk/components/context.ts";
 import type { VerifySettings } from "../../src/sdk/tools/verify-settings.ts";
-import type { QueuedLookup } from "./destinations.ts";
-import { discount } from "./doubts.ts";
-import { verification, type Verification } from "./verification.ts";
+import type { Destinations } from "./destinations.ts";
+import { withDoubts } from "./verdict.ts";
+import { verification, type Lookup, type Verification } from "./verification.ts";
 import { mayOverwrite, valuesNamedBy } from "./overwrites.ts";
 
-export interface Classified {
+export interface ClassifiedCall {
   readonly call: TracedCall;
   readonly verdict: LayerVerdict;
 }
 
-export interface Planned {
-  readonly classified: Classified;
+export interface PlannedLookup {
+  readonly classified: ClassifiedCall;
   readonly verify: VerifySettings;
-  readonly lookup: QueuedLookup;
+  readonly lookup: Lookup;
+}
+
+export interface LookupOptions {
+  readonly destinations: Destinations;
+  readonly clock: Clock;
+  /** The longest that one trace waits for all of its lookups together. */
+  readonly maxWaitMs: number;
 }
 
 /** Makes the file and HTTP lookups of one trace, all under one deadline. */
 export async function runLookups(
-  planned: readonly Planned[],
-  calls: readonly Classified[],
-  clock: Clock,
-  maxWaitMs: number,
-): Promise<[Classified, Verification][]> {
+  planned: readonly PlannedLookup[],
+  calls: readonly ClassifiedCall[],
+  { destinations, clock, maxWaitMs }: LookupOptions,
+): Promise<[ClassifiedCall, Verification][]> {
   const lastWriteMs = lastWrites(planned, calls);
   let timer: NodeJS.Timeout | undefined;
   const deadline = new Promise<void>((resolve) => (timer = setTimeout(resolve, maxWaitMs)));
-  const look = async ({ classified, verify, lookup }: Planned): Promise<[Classified, Verification]> => {
+  const look = async ({ classified, verify, lookup }: PlannedLookup): Promise<[ClassifiedCall, Verification]> => {
     const { call, verdict } = classified;
     const askedAtMs = clock();
-    const answer =
-      askedAtMs - call.endMs > verify.max_age ? ({ reason: "stale" } as const) : await lookup.run(deadline);
+    const isTooOld = askedAtMs - call.endMs > verify.max_age;
+    const answer = isTooOld ? ({ reason: "stale" } as const) : await destinations.run(lookup, deadline);
     const overtaken = (lastWriteMs.get(subjectOf(lookup, call)) ?? -Infinity) > call.startMs;
     const found = verification(answer, verify.file ? "file" : "http", askedAtMs);
-    return [classified, discount(found, verify, { verdict, endMs: call.endMs, overtaken })];
+    return [classified, withDoubts(found, verify, { verdict, endMs: call.endMs, overtaken })];
   };
   try {
     return await Promise.all(planned.map(look));
@@ -45,9 +51,10 @@ export async function runLookups(
 }
 
 /** A path or URL with no placeholder is the same for every call of its tool. */
-const subjectOf = (lookup: QueuedLookup, call: Call): string => lookup.subject ?? call.name;
+const subjectOf = (lookup: Lookup, call: Call): string => lookup.subject ?? call.name;
 
-function lastWrites(planned: readonly Planned[], calls: readonly Classified[]): Map<string, number> {
+/** For each subject that is looked up, when the last call that may have written it began. */
+function lastWrites(planned: readonly PlannedLookup[], calls: readonly ClassifiedCall[]): Map<string, number> {
   const times = new Map<string, number>();
   for (const { classified, lookup } of planned) times.set(subjectOf(lookup, classified.call), classified.call.startMs);
   for (const { call, verdict } of calls) {

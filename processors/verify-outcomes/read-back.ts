@@ -10,8 +10,8 @@ import type { LayerVerdict } from "../../src/sdk/attributes/layers.ts";
 import type { ToolContracts } from "../../src/sdk/tools/contracts.ts";
 import { asText, fill, valueAt } from "../../src/sdk/tools/template.ts";
 import type { ReadBackSettings } from "../../src/sdk/tools/verify-settings.ts";
-import { needsVerifying } from "./doubts.ts";
-import type { Answer } from "./verification.ts";
+import { needsVerifying } from "./verdict.ts";
+import type { Observation } from "./verification.ts";
 import { valuesNamedBy } from "./overwrites.ts";
 
 /** A write that no call has read back yet. It holds hashes and no content, as it is stored with the trace's memory. */
@@ -73,7 +73,7 @@ export class ReadBacks {
     return [...this.#byKey.values()];
   }
 
-  /** False when the call lacks a value that the read-back needs. */
+  /** Awaits a read of what this call wrote. False when the call lacks a value that the read-back needs. */
   expectRead(call: TracedCall, verdict: LayerVerdict, settings: ReadBackSettings): boolean {
     const key = Object.values(settings.key).map((source) => fill(source, call)?.text);
     const keyHash = this.#keyOf(settings, key);
@@ -87,19 +87,8 @@ export class ReadBacks {
     const { name: tool, startMs, endMs } = call;
     const spanId = call.supersedes ?? call.spanId;
     const server = this.#tools.for(tool).server ?? call.server;
-    const subject = this.#valueHash(key.at(-1) ?? "");
-    this.#add({
-      call: this.#hash(call.id),
-      spanId,
-      tool,
-      server,
-      startMs,
-      endMs,
-      verdict,
-      key: keyHash,
-      subject,
-      expected,
-    });
+    const hashes = { call: this.#hash(call.id), key: keyHash, subject: this.#valueHash(key.at(-1) ?? ""), expected };
+    this.#add({ ...hashes, spanId, tool, server, startMs, endMs, verdict });
     return true;
   }
 
@@ -112,23 +101,21 @@ export class ReadBacks {
     return true;
   }
 
-  /** After this call, a record that differs no longer shows that an earlier write to it was lost. */
+  /** Marks the earlier writes to the records that this call names. A record that then differs proves nothing of them. */
   noteOverwrite(call: Call): void {
     if (this.#bySubject.size === 0) return;
     for (const value of valuesNamedBy(call)) {
       const subject = this.#valueHash(value);
       const writes = this.#bySubject.get(subject) ?? [];
       for (const write of writes) if (write.startMs < call.startMs) write.overtaken = true;
-      this.#bySubject.set(
-        subject,
-        writes.filter((write) => !write.overtaken),
-      );
+      const latest = writes.filter((write) => !write.overtaken);
+      this.#bySubject.set(subject, latest);
     }
   }
 
   /** What this call shows about earlier writes. They stay awaited until `settle` is called. */
-  read(call: Call): Map<AwaitedWrite, Answer> {
-    const answers = new Map<AwaitedWrite, Answer>();
+  read(call: Call): Map<AwaitedWrite, Observation> {
+    const answers = new Map<AwaitedWrite, Observation>();
     for (const settings of this.#settingsInUse) {
       if (settings.tool !== call.name) continue;
       const fields = Object.keys(settings.key);
@@ -147,8 +134,8 @@ export class ReadBacks {
       // The result does not repeat the key, so only the expected fields can show that it is the record at all.
       const result = call.result;
       const showsOthers = fields.some((field) => findField(result, field).some((value) => value !== undefined));
-      const telling = !showsOthers && !settings.deleted && asked.expected.length > 0;
-      answers.set(asked, telling ? this.#compare(asked, result) : { reason: "inconclusive" });
+      const canCompare = !showsOthers && !settings.deleted && asked.expected.length > 0;
+      answers.set(asked, canCompare ? this.#compare(asked, result) : { reason: "inconclusive" });
     }
     return answers;
   }
@@ -157,8 +144,8 @@ export class ReadBacks {
     this.#byKey.delete(write.key);
   }
 
-  #compare({ expected }: AwaitedWrite, record: Json): Answer {
-    let reason: Answer["reason"] = "confirmed";
+  #compare({ expected }: AwaitedWrite, record: Json): Observation {
+    let reason: Observation["reason"] = "confirmed";
     for (const [field, hash] of expected) {
       const found = findField(record, field)
         .filter((value) => value !== undefined)
@@ -204,8 +191,8 @@ function isEmptyRead(call: Call, { expect }: ReadBackSettings): boolean {
   );
 }
 
-/** Low, because "not found" is also what a reader without access gets. */
-const missing = ({ deleted }: ReadBackSettings): Answer => ({
+/** The confidence is low, because "not found" is also what a reader without access gets. */
+const missing = ({ deleted }: ReadBackSettings): Observation => ({
   reason: deleted ? "confirmed" : "not_found",
   confidence: "low",
 });

@@ -6,14 +6,15 @@ export interface Verification extends OutcomeCheck {
   readonly reason: OutcomeReason;
 }
 
-export interface Answer {
+/** What a verifier saw at the destination. */
+export interface Observation {
   readonly reason: OutcomeReason;
   /** `high` unless said otherwise. An uncertain outcome always has low confidence. */
   readonly confidence?: Confidence;
 }
 
 export function verification(
-  { reason, confidence = "high" }: Answer,
+  { reason, confidence = "high" }: Observation,
   method: string,
   checkedAtMs: number,
 ): Verification {
@@ -23,9 +24,14 @@ export function verification(
 
 /** A file or HTTP lookup that is ready to be made. */
 export interface Lookup {
+  /** The origin that it asks, or `FILES`. Each destination has its own queue. */
+  readonly destination: string;
   /** The value that names the file or record, by which a later write to it is recognised. */
   readonly subject: string | undefined;
-  run(abort: AbortSignal): Promise<Answer>;
+  run(abort: AbortSignal): Promise<Observation>;
 }
 
-export const refusedLookup: Lookup = { subject: undefined, run: () => Promise.resolve({ reason: "refused" }) };
+export const FILES = "file";
+
+/** Stands in for a lookup whose path or URL could lead outside the configured place. */
+export const REFUSED = { subject: undefined, run: () => Promise.resolve<Observation>({ reason: "refused" }) };

@@ -2,18 +2,17 @@ import { z } from "zod";
 import { isJsonObject } from "../../src/base/json/json.ts";
 import type { MemorySlot } from "../../src/base/model/trace-memory.ts";
 import type { TracedCall } from "../../src/calls/model/call.ts";
-import type { Context } from "../../src/sdk/components/context.ts";
-import type { Destinations } from "./destinations.ts";
-import { discount, needsVerifying } from "./doubts.ts";
+import type { ToolContracts } from "../../src/sdk/tools/contracts.ts";
+import { withDoubts, needsVerifying } from "./verdict.ts";
 import { evaluationVerification } from "./evaluation.ts";
 import { verification, type Verification } from "./verification.ts";
-import { runLookups, type Classified, type Planned } from "./lookups.ts";
+import { runLookups, type ClassifiedCall, type LookupOptions, type PlannedLookup } from "./lookups.ts";
 import { mayOverwrite } from "./overwrites.ts";
 import { ReadBacks, type AwaitedWrite } from "./read-back.ts";
 
 const MAX_REMEMBERED = 256;
 
-/** What outlives a part of a trace. Calls are named by a hash of their id. */
+/** What is remembered from one part of a trace to the next. Calls are named by a hash of their id. */
 interface OutcomeMemory {
   awaited: AwaitedWrite[];
   /** So that a call which is sent again gets the same verdict, whatever the destination holds by then. */
@@ -32,21 +31,19 @@ export const OUTCOME_MEMORY: MemorySlot<OutcomeMemory> = {
 
 interface Outcomes {
   /** `no_value` where the call lacks what its verifier needs. */
-  readonly verifications: Map<Classified, Verification | "no_value">;
+  readonly verifications: Map<ClassifiedCall, Verification | "no_value">;
   /** Writes whose verdicts have already left, and the calls that have now read them back. */
   readonly corrections: { write: AwaitedWrite; verification: Verification; reader: TracedCall }[];
 }
 
-interface VerifierOptions extends Pick<Context, "tools" | "clock"> {
+interface VerifierOptions extends LookupOptions {
+  readonly tools: ToolContracts;
   readonly hash: (text: string) => string;
-  readonly destinations: Destinations;
-  /** The longest that one trace waits for all of its lookups together. */
-  readonly maxWaitMs: number;
 }
 
 /** Runs the declared verifiers over the calls of one part of a trace, which come in start order. */
 export async function verifyCalls(
-  calls: readonly Classified[],
+  calls: readonly ClassifiedCall[],
   memory: OutcomeMemory,
   options: VerifierOptions,
 ): Promise<Outcomes> {
@@ -55,18 +52,14 @@ export async function verifyCalls(
   const { verifications } = outcomes;
   const settled = new Map(memory.settled);
   const readBacks = new ReadBacks(tools, hash, memory.awaited);
-  const present = new Map<string, Classified>();
-  const planned: Planned[] = [];
+  /** The calls of this part that need verifying, by the hash of their id. */
+  const present = new Map<string, ClassifiedCall>();
+  const planned: PlannedLookup[] = [];
 
   for (const classified of calls) {
     const { call, verdict } = classified;
     for (const [write, answer] of readBacks.read(call)) {
-      const circumstances = { ...write, overtaken: write.overtaken === true };
-      const found = discount(
-        verification(answer, "read_back", call.startMs),
-        tools.for(write.tool).verify!,
-        circumstances,
-      );
+      const found = withDoubts(verification(answer, "read_back", call.startMs), tools.for(write.tool).verify!, write);
       const writer = present.get(write.call);
       if (writer) verifications.set(writer, found);
       if (found.outcome === "uncertain") continue;
@@ -97,9 +90,8 @@ export async function verifyCalls(
     }
   }
 
-  if (planned.length > 0)
-    for (const [classified, found] of await runLookups(planned, calls, options.clock, options.maxWaitMs))
-      verifications.set(classified, found);
+  const lookedUp = planned.length > 0 ? await runLookups(planned, calls, options) : [];
+  for (const [classified, found] of lookedUp) verifications.set(classified, found);
   for (const [id, classified] of present) {
     const found = verifications.get(classified);
     if (typeof found === "object") settled.set(id, found);

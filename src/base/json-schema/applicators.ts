@@ -1,7 +1,7 @@
 import { isJsonObject, type Json, type JsonObject } from "../json/json.ts";
 import { isScrubbed } from "../text/secret-marker.ts";
 import { requireKeys } from "./assertions.ts";
-import { every, holds, isViolation, type Keyword, type Site, type Validity } from "./evaluation.ts";
+import { every, holds, isViolation, type Keyword, type Site, type Validity } from "./keyword.ts";
 
 function applyToChild(
   keyword: string,
@@ -12,14 +12,14 @@ function applyToChild(
 ): Validity {
   site.visited?.keys.add(key);
   if (schema === false) return { keyword, path: [key] };
-  const validity = site.run.apply(schema, child);
+  const validity = site.validation.apply(schema, child);
   return isViolation(validity) ? { keyword: validity.keyword, path: [key, ...validity.path] } : validity;
 }
 
-function everyProperty(value: Json, { run }: Site, test: (key: string, child: Json) => Validity): Validity {
+function everyProperty(value: Json, { validation }: Site, test: (key: string, child: Json) => Validity): Validity {
   if (!isJsonObject(value)) return true;
   const entries = Object.entries(value);
-  run.spend(entries.length);
+  validation.spend(entries.length);
   // Nobody knows which rule a scrubbed key would have fallen under.
   return every(entries, ([key, child]) => (isScrubbed(key) ? undefined : test(key, child)));
 }
@@ -37,7 +37,7 @@ const patternProperties: Keyword = (rule, value, site) => {
   if (!isJsonObject(rule)) return undefined;
   return everyProperty(value, site, (key, child) =>
     every(keysOf(rule, site), (pattern) => {
-      const matches = site.run.matches(pattern, key);
+      const matches = site.validation.matches(pattern, key);
       if (matches === undefined && site.visited) site.visited.doubtful = true;
       return matches === false || (matches && applyToChild("patternProperties", rule[pattern], key, child, site));
     }),
@@ -49,21 +49,21 @@ const additionalProperties: Keyword = (rule, value, site) => {
   if (!isJsonObject(named) || !isJsonObject(patterns)) return undefined;
   return everyProperty(value, site, (key, child) => {
     if (Object.hasOwn(named, key)) return true;
-    const matches = keysOf(patterns, site).map((pattern) => site.run.matches(pattern, key));
+    const matches = keysOf(patterns, site).map((pattern) => site.validation.matches(pattern, key));
     if (matches.includes(true)) return true;
     return matches.includes(undefined) ? undefined : applyToChild("additionalProperties", rule, key, child, site);
   });
 };
 
-function keysOf(rule: JsonObject, { run }: Site): string[] {
+function keysOf(rule: JsonObject, { validation }: Site): string[] {
   const keys = Object.keys(rule);
-  run.spend(keys.length);
+  validation.spend(keys.length);
   return keys;
 }
 
 const propertyNames: Keyword = (rule, value, site) =>
   everyProperty(value, site, (key) => {
-    const validity = site.run.apply(rule, key);
+    const validity = site.validation.apply(rule, key);
     return isViolation(validity) ? { keyword: "propertyNames", path: [key] } : validity;
   });
 
@@ -74,15 +74,15 @@ const dependent =
     return everyProperty(value, site, (key) => {
       if (!Object.hasOwn(rule, key)) return true;
       const consequence = rule[key];
-      if (Array.isArray(consequence)) return requireKeys(consequence, value as JsonObject, site.run, keyword);
-      return site.run.apply(consequence, value, site.visited);
+      if (Array.isArray(consequence)) return requireKeys(consequence, value as JsonObject, site.validation, keyword);
+      return site.validation.apply(consequence, value, site.visited);
     });
   };
 
 /** Applies a list of schemas by position, or one schema to every item after the first `skipped`. */
 function applyToItems(keyword: string, rule: Json, skipped: number, value: Json, site: Site): Validity {
   if (!Array.isArray(value)) return true;
-  site.run.spend(value.length);
+  site.validation.spend(value.length);
   return every(value.entries(), ([index, item]) => {
     if (index < skipped || (Array.isArray(rule) && index >= rule.length)) return true;
     return applyToChild(keyword, Array.isArray(rule) ? rule[index] : rule, index, item, site);
@@ -91,7 +91,7 @@ function applyToItems(keyword: string, rule: Json, skipped: number, value: Json,
 
 const items: Keyword = (rule, value, site) => {
   const { prefixItems } = site.schema;
-  const skipped = Array.isArray(prefixItems) && site.run.knows("prefixItems") ? prefixItems.length : 0;
+  const skipped = Array.isArray(prefixItems) && site.validation.knows("prefixItems") ? prefixItems.length : 0;
   return applyToItems("items", rule, skipped, value, site);
 };
 
@@ -106,12 +106,12 @@ function countWithin(results: Validity[], min: number, max: number, keyword: str
   return (fewest >= min && most <= max) || undefined;
 }
 
-const contains: Keyword = (rule, value, { run, schema, visited }) => {
+const contains: Keyword = (rule, value, { validation, schema, visited }) => {
   if (!Array.isArray(value)) return true;
-  const { minContains = 1, maxContains = Infinity } = run.knows("minContains") ? schema : ({} as JsonObject);
+  const { minContains = 1, maxContains = Infinity } = validation.knows("minContains") ? schema : ({} as JsonObject);
   if (typeof minContains !== "number" || typeof maxContains !== "number") return undefined;
   const results = value.map((item, index) => {
-    const validity = run.apply(rule, item);
+    const validity = validation.apply(rule, item);
     if (validity === true) visited?.keys.add(index);
     if (validity === undefined && visited) visited.doubtful = true;
     return validity;
@@ -121,22 +121,22 @@ const contains: Keyword = (rule, value, { run, schema, visited }) => {
 
 const branches =
   (keyword: string, max: number): Keyword =>
-  (rule, value, { run, visited }) => {
+  (rule, value, { validation, visited }) => {
     if (!Array.isArray(rule)) return undefined;
     const results: Validity[] = [];
     for (const branch of rule) {
-      const validity = run.apply(branch, value, visited);
+      const validity = validation.apply(branch, value, visited);
       if (validity === true && max === Infinity && !visited) return true;
       results.push(validity);
     }
     return countWithin(results, 1, max, keyword);
   };
 
-const conditional: Keyword = (rule, value, { run, schema, visited }) => {
-  const condition = run.apply(rule, value, visited);
+const conditional: Keyword = (rule, value, { validation, schema, visited }) => {
+  const condition = validation.apply(rule, value, visited);
   const { then: whenTrue = true, else: whenFalse = true } = schema;
-  if (condition !== undefined) return run.apply(condition === true ? whenTrue : whenFalse, value, visited);
-  return (run.apply(whenTrue, value) === true && run.apply(whenFalse, value) === true) || undefined;
+  if (condition !== undefined) return validation.apply(condition === true ? whenTrue : whenFalse, value, visited);
+  return (validation.apply(whenTrue, value) === true && validation.apply(whenFalse, value) === true) || undefined;
 };
 
 function applyIfUnvisited(keyword: string, rule: Json, key: string | number, child: Json, site: Site): Validity {
@@ -145,12 +145,12 @@ function applyIfUnvisited(keyword: string, rule: Json, key: string | number, chi
   return isViolation(validity) && site.visited?.doubtful ? undefined : validity;
 }
 
-const undecided: Keyword = (_rule, _value, { run, visited }) => run.apply(undefined, null, visited);
+const undecided: Keyword = (_rule, _value, { validation, visited }) => validation.apply(undefined, null, visited);
 
 /** The keywords that apply subschemas. They run in this order, since the last two depend on all the others. */
 export const APPLICATORS: Record<string, Keyword> = {
-  $ref: (rule, value, { run, schema, visited }) =>
-    run.apply(typeof rule === "string" ? run.resolve(rule, schema) : undefined, value, visited),
+  $ref: (rule, value, { validation, schema, visited }) =>
+    validation.apply(typeof rule === "string" ? validation.resolve(rule, schema) : undefined, value, visited),
   $dynamicRef: undecided,
   $recursiveRef: undecided,
   properties,
@@ -164,11 +164,11 @@ export const APPLICATORS: Record<string, Keyword> = {
   items,
   additionalItems,
   contains,
-  allOf: (rule, value, { run, visited }) =>
-    Array.isArray(rule) ? every(rule, (branch) => run.apply(branch, value, visited)) : undefined,
+  allOf: (rule, value, { validation, visited }) =>
+    Array.isArray(rule) ? every(rule, (branch) => validation.apply(branch, value, visited)) : undefined,
   anyOf: branches("anyOf", Infinity),
   oneOf: branches("oneOf", 1),
-  not: (rule, value, { run }) => countWithin([run.apply(rule, value)], 0, 0, "not"),
+  not: (rule, value, { validation }) => countWithin([validation.apply(rule, value)], 0, 0, "not"),
   if: conditional,
   unevaluatedProperties: (rule, value, site) =>
     everyProperty(value, site, (key, child) => applyIfUnvisited("unevaluatedProperties", rule, key, child, site)),

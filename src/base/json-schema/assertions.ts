@@ -1,6 +1,7 @@
 import { isJsonObject, stringifyJson, type Json, type JsonObject } from "../json/json.ts";
 import { isScrubbed } from "../text/secret-marker.ts";
-import { every, holds, type Evaluation, type Keyword, type Validity } from "./evaluation.ts";
+import { every, holds, type Keyword, type Validity } from "./keyword.ts";
+import type { Validation } from "./validate.ts";
 
 type Numeric = number | bigint;
 
@@ -20,11 +21,11 @@ const TYPES = new Map<string, (value: Json) => boolean>([
 ]);
 
 // Gemini's schemas spell types in capitals, and use OpenAPI's `nullable`.
-const type: Keyword = (rule, value, { run, schema }) => {
+const type: Keyword = (rule, value, { validation, schema }) => {
   if (value === null && schema.nullable === true) return true;
   let understood = true;
   for (const name of Array.isArray(rule) ? rule : [rule]) {
-    run.spend(1);
+    validation.spend(1);
     const test = typeof name === "string" && name.length < 8 ? TYPES.get(name.toLowerCase()) : undefined;
     if (test?.(value)) return true;
     understood &&= test !== undefined;
@@ -32,9 +33,9 @@ const type: Keyword = (rule, value, { run, schema }) => {
   return understood ? holds(false, "type") : undefined;
 };
 
-function canonical(value: Json, run: Evaluation): string {
+function canonical(value: Json, validation: Validation): string {
   const text = stringifyJson(value, true);
-  run.spend(1 + text.length / CHARACTERS_PER_STEP);
+  validation.spend(1 + text.length / CHARACTERS_PER_STEP);
   return text;
 }
 
@@ -45,7 +46,7 @@ interface Choices {
 
 const oneOfValues = (keyword: "enum" | "const"): Keyword => {
   const cache = new WeakMap<JsonObject, Choices>();
-  return (rule, value, { run, schema }) => {
+  return (rule, value, { validation, schema }) => {
     const values = keyword === "const" ? [rule] : rule;
     if (!Array.isArray(values)) return undefined;
     let choices = cache.get(schema);
@@ -53,17 +54,17 @@ const oneOfValues = (keyword: "enum" | "const"): Keyword => {
       const texts = values.map((choice) => stringifyJson(choice, true));
       cache.set(schema, (choices = { texts: new Set(texts), scrubbed: texts.some(isScrubbed) }));
     }
-    const text = canonical(value, run);
+    const text = canonical(value, validation);
     if (choices.texts.has(text) || (value === null && schema.nullable === true)) return true;
     return choices.scrubbed || isScrubbed(text) ? undefined : holds(false, keyword);
   };
 };
 
-const uniqueItems: Keyword = (rule, value, { run }) => {
+const uniqueItems: Keyword = (rule, value, { validation }) => {
   if (rule !== true || !Array.isArray(value)) return true;
   const seen = new Set<string>();
   return every(value, (item) => {
-    const text = canonical(item, run);
+    const text = canonical(item, validation);
     if (seen.has(text)) return isScrubbed(text) ? undefined : holds(false, "uniqueItems");
     seen.add(text);
     return true;
@@ -79,40 +80,40 @@ const multipleOf: Keyword = (rule, value) => {
   return holds(Math.abs(quotient - Math.round(quotient)) <= Math.abs(quotient) * 4 * Number.EPSILON, "multipleOf");
 };
 
-const pattern: Keyword = (rule, value, { run }) => {
+const pattern: Keyword = (rule, value, { validation }) => {
   if (typeof value !== "string") return true;
-  const matches = typeof rule === "string" ? run.matches(rule, value) : undefined;
+  const matches = typeof rule === "string" ? validation.matches(rule, value) : undefined;
   return matches === undefined ? undefined : holds(matches, "pattern");
 };
 
-export function requireKeys(names: Json, value: JsonObject, run: Evaluation, keyword: string): Validity {
+export function requireKeys(names: Json, value: JsonObject, validation: Validation, keyword: string): Validity {
   if (!Array.isArray(names)) return undefined;
   return every(names, (name) => {
-    run.spend(1);
+    validation.spend(1);
     if (typeof name !== "string") return undefined;
     if (Object.hasOwn(value, name)) return true;
     const keys = Object.keys(value);
-    run.spend(keys.length + name.length / CHARACTERS_PER_STEP);
+    validation.spend(keys.length + name.length / CHARACTERS_PER_STEP);
     return isScrubbed(name) || keys.some(isScrubbed) ? undefined : { keyword, path: [name] };
   });
 }
 
 /** The quantity that a limit applies to. Null for a value of another type, undefined where scrubbing changed it. */
-type Measure = (value: Json, run: Evaluation) => Numeric | null | undefined;
+type Measure = (value: Json, validation: Validation) => Numeric | null | undefined;
 
 const amount: Measure = (value) => (isNumeric(value) ? value : null);
 const itemCount: Measure = (value) => (Array.isArray(value) ? value.length : null);
 
-const keyCount: Measure = (value, run) => {
+const keyCount: Measure = (value, validation) => {
   if (!isJsonObject(value)) return null;
   const { length } = Object.keys(value);
-  run.spend(length);
+  validation.spend(length);
   return length;
 };
 
-const codePointCount: Measure = (value, run) => {
+const codePointCount: Measure = (value, validation) => {
   if (typeof value !== "string") return null;
-  run.spend(value.length / CHARACTERS_PER_STEP);
+  validation.spend(value.length / CHARACTERS_PER_STEP);
   return isScrubbed(value) ? undefined : value.replace(/[\u{10000}-\u{10ffff}]/gu, ".").length;
 };
 
@@ -134,8 +135,8 @@ const LIMITS: [keyword: string, measure: Measure, within: typeof atLeast][] = [
 
 const limits = LIMITS.map(([keyword, measure, within]): [string, Keyword] => [
   keyword,
-  (rule, value, { run }) => {
-    const found = measure(value, run);
+  (rule, value, { validation }) => {
+    const found = measure(value, validation);
     if (found === null) return true;
     return found !== undefined && isNumeric(rule) ? holds(within(found, rule), keyword) : undefined;
   },
@@ -146,7 +147,7 @@ export const ASSERTIONS: Record<string, Keyword> = {
   type,
   enum: oneOfValues("enum"),
   const: oneOfValues("const"),
-  required: (rule, value, { run }) => !isJsonObject(value) || requireKeys(rule, value, run, "required"),
+  required: (rule, value, { validation }) => !isJsonObject(value) || requireKeys(rule, value, validation, "required"),
   pattern,
   multipleOf,
   uniqueItems,

@@ -32,14 +32,10 @@ const HOLDS_NAMED_SCHEMAS = new Set([
 /** The schemas directly inside this one, each with the keys that lead to it. */
 export function* subschemasOf(schema: JsonObject): Generator<[path: string[], schema: JsonObject]> {
   for (const [keyword, rule] of Object.entries(schema)) {
-    if (HOLDS_SCHEMAS.has(keyword) && isJsonObject(rule)) {
-      yield [[keyword], rule];
-    } else if (
-      HOLDS_SCHEMAS.has(keyword) ? Array.isArray(rule) : HOLDS_NAMED_SCHEMAS.has(keyword) && isJsonObject(rule)
-    ) {
-      for (const [key, child] of Object.entries(rule as JsonObject))
-        if (isJsonObject(child)) yield [[keyword, key], child];
-    }
+    if (HOLDS_SCHEMAS.has(keyword) && isJsonObject(rule)) yield [[keyword], rule];
+    const holdsSeveral = Array.isArray(rule) ? HOLDS_SCHEMAS.has(keyword) : HOLDS_NAMED_SCHEMAS.has(keyword);
+    if (!holdsSeveral || typeof rule !== "object" || rule === null) continue;
+    for (const [key, child] of Object.entries(rule)) if (isJsonObject(child)) yield [[keyword, key], child];
   }
 }
 

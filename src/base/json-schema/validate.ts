@@ -3,7 +3,7 @@ import { walkJson } from "../json/walk.ts";
 import { isMarker, isScrubbed } from "../text/secret-marker.ts";
 import { APPLICATORS } from "./applicators.ts";
 import { ASSERTIONS } from "./assertions.ts";
-import { every, holds, type Evaluation, type Keyword, type Validity, type Visited } from "./evaluation.ts";
+import { every, holds, type Keyword, type Validity, type Visited } from "./keyword.ts";
 import { compilePattern, compileSteps } from "./patterns.ts";
 import { References } from "./references.ts";
 
@@ -61,7 +61,8 @@ function stepsFor(value: Json): number {
 
 const OUT_OF_BUDGET = new Error("The validation is over its budget.");
 
-class Run implements Evaluation {
+/** One validation in progress. */
+export class Validation {
   readonly #root: JsonObject;
   readonly #isDraft07: boolean;
   readonly #document: Document;
@@ -76,15 +77,18 @@ class Run implements Evaluation {
     this.#steps = steps;
   }
 
+  /** Ends the whole validation, undecided, once its budget is used up. A step is about one keyword's work. */
   spend(steps: number): void {
     this.#steps -= steps;
     if (this.#steps < 0) throw OUT_OF_BUDGET;
   }
 
+  /** Whether the schema's draft has this keyword. */
   knows(keyword: string): boolean {
     return !this.#isDraft07 || !AFTER_DRAFT_07.has(keyword);
   }
 
+  /** Applies a subschema to a value. What it dealt with is added to `outer` if it holds. */
   apply(schema: Json | undefined, value: Json, outer?: Visited): Validity {
     this.spend(1);
     if (typeof schema === "boolean") return holds(schema, "false");
@@ -101,7 +105,7 @@ class Run implements Evaluation {
     if (++this.#depth > MAX_DEPTH) throw OUT_OF_BUDGET;
     const tracks = outer || schema.unevaluatedProperties !== undefined || schema.unevaluatedItems !== undefined;
     const visited: Visited | undefined = tracks ? { keys: new Set(), doubtful: false } : undefined;
-    const site = { run: this, schema, visited };
+    const site = { validation: this, schema, visited };
     const onlyRef = this.#isDraft07 && schema.$ref !== undefined;
     const validity = every(keywordsOf(schema), ([name, keyword]) => {
       this.spend(1);
@@ -116,10 +120,12 @@ class Run implements Evaluation {
     return validity;
   }
 
+  /** The target of a `$ref` written in `from`, where this document has it. */
   resolve(ref: string, from: JsonObject): Json | undefined {
     return (this.#document.references ??= new References(this.#root)).resolve(ref, from);
   }
 
+  /** Undefined for a pattern that cannot run in linear time. */
   matches(source: string, text: string): boolean | undefined {
     this.spend(1 + (source.length + text.length) / 16);
     if (isScrubbed(source) || isScrubbed(text)) return undefined;
@@ -144,7 +150,7 @@ export function validate(schema: JsonObject, value: Json): Validity {
   const draft = draftOf(schema);
   if (draft === undefined) return undefined;
   try {
-    return new Run(schema, draft === "draft-07", stepsFor(value)).apply(schema, value);
+    return new Validation(schema, draft === "draft-07", stepsFor(value)).apply(schema, value);
   } catch (error) {
     if (error === OUT_OF_BUDGET) return undefined;
     throw error;

@@ -36,7 +36,7 @@ export function assign(members: ReadonlyMap<string, Subscription>, counts: Reado
   return result;
 }
 
-/** In the form that requests take. */
+/** Groups partitions by their topic, as Kafka's requests list them. */
 export const byTopic = <Id extends PartitionId, Entry>(partitions: Iterable<Id>, entryOf: (id: Id) => Entry) =>
   Array.from(
     groupBy(partitions, ({ topic }) => topic),

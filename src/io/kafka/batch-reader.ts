@@ -1,6 +1,6 @@
 import protobuf from "protobufjs/minimal.js";
 import { COMPRESSIONS, inflate } from "./inflate.ts";
-import type { IncomingRecord } from "./intake.ts";
+import type { IncomingRecord } from "./submission.ts";
 import type { Library } from "./library.ts";
 import type { ReceiverSettings } from "./settings.ts";
 
@@ -25,7 +25,7 @@ const RECORD_BYTES = 200;
 /** One answer is inflated to about this many times `max_fetch_size`. The rest is fetched again. */
 const MAX_GROWTH = 4;
 
-export interface Reading {
+export interface ReadResult {
   readonly records: IncomingRecord[];
   /** The offset to fetch next. It can be past the last record, since transaction markers take offsets too. */
   next: number;
@@ -45,7 +45,7 @@ interface Neighbours {
 }
 
 type Codecs = Pick<Library, "compressionsAlgorithms" | "crc32c">;
-type Limits = Pick<ReceiverSettings, "max_fetch_size" | "max_inflated_batch_size">;
+type SizeLimits = Pick<ReceiverSettings, "max_fetch_size" | "max_inflated_batch_size">;
 
 /** Reads the record batches of one fetch answer, for all its partitions, in bounded memory. */
 export class BatchReader {
@@ -53,7 +53,7 @@ export class BatchReader {
   readonly #maxBatchBytes: number;
   #roomBytes: number;
 
-  constructor(codecs: Codecs, limits: Limits) {
+  constructor(codecs: Codecs, limits: SizeLimits) {
     this.#codecs = codecs;
     this.#maxBatchBytes = limits.max_inflated_batch_size;
     this.#roomBytes = limits.max_fetch_size * MAX_GROWTH;
@@ -63,9 +63,9 @@ export class BatchReader {
    * Reads one partition's batches from the offset `from` on. A batch that cannot be read comes as one record that says
    * why, and ends the reading, because its length may be wrong too.
    */
-  read(batches: Buffer, from: number, logEnd: number): Reading {
-    const reading: Reading = { records: [], next: from, writtenAtMs: undefined };
-    const setApart = (batch: Buffer, problem: string): Reading => {
+  read(batches: Buffer, from: number, logEnd: number): ReadResult {
+    const reading: ReadResult = { records: [], next: from, writtenAtMs: undefined };
+    const setApart = (batch: Buffer, problem: string): ReadResult => {
       // Where its end is in doubt, the broker is asked for one offset after another until it gives the next batch.
       const lastOffset = statedOffset(batch) + (lastDeltaIfSure(batch) ?? 0);
       const offset = lastOffset < logEnd ? Math.max(reading.next, lastOffset) : reading.next;
@@ -96,7 +96,7 @@ export class BatchReader {
     return misplaced && reading.next === from ? setApart(misplaced, "is damaged: its first offset is wrong") : reading;
   }
 
-  /** Text says what is wrong with the batch. */
+  /** The batch's records, or text that says what is wrong with it. */
   #recordsOf(batch: Buffer): BatchRecord[] | string {
     if ((batch[AT.format] ?? FORMAT) < FORMAT) return "is in the format from before Kafka 0.11";
     if (batch.length < AT.records || batch[AT.format] !== FORMAT) return "is damaged";

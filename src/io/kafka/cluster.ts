@@ -2,7 +2,7 @@ import { formatAddress, type Address } from "../../platform/net/address.ts";
 import { loadTls, watchTls } from "../../platform/net/tls.ts";
 import type { Context } from "../../sdk/components/context.ts";
 import { kafkaError } from "./errors.ts";
-import type { Client, ConnectionPool, Library } from "./library.ts";
+import type { KafkaClient, ConnectionPool, Library } from "./library.ts";
 import type { ClientSettings } from "./settings.ts";
 
 const LOOKUP_TIMEOUT_MS = 10_000;
@@ -14,7 +14,7 @@ export class Cluster {
   readonly #options: object;
   readonly #stopWatching: (() => void) | undefined;
   readonly #pools: ConnectionPool[] = [];
-  /** For the questions that any broker can answer. */
+  /** The connections for requests that any broker can answer, such as for metadata. */
   readonly #lookups: ConnectionPool;
   /** In the order in which they are asked. One that fails goes to the back. */
   #brokers: readonly Address[];
@@ -45,7 +45,7 @@ export class Cluster {
     this.#lookups.on("failed", askLast).on("disconnect", askLast);
   }
 
-  /** A broker answers one connection's requests in turn, so those that wait, or must not, get a pool of their own. */
+  /** A broker answers one connection's requests in turn, so a long poll or an urgent request needs its own pool. */
   newPool(requestTimeout: number): ConnectionPool {
     const pool = new this.library.ConnectionPool(this.#settings.client_id, { ...this.#options, requestTimeout });
     this.#pools.push(pool);
@@ -53,7 +53,7 @@ export class Cluster {
   }
 
   /** Left to itself, a client would start every lookup at the config's first broker, however long that has been silent. */
-  newClient<Kind extends Client>(kind: new (options: object) => Kind, options: object): Kind {
+  newClient<Kind extends KafkaClient>(kind: new (options: object) => Kind, options: object): Kind {
     const client = new kind({ ...this.#options, ...options });
     const { library } = this;
     client[library.kGetBootstrapConnection] = (callback) =>
@@ -85,7 +85,7 @@ function closePool(pool: ConnectionPool): void {
   pool.close().catch(() => {});
 }
 
-export function closeClient(client: Client): void {
+export function closeClient(client: KafkaClient): void {
   closePool(client.connections);
   client.close().catch(() => {});
 }

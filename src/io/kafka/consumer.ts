@@ -5,7 +5,7 @@ import type { Commit } from "./checkpoint.ts";
 import type { Cluster } from "./cluster.ts";
 import { ADVICE, isRebalance, reasonOf } from "./errors.ts";
 import { Fetcher } from "./fetcher.ts";
-import { Group, type Topic } from "./group.ts";
+import { GroupMember, type Topic } from "./group.ts";
 import type { ConnectionPool } from "./library.ts";
 import { lastCommits, nextCommits, Partition } from "./partition.ts";
 import type { ReceiverSettings } from "./settings.ts";
@@ -14,8 +14,8 @@ import type { TopicChoice } from "./topic-choice.ts";
 const RETRY_MS = 1000;
 const METADATA_INTERVAL_MS = 5000;
 const FETCH_TIMEOUT_MARGIN_MS = 15_000;
-/** At shutdown, for each of the last commit and leaving the group. */
-const FAREWELL_MS = 2000;
+/** How long shutdown waits for the last commit, and then again for leaving the group. */
+const SHUTDOWN_STEP_MS = 2000;
 
 /** One member of the consumer group. It never gives up: whatever fails is tried again. */
 export class Consumer {
@@ -23,12 +23,12 @@ export class Consumer {
   readonly #settings: ReceiverSettings;
   readonly #context: ReceiverContext;
   readonly #choice: TopicChoice;
-  readonly #group: Group;
+  readonly #group: GroupMember;
   readonly #fetchConnections: ConnectionPool;
   readonly #stopped = new AbortController();
   #topics = new Map<string, Topic>();
   #partitions: Partition[] = [];
-  /** Ends the time between two rebalances. */
+  /** Aborted when the group rebalances, which ends the current generation. */
   #generation = new AbortController();
   #reading: Promise<void> | undefined;
   /** Codes of what went wrong the last time. An ordinary rebalance is no problem. */
@@ -40,7 +40,7 @@ export class Consumer {
     this.#settings = settings;
     this.#choice = choice;
     this.#context = context;
-    this.#group = new Group(cluster, settings);
+    this.#group = new GroupMember(cluster, settings);
     this.#fetchConnections = cluster.newPool(settings.max_fetch_wait + FETCH_TIMEOUT_MARGIN_MS);
   }
 
@@ -79,9 +79,9 @@ export class Consumer {
     this.#generation.abort();
     const within = (ms: number, task: Promise<void> | undefined) =>
       Promise.race([task?.catch(() => {}), sleep(ms, undefined, { ref: false })]);
-    await within(this.#handOverMs + FAREWELL_MS, this.#reading);
+    await within(this.#handOverMs + SHUTDOWN_STEP_MS, this.#reading);
     for (const partition of this.#partitions) partition.isRevoked = true;
-    await within(FAREWELL_MS, this.#group.leave());
+    await within(SHUTDOWN_STEP_MS, this.#group.leave());
     this.#group.close();
     this.#cluster.close();
   }

@@ -6,7 +6,7 @@ import { byTopic, nameOf } from "./assignment.ts";
 import { BatchReader } from "./batch-reader.ts";
 import { ADVICE, kafkaError, reasonOf } from "./errors.ts";
 import { fetchApi, type Fetched } from "./fetch-api.ts";
-import { problemOf, type Group } from "./group.ts";
+import { problemOf, type GroupMember } from "./group.ts";
 import type { ConnectionPool, Library } from "./library.ts";
 import type { Partition } from "./partition.ts";
 import type { ReceiverSettings } from "./settings.ts";
@@ -16,7 +16,7 @@ const IDLE_MS = 100;
 
 export interface FetcherOptions {
   readonly library: Library;
-  readonly group: Group;
+  readonly group: GroupMember;
   readonly connections: ConnectionPool;
   readonly settings: ReceiverSettings;
   readonly context: Context;
@@ -65,9 +65,9 @@ export class Fetcher {
     this.#busyBrokers.add(formatAddress(leader));
     for (const partition of partitions) this.#idle.delete(partition);
     const { group, settings } = this.#options;
-    const unplaced = partitions.filter(({ position }) => position === undefined);
-    if (unplaced.length === 0) await this.#fetch(leader, partitions);
-    await this.#forEach(unplaced, async (one) => this.#move(one, await group.offsetAt(one, settings.initial_offset)));
+    const withoutPosition = partitions.filter(({ position }) => position === undefined);
+    if (withoutPosition.length === 0) await this.#fetch(leader, partitions);
+    await this.#forEach(withoutPosition, async (one) => this.#move(one, await group.offsetAt(one, settings.initial_offset)));
     this.#busyBrokers.delete(formatAddress(leader));
     for (const partition of partitions.sort((a, b) => hasMoved(a) - hasMoved(b))) this.#idle.add(partition);
     this.#startFetches();

@@ -29,8 +29,8 @@ type MetadataAnswer = {
   topics: (ByTopic<{ leaderId: number }> & { errorCode: number; isInternal: boolean })[];
 };
 
-/** Membership of the consumer group. */
-export class Group {
+/** This process's membership of the consumer group, and the requests that it makes as a member. */
+export class GroupMember {
   /** No heartbeat has been answered for a whole session, so our partitions may have another owner. */
   hasTimedOut = false;
   readonly #cluster: Cluster;

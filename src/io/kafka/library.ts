@@ -33,7 +33,7 @@ export interface Metadata {
 declare const GET_API: unique symbol;
 declare const GET_BOOTSTRAP_CONNECTION: unique symbol;
 
-export interface Client {
+export interface KafkaClient {
   readonly connections: ConnectionPool;
   metadata(options: { topics: string[] }): Promise<Metadata>;
   clearMetadata(): void;
@@ -45,11 +45,11 @@ export interface Client {
   [GET_BOOTSTRAP_CONNECTION](callback: Callback<object>): void;
 }
 
-export interface ProducerClient extends Client {
+export interface ProducerClient extends KafkaClient {
   send(options: { messages: object[]; acks: number }): Promise<unknown>;
 }
 
-export interface ConsumerClient extends Client {
+export interface ConsumerClient extends KafkaClient {
   groupId: string;
   memberId: string | null;
   readonly generationId: number;

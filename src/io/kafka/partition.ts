@@ -1,24 +1,25 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal } from "../../base/otlp/request.ts";
+import { sumOf } from "../../base/util/sum.ts";
 import type { Checkpointing, HeldLease } from "../../sdk/components/checkpointing.ts";
 import type { ReceiverContext } from "../../sdk/components/receiver.ts";
-import type { Reading } from "./batch-reader.ts";
-import { fromCommit, Replay, toCommit, type Commit, type Owed } from "./checkpoint.ts";
-import { intakeOf, type IncomingRecord, type Source } from "./intake.ts";
-import { byPartition, type Ownership, type PartitionLease } from "./lease.ts";
+import type { ReadResult } from "./batch-reader.ts";
+import { fromCommit, Replay, toCommit, type Commit, type OwedTrace } from "./checkpoint.ts";
+import { submissionOf, type IncomingRecord, type RecordFormat } from "./submission.ts";
+import { byPartition, type OwnedPartition, type PartitionLease } from "./lease.ts";
 
 /** Compressed records can be many times what was fetched. */
 const MAX_SUBMISSION_BYTES = 2 ** 20;
 const POLL_MS = 25;
 
 /** What one fetch brought from one partition. */
-export interface Delivery extends Reading {
+export interface FetchResult extends ReadResult {
   /** The offset that the next record to be written would have got when the broker answered. */
   readonly logEnd: number;
   readonly askedAtMs: number;
 }
 
-export interface PartitionOptions extends Source {
+export interface PartitionOptions extends RecordFormat {
   readonly topic: string;
   readonly index: number;
   /** The group's commit. Without one, the position is unknown until `moveTo` is called. */
@@ -26,7 +27,8 @@ export interface PartitionOptions extends Source {
   readonly context: Pick<ReceiverContext, "open" | "checkpointing" | "logger">;
 }
 
-interface Candidate {
+/** A commit that becomes safe once the queues have delivered what they held when it was made. */
+interface PendingCommit {
   readonly commit: Commit;
   readonly isDelivered: () => boolean;
 }
@@ -36,8 +38,8 @@ async function until(isDone: () => boolean, deadline: AbortSignal): Promise<bool
   return isDone();
 }
 
-/** One partition for as long as this member owns it: what has been read, and what may be committed. It knows no broker. */
-export class Partition implements Ownership {
+/** One partition for as long as this member owns it: what has been read, and what may be committed. */
+export class Partition implements OwnedPartition {
   readonly topic: string;
   readonly index: number;
   watermarkMs = 0;
@@ -56,8 +58,7 @@ export class Partition implements Ownership {
   #replay: Replay;
   /** What was wrong with the batch that was parked last. It comes again where its end is in doubt. */
   #parkedBatch: string | undefined;
-  /** The commit that will be right once the queues have caught up. */
-  #candidate: Candidate | undefined;
+  #pending: PendingCommit | undefined;
 
   constructor(options: PartitionOptions) {
     const { topic, index, committed, context, signal } = options;
@@ -70,15 +71,15 @@ export class Partition implements Ownership {
     this.#replay = new Replay(fromCommit(committed ?? { offset: 0, metadata: "" }));
   }
 
-  /** Starts afresh at this offset. The places in the last checkpoint cannot be found from there. */
+  /** Starts afresh at this offset. The positions in the last checkpoint cannot be found from there. */
   moveTo(offset: number): void {
     this.position = offset;
     this.#replay = new Replay({ end: offset, owed: [] });
-    this.#candidate = undefined;
+    this.#pending = undefined;
   }
 
   /** Submits the records. When the pipelines are full it pauses, and the rest must be fetched again. */
-  async take({ records, next, writtenAtMs, logEnd, askedAtMs }: Delivery): Promise<void> {
+  async take({ records, next, writtenAtMs, logEnd, askedAtMs }: FetchResult): Promise<void> {
     if (this.assignedAtMs === 0 && this.#options.committed) this.assignedAtMs = writtenAtMs ?? 0;
     try {
       await this.#submitAll(records);
@@ -93,18 +94,18 @@ export class Partition implements Ownership {
 
   /** A commit that is safe and new, if there is one. Call it regularly. */
   nextCommit(held: readonly HeldLease[]): Commit | undefined {
-    const earlier = this.#candidate;
+    const earlier = this.#pending;
     if (earlier && !earlier.isDelivered()) return undefined;
-    this.#candidate = this.#observe(held);
-    const commit = this.#candidate?.isDelivered() ? this.#candidate.commit : earlier?.commit;
+    this.#pending = this.#snapshot(held);
+    const commit = this.#pending?.isDelivered() ? this.#pending.commit : earlier?.commit;
     return this.hasCommitted(commit) ? undefined : commit;
   }
 
   /** Waits for deliveries, so that the next owner repeats none. */
   async lastCommit(held: readonly HeldLease[], deadline: AbortSignal): Promise<Commit | undefined> {
-    const last = this.#observe(held);
-    if (last && (await until(last.isDelivered, deadline))) this.#candidate = last;
-    const commit = this.#candidate?.isDelivered() ? this.#candidate.commit : undefined;
+    const last = this.#snapshot(held);
+    if (last && (await until(last.isDelivered, deadline))) this.#pending = last;
+    const commit = this.#pending?.isDelivered() ? this.#pending.commit : undefined;
     return this.hasCommitted(commit) ? undefined : commit;
   }
 
@@ -112,16 +113,17 @@ export class Partition implements Ownership {
     return commit?.offset === this.committed?.offset && commit?.metadata === this.committed?.metadata;
   }
 
-  #observe(held: readonly HeldLease[]): Candidate | undefined {
+  /** The commit for what has been read so far, given the spans that are still held. */
+  #snapshot(held: readonly HeldLease[]): PendingCommit | undefined {
     const end = this.position;
     // Until the replay is over, only the commit that we started from knows all that is owed.
     if (end === undefined || end < this.#replay.end) return undefined;
-    const owed = new Map<string, Owed>();
+    const owed = new Map<string, OwedTrace>();
     for (const { traceId, lease, isRemembered } of held) {
-      const { place } = lease as PartitionLease;
-      const known = owed.get(traceId) ?? place;
-      const hasEarlierParts = isRemembered || place.hasEarlierParts || known.hasEarlierParts;
-      owed.set(traceId, { ...(place.offset < known.offset ? place : known), hasEarlierParts });
+      const { start } = lease as PartitionLease;
+      const known = owed.get(traceId) ?? start;
+      const hasEarlierParts = isRemembered || start.hasEarlierParts || known.hasEarlierParts;
+      owed.set(traceId, { ...(start.offset < known.offset ? start : known), hasEarlierParts });
     }
     const commit = toCommit({ end, owed: [...owed.values()].filter(({ offset }) => offset < end) });
     if (commit) return { commit, isDelivered: this.#checkpointing.watchQueues() };
@@ -132,10 +134,11 @@ export class Partition implements Ownership {
     return undefined;
   }
 
+  /** Halves the records until each part is small enough to be taken. One record that is too large is parked. */
   async #submitAll(records: readonly IncomingRecord[]): Promise<void> {
     const [first, last] = [records[0], records.at(-1)];
     if (!first || !last) return;
-    const bytes = records.reduce((total, { value }) => total + value.length, 0);
+    const bytes = sumOf(records, ({ value }) => value.length);
     const isSmall = records.length === 1 || bytes <= MAX_SUBMISSION_BYTES;
     if (!isSmall || !(await this.#submit(records, bytes))) {
       if (records.length === 1) {
@@ -154,7 +157,7 @@ export class Partition implements Ownership {
     const ticket = this.#options.context.open(this.#options.signal, "kafka");
     try {
       ticket.reserve(bytes);
-      const { decoded, leases, unreadable } = intakeOf(records, this.#options, this.#replay, this);
+      const { decoded, leases, unreadable } = submissionOf(records, this.#options, this.#replay, this);
       for (const [record, because] of unreadable) await this.#park(record, because);
       await ticket.submitReplayable(decoded, leases);
       return true;
@@ -179,13 +182,13 @@ export class Partition implements Ownership {
 
 type Holds = Pick<Checkpointing, "held">;
 
-/** In the order of the partitions. */
+/** The next commit of each partition, in their order. */
 export function nextCommits(partitions: readonly Partition[], holds: Holds): (Commit | undefined)[] {
   const held = byPartition(holds.held());
   return partitions.map((partition) => partition.nextCommit(held.get(partition) ?? []));
 }
 
-/** The same, once reading has stopped. No more is released, and what is being judged is waited for. */
+/** The commits to make once reading has stopped. It ends releases, and waits for the traces that are being judged. */
 export async function lastCommits(partitions: readonly Partition[], holds: Holds, deadline: AbortSignal) {
   for (const partition of partitions) partition.watermarkMs = 0;
   let held = byPartition([]);

@@ -37,7 +37,7 @@ function fit(key: string, batch: Batch, encoding: RecordEncoding, maxBytes: numb
   return parts.flatMap((part) => fit(key, part, encoding, maxBytes));
 }
 
-/** For a record that a broker has refused. Nothing is shortened until it is down to one item. */
+/** Halves a record that a broker has refused. Its values are cut only once it is down to one item. */
 export function smaller(record: OutgoingRecord, encoding: RecordEncoding): OutgoingRecord[] {
   const parts = halves(record.batch) ?? [shortened(record, bytesOf([record]) >> 1)];
   return parts.map((batch) => ({ key: record.key, value: encode(batch, encoding), batch }));

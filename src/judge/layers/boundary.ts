@@ -1,4 +1,4 @@
-import { isViolation } from "../../base/json-schema/evaluation.ts";
+import { isViolation } from "../../base/json-schema/keyword.ts";
 import { isJsonObject, type Json, type JsonObject } from "../../base/json/json.ts";
 import { isScrubbed } from "../../base/text/secret-marker.ts";
 import type { Call } from "../../calls/model/call.ts";

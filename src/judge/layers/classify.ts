@@ -1,4 +1,4 @@
-import { isViolation } from "../../base/json-schema/evaluation.ts";
+import { isViolation } from "../../base/json-schema/keyword.ts";
 import { isIdentifier } from "../../base/model/names.ts";
 import type { Cause } from "../../calls/dialects/cause.ts";
 import type { Call } from "../../calls/model/call.ts";

@@ -1,4 +1,4 @@
-import { isViolation, type Validity } from "../../base/json-schema/evaluation.ts";
+import { isViolation, type Validity } from "../../base/json-schema/keyword.ts";
 import { validate } from "../../base/json-schema/validate.ts";
 import { isJsonObject, type Json, type JsonObject } from "../../base/json/json.ts";
 import type { Call } from "../../calls/model/call.ts";

@@ -26,9 +26,9 @@ export interface HeldLease {
 
 export interface Checkpointing {
   held(): HeldLease[];
-  /** The result says whether all that is queued now has since been delivered, dropped, or parked as a bad item. */
+  /** Returns a test of whether all that is queued now has since been delivered, dropped, or parked as a bad item. */
   watchQueues(): () => boolean;
-  /** Ask after a refusal. If so, a source that is behind must move its watermark on, or it would wait forever. */
+  /** Whether releasing held traces would end a refusal. If so, a receiver that is behind must move its watermark on. */
   releasingMakesRoom(): boolean;
   /** Keeps input that cannot be read, for `spanward queue`. `because` is not encrypted, so it quotes none of it. */
   park(body: Uint8Array, because: string): Promise<void>;

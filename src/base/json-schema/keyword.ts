@@ -1,4 +1,6 @@
+// What the keywords of a schema are written against.
 import type { Json, JsonObject } from "../json/json.ts";
+import type { Validation } from "./validate.ts";
 
 export interface Violation {
   /** The schema keyword that the value breaks, such as `required`. */
@@ -32,22 +34,9 @@ export interface Visited {
   doubtful: boolean;
 }
 
-/** One validation in progress, as keywords see it. */
-export interface Evaluation {
-  /** Ends the whole validation, undecided, once its budget is used up. A step is about one keyword's work. */
-  spend(steps: number): void;
-  /** Applies a subschema to the same value. What it dealt with is added to `visited` if it holds. */
-  apply(schema: Json | undefined, value: Json, visited?: Visited): Validity;
-  /** The target of a `$ref` written in `from`, where this document has it. */
-  resolve(ref: string, from: JsonObject): Json | undefined;
-  /** Undefined for a pattern that cannot run in linear time. */
-  matches(pattern: string, text: string): boolean | undefined;
-  /** Whether the schema's draft has this keyword. */
-  knows(keyword: string): boolean;
-}
-
+/** What a keyword is given beside its rule and the value. */
 export interface Site {
-  readonly run: Evaluation;
+  readonly validation: Validation;
   readonly schema: JsonObject;
   /** Set only while an `unevaluated…` keyword is waiting for it. */
   readonly visited: Visited | undefined;

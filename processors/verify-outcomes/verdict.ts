@@ -1,3 +1,4 @@
+// Which calls need verifying, and what a verification does to their verdicts.
 import { withOutcome } from "../../src/judge/layers/outcome.ts";
 import type { LayerVerdict } from "../../src/sdk/attributes/layers.ts";
 import type { VerifySettings } from "../../src/sdk/tools/verify-settings.ts";
@@ -16,11 +17,11 @@ interface VerifiedCall {
   readonly verdict: LayerVerdict;
   readonly endMs: number;
   /** A later call wrote to the same file or record. */
-  readonly overtaken: boolean;
+  readonly overtaken?: boolean;
 }
 
 /** Makes a verification uncertain where the destination may not show this call's work yet, or any more. */
-export function discount(found: Verification, { lag, max_age }: VerifySettings, call: VerifiedCall): Verification {
+export function withDoubts(found: Verification, { lag, max_age }: VerifySettings, call: VerifiedCall): Verification {
   if (found.outcome === "uncertain") return found;
   const ageMs = found.checkedAtMs - call.endMs;
   const doubt = (reason: "stale" | "overtaken"): Verification =>
