@@ -1,28 +1,35 @@
 import { z } from "zod";
+import { isJsonObject, type Json } from "../../base/json/json.ts";
+import { mapJson, pathOf } from "../../base/json/walk.ts";
 import type { Value } from "../../base/model/common.ts";
 import { isInt64, parseInteger } from "../../base/text/numbers.ts";
 
 /** A number with the text that it was typed as. The config's reader gives one to a schema that expects a `numeral`. */
 export class Numeral {
-  readonly value: bigint | number;
+  readonly #number: number;
+  readonly #text: string;
+
+  constructor(number: number, text = String(number)) {
+    this.#number = number;
+    this.#text = text;
+  }
 
   /** `1` is an int, `1.0` is a double, and a long int keeps every digit. */
-  constructor(number: number, text = String(number)) {
-    const integer = parseInteger(text) ?? (/^0[xo]/.test(text) ? BigInt(text) : undefined);
-    this.value = integer !== undefined && isInt64(integer) ? integer : number;
+  get value(): bigint | number {
+    const integer = parseInteger(this.#text) ?? (/^0[xo]/.test(this.#text) ? BigInt(this.#text) : undefined);
+    return integer !== undefined && isInt64(integer) ? integer : this.#number;
   }
 }
 
-function toValue(written: unknown, path: PropertyKey[], context: z.RefinementCtx): Value {
-  if (written instanceof Numeral) return written.value;
-  if (typeof written === "number") context.addIssue({ code: "invalid_type", expected: "numeral", path });
-  if (typeof written !== "object" || written === null) return written as Value;
-  if (Array.isArray(written)) return written.map((item, index) => toValue(item, [...path, index], context));
-  return new Map(Object.entries(written).map(([key, item]) => [key, toValue(item, [...path, key], context)]));
-}
+const toValue = (written: unknown, context: z.RefinementCtx): Value =>
+  mapJson<Value>(written as Json, (value, node) => {
+    if (node.value instanceof Numeral) return node.value.value;
+    if (typeof value === "number") context.addIssue({ code: "invalid_type", expected: "numeral", path: pathOf(node) });
+    return isJsonObject(value) ? new Map(Object.entries(value as Record<string, Value>)) : (value as Value);
+  });
 
 /** Any YAML as the value of an attribute. A bare key gives none. */
 export const attributeValue = z
   .unknown()
-  .transform((written, context) => toValue(written, [], context) ?? undefined)
+  .transform((written, context) => toValue(written, context) ?? undefined)
   .optional();
