@@ -4,7 +4,7 @@ import type { Item } from "../../src/base/model/batch.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import { actionList, copiesValues } from "./action-settings.ts";
 import { editor } from "./actions.ts";
-import { matchSettings, misfitFor } from "./match-settings.ts";
+import { matchSettings, fixForSignal } from "./match-settings.ts";
 import { matcher } from "./match.ts";
 
 const WITH_REDACT = "A key that it adds before `redact` needs an `allow` entry. After `redact`, it leaves as it is.";
@@ -17,7 +17,7 @@ export const attributesProcessor = defineProcessor({
     include: matchSettings.describe("Edit only the items for which all of these conditions hold."),
     exclude: matchSettings.describe("Leave out the items for which all of these conditions hold."),
   }),
-  missingFor: (signal, { include, exclude }) => misfitFor(signal, [include, exclude]),
+  missingFor: (signal, { include, exclude }) => fixForSignal(signal, [include, exclude]),
   copiesValues: ({ actions }) => copiesValues(actions),
   create({ actions, include, exclude }, context) {
     const edit = editor(actions, context);

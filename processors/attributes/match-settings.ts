@@ -91,13 +91,13 @@ function problemOf(match: MatchSettings): string | undefined {
 
 export const matchSettings = matchKeys.superRefine(checkedBy(problemOf)).optional();
 
-/** The fix, where a condition says nothing of this signal's items. */
-export function misfitFor(signal: Signal, matches: readonly (MatchSettings | undefined)[]): string | undefined {
-  const misfit = matches
+/** The fix, where one of the conditions cannot apply to the items of this signal. */
+export function fixForSignal(signal: Signal, matches: readonly (MatchSettings | undefined)[]): string | undefined {
+  const foreign = matches
     .flatMap((match) => (match ? conditionsIn(match) : []))
     .find((key) => !CONDITIONS[signal].includes(key));
   return (
-    misfit &&
-    `${misfit} cannot match ${signal}. Give them a processor of their own, with ${CONDITIONS[signal].join(", ")}.`
+    foreign &&
+    `${foreign} cannot match ${signal}. Give them a processor of their own, with ${CONDITIONS[signal].join(", ")}.`
   );
 }

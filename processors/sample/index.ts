@@ -1,8 +1,8 @@
-import { TOOL_CHANGES } from "../../src/sdk/attributes/calibration.ts";
 import { hash } from "node:crypto";
 import { z } from "zod";
 import type { Attributes, Value } from "../../src/base/model/common.ts";
 import { StatusCode, type Span } from "../../src/base/model/span.ts";
+import { TOOL_CHANGES } from "../../src/sdk/attributes/calibration.ts";
 import { CALL_FINDINGS, RUN_FINDINGS } from "../../src/sdk/attributes/findings.ts";
 import { CALL_EVENT } from "../../src/sdk/attributes/judged-calls.ts";
 import { STAGE_FAILED } from "../../src/sdk/attributes/runtime.ts";

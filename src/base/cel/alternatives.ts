@@ -4,7 +4,7 @@ import type { Rule } from "./rule-file.ts";
 
 const OR = "||";
 
-/** A rule named `a || b` as one rule for each side of its own `||`, so that a verdict can say which side held. */
+/** Splits a rule named `a || b` into one rule for each side of its `||`, so that a verdict can say which side held. */
 export function namedAlternatives(rule: Rule, variables: CelFields, file: string): Rule[] {
   if (!rule.name.includes(OR)) return [rule];
   const names = rule.name.split(OR).map((name) => name.trim());

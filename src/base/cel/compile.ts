@@ -114,6 +114,7 @@ function namesIn(type: CelType, prefix = ""): string[] {
   );
 }
 
+/** What people write out of habit from other languages, or from a word processor. */
 const HABITS: [written: RegExp, fix: string][] = [
   [/^(?:and|or|not)\b/i, "Write &&, || and ! for and, or and not."],
   [/^=/, "Write == to compare."],
@@ -126,10 +127,8 @@ function fixFor(diagnostic: Diagnostic, source: string, variables: CelFields): s
   const fix = diagnostic.fix ?? HABITS.find(([written]) => written.test(rest))?.[1];
   if (fix !== undefined) return fix;
   if (diagnostic.code === "unknown_variable") return `Put text in quotes, or use ${Object.keys(variables).join(", ")}.`;
-  if (diagnostic.code === "no_such_key")
-    return `Use ${namesIn(variables)
-      .filter((name) => name.includes("."))
-      .join(", ")}.`;
+  const fields = namesIn(variables).filter((name) => name.includes("."));
+  if (diagnostic.code === "no_such_key") return `Use ${fields.join(", ")}.`;
   if (diagnostic.code === "invalid_macro_argument") return 'To test for a key with dots, write "a.b" in attributes.';
   if (diagnostic.code?.endsWith("overload")) return "Check the function's name and the types on both sides.";
   return "Correct the expression; docs/reference/rules.md has the syntax and examples.";

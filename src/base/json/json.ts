@@ -59,7 +59,7 @@ export function parseJson(text: string): Json | undefined {
 export const parseIfJson = (text: string): Json | undefined =>
   /^\s*[[{"]/.test(text) && /[\]}"]/.test(text.trimEnd().slice(-1)) ? parseJson(text) : undefined;
 
-/** `rounded`: it holds a number so large that it may have lost digits. */
+/** Whether a parsed value is nested too deep, or holds a number so large that it may have been rounded. */
 function flawIn(value: Json, levels: number): "deep" | "rounded" | undefined {
   if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER ? "rounded" : undefined;
   if (typeof value !== "object" || value === null) return undefined;

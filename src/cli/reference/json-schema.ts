@@ -1,7 +1,7 @@
 // The config as JSON Schema, for editors. It comes from the same definitions that the loader uses.
 import { z } from "zod";
 import { isJsonObject } from "../../base/json/json.ts";
-import { SECTIONS, type Definitions, type Registry, type Section } from "../../engine/config/config.ts";
+import { SECTIONS, type DefinitionOf, type Registry, type Section } from "../../engine/config/config.ts";
 import { deliverySettings } from "../../engine/config/delivery.ts";
 import { pipelineSection, serviceSettings } from "../../engine/config/service.ts";
 import type { Schema } from "../../engine/config/settings.ts";
@@ -44,7 +44,7 @@ function lenient(schema: Schema): Schema {
 const mapValues = <T>(object: Record<string, T>, change: (value: T) => T): Record<string, T> =>
   Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value)]));
 
-function sectionSchema(section: Section, definitions: readonly Definitions[Section][]): Schema {
+function sectionSchema(section: Section, definitions: readonly DefinitionOf[Section][]): Schema {
   const byType = definitions.map(({ type, aliases = [], description, config }) => {
     const own = schemaOf(config);
     const shared = section === "exporters" ? Object.keys(deliverySettings.shape) : [];

@@ -1,6 +1,6 @@
 // The reference pages, made from the component definitions.
 import type { z } from "zod";
-import { SECTIONS, type Definitions, type Registry, type Section } from "../../engine/config/config.ts";
+import { SECTIONS, type DefinitionOf, type Registry, type Section } from "../../engine/config/config.ts";
 import { deliverySettings } from "../../engine/config/delivery.ts";
 import { pipelineSection, serviceSettings } from "../../engine/config/service.ts";
 import { membersOf, type Schema } from "../../engine/config/settings.ts";
@@ -73,9 +73,9 @@ function settings(type: z.ZodType, prefix = "", listedAt?: ListedAt): string {
   return rows.length === 0 ? "It has no settings." : table(["Key", "Type", "Default", "Meaning"], rows);
 }
 
-function component(definition: Definitions[Section], listedAt: ListedAt): string[] {
+function component(definition: DefinitionOf[Section], listedAt: ListedAt): string[] {
   const { type, description, aliases, signals, config } = definition;
-  const { needs, after, before } = definition as Partial<Definitions["processors"]>;
+  const { needs, after, before } = definition as Partial<DefinitionOf["processors"]>;
   const lists = {
     "Also spelled": aliases,
     Takes: signals,

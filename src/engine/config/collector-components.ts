@@ -52,7 +52,7 @@ export function adviceOn(section: Section, type: string): string | undefined {
   return advice && `${advice}.`;
 }
 
-/** It never says to remove the component, which may be all that protects the data. */
+/** The fix for a type that we do not know. It never says to remove a component, which may be what protects the data. */
 export function fixForUnknown(section: Section, type: string, ours: readonly string[]): string {
   const hint = suggest(type, ours);
   if (hint.startsWith("Did")) return hint;

@@ -10,7 +10,8 @@ import type { DeliverySettings } from "./delivery.ts";
 import type { ServiceSettings } from "./service.ts";
 import type { SettingsReader } from "./settings.ts";
 
-export interface Definitions {
+/** The kind of definition that each section of a config holds. */
+export interface DefinitionOf {
   receivers: ReceiverDefinition;
   processors: ProcessorDefinition;
   exporters: ExporterDefinition;
@@ -18,11 +19,11 @@ export interface Definitions {
   extensions: ExtensionDefinition;
 }
 
-export type Section = keyof Definitions;
+export type Section = keyof DefinitionOf;
 export const SECTIONS = ["receivers", "processors", "exporters", "connectors", "extensions"] as const;
 
 /** The components that a config may name. */
-export type Registry = { readonly [S in Section]: readonly Definitions[S][] } & {
+export type Registry = { readonly [S in Section]: readonly DefinitionOf[S][] } & {
   /** Our attributes that no component writes, such as hints. */
   readonly otherAttributes: readonly AttributeSpec[];
   /** The processors of the pipelines that run when the config has none. */
@@ -33,7 +34,7 @@ export type Registry = { readonly [S in Section]: readonly Definitions[S][] } & 
 
 export interface Component<S extends Section> {
   readonly id: string;
-  readonly definition: Definitions[S];
+  readonly definition: DefinitionOf[S];
   readonly settings: unknown;
 }
 

@@ -58,7 +58,7 @@ export function exportersFor(urls: readonly string[]): Record<string, object> {
   return exporters;
 }
 
-/** The id names the queue, so it comes from the address and not from the flag's place. A new password keeps it. */
+/** The id names the queue, so it is made from the address alone. Another order of flags or a new password keeps it. */
 function exporterFor(written: string): [id: string, settings: object] {
   const url = URL.parse(written);
   if (!url?.host || !/^(?:http|grpc)s?:$/.test(url.protocol)) {

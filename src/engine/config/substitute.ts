@@ -69,7 +69,7 @@ export class Substitution {
   }
 }
 
-/** Text that is not valid YAML stays text, as does text that YAML would change, such as a password with ` #` in it. */
+/** Reads a reference as YAML. What is text, or no valid YAML, stays as it is: a password may have ` #` in it. */
 function typed(text: string): unknown {
   try {
     const value: unknown = parse(text, { logLevel: "error" });

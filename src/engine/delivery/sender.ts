@@ -146,7 +146,9 @@ export class Sender {
     this.#hasDelivered ||= result.delivered > 0;
     this.#record(result, entries, transaction);
     if (!current.abort.aborted) this.#report(result);
-    return !result.failure || goesToBack || hasDamaged || result.delivered + result.rejected + result.refused.length > 0;
+    return (
+      !result.failure || goesToBack || hasDamaged || result.delivered + result.rejected + result.refused.length > 0
+    );
   }
 
   /** Slows down, or gives up where the config says so. True when what is left should go to the back of the queue. */
@@ -180,7 +182,11 @@ export class Sender {
     return { whole: { body, items }, hasDamaged: pieces.length < entries.length };
   }
 
-  #record({ delivered, rejected, refused, left }: SendResult, entries: readonly Queued[], transaction: Transaction): void {
+  #record(
+    { delivered, rejected, refused, left }: SendResult,
+    entries: readonly Queued[],
+    transaction: Transaction,
+  ): void {
     const { queue } = this.#options;
     const policy = this.#options.policy.id;
     const keepPlace = queue.successorOf(entries);

@@ -31,7 +31,9 @@ export function observeService(
   for (const signal of SIGNALS) {
     const perExporter = (outcome: string, help: string, read: Read): void =>
       metrics.observe("counter", `otelcol_exporter_${outcome}_${ITEM_NAMES[signal]}`, help, ["exporter"], () =>
-        accounts().destinations.flatMap((one) => (one.signal === signal ? [[{ exporter: one.exporter }, read(one)]] : [])),
+        accounts().destinations.flatMap((one) =>
+          one.signal === signal ? [[{ exporter: one.exporter }, read(one)]] : [],
+        ),
       );
     perExporter("sent", "Items delivered.", (one) => one.delivered);
     perExporter("send_failed", "Items dropped.", (one) => total(one.dropped));

@@ -67,7 +67,9 @@ export class Fetcher {
     const { group, settings } = this.#options;
     const withoutPosition = partitions.filter(({ position }) => position === undefined);
     if (withoutPosition.length === 0) await this.#fetch(leader, partitions);
-    await this.#forEach(withoutPosition, async (one) => this.#move(one, await group.offsetAt(one, settings.initial_offset)));
+    await this.#forEach(withoutPosition, async (one) =>
+      this.#move(one, await group.offsetAt(one, settings.initial_offset)),
+    );
     this.#busyBrokers.delete(formatAddress(leader));
     for (const partition of partitions.sort((a, b) => hasMoved(a) - hasMoved(b))) this.#idle.add(partition);
     this.#startFetches();

@@ -36,7 +36,7 @@ export interface HoldPolicy {
   inseparable(spans: Span[]): Span[][];
   /** Of spans for which no root may come, those whose run is over. */
   ended(spans: readonly Span[], isSettled: (span: Span) => boolean): readonly Span[];
-  /** Sorts what leaves into runs. It may merge and add spans. Most often it is one run, unchanged. */
+  /** Sorts the spans that are released into runs. It may merge and add spans. Most often it is one run, unchanged. */
   runsOf(release: Release): RunPart[];
 }
 

@@ -16,7 +16,7 @@ const CORRECTABLE_CALLS = 50_000;
 interface CounterOptions {
   readonly maxTools: number;
   readonly temporality: "cumulative" | "delta";
-  /** Attempts are numbered. Without that, a recovery rate of zero would be a guess. */
+  /** Whether a stage numbers the attempts. Without one, a recovery rate of zero would be a guess. */
   readonly hasAttempts: boolean;
   /** A tool that the user named keeps its label, however many names a model has invented. */
   readonly isDeclared: (tool: string) => boolean;

@@ -61,7 +61,7 @@ export class OutputFile {
     });
   }
 
-  /** Nothing is cut off, as the file may be someone else's. The unfinished record is still in the queue. */
+  /** Sets an unfinished record apart. It is not deleted, as the file may be someone else's, and is still in the queue. */
   async #closeOffTail(): Promise<void> {
     if (this.#settings.format === "json") return this.#using("a", (file) => file.appendFile("\n"));
     const movedTo = await moveAside(this.#path, this.#context.clock());

@@ -61,7 +61,7 @@ export function checkDestination(settings: SharedSettings, targets: [string, Add
   return [...loops, ...clashes, ...checkTls(settings.tls, view), ...checkAuth(settings.auth, view)];
 }
 
-export interface Connection extends Pick<Exporter, "send"> {
+export interface OtlpConnection extends Pick<Exporter, "send"> {
   /** Lets requests in flight finish. */
   close(): Promise<void> | void;
 }
@@ -70,9 +70,9 @@ export interface Connection extends Pick<Exporter, "send"> {
 export function connectingExporter(
   { tls }: SharedSettings,
   context: ExporterContext,
-  load: () => Promise<(secure: SecureContextOptions) => Connection>,
+  load: () => Promise<(secure: SecureContextOptions) => OtlpConnection>,
 ): Exporter {
-  let connection: Connection | undefined;
+  let connection: OtlpConnection | undefined;
   let stopWatching: (() => void) | undefined;
   return {
     async start() {

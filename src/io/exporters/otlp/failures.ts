@@ -38,7 +38,12 @@ const GRPC_RULES: Record<string, Handling> = {
 };
 
 /** Where the signal `mustBeServed`, "not served" means a wrong address, and the data is kept. */
-function answered(answer: string, rule: Handling | undefined, mustBeServed: boolean, retryAfterMs?: number): ExportError {
+function answered(
+  answer: string,
+  rule: Handling | undefined,
+  mustBeServed: boolean,
+  retryAfterMs?: number,
+): ExportError {
   const [kind, advice]: Handling =
     rule === NOT_SERVED && mustBeServed ? ["refused", "Check the endpoint."] : (rule ?? ["refused"]);
   const message = `The destination answered ${answer}.${advice ? ` ${advice}` : ""}`;

@@ -8,7 +8,7 @@ import { GRPC_METHODS } from "../../../platform/net/otlp.ts";
 import { credentialsOf, proxyFromEnvironment } from "../../../platform/net/proxy.ts";
 import { retryDelayMs, STATUS_TRAILER } from "../../../platform/net/rpc-status.ts";
 import type { ExporterContext, ExportError, ExportRequest } from "../../../sdk/components/exporter.ts";
-import { compresses, MAX_RESPONSE_BYTES, requestHeaders, USER_AGENT, type Connection } from "./destination.ts";
+import { compresses, MAX_RESPONSE_BYTES, requestHeaders, USER_AGENT, type OtlpConnection } from "./destination.ts";
 import { connectionFailure, grpcFailure, oversizedReply } from "./failures.ts";
 import type { GrpcExporterConfig } from "./grpc.ts";
 import { rejectedIn } from "./partial-success.ts";
@@ -88,7 +88,7 @@ export function connectGrpc(
   settings: GrpcExporterConfig,
   secure: SecureContextOptions,
   context: ExporterContext,
-): Connection {
+): OtlpConnection {
   const [target, tunnel] = route(settings);
   const client = new grpc.Client(target, credentials(settings, secure), { ...channelOptions(settings), ...tunnel });
 

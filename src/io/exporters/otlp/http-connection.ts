@@ -12,7 +12,7 @@ import { credentialsOf, proxyFromEnvironment } from "../../../platform/net/proxy
 import { retryAfterMs } from "../../../platform/net/retrying-sender.ts";
 import { ExportError, type ExporterContext, type ExportRequest } from "../../../sdk/components/exporter.ts";
 import { mediaType } from "../../../sdk/settings/headers.ts";
-import { compresses, MAX_RESPONSE_BYTES, requestHeaders, USER_AGENT, type Connection } from "./destination.ts";
+import { compresses, MAX_RESPONSE_BYTES, requestHeaders, USER_AGENT, type OtlpConnection } from "./destination.ts";
 import { connectionFailure, httpFailure, oversizedReply } from "./failures.ts";
 import type { HttpExporterConfig } from "./http.ts";
 import { rejectedIn } from "./partial-success.ts";
@@ -35,7 +35,7 @@ function urlFor(signal: Signal, settings: HttpExporterConfig): URL | undefined {
   return url;
 }
 
-/** The settings are checked now. undici is a seventh of the start-up time, so it waits for the first request. */
+/** Checks the settings now, and loads undici at the first request, since loading it takes a seventh of a start. */
 function dispatcherFor(url: URL, settings: HttpExporterConfig, secure: SecureContextOptions): SignalEndpoint["open"] {
   const tls = {
     secureContext: createSecureContext(secure),
@@ -68,7 +68,7 @@ export function connectHttp(
   settings: HttpExporterConfig,
   secure: SecureContextOptions,
   context: ExporterContext,
-): Connection {
+): OtlpConnection {
   const endpoints = new Map<Signal, SignalEndpoint>();
   for (const signal of SIGNALS) {
     const url = urlFor(signal, settings);

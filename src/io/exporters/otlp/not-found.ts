@@ -1,6 +1,6 @@
 import type { Signal } from "../../../base/model/batch.ts";
 import { ExportError, type ExportRequest, type FailureKind } from "../../../sdk/components/exporter.ts";
-import type { Connection } from "./destination.ts";
+import type { OtlpConnection } from "./destination.ts";
 
 const NO_SPANS: Omit<ExportRequest, "abort"> = {
   signal: "traces",
@@ -11,11 +11,11 @@ const NO_SPANS: Omit<ExportRequest, "abort"> = {
 const isKind = (error: unknown, kind: FailureKind): boolean => error instanceof ExportError && error.kind === kind;
 
 /**
- * Jaeger answers logs with "not found". So does a mistyped path, or a proxy that is starting, and those must lose
- * none of them. That answer therefore stands only when it comes again after the same address has taken an empty request
- * for traces, which goes through `probe`.
+ * Checks a "not found" before the signal counts as unserved. Jaeger answers logs that way, but so does a mistyped path
+ * or a proxy that is starting, and there no data may be lost. So the answer stands only if it comes again after the
+ * same address has taken an empty request for traces, which goes through `probe`.
  */
-export function confirmingNotFound(connection: Connection, probe = connection): Connection {
+export function confirmingNotFound(connection: OtlpConnection, probe = connection): OtlpConnection {
   const unserved = new Set<Signal>();
   return {
     async send(request) {

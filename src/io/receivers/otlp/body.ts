@@ -13,7 +13,7 @@ export function isCompressed(algorithm = ""): boolean {
 
 const BUFFER_OVERHEAD_BYTES = 256;
 
-/** A body that comes a byte at a time takes far more memory than its length. */
+/** Each chunk is charged an overhead, since a body that comes a byte at a time takes far more memory than its length. */
 export const reserveChunk = (ticket: Ticket, chunk: Buffer): void =>
   ticket.reserve(chunk.length + BUFFER_OVERHEAD_BYTES);
 

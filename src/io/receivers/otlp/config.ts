@@ -97,6 +97,6 @@ export const otlpReceiverConfig = z.strictObject({
 });
 
 export type OtlpReceiverConfig = z.output<typeof otlpReceiverConfig>;
-export type GrpcSettings = z.output<typeof grpc>;
-export type HttpSettings = z.output<typeof http>;
+export type GrpcServerSettings = z.output<typeof grpc>;
+export type HttpServerSettings = z.output<typeof http>;
 export type CorsSettings = z.output<typeof cors>;

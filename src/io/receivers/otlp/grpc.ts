@@ -9,14 +9,14 @@ import { STATUS_TRAILER } from "../../../platform/net/rpc-status.ts";
 import { secureServer } from "../../../platform/net/tls.ts";
 import type { ReceiverContext, Ticket } from "../../../sdk/components/receiver.ts";
 import { inflate } from "./body.ts";
-import type { GrpcSettings } from "./config.ts";
+import type { GrpcServerSettings } from "./config.ts";
 import { closed, exposeStream, readMessage, type GrpcCall } from "./grpc-message.ts";
 import { toRejection } from "./replies.ts";
 import { Requests, type RunningServer } from "./requests.ts";
 
 const GOODBYE_MS = 250;
 
-function serverOptions(settings: GrpcSettings, maxBytes: number): grpc.ServerOptions {
+function serverOptions(settings: GrpcServerSettings, maxBytes: number): grpc.ServerOptions {
   const lifetimes = settings.keepalive.server_parameters;
   const limits = Object.entries({
     "grpc.max_receive_message_length": maxBytes,
@@ -30,7 +30,7 @@ function serverOptions(settings: GrpcSettings, maxBytes: number): grpc.ServerOpt
   return { ...Object.fromEntries(limits.filter(([, limit]) => limit)), "grpc.enable_channelz": 0 };
 }
 
-export async function serveGrpc(settings: GrpcSettings, context: ReceiverContext): Promise<RunningServer> {
+export async function serveGrpc(settings: GrpcServerSettings, context: ReceiverContext): Promise<RunningServer> {
   const requests = new Requests(context, "grpc", settings.auth);
   const maxBytes = settings.max_recv_msg_size_mib * 2 ** 20;
 

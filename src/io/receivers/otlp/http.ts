@@ -7,7 +7,7 @@ import { httpServer } from "../../../platform/net/tls.ts";
 import type { ReceiverContext, Ticket } from "../../../sdk/components/receiver.ts";
 import { mediaType, revealHeaders } from "../../../sdk/settings/headers.ts";
 import { inflate, isCompressed, reserveChunk } from "./body.ts";
-import type { HttpSettings } from "./config.ts";
+import type { HttpServerSettings } from "./config.ts";
 import { corsHeaders } from "./cors.ts";
 import { Rejection, tooLarge, tooSlow, toRejection } from "./replies.ts";
 import { Requests, type RunningServer } from "./requests.ts";
@@ -19,7 +19,7 @@ const ENCODINGS = new Map<string, Encoding>([
 ]);
 const TIMEOUT_CHECK_MS = 1000;
 
-function signalAt(url: string, settings: HttpSettings): Signal {
+function signalAt(url: string, settings: HttpServerSettings): Signal {
   const path = url.split("?", 1)[0]!;
   const signal =
     SIGNALS.find((candidate) => settings[`${candidate}_url_path`] === path) ??
@@ -31,7 +31,7 @@ function signalAt(url: string, settings: HttpSettings): Signal {
 }
 
 /** After a failure the rest of the body is read and thrown away, since many senders see no reply until they finish. */
-function readBody(request: IncomingMessage, settings: HttpSettings, ticket: Ticket): Promise<Buffer> {
+function readBody(request: IncomingMessage, settings: HttpServerSettings, ticket: Ticket): Promise<Buffer> {
   const maxBytes = settings.max_request_body_size;
   if (Number(request.headers["content-length"]) > maxBytes) throw tooLarge(maxBytes);
   return new Promise((resolve, reject) => {
@@ -70,7 +70,7 @@ function rejectionHeaders({ codes, retryAfterMs }: Rejection): OutgoingHttpHeade
   return codes.http === 408 ? { connection: "close" } : {};
 }
 
-export async function serveHttp(settings: HttpSettings, context: ReceiverContext): Promise<RunningServer> {
+export async function serveHttp(settings: HttpServerSettings, context: ReceiverContext): Promise<RunningServer> {
   const requests = new Requests(context, "http", settings.auth);
   const addCorsHeaders = settings.cors && corsHeaders(settings.cors);
   const fixedHeaders = revealHeaders(settings.response_headers);
