@@ -1,3 +1,5 @@
+// The one way to go through parsed JSON, or an attribute value, at every depth.
+import type { Value } from "../model/common.ts";
 import { isJsonObject, type Json } from "./json.ts";
 
 /** A value, and where it is in the JSON that holds it. */
@@ -77,4 +79,17 @@ export function mapJson<Result = Json>(root: Json, change: (value: Mapped<Result
     return change(children, node);
   }
   return map(root, "");
+}
+
+/** Adds up `measure` over an attribute value and every value inside it. A member comes with its key or its index. */
+export function sumOverValue(
+  value: Value,
+  measure: (value: Value, key: string | number | undefined) => number,
+  key?: string | number,
+): number {
+  let sum = measure(value, key);
+  if (Array.isArray(value) || value instanceof Map) {
+    value.forEach((member: Value, at: string | number) => (sum += sumOverValue(member, measure, at)));
+  }
+  return sum;
 }

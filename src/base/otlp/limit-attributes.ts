@@ -1,4 +1,5 @@
 import { truncateJson } from "../json/truncate.ts";
+import { sumOverValue } from "../json/walk.ts";
 import { attributeMapsOf, type Batch } from "../model/batch.ts";
 import type { Attributes, Value } from "../model/common.ts";
 import { truncateText } from "../text/truncate.ts";
@@ -72,11 +73,11 @@ function divide(members: readonly [string | number, Value][], maxBytes: number):
 /** One byte for the member itself, so that a list of empty ones has a size too. */
 const overheadOf = (key: string | number): number => 1 + (typeof key === "string" ? Buffer.byteLength(key) : 0);
 
-function sizeOf(value: Value): number {
-  if (typeof value === "string") return Buffer.byteLength(value);
-  if (typeof value !== "object" || value === null) return SCALAR_BYTES;
-  if (value instanceof Uint8Array) return value.length;
-  let total = 0;
-  for (const [key, member] of value.entries()) total += overheadOf(key) + sizeOf(member);
-  return total;
+/** The size of a value, without the members of a list or a map. */
+function ownSizeOf(value: Value): number {
+  if (typeof value === "string" || value instanceof Uint8Array) return Buffer.byteLength(value);
+  return typeof value === "object" && value !== null ? 0 : SCALAR_BYTES;
 }
+
+const sizeOf = (value: Value): number =>
+  sumOverValue(value, (one, key) => ownSizeOf(one) + (key === undefined ? 0 : overheadOf(key)));

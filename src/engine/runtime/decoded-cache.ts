@@ -1,3 +1,4 @@
+import { sumOverValue } from "../../base/json/walk.ts";
 import { attributeMapsOf } from "../../base/model/batch.ts";
 import { copyResource, copyScope, type Resource, type Scope, type Value } from "../../base/model/common.ts";
 import type { Span } from "../../base/model/span.ts";
@@ -56,12 +57,10 @@ export class DecodedCache {
   }
 }
 
-function overheadOf(value: Value): number {
-  if (typeof value !== "object" || value === null) return 0;
-  let bytes = OBJECT_BYTES;
-  if (!(value instanceof Uint8Array)) for (const member of value.values()) bytes += MEMBER_BYTES + overheadOf(member);
-  return bytes;
-}
+const overheadOf = (value: Value): number =>
+  sumOverValue(value, (one, key) => {
+    return (typeof one === "object" && one !== null ? OBJECT_BYTES : 0) + (key === undefined ? 0 : MEMBER_BYTES);
+  });
 
 /** Spans share their resource and scope with others, whose stages may change those while these wait. Returns the copies. */
 function copyResourcesAndScopes(spans: readonly Span[]): (Resource | Scope)[] {

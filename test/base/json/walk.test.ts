@@ -1,5 +1,5 @@
 import { expect, test } from "@jest/globals";
-import { descendJson, findJson, mapJson, pathOf, walkJson } from "../../../src/base/json/walk.ts";
+import { descendJson, findJson, mapJson, pathOf, sumOverValue, walkJson } from "../../../src/base/json/walk.ts";
 
 const order = { id: 7, lines: [{ sku: "a" }, { sku: "b" }], note: null };
 
@@ -50,4 +50,14 @@ test("mapJson changes a copy, and keeps a field named __proto__", () => {
 test("mapJson tells each value its path", () => {
   const paths = mapJson(order, (value, node) => (typeof value === "string" ? pathOf(node).join(".") : value));
   expect(paths).toEqual({ ...order, lines: [{ sku: "lines.0.sku" }, { sku: "lines.1.sku" }] });
+});
+
+test("sumOverValue measures every member of an attribute value once, and bytes as one value", () => {
+  const value = new Map([
+    ["ids", [1n, 2n]],
+    ["raw", Uint8Array.of(1, 2, 3)],
+  ]);
+  const keys: unknown[] = [];
+  expect(sumOverValue(value, (_member, key) => (keys.push(key), 2))).toBe(10);
+  expect(keys).toEqual([undefined, "ids", 0, 1, "raw"]);
 });
