@@ -1,4 +1,5 @@
 import { isJsonObject, stringifyJson, type Json, type JsonObject } from "../../base/json/json.ts";
+import { findJson } from "../../base/json/walk.ts";
 import { memoizeByName } from "../../base/text/memoize.ts";
 import { fieldName, idKindOf } from "../fields/field-names.ts";
 
@@ -37,10 +38,11 @@ const ABOUT_ERROR = new Set([
 /** Fields such as `created_at` show that an object is a stored record, and not an error. */
 const RECORD_TIME = /^(?:created|updated|started|finished|completed|ended|checked)(?:at|on|time)?$/;
 
-export function isEmpty(value: Json | undefined): boolean {
-  if (typeof value === "object" && value !== null) return Object.values(value).every(isEmpty);
-  return !value || (typeof value === "string" && /^(?:none|null|false|0|ok|success|n\/a|no errors?)$/i.test(value));
-}
+const NOTHING = /^(?:none|null|false|0|ok|success|n\/a|no errors?)$/i;
+
+/** Whether nothing in the value says anything, at any depth. */
+export const isEmpty = (json: Json | undefined): boolean =>
+  !findJson(json, ({ value }) => Boolean(value) && typeof value !== "object" && !NOTHING.test(String(value)));
 
 export const asInteger = (value: Json | undefined): number | undefined =>
   (typeof value === "number" || typeof value === "string") && /^-?\d{1,10}$/.test(`${value}`)
