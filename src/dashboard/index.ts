@@ -1,12 +1,11 @@
 // The dashboard extension and its exporter. The API and the stores are loaded only when they are first used.
-import http, { type RequestListener } from "node:http";
-import https from "node:https";
+import type { RequestListener } from "node:http";
 import { z } from "zod";
 import { countItems, type Batch } from "../base/model/batch.ts";
 import { errorCode, UserError } from "../base/util/errors.ts";
 import { isLoopback, type Address } from "../platform/net/address.ts";
 import { listen, type Listener } from "../platform/net/listen.ts";
-import { checkTls, secureServer } from "../platform/net/tls.ts";
+import { checkTls, httpServer } from "../platform/net/tls.ts";
 import type { Problem } from "../sdk/components/definition.ts";
 import { defineExporter } from "../sdk/components/exporter.ts";
 import { defineExtension, type Extension } from "../sdk/components/extension.ts";
@@ -16,7 +15,6 @@ import { ownToken } from "./service/token.ts";
 
 const TYPE = "dashboard";
 const DEFAULT_ADDRESS = { host: "localhost", port: 4319 };
-const TIMEOUTS = { headersTimeout: 10_000, requestTimeout: 10_000 };
 
 interface DashboardExtension extends Extension {
   /** `body` is the batch, encoded. Resolves to false if it could not be stored. */
@@ -52,11 +50,7 @@ export const dashboardExtension = defineExtension({
         .then(({ respond }) => respond(request, response, { settings, token, logger, opened }))
         .catch(() => response.destroy());
     const listenOn = (address: Address): Promise<Listener> =>
-      listen(`Extension ${context.id}`, address, () =>
-        tls
-          ? secureServer(tls, context, (options) => https.createServer({ ...TIMEOUTS, ...options }, handle))
-          : http.createServer(TIMEOUTS, handle),
-      );
+      listen(`Extension ${context.id}`, address, () => httpServer(tls, context, handle));
 
     return {
       async start() {
