@@ -3,7 +3,7 @@ import { compileCondition, RuleError } from "../../src/base/cel/compile.ts";
 import { oneOrMore } from "../../src/base/cel/settings.ts";
 import { errorCode } from "../../src/base/util/errors.ts";
 import type { Problem } from "../../src/sdk/components/definition.ts";
-import { defineProcessor, type Outcome } from "../../src/sdk/components/processor.ts";
+import { defineProcessor, type HookResult } from "../../src/sdk/components/processor.ts";
 import { refused } from "../../src/sdk/settings/values.ts";
 import { LOG_VARIABLES, logValues, METRIC_VARIABLES, metricValues, SPAN_VARIABLES, spanValues } from "./variables.ts";
 
@@ -46,7 +46,7 @@ export const filter = defineProcessor({
     const hook = <Item>(setting: Setting, valuesOf: (item: Item) => object) => {
       const rules = config[setting].map((source) => compileCondition(source, VARIABLES[setting]));
       if (rules.length === 0) return undefined;
-      return (item: Item): Outcome => {
+      return (item: Item): HookResult => {
         const values = valuesOf(item);
         for (const [index, holds] of rules.entries()) {
           try {

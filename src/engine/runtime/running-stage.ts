@@ -4,7 +4,7 @@ import type { Trace } from "../../base/model/trace.ts";
 import { errorCode } from "../../base/util/errors.ts";
 import { STAGE_FAILED, UNJUDGED } from "../../sdk/attributes/runtime.ts";
 import type { Context } from "../../sdk/components/context.ts";
-import type { Outcome, ProcessorDefinition, Stage } from "../../sdk/components/processor.ts";
+import type { HookResult, ProcessorDefinition, Stage } from "../../sdk/components/processor.ts";
 import type { Work } from "./work.ts";
 
 const HOOKS = { traces: "span", logs: "log", metrics: "metric" } as const;
@@ -15,7 +15,7 @@ export class RunningStage {
   readonly stage: Stage;
   readonly #definition: ProcessorDefinition;
   readonly #signal: Signal;
-  readonly #itemHook: ((item: Item) => Outcome | Promise<Outcome>) | undefined;
+  readonly #itemHook: ((item: Item) => HookResult | Promise<HookResult>) | undefined;
   readonly #record: (incoming: number, outgoing: number, startedAt: number) => void;
   readonly #reportError: (error: unknown) => void;
 
@@ -24,7 +24,8 @@ export class RunningStage {
     this.stage = stage;
     this.#definition = definition;
     this.#signal = signal;
-    this.#itemHook = stage[HOOKS[signal]]?.bind(stage) as ((item: Item) => Outcome | Promise<Outcome>) | undefined;
+    this.#itemHook = stage[HOOKS[signal]]?.bind(stage) as
+      ((item: Item) => HookResult | Promise<HookResult>) | undefined;
 
     const labels = { processor: context.id, otel_signal: signal };
     const counter = (name: string, help: string) => context.counter(name, help, ["processor", "otel_signal"]);
@@ -108,7 +109,7 @@ export class RunningStage {
       const added = trace.spans.length - before;
       if (added !== 0) work.count("traces", added > 0 ? "created" : `dropped:${this.id}`, Math.abs(added));
     };
-    const returned = (outcome: Outcome): boolean => {
+    const returned = (outcome: HookResult): boolean => {
       countChange();
       if (outcome === "drop") this.#countDropped(trace.spans, this.id, work);
       return outcome !== "drop";

@@ -9,7 +9,7 @@ import type { StageContext } from "./context.ts";
 import type { Definition, Lifecycle } from "./definition.ts";
 
 /** Return `"drop"` to remove the item. The runtime counts it under the stage's id. */
-export type Outcome = "drop" | undefined | void;
+export type HookResult = "drop" | undefined | void;
 
 /** A stage changes data in place, through whichever hooks it has. It owns the data while a hook runs. */
 export interface Stage extends Lifecycle {
@@ -17,11 +17,11 @@ export interface Stage extends Lifecycle {
   resource?(resource: Resource): void;
   scope?(scope: Scope): void;
   /** The rest of the batch waits for a promise, and other requests do not. */
-  span?(span: Span): Outcome | Promise<Outcome>;
-  log?(record: LogRecord): Outcome | Promise<Outcome>;
-  metric?(metric: Metric): Outcome;
+  span?(span: Span): HookResult | Promise<HookResult>;
+  log?(record: LogRecord): HookResult | Promise<HookResult>;
+  metric?(metric: Metric): HookResult;
   /** Needs `group_by_trace` before it. Many traces may wait in this hook at once, but never two parts of one trace. */
-  trace?(trace: Trace): Outcome | Promise<Outcome>;
+  trace?(trace: Trace): HookResult | Promise<HookResult>;
   /** Asks the runtime to hold spans here until their trace is complete. */
   readonly hold?: HoldPolicy;
   /** Asks the runtime to stay within this much memory. */
