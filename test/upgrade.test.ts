@@ -6,6 +6,7 @@ import { total } from "../src/engine/service/queue-commands.ts";
 import * as story from "./fixtures/state-0.1.0/story.ts";
 import { idsOf, traces } from "./support/builders.ts";
 import { serve, spanward } from "./support/cli.ts";
+import { askDashboard } from "./support/dashboard.ts";
 import { eventually } from "./support/eventually.ts";
 import { tempDir } from "./support/files.ts";
 import { startSink } from "./support/sink.ts";
@@ -15,7 +16,7 @@ const { firstPart, laterPart } = story;
 const stateDir = tempDir();
 let all, sampled, collector, env;
 
-const api = async (path) => (await fetch(`http://${collector.ready["dashboard.http"]}/api/${path}`)).json();
+const api = (path) => askDashboard(collector, path);
 const command = (...args) => spanward(args, { stateDir, env });
 
 async function delivered(sink, { spanId }) {

@@ -146,10 +146,8 @@ describe("bundle", () => {
     const stateDir = tempDir();
     const args = ["--trace", story.traceId.toUpperCase(), story.file, mended.file];
     const { files, audit, manifest } = await bundle(args, { stateDir });
-    const [typed, piped] = await Promise.all([
-      spanward(["hash", WRONG_ACCOUNT], { stateDir }),
-      spanward(["hash", "-"], { stateDir, input: `${WRONG_ACCOUNT.toUpperCase()}\r\n` }),
-    ]);
+    const typed = await runCommand(["hash", WRONG_ACCOUNT], { stateDir });
+    const piped = await spanward(["hash", "-"], { stateDir, input: `${WRONG_ACCOUNT.toUpperCase()}\r\n` });
 
     const lines = files["trace.jsonl"].trimEnd().split("\n");
     const spans = lines.flatMap((line) => decodeRequest("traces", Buffer.from(line), "json").batch.items);
@@ -189,11 +187,11 @@ describe("bundle", () => {
     ["an unknown trace", ["--trace", "3"], "no span of that trace"],
   ])("it refuses %s", async (_name, args, message) => {
     const file = capture([1, 2].map((number) => toolSpan("get", { traceId: traceIdOf(number) })));
-    const cwd = tempDir();
+    const folder = tempDir();
 
-    const { code, stderr } = await spanward(["bundle", ...args, file], { cwd });
+    const { code, stderr } = await runCommand(["bundle", "--out", join(folder, "out"), ...args, file]);
 
     expect(stderr).toContain(message);
-    expect([code, readdirSync(cwd)]).toEqual([1, []]);
+    expect([code, readdirSync(folder)]).toEqual([1, []]);
   });
 });

@@ -1,7 +1,7 @@
 import { expect, test } from "@jest/globals";
 import { encodeJson } from "../../src/base/otlp/codec.ts";
 import { span, spanIdOf, toolSpan, TRACE_ID, traceIdOf, traces } from "../support/builders.ts";
-import { serve } from "../support/cli.ts";
+import { startCollector } from "../support/collector.ts";
 import { runCommand } from "../support/command.ts";
 import { relayConfig } from "../support/configs.ts";
 import { eightCalls } from "../support/eight-calls.ts";
@@ -106,12 +106,12 @@ test("a sender's text cannot drive the terminal, and a cycle of parents is still
 
 test("the debug exporter prints one line for a run or another trace, and none for an MCP handshake", async () => {
   const processors = { group_by_trace: {}, classify_layers: {}, calibrate: {}, summarize_run: {} };
-  const server = await serve(relayConfig({ debug: { verbosity: "runs" } }, { processors }));
+  const server = await startCollector(relayConfig({ debug: { verbosity: "runs" } }, { processors }));
   const handshake = span({ traceId: traceIdOf(2), attributes: { "mcp.method.name": "initialize" } });
   await server.post(traces(contradiction(), handshake, span({ traceId: traceIdOf(3), name: "GET /health" })));
   await server.stop();
 
-  expect(server.stdout.trimEnd().split("\n").sort()).toEqual([
+  expect(server.printed().trimEnd().split("\n").sort()).toEqual([
     `-           ${traceIdOf(3)}  agent  0 calls, 1 span`,
     `review      ${TRACE_ID}  agent  2 calls, 3 spans | check_eligibility unverified; review: claim_status conflicts with call 1`,
   ]);

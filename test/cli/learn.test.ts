@@ -1,4 +1,4 @@
-// Learning through the program: a collector, a gate, `learn` and the dashboard's API.
+// Learning from end to end: a collector, a gate, `learn` and the dashboard's API.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
@@ -8,8 +8,10 @@ import { toolsSectionOf } from "../../src/cli/learn/tools-section.ts";
 import { encodeJson } from "../../src/base/otlp/codec.ts";
 import { ProfileStore } from "../../src/platform/store/profile-store.ts";
 import { newTrace, span, START_MS, toolSpan, traceIdOf, traces } from "../support/builders.ts";
-import { serve, spanward } from "../support/cli.ts";
-import { ANY_PORTS } from "../support/configs.ts";
+import { startCollector } from "../support/collector.ts";
+import { runCommand } from "../support/command.ts";
+import { defaultConfig } from "../support/configs.ts";
+import { askDashboard } from "../support/dashboard.ts";
 import { eventually } from "../support/eventually.ts";
 import { contentOf, tempDir } from "../support/files.ts";
 import { data, openWire } from "../support/gate/wire.ts";
@@ -38,7 +40,7 @@ const runs = (from, to, resultsOf = () => undefined) =>
 test("learn prints contracts from captures, and they block what learning only doubts", async () => {
   const file = join(tempDir(), "traces.json");
   writeFileSync(file, encodeJson(runs(0, 25)));
-  const { stdout } = await spanward(["learn", file]);
+  const { stdout } = await runCommand(["learn", file]);
   const { tools } = parse(stdout);
 
   expect(stdout).toContain("# item_id: price agreed with get_product in 25 of 25 runs");
@@ -71,17 +73,12 @@ test("a name that a contract cannot have stays a comment, and two servers share 
 });
 
 test("a collector learns across a restart, shows its tools, and opens one incident for a lasting change", async () => {
-  const config = {
-    receivers: { otlp: ANY_PORTS },
-    processors: { group_by_trace: { settle: "10ms" } },
-    extensions: { dashboard: { endpoint: "127.0.0.1:0" } },
-  };
-  const first = await serve(config);
+  const first = await startCollector(defaultConfig());
   await first.post(runs(0, 15));
   await first.stop();
   const { stateDir } = first;
-  const second = await serve(config, { stateDir });
-  const api = async (path) => (await fetch(`http://${second.ready["dashboard.http"]}/api/${path}`)).json();
+  const second = await startCollector(defaultConfig(), { stateDir });
+  const api = (path) => askDashboard(second, path);
   await second.post(runs(15, 25));
 
   await eventually(async () => (await api("tools")).items.some((tool) => tool.runs === 25));
@@ -109,16 +106,11 @@ test("a collector learns across a restart, shows its tools, and opens one incide
   expect(others).toEqual([]);
   await second.stop();
 
-  expect(parse((await spanward(["learn"], { stateDir })).stdout).tools.getOrder.fields).toEqual(["order_id"]);
+  expect(parse((await runCommand(["learn"], { stateDir })).stdout).tools.getOrder.fields).toEqual(["order_id"]);
   expect(contentOf(join(stateDir, "profiles-v1"))).not.toMatch(/canary|getOrder/);
 });
 
 test("a schema that changes while the collector is down is one incident", async () => {
-  const config = {
-    receivers: { otlp: ANY_PORTS },
-    processors: { group_by_trace: { settle: "10ms" } },
-    extensions: { dashboard: { endpoint: "127.0.0.1:0" } },
-  };
   const withSchema = (n, title) => {
     const spans = run(n);
     const definitions = [{ type: "function", name: "getOrder", parameters: { type: "object", title } }];
@@ -126,12 +118,11 @@ test("a schema that changes while the collector is down is one incident", async 
     spans[0].attributes.set("gen_ai.tool.definitions", JSON.stringify(definitions));
     return spans;
   };
-  const incidentsOf = async ({ ready }) =>
-    (await (await fetch(`http://${ready["dashboard.http"]}/api/incidents`)).json()).items;
-  const first = await serve(config);
+  const incidentsOf = async (collector) => (await askDashboard(collector, "incidents")).items;
+  const first = await startCollector(defaultConfig());
   await first.post(traces(withSchema(0, "old")));
   await first.stop();
-  const second = await serve(config, { stateDir: first.stateDir });
+  const second = await startCollector(defaultConfig(), { stateDir: first.stateDir });
   await second.post(traces(withSchema(1, "new"), withSchema(2, "new")));
 
   await eventually(async () => (await incidentsOf(second)).length > 0);

@@ -5,6 +5,7 @@ import { packageFile } from "../../src/base/util/package.ts";
 import { readCaptures } from "../../src/io/captures/captures.ts";
 import { logRecord, logs, metric, metrics, nanos, span, toolSpan, traces } from "../support/builders.ts";
 import { spanward } from "../support/cli.ts";
+import { runCommand } from "../support/command.ts";
 import { corpusSources } from "../support/corpus.ts";
 import { tempFile } from "../support/files.ts";
 
@@ -116,10 +117,8 @@ describe("a capture", () => {
   test("with a cut line is explained, and fails a check", async () => {
     const line = encodeJson(traces(toolSpan("lookup")));
     const file = tempFile("capture", `${line.slice(0, 50)}\n${line}\n`);
-    const [explained, checked] = await Promise.all([
-      spanward(["explain", file]),
-      spanward(["check", file, "--rules", tempFile("rules.cel", "true")]),
-    ]);
+    const explained = await runCommand(["explain", file]);
+    const checked = await runCommand(["check", file, "--rules", tempFile("rules.cel", "true")]);
 
     expect(explained).toMatchObject({
       code: 0,
@@ -146,11 +145,11 @@ describe("spanward process", () => {
   });
 
   test("gives the first exporter's view, or that of the one named", async () => {
-    const args = ["process", "-", "--config", packageFile("pipelines/three-tiers.yaml")];
-    const outputs = await Promise.all([
-      spanward(args, { input }),
-      spanward([...args, "--exporter", "vault"], { input }),
-    ]);
+    const args = ["process", "--config", packageFile("pipelines/three-tiers.yaml")];
+    const outputs = [
+      await spanward([...args, "-"], { input }),
+      await runCommand([...args, "--exporter", "vault", tempFile("capture", input)]),
+    ];
 
     expect(outputs.map(({ stdout }) => [stdout.split("\n").length, stdout.includes("private words")])).toEqual([
       [2, false],
@@ -159,7 +158,7 @@ describe("spanward process", () => {
   });
 
   test("names a file that is missing", async () => {
-    expect(await spanward(["process", "missing.json"])).toEqual({
+    expect(await runCommand(["process", "missing.json"])).toEqual({
       code: 1,
       stdout: "",
       stderr: "missing.json: cannot read it (ENOENT)\n",

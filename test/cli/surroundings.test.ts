@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "@jest/globals";
 import { span, traces, unfinishedSpans } from "../support/builders.ts";
 import { serve, spanward } from "../support/cli.ts";
+import { runCommand } from "../support/command.ts";
 import { httpTo, relayConfig } from "../support/configs.ts";
 import { tempDir, tempFile } from "../support/files.ts";
 import { sinkForTest } from "../support/sink.ts";
@@ -19,7 +20,7 @@ describe("the default state folder", () => {
     ["was made under it by an earlier release", true],
   ])("is the same with and without XDG_STATE_HOME, when it %s", async (_name, exists) => {
     const [HOME, XDG_STATE_HOME] = [tempDir(), tempDir()];
-    const earlier = exists && (await spanward(["hash", "x"], { stateDir: join(XDG_STATE_HOME, "spanward") }));
+    const earlier = exists && (await runCommand(["hash", "x"], { stateDir: join(XDG_STATE_HOME, "spanward") }));
     const inShell = await hashWith({ HOME, XDG_STATE_HOME });
 
     expect(inShell).toMatchObject(earlier || { code: 0, stderr: "" });

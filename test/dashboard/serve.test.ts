@@ -2,18 +2,16 @@ import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { span, toolSpan, TRACE_ID, traces } from "../support/builders.ts";
-import { serve, spanward } from "../support/cli.ts";
-import { ANY_PORTS } from "../support/configs.ts";
-import { signedIn } from "../support/dashboard.ts";
+import { serve } from "../support/cli.ts";
+import { startCollector } from "../support/collector.ts";
+import { runCommand } from "../support/command.ts";
+import { defaultConfig } from "../support/configs.ts";
+import { askDashboard, signedIn } from "../support/dashboard.ts";
 import { eightCalls, TICKET } from "../support/eight-calls.ts";
 import { eventually } from "../support/eventually.ts";
 import { tempDir, tempFile } from "../support/files.ts";
 
-const CONFIG = {
-  receivers: { otlp: ANY_PORTS },
-  processors: { group_by_trace: { settle: "50ms" } },
-  extensions: { dashboard: { endpoint: "127.0.0.1:0" } },
-};
+const CONFIG = defaultConfig("50ms");
 
 test("the default pipelines print the URL and a line per run, and feed the dashboard what redact let through", async () => {
   const server = await serve(CONFIG);
@@ -57,7 +55,7 @@ test("with --keep-content, a call's scrubbed payload is revealed as an audited r
   expect(content.result).not.toContain(password);
   expect(await (await fetch(url)).text()).not.toContain("Meet at noon");
   expect(await server.stop()).toBe(0);
-  const { stdout } = await spanward(["vault", "audit"], { stateDir: server.stateDir });
+  const { stdout } = await runCommand(["vault", "audit"], { stateDir: server.stateDir });
   expect(JSON.parse(stdout.trim().split("\n").at(-1))).toMatchObject({
     action: "read",
     reader: "dashboard",
@@ -78,7 +76,7 @@ test("a dashboard that cannot open its store holds nothing up", async () => {
 });
 
 test("a stop signal that reaches the check of a store does not make it count as damaged", async () => {
-  const first = await serve(CONFIG);
+  const first = await startCollector(CONFIG);
   await first.post(traces(eightCalls()));
   await first.stop();
   const marks = tempDir();
@@ -92,7 +90,7 @@ test("a stop signal that reaches the check of a store does not make it count as 
   const env = { NODE_OPTIONS: `--require ${tempFile("interrupt.cjs", interruptOnce)}` };
 
   const second = await serve(CONFIG, { stateDir: first.stateDir, env });
-  const status = await (await fetch(`http://${second.ready["dashboard.http"]}/api/status`)).json();
+  const status = await askDashboard(second, "status");
   await second.stop();
   expect(readdirSync(marks)).toContain("data.mdb");
   expect(status.traces).toBe(1);

@@ -14,9 +14,12 @@ import { shipped, tempDir } from "../support/files.ts";
 import { loadTestConfig } from "../support/pipeline.ts";
 import { blocksOf, filesOf, PAGES } from "./pages.ts";
 
-const isValid = new Ajv({ strict: false, validateFormats: false }).compile(
-  JSON.parse(shipped("docs/reference/config.schema.json")),
-);
+const isValid = new Ajv({
+  strict: false,
+  validateFormats: false,
+  inlineRefs: false,
+  code: { optimize: false },
+}).compile(JSON.parse(shipped("docs/reference/config.schema.json")));
 
 /** A folder with an example as its config, and the files that it names. */
 function projectFor(example) {

@@ -4,7 +4,8 @@ import { CLAIMS_CONTRACTS, CLAIMS_SCENARIOS } from "../../src/cli/demo/claims.ts
 import { registry } from "../../src/cli/registry/registry.ts";
 import { judgedCalls } from "../../src/sdk/attributes/judged-calls.ts";
 import { newTrace, span, traces } from "../support/builders.ts";
-import { serve, spanward } from "../support/cli.ts";
+import { serve } from "../support/cli.ts";
+import { runCommand } from "../support/command.ts";
 import { ANY_PORTS } from "../support/configs.ts";
 import { connect } from "../support/gate/sdk.ts";
 import { sinkForTest } from "../support/sink.ts";
@@ -62,11 +63,11 @@ test("clean completes, stale is flagged, and a contradiction halts after two cal
     `spanward gate release ${contradiction.traceId} --state-dir ${stateDir}`,
   );
 
-  expect((await spanward(["gate", "status", "--state-dir", stateDir])).stdout).toContain(
+  expect((await runCommand(["gate", "status", "--state-dir", stateDir])).stdout).toContain(
     `${contradiction.traceId}  check_eligibility`,
   );
-  expect(await spanward(["gate", "release", clean.traceId], { stateDir })).toMatchObject({ code: 1 });
-  expect(await spanward(["gate", "release", contradiction.traceId], { stateDir })).toMatchObject({ code: 0 });
+  expect(await runCommand(["gate", "release", clean.traceId], { stateDir })).toMatchObject({ code: 1 });
+  expect(await runCommand(["gate", "release", contradiction.traceId], { stateDir })).toMatchObject({ code: 0 });
   const paid = await billing.call("issue_payment", { member_id: CLAIMS_SCENARIOS.contradiction }, contradiction);
   expect(paid.structuredContent).toMatchObject({ amount_paid: 412.5 });
 

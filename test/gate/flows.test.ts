@@ -5,7 +5,7 @@ import { describe, expect, test } from "@jest/globals";
 import { STDIO_FLOW_ID } from "../../src/gate/runs.ts";
 import { createGate } from "../../src/index.ts";
 import { newTrace } from "../support/builders.ts";
-import { spanward } from "../support/cli.ts";
+import { runCommand } from "../support/command.ts";
 import { configFile, tempDir } from "../support/files.ts";
 import { data, openWire, ruleIn } from "../support/gate/wire.ts";
 
@@ -174,7 +174,7 @@ describe("a database that is damaged at start", () => {
 
   test("is shown by `status` until a person accepts the loss", async () => {
     const dir = tempDir();
-    const run = async (...words) => (await spanward(["gate", ...words, "--state-dir", dir])).stdout;
+    const run = async (...words) => (await runCommand(["gate", ...words, "--state-dir", dir])).stdout;
     await run("status");
     const file = readdirSync(dir, { recursive: true }).find((name) => name.endsWith(join("halts", "data-1.mdb")));
     writeFileSync(join(dir, file), "");

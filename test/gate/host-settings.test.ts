@@ -8,6 +8,7 @@ import { packageFile } from "../../src/base/util/package.ts";
 import { unwrapServers, withChanges, wrapServers } from "../../src/gate/host-settings.ts";
 import { afterTest } from "../support/after-test.ts";
 import { spanward } from "../support/cli.ts";
+import { runCommand } from "../support/command.ts";
 import { configFile, tempFile } from "../support/files.ts";
 import { ruleIn } from "../support/gate/wire.ts";
 
@@ -90,7 +91,7 @@ test("the command shows the change and keeps a backup, and the host's next start
   expect(ruleIn({ result: await client.callTool({ name: "erase" }) })).toBe("denied");
 
   writeFileSync(file, wrapped.replace("{", '{ "later": 1,'));
-  expect((await spanward(["gate", "wrap", file, "--undo", "--dry-run"])).stdout).toContain("Nothing was changed");
-  await spanward(["gate", "wrap", "--undo", file]);
+  expect((await runCommand(["gate", "wrap", file, "--undo", "--dry-run"])).stdout).toContain("Nothing was changed");
+  await runCommand(["gate", "wrap", "--undo", file]);
   expect(readFileSync(file, "utf8")).toBe(original.replace("{", '{ "later": 1,'));
 });

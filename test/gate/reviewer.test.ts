@@ -2,7 +2,7 @@ import { json } from "node:stream/consumers";
 import { expect, test } from "@jest/globals";
 import { encodeJson } from "../../src/base/otlp/codec.ts";
 import { span, traces } from "../support/builders.ts";
-import { spanward } from "../support/cli.ts";
+import { runCommand } from "../support/command.ts";
 import { eventually } from "../support/eventually.ts";
 import { tempFile } from "../support/files.ts";
 import { data, openWire, ruleIn } from "../support/gate/wire.ts";
@@ -88,7 +88,7 @@ test("the report joins opinions with labels and outcomes, and prints both number
     await wire.call("pay", { n, suspect: [0, 1, 3, 4, 9].includes(n) }, reply);
   }
   const ids = (await wire.spans()).map(({ spanId }) => spanId);
-  const run = (...args) => spanward(["gate", ...args], { stateDir: wire.dir, env: { SPANWARD_KEY: TEST_KEY_TEXT } });
+  const run = (...args) => runCommand(["gate", ...args], { stateDir: wire.dir, env: { SPANWARD_KEY: TEST_KEY_TEXT } });
   const outcome = (n, verdict) =>
     span({ traceId: wire.traceId, attributes: { "spanward.call.gate_span_id": ids[n], ...verdict } });
   const exported = traces(

@@ -1,27 +1,41 @@
 // What the default chain makes of each captured source. One pass over a source serves all of its tests.
 import { beforeAll, describe, expect, test } from "@jest/globals";
 import fc from "fast-check";
+import { z } from "zod";
 import { spansByTrace } from "../../src/base/model/trace.ts";
+import { registry } from "../../src/cli/registry/registry.ts";
 import { judgedCalls } from "../../src/sdk/attributes/judged-calls.ts";
 import { corpusSources } from "../support/corpus.ts";
 import { runPipeline } from "../support/pipeline.ts";
+import { exported, verdictsOf } from "../support/redaction.ts";
 import { summaryOf } from "../support/runs.ts";
 import { deliveries, judgementOf } from "./deliveries.ts";
 
 const sources = corpusSources();
-const judgedSpans = new Map();
+const outputs = new Map();
+
+const verdictsBeforeRedact = new Map();
+const idOf = ({ traceId, spanId }) => `${traceId}/${spanId}`;
+const witness = {
+  type: "witness",
+  description: "Notes the verdicts that reach redact.",
+  config: z.strictObject({}),
+  create: () => ({ span: (item) => void verdictsBeforeRedact.set(idOf(item), exported(verdictsOf(item))) }),
+};
 
 beforeAll(async () => {
+  const processors = registry.defaultChain.toSpliced(-1, 0, witness);
   for (const { name, batches } of sources) {
-    const sent = batches().filter(({ signal }) => signal === "traces");
-    judgedSpans.set(name, (await runPipeline({ batches: sent })).spans);
+    const { spans, logs, metrics } = await runPipeline({ batches: batches(), processors });
+    outputs.set(name, { spans, logs, metrics, judged: new Map(verdictsBeforeRedact) });
+    verdictsBeforeRedact.clear();
   }
 }, 180_000);
 
 const hasPassed = ({ verdict }) => verdict.get("spanward.layer.execution") === "passed";
 
 describe.each(sources)("$name", ({ name, manifest, batches }) => {
-  const spans = () => judgedSpans.get(name);
+  const spans = () => outputs.get(name).spans;
   const callsWith = (key, value) => judgedCalls(spans()).filter(({ verdict }) => verdict.get(key) === value);
 
   test("no schema changes, and no call that succeeded has invalid arguments or an invalid result", () => {
@@ -61,6 +75,18 @@ describe.each(sources)("$name", ({ name, manifest, batches }) => {
     }
   });
 
+  test("redact keeps all its verdicts, and lets no canary out", () => {
+    const { logs, metrics, judged } = outputs.get(name);
+    const text = exported([spans(), logs, metrics]);
+
+    expect(new Map(spans().map((item) => [idOf(item), exported(verdictsOf(item))]))).toEqual(judged);
+    expect(
+      Object.values(manifest.canaries)
+        .flat()
+        .filter((canary) => text.includes(canary)),
+    ).toEqual([]);
+  });
+
   test("it is judged alike in any order", async () => {
     const byTrace = (judged) =>
       new Map(Array.from(spansByTrace(judged), ([id, members]) => [id, judgementOf(members)]));
@@ -73,7 +99,7 @@ describe.each(sources)("$name", ({ name, manifest, batches }) => {
 
 test("the captures hold contradictions to find, and arguments to check", () => {
   const traces = sources.flatMap(({ manifest }) => manifest.traces);
-  const calls = judgedCalls([...judgedSpans.values()].flat()).filter(hasPassed);
+  const calls = judgedCalls([...outputs.values()].flatMap(({ spans }) => spans)).filter(hasPassed);
 
   expect(traces.filter((trace) => trace.contradictionVisibleInSpans).length).toBeGreaterThan(9);
   expect(calls.filter(({ verdict }) => verdict.has("spanward.tool.arguments_valid")).length).toBeGreaterThan(20);

@@ -5,7 +5,7 @@ import { parseJson } from "../../src/base/json/json.ts";
 import { StatusCode } from "../../src/base/model/span.ts";
 import { registry } from "../../src/cli/registry/registry.ts";
 import { logRecord, logs, metric, metrics, toolSpan, traces } from "../support/builders.ts";
-import { serve } from "../support/cli.ts";
+import { startCollector } from "../support/collector.ts";
 import { ON_ANY_PORTS } from "../support/configs.ts";
 import { corpusSources } from "../support/corpus.ts";
 import { shipped } from "../support/files.ts";
@@ -96,17 +96,19 @@ describe("with a mock of Langfuse's documented endpoint", () => {
 
   test("traces arrive, and nothing else is sent", async () => {
     const langfuse = await sinkForTest({ answer });
-    const server = await serve(LANGFUSE, { env: { ...ON_ANY_PORTS, LANGFUSE_URL: langfuse.url, LANGFUSE_AUTH } });
+    const server = await startCollector(LANGFUSE, {
+      env: { ...ON_ANY_PORTS, LANGFUSE_URL: langfuse.url, LANGFUSE_AUTH },
+    });
     const call = toolSpan("find_person", { result: { error: `No account for ${ADDRESS}` } });
     for (const batch of [logs(logRecord()), metrics(metric()), traces(call)]) {
       expect((await server.post(batch)).status).toBe(200);
     }
-    expect(await server.stop()).toBe(0);
+    expect((await server.stop()).filter(({ waiting }) => waiting > 0)).toEqual([]);
 
     const headers = { "content-type": "application/x-protobuf", "x-langfuse-ingestion-version": "4" };
     expect(langfuse.requests).toMatchObject([{ accepted: true, headers, items: [{ statusCode: StatusCode.error }] }]);
     expect(byKind(exported(langfuse.spans()))).toContain("No account for <email>");
-    expect(server.logLines().filter(({ level }) => level !== "info")).toEqual([]);
+    expect(server.lines.filter(({ level }) => level === "warn" || level === "error")).toEqual([]);
   });
 
   test("the config does not load without credentials", async () => {

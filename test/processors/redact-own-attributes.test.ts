@@ -2,13 +2,8 @@ import { describe, expect, test } from "@jest/globals";
 import { z } from "zod";
 import { registry } from "../../src/cli/registry/registry.ts";
 import { span, toolSpan, traces } from "../support/builders.ts";
-import { corpusSources } from "../support/corpus.ts";
 import { runPipeline } from "../support/pipeline.ts";
-import { exported, fakeKey, HASHED, redacted, redactedAttributes } from "../support/redaction.ts";
-
-const isOwn = ([key]) => key.startsWith("spanward.") && !/^spanward\.(?:content|redact)\./.test(key);
-const ownEventsOf = (item) => item.events.filter(({ name }) => name.startsWith("spanward."));
-const verdictsOf = (item) => [[...item.attributes].filter(isOwn), ownEventsOf(item)];
+import { exported, fakeKey, HASHED, redacted, redactedAttributes, verdictsOf } from "../support/redaction.ts";
 
 describe("what a sender writes under spanward.", () => {
   test.each([
@@ -69,33 +64,6 @@ test("the name of a user's rule stays, however it is spelled", async () => {
 
 describe("the default chain", () => {
   const withoutRedact = registry.defaultChain.filter(({ type }) => type !== "redact");
-
-  test.each(corpusSources())(
-    "keeps all its verdicts on $name, and lets no canary out",
-    async ({ batches, manifest }) => {
-      const judged = new Map();
-      const placeOf = (item) => `${item.traceId}/${item.spanId}`;
-      const witness = {
-        type: "witness",
-        description: "Notes the verdicts that reach redact.",
-        config: z.strictObject({}),
-        create: () => ({ span: (item) => void judged.set(placeOf(item), exported(verdictsOf(item))) }),
-      };
-
-      const { spans, logs, metrics } = await runPipeline({
-        batches: batches(),
-        processors: [...withoutRedact, witness, "redact"],
-      });
-
-      expect(new Map(spans.map((item) => [placeOf(item), exported(verdictsOf(item))]))).toEqual(judged);
-      const text = exported([spans, logs, metrics]);
-      expect(
-        Object.values(manifest.canaries)
-          .flat()
-          .filter((canary) => text.includes(canary)),
-      ).toEqual([]);
-    },
-  );
 
   test("does not let content out through the names that its stages copy", async () => {
     const value = "7c1f0b52e9d84a36";
@@ -165,7 +133,11 @@ test("each key is reported with what happened, why, and the allow entry that kee
     [`note.${fakeKey()}`]: 1n,
   };
   const run = (settings) =>
-    runPipeline({ batches: [traces(span({ name: "get jane", attributes }))], processors: [["redact", settings]] });
+    runPipeline({
+      batches: [traces(span({ name: "get jane", attributes }))],
+      processors: [["redact", settings]],
+      notesChanges: true,
+    });
 
   const { changes } = await run({});
 

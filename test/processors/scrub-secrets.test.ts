@@ -15,7 +15,8 @@ const newKey = () => `sk-ant-api03-${alnum(40)}`;
 const KEY = newKey();
 const MARKER = /\[secret:(\w+):[\da-f]{8}\]/g;
 
-const run = (batches, settings = {}) => runPipeline({ processors: [[scrubSecrets, settings]], batches });
+const run = (batches, settings = {}) =>
+  runPipeline({ processors: [[scrubSecrets, settings]], batches, notesChanges: true });
 const dump = (value) =>
   inspect(value, { depth: null, maxArrayLength: null, maxStringLength: null, breakLength: Infinity });
 

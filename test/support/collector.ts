@@ -1,18 +1,17 @@
 // The real service, store and sockets in this process, which is many times quicker than starting the program.
-import { stringify } from "yaml";
 import { openStateFolder } from "../../src/base/keys/state-folder.ts";
 import { encodeProto } from "../../src/base/otlp/codec.ts";
-import { registry } from "../../src/cli/registry/registry.ts";
-import { parseConfig } from "../../src/engine/config/load.ts";
 import { Service } from "../../src/engine/service/service.ts";
 import { openDiskStore } from "../../src/platform/store/disk-store.ts";
 import { Journal } from "../../src/platform/store/journal.ts";
 import { SelfMetrics } from "../../src/platform/telemetry/metrics.ts";
 import { afterTest } from "./after-test.ts";
 import { tempDir } from "./files.ts";
+import { captureOutput } from "./output.ts";
+import { loadTestConfig } from "./pipeline.ts";
 import { httpRequest } from "./senders.ts";
 
-/** A collector that is stopped after the test, if the test has not stopped it. */
+/** Starts a collector on a config (YAML or an object). It is stopped after the test, if the test has not stopped it. */
 export async function startCollector(
   config,
   { stateDir = tempDir(), exportUrls = [], clock = Date.now, env = {} } = {},
@@ -22,20 +21,27 @@ export async function startCollector(
   const logger = { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
   const state = openStateFolder(stateDir, env);
   const journal = new Journal(await openDiskStore(state, logger));
-  const parsed = await parseConfig(stringify(config), "config.yaml", { registry, env: {}, exportUrls });
+  const parsed = await loadTestConfig(config, { env, exportUrls });
   const service = new Service({ config: parsed, state, journal, logger, metrics: new SelfMetrics(), clock });
+  const output = parsed.exporters.has("debug") ? captureOutput("stdout") : undefined;
   await service.start();
   const queue = (action, options = {}) => service.runQueueCommand({ action, ...options });
+  const ready = lines.find(({ msg }) => msg === "ready");
+  const url = `http://${ready["otlp.http"]}`;
   let isRunning = true;
   const collector = {
     stateDir,
+    /** The `ready` log line, with every address under `<component id>.<transport>`. */
+    ready,
+    url,
     service,
     journal,
     queue,
     lines,
+    /** What the `debug` exporter has printed. */
+    printed: () => output.text,
     logged: (text) => lines.filter(({ msg }) => msg.includes(text)),
-    post: (batch) =>
-      httpRequest(`http://${service.status().receivers["otlp.http"]}/v1/${batch.signal}`, encodeProto(batch)),
+    post: (batch) => httpRequest(`${url}/v1/${batch.signal}`, encodeProto(batch)),
     /** Of the first destination that has had this signal. */
     account: async (signal = "traces") => (await queue("status")).destinations.find((one) => one.signal === signal),
     /** Resolves with the last account of each destination. */
@@ -44,6 +50,7 @@ export async function startCollector(
       await service.shutdown();
       const { destinations } = await queue("status");
       await journal.close();
+      output?.stop();
       return destinations;
     },
   };

@@ -21,3 +21,10 @@ export function relayConfig(exporters, { processors = {}, service = {}, ...rest 
   const pipelines = Object.fromEntries(SIGNALS.map((signal) => [signal, pipelineFor(signal)]));
   return { receivers: { otlp: ANY_PORTS }, processors, exporters, service: { ...service, pipelines }, ...rest };
 }
+
+/** The default pipelines on ports that the system chooses. `settle` is how long a trace waits for late spans. */
+export const defaultConfig = (settle = "10ms") => ({
+  receivers: { otlp: ANY_PORTS },
+  processors: { group_by_trace: { settle } },
+  extensions: { dashboard: { endpoint: "127.0.0.1:0" } },
+});

@@ -48,3 +48,7 @@ export async function startDashboard(
     stop: () => extension.shutdown(),
   };
 }
+
+/** What the dashboard of a running collector answers. */
+export const askDashboard = async ({ ready }, path) =>
+  (await fetch(`http://${ready["dashboard.http"]}/api/${path}`)).json();

@@ -15,10 +15,10 @@ export const TEST_KEY_TEXT = "a key that is only for tests";
 export const TEST_KEY = new MasterKey(TEST_KEY_TEXT);
 
 /** Loads a config, given as YAML or as an object. `extra` adds definitions by section, as in `{ processors: [mine] }`. */
-export function loadTestConfig(config, { extra = {}, env = {}, file = "config.yaml" } = {}) {
+export function loadTestConfig(config, { extra = {}, env = {}, file = "config.yaml", exportUrls = [] } = {}) {
   const added = Object.entries(extra).map(([section, list]) => [section, [...list, ...registry[section]]]);
   const text = typeof config === "string" ? config : stringify(config);
-  return parseConfig(text, file, { registry: { ...registry, ...Object.fromEntries(added) }, env });
+  return parseConfig(text, file, { registry: { ...registry, ...Object.fromEntries(added) }, env, exportUrls });
 }
 
 /** One pipeline per signal. A stage is a type, a definition, or either of them with its settings: `["redact", {…}]`. */
@@ -45,16 +45,21 @@ function configForChain(chain, tools) {
 
 const loaded = new Map();
 
-/** Most tests of a file use one chain, and loading its config costs more than running their spans. */
-function loadOnce(config) {
-  const text = stringify(config);
-  if (!loaded.has(text)) loaded.set(text, loadTestConfig(text));
-  return loaded.get(text);
+/** Most tests of a file use one config, and loading it costs more than running their spans. */
+function loadOnce(config, extra) {
+  const text = typeof config === "string" ? config : stringify(config);
+  const definitions = Object.values(extra).flat();
+  const last = loaded.get(text);
+  const isSame =
+    last?.definitions.length === definitions.length && definitions.every((one) => last.definitions.includes(one));
+  if (!isSame) loaded.set(text, { definitions, loading: loadTestConfig(text, { extra }) });
+  return loaded.get(text).loading;
 }
 
 /**
  * Give either `processors` (the default chain if left out) and `tools`, or a whole `config`. What leaves collects in
- * `spans`, `logs` and `metrics`. Batches are copied on the way in, so a test can send the same one twice.
+ * `spans`, `logs` and `metrics`, and with `notesChanges` what `explain` would list in `changes`.
+ * Batches are copied on the way in, so a test can send the same one twice.
  */
 export async function openPipeline({
   processors = registry.defaultChain,
@@ -62,18 +67,16 @@ export async function openPipeline({
   config = undefined,
   extra = {},
   exporter = undefined,
-  notesChanges = true,
+  notesChanges = false,
   file = undefined,
   env = undefined,
   startMs = START_MS + 60_000,
 } = {}) {
   const chain = configForChain(processors, tools);
   const definitions = { ...extra, processors: [...chain.definitions, ...(extra.processors ?? [])] };
-  const isBuiltIn =
-    !config && !file && !env && definitions.processors.every((one) => registry.processors.includes(one));
-  const loading = isBuiltIn
-    ? loadOnce(chain.config)
-    : loadTestConfig(config ?? chain.config, { extra: definitions, file, env });
+  config ??= chain.config;
+  const loading =
+    file || env ? loadTestConfig(config, { extra: definitions, file, env }) : loadOnce(config, definitions);
   let nowMs = startMs;
   const clock = () => nowMs;
   const out = { spans: [], logs: [], metrics: [], logLines: [], changes: [] };

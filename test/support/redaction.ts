@@ -24,7 +24,7 @@ export const exported = (items) =>
 /** Sends batches through one `redact` for each of the settings. Gives one batch for each signal. */
 export async function redactedBatches(batches, stages, options = {}) {
   const processors = stages.map((settings, index) => [`redact/${index}`, settings]);
-  const out = await runPipeline({ batches, processors, notesChanges: false, ...options });
+  const out = await runPipeline({ batches, processors, ...options });
   return [traces(out.spans), logs(out.logs), metrics(out.metrics)];
 }
 
@@ -38,3 +38,8 @@ export async function redacted(sent, settings = {}, options = {}) {
 
 export const redactedAttributes = async (attributes, settings = {}) =>
   Object.fromEntries((await redacted(span({ attributes }), settings)).attributes);
+
+const isOwn = ([key]) => key.startsWith("spanward.") && !/^spanward\.(?:content|redact)\./.test(key);
+const ownEventsOf = (item) => item.events.filter(({ name }) => name.startsWith("spanward."));
+/** What the stages wrote on an item, but for the marks of `redact` itself. */
+export const verdictsOf = (item) => [[...item.attributes].filter(isOwn), ownEventsOf(item)];

@@ -77,7 +77,13 @@ describe.each([
   { $schema: DRAFT_2020, Oracle: Ajv2020, modern: true },
 ])("$Oracle.name", ({ $schema, Oracle, modern }) => {
   test("agrees on random schemas and values", () => {
-    const oracle = new Oracle({ strict: false, validateSchema: false, allErrors: true });
+    const oracle = new Oracle({
+      strict: false,
+      validateSchema: false,
+      allErrors: true,
+      messages: false,
+      code: { optimize: false },
+    });
     const seen = new Set();
     fc.assert(
       fc.property(schemas(modern), fc.array(anyValue, { minLength: 12, maxLength: 12 }), (schema, values) => {

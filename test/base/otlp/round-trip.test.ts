@@ -1,14 +1,14 @@
-import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
+import { describe, expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { SIGNALS } from "../../../src/base/model/batch.ts";
 import { decodeRequest, encodeJson, encodeProto } from "../../../src/base/otlp/codec.ts";
 import { arbitraryRequest } from "../../support/arbitraries.ts";
 import { span, traces } from "../../support/builders.ts";
-import { serve } from "../../support/cli.ts";
-import { ANY_PORTS } from "../../support/configs.ts";
+import { startCollector } from "../../support/collector.ts";
+import { httpTo, relayConfig } from "../../support/configs.ts";
 import { eventually } from "../../support/eventually.ts";
 import { reflectDecode } from "../../support/otlp-reflection.ts";
-import { startSink } from "../../support/sink.ts";
+import { sinkForTest } from "../../support/sink.ts";
 
 describe.each(SIGNALS)("every field of %s survives", (signal) => {
   const expectSurvives = (pass) =>
@@ -27,20 +27,9 @@ describe.each(SIGNALS)("every field of %s survives", (signal) => {
 });
 
 describe("a running collector with no processors", () => {
-  let sink, server;
-  beforeAll(async () => {
-    sink = await startSink();
-    server = await serve({
-      receivers: { otlp: ANY_PORTS },
-      exporters: { otlp_http: { endpoint: sink.url } },
-      service: {
-        pipelines: Object.fromEntries(SIGNALS.map((name) => [name, { receivers: ["otlp"], exporters: ["otlp_http"] }])),
-      },
-    });
-  });
-  afterAll(() => Promise.all([server.stop(), sink.close()]));
-
   test.each(SIGNALS)("passes on every field of %s", async (signal) => {
+    const sink = await sinkForTest();
+    const server = await startCollector(relayConfig({ otlp_http: httpTo(sink) }));
     for (const body of fc.sample(arbitraryRequest(signal), { seed: 2, numRuns: 15 })) {
       const before = sink.requests.length;
       const headers = { "content-type": "application/x-protobuf" };

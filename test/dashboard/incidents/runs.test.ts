@@ -3,9 +3,9 @@ import { expect, test } from "@jest/globals";
 import { StatusCode } from "../../../src/base/model/span.ts";
 import { logs, span, START_MS, toolSpan, traceIdOf, traces } from "../../support/builders.ts";
 import { startDashboard } from "../../support/dashboard.ts";
-import { startApi } from "../../support/outcomes.ts";
+import { eventually } from "../../support/eventually.ts";
+import { startApi } from "../../support/http-api.ts";
 import { openPipeline } from "../../support/pipeline.ts";
-import { eventually } from "../../support/sink.ts";
 
 const reader = { read_only: true, entity: ["claim_id"] };
 const TOOLS = { get_claim: reader, check_claim: reader, pay: { writes: "create" } };

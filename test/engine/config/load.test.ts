@@ -2,6 +2,7 @@ import { describe, expect, test } from "@jest/globals";
 import { registry } from "../../../src/cli/registry/registry.ts";
 import { loadConfig, parseConfig } from "../../../src/engine/config/load.ts";
 import { spanward } from "../../support/cli.ts";
+import { runCommand } from "../../support/command.ts";
 import { configFile, tempFile } from "../../support/files.ts";
 import { loadTestConfig } from "../../support/pipeline.ts";
 
@@ -269,13 +270,13 @@ test("a config, or a file that it includes, is refused in Windows-1252, and read
 
 describe("spanward validate", () => {
   test("prints the pipelines of a valid config", async () => {
-    const { code, stdout } = await spanward(["validate", "--config", configFile(withChain(["redact"]))]);
+    const { code, stdout } = await runCommand(["validate", "--config", configFile(withChain(["redact"]))]);
 
     expect([code, stdout.split("\n")[1]]).toEqual([0, "  traces: otlp > redact > nop"]);
   });
 
   test("refuses an empty file", async () => {
-    expect(await spanward(["validate", "--config", configFile("\n")])).toMatchObject({
+    expect(await runCommand(["validate", "--config", configFile("\n")])).toMatchObject({
       code: 1,
       stderr: expect.stringContaining("is empty"),
     });
@@ -311,8 +312,8 @@ describe("a Collector user's habits", () => {
   test("--config takes a file: prefix, and is refused when given twice", async () => {
     const file = configFile(withChain(["redact"]));
 
-    expect((await spanward(["validate", `--config=file:${file}`])).code).toBe(0);
-    expect(await spanward(["validate", "-c", file, "-c", file])).toMatchObject({
+    expect((await runCommand(["validate", `--config=file:${file}`])).code).toBe(0);
+    expect(await runCommand(["validate", "-c", file, "-c", file])).toMatchObject({
       code: 1,
       stderr: "--config was given twice. Merge the files into one.\n",
     });

@@ -1,5 +1,6 @@
 import { expect, test } from "@jest/globals";
-import { serve, spanward } from "../../support/cli.ts";
+import { serve } from "../../support/cli.ts";
+import { runCommand } from "../../support/command.ts";
 import { ANY_PORTS } from "../../support/configs.ts";
 import { configFile } from "../../support/files.ts";
 import { loadTestConfig } from "../../support/pipeline.ts";
@@ -62,7 +63,8 @@ test.each([
 
 test("validate prints the warning, run logs it, and both go on", async () => {
   const config = configOf({ traces: "otlp > otlp_http" });
-  const [validated, server] = await Promise.all([spanward(["validate", "-c", configFile(config)]), serve(config)]);
+  const validated = await runCommand(["validate", "-c", configFile(config)]);
+  const server = await serve(config);
 
   expect([validated.code, await server.stop()]).toEqual([0, 0]);
   expect(validated.stderr).toMatch(/^warning: .*no stage scrubs the traces/);

@@ -1,13 +1,12 @@
 // A backlog reaches its own destination, and no other.
 import { describe, expect, test } from "@jest/globals";
 import { logRecord, logs, span, traces } from "../../support/builders.ts";
-import { spanward } from "../../support/cli.ts";
 import { startCollector } from "../../support/collector.ts";
-import { ANY_PORTS, httpTo, relayConfig } from "../../support/configs.ts";
+import { runCommand } from "../../support/command.ts";
+import { defaultConfig, httpTo, relayConfig } from "../../support/configs.ts";
 import { sinkForTest } from "../../support/sink.ts";
 
-const DEFAULTS = { receivers: { otlp: ANY_PORTS }, extensions: { dashboard: { endpoint: "127.0.0.1:0" } } };
-const exportingTo = (exportUrls, { stateDir } = {}) => startCollector(DEFAULTS, { stateDir, exportUrls });
+const exportingTo = (exportUrls, { stateDir } = {}) => startCollector(defaultConfig("5s"), { stateDir, exportUrls });
 const counts = (...sinks) => sinks.map((sink) => sink.logs().length);
 
 /** Leaves a log record waiting for `a`, which `b` has had. */
@@ -84,7 +83,7 @@ test("queue move works with no collector running, and moves nothing to a mistype
   const { earlier } = await withBacklog((a, b) =>
     startCollector(relayConfig({ "otlp_http/a": httpTo(a), "otlp_http/b": httpTo(b) })),
   );
-  const moveTo = (id) => spanward(["queue", "move", "--exporter", "otlp_http/a", "--to", id], earlier);
+  const moveTo = (id) => runCommand(["queue", "move", "--exporter", "otlp_http/a", "--to", id], earlier);
 
   expect(await moveTo("otlp_http/bb")).toMatchObject({ code: 1, stderr: expect.stringContaining("nothing was moved") });
   expect(await moveTo("otlp_http/b")).toMatchObject({ code: 0, stdout: "Moved 1 items.\n" });

@@ -32,7 +32,7 @@ describe("held spans", () => {
   test("of a pipeline that was renamed are listed and purged, and the new pipeline keeps its own", async () => {
     const config = holding();
     config.service.pipelines = { "traces/new": config.service.pipelines.traces };
-    const server = await serve(config, { stateDir: killedWhileHolding().stateDir });
+    const server = await serve(config, killedWhileHolding());
     await server.post(traces(unfinishedSpans(2)));
 
     expect(server.stderr).toContain("spanward queue purge --pipeline");

@@ -3,6 +3,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "@jest/globals";
 import { z } from "zod";
+import { afterTest } from "../../support/after-test.ts";
 import { idsOf, logRecord, logs, span, spanIdOf, traceIdOf, traces, unfinishedSpans } from "../../support/builders.ts";
 import { serve } from "../../support/cli.ts";
 import { startCollector } from "../../support/collector.ts";
@@ -72,20 +73,15 @@ describe("a clock that is set back", () => {
 
   test("does not pause retries", async () => {
     const sink = await sinkForTest({ answer: () => ({ status: 503 }) });
-    const settable = tempFile(
-      "clock.cjs",
-      `const now = Date.now; let offset = 0;
-      Date.now = () => now() + offset;
-      process.on("SIGUSR2", () => { offset -= ${HOUR_MS}; console.log("set back"); });`,
-    );
     const retry_on_failure = { initial_interval: "300ms", max_interval: "300ms", randomization_factor: 0 };
-    const server = await serve(relayConfig({ otlp_http: httpTo(sink, { retry_on_failure }) }), {
-      env: { NODE_OPTIONS: `--require "${settable}"` },
+    const server = await startCollector(relayConfig({ otlp_http: httpTo(sink, { retry_on_failure }) }), {
+      clock: () => Date.now(),
     });
     await server.post(traces(span()));
-    await eventually(() => logged(server, "is failing").length > 0);
-    server.child.kill("SIGUSR2");
-    await eventually(() => server.stdout.includes("set back"));
+    await eventually(() => server.logged("is failing").length > 0);
+    const { now } = Date;
+    Date.now = () => now() - HOUR_MS;
+    afterTest(() => (Date.now = now));
     sink.answer = undefined;
 
     expect(await sink.waitFor(1)).toHaveLength(1);

@@ -1,7 +1,8 @@
 import { describe, expect, test } from "@jest/globals";
 import { idsOf, logRecord, logs, span, START_MS, traces, unfinishedSpans } from "../../support/builders.ts";
-import { serve, spanward } from "../../support/cli.ts";
+import { spanward } from "../../support/cli.ts";
 import { startCollector } from "../../support/collector.ts";
+import { runCommand } from "../../support/command.ts";
 import { httpTo, relayConfig } from "../../support/configs.ts";
 import { eventually } from "../../support/eventually.ts";
 import { configFile, tempFile } from "../../support/files.ts";
@@ -44,7 +45,7 @@ describe("the memory budget", () => {
 test("self-metrics use the Collector's names", async () => {
   const sink = await sinkForTest();
   const telemetry = { metrics: { readers: [{ pull: { exporter: { prometheus: { host: "127.0.0.1", port: 0 } } } }] } };
-  const server = await serve(
+  const server = await startCollector(
     relayConfig({ otlp_http: httpTo(sink) }, { processors: { redact: {} }, service: { telemetry } }),
   );
   await server.post(traces(span(), span(), span({ spanId: "00" })));
@@ -65,17 +66,6 @@ test("self-metrics use the Collector's names", async () => {
   await server.stop();
 });
 
-test("a port in use gets one line", async () => {
-  const sink = await sinkForTest();
-  const receivers = { otlp: { protocols: { http: { endpoint: `127.0.0.1:${sink.httpPort}` } } } };
-
-  expect(await spanward(["run", "--config", configFile({ ...relayConfig({ nop: {} }), receivers })])).toEqual({
-    code: 1,
-    stdout: "",
-    stderr: expect.stringMatching(/^Receiver otlp.* cannot listen on 127.0.0.1:\d+: the port is in use.*\n$/),
-  });
-});
-
 test("a mistyped command does not start a collector", async () => {
   expect(await spanward(["explian"])).toMatchObject({
     code: 1,
@@ -89,7 +79,7 @@ test.each([
 ])("a stage module of %j is a config error", async (source, problem) => {
   const config = relayConfig({ nop: {} }, { processors: { mine: { module: tempFile("mine.mjs", source) } } });
 
-  expect(await spanward(["validate", "-c", configFile(config)])).toMatchObject({
+  expect(await runCommand(["validate", "-c", configFile(config)])).toMatchObject({
     code: 1,
     stderr: expect.stringContaining(problem),
   });

@@ -6,7 +6,8 @@ import { openStateFolder } from "../../../src/base/keys/state-folder.ts";
 import { encodeJson, encodeProto } from "../../../src/base/otlp/codec.ts";
 import { MAGIC, recordLength, recordName, Sealer } from "../../../src/platform/store/sealed-record.ts";
 import { logs, metrics, toolSpan, TRACE_ID, traces } from "../../support/builders.ts";
-import { serve, spanward } from "../../support/cli.ts";
+import { serve } from "../../support/cli.ts";
+import { runCommand } from "../../support/command.ts";
 import { eventually } from "../../support/eventually.ts";
 import { everySignal } from "../../support/every-place.ts";
 import { fakeSecrets, HIDING_PLACES } from "../../support/fake-secrets.ts";
@@ -94,7 +95,7 @@ test("no planted secret reaches a destination, the vault, a log, a reply or the 
   await eventually(() => server.stderr.includes("parked"));
   stored += decryptedStore(server.stateDir);
   await server.stop();
-  const command = (...args) => spanward(args, { stateDir: server.stateDir, env });
+  const command = (...args) => runCommand(args, { stateDir: server.stateDir, env });
   const vault = (await command("vault", "get", TRACE_ID)).stdout;
   const queue = (await command("queue", "status")).stdout;
   const sent = [jaeger, tempo].flatMap(({ requests }) => requests.map(({ body }) => body.toString("latin1"))).join();

@@ -6,6 +6,7 @@ import { afterTest } from "../../support/after-test.ts";
 import { logRecord, logs, span, traces } from "../../support/builders.ts";
 import { newAuthority } from "../../support/certificates.ts";
 import { serve, spanward } from "../../support/cli.ts";
+import { startCollector } from "../../support/collector.ts";
 import { ANY_PORTS } from "../../support/configs.ts";
 import { eventually } from "../../support/eventually.ts";
 import { configFile, tempDir } from "../../support/files.ts";
@@ -55,12 +56,12 @@ test("one collector sends to another over mutual TLS with a token, and on into a
 });
 
 test("a signal that no pipeline takes is refused by name", async () => {
-  const { url, grpcEndpoint } = await running(configOf({ nop: {} }));
+  const { url, ready } = await startCollector(configOf({ nop: {} }));
   const body = encodeProto(logs(logRecord()));
   const cause = expect.stringContaining("No logs pipeline");
 
   expect(await httpRequest(`${url}/v1/logs`, body)).toMatchObject({ status: 404, text: cause });
-  expect(await grpcExport(grpcEndpoint, body, { signal: "logs" })).toMatchObject({
+  expect(await grpcExport(ready["otlp.grpc"], body, { signal: "logs" })).toMatchObject({
     code: "UNIMPLEMENTED",
     details: cause,
   });
@@ -70,19 +71,19 @@ test.each(["grpc", "http"])("a %s port in use is one line", async (transport) =>
   const endpoint = `localhost:${(await sinkForTest()).httpPort}`;
   const otlp = { protocols: { ...ANY_PORTS.protocols, [transport]: { endpoint } } };
 
-  const { code, stderr } = await spanward(["run", "--config", configFile(configOf({ nop: {} }, { otlp }))]);
+  const { code, stdout, stderr } = await spanward(["run", "--config", configFile(configOf({ nop: {} }, { otlp }))]);
 
-  expect(code).toBe(1);
-  expect(stderr.trim().split("\n")).toEqual([expect.stringContaining(`${endpoint}: the port is in use`)]);
+  expect([code, stdout]).toEqual([1, ""]);
+  expect(stderr).toMatch(new RegExp(`^Receiver otlp.* cannot listen on ${endpoint}: the port is in use.*\n$`));
 });
 
 test("a plain-text back end dialled with TLS is logged with the fix, while health stays good", async () => {
   const sink = await sinkForTest();
   const extensions = { health_check: { endpoint: "127.0.0.1:0" } };
-  const collector = await running(configOf({ otlp_grpc: { endpoint: sink.grpcEndpoint } }, { extensions }));
+  const collector = await startCollector(configOf({ otlp_grpc: { endpoint: sink.grpcEndpoint } }, { extensions }));
 
   await collector.post(traces(span()));
 
-  await eventually(() => collector.stderr.includes("tls.insecure"));
+  await eventually(() => JSON.stringify(collector.lines).includes("tls.insecure"));
   expect((await httpRequest(`http://${collector.ready["health_check.http"]}/ready`)).status).toBe(200);
 });

@@ -8,6 +8,7 @@ import { span, traceIdOf, traces } from "../../support/builders.ts";
 import { serve } from "../../support/cli.ts";
 import { queueCommand } from "../../support/command.ts";
 import { relayConfig } from "../../support/configs.ts";
+import { askDashboard } from "../../support/dashboard.ts";
 import { eventually } from "../../support/eventually.ts";
 import { tempFile } from "../../support/files.ts";
 
@@ -47,7 +48,7 @@ async function onDisk(diskBytes) {
   config.service.pipelines.traces.exporters.push("dashboard");
   const env = { NODE_OPTIONS: `--require "${tempFile("disk.cjs", SMALL_DISK)}"`, DISK_BYTES: diskBytes };
   const server = await serve(config, { env });
-  const status = async () => (await fetch(`http://${server.ready["dashboard.http"]}/api/status`)).json();
+  const status = () => askDashboard(server, "status");
   let sent = 0;
   return Object.assign(server, {
     status,

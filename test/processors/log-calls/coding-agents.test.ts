@@ -1,13 +1,14 @@
 // The real programs' requests, through the default pipelines.
-import { once } from "node:events";
 import { beforeAll, describe, expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { encodeJson } from "../../../src/base/otlp/codec.ts";
 import { recordsOf } from "../../../src/io/kafka/records.ts";
 import { logs, traces } from "../../support/builders.ts";
-import { serve, spanward } from "../../support/cli.ts";
-import { ANY_PORTS } from "../../support/configs.ts";
+import { startCollector } from "../../support/collector.ts";
+import { runCommand } from "../../support/command.ts";
+import { ANY_PORTS, defaultConfig } from "../../support/configs.ts";
 import { corpusSource } from "../../support/corpus.ts";
+import { eventually } from "../../support/eventually.ts";
 import { openPipeline, runDefaults, runPipeline } from "../../support/pipeline.ts";
 import { callsIn, runsIn } from "../../support/runs.ts";
 
@@ -247,17 +248,13 @@ test("a joined run stays whole for a stage after redact", async () => {
 
 test("a running collector and explain find the same runs", async () => {
   const { requests } = corpusSource("coding-agents", "codex");
-  const collector = await serve({
-    receivers: { otlp: ANY_PORTS },
-    processors: { group_by_trace: { settle: "300ms" } },
-    extensions: { dashboard: { endpoint: "127.0.0.1:0" } },
-  });
+  const collector = await startCollector(defaultConfig("300ms"));
   const items = batchesOf("codex").flatMap((batch) => batch.items);
   expect((await collector.post({ signal: "logs", items })).status).toBe(200);
-  const explained = await spanward(["explain", "--brief", ...requests.map(({ path }) => path)]);
   const idsIn = (text) => [...new Set(text.match(/\b[0-9a-f]{32}\b/g))].sort();
-  while (idsIn(collector.stdout).length < 3) await once(collector.child.stdout, "data");
-  expect(idsIn(collector.stdout)).toEqual(idsIn(explained.stdout));
-  expect(collector.stdout).toContain("4 calls");
+  await eventually(() => idsIn(collector.printed()).length >= 3);
+  const explained = await runCommand(["explain", "--brief", ...requests.map(({ path }) => path)]);
+  expect(idsIn(collector.printed())).toEqual(idsIn(explained.stdout));
+  expect(collector.printed()).toContain("4 calls");
   await collector.stop();
 });
