@@ -87,8 +87,9 @@ function createStage(config: PolicySettings, context: StageContext, profiles: Le
       updateAsMap(trace.memory.open(CALIBRATIONS), MAX_CALLS, (given) => {
         for (const call of calls) {
           const layer = call.verdict.layer ?? classify(call, tools.for(call.name));
+          const answered = isAnswered(call, layer);
           let calibration = given.get(call.id);
-          if (!calibration || !stillStands(calibration, call) || !isAnswered(call, layer)) {
+          if (!calibration || !answered || !stillStands(calibration, call)) {
             const callContext = {
               layer,
               flows: flows?.get(call.id) ?? [],
@@ -102,8 +103,7 @@ function createStage(config: PolicySettings, context: StageContext, profiles: Le
             if (calibration.tier === "unscored") given.delete(call.id);
             else given.set(call.id, calibration);
           }
-          if (isAnswered(call, layer)) calibration = gates.over(calibration, call);
-          recordVerdict(call, { calibration });
+          recordVerdict(call, { calibration: answered ? gates.over(calibration, call) : calibration });
         }
       });
     },

@@ -2,11 +2,10 @@
 import { z } from "zod";
 import { stringifyJson, valueToJson } from "../../src/base/json/json.ts";
 import { stringAt } from "../../src/base/model/common.ts";
-import type { Span } from "../../src/base/model/span.ts";
+import { toMs, type Span } from "../../src/base/model/span.ts";
 import { groupBy } from "../../src/base/util/group-by.ts";
 import { unwrapArguments } from "../../src/calls/dialects/envelopes.ts";
 import { ToolSpan } from "../../src/calls/dialects/tool-span.ts";
-import { toMs } from "../../src/calls/model/hints.ts";
 import { isLoggedEvidence, logKindOf } from "../../src/sdk/attributes/log-calls.ts";
 
 /** What is compared, and remembered, of a tool call or a model call. */

@@ -1,12 +1,11 @@
 // Puts together runs that do not come as one trace: sorts a session's spans by prompt, and gives each run a root.
 import { z } from "zod";
 import { stringAt } from "../../src/base/model/common.ts";
-import { newSpan, RUN_ID, SpanKind, type Span } from "../../src/base/model/span.ts";
+import { newSpan, RUN_ID, SpanKind, toMs, type Span } from "../../src/base/model/span.ts";
 import { keepNewest, type MemorySlot } from "../../src/base/model/trace-memory.ts";
 import { bySpanStart } from "../../src/base/model/trace.ts";
 import { groupBy } from "../../src/base/util/group-by.ts";
 import { CODING_AGENT_RECORD } from "../../src/calls/dialects/aliases.ts";
-import { toMs } from "../../src/calls/model/hints.ts";
 import {
   derivedSpanId,
   derivedTraceId,

@@ -1,13 +1,11 @@
 // What goes wrong in a run outside its tool calls.
 import { z } from "zod";
-import { stringAt } from "../../src/base/model/common.ts";
-import { StatusCode, type Span } from "../../src/base/model/span.ts";
+import { StatusCode, toMs, type Span } from "../../src/base/model/span.ts";
 import { keepNewest } from "../../src/base/model/trace-memory.ts";
 import { isModelSpan } from "../../src/calls/dialects/turns.ts";
 import { CONTROL_FLOW } from "../../src/calls/evidence/error-tables.ts";
 import { evidenceOfType } from "../../src/calls/evidence/errors.ts";
 import { errorsOf } from "../../src/calls/model/facts.ts";
-import { toMs } from "../../src/calls/model/hints.ts";
 import type { Step } from "../../src/judge/runs/step.ts";
 
 const MAX_FAILED_TURNS = 64;
@@ -28,11 +26,9 @@ function hasFailed(span: Span): boolean {
   return span.statusCode === StatusCode.error && !errorsOf(span).types.some(isSteering);
 }
 
-const isAgentSpan = ({ attributes }: Span): boolean => stringAt(attributes, "gen_ai.operation.name") === "invoke_agent";
-
 export function noteRunErrors(known: RunErrors, spans: readonly Span[]): void {
   const models = new Set(spans.filter(isModelSpan));
-  known.isAgentRun ||= models.size > 0 || spans.some(isAgentSpan);
+  known.isAgentRun ||= models.size > 0;
   const answeredUnder = new Set<string>();
   for (const span of models) {
     const call = { endMs: toMs(span.endTimeUnixNano), hasFailed: hasFailed(span) };

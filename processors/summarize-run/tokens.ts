@@ -1,10 +1,9 @@
 import { z } from "zod";
-import type { Span } from "../../src/base/model/span.ts";
+import { toMs, type Span } from "../../src/base/model/span.ts";
 import { keepNewest } from "../../src/base/model/trace-memory.ts";
 import { runningTotals } from "../../src/calls/dialects/running-totals.ts";
 import { asPlainText } from "../../src/calls/dialects/sources.ts";
 import { isModelSpan } from "../../src/calls/dialects/turns.ts";
-import { toMs } from "../../src/calls/model/hints.ts";
 import { descend } from "../../src/calls/model/tree.ts";
 import { logicalParentId } from "../../src/sdk/attributes/log-calls.ts";
 

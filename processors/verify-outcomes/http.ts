@@ -4,7 +4,7 @@ import { readUpTo } from "../../src/base/util/read-up-to.ts";
 import type { Call } from "../../src/calls/model/call.ts";
 import type { Clock } from "../../src/sdk/components/context.ts";
 import { revealHeaders } from "../../src/sdk/settings/headers.ts";
-import { compileExpectation } from "../../src/sdk/tools/expectation.ts";
+import { compileExpectation } from "../../src/sdk/tools/conditions.ts";
 import { fill } from "../../src/sdk/tools/template.ts";
 import { originOf, type HttpSettings } from "../../src/sdk/tools/verify-settings.ts";
 import { REFUSED, type Lookup, type Observation } from "./verification.ts";

@@ -8,7 +8,7 @@ import { isEmptyAnswer } from "../../src/judge/calibration/empty-answer.ts";
 import { findField } from "../../src/judge/calibration/find-field.ts";
 import type { LayerVerdict } from "../../src/sdk/attributes/layers.ts";
 import type { ToolContracts } from "../../src/sdk/tools/contracts.ts";
-import { asText, fill, valueAt } from "../../src/sdk/tools/template.ts";
+import { fill, toText, valueAtPath } from "../../src/sdk/tools/template.ts";
 import type { ReadBackSettings } from "../../src/sdk/tools/verify-settings.ts";
 import { needsVerifying } from "./verdict.ts";
 import type { Observation } from "./verification.ts";
@@ -127,7 +127,7 @@ export class ReadBacks {
       const asked = writeFor(fields.map((field) => findField(call.arguments ?? null, field)[0]));
       if (asked && isEmptyRead(call, settings)) answers.set(asked, missing(settings));
       for (const record of recordsIn(call.ending === "returned" ? call.result : undefined)) {
-        const write = writeFor(fields.map((field) => valueAt(record, field) ?? ownField(record, field)));
+        const write = writeFor(fields.map((field) => valueAtPath(record, field) ?? ownField(record, field)));
         if (write) answers.set(write, settings.deleted ? { reason: "mismatch" } : this.#compare(write, record));
       }
       if (!asked || answers.has(asked) || call.ending !== "returned" || call.result === undefined) continue;
@@ -149,7 +149,7 @@ export class ReadBacks {
     for (const [field, hash] of expected) {
       const found = findField(record, field)
         .filter((value) => value !== undefined)
-        .map(asText);
+        .map(toText);
       if (found.length === 0 || found.some(isScrubbed)) reason = "inconclusive";
       else if (!found.some((value) => this.#valueHash(value) === hash)) return { reason: "mismatch" };
     }
@@ -173,7 +173,7 @@ export class ReadBacks {
   #keyOf({ tool, key }: ReadBackSettings, values: (Json | undefined)[]): string | undefined {
     if (values.some((value) => value == null || value === "")) return undefined;
     return this.#hash(
-      JSON.stringify([tool, Object.keys(key), values.map((value) => normalized(asText(value ?? null)))]),
+      JSON.stringify([tool, Object.keys(key), values.map((value) => normalized(toText(value ?? null)))]),
     );
   }
 

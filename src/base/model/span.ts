@@ -82,3 +82,6 @@ export function runIdOf({ attributes, traceId }: Pick<Span, "attributes" | "trac
 
 /** The root of a run. In a run of several traces, the other traces' roots are not. */
 export const isRoot = (span: Span): boolean => span.parentSpanId === "" && runIdOf(span) === span.traceId;
+
+/** A span's time in milliseconds, exact to the microsecond. */
+export const toMs = (unixNano: bigint): number => Number(unixNano / 1000n) / 1000;

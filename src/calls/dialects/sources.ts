@@ -1,18 +1,14 @@
 import { isJsonObject, stringifyJson, type Json } from "../../base/json/json.ts";
 import type { Attributes, Value } from "../../base/model/common.ts";
+import { valueAtPath } from "../../sdk/tools/template.ts";
 import { parseAttribute } from "./embedded.ts";
 
 /** Values that stand for "not recorded". */
 const PLACEHOLDERS = ["", "__REDACTED__", "<REDACTED>", "[REDACTED]", "<not specified>"];
 
-function fieldAt(holder: Json | undefined, path: string): Json | undefined {
-  if (path === "") return holder;
-  if (isJsonObject(holder) && Object.hasOwn(holder, path)) return holder[path];
-  return path.split(".").reduce((value, step) => {
-    if (Array.isArray(value)) return value[Number(step)];
-    return isJsonObject(value) && Object.hasOwn(value, step) ? value[step] : undefined;
-  }, holder);
-}
+/** A path with dots may also be one key. */
+const fieldAt = (holder: Json, path: string): Json | undefined =>
+  isJsonObject(holder) && Object.hasOwn(holder, path) ? holder[path] : valueAtPath(holder, path);
 
 /**
  * What a source names: `key` is an attribute, `key#a.b` a field of the JSON in it, and `key#` all of that JSON.

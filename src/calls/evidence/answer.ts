@@ -1,8 +1,8 @@
 // Turns a tool's recorded result into its data, and into evidence of how the call ended.
 import { stringifyJson, type Json } from "../../base/json/json.ts";
 import { findJson } from "../../base/json/walk.ts";
+import { failsContract } from "../../sdk/tools/conditions.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
-import { failsContract } from "../../sdk/tools/failed-when.ts";
 import type { Cause } from "../dialects/cause.ts";
 import { asText } from "../dialects/embedded.ts";
 import { profileOf } from "../profile/profile.ts";

@@ -1,6 +1,6 @@
 import type { Cause } from "../dialects/cause.ts";
-import { hasCause, isStop, type Evidence } from "./evidence.ts";
 import { isRemote, type Settled } from "./ending.ts";
+import { hasCause, isStop, type Evidence } from "./evidence.ts";
 import { BARE_FAILURE, FAILURE_RULES, type FailureRule } from "./failure-rules.ts";
 
 export interface Diagnosis {

@@ -47,7 +47,7 @@ export interface Call {
   readonly proposedArguments?: Json;
   readonly receivedArguments?: Json;
   /** On a failed call: an id in its arguments is in nothing that the model was shown. Undefined where not known. */
-  readonly hasInventedId?: boolean;
+  hasInventedId?: boolean;
   /** What the span of a gate says, where the call went through one. */
   readonly gate?: GateFacts;
 }

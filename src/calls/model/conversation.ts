@@ -4,10 +4,11 @@ import { readDefinitions, type Definitions } from "../dialects/definitions.ts";
 import { asText, parseEmbedded } from "../dialects/embedded.ts";
 import { mayShowCalls } from "../dialects/messages.ts";
 import { recordedJson, readMcpSetup, readTurn, type Recorded } from "../dialects/turns.ts";
-import type { Catalog } from "./catalog.ts";
-import type { Exchanges } from "./exchanges.ts";
+import { Catalog } from "./catalog.ts";
+import { Exchanges } from "./exchanges.ts";
 import type { SpanNode } from "./facts.ts";
 import { MessageHistory, type HistoryEntry } from "./history.ts";
+import type { CallMemory } from "./memory.ts";
 
 export interface UserText {
   readonly text: string;
@@ -17,6 +18,8 @@ export interface UserText {
 
 /** Reads what the spans around the calls say: the messages of model turns, and what MCP servers said of themselves. */
 export class Conversation {
+  readonly exchanges: Exchanges;
+  readonly catalog: Catalog;
   readonly userTexts: UserText[] = [];
   /** What the model was given other than the results of this trace's calls: instructions, and older results. */
   readonly background = { values: [] as Json[], hasResults: false };
@@ -30,13 +33,11 @@ export class Conversation {
   /** The latest conversation under each attribute. */
   readonly #histories = new Map<string, MessageHistory>();
   readonly #historiesInCalls = new Map<string, MessageHistory>();
-  readonly #exchanges: Exchanges;
-  readonly #catalog: Catalog;
   readonly #forgottenUntilMs: number;
 
-  constructor(exchanges: Exchanges, catalog: Catalog, forgottenUntilMs: number) {
-    this.#exchanges = exchanges;
-    this.#catalog = catalog;
+  constructor(memory: CallMemory, forgottenUntilMs: number) {
+    this.exchanges = new Exchanges(memory.exchanges);
+    this.catalog = new Catalog(memory.definitions);
     this.#forgottenUntilMs = forgottenUntilMs;
   }
 
@@ -44,7 +45,7 @@ export class Conversation {
   read(nodes: readonly SpanNode[]): void {
     for (const node of nodes) if (node.span && !node.facts.tool) this.#readSpan(node, node.span);
     // An agent's span names the calls that it stopped for, and is read before the turns that proposed them.
-    for (const { facts } of this.#exchanges.all) {
+    for (const { facts } of this.exchanges.all) {
       if (facts.id !== undefined && this.#awaitingApproval.has(facts.id)) facts.awaitsApproval = true;
     }
   }
@@ -52,7 +53,7 @@ export class Conversation {
   #readSpan(node: SpanNode, span: Span): void {
     const { startMs, isModel = false } = node.facts;
     const setup = readMcpSetup(span);
-    if (setup?.method === "tools/list") this.#catalog.add("listed", readDefinitions(setup.result), startMs);
+    if (setup?.method === "tools/list") this.catalog.add("listed", readDefinitions(setup.result), startMs);
     else if (setup) this.#readServer(parseEmbedded(setup.result), span.parentSpanId);
 
     const { input, inputKey, output, tools, system, deferred } = readTurn(span, isModel);
@@ -66,7 +67,7 @@ export class Conversation {
     const offered = tools
       ? readDefinitions(typeof tools === "string" ? tools : stringifyJson(recordedJson(tools)))
       : history?.offered;
-    if (offered) this.#catalog.add("offered", offered, startMs);
+    if (offered) this.catalog.add("offered", offered, startMs);
     // An SDK drops attributes past its limit, and the end of a flattened list with them.
     const isWhole = offered && offered.size > 0 && span.droppedAttributesCount === 0;
     const reply = output && recordedJson(output);
@@ -101,9 +102,9 @@ export class Conversation {
         this.background.values.push(utterance.text);
         if (utterance.kind === "system" && !isInsideCall) this.instructions.add(utterance.text);
       } else if (utterance.kind === "response" && key !== undefined) {
-        const known = this.#exchanges.get(key);
-        const exchange = known ?? (index > lastSaid ? this.#exchanges.adopt(key, utterance, answers) : undefined);
-        if (exchange) this.#exchanges.answer(exchange, utterance, answers, node, startMs);
+        const known = this.exchanges.get(key);
+        const exchange = known ?? (index > lastSaid ? this.exchanges.adopt(key, utterance, answers) : undefined);
+        if (exchange) this.exchanges.answer(exchange, utterance, answers, node, startMs);
         if (exchange && !exchange.facts.judgement && !exchange.facts.joinedTo) return;
         this.background.values.push(utterance.value);
         this.background.hasResults = true;
@@ -120,11 +121,11 @@ export class Conversation {
       if (utterance.kind === "approval_request") this.#awaitingApproval.add(utterance.id);
       if (key === undefined) continue;
       if (utterance.kind === "proposal") {
-        const { facts } = this.#exchanges.propose(key, utterance, node);
+        const { facts } = this.exchanges.propose(key, utterance, node);
         if (offered) facts.isOffered ||= offered.has(utterance.name);
       } else if (utterance.kind === "response") {
-        const exchange = this.#exchanges.get(key);
-        if (exchange) this.#exchanges.answer(exchange, utterance, answers, node, node.facts.endMs);
+        const exchange = this.exchanges.get(key);
+        if (exchange) this.exchanges.answer(exchange, utterance, answers, node, node.facts.endMs);
       }
     }
   }

@@ -4,15 +4,15 @@ import { isJsonObject, type Json } from "../../base/json/json.ts";
 import { SpanKind } from "../../base/model/span.ts";
 import type { Hints } from "../../sdk/attributes/calls.ts";
 import type { ToolContracts } from "../../sdk/tools/contracts.ts";
+import { readAnswer, type Answer } from "../evidence/answer.ts";
+import { distinctEvidence, hasCause, isStop, type Evidence } from "../evidence/evidence.ts";
 import type { Call, Evaluation } from "./call.ts";
-import type { Catalog } from "./catalog.ts";
-import { gatherEvidence, lastAttempt, ownEvidence } from "./gather.ts";
+import type { Conversation } from "./conversation.ts";
 import type { Exchange } from "./exchanges.ts";
 import type { SpanNode } from "./facts.ts";
 import { seenThroughGate } from "./gate-facts.ts";
+import { gatherEvidence, lastAttempt, ownEvidence } from "./gather.ts";
 import { toolFact, type CallGroup, type GroupMember } from "./groups.ts";
-import { readAnswer, type Answer } from "../evidence/answer.ts";
-import { distinctEvidence, hasCause, isStop, type Evidence } from "../evidence/evidence.ts";
 import type { SpanlessCall } from "./spanless.ts";
 
 /** A call for which it is not yet decided whether it gets a verdict in this part, and on which span. */
@@ -24,12 +24,6 @@ export interface CallDraft {
   readonly shownOn: SpanNode | undefined;
 }
 
-export interface DraftContext {
-  readonly tools: ToolContracts;
-  readonly catalog: Catalog;
-  readonly serversUnder: ReadonlyMap<string, ReadonlySet<string>>;
-}
-
 const NO_NAME = "unknown";
 const NO_HINTS: Hints = {};
 
@@ -37,13 +31,13 @@ const NO_HINTS: Hints = {};
 function readRelayed(
   exchange: Exchange,
   name: string,
-  { tools }: DraftContext,
+  contracts: ToolContracts,
   failed = false,
   recorded?: Answer,
 ): Answer | undefined {
   const { response, answeredOn, facts } = exchange;
   if (!response) return undefined;
-  const context = { toolName: name, arguments: exchange.arguments, contract: tools.for(name), relayed: true };
+  const context = { toolName: name, arguments: exchange.arguments, contract: contracts.for(name), relayed: true };
   const answer = readAnswer(response.value, { failed: failed || response.isError, ...context }, recorded);
   const evidence: Evidence[] =
     response.isError && !failed ? [{ cause: "error_result" }, ...answer.evidence] : answer.evidence;
@@ -62,7 +56,7 @@ function addOffer(evidence: Evidence[], exchange: Exchange | undefined): Evidenc
 }
 
 /** Where no span names the server: the one whose session this is, else its service's name, else its address. */
-function serverOf(group: CallGroup, { serversUnder }: DraftContext): string | undefined {
+function serverOf(group: CallGroup, { serversUnder }: Conversation): string | undefined {
   const { head, tools, members } = group;
   const sessionServers = head.span?.kind === SpanKind.client ? serversUnder.get(head.facts.parentId) : undefined;
   if (sessionServers?.size === 1) return [...sessionServers][0];
@@ -83,7 +77,12 @@ const hintsOf = ({ tools }: CallGroup): Hints =>
 const evaluationsOf = ({ members }: CallGroup): Evaluation[] =>
   members.flatMap(({ node, isBehindModel }) => (!isBehindModel && node.facts.evaluations) || []);
 
-export function draftOfGroup(group: CallGroup, exchange: Exchange | undefined, context: DraftContext): CallDraft {
+export function draftOfGroup(
+  group: CallGroup,
+  exchange: Exchange | undefined,
+  conversation: Conversation,
+  contracts: ToolContracts,
+): CallDraft {
   const { facts } = group.head;
   const name = toolFact(group, "name") ?? exchange?.facts.name ?? NO_NAME;
   const tools = lastAttempt(group.tools, group);
@@ -98,20 +97,21 @@ export function draftOfGroup(group: CallGroup, exchange: Exchange | undefined, c
   const own = ownEvidence(counted);
   const answer = counted.find(({ node }) => node.answer?.result !== undefined)?.node.answer;
   const failed = own.some(isStop);
+  // The model's copy of the result is read only if the spans leave the ending open, or that copy has an error flag.
   const isSettled = answer && !failed && (hasCause(own, "error_or_data") || hasCause(own, "returned"));
   const isFlagged = exchange?.response?.isError && exchange.facts.id === toolFact(group, "callId");
   const told = isOverruled ? undefined : exchange;
-  const relayed = told && (!isSettled || isFlagged) ? readRelayed(told, name, context, failed, answer) : undefined;
+  const relayed = told && (!isSettled || isFlagged) ? readRelayed(told, name, contracts, failed, answer) : undefined;
   const gathered = gatherEvidence(group, addOffer(own, exchange), told?.facts.evidence);
   const inputSchema = tools.find(({ node }) => node.inputSchema)?.node.inputSchema;
-  const listed = context.catalog.at(name, facts.startMs);
+  const listed = conversation.catalog.at(name, facts.startMs);
   const definition = gate?.annotations ? { ...listed, annotations: gate.annotations } : listed;
 
   const call: Call = {
     id: facts.id,
     spanId: facts.id,
     name,
-    server: toolFact(group, "server") ?? relayed?.server ?? serverOf(group, context),
+    server: toolFact(group, "server") ?? relayed?.server ?? serverOf(group, conversation),
     startMs: facts.startMs,
     endMs: facts.endMs,
     arguments: bestArguments(atClient, atFramework, atServer, exchange?.arguments),
@@ -128,9 +128,13 @@ export function draftOfGroup(group: CallGroup, exchange: Exchange | undefined, c
   return { call, group, exchange, shownOn: exchange?.answeredOn };
 }
 
-export function draftOfExchange({ exchange, on: shownOn }: SpanlessCall, context: DraftContext): CallDraft {
+export function draftOfExchange(
+  { exchange, on: shownOn }: SpanlessCall,
+  conversation: Conversation,
+  contracts: ToolContracts,
+): CallDraft {
   const { key, name = NO_NAME, proposedMs, answeredMs } = exchange.facts;
-  const relayed = readRelayed(exchange, name, context);
+  const relayed = readRelayed(exchange, name, contracts);
   const isAnswered = answeredMs !== undefined;
   const gathered = gatherEvidence(undefined, addOffer([], exchange), exchange.facts.evidence);
   const startMs = Math.min(exchange.proposedOn?.facts.endMs ?? proposedMs ?? Infinity, answeredMs ?? Infinity);
@@ -145,7 +149,7 @@ export function draftOfExchange({ exchange, on: shownOn }: SpanlessCall, context
     proposedArguments: exchange.arguments,
     result: relayed?.result,
     hints: NO_HINTS,
-    definition: context.catalog.at(name, startMs),
+    definition: conversation.catalog.at(name, startMs),
     evaluations: [],
     ...gathered,
     ending: !isAnswered && gathered.ending === "unknown" ? "unanswered" : gathered.ending,

@@ -1,21 +1,24 @@
 // Reads one span into the facts that judging needs.
 import { valueToJson, type Json, type JsonObject } from "../../base/json/json.ts";
 import { stringAt } from "../../base/model/common.ts";
-import { SpanKind, StatusCode, type Span } from "../../base/model/span.ts";
+import { SpanKind, StatusCode, toMs, type Span } from "../../base/model/span.ts";
 import type { Hints } from "../../sdk/attributes/calls.ts";
-import type { ToolContracts } from "../../sdk/tools/contracts.ts";
 import { logicalParentId } from "../../sdk/attributes/log-calls.ts";
+import type { ToolContracts } from "../../sdk/tools/contracts.ts";
 import { readSchema } from "../dialects/definitions.ts";
 import { unwrapArguments } from "../dialects/envelopes.ts";
 import type { SpanRole } from "../dialects/tool-dialects.ts";
 import { ToolSpan } from "../dialects/tool-span.ts";
 import { isModelSpan } from "../dialects/turns.ts";
-import type { Evaluation } from "./call.ts";
+import { readAnswer, type Answer, type AnswerContext } from "../evidence/answer.ts";
 import { CONTROL_FLOW, TOOL_IN_MESSAGE } from "../evidence/error-tables.ts";
-import { readGateSpan, type GateFacts } from "./gate-facts.ts";
+import { evidenceOfMessage, evidenceOfRpcCode, evidenceOfType } from "../evidence/errors.ts";
+import { distinctEvidence, hasCause, isStop, type Evidence } from "../evidence/evidence.ts";
 import { readData } from "../results/read-data.ts";
+import type { Evaluation } from "./call.ts";
+import { readGateSpan, type GateFacts } from "./gate-facts.ts";
 import type { GroupMember } from "./groups.ts";
-import { readEvaluations, readHints, toMs } from "./hints.ts";
+import { readEvaluations, readHints } from "./hints.ts";
 import {
   addressOf,
   evidenceOfBackend,
@@ -25,9 +28,6 @@ import {
   textAt,
   type OutboundRequest,
 } from "./requests.ts";
-import { readAnswer, type Answer, type AnswerContext } from "../evidence/answer.ts";
-import { evidenceOfMessage, evidenceOfRpcCode, evidenceOfType } from "../evidence/errors.ts";
-import { distinctEvidence, hasCause, isStop, type Evidence } from "../evidence/evidence.ts";
 
 /** The verdict that a call was last given. */
 export interface GivenVerdict {
@@ -36,7 +36,7 @@ export interface GivenVerdict {
   readonly callId?: string;
   /** Set by a correction: the span of the call's first verdict, which every correction names in `supersedes`. */
   readonly firstSpanId?: string;
-  /** A summary of its evidence. Late spans cause a correction only if they change this. */
+  /** A summary of the evidence, from `basisOf`. Late spans cause a correction only if they change it. */
   readonly basis: string;
 }
 
@@ -50,7 +50,7 @@ export interface ToolFacts {
   readonly gate?: GateFacts;
 }
 
-/** All that judging needs of a span but its payloads. It is small and plain, and outlives the span in memory. */
+/** All that judging needs of a span, other than its payloads. It is remembered for the later parts of the trace. */
 export interface SpanFacts {
   readonly id: string;
   readonly parentId: string;

@@ -10,8 +10,8 @@ import {
   type Action,
 } from "../../sdk/attributes/gate.ts";
 import type { ToolDefinition } from "../dialects/definitions.ts";
-import type { GroupMember } from "./groups.ts";
 import type { Evidence } from "../evidence/evidence.ts";
+import type { GroupMember } from "./groups.ts";
 
 export interface GateFacts {
   readonly spanId: string;

@@ -1,11 +1,11 @@
 // Gathers the evidence of how a call ended from all of its spans and the requests beneath them.
 import type { Cause } from "../dialects/cause.ts";
-import type { Call, ObservedWrite } from "./call.ts";
 import { GATEWAY_STATUSES, isRemote, isServersError, settle } from "../evidence/ending.ts";
+import { asDownstream, asSuspected, hasCause, isStop, type Evidence } from "../evidence/evidence.ts";
+import type { Call, ObservedWrite } from "./call.ts";
 import type { SpanFacts } from "./facts.ts";
 import { byStart, CLOCK_SLACK_MS, type CallGroup, type GroupMember } from "./groups.ts";
 import type { OutboundRequest } from "./requests.ts";
-import { asDownstream, asSuspected, hasCause, isStop, type Evidence } from "../evidence/evidence.ts";
 
 /** On an MCP server's span these are about the request that it served, and not about one that the tool made. */
 const ABOUT_SERVED_REQUEST = new Set<Cause>(["http_status", "invalid_token", "insufficient_scope"]);

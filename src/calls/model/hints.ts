@@ -1,11 +1,9 @@
 import { numberAt, stringAt, type Attributes } from "../../base/model/common.ts";
-import type { Span } from "../../base/model/span.ts";
+import { toMs, type Span } from "../../base/model/span.ts";
 import { HINT_ATTRIBUTES, HINT_OUTCOMES, type Hints } from "../../sdk/attributes/calls.ts";
 import { SIDE_EFFECTS } from "../../sdk/attributes/layers.ts";
 import { parseAttribute } from "../dialects/embedded.ts";
 import type { Evaluation } from "./call.ts";
-
-export const toMs = (unixNano: bigint): number => Number(unixNano / 1000n) / 1000;
 
 function wordAt<Word extends string>(attributes: Attributes, key: string, words: readonly Word[]): Word | undefined {
   const word = stringAt(attributes, key)?.trim().toLowerCase();

@@ -10,23 +10,18 @@ const MIN_ID_LENGTH = 3;
 const numbersIn = (text: string): string[] => (text.match(/\d+/g) ?? []).map((digits) => digits.replace(/^0+/, ""));
 
 /**
- * For failed calls, given in start order, whether the model sent an id that it had been shown nowhere. A call gets no
- * answer unless all that the model could have taken the id from is on record.
+ * Sets `hasInventedId` on failed calls, which must be in start order. It stays undefined unless everything that the
+ * model could have taken an id from is on record.
  */
-export function findInventedIds(
-  drafts: readonly CallDraft[],
-  { userTexts, background }: Conversation,
-  hasEarlierParts: boolean,
-): Map<CallDraft, boolean> | undefined {
-  if (userTexts.length === 0 || !drafts.some(({ call }) => call.ending === "failed")) return undefined;
-  // Earlier results have left with their spans, unless a history in this part repeats them.
-  if (hasEarlierParts && !background.hasResults) return undefined;
+export function markInventedIds(drafts: CallDraft[], conversation: Conversation, hasEarlierParts: boolean): void {
+  const { userTexts, background } = conversation;
+  if (userTexts.length === 0 || !drafts.some(({ call }) => call.ending === "failed")) return;
+  // The results of earlier parts are gone, unless a history in this part repeats them.
+  if (hasEarlierParts && !background.hasResults) return;
 
-  const answers = new Map<CallDraft, boolean>();
   const shown = new Set<string>();
   // Most failed calls have no id with a number in it, so nothing is read until one does.
-  const unread = [...new Set(background.values)];
-  for (const { text } of userTexts) unread.push(text);
+  const unread = [...new Set(background.values), ...userTexts.map(({ text }) => text)];
   const wasShown = (number: string): boolean => {
     while (!shown.has(number) && unread.length > 0) {
       const value = unread.pop() ?? null;
@@ -38,15 +33,13 @@ export function findInventedIds(
   const isInvented = (id: string): boolean =>
     id.length >= MIN_ID_LENGTH && !isScrubbed(id) && !numbersIn(id).every(wasShown);
 
-  for (const draft of drafts) {
-    const { call, exchange } = draft;
+  for (const { call, exchange } of drafts) {
     if (call.ending === "failed") {
-      answers.set(draft, idsIn(call.proposedArguments ?? call.arguments).some(isInvented));
+      call.hasInventedId = idsIn(call.proposedArguments ?? call.arguments).some(isInvented);
     } else if (call.ending === "returned" || call.ending === "unknown") {
       const result = call.result ?? exchange?.response?.value;
       if (result === undefined) break;
       unread.push(result);
     }
   }
-  return answers;
 }

@@ -19,7 +19,7 @@ const schema = z.object({
   forgottenUntilMs: z.number().optional(),
 });
 
-type CallMemory = z.output<typeof schema>;
+export type CallMemory = z.output<typeof schema>;
 
 /** What earlier parts of a trace showed of its calls. It holds no arguments, results or messages. */
 export const CALL_MEMORY: MemorySlot<CallMemory> = {

@@ -2,8 +2,8 @@ import { stringAt, type Attributes } from "../../base/model/common.ts";
 import { newEvent, type Span } from "../../base/model/span.ts";
 import { append } from "../../base/util/group-by.ts";
 import { CALL_EVENT } from "../../sdk/attributes/judged-calls.ts";
-import type { Call, TracedCall } from "./call.ts";
 import { diagnose } from "../evidence/diagnose.ts";
+import type { Call, TracedCall } from "./call.ts";
 import type { CallDraft } from "./drafts.ts";
 import type { GivenVerdict } from "./facts.ts";
 import { toolFact } from "./groups.ts";
@@ -24,7 +24,7 @@ const judgementOf = ({ group, exchange }: CallDraft): GivenVerdict | undefined =
 /** Decides where each call's verdict goes in one part of a trace. */
 export class Placer {
   readonly #forgottenUntilMs: number;
-  /** The events that a pipeline before this one added, and that no call here has taken yet. */
+  /** By span and tool, the verdict events that an earlier pipeline added. They are reused, so that no call has two. */
   readonly #events = new Map<Span, Map<string, Attributes[]>>();
 
   constructor(forgottenUntilMs: number) {
@@ -32,13 +32,13 @@ export class Placer {
   }
 
   /** Undefined when the call's verdict was exported with an earlier part, and nothing in this part changes it. */
-  place(draft: CallDraft, hasInventedId: boolean | undefined): TracedCall | undefined {
+  place(draft: CallDraft): TracedCall | undefined {
     const { call, group, exchange, shownOn } = draft;
-    const members: Span[] = [];
-    if (group) for (const { node } of group.members) if (node.span) members.push(node.span);
+    const members = group?.members.flatMap(({ node }) => node.span ?? []) ?? [];
     const earlier = judgementOf(draft);
-    const present = earlier && [...members, shownOn?.span, exchange?.proposedOn?.span];
-    const holder = present?.find((span) => span && span.spanId === earlier?.spanId);
+    // The span that carries the earlier verdict, if it has been sent again.
+    const holder =
+      earlier && [...members, shownOn?.span, exchange?.proposedOn?.span].find((one) => one?.spanId === earlier.spanId);
     const span = group?.head.span ?? holder ?? members[0] ?? shownOn?.span;
     if (!span) return undefined;
 
@@ -61,7 +61,6 @@ export class Placer {
     return Object.assign(call, {
       id: callId,
       spanId,
-      hasInventedId,
       span,
       members,
       modelCallId,
@@ -73,6 +72,7 @@ export class Placer {
     });
   }
 
+  /** The attributes of the `spanward.call` event that carries a verdict on a span that is not the call's own. */
   #eventFor(span: Span, name: string, modelCallId: string | undefined): Attributes {
     let untaken = this.#events.get(span);
     if (!untaken) {

@@ -2,10 +2,10 @@ import { stringAt, type Attributes } from "../../base/model/common.ts";
 import { SpanKind, type Span } from "../../base/model/span.ts";
 import type { WriteKind } from "../../sdk/attributes/layers.ts";
 import { mcpMethodInName } from "../dialects/aliases.ts";
-import type { ObservedWrite } from "./call.ts";
 import { REQUIRED_SCOPE } from "../evidence/error-tables.ts";
 import { evidenceOfType } from "../evidence/errors.ts";
 import type { Evidence } from "../evidence/evidence.ts";
+import type { ObservedWrite } from "./call.ts";
 
 /** A span in which one program asks something of another. */
 export interface OutboundRequest {

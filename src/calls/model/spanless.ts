@@ -2,10 +2,10 @@
 import { stringAt } from "../../base/model/common.ts";
 import { isRoot, StatusCode } from "../../base/model/span.ts";
 import { ANSWER_TOOL } from "../dialects/tool-dialects.ts";
-import { byProposalTime, type Exchange } from "./exchanges.ts";
-import { errorsOf, type SpanNode } from "./facts.ts";
 import { namesUnknownTool } from "../evidence/errors.ts";
 import { hasCause, isStop, type Evidence } from "../evidence/evidence.ts";
+import { byProposalTime, type Exchange } from "./exchanges.ts";
+import { errorsOf, type SpanNode } from "./facts.ts";
 
 const MAX_MESSAGES = 16;
 /** OTLP's span flag for a parent in another process. */

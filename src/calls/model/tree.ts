@@ -13,15 +13,17 @@ export function descend<Item, State>(
   const ids = new Set(items.map(idOf));
   const children = groupBy(items, parentIdOf);
   const visited = new Set<Item>();
-  const roots = items.filter((item) => !ids.has(parentIdOf(item)));
-  // What is still unvisited after the roots is in a cycle.
-  const stack = [...roots, ...items].reverse().map((item): [Item, State?] => [item]);
-  while (visited.size < items.length && stack.length > 0) {
-    const [item, above] = stack.pop()!;
-    if (visited.has(item)) continue;
-    visited.add(item);
-    const state = visit(item, above);
-    for (const child of children.get(idOf(item))?.reverse() ?? []) stack.push([child, state]);
-    children.delete(idOf(item));
-  }
+  const walk = (top: Item): void => {
+    const stack: [Item, State?][] = [[top]];
+    for (let next = stack.pop(); next; next = stack.pop()) {
+      const [item, above] = next;
+      if (visited.has(item)) continue;
+      visited.add(item);
+      const state = visit(item, above);
+      for (const child of children.get(idOf(item))?.reverse() ?? []) stack.push([child, state]);
+      children.delete(idOf(item));
+    }
+  };
+  for (const item of items) if (!ids.has(parentIdOf(item))) walk(item);
+  if (visited.size < items.length) items.forEach(walk);
 }

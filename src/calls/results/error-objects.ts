@@ -5,15 +5,14 @@ import {
   FAILURE,
   isEmpty,
   MESSAGE,
-  messageOf,
   STATUS,
   SUCCESS,
   type CallRequest,
   type ObjectFields,
 } from "./object-fields.ts";
-import { reasonInWords } from "./reasons.ts";
-import type { Reading } from "./reading.ts";
 import { errorInText } from "./read-text.ts";
+import type { Reading } from "./reading.ts";
+import { reasonInWords } from "./reasons.ts";
 
 const TYPE = ["type", "object"];
 const FAILED_STATUS = /^(?:(?!no_)[a-z]+_)?(?:error|fail(?:ed|ure)?)$/i;
@@ -32,7 +31,7 @@ const SIGNS_OF_ERROR = [...SUCCESS, ...FAILURE, ...STATUS, ...TYPE, ...ERROR];
 
 function hasFailureFlag(fields: ObjectFields, hasData: boolean): boolean {
   // Without a message, or beside data, a 0 is a count.
-  const falseValues: Json[] = !hasData && messageOf(fields) !== "" ? [false, "false", 0] : [false, "false"];
+  const falseValues: Json[] = !hasData && fields.message !== "" ? [false, "false", 0] : [false, "false"];
   return fields.values(SUCCESS).some((flag) => falseValues.includes(flag)) || fields.values(FAILURE).includes(true);
 }
 
@@ -61,13 +60,13 @@ function holdsError(fields: ObjectFields): boolean {
 /** An object that says that it failed: by a flag, by its status, or by holding an error. */
 export function errorObject(fields: ObjectFields, request: CallRequest): Reading | undefined {
   if (!fields.has(SIGNS_OF_ERROR)) return undefined;
-  const hasData = fields.data(request).length > 0;
+  const hasData = fields.data.length > 0;
   const isFlagged = hasFailureFlag(fields, hasData);
   const status = failedStatus(fields, hasData);
   if (!isFlagged && !status && !holdsError(fields)) return undefined;
 
   const isRefused = REFUSING_STATUS.test(status ?? "");
-  const message = isRefused ? `${status}: ${messageOf(fields)}` : messageOf(fields);
+  const message = isRefused ? `${status}: ${fields.message}` : fields.message;
   const failed: Reading = { says: "failed", message, isState: !!status && !/error/i.test(status) };
   // What a lookup finds may be the record of something else that failed.
   if (fields.isRecord && !request.writes) {
@@ -94,15 +93,11 @@ export function bareMessage(fields: ObjectFields): Reading | undefined {
   const isSuccessCode = isEmpty(code) || /^(?:0+|1|2\d\d)$/.test(`${asInteger(code)}`);
   // A code in words gives its own reason. A number needs the message to.
   const words = isSuccessCode ? [] : fields.texts([typeof code === "number" ? "message" : "code"]);
-  if (fields.has(MESSAGE) && words.some(reasonInWords)) return { says: "failed", message: messageOf(fields) };
+  if (fields.has(MESSAGE) && words.some(reasonInWords)) return { says: "failed", message: fields.message };
   const [text] = fields.values(["message", "msg", "detail", "result"]);
   // FastAPI lists the arguments that it refused.
-  if (
-    Array.isArray(text) &&
-    text.length > 0 &&
-    text.every((item) => isJsonObject(item) && "loc" in item && "msg" in item)
-  ) {
-    return { says: "failed", message: messageOf(fields) };
-  }
+  const isRefusal = (item: Json): boolean => isJsonObject(item) && "loc" in item && "msg" in item;
+  if (Array.isArray(text) && text.length > 0 && text.every(isRefusal))
+    return { says: "failed", message: fields.message };
   return typeof text === "string" && !fields.has(["title"]) ? errorInText(text) : undefined;
 }

@@ -57,9 +57,11 @@ export class ObjectFields {
   /** It has an id or a time of its own. */
   readonly isRecord: boolean;
   readonly hasTimes: boolean = false;
+  readonly #sent: Json[];
   readonly #ids = new Set<string>();
+  #data: [name: string, value: Json][] | undefined;
 
-  constructor(object: JsonObject) {
+  constructor(object: JsonObject, { arguments: sent }: CallRequest) {
     for (const key in object) {
       const name = plainName(key);
       this.byName.set(name, object[key]!);
@@ -67,6 +69,7 @@ export class ObjectFields {
       this.hasTimes ||= RECORD_TIME.test(name);
     }
     this.isRecord = this.hasTimes || this.#ids.size > 0;
+    this.#sent = isJsonObject(sent) ? Object.values(sent) : [];
   }
 
   has(among: readonly string[]): boolean {
@@ -86,18 +89,16 @@ export class ObjectFields {
   }
 
   /** The fields that hold data: not empty, no id, not about an error, and not an argument said back. */
-  data({ arguments: sent }: CallRequest): [name: string, value: Json][] {
-    const echoes = isJsonObject(sent) ? Object.values(sent) : [];
-    const isAboutError = (name: string, value: Json): boolean =>
-      ABOUT_ERROR.has(name) || (name.startsWith("error") && typeof value === "string");
-    return [...this.byName].filter(
-      ([name, value]) =>
-        !isAboutError(name, value) && !this.#ids.has(name) && !echoes.includes(value) && !isEmpty(value),
-    );
+  get data(): [name: string, value: Json][] {
+    return (this.#data ??= [...this.byName].filter(([name, value]) => {
+      const isAboutError = ABOUT_ERROR.has(name) || (name.startsWith("error") && typeof value === "string");
+      return !isAboutError && !this.#ids.has(name) && !this.#sent.includes(value) && !isEmpty(value);
+    }));
   }
-}
 
-export function messageOf(fields: ObjectFields): string {
-  const parts = fields.values([...ERROR, ...MESSAGE, "code"]).filter((part) => part !== true && !isEmpty(part));
-  return parts.map((part) => (typeof part === "string" ? part : stringifyJson(part))).join(": ");
+  /** All that the object says of an error, as one text. */
+  get message(): string {
+    const parts = this.values([...ERROR, ...MESSAGE, "code"]).filter((part) => part !== true && !isEmpty(part));
+    return parts.map((part) => (typeof part === "string" ? part : stringifyJson(part))).join(": ");
+  }
 }

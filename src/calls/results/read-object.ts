@@ -1,3 +1,4 @@
+// Reads from an object or a list whether the call that returned it failed.
 import { isJsonObject, type Json, type JsonObject } from "../../base/json/json.ts";
 import { bareMessage, errorObject } from "./error-objects.ts";
 import {
@@ -9,7 +10,6 @@ import {
   HTTP_STATUS,
   KIND,
   MESSAGE,
-  messageOf,
   names,
   STATUS,
   STREAMS,
@@ -17,9 +17,9 @@ import {
   type CallRequest,
 } from "./object-fields.ts";
 import { readData } from "./read-data.ts";
-import { reasonInWords } from "./reasons.ts";
-import { exited, type Reading } from "./reading.ts";
 import { readingOfText } from "./read-text.ts";
+import { exited, type Reading } from "./reading.ts";
+import { reasonInWords } from "./reasons.ts";
 
 const ERROR_CLASS = /[a-z](?:Error|Exception)$|^[A-Z_]+_(?:ERROR|NOT_FOUND|DENIED)$/;
 // The more an object looks like a command's, the vaguer the name of its exit code may be.
@@ -29,39 +29,34 @@ const MAX_FIELDS = 48;
 const MAX_BLOCKS = 3;
 const MAX_DEPTH = 3;
 
-function exitCodeOf(fields: ObjectFields): number | undefined {
+function exitCodeOf(fields: ObjectFields, request: CallRequest): number | undefined {
   const hasStreams = fields.has(STREAMS);
   const hasOutput = hasStreams || fields.has(["output", "command"]);
   const among = hasStreams ? CODE_BESIDE_STREAMS : hasOutput ? CODE_BESIDE_OUTPUT : EXIT_CODE;
   const code = fields.integer(among);
   if (code === undefined) {
     const holders = fields.values(["metadata", "outcome", "result"]).filter(isJsonObject);
-    return holders.map((holder) => new ObjectFields(holder).integer(among)).find(Number.isInteger);
+    return holders.map((holder) => new ObjectFields(holder, request).integer(among)).find(Number.isInteger);
   }
   // An API's `return_code` or `status` is its own.
   return fields.has(["exitcode", "exitstatus"]) || code < 200 || (hasOutput && code !== 200) ? code : undefined;
 }
 
-const isResponse = (fields: ObjectFields, request: CallRequest): boolean =>
-  fields.has(["headers", "statustext", "body", "ok"]) || fields.data(request).length === 0;
-
-function httpStatusOf(fields: ObjectFields, request: CallRequest): number | undefined {
-  const mayBeStatus = (): boolean =>
-    [MESSAGE, ERROR, BODY].some((some) => fields.has(some)) || isResponse(fields, request);
-  // `code` alone is no HTTP status: a room or a course has a code and a description too.
-  const mayBeCode = (): boolean =>
-    isResponse(fields, request) &&
-    (fields.has(["message", "msg", ...ERROR, ...SUCCESS]) || reasonInWords(messageOf(fields)) !== undefined);
+function httpStatusOf(fields: ObjectFields): number | undefined {
+  const isResponse = (): boolean => fields.has(["headers", "statustext", "body", "ok"]) || fields.data.length === 0;
   const [named, code] = [fields.integer(["status"]), fields.integer(["code", "errorcode"])];
   let status = fields.integer(HTTP_STATUS);
-  if (named !== undefined && mayBeStatus()) status ??= named;
-  if (code !== undefined && mayBeCode()) status ??= code;
+  if (named !== undefined && (fields.has([...MESSAGE, ...ERROR, ...BODY]) || isResponse())) status ??= named;
+  // `code` alone is no HTTP status: a room or a course has a code and a description too.
+  if (code !== undefined && isResponse()) {
+    if (fields.has(["message", "msg", ...ERROR, ...SUCCESS]) || reasonInWords(fields.message)) status ??= code;
+  }
   return status !== undefined && status >= 100 && status < 600 ? status : undefined;
 }
 
 function readingOfObject(object: JsonObject, request: CallRequest, depth: number): Reading | undefined {
   if (Object.keys(object).length > MAX_FIELDS) return undefined;
-  const fields = new ObjectFields(object);
+  const fields = new ObjectFields(object, request);
   // The record of a job or a request holds its exit code or status too.
   const isAboutOther =
     fields.isRecord &&
@@ -69,7 +64,7 @@ function readingOfObject(object: JsonObject, request: CallRequest, depth: number
     !fields.has([...STREAMS, "headers"]) &&
     (request.writes === false || fields.hasTimes);
 
-  const exitCode = exitCodeOf(fields);
+  const exitCode = exitCodeOf(fields, request);
   if (exitCode !== undefined) {
     if (isAboutOther && !fields.has(["command", "output"])) return undefined;
     // A reader that gives an exit code and no output may be describing a process.
@@ -82,10 +77,9 @@ function readingOfObject(object: JsonObject, request: CallRequest, depth: number
   if (typeof signal === "string" && signal.startsWith("SIG")) return { says: "failed", message: signal };
   const [inError] = fields.values(["error"]);
   const httpStatus =
-    httpStatusOf(fields, request) ??
-    (isJsonObject(inError) ? httpStatusOf(new ObjectFields(inError), request) : undefined);
-  if (httpStatus !== undefined && httpStatus >= 400 && !(isAboutOther && fields.data(request).length > 0)) {
-    const message = messageOf(fields);
+    httpStatusOf(fields) ?? (isJsonObject(inError) ? httpStatusOf(new ObjectFields(inError, request)) : undefined);
+  if (httpStatus !== undefined && httpStatus >= 400 && !(isAboutOther && fields.data.length > 0)) {
+    const message = fields.message;
     // With neither a body nor a message, the status may be a finding about a URL.
     return { says: "failed", httpStatus, message, isState: message === "" && fields.has(["url"]) && !fields.has(BODY) };
   }
@@ -96,11 +90,11 @@ function readingOfObject(object: JsonObject, request: CallRequest, depth: number
   const isSuccess = fields.values(SUCCESS).includes(true);
   const error = isSuccess ? undefined : errorObject(fields, request);
   if (error || fields.isRecord) return error;
-  const [only, other] = fields.data(request);
+  const [only, other] = fields.data;
   if (other) return undefined;
   // An exception as data, such as `{"name": "TypeError", "message": …}`.
   const errorClass = fields.texts(KIND).find((kind) => ERROR_CLASS.test(kind));
-  if (errorClass && fields.has(["message"])) return { says: "failed", message: `${errorClass}: ${messageOf(fields)}` };
+  if (errorClass && fields.has(["message"])) return { says: "failed", message: `${errorClass}: ${fields.message}` };
   // One number beside a message is its code, under whatever name.
   if (!only || (asInteger(only[1]) ?? 0) >= 400) return isSuccess ? undefined : bareMessage(fields);
   const [name, value] = only;
@@ -112,6 +106,13 @@ function readingOfObject(object: JsonObject, request: CallRequest, depth: number
   return isWrapper || !inner?.isState ? inner : undefined;
 }
 
+/** Whether an item of a list tells how one request of a batch went, and is not a row of data. */
+function isOutcome(fields: ObjectFields): boolean {
+  if (fields.has([...SUCCESS, ...STREAMS])) return true;
+  const mayBeError = fields.has([...ERROR, "text"]) || (fields.has(MESSAGE) && fields.has(["code", ...STATUS]));
+  return mayBeError && !fields.isRecord && fields.data.every(([name]) => name === "text");
+}
+
 /** A batch has failed when each of its items has. Rows that merely have a status are data. */
 function readingOfList(items: readonly Json[], request: CallRequest, depth: number): Reading | undefined {
   const [first] = items;
@@ -121,17 +122,12 @@ function readingOfList(items: readonly Json[], request: CallRequest, depth: numb
     const reading = depth === 0 && items.length <= MAX_BLOCKS ? readingOfText(first) : undefined;
     return reading?.isState && items.length > 1 && !first.includes(":") ? undefined : reading;
   }
-  const isResult = (item: Json): boolean => {
-    const fields = isJsonObject(item) ? new ObjectFields(item) : undefined;
-    if (!fields) return false;
-    if (fields.has([...SUCCESS, ...STREAMS])) return true;
-    const mayBeError = fields.has([...ERROR, "text"]) || (fields.has(MESSAGE) && fields.has(["code", ...STATUS]));
-    return mayBeError && !fields.isRecord && fields.data(request).every(([name]) => name === "text");
+  const failureOf = (item: Json): Reading | undefined => {
+    if (!isJsonObject(item) || !isOutcome(new ObjectFields(item, request))) return undefined;
+    const reading = readingOfData(item, request, depth + 1);
+    return reading?.says === "failed" && !reading.isState ? reading : undefined;
   };
-  const readingOfItem = (item: Json): Reading | undefined =>
-    isResult(item) ? readingOfData(item, request, depth + 1) : undefined;
-  const hasFailed = (reading: Reading | undefined): boolean => reading?.says === "failed" && !reading.isState;
-  return items.every((item) => hasFailed(readingOfItem(item))) ? readingOfItem(first) : undefined;
+  return items.every(failureOf) ? failureOf(first) : undefined;
 }
 
 /** Looks for an exit code, an HTTP response, an error object, and a text that opens as an error does, in that order. */

@@ -1,10 +1,10 @@
 import { isJsonObject, type Json } from "../../base/json/json.ts";
 import { ownWordsOf } from "../profile/verbs.ts";
-import { readingOfData } from "./read-object.ts";
 import { leadingExitCode } from "./exit-codes.ts";
 import type { CallRequest } from "./object-fields.ts";
-import type { Reading } from "./reading.ts";
+import { readingOfData } from "./read-object.ts";
 import { errorInText } from "./read-text.ts";
+import type { Reading } from "./reading.ts";
 
 /** A tool that reads one of these returns what others wrote, and that may be any error. */
 const CONTENT = /^(?:cat|tail|head|grep|file|logs?|errors|exceptions?|stacktrace|console|clipboard)$/;

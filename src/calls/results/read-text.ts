@@ -1,3 +1,4 @@
+// Reads from a text whether the call that returned it failed.
 import { exitCodeInText } from "./exit-codes.ts";
 import { exited, type Reading } from "./reading.ts";
 

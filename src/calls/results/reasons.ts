@@ -7,8 +7,9 @@ const CREDENTIAL = String.raw`(?:api ?key|(?:access|auth|bearer|api) token|crede
 /** What a quota of space or of credit is called. Unlike one of requests, it does not refill with time. */
 const CAPACITY = String.raw`(?:storage|disk|space|mailbox|inbox|volume|file ?system|size|capacity|seats?|licen[sc]es?|credits?|insufficient|[kmgt](?:i )?b|bytes)`;
 const FULL_QUOTA = new RegExp(String.raw`\b${CAPACITY}\b.{0,40}\bquota\b|\bquota\b.{0,40}\b${CAPACITY}\b|\bedquot\b`);
+const USED_UP = /\b(?:exceed|exhaust|over\b|reach|full\b|used\b|out of|insufficient|edquot)/;
 const OF_A_RATE =
-  /\brate\b|\b(?:per|a) ?(?:sec|second|min|minute|hour|day)\b|\b(?:daily|hourly|requests|queries|calls)\b/;
+  /(?:\bper |\ba |\/)(?:s|sec|second|min|minute|hour|day)\b|\b(?:rate|daily|hourly|requests|queries|calls|bandwidth|throughput)\b/;
 
 const SERVICE = "(?:service|server|system|database|backend|upstream|gateway|api|temporarily)";
 /** What can be sold out or taken. Anything else that is unavailable is a thing that the tool depends on. */
@@ -88,8 +89,10 @@ const inWords = (text: string): string => text.replace(/(?<=[a-z])(?=[A-Z])|_/g,
 
 /** Whether an error says that a quota is used up which no wait will refill. */
 export function namesFullQuota(text: string): boolean {
-  const words = inWords(text.slice(0, MAX_LENGTH).replace(QUOTED, "…"));
-  return FULL_QUOTA.test(words) && !OF_A_RATE.test(words);
+  if (!/quot/i.test(text)) return false;
+  const opening = text.slice(0, MAX_LENGTH);
+  const words = inWords(opening.replace(QUOTED, "…"));
+  return FULL_QUOTA.test(words) && USED_UP.test(words) && !OF_A_RATE.test(inWords(opening));
 }
 
 /** The reason that an error's message, class or code gives in words. */

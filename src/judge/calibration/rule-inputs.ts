@@ -72,6 +72,11 @@ export class RuleInputs implements Record<keyof typeof RULE_VARIABLES, unknown> 
   conflict_fields: readonly string[] = [];
   empty = false;
   memory = "complete";
+  readonly tool: string;
+  readonly server: string;
+  readonly findings: readonly string[];
+  readonly attributes: Attributes;
+  readonly resource: Attributes;
   readonly #call: Call;
   readonly #contract: ToolContract;
   readonly #context: CallContext;
@@ -79,17 +84,14 @@ export class RuleInputs implements Record<keyof typeof RULE_VARIABLES, unknown> 
   #result: Value | undefined;
 
   constructor(call: Call, contract: ToolContract, context: CallContext) {
+    this.tool = call.name;
+    this.server = contract.server ?? call.server ?? "";
+    this.findings = context.findings ?? [];
+    this.attributes = context.attributes;
+    this.resource = context.resource;
     this.#call = call;
     this.#contract = contract;
     this.#context = context;
-  }
-
-  get tool(): string {
-    return this.#call.name;
-  }
-
-  get server(): string {
-    return this.#contract.server ?? this.#call.server ?? "";
   }
 
   get contract(): object {
@@ -113,23 +115,11 @@ export class RuleInputs implements Record<keyof typeof RULE_VARIABLES, unknown> 
     }));
   }
 
-  get findings(): readonly string[] {
-    return this.#context.findings ?? [];
-  }
-
   get arguments(): Value {
     return (this.#arguments ??= jsonToCel(this.#call.arguments));
   }
 
   get result(): Value {
     return (this.#result ??= jsonToCel(this.#call.result));
-  }
-
-  get attributes(): Attributes {
-    return this.#context.attributes;
-  }
-
-  get resource(): Attributes {
-    return this.#context.resource;
   }
 }

@@ -7,7 +7,7 @@ import type { ErrorReason } from "../../sdk/attributes/layers.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
 import { intentOf } from "./side-effect.ts";
 
-const CAUSE_REASONS: Partial<Record<Cause, ErrorReason>> = {
+const REASON_OF_CAUSE: Partial<Record<Cause, ErrorReason>> = {
   command_failed: "command_failed",
   unreachable: "unavailable",
   connection_lost: "unavailable",
@@ -30,7 +30,7 @@ const RPC_REASONS: Record<string, ErrorReason> = {
 function reasonOfCode({ cause, code, reason }: Evidence): ErrorReason | undefined {
   if (cause === "http_status" && code) return reasonOfStatus(code);
   // A rate limit is one kind of trouble on the network.
-  return cause === "network" ? (reason ?? "unavailable") : CAUSE_REASONS[cause];
+  return cause === "network" ? (reason ?? "unavailable") : REASON_OF_CAUSE[cause];
 }
 
 /** Why a call failed: by the evidence that decided its layer, or else by its error's words. */

@@ -1,13 +1,13 @@
 import { stringifyJson } from "../../base/json/json.ts";
+import { StatusCode } from "../../base/model/span.ts";
 import { memoizeByName } from "../../base/text/memoize.ts";
 import { idKindOf } from "../../calls/fields/field-names.ts";
-import { StatusCode } from "../../base/model/span.ts";
 import type { TracedCall } from "../../calls/model/call.ts";
 import type { CallVerdict, RetryViolation } from "../../sdk/attributes/call-verdict.ts";
-import type { Channel, ErrorReason, LayerVerdict, NextAction } from "../../sdk/attributes/layers.ts";
+import type { Channel, ErrorReason, NextAction } from "../../sdk/attributes/layers.ts";
 import { entitiesOf, type ToolContract } from "../../sdk/tools/contracts.ts";
-import { intentOf, type Intent } from "../layers/side-effect.ts";
 import { leavesOf, type Leaf } from "../flow/leaves.ts";
+import { intentOf, type Intent } from "../layers/side-effect.ts";
 
 /** `unjudged`: it may have returned, but nothing shows that it did its work. */
 type StepEnding = "verified" | "returned" | "failed" | "uncertain" | "waiting" | "cancelled" | "unjudged";
@@ -79,12 +79,12 @@ interface StepContext {
   readonly hash: (text: string) => string;
 }
 
-const ANSWER_TOOL = /^final_(?:answer|result)(?:_|$)/;
-const KEY_OF_THE_REQUEST = /^(?:idempotency|request|correlation|trace)[_-]?(?:key|id)$/i;
+const FINAL_ANSWER_TOOL = /^final_(?:answer|result)(?:_|$)/;
 const KEY_OF_A_FILE = /^(?:file_?)?path$|^file(?:_?name)?$/i;
 const KEY_OF_A_TARGET = /^(?:to|recipients?|email|path|file|url|uri)$/i;
 
-export function stepOf(call: TracedCall, { spanId, contract, sources, hash }: StepContext): Step {
+export function stepOf(call: TracedCall, context: StepContext): Step {
+  const { spanId, contract, sources, hash } = context;
   const { verdict } = call;
   const intent = intentOf(call, contract);
   const { ending, failure } = endingOf(verdict, intent, contract);
@@ -104,14 +104,14 @@ export function stepOf(call: TracedCall, { spanId, contract, sources, hash }: St
     writtenFileHash: file && hash(file.text),
     sources,
     intent,
-    isAnswer: ANSWER_TOOL.test(call.name) || undefined,
+    isAnswer: FINAL_ANSWER_TOOL.test(call.name) || undefined,
     isSilent: (ending === "unjudged" && isSilent(call)) || undefined,
     isGuess: failure ? verdict.layer?.confidence !== "high" : verdict.calibration?.basis !== "declared",
     ending,
     failure,
     tier,
     resultInDoubt: tier === "review" || tier === "block" || verdict.calibration?.contradiction || undefined,
-    idempotency: idempotencyOf(call, leaves, contract, hash),
+    idempotency: idempotencyOf(call, leaves, context),
     history: noHistory(),
   };
 }
@@ -142,18 +142,13 @@ export function endingOf(
   if (layer === undefined) return { ending: "unjudged", failure: undefined };
   const { state, failed, layers } = layer;
   if (state === "failed" || state === "uncertain")
-    return { ending: failed ? "failed" : state, failure: failureOf(layer, verdict, intent, contract) };
+    return { ending: failed ? "failed" : state, failure: failureOf(verdict, intent, contract) };
   const ending = state !== "unverified" ? state : layers.execution === "passed" ? "returned" : "unjudged";
   return { ending, failure: undefined };
 }
 
-function failureOf(
-  layer: LayerVerdict,
-  verdict: CallVerdict,
-  intent: Intent | undefined,
-  contract: ToolContract,
-): Failure {
-  const { state, failed, channel, nextAction, boundary, sideEffect, reason, expected } = layer;
+function failureOf(verdict: CallVerdict, intent: Intent | undefined, contract: ToolContract): Failure {
+  const { state, failed, channel, nextAction, boundary, sideEffect, reason, expected } = verdict.layer!;
   const hasWritten = sideEffect === "committed" || sideEffect === "partial";
   const isInDoubt = state === "uncertain" && nextAction === "reconcile_before_retry";
   const neverLookedAt = failed === "transport" || failed === "authorization" || nextAction === "refresh_discovery";
@@ -172,7 +167,7 @@ function failureOf(
 }
 
 const roleOf = memoizeByName((key) => {
-  if (KEY_OF_A_TARGET.test(key) || (idKindOf(key) === "record" && !KEY_OF_THE_REQUEST.test(key))) return "subject";
+  if (KEY_OF_A_TARGET.test(key) || idKindOf(key) === "record") return "subject";
   return /^idempotency[_-]?key$/i.test(key) ? "idempotency" : null;
 });
 
@@ -183,12 +178,7 @@ function subjectsOf(leaves: readonly Leaf[], contract: ToolContract): string[] {
     .map(({ text }) => text.toLowerCase());
 }
 
-function idempotencyOf(
-  call: TracedCall,
-  leaves: readonly Leaf[],
-  contract: ToolContract,
-  hash: StepContext["hash"],
-): string | undefined {
+function idempotencyOf(call: TracedCall, leaves: readonly Leaf[], { contract, hash }: StepContext): string | undefined {
   if (contract.idempotent ?? call.definition?.annotations?.idempotentHint) return "*";
   const key = call.hints.idempotencyKey ?? leaves.find((leaf) => roleOf(leaf.key) === "idempotency")?.text;
   return key === undefined ? undefined : hash(key);

@@ -3,7 +3,7 @@ import { globMatcher } from "../../base/text/glob.ts";
 import { memoizeByName } from "../../base/text/memoize.ts";
 import { ERROR_REASONS, WRITE_KINDS } from "../attributes/layers.ts";
 import { duration } from "../settings/values.ts";
-import { failedWhen } from "./failed-when.ts";
+import { failedWhen } from "./conditions.ts";
 import { jsonSchema } from "./json-schema.ts";
 import { verifySettings } from "./verify-settings.ts";
 
@@ -65,7 +65,6 @@ export const toolsSection = z.record(z.string(), toolContract);
 export class ToolContracts {
   readonly entries: ReadonlyMap<string, ToolContract>;
   readonly #globs: [matches: (name: string) => boolean, contract: ToolContract][];
-  readonly #merged = memoizeByName((name) => this.#merge(name));
 
   constructor(section: Record<string, ToolContract> = {}) {
     this.entries = new Map(Object.entries(section));
@@ -74,15 +73,9 @@ export class ToolContracts {
       .map(([pattern, contract]) => [globMatcher(pattern), contract]);
   }
 
-  /** An empty contract for a tool that the user did not describe. */
-  for(name: string): ToolContract {
-    return this.#merged(name);
-  }
-
-  #merge(name: string): ToolContract {
-    const contract: ToolContract = {};
-    for (const [matches, entry] of this.#globs) if (matches(name)) Object.assign(contract, entry);
-    Object.assign(contract, this.entries.get(name));
-    return contract;
-  }
+  /** The contract of the tool with this name. It is empty for a tool that the user did not describe. */
+  readonly for = memoizeByName((name): ToolContract => {
+    const globs = this.#globs.filter(([matches]) => matches(name)).map(([, contract]) => contract);
+    return Object.assign({}, ...globs, this.entries.get(name));
+  });
 }

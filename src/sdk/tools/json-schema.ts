@@ -18,17 +18,11 @@ const DRAFTS = {
 };
 type Draft = keyof typeof DRAFTS;
 
-const checkers = new Map<Draft, Ajv>();
+const checkers: Partial<Record<Draft, Ajv>> = {};
 
-/** Loaded on first use, to keep start-up short. */
-function checkerFor(draft: Draft): Ajv {
-  let checker = checkers.get(draft);
-  if (!checker) {
-    const Checker = loadDependency<typeof Ajv>(DRAFTS[draft].module);
-    checkers.set(draft, (checker = new Checker({ code: { optimize: false } })));
-  }
-  return checker;
-}
+/** Ajv is loaded on first use, to keep start-up short. */
+const checkerFor = (draft: Draft): Ajv =>
+  (checkers[draft] ??= new (loadDependency<typeof Ajv>(DRAFTS[draft].module))({ code: { optimize: false } }));
 
 function metaSchemaFaults(schema: JsonObject, draft: Draft): Fault[] {
   const checker = checkerFor(draft);
@@ -41,7 +35,7 @@ function metaSchemaFaults(schema: JsonObject, draft: Draft): Fault[] {
 
 const OTHER_KEYWORDS = /^(?:x-.*|\$anchor|additionalItems|discriminator|example)$/;
 
-/** What a meta-schema allows, but would quietly check nothing. */
+/** Finds the parts of a schema that its meta-schema allows, but that would silently check nothing. */
 function* deadRules(node: JsonObject, path: Path, references: References, draft: Draft): Generator<Fault> {
   for (const key of Object.keys(node)) {
     if (checkerFor(draft).RULES.keywords[key] === true || OTHER_KEYWORDS.test(key)) continue;

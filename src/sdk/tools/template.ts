@@ -19,7 +19,7 @@ export const template = z
   .refine((text) => !/[{}]/.test(text.replace(PLACEHOLDER, "")), FIX);
 
 /** The value at a path such as `rows[0].id`. */
-export function valueAt(root: Json | undefined, path: string): Json | undefined {
+export function valueAtPath(root: Json | undefined, path: string): Json | undefined {
   let value = root;
   for (const key of path.match(/[^.[\]]+/g) ?? []) {
     if (typeof value !== "object" || value === null || !Object.hasOwn(value, key)) return undefined;
@@ -28,7 +28,7 @@ export function valueAt(root: Json | undefined, path: string): Json | undefined 
   return value;
 }
 
-export const asText = (value: Json): string => (typeof value === "string" ? value : stringifyJson(value, true));
+export const toText = (value: Json): string => (typeof value === "string" ? value : stringifyJson(value, true));
 
 interface Filled {
   readonly text: string;
@@ -46,8 +46,8 @@ export function fill(source: string, call: CallValues, escape = (value: string) 
   const values: string[] = [];
   let complete = true;
   const text = source.replace(PLACEHOLDER, (_placeholder, path: string) => {
-    const found = valueAt(root, path) ?? null;
-    const value = asText(found);
+    const found = valueAtPath(root, path) ?? null;
+    const value = toText(found);
     complete &&= found !== null && !isScrubbed(value);
     values.push(value);
     return escape(value);

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { headerSettings } from "../settings/headers.ts";
 import { byteSize, duration } from "../settings/values.ts";
-import { expectation } from "./expectation.ts";
+import { expectation } from "./conditions.ts";
 import { template } from "./template.ts";
 
 const file = z

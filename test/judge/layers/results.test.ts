@@ -361,6 +361,8 @@ test.each([
   ["429", "Storage quota exceeded", "refused", "inspect_tool"],
   ["RESOURCE_EXHAUSTED", "over quota: 10 GiB used", "refused", "inspect_tool"],
   ["429", "Quota exceeded: 60 calls per minute", "rate_limited", "retry_bounded"],
+  ["429", "Download quota of 10 GB/day exceeded", "rate_limited", "retry_bounded"],
+  ["403", "The storage API requires a quota project", "permission_denied", "request_scope"],
   ["RESOURCE_EXHAUSTED", "Quota exceeded", "rate_limited", "retry_bounded"],
 ])("a call that threw %s with '%s' is %s, and the advice is %s", (type, message, reason, nextAction) => {
   const span = toolSpan("lookup", thrown(type, message));

@@ -1,15 +1,17 @@
+// The CEL conditions of a tool contract: `failed_when`, and the `expect` of an HTTP verifier.
 import { z } from "zod";
-import { compileCondition, RuleError, RuleFailure } from "../../base/cel/compile.ts";
+import { compileCondition, RuleError, RuleFailure, type Condition } from "../../base/cel/compile.ts";
 import type { CelFields } from "../../base/cel/environment.ts";
 import { jsonToCel } from "../../base/cel/values.ts";
 import { isJsonObject, stringifyJson, type Json } from "../../base/json/json.ts";
 import { isScrubbed } from "../../base/text/secret-marker.ts";
 import type { CallValues } from "./template.ts";
 
-const VARIABLES = { status: "int", body: "dyn", arguments: "dyn", result: "dyn" };
+const FAILED_WHEN_VARIABLES = { result: "dyn" };
+const EXPECT_VARIABLES = { status: "int", body: "dyn", arguments: "dyn", result: "dyn" };
 
 /** A setting that holds a CEL condition on these variables. */
-export const condition = (variables: CelFields) =>
+const condition = (variables: CelFields) =>
   z.string().superRefine((source, context) => {
     try {
       compileCondition(source, variables);
@@ -19,9 +21,29 @@ export const condition = (variables: CelFields) =>
     }
   });
 
-export const expectation = condition(VARIABLES);
+export const failedWhen = condition(FAILED_WHEN_VARIABLES);
+export const expectation = condition(EXPECT_VARIABLES);
 
-/** Undefined where the expression could not be evaluated. */
+/** Whether the condition holds. Undefined where it cannot be evaluated on these values. */
+function evaluate(holds: Condition, values: object): boolean | undefined {
+  try {
+    return holds(values);
+  } catch (error) {
+    if (error instanceof RuleFailure) return undefined;
+    throw error;
+  }
+}
+
+const compiled = new Map<string, Condition>();
+
+/** What the tool's `failed_when` says of a result. Undefined where there is none, or it cannot be evaluated. */
+export function failsContract({ failed_when: source }: { failed_when?: string }, result: Json): boolean | undefined {
+  if (source === undefined) return undefined;
+  if (!compiled.has(source)) compiled.set(source, compileCondition(source, FAILED_WHEN_VARIABLES));
+  return evaluate(compiled.get(source)!, { result: jsonToCel(result) });
+}
+
+/** Whether a verifier's answer is as expected. Undefined where the expression could not be evaluated. */
 export type Expectation = (status: number, body: Json, call: CallValues) => boolean | undefined;
 
 /** A scrubbed field is taken out, so that comparing it is an error and not a mismatch. */
@@ -32,18 +54,13 @@ function withoutSecrets(value: Json | undefined): Json | undefined {
 }
 
 export function compileExpectation(source: string): Expectation {
-  const holds = compileCondition(source, VARIABLES);
+  const holds = compileCondition(source, EXPECT_VARIABLES);
   return (status, body, call) => {
     const values: Record<string, unknown> = { status: BigInt(status), body: jsonToCel(body) };
     for (const name of ["arguments", "result"] as const) {
       const value = withoutSecrets(call[name]);
       if (value !== undefined) values[name] = jsonToCel(value);
     }
-    try {
-      return holds(values);
-    } catch (error) {
-      if (error instanceof RuleFailure) return undefined;
-      throw error;
-    }
+    return evaluate(holds, values);
   };
 }
