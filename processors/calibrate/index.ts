@@ -28,7 +28,9 @@ const CALIBRATIONS: MemorySlot<[id: string, calibration: Calibration][]> = {
   create: () => [],
 };
 
-/** A resend brings nothing new to score, nor does a correction that comes without the result. */
+/**
+ * Whether a call keeps its earlier scores. A resend has nothing new to score, nor has a correction without the result.
+ */
 const stillStands = (earlier: Calibration, call: TracedCall): boolean =>
   earlier.tier !== "unscored" && (call.supersedes === undefined || call.result === undefined);
 

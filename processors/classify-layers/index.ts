@@ -27,7 +27,7 @@ function describe(call: TracedCall, server: string | undefined): void {
   if (call.memoryLost) attributes.set("spanward.call.memory_lost", true);
 }
 
-/** A call with no span of its own leaves alone the span that shows it. */
+/** Gives a failed call's span the status ERROR. A span that only carries the call's event is not changed. */
 function markFailed({ span, attributes, verdict: { layer } }: TracedCall): void {
   if (!layer?.failed || attributes !== span.attributes || span.statusCode === StatusCode.error) return;
   span.statusCode = StatusCode.error;

@@ -52,7 +52,7 @@ function showsSecret({ spans }: Trace): boolean {
   return spans.some(hadSecret) || resources.some(({ attributes }) => [...attributes.values()].some(holdsMarker));
 }
 
-/** A hijack or a leak comes before whatever else went wrong, and a loop after it. */
+/** The run's first cause. A hijack or a leak comes before a failed call, and a loop after it. */
 export function causeWith(findings: RunFindings, other: FirstCause | undefined): FirstCause | undefined {
   const [first] = findings;
   const basis = first && BASES[first.name];

@@ -6,7 +6,7 @@ import type { MemorySlot } from "../../src/base/model/trace-memory.ts";
 import type { Trace } from "../../src/base/model/trace.ts";
 import { callsOf, definitionsOf } from "../../src/calls/model/calls-of.ts";
 import { addIdentity, noteProtocol, type ProtocolFacts } from "./protocol.ts";
-import type { Totals } from "../../src/judge/runs/run.ts";
+import type { StepTotals } from "../../src/judge/runs/run.ts";
 import { noHistory, type Step } from "../../src/judge/runs/step.ts";
 import { schemaHash } from "../../src/judge/schemas/hash.ts";
 import { STAGE_FAILED } from "../../src/sdk/attributes/runtime.ts";
@@ -19,7 +19,7 @@ const MAX_SCHEMAS = 512;
 
 const schema = z.object({
   steps: z.array(z.custom<Step>(isJsonObject)),
-  folded: z.custom<Totals>(isJsonObject).optional(),
+  folded: z.custom<StepTotals>(isJsonObject).optional(),
   protocol: z.custom<ProtocolFacts>(isJsonObject),
   /** One sorted entry for each tool and version of its schemas. */
   schemas: z.array(z.string()),

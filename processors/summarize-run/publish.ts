@@ -19,7 +19,9 @@ const FACTS = Object.keys(PROTOCOL_FACTS) as ProtocolFact[];
 
 type Hash = (text: string) => string;
 
-/** A file may be processed twice, and a sender may write anything. Only the summary made now may stand. */
+/**
+ * Removes the summaries that the spans came with, since a file may be processed twice and a sender may write anything.
+ */
 export function removeSummaries({ spans }: Trace): void {
   for (const { attributes } of spans) {
     for (const key of attributes.keys()) if (SUMMARY_KEYS.has(key)) attributes.delete(key);
@@ -50,7 +52,7 @@ function writeFindings(summary: Attributes, { findings = [] }: RunMemory): void 
   if (names.length > 0) summary.set(runKey("findings"), names);
 }
 
-/** A run that gets no verdict has still used tokens, and may have exposed a secret. */
+/** Writes the tokens, and any exposed secret, of a run that gets no verdict. */
 function writeWithoutVerdict({ attributes }: Span, memory: RunMemory): void {
   writeTokens(attributes, memory);
   if (memory.troubles.isAgentRun) writeFindings(attributes, memory);

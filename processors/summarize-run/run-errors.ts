@@ -19,7 +19,7 @@ export const runErrors = z.object({
 });
 type RunErrors = z.output<typeof runErrors>;
 
-/** Frameworks also throw to pause, to cancel and to hand over. */
+/** Whether a span ended in a real error. Frameworks also throw to pause, to cancel and to hand over. */
 function hasFailed(span: Span): boolean {
   const isSteering = (type: string): boolean =>
     CONTROL_FLOW.test(type) || ["waiting", "cancelled"].includes(evidenceOfType(type).cause);

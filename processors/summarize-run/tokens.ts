@@ -31,7 +31,7 @@ type Report = z.output<typeof report>;
 export const usage = z.object({ reports: z.array(report), older: tokens.optional() });
 type Usage = z.output<typeof usage>;
 
-/** Micrometer, and so Spring AI, writes every number as text. */
+/** A token count. It may be text, since Micrometer, and so Spring AI, writes every number that way. */
 function countAt({ attributes }: Span, key: string, formerKey: string): number | undefined {
   const count = asPlainText(attributes.get(key) ?? attributes.get(formerKey));
   return count !== undefined && /^\d{1,15}$/.test(count) ? Number(count) : undefined;
@@ -69,7 +69,9 @@ export function noteUsage(known: Usage, spans: readonly Span[]): void {
   known.older = sum(dropped, known.older);
 }
 
-/** Agents and wrappers repeat the sum of the model calls beneath them, and two libraries may each record one call. */
+/**
+ * The reports to add up. Agents repeat the sum of the calls beneath them, and two libraries may each record one call.
+ */
 function countedOnce(reports: readonly Report[]): Report[] {
   const ofModels = reports.filter(({ isModel }) => isModel);
   const candidates = ofModels.length > 0 ? ofModels : reports;
@@ -88,6 +90,6 @@ function countedOnce(reports: readonly Report[]): Report[] {
 const sum = (all: readonly Tokens[], start: Tokens = { input: 0, output: 0 }): Tokens =>
   all.reduce((total, { input, output }) => ({ input: total.input + input, output: total.output + output }), start);
 
-/** Undefined where no span has a count. */
+/** The run's tokens, with each model call counted once. Undefined where no span has a count. */
 export const tokensOf = ({ reports, older }: Usage): Tokens | undefined =>
   reports.length > 0 ? sum(countedOnce(reports), older) : undefined;

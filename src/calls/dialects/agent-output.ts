@@ -7,7 +7,7 @@ export const commandResult = (exitCode: string, output?: string): string =>
 const CODEX_HEADER = /^(?:[A-Z][^\n]{0,80}\n){1,8}?Output:(?:\n|$)/;
 const CODEX_EXIT = /^(?:Process exited with code|Exit code:) (-?\d{1,10})$/m;
 
-/** Codex opens with a few lines of its own, one of which is the wall time. */
+/** Takes off the header lines that Codex adds, which include the wall time and may include an exit code. */
 export function codexOutput(text: string): string {
   const header = CODEX_HEADER.exec(text)?.[0];
   if (!header?.includes("Wall time: ")) return text;
@@ -20,7 +20,7 @@ const GEMINI_TAGS = /^<untrusted_context>\n|\n<\/untrusted_context>$/g;
 const GEMINI_TRAILER =
   /(?:\nExit Code: (-?\d{1,10}))?(\nSignal: \w{1,16})?(?:\nBackground PIDs: [^\n]{0,200})?\nProcess Group PGID: \d{1,10}$/;
 
-/** Gemini CLI closes a command's output with a few lines of its own. It gives no exit code where that is 0. */
+/** Takes off the lines that Gemini CLI adds after a command's output. It gives no exit code where that is 0. */
 export function geminiOutput(wrapped: string): string {
   const text = wrapped.replace(GEMINI_TAGS, "");
   const trailer = text.startsWith("Output: ") ? GEMINI_TRAILER.exec(text) : null;

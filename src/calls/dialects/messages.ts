@@ -63,14 +63,14 @@ const NAME_KEYS = ["name", "toolName", "tool_name"];
 const ARGUMENT_KEYS = ["arguments", "args", "input"];
 const RESULT_KEYS = ["response", "result", "output", "content", "contents"];
 
-interface Holder {
+interface MessageHolder {
   readonly key: string;
   readonly holds: "response" | "instructions" | "messages" | "proposals";
   readonly rank: number;
 }
 
 /** Each key under which something is said, in the order in which they are read. */
-const HOLDERS = new Map<string, Holder>();
+const HOLDERS = new Map<string, MessageHolder>();
 for (const [holds, keys] of [
   ["response", RESPONSE_HOLDERS],
   ["instructions", INSTRUCTION_HOLDERS],
@@ -81,8 +81,8 @@ for (const [holds, keys] of [
 }
 
 /** The keys of the object under which something may be said. It looks up the object's keys, as they are fewer. */
-function holdersIn(node: JsonObject): Holder[] {
-  const holders: Holder[] = [];
+function holdersIn(node: JsonObject): MessageHolder[] {
+  const holders: MessageHolder[] = [];
   for (const key in node) {
     const holder = HOLDERS.get(key);
     if (holder && node[key] !== null) holders.push(holder);

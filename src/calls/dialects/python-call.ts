@@ -1,7 +1,7 @@
 import { isJsonObject, type Json, type JsonObject } from "../../base/json/json.ts";
 import { hasOnly, parseEmbedded } from "./embedded.ts";
 
-/** The last is smolagents' own parameter, which the tool never gets. */
+/** The keys of a recorded Python call. The last is smolagents' own, and the tool never gets it. */
 const WRAPPER_KEYS = ["args", "kwargs", "sanitize_inputs_outputs"];
 
 /** The names in a JSON Schema, or in the bare map of properties that smolagents records, in order. */

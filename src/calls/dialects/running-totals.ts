@@ -3,7 +3,7 @@ import { bySpanStart } from "../../base/model/trace.ts";
 import { groupBy } from "../../base/util/group-by.ts";
 import { isModelSpan } from "./turns.ts";
 
-/** Version 2 names the span `execute_tool`. */
+/** Whether it is a tool span of Spring AI 1. Version 2 names its spans `execute_tool`. */
 const isSpringAi1Tool = ({ name, attributes }: Span): boolean =>
   attributes.get("spring.ai.kind") === "tool_call" && name.startsWith("tool_call");
 

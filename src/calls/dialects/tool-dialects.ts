@@ -3,7 +3,7 @@ import { geminiOutput } from "./agent-output.ts";
 import type { Cause } from "./cause.ts";
 
 /** What `valueAt` reads from the span, or an attribute of its last event with this name. */
-export type Source = string | { event: string; key: string };
+export type ValueSource = string | { event: string; key: string };
 
 /** `part` is a step of the call above it, and never a call by itself. */
 export type SpanRole = "framework" | "client" | "server" | "part";
@@ -29,14 +29,14 @@ export interface ToolDialect {
   readonly resultIsData?: true | readonly [source: string, value: RegExp];
   /** Takes off the text that the sender puts around a result. */
   readonly unwrapResult?: (text: string) => string;
-  readonly name?: readonly Source[];
-  readonly callId?: readonly Source[];
-  readonly arguments?: readonly Source[];
-  readonly result?: readonly Source[];
-  readonly inputSchema?: readonly Source[];
-  readonly server?: readonly Source[];
-  readonly errorType?: readonly Source[];
-  readonly errorText?: readonly Source[];
+  readonly name?: readonly ValueSource[];
+  readonly callId?: readonly ValueSource[];
+  readonly arguments?: readonly ValueSource[];
+  readonly result?: readonly ValueSource[];
+  readonly inputSchema?: readonly ValueSource[];
+  readonly server?: readonly ValueSource[];
+  readonly errorType?: readonly ValueSource[];
+  readonly errorText?: readonly ValueSource[];
   /** Attributes that say how the call ended. The pattern is tested on the value as text. */
   readonly flags?: readonly (readonly [source: string, value: RegExp, cause: Cause])[];
 }

@@ -12,11 +12,11 @@ import {
   TOOL_DIALECTS,
   WRAPPER_CLASS,
   type SpanRole,
-  type Source,
+  type ValueSource,
   type ToolDialect,
 } from "./tool-dialects.ts";
 
-type Field = "name" | "callId" | "arguments" | "result" | "inputSchema" | "server" | "errorType" | "errorText";
+type DialectField = "name" | "callId" | "arguments" | "result" | "inputSchema" | "server" | "errorType" | "errorText";
 
 const DIALECTS = Object.values(TOOL_DIALECTS);
 const MARKER_KEYS = [...new Set(DIALECTS.flatMap(({ when = {} }) => Object.keys(when)))];
@@ -55,7 +55,7 @@ export class ToolSpan {
     this.#rows = [...rows, STANDARD_KEYS];
   }
 
-  /** Undefined for a span that is not a tool call. */
+  /** Reads the span through the dialects that match it. Undefined for a span that is not a tool call. */
   static of(span: Span): ToolSpan | undefined {
     const rows = dialectsOf(span);
     if (rows.length === 0 && !isUndeclaredCall(span) && logKindOf(span) !== "exception") return undefined;
@@ -97,7 +97,7 @@ export class ToolSpan {
     return causes;
   }
 
-  value(field: Field): Value | undefined {
+  value(field: DialectField): Value | undefined {
     for (const row of this.#rows) {
       for (const source of row[field] ?? []) {
         const value = this.#read(source);
@@ -108,7 +108,7 @@ export class ToolSpan {
     return undefined;
   }
 
-  text(field: Field): string | undefined {
+  text(field: DialectField): string | undefined {
     const value = this.value(field);
     return typeof value === "string" || typeof value === "bigint" ? String(value) : undefined;
   }
@@ -118,7 +118,7 @@ export class ToolSpan {
     return text !== undefined && pattern.test(text);
   }
 
-  #read(source: Source): Value | undefined {
+  #read(source: ValueSource): Value | undefined {
     if (typeof source === "string") {
       const value = valueAt(this.#span.attributes, source);
       return value === "{}" && EMPTY_WHEN_HIDDEN.has(source) ? undefined : value;

@@ -8,11 +8,11 @@ import { FlatList, isKeyOfItem } from "./flattened.ts";
 /** Where a span keeps a list: whole under a key, or flattened under a key that ends in a dot. */
 type MessageKeys = readonly string[];
 
-type Mark = readonly [key: string, values: readonly string[]];
+type SpanMarker = readonly [key: string, values: readonly string[]];
 
 interface TurnDialect {
   /** Keys so general that they hold messages only on a span with this attribute value. */
-  readonly only?: Mark;
+  readonly only?: SpanMarker;
   readonly input?: MessageKeys;
   readonly output?: MessageKeys;
   readonly tools?: MessageKeys;
@@ -56,7 +56,7 @@ const TURN_DIALECTS: readonly TurnDialect[] = [
 ];
 
 /** Attribute values that mark a model or an agent at work. What lies beneath one is not a step of the call above. */
-const MODEL_MARKS = Object.entries({
+const MODEL_MARKERS = Object.entries({
   "gen_ai.operation.name": ["chat", "text_completion", "generate_content", "embeddings", "invoke_agent", "llm_call"],
   "openinference.span.kind": ["LLM", "AGENT", "EMBEDDING"],
   "langfuse.observation.type": ["generation", "agent", "embedding"],
@@ -103,11 +103,11 @@ const sourcesAt = memoizeByName((key) =>
   MESSAGE_SOURCES.filter((source) => (source.isFlat ? isKeyOfItem(key, source.key) : key === source.key)),
 );
 
-const hasValueAmong = (attributes: Attributes, [key, values]: Mark): boolean =>
+const hasValueAmong = (attributes: Attributes, [key, values]: SpanMarker): boolean =>
   values.includes(stringAt(attributes, key) ?? "");
 
 export const isModelSpan = ({ attributes }: Span): boolean =>
-  MODEL_KEYS.some((key) => attributes.has(key)) || MODEL_MARKS.some((mark) => hasValueAmong(attributes, mark));
+  MODEL_KEYS.some((key) => attributes.has(key)) || MODEL_MARKERS.some((mark) => hasValueAmong(attributes, mark));
 
 const isBlank = (value: Value | undefined): boolean => !value || value === "{}";
 

@@ -9,7 +9,7 @@ import { profileOf } from "../profile/profile.ts";
 import { unwrapResult, type Flag, type Unwrapped } from "../results/envelopes.ts";
 import { isTooLargeToRead } from "../results/read-data.ts";
 import { readingOfResult } from "../results/read-result.ts";
-import type { Reading } from "../results/reading.ts";
+import type { ResultReading } from "../results/reading.ts";
 import { SDK_ERROR_OPENING } from "./error-tables.ts";
 import { evidenceOfMessage, evidenceOfRpcCode, namesUnknownTool } from "./errors.ts";
 import { asSuspected, type Evidence } from "./evidence.ts";
@@ -55,7 +55,7 @@ function evidenceOfAnswer(unwrapped: Unwrapped, context: AnswerContext): Evidenc
   const writes = profileOf({ name, hints: {}, definition: undefined }, contract).writes?.value;
   const isUnread = findJson(value, (node) => isTooLargeToRead(node.value)) !== undefined;
   const read = value === undefined ? undefined : readingOfResult(value, name, { arguments: context.arguments, writes });
-  const reading: Reading | undefined = isUnread && read?.says !== "failed" ? { says: "unclear" } : read;
+  const reading: ResultReading | undefined = isUnread && read?.says !== "failed" ? { says: "unclear" } : read;
   const fails = flag === "thrown" || value === undefined || isUnread ? undefined : failsContract(contract, value);
 
   const evidence =
@@ -66,10 +66,10 @@ function evidenceOfAnswer(unwrapped: Unwrapped, context: AnswerContext): Evidenc
   return evidence;
 }
 
-/** A command's output is not searched for causes: what it printed is about its own work. */
+/** What an error result says. A command's output is not searched, since what it printed is about its own work. */
 function evidenceOfError(
   value: Json | undefined,
-  reading: Reading | undefined,
+  reading: ResultReading | undefined,
   toolName: string | undefined,
 ): Evidence[] {
   if (reading?.exitCode)
@@ -79,10 +79,12 @@ function evidenceOfError(
   return evidence;
 }
 
-/** Undefined unless a flag, the span or an SDK's own wording says that the result is an error. */
+/**
+ * The evidence of a result that a flag, the span or an SDK's own wording marks as an error. Undefined for any other.
+ */
 function evidenceOfFailure(
   { value, flag, rpcCode }: Unwrapped,
-  reading: Reading | undefined,
+  reading: ResultReading | undefined,
   { toolName, failed, relayed }: AnswerContext,
 ): Evidence[] | undefined {
   const cause = flag && FLAG_CAUSES[flag];
@@ -102,7 +104,7 @@ function evidenceOfFailure(
 
 function evidenceOfReturn(
   { value, flag }: Unwrapped,
-  reading: Reading | undefined,
+  reading: ResultReading | undefined,
   { toolName, relayed }: AnswerContext,
 ): Evidence[] {
   const returnedError: Evidence = { cause: "returned_error", inText: true };

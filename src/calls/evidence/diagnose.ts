@@ -22,7 +22,7 @@ const CODE_CARRIERS: Partial<Record<Cause, Cause>> = {
   insufficient_scope: "http_status",
 };
 
-/** A code beats words, a known kind of failure beats a bare one, and evidence with a code beats one without. */
+/** How much a piece of evidence counts. A code beats words, and a known kind of downstream failure beats a bare one. */
 const weightOf = (item: Evidence): number =>
   (item.inText ? 0 : 2) + (item.downstream && isRemote(item) ? 4 : 0) + (item.code === undefined ? 0 : 1);
 

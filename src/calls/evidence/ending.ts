@@ -54,7 +54,7 @@ function readBareCode(item: Evidence): Evidence {
   return cause === undefined ? item : { ...item, cause };
 }
 
-/** `failed_when` speaks of a result. It outweighs that result's flag, but not an exception or a failed request. */
+/** Whether `failed_when` passes the call. It outweighs the result's flag, but not an exception or a failed request. */
 const isPassedByContract = (evidence: readonly Evidence[]): boolean =>
   hasCause(evidence, "passed_by_contract") &&
   (!evidence.some(isOwnStop) || RESULT_ERRORS.some((cause) => hasCause(evidence, cause)));

@@ -169,7 +169,7 @@ export const NO_SUCH_TOOL =
   /\bno tool (?:with|by) (?:that|this|the) name|\bno tool (?:named|called) |(?:^|: )(?:tool not found|unknown tool|no such tool)\.?$/i;
 
 /** How languages report a command that failed. A server that exited is no such command. */
-export const EXIT_CODE =
+export const FAILED_COMMAND =
   /(?<!server(?: process)? )\bexit(?:ed with(?: non-zero)?(?: exit)?)?[ _](?:code|status):? (-?[1-9]\d{0,9})\b/i;
 
 /** LangChain's answer to a call that it never ran. It can be all that a trace shows of the call. */

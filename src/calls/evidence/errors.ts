@@ -6,7 +6,7 @@ import { namesFullQuota, reasonInWords } from "../results/reasons.ts";
 import {
   ERROR_CLASS,
   ERROR_TYPES,
-  EXIT_CODE,
+  FAILED_COMMAND,
   NO_SUCH_TOOL,
   PHRASES,
   REQUIRED_SCOPE,
@@ -19,7 +19,7 @@ import type { Evidence } from "./evidence.ts";
 const MAX_MESSAGE_LENGTH = 2000;
 const STACK_TRACE = /Traceback \(most recent|\n\s{1,8}at /;
 
-/** Such as SQLSTATE or an errno. */
+/** An error code that is no identifier, such as an SQLSTATE or an errno. */
 const SHORT_CODE = /^-?[\dA-Z]{1,5}$/;
 const BASE_CLASS = /^(?:Error|Exception)$/;
 
@@ -48,7 +48,7 @@ export function evidenceOfMessage(message: string, toolName: string | undefined)
   const stackTrace = opening.search(STACK_TRACE);
   const text = stackTrace === -1 ? opening : opening.slice(0, stackTrace);
   if (opening === "") return [];
-  const exitCode = EXIT_CODE.exec(text)?.[1];
+  const exitCode = FAILED_COMMAND.exec(text)?.[1];
   if (exitCode !== undefined) return [{ cause: "command_failed", code: exitCode, inText: true }];
   // A traceback ends with its error.
   const said = text || (opening.trimEnd().split("\n").at(-1) ?? "");

@@ -34,7 +34,7 @@ export interface Call {
   readonly endMs: number;
   /** Undefined where nothing was recorded, here and in `result`. */
   readonly arguments: Json | undefined;
-  /** With MCP and framework envelopes taken off, and JSON inside text parsed. */
+  /** The result, with MCP and framework envelopes taken off, and JSON inside text parsed. */
   readonly result: Json | undefined;
   readonly hints: Hints;
   readonly definition: ToolDefinition | undefined;

@@ -77,7 +77,7 @@ function parseTrace(trace: Trace, tools: ToolContracts): { calls: TracedCall[]; 
   drafts.sort((a, b) => a.call.startMs - b.call.startMs);
   markInventedIds(drafts, conversation, hasEarlierParts);
   const placer = new Placer(forgottenUntilMs);
-  const calls = drafts.flatMap((draft) => placer.place(draft) ?? []);
+  const calls = drafts.map((draft) => placer.place(draft)).filter((call) => call !== undefined);
 
   remember(memory, nodes.filter(isWorthRemembering), exchanges);
   // Once the root has come, more calls are unlikely, and schemas are the bulk of what would be stored.

@@ -25,7 +25,7 @@ export class Catalog {
       this.#versions[source].set(name, [{ sinceMs: 0, definition }]);
   }
 
-  /** Must be called in time order. */
+  /** Adds a list of definitions. Lists must be added in time order. */
   add(source: DefinitionSource, definitions: Definitions, sinceMs: number): void {
     // Each turn of a run offers the same list.
     if (definitions === this.#latest) return;

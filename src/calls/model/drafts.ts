@@ -1,10 +1,11 @@
 // Makes a `Call` from a group of spans, from an exchange in the conversation, or from both.
 import { hash } from "node:crypto";
-import { isJsonObject, type Json } from "../../base/json/json.ts";
+import { isJsonObject } from "../../base/json/json.ts";
 import { SpanKind } from "../../base/model/span.ts";
 import type { Hints } from "../../sdk/attributes/calls.ts";
 import type { ToolContracts } from "../../sdk/tools/contracts.ts";
 import { readAnswer, type Answer } from "../evidence/answer.ts";
+import { settle } from "../evidence/ending.ts";
 import { distinctEvidence, hasCause, isStop, type Evidence } from "../evidence/evidence.ts";
 import type { Call, Evaluation } from "./call.ts";
 import type { Conversation } from "./conversation.ts";
@@ -25,7 +26,6 @@ export interface CallDraft {
 }
 
 const NO_NAME = "unknown";
-const NO_HINTS: Hints = {};
 
 /** Reads the result as the model was given it. Its evidence is kept on the exchange, for later parts of the trace. */
 function readRelayed(
@@ -49,10 +49,10 @@ function readRelayed(
   return answer;
 }
 
-function addOffer(evidence: Evidence[], exchange: Exchange | undefined): Evidence[] {
+/** Whether the model had been offered the tool, where that is known. */
+function evidenceOfOffer(exchange: Exchange | undefined): Evidence[] {
   const isOffered = exchange?.facts.isOffered;
-  if (isOffered !== undefined) evidence.push({ cause: isOffered ? "offered" : "not_offered" });
-  return evidence;
+  return isOffered === undefined ? [] : [{ cause: isOffered ? "offered" : "not_offered" }];
 }
 
 /** Where no span names the server: the one whose session this is, else its service's name, else its address. */
@@ -66,16 +66,30 @@ function serverOf(group: CallGroup, { serversUnder }: Conversation): string | un
   return inServer?.node.facts.service ?? toolFact(group, "address") ?? members.map(mcpAddress).find(Boolean);
 }
 
-/** Frameworks record a lone argument bare, so an object is taken before anything else. */
-const bestArguments = (...candidates: (Json | undefined)[]): Json | undefined =>
-  candidates.find(isJsonObject) ?? candidates.find((candidate) => candidate !== undefined);
+/** The arguments as they were proposed, sent and received. At each point on the way, the outermost span counts. */
+function argumentsOf(tools: readonly GroupMember[], exchange: Exchange | undefined) {
+  const recorded = tools.filter(({ node }) => node.arguments !== undefined);
+  const atFramework = recorded.find(({ attempt, isInServer }) => !isInServer && !attempt)?.node.arguments;
+  const atClient = recorded.find(({ attempt, isInServer }) => !isInServer && attempt)?.node.arguments;
+  const atServer = recorded.find(({ isInServer }) => isInServer)?.node.arguments;
+  const all = [atClient, atFramework, atServer, exchange?.arguments].filter((one) => one !== undefined);
+  const isPassedOn = atClient !== undefined || atServer !== undefined;
+  return {
+    // Frameworks record a lone argument bare, so an object is taken before anything else.
+    arguments: all.find(isJsonObject) ?? all[0],
+    proposedArguments: exchange?.arguments ?? (isPassedOn ? atFramework : undefined),
+    receivedArguments: atServer,
+  };
+}
 
-/** An outer span's hint wins. */
+/** The hints of all the call's tool spans. An outer span's hint wins. */
 const hintsOf = ({ tools }: CallGroup): Hints =>
-  tools.reduceRight((hints, { node }) => (node.facts.hints ? { ...hints, ...node.facts.hints } : hints), NO_HINTS);
+  tools.reduceRight((hints, { node }) => (node.facts.hints ? { ...hints, ...node.facts.hints } : hints), {});
 
 const evaluationsOf = ({ members }: CallGroup): Evaluation[] =>
-  members.flatMap(({ node, isBehindModel }) => (!isBehindModel && node.facts.evaluations) || []);
+  members
+    .filter(({ node, isBehindModel }) => node.facts.evaluations && !isBehindModel)
+    .flatMap(({ node }) => node.facts.evaluations!);
 
 export function draftOfGroup(
   group: CallGroup,
@@ -86,13 +100,6 @@ export function draftOfGroup(
   const { facts } = group.head;
   const name = toolFact(group, "name") ?? exchange?.facts.name ?? NO_NAME;
   const tools = lastAttempt(group.tools, group);
-  /** The arguments as the outermost of some of the tool spans recorded them. */
-  const argumentsOf = (test: (member: GroupMember) => boolean): Json | undefined =>
-    tools.find((member) => member.node.arguments !== undefined && test(member))?.node.arguments;
-  const atFramework = argumentsOf(({ attempt, isInServer }) => !isInServer && !attempt);
-  const atClient = argumentsOf(({ attempt, isInServer }) => !isInServer && !!attempt);
-  const atServer = argumentsOf(({ isInServer }) => isInServer);
-
   const { tools: counted, gate, isOverruled } = seenThroughGate(tools);
   const own = ownEvidence(counted);
   const answer = counted.find(({ node }) => node.answer?.result !== undefined)?.node.answer;
@@ -102,7 +109,7 @@ export function draftOfGroup(
   const isFlagged = exchange?.response?.isError && exchange.facts.id === toolFact(group, "callId");
   const told = isOverruled ? undefined : exchange;
   const relayed = told && (!isSettled || isFlagged) ? readRelayed(told, name, contracts, failed, answer) : undefined;
-  const gathered = gatherEvidence(group, addOffer(own, exchange), told?.facts.evidence);
+  const gathered = gatherEvidence(group, own.concat(evidenceOfOffer(exchange), told?.facts.evidence ?? []));
   const inputSchema = tools.find(({ node }) => node.inputSchema)?.node.inputSchema;
   const listed = conversation.catalog.at(name, facts.startMs);
   const definition = gate?.annotations ? { ...listed, annotations: gate.annotations } : listed;
@@ -114,15 +121,12 @@ export function draftOfGroup(
     server: toolFact(group, "server") ?? relayed?.server ?? serverOf(group, conversation),
     startMs: facts.startMs,
     endMs: facts.endMs,
-    arguments: bestArguments(atClient, atFramework, atServer, exchange?.arguments),
-    proposedArguments:
-      exchange?.arguments ?? (atClient === undefined && atServer === undefined ? undefined : atFramework),
-    receivedArguments: atServer,
     result: (answer ?? relayed)?.result,
     hints: hintsOf(group),
     definition: inputSchema && !definition?.inputSchema ? { inputSchema, ...definition } : definition,
     evaluations: evaluationsOf(group),
     gate,
+    ...argumentsOf(tools, exchange),
     ...gathered,
   };
   return { call, group, exchange, shownOn: exchange?.answeredOn };
@@ -135,8 +139,7 @@ export function draftOfExchange(
 ): CallDraft {
   const { key, name = NO_NAME, proposedMs, answeredMs } = exchange.facts;
   const relayed = readRelayed(exchange, name, contracts);
-  const isAnswered = answeredMs !== undefined;
-  const gathered = gatherEvidence(undefined, addOffer([], exchange), exchange.facts.evidence);
+  const { ending, evidence } = settle(evidenceOfOffer(exchange).concat(exchange.facts.evidence ?? []));
   const startMs = Math.min(exchange.proposedOn?.facts.endMs ?? proposedMs ?? Infinity, answeredMs ?? Infinity);
   const call: Call = {
     id: hash("sha1", key).slice(0, 16),
@@ -148,11 +151,12 @@ export function draftOfExchange(
     arguments: exchange.arguments,
     proposedArguments: exchange.arguments,
     result: relayed?.result,
-    hints: NO_HINTS,
+    hints: {},
     definition: conversation.catalog.at(name, startMs),
     evaluations: [],
-    ...gathered,
-    ending: !isAnswered && gathered.ending === "unknown" ? "unanswered" : gathered.ending,
+    writes: [],
+    evidence,
+    ending: answeredMs === undefined && ending === "unknown" ? "unanswered" : ending,
   };
   return { call, group: undefined, exchange, shownOn };
 }

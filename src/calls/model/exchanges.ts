@@ -3,7 +3,7 @@ import { parseEmbedded } from "../dialects/embedded.ts";
 import type { Proposal, ToolResponse } from "../dialects/messages.ts";
 import type { Evidence } from "../evidence/evidence.ts";
 import { shortened, type GivenVerdict, type SpanNode } from "./facts.ts";
-import { Queues } from "./queues.ts";
+import { KeyedQueues } from "./queues.ts";
 
 /**
  * An exchange is a call as the conversation shows it: the model's proposal, and the response that it was given. These
@@ -41,7 +41,7 @@ export const byProposalTime = (a: Exchange, b: Exchange): number => timeOf(a) - 
 export class Exchanges {
   readonly all: Exchange[] = [];
   readonly #byKey = new Map<string, Exchange>();
-  readonly #unanswered = new Queues<Exchange>();
+  readonly #unanswered = new KeyedQueues<Exchange>();
 
   constructor(remembered: readonly ExchangeFacts[]) {
     for (const facts of remembered) this.#add(facts, facts.name);
@@ -51,7 +51,9 @@ export class Exchanges {
     return this.#byKey.get(key);
   }
 
-  /** An agent's span lists the proposals of all its turns, and starts before them, so the latest span is the closest. */
+  /**
+   * Notes a proposal. An agent's span lists those of all its turns and starts before them, so the latest span counts.
+   */
   propose(key: string, proposal: Proposal, on: SpanNode): Exchange {
     const exchange = this.get(key) ?? this.#add({ key }, proposal.name);
     this.#describe(exchange, proposal);

@@ -20,7 +20,7 @@ export interface GateFacts {
   readonly annotations?: ToolDefinition["annotations"];
 }
 
-/** Undefined for a span that is not a gate's. */
+/** What a gate's span says of its call. Undefined for any other span. */
 export function readGateSpan({ attributes, spanId }: Span): { facts: GateFacts; evidence: Evidence[] } | undefined {
   const written = attributes.get("spanward.gate.action");
   const action = written && ACTIONS.find((one) => one === written);

@@ -60,7 +60,7 @@ function lastFailures(requests: readonly SpanFacts[]): SpanFacts[] {
   return requests.filter((facts) => hasFailed(facts) && stillCounts(facts)).sort((a, b) => b.endMs - a.endMs);
 }
 
-/** A request that failed with no status and for no known reason never got its answer. */
+/** What a failed request that carried the call says. With no status and no known reason, it never got an answer. */
 function evidenceOfOwnRequest(facts: SpanFacts): Evidence[] {
   const evidence = evidenceAt(facts);
   const telling = evidence.filter(({ cause }) => !VAGUE.has(cause));
@@ -119,38 +119,25 @@ function writesOf(members: readonly GroupMember[]): readonly ObservedWrite[] {
 }
 
 /** What shows that a call failed, though none of its spans is marked and none has a good result. */
-function unmarkedFailure(
-  own: readonly Evidence[],
-  requests: readonly Evidence[],
-  hasResult: boolean,
-): Evidence | undefined {
+function unmarkedFailure({ tools }: CallGroup, own: Evidence[], requests: Evidence[]): Evidence | undefined {
   // A result that reads like an error may be data, so it needs a failed request to back it.
-  if (hasResult)
+  if (tools.some(({ node }) => node.facts.tool?.hasResult))
     return own.some(({ suspected }) => suspected) ? requests.find(({ suspected }) => suspected) : undefined;
   // A tool may cope with a failed request of its own, but not with the failure of the MCP request that is the call.
   const isMcp = hasCause(own, "mcp_client") || hasCause(requests, "mcp_client");
   return isMcp ? requests.find(({ suspected, downstream }) => suspected && !downstream) : undefined;
 }
 
-/** Joins what the call's own spans say, what the model was told, and what the requests beneath it show. */
-export function gatherEvidence(
-  group: CallGroup | undefined,
-  own: readonly Evidence[],
-  relayed: readonly Evidence[] = [],
-): Pick<Call, "ending" | "evidence" | "writes"> {
-  let evidence = own.concat(relayed);
-  const hasRequests = group?.members.some(({ node }) => node.facts.request);
-  const requests = group && hasRequests ? evidenceOfRequests(lastAttempt(group.members, group), evidence) : [];
-  const hasResult = group?.tools.some(({ node }) => node.facts.tool?.hasResult) ?? false;
-
+/** Adds what the requests beneath a call show to the evidence from its own spans, and settles how it ended. */
+export function gatherEvidence(group: CallGroup, evidence: Evidence[]): Pick<Call, "ending" | "evidence" | "writes"> {
+  if (!group.members.some(({ node }) => node.facts.request)) return { writes: [], ...settle(evidence) };
+  const requests = evidenceOfRequests(lastAttempt(group.members, group), evidence);
   if (hasCause(requests, "http_answered") && hasCause(requests, "mcp_client")) {
     const isDownstream = (item: Evidence): boolean => !!item.inText && isRemote(item) && !MID_RESPONSE.has(item.cause);
     evidence = evidence.map((item) => (isDownstream(item) ? asDownstream(item) : item));
   }
-  const unmarked =
-    evidence.some(isStop) || hasCause(evidence, "returned")
-      ? undefined
-      : unmarkedFailure(evidence, requests, hasResult);
+  const isOpen = !evidence.some(isStop) && !hasCause(evidence, "returned");
+  const unmarked = isOpen ? unmarkedFailure(group, evidence, requests) : undefined;
   if (unmarked) evidence.push({ cause: "failure", spanId: unmarked.spanId, inText: true });
-  return { writes: group && hasRequests ? writesOf(group.members) : [], ...settle(evidence.concat(requests)) };
+  return { writes: writesOf(group.members), ...settle(evidence.concat(requests)) };
 }

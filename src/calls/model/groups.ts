@@ -2,7 +2,7 @@
 import { stringifyJson } from "../../base/json/json.ts";
 import { namesSameTool, namesWithin } from "../dialects/tool-span.ts";
 import type { SpanNode, ToolFacts } from "./facts.ts";
-import { Queues } from "./queues.ts";
+import { KeyedQueues } from "./queues.ts";
 import { descend } from "./tree.ts";
 
 /** Where a span stands in its call. */
@@ -100,7 +100,7 @@ function groupWith(nodes: readonly SpanNode[], adoptions?: ReadonlyMap<SpanNode,
 
 const isMcpView = ({ head }: CallGroup): boolean => head.facts.tool?.role !== "framework";
 
-/** Two instrumentations of one framework each make a span for the call, side by side. */
+/** Finds the spans that two instrumentations made side by side for one call. The first adopts the second. */
 function findTwins(groups: readonly CallGroup[]): Map<SpanNode, string> {
   const adoptions = new Map<SpanNode, string>();
   const latest = new Map<string, SpanNode>();
@@ -116,14 +116,14 @@ function findTwins(groups: readonly CallGroup[]): Map<SpanNode, string> {
 }
 
 /**
- * Some frameworks do not make their tool span the active one, so the same call's MCP span has another parent. It is
- * known by its name and by running within the framework's span.
+ * The id of a new parent for each span that belongs to a call which it is not beneath. Some frameworks do not make
+ * their tool span the active one, so the call's MCP span is known only by its name and by running within that span.
  */
 function findAdoptions(groups: readonly CallGroup[]): Map<SpanNode, string> {
   const adoptions = findTwins(groups);
   const strays = groups.filter((group) => isMcpView(group) && !adoptions.has(group.head));
   if (strays.length === 0 || groups.every(isMcpView)) return adoptions;
-  const parents = new Queues<CallGroup>();
+  const parents = new KeyedQueues<CallGroup>();
   for (const group of groups) {
     if (group.tools.some(({ attempt }) => attempt)) continue;
     for (const name of namesWithin(toolFact(group, "name") ?? "")) parents.add(name, group);

@@ -15,7 +15,7 @@ function secondsAt(attributes: Attributes, key: string): number | undefined {
   return Number.isFinite(seconds) && seconds >= 0 ? seconds : undefined;
 }
 
-/** Some SDKs turn every list into text, as JSON or with commas. */
+/** A list of names. Some SDKs turn every list into text, as JSON or with commas. */
 function namesAt(attributes: Attributes, key: string): string[] | undefined {
   const parsed = parseAttribute(attributes.get(key) ?? null);
   const items = typeof parsed === "string" ? parsed.split(",") : parsed;
@@ -23,7 +23,7 @@ function namesAt(attributes: Attributes, key: string): string[] | undefined {
   return items.flatMap((item) => (typeof item === "string" && item.trim() !== "" ? [item.trim()] : []));
 }
 
-/** Undefined where the span has none. A hint that makes no sense is left out. */
+/** A span's `spanward.hint.*` attributes, or undefined for none. A hint that makes no sense is left out. */
 export function readHints(attributes: Attributes): Hints | undefined {
   if (!HINT_ATTRIBUTES.some(({ key }) => attributes.has(key))) return undefined;
   const hints: Hints = {
@@ -39,7 +39,7 @@ export function readHints(attributes: Attributes): Hints | undefined {
   return given.length > 0 ? Object.fromEntries(given) : undefined;
 }
 
-/** Results as events, as the conventions have them, and as attributes of an evaluator's own span. */
+/** A span's evaluations: its events, as the conventions have them, and its own attributes if it is an evaluator's. */
 export function readEvaluations(span: Span): Evaluation[] | undefined {
   const evaluations: Evaluation[] = [];
   const add = (attributes: Attributes, time: bigint): void => {

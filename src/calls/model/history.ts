@@ -124,14 +124,16 @@ export class MessageHistory {
     return entries;
   }
 
-  /** Ids repeat with some models and are absent with others, so a key counts how often its id has come before. */
+  /**
+   * A call's id, or else its name. A key is this label and a count, since some models repeat ids and some give none.
+   */
   #labelOf({ id, name }: Proposal | ToolResponse): string {
     if (id !== undefined) return id.slice(0, MAX_LABEL_LENGTH);
     const opening = this.#opening ? (this.#opening.digest ??= hash("sha1", this.#opening.text).slice(0, 8)) : "";
     return `${name}@${opening}`.slice(0, MAX_LABEL_LENGTH);
   }
 
-  /** LangChain lists a call both among the content and under `tool_calls`. */
+  /** Whether a proposal repeats an open one. LangChain lists a call both in the content and under `tool_calls`. */
   #isRestated({ id, name }: Proposal): boolean {
     return id !== undefined && id !== name && this.#open.get(id)?.at(-1)?.proposal.name === name;
   }

@@ -6,7 +6,7 @@ import { idsIn } from "./identifiers.ts";
 
 const MIN_ID_LENGTH = 3;
 
-/** A model may add a prefix, a dash or zeros to an id that it read, so only the numbers in it are compared. */
+/** The numbers in a text. Only they are compared, since a model may add a prefix, a dash or zeros to an id. */
 const numbersIn = (text: string): string[] => (text.match(/\d+/g) ?? []).map((digits) => digits.replace(/^0+/, ""));
 
 /**

@@ -3,7 +3,7 @@ import { stringifyJson, type Json } from "../../base/json/json.ts";
 import { namesSameTool, namesWithin } from "../dialects/tool-span.ts";
 import { byProposalTime, type Exchange } from "./exchanges.ts";
 import { CLOCK_SLACK_MS, toolFact, type CallGroup } from "./groups.ts";
-import { Queues } from "./queues.ts";
+import { KeyedQueues } from "./queues.ts";
 
 type Joins = Map<CallGroup, Exchange>;
 
@@ -28,7 +28,7 @@ interface JoinRule {
 const withArguments = ({ name, arguments: args }: CallSignature): string | undefined =>
   name === undefined || args === undefined ? undefined : `${name} ${stringifyJson(args, true)}`;
 
-/** Surest first. */
+/** The rules are tried in this order, the surest first. */
 const JOIN_RULES: readonly JoinRule[] = [
   { keyOf: ({ id }) => id, outweighsIds: true },
   { keyOf: withArguments, isTimed: true, outweighsIds: true },
@@ -52,7 +52,7 @@ const endedBefore = ({ facts }: Exchange, timeMs: number): boolean =>
   (facts.answeredMs ?? Infinity) + CLOCK_SLACK_MS < timeMs;
 
 function joinBy(rule: JoinRule, groups: readonly CallGroup[], exchanges: readonly Exchange[], exchangeOf: Joins): void {
-  const queues = new Queues<Exchange>();
+  const queues = new KeyedQueues<Exchange>();
   for (const exchange of exchanges) {
     const key = rule.keyOf(signatureOfExchange(exchange));
     if (key !== undefined) for (const each of rule.allowsPrefix ? namesWithin(key) : [key]) queues.add(each, exchange);
@@ -78,7 +78,7 @@ function joinBy(rule: JoinRule, groups: readonly CallGroup[], exchanges: readonl
 
 /** Two instrumentations may record one proposal under two ids. Joins the second to the span that ran the first. */
 function markRestated(groups: readonly CallGroup[], exchanges: readonly Exchange[], exchangeOf: Joins): void {
-  const ran = new Queues<[CallGroup, Exchange]>();
+  const ran = new KeyedQueues<[CallGroup, Exchange]>();
   for (const group of groups) {
     const twin = exchangeOf.get(group);
     const key = twin && withArguments(signatureOfExchange(twin));

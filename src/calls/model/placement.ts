@@ -31,10 +31,10 @@ export class Placer {
     this.#forgottenUntilMs = forgottenUntilMs;
   }
 
-  /** Undefined when the call's verdict was exported with an earlier part, and nothing in this part changes it. */
+  /** The call, with the span or event for its verdict. Undefined if an earlier part gave a verdict that still holds. */
   place(draft: CallDraft): TracedCall | undefined {
     const { call, group, exchange, shownOn } = draft;
-    const members = group?.members.flatMap(({ node }) => node.span ?? []) ?? [];
+    const members = (group?.members ?? []).map(({ node }) => node.span).filter((span) => span !== undefined);
     const earlier = judgementOf(draft);
     // The span that carries the earlier verdict, if it has been sent again.
     const holder =

@@ -1,5 +1,5 @@
 /** Lists that are consumed from the front. An item that is passed over is gone, so all searches together are linear. */
-export class Queues<Item> {
+export class KeyedQueues<Item> {
   readonly #lists = new Map<string, { readonly items: Item[]; front: number }>();
 
   add(key: string, item: Item): void {

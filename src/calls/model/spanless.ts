@@ -55,7 +55,7 @@ export interface SpanlessCall {
   readonly on: SpanNode;
 }
 
-/** A proposal with no answer may be a call that is still running, so it is left out until its run is over. */
+/** The exchanges that no span ran. One with no response may still be running, so it waits until its run is over. */
 export function spanlessCalls(
   exchanges: readonly Exchange[],
   nodes: readonly SpanNode[],

@@ -43,7 +43,7 @@ export interface FieldComparison extends Pick<Agreement, "own" | "other" | "same
 export const isSameFact = ({ yes, no, onlyValue }: Agreement): boolean =>
   yes >= SURE_RUNS && no * 50 <= yes && onlyValue === undefined;
 
-/** A few differences may each be a fault. So many, and in a tenth of the runs, are how the two fields are. */
+/** Whether the fields differ too often for each difference to be a fault: in five runs, and a tenth of all. */
 export const differsOften = ({ yes, no }: Agreement): boolean => no >= 5 && no * 9 >= yes;
 
 export const differsOrdinarily = (agreement: Agreement): boolean =>

@@ -60,7 +60,7 @@ export const newLearnedTool = (server: string, name: string): LearnedTool => ({
   definitions: [],
 });
 
-/** Old counts are halved now and then, so that recent ones weigh more. */
+/** Counts one observation. Old counts are halved now and then, so that recent ones weigh more. */
 export function count(tally: Tally, isSo: boolean): void {
   tally[isSo ? "yes" : "no"]++;
   if (tally.yes + tally.no < FADE_RUNS) return;
@@ -103,7 +103,9 @@ export function noteDefinition(tool: LearnedTool, version: DefinitionVersion): b
 export const movingFields = ({ moves }: LearnedTool): string[] =>
   moves.filter(([, { yes, no }]) => yes >= 5 && yes * 4 >= no).map(([path]) => path);
 
-/** Undefined until there is enough evidence. A few changes are enough, since to take a writer for a reader is worse. */
+/**
+ * Whether traffic shows that the tool writes. A few changes are enough, since to take a writer for a reader is worse.
+ */
 export function learnedWrites({ changesReads: { yes, no } }: LearnedTool): boolean | undefined {
   if (yes >= 3 && yes * 10 >= no) return true;
   return yes === 0 && no >= SURE_RUNS ? false : undefined;

@@ -29,7 +29,7 @@ export interface ToolProfile {
 
 const MAX_NAME_LENGTH = 200;
 
-/** Differs between two servers' tools of the same name. */
+/** The key of a tool's profile. Two servers' tools of the same name have different keys. */
 export const toolKey = (server: string | undefined, name: string): string =>
   `${(server ?? "").slice(0, MAX_NAME_LENGTH).replaceAll("\n", " ")}\n${name.slice(0, MAX_NAME_LENGTH)}`;
 
@@ -51,13 +51,16 @@ export function profileOf(tool: ToolUse, contract: ToolContract, learned?: Learn
   };
 }
 
-/** Traffic never overrules a name that suggests a write, since a write may change something that nobody reads again. */
+/**
+ * Whether the tool writes, by its traffic or its name. Traffic never overrules a name that suggests a write, since a
+ * write may change something that nobody reads again.
+ */
 export function guessedWrites(name: string, learned: LearnedTool | undefined): Known<boolean> | undefined {
   const [byName, byTraffic] = [writesByName(name), learned && learnedWrites(learned)];
   return known(byName && !byTraffic ? undefined : byTraffic, "learned") ?? known(byName, "inferred");
 }
 
-/** By the contract, then the call's hints, then the server's annotations. Undefined where only a guess could say. */
+/** Whether the tool writes, by its contract, the call's hints or the server's annotations, in that order. */
 export function declaredWrites({ hints, definition }: ToolUse, contract: ToolContract): boolean | undefined {
   if (contract.read_only !== undefined) return !contract.read_only;
   if (contract.writes !== undefined || contract.irreversible || contract.outbound) return true;

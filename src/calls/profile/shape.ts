@@ -26,7 +26,7 @@ export interface LearnedField extends Seen {
 }
 
 /** The top-level names of one of the tool's usual kinds of result. */
-interface Layout extends Seen {
+interface ResultLayout extends Seen {
   readonly names: readonly string[];
 }
 
@@ -36,14 +36,14 @@ export interface LearnedShape {
   /** When each form of result was last seen. */
   readonly forms: Partial<Record<ResultForm, number>>;
   fields: LearnedField[];
-  layouts: Layout[];
+  layouts: ResultLayout[];
   readonly options: LearnedOptions;
   /** Recent gaps, which may yet prove to be a lasting change. */
-  gaps: (Deviation & Pick<Gap, "missing" | "isText">)[];
+  gaps: (Deviation & Pick<ShapeGap, "missing" | "isText">)[];
 }
 
 /** What a result lacks. `isText` says that it lacks everything, being text where the tool always gave data. */
-export interface Gap {
+export interface ShapeGap {
   readonly completeness: number;
   readonly missing: string[];
   readonly isText?: true;
@@ -55,8 +55,8 @@ export type OncePerRun = (key: string) => boolean;
 export const isAlwaysGiven = ({ streak, optional }: LearnedField): boolean =>
   streak >= (optional ? FADE_RUNS : SURE_RUNS);
 
-/** Undefined while the tool is still being learned, and where nothing is expected of the result. */
-export function gapIn(result: ResultShape, learned: LearnedShape): Gap | undefined {
+/** What a result lacks. Undefined while the tool is being learned, and where nothing is expected of the result. */
+export function gapIn(result: ResultShape, learned: LearnedShape): ShapeGap | undefined {
   if (learned.runs < SURE_RUNS) return undefined;
   const always = learned.fields.filter(isAlwaysGiven).map(({ path }) => path);
   if (result.form === "text") {
@@ -82,7 +82,7 @@ export function gapIn(result: ResultShape, learned: LearnedShape): Gap | undefin
 }
 
 /** A result that was asked for in a new way may rightly lack fields. It is neither doubted nor learned from. */
-export const isExcused = (gap: Gap, result: ResultShape, learned: LearnedShape): boolean =>
+export const isExcused = (gap: ShapeGap, result: ResultShape, learned: LearnedShape): boolean =>
   gap.completeness < 1 && !areUsual(result.options, learned.options);
 
 const mean = (numbers: number[]): number => numbers.reduce((sum, number) => sum + number, 0) / numbers.length;
@@ -93,7 +93,7 @@ function isPartOf(names: readonly string[], whole: readonly string[]): boolean {
   return names.every((name) => (at = whole.indexOf(name, at) + 1) > 0);
 }
 
-const haveSameNames = (a: Layout, b: Layout): boolean =>
+const haveSameNames = (a: ResultLayout, b: ResultLayout): boolean =>
   a.names.length === b.names.length && a.names.every((name) => b.names.includes(name));
 
 /**
@@ -101,7 +101,7 @@ const haveSameNames = (a: Layout, b: Layout): boolean =>
  * gives, so the result is also compared with each usual layout. If it contains none of them and is a subset of one, it
  * has lost the rest of that one. Key order helps to match them, as a program writes its keys the same way each time.
  */
-function namesLost(names: readonly string[], layouts: readonly Layout[]): string[] {
+function namesLost(names: readonly string[], layouts: readonly ResultLayout[]): string[] {
   // With the list full, the tool has more kinds than are known.
   if (names.length === 0 || layouts.length >= MAX_LAYOUTS) return [];
   if (layouts.some((layout) => isPartOf(layout.names, names))) return [];
@@ -177,7 +177,7 @@ function fade(learned: LearnedShape): void {
 /** Counts a result with a gap. Once that gap has lasted it becomes the tool's shape, and this returns when it began. */
 export function countGap(
   learned: LearnedShape,
-  { missing, isText }: Gap,
+  { missing, isText }: ShapeGap,
   atMs: number,
   once: OncePerRun,
 ): number | undefined {

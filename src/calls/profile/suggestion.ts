@@ -19,20 +19,20 @@ export interface Suggestion {
 const isWritable = (path: string): boolean => !/\bh_[\da-f]{16}\b|\*/.test(path);
 const nameOf = ({ other }: Agreement): string => parseToolKey(other.tool)[1];
 
-/** Looser than `isSameFact`: a contradiction that was caught while learning must not change the draft. */
+/** Whether the fields agree in over nine runs of ten. A contradiction that was caught must not change the draft. */
 const usuallyAgrees = ({ yes, no, onlyValue }: Agreement): boolean =>
   yes + no >= SURE_RUNS && no * 9 < yes && onlyValue === undefined;
 
 const differences = (one: Agreement): string => `differed from ${nameOf(one)} in ${one.no} of ${one.yes + one.no} runs`;
 
-/** Empty until the tool has been seen in enough runs. */
+/** The keys of a contract for the tool. There are none until it has been seen in enough runs. */
 export function suggestionsFor(tool: LearnedTool): Suggestion[] {
   if (tool.shape.runs < SURE_RUNS) return [];
   const entity = entityOf(tool);
   return [readOnlyOf(tool), entity, fieldsOf(tool), entity && mayChangeOf(tool)].filter((one) => one !== undefined);
 }
 
-/** It never says `read_only: true`, which would let a failed call be retried: traffic cannot show that. */
+/** Drafts `read_only: false`. It never drafts `true`, which would allow retries: traffic cannot prove that. */
 function readOnlyOf(tool: LearnedTool): Suggestion | undefined {
   const writes = guessedWrites(tool.name, tool);
   const { yes, no } = tool.changesReads;
@@ -93,7 +93,7 @@ function entityOf({ identities, agreements, shape }: LearnedTool): Suggestion | 
   return { key: "entity", value: value.length === 1 ? value[0]! : value, evidence };
 }
 
-/** With `entity`, every field of one name is compared, so those that differ in ordinary runs must be excused. */
+/** The fields that differ in ordinary runs. With `entity`, they would otherwise be compared and block those runs. */
 function mayChangeOf(tool: LearnedTool): Suggestion | undefined {
   const reasons = new Map<string, string>();
   for (const agreement of tool.agreements) {

@@ -7,11 +7,11 @@ import {
   MESSAGE,
   STATUS,
   SUCCESS,
-  type CallRequest,
+  type ToolRequest,
   type ObjectFields,
 } from "./object-fields.ts";
 import { errorInText } from "./read-text.ts";
-import type { Reading } from "./reading.ts";
+import type { ResultReading } from "./reading.ts";
 import { reasonInWords } from "./reasons.ts";
 
 const TYPE = ["type", "object"];
@@ -58,7 +58,7 @@ function holdsError(fields: ObjectFields): boolean {
 }
 
 /** An object that says that it failed: by a flag, by its status, or by holding an error. */
-export function errorObject(fields: ObjectFields, request: CallRequest): Reading | undefined {
+export function errorObject(fields: ObjectFields, request: ToolRequest): ResultReading | undefined {
   if (!fields.has(SIGNS_OF_ERROR)) return undefined;
   const hasData = fields.data.length > 0;
   const isFlagged = hasFailureFlag(fields, hasData);
@@ -67,7 +67,7 @@ export function errorObject(fields: ObjectFields, request: CallRequest): Reading
 
   const isRefused = REFUSING_STATUS.test(status ?? "");
   const message = isRefused ? `${status}: ${fields.message}` : fields.message;
-  const failed: Reading = { says: "failed", message, isState: !!status && !/error/i.test(status) };
+  const failed: ResultReading = { says: "failed", message, isState: !!status && !/error/i.test(status) };
   // What a lookup finds may be the record of something else that failed.
   if (fields.isRecord && !request.writes) {
     if (fields.hasTimes) return undefined;
@@ -88,7 +88,7 @@ export function errorObject(fields: ObjectFields, request: CallRequest): Reading
 }
 
 /** An object that holds nothing but a message, such as `{"detail": "Not Found"}`, or a code and a message. */
-export function bareMessage(fields: ObjectFields): Reading | undefined {
+export function bareMessage(fields: ObjectFields): ResultReading | undefined {
   const code = fields.byName.get("code");
   const isSuccessCode = isEmpty(code) || /^(?:0+|1|2\d\d)$/.test(`${asInteger(code)}`);
   // A code in words gives its own reason. A number needs the message to.

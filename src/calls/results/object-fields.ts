@@ -4,7 +4,7 @@ import { memoizeByName } from "../../base/text/memoize.ts";
 import { fieldName, idKindOf } from "../fields/field-names.ts";
 
 /** What the call asked for. It helps to tell an error from a record of one. */
-export interface CallRequest {
+export interface ToolRequest {
   readonly arguments: Json | undefined;
   /** Undefined where nothing says whether the tool writes. */
   readonly writes: boolean | undefined;
@@ -61,7 +61,7 @@ export class ObjectFields {
   readonly #ids = new Set<string>();
   #data: [name: string, value: Json][] | undefined;
 
-  constructor(object: JsonObject, { arguments: sent }: CallRequest) {
+  constructor(object: JsonObject, { arguments: sent }: ToolRequest) {
     for (const key in object) {
       const name = plainName(key);
       this.byName.set(name, object[key]!);

@@ -14,11 +14,11 @@ import {
   STATUS,
   STREAMS,
   SUCCESS,
-  type CallRequest,
+  type ToolRequest,
 } from "./object-fields.ts";
 import { readData } from "./read-data.ts";
 import { readingOfText } from "./read-text.ts";
-import { exited, type Reading } from "./reading.ts";
+import { exited, type ResultReading } from "./reading.ts";
 import { reasonInWords } from "./reasons.ts";
 
 const ERROR_CLASS = /[a-z](?:Error|Exception)$|^[A-Z_]+_(?:ERROR|NOT_FOUND|DENIED)$/;
@@ -29,7 +29,7 @@ const MAX_FIELDS = 48;
 const MAX_BLOCKS = 3;
 const MAX_DEPTH = 3;
 
-function exitCodeOf(fields: ObjectFields, request: CallRequest): number | undefined {
+function exitCodeOf(fields: ObjectFields, request: ToolRequest): number | undefined {
   const hasStreams = fields.has(STREAMS);
   const hasOutput = hasStreams || fields.has(["output", "command"]);
   const among = hasStreams ? CODE_BESIDE_STREAMS : hasOutput ? CODE_BESIDE_OUTPUT : EXIT_CODE;
@@ -54,7 +54,7 @@ function httpStatusOf(fields: ObjectFields): number | undefined {
   return status !== undefined && status >= 100 && status < 600 ? status : undefined;
 }
 
-function readingOfObject(object: JsonObject, request: CallRequest, depth: number): Reading | undefined {
+function readingOfObject(object: JsonObject, request: ToolRequest, depth: number): ResultReading | undefined {
   if (Object.keys(object).length > MAX_FIELDS) return undefined;
   const fields = new ObjectFields(object, request);
   // The record of a job or a request holds its exit code or status too.
@@ -114,7 +114,7 @@ function isOutcome(fields: ObjectFields): boolean {
 }
 
 /** A batch has failed when each of its items has. Rows that merely have a status are data. */
-function readingOfList(items: readonly Json[], request: CallRequest, depth: number): Reading | undefined {
+function readingOfList(items: readonly Json[], request: ToolRequest, depth: number): ResultReading | undefined {
   const [first] = items;
   if (first === undefined) return undefined;
   // An MCP result's blocks of text: the first says how it went.
@@ -122,7 +122,7 @@ function readingOfList(items: readonly Json[], request: CallRequest, depth: numb
     const reading = depth === 0 && items.length <= MAX_BLOCKS ? readingOfText(first) : undefined;
     return reading?.isState && items.length > 1 && !first.includes(":") ? undefined : reading;
   }
-  const failureOf = (item: Json): Reading | undefined => {
+  const failureOf = (item: Json): ResultReading | undefined => {
     if (!isJsonObject(item) || !isOutcome(new ObjectFields(item, request))) return undefined;
     const reading = readingOfData(item, request, depth + 1);
     return reading?.says === "failed" && !reading.isState ? reading : undefined;
@@ -131,7 +131,7 @@ function readingOfList(items: readonly Json[], request: CallRequest, depth: numb
 }
 
 /** Looks for an exit code, an HTTP response, an error object, and a text that opens as an error does, in that order. */
-export function readingOfData(value: Json, request: CallRequest, depth = 0): Reading | undefined {
+export function readingOfData(value: Json, request: ToolRequest, depth = 0): ResultReading | undefined {
   if (typeof value === "string") return readingOfText(value);
   if (typeof value !== "object" || value === null || depth > MAX_DEPTH) return undefined;
   return Array.isArray(value) ? readingOfList(value, request, depth) : readingOfObject(value, request, depth);

@@ -1,10 +1,10 @@
 import { isJsonObject, type Json } from "../../base/json/json.ts";
 import { ownWordsOf } from "../profile/verbs.ts";
 import { leadingExitCode } from "./exit-codes.ts";
-import type { CallRequest } from "./object-fields.ts";
+import type { ToolRequest } from "./object-fields.ts";
 import { readingOfData } from "./read-object.ts";
 import { errorInText } from "./read-text.ts";
-import type { Reading } from "./reading.ts";
+import type { ResultReading } from "./reading.ts";
 
 /** A tool that reads one of these returns what others wrote, and that may be any error. */
 const CONTENT = /^(?:cat|tail|head|grep|file|logs?|errors|exceptions?|stacktrace|console|clipboard)$/;
@@ -18,7 +18,7 @@ const PRINTS_FILE = /^(?:cat|tail|head) [^;&|<>\n]+$/;
 const OWN_TROUBLE =
   /\b(?:file|path|director|log group|read(?:ing)?\b|denied|ENOENT|EACCES|EISDIR)|^\W*(?:error [a-z]+ing|failed to (?:get|fetch|retrieve|list|search|query|open))/i;
 
-function returnsContent(words: readonly string[], { arguments: sent, writes }: CallRequest): boolean {
+function returnsContent(words: readonly string[], { arguments: sent, writes }: ToolRequest): boolean {
   if (writes) return false;
   if (words[0] === "read" && words.includes("files")) return true;
   const takesPath = isJsonObject(sent) && Object.keys(sent).some((key) => key !== "name" && PATH_ARGUMENT.test(key));
@@ -31,7 +31,7 @@ const textArguments = (sent: Json | undefined, key: RegExp): string[] =>
   );
 
 /** To look up or translate an error, or "heart failure", gives text that opens as the question did. */
-const asksAboutError = ({ arguments: sent, writes }: CallRequest): boolean =>
+const asksAboutError = ({ arguments: sent, writes }: ToolRequest): boolean =>
   !writes && textArguments(sent, QUESTION_ARGUMENT).some((question) => errorInText(`${question.slice(0, 200)}: text`));
 
 /** Whether an error is about this very call: it speaks of the reading, or names the path that was asked for. */
@@ -43,7 +43,11 @@ function isAboutCall(message: string, sent: Json | undefined): boolean {
 }
 
 /** What a result's content says of the call that returned it. Undefined for plain data. */
-export function readingOfResult(result: Json, toolName: string | undefined, request: CallRequest): Reading | undefined {
+export function readingOfResult(
+  result: Json,
+  toolName: string | undefined,
+  request: ToolRequest,
+): ResultReading | undefined {
   const reading = readingOfData(result, request);
   if (reading?.says !== "failed") return reading;
   // A tool that gives back what it was given, as a final answer does, says nothing of its own.

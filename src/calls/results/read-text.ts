@@ -1,6 +1,6 @@
 // Reads from a text whether the call that returned it failed.
 import { exitCodeInText } from "./exit-codes.ts";
-import { exited, type Reading } from "./reading.ts";
+import { exited, type ResultReading } from "./reading.ts";
 
 /** An error is short. Longer text that opens like one may be a page or a log. */
 const MAX_ERROR_LENGTH = 4096;
@@ -101,7 +101,7 @@ function openingLines(text: string): string[] {
 }
 
 /** Whether the text opens as an error does. */
-export function errorInText(text: string): Reading | undefined {
+export function errorInText(text: string): ResultReading | undefined {
   const title = HTML_TITLE.exec(text)?.[1];
   const message = title ?? text;
   const lines = openingLines(message);
@@ -127,7 +127,7 @@ export function errorInText(text: string): Reading | undefined {
   return { says: isTitled ? "unclear" : "failed", message, isState };
 }
 
-export function readingOfText(written: string): Reading | undefined {
+export function readingOfText(written: string): ResultReading | undefined {
   const text = written.trim();
   const exitCode = exitCodeInText(text);
   if (exitCode !== undefined) return exited(exitCode);

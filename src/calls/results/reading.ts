@@ -1,5 +1,5 @@
 /** What a result's own content says of how the call went, where no flag does. */
-export interface Reading {
+export interface ResultReading {
   /** `unclear`: it is an error, or else data about one. */
   readonly says: "failed" | "passed" | "unclear";
   /** The error's own words. */
@@ -10,4 +10,4 @@ export interface Reading {
   readonly isState?: boolean;
 }
 
-export const exited = (exitCode: number): Reading => ({ says: exitCode === 0 ? "passed" : "failed", exitCode });
+export const exited = (exitCode: number): ResultReading => ({ says: exitCode === 0 ? "passed" : "failed", exitCode });

@@ -4,7 +4,7 @@ import { isJsonObject, MAX_JSON_DEPTH, parseJson, type Json } from "../../base/j
 const FIELD_NAME = /^[a-z_][\w.-]*$/;
 const JSON_LITERAL = /^(?:true|false|null|-?\d[\d.e+-]*)$/;
 
-/** Undefined for what a program that prints its data does not write: a comment, an alias, or a key twice. */
+/** A YAML node as data. Undefined if it has a comment, an alias or a key twice, which printed data never has. */
 function dataOf(node: unknown, depth: number): Json | undefined {
   if (node === null) return null;
   if (!(isScalar(node) || isSeq(node) || isMap(node))) return undefined;

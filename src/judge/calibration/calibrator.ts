@@ -6,7 +6,7 @@ import { countCall, SURE_RUNS, type LearnedTool } from "../../calls/profile/lear
 import type { LearnedTools } from "../../calls/profile/learned-tools.ts";
 import { parseToolKey, profileOf, toolKey } from "../../calls/profile/profile.ts";
 import { shapeOf, type ResultShape } from "../../calls/profile/result-shape.ts";
-import { gapIn, isExcused, type Gap } from "../../calls/profile/shape.ts";
+import { gapIn, isExcused, type ShapeGap } from "../../calls/profile/shape.ts";
 import type { Basis, Calibration } from "../../sdk/attributes/calibration.ts";
 import type { ToolContracts } from "../../sdk/tools/contracts.ts";
 import { Comparison } from "./contradictions.ts";
@@ -19,7 +19,7 @@ import type { HashedCall, ResultMemory } from "./memory.ts";
 import type { Policy } from "./policy.ts";
 import { RuleInputs, type CallContext } from "./rule-inputs.ts";
 import { choosesShape, rounded, scoresOf, type Scores } from "./scores.ts";
-import { decide, type Decision } from "./tier.ts";
+import { decide, type TierDecision } from "./tier.ts";
 
 const MAX_NAMED_FIELDS = 16;
 
@@ -100,8 +100,8 @@ export class Calibrator {
     return [hashed, comparison];
   }
 
-  /** Undefined for an empty answer, and where the call decided the shape. */
-  #compareShape(call: Call, { empty }: Scores, tool: LearnedTool): { shape: ResultShape; gap?: Gap } | undefined {
+  /** The result's fields against the usual ones. Undefined for an empty answer, and where the call chose its fields. */
+  #compareShape(call: Call, { empty }: Scores, tool: LearnedTool): { shape: ResultShape; gap?: ShapeGap } | undefined {
     if (!this.#learned || call.result === undefined || call.ending !== "returned") return undefined;
     if (empty || saysNothingFound(call.result) || choosesShape(call)) return undefined;
     const shape = shapeOf(call.result, call.arguments, tool.shape.fields, this.#learned);
@@ -162,13 +162,13 @@ const definitionOf = ({ definition }: Call, { attributes }: CallContext): ToolDe
   ...definition,
 });
 
-/** What was learned only counts where nothing says which fields are needed. */
-function withGap(scores: Scores, gap: Gap | undefined): Scores {
+/** Takes completeness from what was learned, where nothing says which fields are needed. */
+function withGap(scores: Scores, gap: ShapeGap | undefined): Scores {
   if (!gap || scores.completeness || scores.unreadable) return scores;
   return { ...scores, completeness: { value: rounded(gap.completeness), basis: "learned", missing: gap.missing } };
 }
 
-function withoutRule(isScored: boolean, isUnreadable: boolean, basis: Basis): Decision {
+function withoutRule(isScored: boolean, isUnreadable: boolean, basis: Basis): TierDecision {
   if (isUnreadable) return { tier: "review", rule: "unreadable_result", basis: "declared" };
   return isScored ? { tier: "proceed", basis } : { tier: "unscored" };
 }

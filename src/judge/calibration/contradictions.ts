@@ -60,7 +60,7 @@ export class Comparison {
     }
   }
 
-  /** Names one earlier call: of those with the firmest basis, the latest. */
+  /** The conflict to report. It names one earlier call: the latest of those with the firmest basis. */
   get conflict(): Conflict | undefined {
     if (this.#disagreements.length === 0) return undefined;
     const rank = ({ basis }: Disagreement): number => BASES.indexOf(basis);

@@ -12,7 +12,7 @@ const SQL_WRITE = /^\s*(?:update\s+\S+\s+set|insert\s+into|delete\s+from|(?:drop
 /** `write` is declared or was seen, `likely_write` is a guess, and `unknown` has not even that. */
 export type Effect = "read" | "unknown" | "likely_write" | "write";
 
-/** It ended with an answer, not an error or a pause. */
+/** Whether the call ended with an answer, and not with an error or a pause. */
 export const isAnswered = (call: Call, { failed, state }: LayerVerdict): boolean =>
   failed === undefined && state !== "waiting" && state !== "cancelled" && call.ending !== "unanswered";
 
@@ -33,7 +33,7 @@ export function effectOf(call: Call, contract: ToolContract, { writes }: ToolPro
 }
 
 /** The values and words in the arguments, any of which may be a record's id. Undefined if it may write any record. */
-export function targetsOf(call: Call, contract: ToolContract, profile: ToolProfile): Set<string> | undefined {
+export function writeTargetsOf(call: Call, contract: ToolContract, profile: ToolProfile): Set<string> | undefined {
   const targets = new Set<string>();
   let namesRecord = contract.writes === "send";
   walkJson(call.arguments, ({ key, value }) => {

@@ -9,12 +9,12 @@ import { NOT_CURRENT } from "../../calls/fields/vocabulary.ts";
  */
 export function findField(result: Json, field: string): (Json | undefined)[] {
   const { whole, steps } = pathsOf(field);
-  let found: Found = [];
+  let found: FoundValues = [];
   if (!search(result, whole, 0, found) && steps) search(result, steps, 0, (found = []));
   return found;
 }
 
-type Found = (Json | undefined)[];
+type FoundValues = (Json | undefined)[];
 
 /** A name with a dot may be one key, or a path. */
 const pathsOf = memoizeByName((field) => {
@@ -24,7 +24,7 @@ const pathsOf = memoizeByName((field) => {
 });
 
 /** Adds at least one value to `found`, and tells whether any of them is there. */
-function search(node: Json | undefined, path: readonly string[], depth: number, found: Found): boolean {
+function search(node: Json | undefined, path: readonly string[], depth: number, found: FoundValues): boolean {
   if (depth === path.length) {
     found.push(node);
     return node !== undefined;

@@ -18,7 +18,7 @@ export interface RecordId {
   readonly written: string;
 }
 
-export interface Identity {
+export interface RecordIdentity {
   readonly ids: readonly RecordId[];
   /** `declared`: a contract's `entity`. `possible`: only learned agreement can show that these ids name the record. */
   readonly standing: "declared" | "inferred" | "possible";
@@ -67,7 +67,7 @@ export function declaredIdentities(
   own: readonly RecordId[],
   outer: readonly RecordId[],
   { entities }: DeclaredIds,
-): Identity[] {
+): RecordIdentity[] {
   const all = [...own, ...outer];
   return entities
     .filter((fields) => own.some(({ field }) => fields.includes(field)))
@@ -82,9 +82,9 @@ export const namingId = (ids: readonly RecordId[], nouns: readonly string[]): Re
   ids.find(({ field }) => field === "id");
 
 /** Where no one id is the record's own, all of them name it together, and each alone is a `possible` identity. */
-export function jointIdentities(ids: readonly RecordId[], declared: DeclaredIds): Identity[] {
+export function jointIdentities(ids: readonly RecordId[], declared: DeclaredIds): RecordIdentity[] {
   const alone = ids.length > 1 && ids.length <= 3 ? ids : [];
-  const each = alone.map((id): Identity => ({
+  const each = alone.map((id): RecordIdentity => ({
     ids: [id],
     standing: declared.fields.has(id.field) ? "inferred" : "possible",
   }));
@@ -94,7 +94,7 @@ export function jointIdentities(ids: readonly RecordId[], declared: DeclaredIds)
 /**
  * The lists of id names under which the record is known. Two records with equal id values are one if they share a list.
  */
-export function kindsOf({ ids, standing }: Identity, isOutermost: boolean): string[][] {
+export function kindsOf({ ids, standing }: RecordIdentity, isOutermost: boolean): string[][] {
   const bare = ids.find(({ field }) => field === "id");
   const mayStayBare = bare && (!SHORT_NUMBER.test(bare.value) || (standing === "declared" && isOutermost));
   const keys = ids.map(({ key }) => key);

@@ -9,7 +9,7 @@ import {
 } from "../../calls/profile/learned-tool.ts";
 import type { LearnedTools } from "../../calls/profile/learned-tools.ts";
 import type { ResultShape } from "../../calls/profile/result-shape.ts";
-import { countGap, learnShape, type Gap, type OncePerRun } from "../../calls/profile/shape.ts";
+import { countGap, learnShape, type ShapeGap, type OncePerRun } from "../../calls/profile/shape.ts";
 import type { ToolDefinition } from "../../calls/dialects/definitions.ts";
 import type { ToolChange } from "../../sdk/attributes/calibration.ts";
 import { schemaHash } from "../schemas/hash.ts";
@@ -31,7 +31,7 @@ interface Observation {
   readonly service: string;
   /** Undefined for a result that says nothing of the tool's usual shape. */
   readonly shape: ResultShape | undefined;
-  readonly gap: Gap | undefined;
+  readonly gap: ShapeGap | undefined;
   readonly comparison: Comparison | undefined;
   readonly isDoubted: boolean;
 }

@@ -3,7 +3,7 @@ import type { Json, JsonObject } from "../../base/json/json.ts";
 import { fieldName, isMapKey, singular } from "../../calls/fields/field-names.ts";
 import { WRAPPERS } from "../../calls/fields/vocabulary.ts";
 import { comparableId } from "./comparable.ts";
-import type { RecordId, Identity } from "./identity.ts";
+import type { RecordId, RecordIdentity } from "./identity.ts";
 
 /** The most ids, and the most qualifiers, that one record has. */
 export const MAX_SCOPE = 32;
@@ -21,7 +21,7 @@ export interface RecordFact {
 }
 
 export interface ResultRecord {
-  readonly identity: Identity;
+  readonly identity: RecordIdentity;
   /** Differs between the records of one result. */
   readonly id: string;
   readonly kinds: string[][];
@@ -43,7 +43,7 @@ export interface FactOwner extends Pick<RecordFact, "path" | "part"> {
 }
 
 /** Where an object or a list is in a result. A record that is found here gets this `at`, `ids` and `qualifiers`. */
-export interface Position extends Readonly<Pick<ResultRecord, "at" | "ids" | "qualifiers">> {
+export interface ResultPosition extends Readonly<Pick<ResultRecord, "at" | "ids" | "qualifiers">> {
   /** The kind of record that is expected here. */
   readonly noun: string;
   /** The key that leads here. */
@@ -79,7 +79,11 @@ export function withQualifiers(
   return values ?? outer;
 }
 
-export const wholeResult = (noun: string, ids: Position["ids"], qualifiers: Position["qualifiers"]): Position => ({
+export const wholeResult = (
+  noun: string,
+  ids: ResultPosition["ids"],
+  qualifiers: ResultPosition["qualifiers"],
+): ResultPosition => ({
   at: "",
   ids,
   qualifiers,
@@ -96,14 +100,14 @@ export const wholeResult = (noun: string, ids: Position["ids"], qualifiers: Posi
 export const changed = <T extends object>(base: T, changes: Partial<T>): T => Object.assign({}, base, changes);
 
 /** The items of a user's cart are not the user, so their fields get a prefix. */
-const ownersOfItems = ({ owners, noun }: Position): FactOwner[] =>
+const ownersOfItems = ({ owners, noun }: ResultPosition): FactOwner[] =>
   owners.map((owner) => (owner.prefix ? owner : changed(owner, { prefix: `${noun}_` })));
 
-export const inList = (outer: Position): Position =>
+export const inList = (outer: ResultPosition): ResultPosition =>
   changed(outer, { at: `${outer.at}[]`, isListed: true, owners: ownersOfItems(outer) });
 
 /** The position inside a field. That holds an item of a map, the answer in a wrapper, or a part of the outer record. */
-export function inField(outer: Position, written: string, value: Json): Position {
+export function inField(outer: ResultPosition, written: string, value: Json): ResultPosition {
   const isKeyed = isMapKey(written, value);
   const at = `${outer.at}${outer.at && "."}${isKeyed || !isOneWord(written) ? "*" : written}`;
   if (isKeyed) return changed(outer, { at, key: written, isKeyed, isListed: true, owners: ownersOfItems(outer) });

@@ -15,7 +15,7 @@ import {
   withKind,
   type DeclaredIds,
   type RecordId,
-  type Identity,
+  type RecordIdentity,
 } from "./identity.ts";
 import {
   changed,
@@ -26,7 +26,7 @@ import {
   wholeResult,
   withQualifiers,
   type FactOwner,
-  type Position,
+  type ResultPosition,
   type ResultRecord,
 } from "./positions.ts";
 
@@ -42,7 +42,7 @@ export function recordsOf(call: Call, declared: DeclaredIds): { records: ResultR
 }
 
 /** Whether the object here is the result's one record: it is in no list, and only wrappers are around it. */
-const isAnswer = ({ isOutermost, isListed }: Position): boolean => isOutermost && !isListed;
+const isAnswer = ({ isOutermost, isListed }: ResultPosition): boolean => isOutermost && !isListed;
 
 /** Whether an object with these ids is another record of the owner's kind, as a parent order is to an order. */
 const isAnother = ({ record }: FactOwner, own: readonly RecordId[]): boolean =>
@@ -58,8 +58,8 @@ class RecordReader {
     this.#declared = declared;
   }
 
-  /** A result is first of all about the record that its call asked for. */
-  start(call: Call): Position {
+  /** The position of the whole result, whose values belong to the record that the call asked for. */
+  start(call: Call): ResultPosition {
     const args = isJsonObject(call.arguments) ? call.arguments : {};
     const noun = nounOf(call.name);
     const ids = idsOf(args, noun, [], this.#declared);
@@ -73,7 +73,7 @@ class RecordReader {
   }
 
   /** Notes a value as a fact. For an object or a list, returns the position of what it holds. */
-  visit({ value, key, index, parent }: JsonNode, outer: Position): Position | undefined {
+  visit({ value, key, index, parent }: JsonNode, outer: ResultPosition): ResultPosition | undefined {
     const isField = parent !== undefined && index === undefined;
     if (isField && typeof value !== "object") this.#addFact(key, value, outer);
     if (typeof value !== "object" || value === null || (isField && isAside(fieldName(key)))) return undefined;
@@ -90,7 +90,11 @@ class RecordReader {
   /**
    * The record that the call asked for: by a contract, by the ids in the arguments, or else by their one other value.
    */
-  #identitiesAskedFor(args: JsonObject, result: Json | undefined, { noun, ids, qualifiers }: Position): Identity[] {
+  #identitiesAskedFor(
+    args: JsonObject,
+    result: Json | undefined,
+    { noun, ids, qualifiers }: ResultPosition,
+  ): RecordIdentity[] {
     const declared = declaredIdentities(ids, [], this.#declared);
     if (declared.length > 0) return declared;
     const [other, another] = [...qualifiers].filter(([key]) => !isQualifier(key) && fieldName(key).role !== "time");
@@ -107,7 +111,7 @@ class RecordReader {
   }
 
   /** What names an object: a contract, the id that is its key or is named for it, or else all of its ids. */
-  #identitiesOf(own: readonly RecordId[], keyId: string | undefined, outer: Position): Identity[] {
+  #identitiesOf(own: readonly RecordId[], keyId: string | undefined, outer: ResultPosition): RecordIdentity[] {
     const declared = declaredIdentities(own, outer.ids, this.#declared);
     if (declared.length > 0) return declared;
     const id = own.find(({ value }) => value === keyId) ?? namingId(own, [outer.noun, singular(outer.key)]);
@@ -118,7 +122,7 @@ class RecordReader {
   }
 
   /** An object with ids is a record. Its fields are facts of it, and of the records that it is a part of. */
-  #inObject(object: JsonObject, outer: Position): Position {
+  #inObject(object: JsonObject, outer: ResultPosition): ResultPosition {
     const own = idsOf(object, outer.noun, outer.ids, this.#declared);
     const keyId = outer.isKeyed ? comparableId(outer.key) : undefined;
     if (keyId && !own.some(({ value }) => value === keyId)) own.push(withKind(keyId, outer.noun, outer.ids));
@@ -137,7 +141,7 @@ class RecordReader {
     return changed(position, { owners: [...owners, ...around] });
   }
 
-  #ownerFor(identity: Identity, { at, ids, qualifiers, isOutermost }: Position): FactOwner {
+  #ownerFor(identity: RecordIdentity, { at, ids, qualifiers, isOutermost }: ResultPosition): FactOwner {
     const id = identity.ids
       .map(({ key, value }) => `${key}=${value}`)
       .sort()
@@ -150,7 +154,7 @@ class RecordReader {
     return { record, path: "", prefix: "", part: undefined };
   }
 
-  #addFact(written: string, json: Json, { owners, ids }: Position): void {
+  #addFact(written: string, json: Json, { owners, ids }: ResultPosition): void {
     if (owners.length === 0) return;
     const { key, role } = fieldName(written);
     const statesSomething = (role === "specific" || role === "generic") && !ids.some(({ field }) => field === key);

@@ -9,7 +9,7 @@ import type { Call } from "../../calls/model/call.ts";
 import type { LearnedTool } from "../../calls/profile/learned-tool.ts";
 import type { ToolProfile } from "../../calls/profile/profile.ts";
 import { entitiesOf, type ToolContract, type ToolContracts } from "../../sdk/tools/contracts.ts";
-import { isWrite, targetsOf, type Effect } from "./effect.ts";
+import { isWrite, writeTargetsOf, type Effect } from "./effect.ts";
 import type { HashedCall, HashedFact, HashedRecord } from "./memory.ts";
 import { sipHash } from "./memory-v1.ts";
 import { isOneWord, isQualifier, type RecordFact, type ResultRecord } from "./positions.ts";
@@ -63,7 +63,7 @@ export class ResultHasher {
       .filter(({ facts }) => facts.length > 0);
     this.#hashes.clear();
 
-    const named = effect === "read" ? undefined : targetsOf(call, contract, profile);
+    const named = effect === "read" ? undefined : writeTargetsOf(call, contract, profile);
     // A write reaches what its result names too: a refund of an order moves its customer's balance.
     if (named) for (const { ids } of found) for (const { value } of ids) named.add(value);
     const targets = named && [...named].map(this.#hash);

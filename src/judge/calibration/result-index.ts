@@ -44,7 +44,7 @@ export function outdatedValues(statements: readonly Statement[]): (said: Stateme
   return ({ order }, { name, value }) => ((replacedAt ??= replacements(statements)).get(name + value) ?? -1) > order;
 }
 
-/** By a fact's name and value, the last order at which a tool gave another in its place. */
+/** For each fact's name and value, the `order` of the last call in which a tool gave another value in its place. */
 function replacements(statements: readonly Statement[]): Map<string, number> {
   const replacedAt = new Map<string, number>();
   statements.forEach((later, index) => {
@@ -96,7 +96,7 @@ export class ResultIndex {
     return this.#calls.get(id);
   }
 
-  /** Oldest first. */
+  /** What the latest calls said about the record, oldest first. */
   statementsAbout({ id }: HashedRecord): readonly Statement[] {
     return this.#statements.get(id) ?? [];
   }

@@ -76,7 +76,7 @@ export function choosesShape(call: Call): boolean {
   return args.some(isSource) || fieldsInArguments(call).length > 0;
 }
 
-/** In a list, a field counts by the share of records that have it. */
+/** The share of the requested fields that are there. In a list, a field counts by the share of records that have it. */
 function completenessOf(result: Json, requested: readonly string[], isDeclared: boolean): Completeness | undefined {
   const shares = requested.map((field) => {
     const values = findField(result, field);

@@ -6,7 +6,7 @@ import { RULE_TIERS, type Policy, type PolicyRule } from "./policy.ts";
 import type { RuleInputs } from "./rule-inputs.ts";
 import type { Score } from "./scores.ts";
 
-export type Decision = Pick<Calibration, "tier" | "rule" | "ruleError" | "basis">;
+export type TierDecision = Pick<Calibration, "tier" | "rule" | "ruleError" | "basis">;
 
 interface Checks {
   readonly completeness?: Score | undefined;
@@ -15,16 +15,16 @@ interface Checks {
 }
 
 /**
- * Undefined where no rule holds. The rules first see only what is declared, then what is learned as well, then all. So
- * the basis is the weakest that the tier needs, and a block that needs a guess becomes `review`.
+ * The tier that the rules give, or undefined where none holds. The rules first see only what is declared, then what is
+ * learned as well, then all. So the basis is the weakest that the tier needs, and a block on a guess becomes `review`.
  */
-export function decide(policy: Policy, inputs: RuleInputs, checks: Checks): Decision | undefined {
+export function decide(policy: Policy, inputs: RuleInputs, checks: Checks): TierDecision | undefined {
   const { completeness, currency, conflict } = checks;
   // A missing score reads as 1, so a score of 1 needs no pass of its own.
   const found = [conflict, ...[completeness, currency].filter((score) => score?.value !== 1)];
   const bases = BASES.filter((basis) => basis === "declared" || found.some((one) => one?.basis === basis));
   for (const tier of RULE_TIERS) {
-    let failed: Decision | undefined;
+    let failed: TierDecision | undefined;
     for (const basis of bases) {
       // An empty list is an answer, so no score of it blocks.
       setChecks(inputs, tier === "block" && inputs.empty ? {} : checks, basis);

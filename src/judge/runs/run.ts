@@ -5,7 +5,7 @@ import { linkRetries } from "./retries.ts";
 import { noHistory, revised, type Step } from "./step.ts";
 
 /** What a set of calls adds up to. */
-export interface Totals {
+export interface StepTotals {
   readonly counts: Counts;
   readonly causeOfFailure: FirstCause | undefined;
   readonly causeOfBlock: FirstCause | undefined;
@@ -17,7 +17,7 @@ export interface RunSteps {
   /** In start order. */
   steps: Step[];
   /** The totals of the steps that were dropped to make room for newer ones. */
-  folded?: Totals;
+  folded?: StepTotals;
 }
 
 export const MAX_STEPS = 1024;
@@ -55,7 +55,7 @@ export function foldOldSteps(run: RunSteps): void {
   run.steps = run.steps.slice(-MAX_STEPS);
 }
 
-function addUp(counted: readonly Step[], { steps, folded }: RunSteps): Totals {
+function addUp(counted: readonly Step[], { steps, folded }: RunSteps): StepTotals {
   const causeOf = (step: Step | undefined): FirstCause | undefined => step && firstCause(step, steps);
   return {
     counts: countSteps(counted, folded?.counts),

@@ -6,7 +6,7 @@ import type { ErrorReason, Layer, LayerVerdict, NextAction } from "../../sdk/att
 /** Gives a span the name by which a reader knows it, such as `call 2`. */
 export type Namer = (spanId: string) => string;
 
-/** Each follows "The call failed:". */
+/** The words for each reason, to follow "The call failed:". */
 const FAILURES: Record<Exclude<ErrorReason, "unknown">, string> = {
   not_found: "what it asked for was not found",
   invalid_argument: "its arguments were rejected",
@@ -68,7 +68,7 @@ export const FINDING_WORDS: Record<Finding, Record<"title" | "meaning" | "advice
   },
 };
 
-/** Each follows the tool's name. */
+/** The words for each change, to follow the tool's name. */
 export const CHANGES: Record<ToolChange, string> = {
   fields_dropped: "no longer returns some fields",
   text_result: "now returns text where it returned data",

@@ -36,7 +36,7 @@ interface Filled {
   readonly values: readonly string[];
 }
 
-/** Undefined when the call lacks one of the values, or it was scrubbed. */
+/** Puts the call's values into a template. Undefined when the call lacks one of them, or it was scrubbed. */
 export function fill(source: string, call: CallValues, escape = (value: string) => value): Filled | undefined {
   const root = {
     arguments: call.arguments ?? null,
