@@ -88,7 +88,7 @@ export class Gate {
     const isProbed = folder.dir !== "" && (await probeGateFiles(folder));
     const storage = { stateDir: folder.dir, keys: folder.keys, clock, logger, isProbed };
     const [state, closeProfiles] = await Promise.all([
-      openGateState({ folder, clock, logger, carriesOn: true, isProbed }),
+      openGateState({ folder, clock, logger, toleratesFaults: true, isProbed }),
       profiles && folder.dir ? keepOnDisk(profiles, "gate", storage) : undefined,
       exporter?.start?.(),
     ]);

@@ -35,10 +35,10 @@ interface CallRequest {
   readonly attributes: Attributes;
 }
 
-/** Asks a person. `later`: the question went out as the call's answer, and the call will come again. */
+/** Asks a person. `later` means that the question was sent as the call's answer, and the client will call again. */
 export type Confirm = (concern: string) => Promise<boolean> | "later" | "cannot_ask" | boolean;
 
-/** `ended`: the call is over and needs no answer from the gate. */
+/** `ended` means that the call is already over, as after a cancellation, and needs no answer from the gate. */
 export type Decision = "admitted" | "ended" | Denial;
 
 /** What becomes of a result. With neither field, it passes as it is. */
@@ -127,7 +127,10 @@ export class GatedCall {
     return { layer, attributes, resource: resource.attributes, memoryLost };
   }
 
-  /** Decides whether the call may run. It answers at once unless a person or the reviewer must be waited for, so that calls keep their order. */
+  /**
+   * Decides whether the call may run: the checks, then a person, then the reviewer. It answers at once unless it must
+   * wait for one of those two, so that calls keep their order.
+   */
   admit(confirm: Confirm): Decision | Promise<Decision> {
     const fail = (error: unknown): Decision => {
       this.gate.logger.error("a call could not be checked", { code: errorCode(error) });
@@ -200,15 +203,15 @@ export class GatedCall {
   #confirm(confirm: Confirm, doubt?: Objection): Decision | Promise<Decision> {
     const { attributes } = this.span;
     const { settings } = this.gate.config;
-    if (!doubt && !(this.contract.confirm ?? this.contract.irreversible)) return this.#review(false);
+    if (!doubt && !(this.contract.confirm ?? this.contract.irreversible)) return this.#review();
     if (settings.shadow) {
       this.#enforce(doubt ?? objection("not_confirmed"), "ask");
-      return this.#review(false);
+      return this.#review();
     }
     const apply = (answer: Awaited<ReturnType<Confirm>>): Decision | Promise<Decision> => {
       if (this.#stage === "ended") return "ended";
       if (typeof answer === "boolean") attributes.set("spanward.gate.confirmed", answer);
-      if (answer === true) return this.#review(true);
+      if (answer === true) return this.#review();
       if (answer === false) return this.#enforce({ ...objection("not_confirmed"), rule: doubt?.rule })!;
       if (answer === "cannot_ask") return this.#enforce(doubt ?? objection("cannot_confirm"))!;
       describeAction(attributes, "ask");
@@ -220,28 +223,27 @@ export class GatedCall {
     return answer instanceof Promise ? answer.then(apply) : apply(answer);
   }
 
-  #review(hasWaited: boolean): Decision | Promise<Decision> {
+  #review(): Decision | Promise<Decision> {
     const { reviewer, config } = this.gate;
-    if (!reviewer) return this.#send(hasWaited);
+    if (!reviewer) return this.#send();
     const mayRefuse = this.contract.irreversible || this.contract.outbound;
     if (!mayRefuse || reviewer.settings.mode === "shadow" || config.settings.shadow) {
       reviewer.askInBackground(this, "before");
-      return this.#send(hasWaited);
+      return this.#send();
     }
     return reviewer.ask(this).then((opinion) => {
       if (this.#stage === "ended") return "ended";
-      if (opinion && !opinion.objects) return this.#send(true);
+      if (opinion && !opinion.objects) return this.#send();
       const advice = `Its reviewer objected: ${JSON.stringify(opinion?.reason)}. Meet the objection, or tell the user.`;
       return this.#enforce(opinion ? { reason: "reviewer", advice } : objection("reviewer_failed"))!;
     });
   }
 
-  #send(hasWaited: boolean): Decision {
+  #send(): Decision {
     const { repeats } = this.gate;
     this.#repeatsUncertain = repeats.isUncertain(this);
     // The run may have been halted while the call waited.
-    const halt = hasWaited ? checkHalt(this) : undefined;
-    return this.#enforce(halt) ?? this.#enforce(repeats.claim(this)) ?? this.#markSent();
+    return this.#enforce(checkHalt(this)) ?? this.#enforce(repeats.claim(this)) ?? this.#markSent();
   }
 
   #markSent(): Decision {
@@ -249,7 +251,7 @@ export class GatedCall {
     return "admitted";
   }
 
-  /** Refuses the call and ends it, or records the first objection that is not enforced. */
+  /** Refuses the call and ends it. An objection with a waiver is only recorded, if it is the first such. */
   #enforce(found: Objection | undefined, action: Action = "refuse"): Denial | undefined {
     if (!found) return undefined;
     const { attributes } = this.span;
@@ -289,7 +291,7 @@ export class GatedCall {
     if (gate.state.isFailing) this.span.attributes.set("spanward.gate.state_failed", true);
     endSpan(this.span, reply, endMs);
     gate.export(this.span, reply, this.credentials, this.call.arguments);
-    // A call that pauses comes again, and counts then.
+    // The client sends a paused call again, and its opinions count then.
     if (!isPause) gate.saveOpinions(this.span, this.opinions, layer && labelOf(layer));
   }
 }

@@ -19,8 +19,6 @@ export class Repeats {
   readonly #gate: Gate;
   /** The run id for calls with no trace. A failure often ends their connection, and the repeat comes on a new one. */
   readonly #untraced: string;
-  /** Until this time, a tool that is only guessed to write may have a mark. After it, such marks are not looked up. */
-  #guessedUntilMs = 0;
 
   constructor(gate: Gate) {
     this.#gate = gate;
@@ -39,7 +37,7 @@ export class Repeats {
       const advice = `That "${name}" was used with other arguments. A new action needs a new value.`;
       return { reason: "idempotency_key_reused", advice };
     }
-    if (isRepeatable(gated) || (!gated.writes && this.#gate.clock() > this.#guessedUntilMs)) return undefined;
+    if (isRepeatable(gated)) return undefined;
     const earlier = marks.get(this.#writeKey(gated), { tool: "", atMs: 0 });
     if (!earlier || (key !== undefined && earlier.hash === key)) return undefined;
     const retry = name === undefined ? "" : `, or repeat it with its first "${name}"`;
@@ -69,21 +67,23 @@ export class Repeats {
 
   /** Keeps or removes the marks of an ended call. `wasUncertain`: it repeated an uncertain write, whose mark stays unless this one passed. */
   settle(gated: GatedCall, verdict: LayerVerdict, wasUncertain: boolean): void {
-    const { state, config, clock } = this.#gate;
+    const { state } = this.#gate;
     const key = this.#keyHash(gated);
     // A request that was turned down may be corrected under the same key.
     if (key && verdict.sideEffect === "none" && !wasUncertain) state.marks.remove(`key ${key}`);
     if (isRepeatable(gated)) return;
-    if (verdict.nextAction === "reconcile_before_retry") {
-      if (!gated.writes) this.#guessedUntilMs = clock() + config.settings.remember;
-      this.#mark(gated);
-    } else if (gated.writes || clock() <= this.#guessedUntilMs) {
-      if (!wasUncertain || verdict.layers.execution === "passed") state.marks.remove(this.#writeKey(gated));
-    }
+    if (verdict.nextAction === "reconcile_before_retry") return this.#mark(gated);
+    const isSettled = !wasUncertain || verdict.layers.execution === "passed";
+    // Most calls of a tool that is not declared to write have no mark, and need no transaction.
+    if (isSettled && (gated.writes || this.#isMarked(gated))) state.marks.remove(this.#writeKey(gated));
   }
 
   isUncertain(gated: GatedCall): boolean {
-    return !!gated.writes && this.#gate.state.marks.get(this.#writeKey(gated)) !== undefined;
+    return !!gated.writes && this.#isMarked(gated);
+  }
+
+  #isMarked(gated: GatedCall): boolean {
+    return this.#gate.state.marks.get(this.#writeKey(gated)) !== undefined;
   }
 
   #mark(gated: GatedCall): void {

@@ -29,7 +29,7 @@ export function errorOf(reply: Reply): { type: string; message: string } | undef
   };
 }
 
-/** Reads a reply with the functions that read a span, so that the collector comes to the same call. */
+/** Reads a reply with the functions that read a span, so that the gate and the collector see the same ending. */
 export function endedCall(
   sent: Call,
   contract: ToolContract,

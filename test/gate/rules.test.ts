@@ -148,6 +148,15 @@ describe("before a call", () => {
     expect(await rulesFor(wire, ["pay", { a: 1, b: 2 }, LOST], ["pay", { b: 2, a: 1 }], ["pay", { a: 2 }])).toBe(rules);
   });
 
+  test("a repeat of a cut-off call that may have written is recorded at any gate, until it gets a result", async () => {
+    const first = await openWire();
+    await first.call("pay", {}, LOST);
+    const second = await openWire({}, first);
+    const pay = ["pay", {}, OK, { traceparent: first.traceparent }];
+    expect(await rulesFor(second, pay, pay)).toBe("- -");
+    expect(await second.recorded("action", "reason")).toEqual(["record uncertain_outcome", "pass -"]);
+  });
+
   test("a write that a gate never saw end stays uncertain for the next gate, until it is released", async () => {
     const config = { tools: { pay: { writes: "create" } } };
     const first = await openWire(config);

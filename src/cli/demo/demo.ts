@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Span } from "../../base/model/span.ts";
 import { encodeProto } from "../../base/otlp/codec.ts";
 import { UserError } from "../../base/util/errors.ts";
-import type { RunView } from "../../dashboard/views/views.ts";
+import type { RunView } from "../../dashboard/views/types.ts";
 import { MEDIA_TYPES } from "../../platform/net/otlp.ts";
 import { print } from "../output/terminal.ts";
 import { play } from "./agent.ts";

@@ -1,5 +1,5 @@
 import { tableLines } from "../../base/text/table.ts";
-import type { RunView } from "../../dashboard/views/views.ts";
+import type { RunView } from "../../dashboard/views/types.ts";
 import { plural } from "../../judge/verdicts/run-line.ts";
 
 /** The trace view beside the calibration view, for a terminal. */

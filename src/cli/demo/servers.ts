@@ -18,7 +18,7 @@ export interface Tool {
   readonly readOnly: boolean;
   /** What it throws becomes an `isError` result. */
   run(args: Fields): Fields;
-  /** The HTTP status, and challenge, with which the server's front door answers instead. */
+  /** The HTTP status, and challenge, with which the HTTP server answers in place of the tool. */
   readonly refusal?: [status: number, challenge?: string];
 }
 

@@ -50,7 +50,7 @@ export class OfflineRun {
   }
 
   async add(batch: Batch): Promise<void> {
-    await this.engine.ingest(batch, this.#entrances(batch));
+    await this.engine.ingest(batch, this.#firstPipelines(batch));
     const heldBytes = this.engine.holds.reduce((total, { table }) => total + table.bytes, 0);
     if (heldBytes > this.engine.memoryBudget / 2) await this.engine.releaser.flush();
   }
@@ -64,7 +64,7 @@ export class OfflineRun {
   }
 
   /** The pipelines of the first receiver that takes this signal, so that a capture counts as sent once. */
-  #entrances({ signal }: Batch): PipelineConfig[] {
+  #firstPipelines({ signal }: Batch): PipelineConfig[] {
     const pipelines = this.#config.pipelines.filter((pipeline) => pipeline.signal === signal);
     const receiver = pipelines.flatMap(({ receivers }) => receivers).find((id) => this.#config.receivers.has(id));
     return pipelines.filter(({ receivers }) => receiver !== undefined && receivers.includes(receiver));

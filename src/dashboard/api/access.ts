@@ -5,7 +5,7 @@ import { addressOfUrl } from "../../platform/net/address.ts";
 import type { DashboardSettings } from "../service/settings.ts";
 import { HttpError } from "./query.ts";
 
-/** Another site can point a name of its own at this machine, and so read it as its own. It cannot do that with an IP. */
+/** Guards against DNS rebinding, in which another site points a name of its own at this machine. An IP address is safe. */
 export function checkHost({ host = "" }: IncomingHttpHeaders, { allowed_hosts, endpoint }: DashboardSettings): void {
   const url = /^[\w.:[\]-]+$/.test(host) ? URL.parse(`http://${host}`) : null;
   const name = url && addressOfUrl(url).host;

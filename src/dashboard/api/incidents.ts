@@ -2,12 +2,12 @@ import type { Incident } from "../incidents/incident.ts";
 import { CHANGE, FINDING } from "../incidents/rules.ts";
 import type { Dashboard } from "../service/dashboard.ts";
 import { INCIDENT_ORDERS, incidentView, sortIncidents, wordsOf } from "../views/incident-view.ts";
-import type { IncidentsView, IncidentView } from "../views/views.ts";
+import type { IncidentsView, IncidentView } from "../views/types.ts";
 import { choice, HttpError, keysOf, pageOf } from "./query.ts";
 
 const MAX_URGENT = 5;
 
-/** The worst that are open and some changes of tools, less the findings that the overview counts by themselves. */
+/** The worst open incidents, and the worst changes of tools. Findings that the overview counts apart are left out. */
 export function urgentIncidents(
   { incidents, context }: Dashboard,
   counted: ReadonlyMap<string, number>,

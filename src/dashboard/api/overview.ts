@@ -2,7 +2,7 @@ import { fixFor } from "../../calls/genai/fixes.ts";
 import type { SealedDatabase } from "../../platform/store/sealed-database.ts";
 import type { Dashboard } from "../service/dashboard.ts";
 import { bucketsFrom, HOUR_MS, MINUTE_MS, readTally } from "../store/tallies.ts";
-import type { Overview, Rates } from "../views/views.ts";
+import type { Overview, Rates } from "../views/types.ts";
 import { urgentIncidents } from "./incidents.ts";
 import { choice, integer, keysOf } from "./query.ts";
 

@@ -1,9 +1,9 @@
 // Labels and halts, which the dashboard shares with the gates.
 import type { Dashboard } from "../service/dashboard.ts";
 import { readReleases, recordRelease } from "../store/releases.ts";
-import { NEEDS_REVIEW } from "../store/terms.ts";
-import { labelSpanIdOf } from "../views/facts.ts";
-import type { Label, ReviewView } from "../views/views.ts";
+import { NEEDS_REVIEW } from "../store/search-index.ts";
+import { labelSpanIdOf } from "../views/read-spans.ts";
+import type { Label, ReviewView } from "../views/types.ts";
 import { choice, HttpError, integer, PAGE_SIZE } from "./query.ts";
 import { storedRun } from "./runs.ts";
 

@@ -1,9 +1,9 @@
 import type { Dashboard } from "../service/dashboard.ts";
 import { TRACE_ID_SLOT } from "../service/settings.ts";
 import { readReleases } from "../store/releases.ts";
-import { AGENT_RUN, type Search } from "../store/terms.ts";
+import { AGENT_RUN, type Search } from "../store/search-index.ts";
 import { viewOf } from "../views/run-view.ts";
-import type { ContentView, RunsView, RunView } from "../views/views.ts";
+import type { ContentView, RunsView, RunView } from "../views/types.ts";
 import { RANGES } from "./overview.ts";
 import { choice, HttpError, integer, keysOf, PAGE_SIZE } from "./query.ts";
 

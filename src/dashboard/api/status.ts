@@ -4,9 +4,9 @@ import { FINDINGS } from "../../sdk/attributes/findings.ts";
 import { ERROR_REASONS, LAYERS } from "../../sdk/attributes/layers.ts";
 import { RUN_VERDICTS } from "../../sdk/attributes/run.ts";
 import type { Dashboard } from "../service/dashboard.ts";
-import type { Status } from "../views/views.ts";
+import type { Status } from "../views/types.ts";
 
-/** Delivery counts, quiet incidents and the gates' own labels change with no write here, so pages are read this often. */
+/** Delivery counts, quiet incidents and labels change with no write here, so the revision also changes this often. */
 const MAX_AGE_MS = 30_000;
 
 /** A clone has no `spanward` on the path. */

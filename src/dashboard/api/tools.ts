@@ -5,10 +5,10 @@ import { ERROR_REASONS } from "../../sdk/attributes/layers.ts";
 import type { Incident } from "../incidents/incident.ts";
 import { CHANGE } from "../incidents/rules.ts";
 import type { Dashboard } from "../service/dashboard.ts";
-import { callCounter } from "../store/terms.ts";
+import { callCounter } from "../store/search-index.ts";
 import { incidentView } from "../views/incident-view.ts";
 import { detailsOf, summaryOf } from "../views/tool-view.ts";
-import { NO_SERVER, type ToolSummary, type ToolsView, type ToolView } from "../views/views.ts";
+import { NO_SERVER, type ToolSummary, type ToolsView, type ToolView } from "../views/types.ts";
 import { HttpError, pageOf } from "./query.ts";
 
 /** Tools are learned in the state folder of the collector or gate that sees their calls, and no span carries that. */

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { numberAt, stringAt, stringsAt, type Attributes } from "../../base/model/common.ts";
 import type { LogRecord } from "../../base/model/log.ts";
-import { runIdOf } from "../../base/model/span.ts";
+import { runIdOf, toMs } from "../../base/model/span.ts";
 import { HEALTH_EVENT, VERIFIER_RESULT } from "../../io/connectors/tool-health/events.ts";
 import { TOOL_CHANGES } from "../../sdk/attributes/calibration.ts";
 import { readFindings, readFindingSource, type Finding } from "../../sdk/attributes/findings.ts";
@@ -51,7 +51,7 @@ export function readAttempt(record: LogRecord): Attempt | undefined {
   const identity = [traceId, spanId, supersedes, tool, attempt, verdict.state, verdict.failed, verdict.errorCode];
   return {
     id: hash("sha256", [...identity, ...findings].join("\n"), "base64url").slice(0, 16),
-    call: { traceId, spanId: supersedes ?? spanId, tool, atMs: Number(timeUnixNano / 1000n) / 1000 },
+    call: { traceId, spanId: supersedes ?? spanId, tool, atMs: toMs(timeUnixNano) },
     isCorrection: supersedes !== undefined,
     agent: stringAt(attributes, "gen_ai.agent.name") ?? service,
     service,

@@ -1,8 +1,7 @@
-import { Agent, ProxyAgent, request, type Dispatcher } from "undici";
+import { request, type Dispatcher } from "undici";
 import { errorCode } from "../../base/util/errors.ts";
 import { plural } from "../../judge/verdicts/run-line.ts";
-import { addressOfUrl } from "../../platform/net/address.ts";
-import { proxyFromEnvironment } from "../../platform/net/proxy.ts";
+import { dispatcherFor } from "../../platform/net/dispatcher.ts";
 import { retryAfterMs, RetryingSender, type Try } from "../../platform/net/retrying-sender.ts";
 import { ordinal, type SealedDatabase } from "../../platform/store/sealed-database.ts";
 import type { Context } from "../../sdk/components/context.ts";
@@ -60,9 +59,7 @@ export class Webhook {
     this.#context = context;
     const last = [...database.keys(OUTBOX)].at(-1)?.slice(OUTBOX.length) ?? "0";
     this.#next = Number.parseInt(last, 16) + 1;
-    const url = new URL(settings.url.reveal());
-    const uri = proxyFromEnvironment(url.protocol === "https:" ? "HTTPS_PROXY" : "HTTP_PROXY", addressOfUrl(url));
-    this.#dispatcher = uri ? new ProxyAgent({ uri, proxyTunnel: false }) : new Agent();
+    this.#dispatcher = dispatcherFor(new URL(settings.url.reveal()));
     const initialMs = settings.retry_interval;
     this.#sender = new RetryingSender({
       next() {

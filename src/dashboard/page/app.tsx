@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
-import type { Status } from "../views/views.ts";
-import { LiveContext, useStatus, type Live } from "./lib/live.ts";
+import type { Status } from "../views/types.ts";
+import { LiveContext, useApi, type Live } from "./lib/live.ts";
 import { linkTo, useRoute, type Route } from "./lib/router.ts";
 import { IncidentsPage } from "./pages/incidents.tsx";
 import { OverviewPage } from "./pages/overview.tsx";
@@ -63,7 +63,8 @@ function TopBar({ route, status }: { route: Route; status: Status | undefined })
 export function App() {
   const route = useRoute();
   const [refreshes, setRefreshes] = useState(0);
-  const { status, heardMs, error } = useStatus(refreshes);
+  // Each poll draws the page again, which keeps its times current.
+  const { data: status, heardMs, error } = useApi<Status>("status", refreshes, true);
   const [toast, setToast] = useState({ message: "" });
   const [waitsForToken, setWaitsForToken] = useState<{ retry(): void }>();
   useEffect(() => {

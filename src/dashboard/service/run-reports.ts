@@ -1,12 +1,13 @@
 // Which runs open an incident by their verdict. Failed calls and findings open theirs through `tool_health`.
 import { numberAt, stringAt, type Attributes } from "../../base/model/common.ts";
+import { toMs } from "../../base/model/span.ts";
 import type { FinishedRun } from "../../judge/verdicts/finished-run.ts";
 import { serviceOf, spanNamer } from "../../judge/verdicts/run-line.ts";
 import { storyOf } from "../../judge/verdicts/story.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 import type { Occurrence, RunReport } from "../incidents/occurrence.ts";
 import { RUN } from "../incidents/rules.ts";
-import { isDoubted, ms, short } from "../views/facts.ts";
+import { isDoubted, short } from "../views/read-spans.ts";
 import { explainingCall } from "../views/run-row.ts";
 
 /** False for a verdict that needs no attention, and for one that a failed call or a finding has already raised. */
@@ -38,7 +39,7 @@ function occurrenceIn(run: FinishedRun, verdict: string): Occurrence {
   const tool = call && short(call.tool ?? "tool");
   const server = call && stringAt(call.verdict, "spanward.call.server");
   const reason = (call && reasonOf(call)) ?? "outside_calls";
-  const where = { traceId: run.traceId, spanId: span.spanId, tool: tool ?? "", atMs: ms(span.endTimeUnixNano) };
+  const where = { traceId: run.traceId, spanId: span.spanId, tool: tool ?? "", atMs: toMs(span.endTimeUnixNano) };
   return {
     cause: { agent: short(agent ?? service), server: server && short(server), layer: RUN, code: verdict, reason, tool },
     service,

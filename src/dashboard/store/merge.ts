@@ -4,11 +4,11 @@ import { encodeProto } from "../../base/otlp/codec.ts";
 import { latestSummary, RUN_PREFIX } from "../../sdk/attributes/run.ts";
 import { readFindings } from "../../sdk/attributes/findings.ts";
 import { judgedCalls } from "../../sdk/attributes/judged-calls.ts";
-import { errorReasonOf, failedLayerOf, isDoubted, secretRulesOf, tierOf } from "../views/facts.ts";
+import { errorReasonOf, failedLayerOf, isDoubted, secretRulesOf, tierOf } from "../views/read-spans.ts";
 
 /** Each new part of a trace rewrites the whole, so the whole is bounded. */
 const MAX_SPANS = 2000;
-/** The root and the summary. */
+/** The root and the summary are always kept. */
 const MIN_SPANS = 2;
 export const MAX_BYTES = 4 * 2 ** 20;
 
@@ -24,7 +24,7 @@ function withSummaryOf(later: Span, first: Span): Span {
 }
 
 /** What is wrong on a span, in the terms that pages, filters and counts tell apart. Empty where nothing is. */
-function troubleOn(span: Span): string {
+function problemsOn(span: Span): string {
   const ofCalls = judgedCalls([span]).flatMap((call) => [
     failedLayerOf(call),
     errorReasonOf(call),
@@ -34,22 +34,25 @@ function troubleOn(span: Span): string {
   return [span.statusCode === StatusCode.error, ...secretRulesOf(span), ...ofCalls].filter(Boolean).join();
 }
 
-/** The root, the summary and its causes; the first span of each tool and trouble; other trouble; each tool; the rest. */
+/**
+ * First come the root and the summary, then the chain of the first cause, the first span of each tool with each
+ * problem, other spans with a problem, and the first span of each tool.
+ */
 function byImportance(spans: readonly Span[]): Span[] {
   const summary = latestSummary(spans);
   const root = spans.find(isRoot);
   const causes = summary ? stringsAt(summary, `${RUN_PREFIX}first_cause_chain`) : [];
   const kinds = new Set<string>();
   const ranked = spans.map((span) => {
-    const trouble = troubleOn(span);
-    const kind = JSON.stringify([stringAt(span.attributes, "gen_ai.tool.name"), trouble]);
+    const problems = problemsOn(span);
+    const kind = JSON.stringify([stringAt(span.attributes, "gen_ai.tool.name"), problems]);
     const isFirstOfKind = !kinds.has(kind);
     kinds.add(kind);
     const claims = [
       span === root || span.attributes === summary,
       causes.includes(span.spanId),
-      isFirstOfKind && !!trouble,
-      !!trouble,
+      isFirstOfKind && !!problems,
+      !!problems,
       isFirstOfKind,
       true,
     ];

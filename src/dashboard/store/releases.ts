@@ -1,7 +1,7 @@
 // The record of the halts that people ended on the dashboard.
 import { keepNewest } from "../../base/model/trace-memory.ts";
 import type { SealedDatabase } from "../../platform/store/sealed-database.ts";
-import type { Release } from "../views/views.ts";
+import type { Release } from "../views/types.ts";
 
 const KEY = "releases";
 const MAX_RELEASES = 1000;

@@ -11,12 +11,12 @@ import { PAGE_SLACK } from "../../platform/store/disk-space.ts";
 import { ordinal, type SealedDatabase } from "../../platform/store/sealed-database.ts";
 import type { Clock } from "../../sdk/components/context.ts";
 import { doubtsOf, rowOf } from "../views/run-row.ts";
-import type { Reviewable, RunRow } from "../views/views.ts";
+import type { Reviewable, RunRow } from "../views/types.ts";
 import { LineBlocks } from "./line-blocks.ts";
 import { MAX_BYTES, mergeSpans, needsNoMerging } from "./merge.ts";
 import { STATE_KEY } from "./open.ts";
 import { TallyChanges, tallyOf, type Tally } from "./tallies.ts";
-import { lineOf, linesWith, termLines, type Search } from "./terms.ts";
+import { lineOf, linesWith, termLines, type Search } from "./search-index.ts";
 
 const MAX_EXPIRIES = 2000;
 const MAX_REINDEXED = 500;

@@ -6,8 +6,8 @@ import { isAgentRun, type FinishedRun } from "../../judge/verdicts/finished-run.
 import { countCalls } from "../../judge/verdicts/rates.ts";
 import { ordinal, type SealedDatabase } from "../../platform/store/sealed-database.ts";
 import { runKey } from "../../sdk/attributes/run.ts";
-import { errorReasonOf, failedLayerOf, runAttributesOf, secretRulesOf } from "../views/facts.ts";
-import type { RunRow } from "../views/views.ts";
+import { errorReasonOf, failedLayerOf, runAttributesOf, secretRulesOf } from "../views/read-spans.ts";
+import type { RunRow } from "../views/types.ts";
 
 export const MINUTE_MS = 60_000;
 export const HOUR_MS = 3_600_000;

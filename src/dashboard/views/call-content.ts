@@ -9,7 +9,7 @@ import { contentOf } from "../../calls/model/content.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 import { removeVerdicts } from "../../sdk/attributes/stale-verdicts.ts";
 import type { ToolContracts } from "../../sdk/tools/contracts.ts";
-import type { ContentView } from "./views.ts";
+import type { ContentView } from "./types.ts";
 
 const MAX_BYTES = 2 ** 18;
 

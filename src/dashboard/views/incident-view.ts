@@ -1,6 +1,6 @@
 import type { Incident } from "../incidents/incident.ts";
 import { CHANGE, FINDING, RUN, WAITING } from "../incidents/rules.ts";
-import type { IncidentView } from "./views.ts";
+import type { IncidentView } from "./types.ts";
 import {
   ADVICE,
   CHANGES,

@@ -1,6 +1,6 @@
 // A run as the lists show it. This is stored with the run.
 import { numberAt, stringAt, stringsAt, type Value } from "../../base/model/common.ts";
-import { StatusCode } from "../../base/model/span.ts";
+import { StatusCode, toMs } from "../../base/model/span.ts";
 import { headline } from "../../judge/verdicts/describe.ts";
 import { seriousFindings } from "../../judge/verdicts/findings.ts";
 import { isAgentRun, type FinishedRun } from "../../judge/verdicts/finished-run.ts";
@@ -13,14 +13,13 @@ import {
   failedLayerOf,
   isDoubted,
   labelSpanIdOf,
-  ms,
   nameOf,
   runAttributesOf,
   short,
   textOf,
   tierOf,
-} from "./facts.ts";
-import type { Reviewable, RunRow } from "./views.ts";
+} from "./read-spans.ts";
+import type { Reviewable, RunRow } from "./types.ts";
 
 const MAX_EVALS = 16;
 const MAX_DOUBTS = 100;
@@ -74,8 +73,8 @@ export function rowOf(run: FinishedRun): RunRow {
     traceId,
     name: nameOf(root ?? first),
     service: short(serviceOf(run)),
-    startMs: ms(first.startTimeUnixNano),
-    durationMs: ms(end - first.startTimeUnixNano),
+    startMs: toMs(first.startTimeUnixNano),
+    durationMs: toMs(end - first.startTimeUnixNano),
     verdict: isAgentRun(run) ? stringAt(summary, "verdict") : undefined,
     reason: cause && short(`${cause.tool ?? "tool"}: ${briefOf(cause, spanNamer(run))}`),
     findings: readFindings(runAttributesOf(run), RUN_FINDINGS.key),

@@ -1,7 +1,7 @@
 // One run, as its page shows it.
 import { numberAt, stringAt, stringsAt } from "../../base/model/common.ts";
 import { inTreeOrder } from "../../base/model/span-tree.ts";
-import { StatusCode } from "../../base/model/span.ts";
+import { StatusCode, toMs } from "../../base/model/span.ts";
 import { truncateText } from "../../base/text/truncate.ts";
 import { flowsInto } from "../../judge/flow/events.ts";
 import { CAUSE_REASONS, evidence, headline } from "../../judge/verdicts/describe.ts";
@@ -12,9 +12,9 @@ import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 import { LAYERS } from "../../sdk/attributes/layers.ts";
 import { storyOf } from "../../judge/verdicts/story.ts";
 import type { Namer } from "../../judge/verdicts/wording.ts";
-import { failedLayerOf, ms, nameOf, secretRulesOf, short, textOf } from "./facts.ts";
+import { failedLayerOf, nameOf, secretRulesOf, short, textOf } from "./read-spans.ts";
 import { briefOf, reviewableOf, rowOf, explainingCall } from "./run-row.ts";
-import type { CallView, FlowView, RunView, SpanView } from "./views.ts";
+import type { CallView, FlowView, RunView, SpanView } from "./types.ts";
 
 const MAX_VALUE_BYTES = 2048;
 const STATUSES: Record<number, SpanView["status"]> = { [StatusCode.ok]: "ok", [StatusCode.error]: "error" };
@@ -65,8 +65,8 @@ function spanViews({ spans }: FinishedRun): SpanView[] {
     name: nameOf(span),
     service: short(stringAt(span.resource.attributes, "service.name") ?? ""),
     depth,
-    offsetMs: ms(span.startTimeUnixNano - spans[0]!.startTimeUnixNano),
-    durationMs: Math.max(0, ms(span.endTimeUnixNano - span.startTimeUnixNano)),
+    offsetMs: toMs(span.startTimeUnixNano - spans[0]!.startTimeUnixNano),
+    durationMs: Math.max(0, toMs(span.endTimeUnixNano - span.startTimeUnixNano)),
     status: STATUSES[span.statusCode] ?? "unset",
     attributes: Array.from(span.attributes, ([key, value]) => [key, truncateText(textOf(value), MAX_VALUE_BYTES)]),
   }));

@@ -4,7 +4,7 @@ import { movingFields, SURE_RUNS, type LearnedTool } from "../../calls/profile/l
 import { guessedWrites, parseToolKey } from "../../calls/profile/profile.ts";
 import { isAlwaysGiven } from "../../calls/profile/shape.ts";
 import { suggestionsFor } from "../../calls/profile/suggestion.ts";
-import { NO_SERVER, type ToolSummary, type ToolView } from "./views.ts";
+import { NO_SERVER, type ToolSummary, type ToolView } from "./types.ts";
 
 /** A key that came in fewer runs may be somebody's data. */
 const MIN_RUNS_SHOWN = 3;

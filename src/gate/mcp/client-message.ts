@@ -25,7 +25,7 @@ const MAX_TOOL_NAME_LENGTH = 512;
 
 type RpcError = [code: number, problem: string];
 
-/** Only what would keep the gate from knowing which tool the server will run. All else is the server's to judge. */
+/** Finds only the faults that would hide which tool the server will run. Any other is left to the server. */
 function faultIn(message: Json): RpcError | undefined {
   if (!isJsonObject(message) || hasAmbiguousKeys(message, ["id", "method", "params"])) {
     return [INVALID_REQUEST, "this is not a JSON-RPC message"];

@@ -63,7 +63,7 @@ export class Exchange implements Channel {
       ["server.address", host],
       ["server.port", BigInt(port)],
     ]);
-    // Whoever has a session's id can speak in it.
+    // A session's id works as a credential, so only its hash is exported.
     if (session !== undefined) this.attributes.set("mcp.session.id", upstream.hash(session.toString()));
     this.traceparent = traceparent?.toString();
     this.credential = authorization ?? apiKey?.toString();

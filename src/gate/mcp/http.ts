@@ -1,12 +1,11 @@
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { LRUCache } from "lru-cache";
-import { Agent, ProxyAgent } from "undici";
 import { isJsonObject, type JsonObject } from "../../base/json/json.ts";
 import { globMatcher } from "../../base/text/glob.ts";
 import { errorCode } from "../../base/util/errors.ts";
 import { addressOfUrl, isLoopback, type Address } from "../../platform/net/address.ts";
+import { dispatcherFor } from "../../platform/net/dispatcher.ts";
 import { listen } from "../../platform/net/listen.ts";
-import { proxyFromEnvironment } from "../../platform/net/proxy.ts";
 import { readBounded } from "./bounded-buffer.ts";
 import type { Gate } from "../gate.ts";
 import { readClientMessage } from "./client-message.ts";
@@ -59,10 +58,8 @@ function isFromStranger(request: IncomingMessage, address: Address, origins: rea
 export async function serveHttp(gate: Gate, url: URL, address: Address, stopped: Promise<void>): Promise<void> {
   const { max_message_size: maxBytes, allowed_origins: origins } = gate.config.settings;
   const server = new Server(gate);
-  const proxy = proxyFromEnvironment(url.protocol === "https:" ? "HTTPS_PROXY" : "HTTP_PROXY", addressOfUrl(url));
   // A tool may take any time. Its client decides when to give up.
-  const timeouts = { headersTimeout: 0, bodyTimeout: 0, connectTimeout: CONNECT_TIMEOUT_MS };
-  const dispatcher = proxy ? new ProxyAgent({ ...timeouts, uri: proxy, proxyTunnel: false }) : new Agent(timeouts);
+  const dispatcher = dispatcherFor(url, { headersTimeout: 0, bodyTimeout: 0, connectTimeout: CONNECT_TIMEOUT_MS });
   const upstream: Upstream = { url, dispatcher, maxBytes, hash: gate.hash, logger: gate.logger };
   const sessions = new LRUCache<string, Relay>({
     max: MAX_CLIENTS,

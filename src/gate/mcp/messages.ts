@@ -26,7 +26,7 @@ export const errorMessage = (id: Id | undefined, code: number, problem: string):
 
 export const resultMessage = (id: Id, result: JsonObject): string => stringifyJson({ jsonrpc: "2.0", id, result });
 
-/** The one shape that clients of every revision accept, whatever output schema the tool has. */
+/** An error result, which clients of every revision accept whatever output schema the tool has. */
 export const denialResult = (text: string): JsonObject => ({
   resultType: "complete",
   isError: true,

@@ -9,9 +9,9 @@ const MAX_TASKS = 4096;
 const MAX_CREDENTIALS = 256;
 
 interface Task {
-  /** Until its result has been judged. */
+  /** Undefined once its result has been judged. */
   call: GatedCall | undefined;
-  /** A result may be fetched any number of times. */
+  /** It is kept because a client may fetch the result any number of times. */
   handling: Handling;
 }
 
@@ -19,7 +19,7 @@ interface Task {
 export class Tasks {
   readonly #tasks = new LRUCache<string, Task>({
     max: MAX_TASKS,
-    // A write that the gate stops following may still land.
+    // A write that the gate stops following may still take effect, so it ends as cut off.
     dispose: ({ call }) =>
       call?.finish(call.writes ? { type: "connection_closed" } : { result: { resultType: "task" } }),
   });

@@ -24,7 +24,7 @@ const MAX_SIZE = 2 ** 17;
 const SIZE_OF_EMPTY_RUN = 32;
 /** A very large run counts as this much, so that it can stay. The log's own limit bounds such runs. */
 const MAX_SIZE_OF_RUN = MAX_SIZE / 8;
-/** Expired entries leave a copy only when it is rebuilt. This many rebuilds in each `remember` period are the most. */
+/** A copy loses its expired entries only by being rebuilt, which happens at most this often in a `remember` period. */
 const REBUILDS_PER_REMEMBER = 10;
 
 /** This process's copies of the memories that a `RunLog` holds. */

@@ -1,7 +1,7 @@
 import type { Clock } from "../../sdk/components/context.ts";
 import { TtlStore, type StoreOptions } from "./ttl-store.ts";
 
-/** Why a run's memory is not whole. */
+/** Why some of a run's entries are missing. */
 export type Gap = "overflowed" | "too_large" | "failed";
 
 export interface Entry<Value> {
@@ -13,8 +13,8 @@ export interface Entry<Value> {
 
 const MAX_NOTE_BYTES = 2 ** 24;
 const DAY_MS = 864e5;
-/** How long a run may be idle, and still be known to have had a past. */
-const PAST_KNOWN_MS = 30 * DAY_MS;
+/** How long it stays known that a run has lost entries. */
+const FORGOTTEN_FOR_MS = 30 * DAY_MS;
 
 const runIdIn = (key: string): string => key.split(" ")[0]!;
 
@@ -82,6 +82,6 @@ export class RunLog<Value> {
   #noteForgotten(runId: string): void {
     const nowMs = this.#clock();
     if ((this.#forgotten.get(runId) ?? -Infinity) < nowMs - DAY_MS)
-      this.#forgotten.put(runId, nowMs, nowMs + PAST_KNOWN_MS);
+      this.#forgotten.put(runId, nowMs, nowMs + FORGOTTEN_FOR_MS);
   }
 }

@@ -1,12 +1,12 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, linkSync, mkdirSync, rmSync } from "node:fs";
+import { existsSync, linkSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { errorCode } from "../../base/util/errors.ts";
 import { currentDataFile } from "../../platform/store/data-files.ts";
-import { isSound, openDatabase, type Database } from "../../platform/store/database.ts";
+import { isSound, openDatabase, removeDatabase, type Database } from "../../platform/store/database.ts";
 import type { SealedDatabase } from "../../platform/store/sealed-database.ts";
 
-/** A link appears whole or not at all, so a gate that starts at the same moment never sees half a file. */
+/** Makes the file under another name and then links it, so that a gate that starts meanwhile never sees half of it. */
 async function create(path: string): Promise<void> {
   const draft = join(dirname(path), `draft-${randomBytes(6).toString("hex")}`);
   try {
@@ -15,13 +15,13 @@ async function create(path: string): Promise<void> {
   } catch (error) {
     if (errorCode(error) !== "EEXIST") throw error;
   } finally {
-    for (const file of [draft, `${draft}-lock`]) rmSync(file, { force: true });
+    removeDatabase(draft);
   }
 }
 
 /**
- * Opens a database that any number of processes share. A damaged file stays where it is, and all of them move on to
- * the next number.
+ * Opens a database that any number of processes share. Others may have a damaged file open, so it is left in place,
+ * and a new one is made with the next number.
  */
 export async function openShared(
   folder: string,
@@ -43,7 +43,7 @@ export class SharedDatabase {
   /** Undefined where the file could not be opened. */
   readonly #database: SealedDatabase | undefined;
   readonly #onFault: (error: unknown) => void;
-  /** Set during a transaction: who to tell if it is not committed. */
+  /** Set only during a transaction. Each of these is called if it is not committed. */
   #onFailure: (() => void)[] | undefined;
 
   constructor(database: SealedDatabase | undefined, onFault: (error: unknown) => void) {

@@ -20,7 +20,8 @@ const FORMAT_VERSION = 1;
 const MiB = 2 ** 20;
 /** How long labels and opinions are kept. */
 export const EVIDENCE_MS = 90 * 864e5;
-const FAULT_SHOWS_MS = 60_000;
+/** How long the state counts as failing after a fault, and how seldom faults are logged. */
+const FAULT_MS = 60_000;
 
 const DATABASES = ["calls", "halts"] as const;
 type DatabaseName = (typeof DATABASES)[number];
@@ -30,8 +31,8 @@ export interface GateStateOptions {
   readonly folder: Pick<StateFolder, "dir" | "key">;
   readonly clock: Clock;
   readonly logger?: Logger;
-  /** For a gate, which must go on: a fault is logged, and this process remembers alone. Otherwise a fault throws. */
-  readonly carriesOn?: boolean;
+  /** Set by a gate, which must keep answering: a fault is logged, and it goes on from memory. Otherwise a fault throws. */
+  readonly toleratesFaults?: boolean;
   /** What `probeGateFiles` has just answered. */
   readonly isProbed?: boolean;
 }
@@ -56,18 +57,18 @@ export class GateState {
 
   /** A database is undefined where it could not be opened. */
   constructor(calls: Database | undefined, decisions: Database | undefined, options: GateStateOptions) {
-    const { folder, clock, logger, carriesOn } = options;
+    const { folder, clock, logger, toleratesFaults } = options;
     let loggedAtMs = -Infinity;
     const onFault = (error: unknown): void => {
       const code = errorCode(error);
       const isDamage = code === "DamagedRecord";
-      if (!carriesOn && !isDamage) {
+      if (!toleratesFaults && !isDamage) {
         throw new UserError(`cannot use the gates' state in ${folder.dir} (${code}). Check its disk and permissions.`);
       }
-      // One damaged record says nothing of the others, and its reader assumes the worst.
-      if (!isDamage) this.#failingUntilMs = Math.max(this.#failingUntilMs, clock() + FAULT_SHOWS_MS);
-      // A full disk fails on every call.
-      if (clock() - loggedAtMs < FAULT_SHOWS_MS) return;
+      // The other records may be sound, and the reader of a damaged one gets a safe stand-in for it.
+      if (!isDamage) this.#failingUntilMs = Math.max(this.#failingUntilMs, clock() + FAULT_MS);
+      // A full disk fails on every call, and would flood the log.
+      if (clock() - loggedAtMs < FAULT_MS) return;
       loggedAtMs = clock();
       logger?.error("the gates' shared state failed; other gates' calls and halts may be missed", { code });
     };
@@ -191,7 +192,7 @@ function prepareFolder({ folder, logger }: GateStateOptions): string {
 }
 
 export async function openGateState(options: GateStateOptions): Promise<GateState> {
-  const { folder, logger, carriesOn } = options;
+  const { folder, logger, toleratesFaults } = options;
   if (folder.dir === "") {
     logger?.error("this gate remembers alone: the calls and halts of other gates and of earlier starts are not seen");
     return new GateState(undefined, undefined, options);
@@ -210,7 +211,7 @@ export async function openGateState(options: GateStateOptions): Promise<GateStat
         error instanceof UserError
           ? error.message
           : `cannot open the gates' state in ${folder.dir} (${errorCode(error)})`;
-      if (!carriesOn) throw new UserError(problem);
+      if (!toleratesFaults) throw new UserError(problem);
       logger?.error(`this gate remembers alone: ${name} of other gates and of earlier starts are not seen`, {
         problem,
       });

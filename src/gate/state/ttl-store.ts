@@ -26,7 +26,7 @@ interface Totals {
 /** What the seals, the index and LMDB add to a record. */
 const OVERHEAD_BYTES = 400;
 const MAX_UNSAVED_RECORDS = 4096;
-/** So that a long backlog keeps no gate waiting. */
+/** A sweep holds the write lock, so a long backlog is removed over several. */
 const MAX_EXPIRIES_PER_SWEEP = 10_000;
 const ORDINAL_LENGTH = ordinal(0).length;
 
@@ -43,7 +43,7 @@ export class TtlStore<T> {
   readonly #name: string;
   readonly #maxBytes: number;
   readonly #options: TtlStoreOptions;
-  /** What could not be written still holds in this process. */
+  /** Records that could not be written. They still count in this process. */
   readonly #unsaved = new LRUCache<string, Stored<T>>({ max: MAX_UNSAVED_RECORDS });
 
   constructor(name: string, maxBytes: number, options: TtlStoreOptions) {

@@ -1,4 +1,4 @@
-import type { IncidentsView, IncidentView } from "../../views/views.ts";
+import type { IncidentsView, IncidentView } from "../../views/types.ts";
 import { api } from "../lib/api.ts";
 import { capital, count, plural, words } from "../lib/format.ts";
 import { useLive } from "../lib/live.ts";

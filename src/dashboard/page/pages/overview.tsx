@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import type { IncidentView, Overview } from "../../views/views.ts";
+import type { IncidentView, Overview } from "../../views/types.ts";
 import { count, plural, share, sum } from "../lib/format.ts";
 import { useLive } from "../lib/live.ts";
 import { linkTo, type Route } from "../lib/router.ts";

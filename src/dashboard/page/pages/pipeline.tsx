@@ -1,4 +1,4 @@
-import type { Overview } from "../../views/views.ts";
+import type { Overview } from "../../views/types.ts";
 import { count } from "../lib/format.ts";
 import type { Route } from "../lib/router.ts";
 import { Badge, Card, Sub, Table } from "../parts/layout.tsx";

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { ReviewItem, ReviewView } from "../../views/views.ts";
+import type { ReviewItem, ReviewView } from "../../views/types.ts";
 import { linkTo, type Route } from "../lib/router.ts";
 import { HaltBanner, LabelButtons, ReleaseNote } from "../parts/gate.tsx";
 import { Badge, Card, Heading, Loaded, Pager, RunLink, Sub, Switcher, Table, Time } from "../parts/layout.tsx";

@@ -1,5 +1,5 @@
 import { useEffect } from "preact/hooks";
-import type { RunView } from "../../views/views.ts";
+import type { RunView } from "../../views/types.ts";
 import { capital, count, duration, plural } from "../lib/format.ts";
 import type { Route } from "../lib/router.ts";
 import { CallCard, showCall } from "../parts/call.tsx";

@@ -1,4 +1,4 @@
-import type { RunRow, RunsView } from "../../views/views.ts";
+import type { RunRow, RunsView } from "../../views/types.ts";
 import { count, dateAndTime, duration, plural, words } from "../lib/format.ts";
 import { useLive } from "../lib/live.ts";
 import { parametersOf, type Parameters, type Route } from "../lib/router.ts";

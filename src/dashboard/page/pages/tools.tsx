@@ -1,4 +1,4 @@
-import { NO_SERVER, type ToolSummary, type ToolsView, type ToolView } from "../../views/views.ts";
+import { NO_SERVER, type ToolSummary, type ToolsView, type ToolView } from "../../views/types.ts";
 import { count, duration, plural, share } from "../lib/format.ts";
 import { linkTo, parametersOf, type Parameters, type Route } from "../lib/router.ts";
 import { Snippet } from "../parts/actions.tsx";

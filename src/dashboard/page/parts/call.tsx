@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { ContentView, CallView, RunView } from "../../views/views.ts";
+import type { ContentView, CallView, RunView } from "../../views/types.ts";
 import { api } from "../lib/api.ts";
 import { capital, words } from "../lib/format.ts";
 import { useLive } from "../lib/live.ts";

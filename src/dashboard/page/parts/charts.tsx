@@ -1,4 +1,4 @@
-import type { Overview } from "../../views/views.ts";
+import type { Overview } from "../../views/types.ts";
 import { count, dateAndTime, sum, words } from "../lib/format.ts";
 import { useLive } from "../lib/live.ts";
 import { linkTo } from "../lib/router.ts";

@@ -1,5 +1,5 @@
 // The data flow as a sequence diagram: a column for each call, and an arrow for each value that was passed on.
-import type { CallView, FlowView, RunView } from "../../views/views.ts";
+import type { CallView, FlowView, RunView } from "../../views/types.ts";
 import { toneOfCall } from "./call.tsx";
 import { Note } from "./layout.tsx";
 

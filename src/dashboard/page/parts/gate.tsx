@@ -1,5 +1,5 @@
 // What the dashboard shares with the gates: labels and halts.
-import type { Halt, Label, Release, Reviewable, RunView } from "../../views/views.ts";
+import type { Halt, Label, Release, Reviewable, RunView } from "../../views/types.ts";
 import { api, type ApiError } from "../lib/api.ts";
 import { capital } from "../lib/format.ts";
 import { ActionButton, ConfirmButton } from "./actions.tsx";

@@ -1,7 +1,7 @@
 import type { ComponentChildren as Children } from "preact";
 import { useEffect, useLayoutEffect } from "preact/hooks";
 import { relative } from "../lib/format.ts";
-import { useApi } from "../lib/live.ts";
+import { useApi, useLive } from "../lib/live.ts";
 import { linkTo, parametersOf, settleFocus, type Route } from "../lib/router.ts";
 
 const TONES = {
@@ -123,7 +123,7 @@ export function Pager({ route: { page, query }, next }: { route: Route; next: nu
 
 /** Draws the API's answer once it has come, and again whenever it changes. */
 export function Loaded<Answer>({ path, children }: { path: string; children: (data: Answer) => Children }) {
-  const { data, error } = useApi<Answer>(path);
+  const { data, error } = useApi<Answer>(path, useLive().version);
   useLayoutEffect(() => {
     if (data ?? error) settleFocus();
   });

@@ -1,5 +1,5 @@
 import type { ComponentChildren as Children } from "preact";
-import type { Overview } from "../../views/views.ts";
+import type { Overview } from "../../views/types.ts";
 import { linkTo, type Parameters, type Route } from "../lib/router.ts";
 import { Heading, Loaded, Switcher } from "./layout.tsx";
 

@@ -1,5 +1,5 @@
 import { useMemo, useState } from "preact/hooks";
-import type { RunView, SpanView } from "../../views/views.ts";
+import type { RunView, SpanView } from "../../views/types.ts";
 import { duration } from "../lib/format.ts";
 
 const MAX_DEPTH = 8;

@@ -1,4 +1,4 @@
-// What the views and the index read from stored spans.
+// Reads the attributes of stored spans, for the views and the search index.
 import { stringifyJson, valueToJson } from "../../base/json/json.ts";
 import { stringAt, stringsAt, type Attributes, type Value } from "../../base/model/common.ts";
 import type { Span } from "../../base/model/span.ts";
@@ -11,7 +11,6 @@ const MAX_NAME_BYTES = 256;
 /** As in `Function: {name}` or `{gen_ai.request.model!r}`. */
 const PLACEHOLDER = /\{([\w.]+)(?:![rsa])?\}/g;
 
-export const ms = (nanos: bigint): number => Number(nanos / 1000n) / 1000;
 export const short = (text: string): string => truncateText(text, MAX_NAME_BYTES);
 export const textOf = (value: Value): string => (typeof value === "string" ? value : stringifyJson(valueToJson(value)));
 

@@ -1,13 +1,12 @@
-// What each run can be found by. One record holds the terms of many runs, so that a search of them all opens few.
+// The search index: the terms that each run can be found by. One record holds those of many runs, so a search opens few.
 // A run's line has its start, the hashes of its own terms, and then those of each kind of call: `start.a.b|.c.d|.c.e`.
 import { hash } from "node:crypto";
 import { stringAt, stringsAt } from "../../base/model/common.ts";
-import { memoizeByName } from "../../base/text/memoize.ts";
 import { isAgentRun, type FinishedRun } from "../../judge/verdicts/finished-run.ts";
 import type { SealedDatabase } from "../../platform/store/sealed-database.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
-import { errorReasonOf, failedLayerOf, isDoubted, secretRulesOf } from "../views/facts.ts";
-import type { RunRow } from "../views/views.ts";
+import { errorReasonOf, failedLayerOf, isDoubted, secretRulesOf } from "../views/read-spans.ts";
+import type { RunRow } from "../views/types.ts";
 import { LineBlocks } from "./line-blocks.ts";
 
 const RUNS_PER_BLOCK = 128;
@@ -27,8 +26,6 @@ export interface Search {
 }
 
 const hashOf = (term: string): string => `.${hash("sha256", term.toLowerCase(), "base64url").slice(0, 8)}`;
-/** Unlike a run's terms, those of calls are the same few again and again. */
-const hashOfCallTerm = memoizeByName(hashOf);
 
 export const termLines = (database: SealedDatabase): LineBlocks => new LineBlocks(database, "terms/", RUNS_PER_BLOCK);
 
@@ -60,7 +57,7 @@ export function lineOf(run: FinishedRun, row: RunRow): string {
   const failedFirst = [...run.calls.filter(failedLayerOf), ...run.calls];
   const kinds = [...new Map(failedFirst.map(termsOfCall).map((terms) => [terms.join("\n"), terms])).values()];
   const ofRun = termsOfRun(run, row).slice(0, MAX_RUN_TERMS).map(hashOf);
-  const ofCalls = kinds.slice(0, MAX_KINDS_OF_CALL).map((terms) => terms.map(hashOfCallTerm));
+  const ofCalls = kinds.slice(0, MAX_KINDS_OF_CALL).map((terms) => terms.map(hashOf));
   return Math.floor(row.startMs) + [ofRun, ...ofCalls].map((hashes) => hashes.join("")).join("|");
 }
 
