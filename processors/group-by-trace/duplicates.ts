@@ -4,7 +4,7 @@ import { stringifyJson, valueToJson } from "../../src/base/json/json.ts";
 import { stringAt } from "../../src/base/model/common.ts";
 import { toMs, type Span } from "../../src/base/model/span.ts";
 import { groupBy } from "../../src/base/util/group-by.ts";
-import { unwrapArguments } from "../../src/calls/dialects/envelopes.ts";
+import { unwrapArguments } from "../../src/calls/dialects/arguments.ts";
 import { ToolSpan } from "../../src/calls/dialects/tool-span.ts";
 import { isLoggedEvidence, logKindOf } from "../../src/sdk/attributes/log-calls.ts";
 

@@ -5,8 +5,8 @@ import { SpanKind, StatusCode, toMs, type Span } from "../../base/model/span.ts"
 import type { Hints } from "../../sdk/attributes/calls.ts";
 import { logicalParentId } from "../../sdk/attributes/log-calls.ts";
 import type { ToolContracts } from "../../sdk/tools/contracts.ts";
+import { unwrapArguments } from "../dialects/arguments.ts";
 import { readSchema } from "../dialects/definitions.ts";
-import { unwrapArguments } from "../dialects/envelopes.ts";
 import type { SpanRole } from "../dialects/tool-dialects.ts";
 import { ToolSpan } from "../dialects/tool-span.ts";
 import { isModelSpan } from "../dialects/turns.ts";

@@ -13,13 +13,9 @@ const namesRecord = memoizeByName((written) => {
 /** The top-level fields that name a record, with their values as text. */
 export function idsIn(value: Json | undefined): string[] {
   if (!isJsonObject(value)) return [];
-  const ids: string[] = [];
-  for (const key in value) {
-    if (!namesRecord(key)) continue;
-    const field = value[key];
-    for (const item of Array.isArray(field) ? field : [field]) {
-      if (typeof item !== "object" && typeof item !== "boolean") ids.push(String(item));
-    }
-  }
-  return ids;
+  return Object.keys(value)
+    .filter(namesRecord)
+    .flatMap((key) => value[key]!)
+    .filter((item) => typeof item !== "object" && typeof item !== "boolean")
+    .map(String);
 }

@@ -48,8 +48,8 @@ function countField(fields: Map<string, GivenField>, path: string, type: string)
 }
 
 /**
- * A key counts as data, and not as a field, if a profile may not keep it or if the arguments gave it and it is not
- * `known`.
+ * The fields of one result. A key counts as data, and not as a field, if a profile may not keep it, or if the arguments
+ * gave it and it is not `known`.
  */
 export function shapeOf(
   result: Json,

@@ -1,6 +1,6 @@
 import { isJsonObject, type Json, type JsonObject } from "../../base/json/json.ts";
+import { solePart } from "../dialects/arguments.ts";
 import { asText, firstOf, hasOnly } from "../dialects/embedded.ts";
-import { solePart } from "../dialects/envelopes.ts";
 import { readData } from "./read-data.ts";
 
 /**

@@ -6,8 +6,7 @@ import { bySpanStart } from "../../base/model/trace.ts";
 import { truncateText } from "../../base/text/truncate.ts";
 import { callsOf } from "../../calls/model/calls-of.ts";
 import { contentOf } from "../../calls/model/content.ts";
-import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
-import { removeVerdicts } from "../../sdk/attributes/stale-verdicts.ts";
+import { removeVerdicts, type JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 import type { ToolContracts } from "../../sdk/tools/contracts.ts";
 import type { ContentView } from "./types.ts";
 

@@ -1,7 +1,7 @@
 import { attributeMapsOf, type Batch } from "../../base/model/batch.ts";
 import type { Attributes } from "../../base/model/common.ts";
 import type { AttributeSpec } from "../../sdk/attributes/attribute-spec.ts";
-import { removeVerdicts } from "../../sdk/attributes/stale-verdicts.ts";
+import { removeVerdicts } from "../../sdk/attributes/judged-calls.ts";
 
 const VERDICT_KEYS = ["spanward.call.state", "spanward.calibration.tier"];
 

@@ -32,10 +32,10 @@ export const JOINED_RUN_ATTRIBUTES: readonly AttributeSpec[] = [
 
 export const logKindOf = ({ attributes }: Span): LogKind | undefined => attributes.get(LOG_KIND) as LogKind | undefined;
 
-/** A span that repeats a call which has left is read as if it were beneath that call. */
+/** The span's parent. A span that repeats a call which was already exported is read as if it were beneath that call. */
 export const logicalParentId = (span: Span): string => stringAt(span.attributes, SAME_CALL) ?? span.parentSpanId;
 
-/** It is about another span, and is no step of a run. */
+/** Whether the span only holds evidence about another span, and is no step of a run. */
 export const isLoggedEvidence = (span: Span): boolean =>
   ["exception", "evaluation", "secret"].includes(logKindOf(span) ?? "");
 
