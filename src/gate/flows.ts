@@ -40,7 +40,7 @@ function once<Result>(work: () => Result): () => Result {
 }
 
 /** The values that the calls of all gates have held, and the user's words, by run. */
-export class FlowMemory {
+export class GateFlows {
   readonly known: Replicas<CallValues, KnownValues>;
   readonly #gate: Gate;
   readonly #fingerprint: Fingerprinter;

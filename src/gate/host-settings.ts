@@ -11,7 +11,7 @@ const SPANWARD = /(?:^|[/\\])(?:spanward[^/\\]*|cli[/\\]main\.js)$/;
 const LAUNCHER = /^(?:-y|--yes|\/c)$|(?:^|[/\\])(?:node[^/\\]*|(?:npx|cmd)(?:\.\w+)?)$/i;
 const ARGS_KEY = ', "args": ';
 
-interface Server {
+interface ServerEntry {
   readonly name: string;
   readonly command: Node | undefined;
   readonly args: Node | undefined;
@@ -32,7 +32,7 @@ function membersOf(object: Node | undefined): [name: string, value: Node][] {
   return properties.map(({ children }) => [children![0]!.value as string, children![1]!]);
 }
 
-function serversIn(text: string): Server[] {
+function serversIn(text: string): ServerEntry[] {
   const errors: ParseError[] = [];
   // The parser takes no byte order mark, and a space in its place keeps every offset.
   const root = parseTree(text.replace(/^\uFEFF/, " "), errors, { allowTrailingComma: true });

@@ -15,7 +15,7 @@ const isRepeatable = ({ call, contract, writes }: GatedCall): boolean =>
   writes === false || (contract.idempotent ?? call.definition?.annotations?.idempotentHint) === true;
 
 /** Keeps a write from happening twice. A write is marked before it goes out, so a crash leaves it uncertain too. */
-export class Repeats {
+export class RepeatedWrites {
   readonly #gate: Gate;
   /** The run id for calls with no trace. A failure often ends their connection, and the repeat comes on a new one. */
   readonly #untraced: string;

@@ -2,30 +2,19 @@ import { z } from "zod";
 import { oneOrMore } from "../base/cel/settings.ts";
 import { otlpHttpExporter } from "../io/exporters/otlp/http.ts";
 import { headerSettings } from "../sdk/settings/headers.ts";
-import { byteSize, duration, Secret, timerDuration } from "../sdk/settings/values.ts";
+import { byteSize, duration, endpointUrl, positiveTimer } from "../sdk/settings/values.ts";
 
 const positive = duration.refine((ms) => ms > 0, "expected a duration above 0s");
 const retries = z.int().min(0);
 
 const reviewer = z.strictObject({
-  url: z
-    .string()
-    .trim()
-    .refine(
-      (text) => /^https?:\/\/[^/@]+(?:\/|$)/i.test(text) && URL.canParse(text),
-      "expected a URL that starts with http:// or https://; put credentials under headers",
-    )
-    .transform((text) => new Secret(text))
-    .describe("Where to POST each call. The endpoint gets arguments and results, with secrets scrubbed."),
+  url: endpointUrl.describe("Where to POST each call. The endpoint gets arguments and results, with secrets scrubbed."),
   headers: headerSettings.describe("Headers for every request, such as `authorization`."),
   mode: z
     .enum(["shadow", "enforce"])
     .default("shadow")
     .describe("`enforce` lets it refuse calls of `irreversible` or `outbound` tools. `shadow` only records."),
-  timeout: timerDuration
-    .refine((ms) => ms > 0, "expected a duration above 0s")
-    .prefault("10s")
-    .describe("How long one opinion may take."),
+  timeout: positiveTimer.prefault("10s").describe("How long one opinion may take."),
   sample: z.number().min(0).max(1).default(0.05).describe("The share of results it sees, beside all at `review`."),
 });
 

@@ -1,7 +1,7 @@
 import type { Dashboard } from "../service/dashboard.ts";
 import { TRACE_ID_SLOT } from "../service/settings.ts";
 import { readReleases } from "../store/releases.ts";
-import { AGENT_RUN, type Search } from "../store/search-index.ts";
+import { AGENT_RUN, type RunFilter } from "../store/search-index.ts";
 import { viewOf } from "../views/run-view.ts";
 import type { ContentView, RunsView, RunView } from "../views/types.ts";
 import { RANGES } from "./overview.ts";
@@ -12,7 +12,7 @@ const CALL_FILTER = /^(?:tool|server|layer|reason)$/;
 const OTHER_PARAMETER = /^(?:after|show|range|from|to|trace)$/;
 const MIN_ID_DIGITS = 4;
 
-function searchIn(query: URLSearchParams, nowMs: number): Search {
+function searchIn(query: URLSearchParams, nowMs: number): RunFilter {
   if ([...query.keys()].some((key) => ![RUN_FILTER, CALL_FILTER, OTHER_PARAMETER].some((known) => known.test(key)))) {
     const filters = "verdict, finding, service, secret, genai, tool, server, layer, reason, range, from, to, trace";
     throw new HttpError(400, `Search by ${filters} or eval.*.`);

@@ -21,7 +21,7 @@ interface AffectedTool {
 }
 
 /** What the newest failure says, with the most careful advice that any of them got. */
-export interface Evidence extends CallRef {
+export interface IncidentEvidence extends CallRef {
   confidence?: string;
   /** `verified`, `absent`, `uncertain` or `unchecked`. */
   verifier: string;
@@ -57,7 +57,7 @@ export interface Incident {
   mayHaveWritten: number;
   /** The newest of the calls, oldest first. While they wait, all that still do. */
   recent: CallRef[];
-  evidence: Evidence;
+  evidence: IncidentEvidence;
   firstSeenMs: number;
   /** When a call last returned without proving its outcome. */
   activityMs?: number;

@@ -1,14 +1,14 @@
 // How calls and runs add up in one incident.
 import { randomBytes } from "node:crypto";
 import type { Attempt } from "./attempt.ts";
-import type { CallRef, Evidence, Incident } from "./incident.ts";
-import { CHANGE, FINDING, isReadOnly, mayHaveWritten, WAITING, type Cause } from "./rules.ts";
+import type { CallRef, IncidentEvidence, Incident } from "./incident.ts";
+import { CHANGE, FINDING, isReadOnly, mayHaveWritten, WAITING, type IncidentCause } from "./rules.ts";
 
 /** One call, or one run, that a cause has hit. */
 export interface Occurrence {
-  readonly cause: Cause;
+  readonly cause: IncidentCause;
   readonly service: string;
-  readonly evidence: Evidence;
+  readonly evidence: IncidentEvidence;
   readonly isRetry?: boolean;
   readonly isReadOnly?: boolean;
   readonly mayHaveWritten?: boolean;
@@ -39,15 +39,15 @@ export const isSameCall = (a: CallRef, b: CallRef): boolean =>
 
 function evidenceOf(
   { call, verdict, verifier, findings, sourceTool, change }: Attempt,
-  { layer, code }: Cause,
-): Evidence {
+  { layer, code }: IncidentCause,
+): IncidentEvidence {
   if (layer === CHANGE) return { ...call, verifier, fields: change?.fields };
   if (layer === FINDING) return { ...call, verifier, sourceTool: code === findings[0] ? sourceTool : undefined };
   const { confidence, nextAction, retryOwner, requiredScope } = verdict;
   return { ...call, confidence, verifier, nextAction, authority: retryOwner, requiredScope };
 }
 
-export const occurrenceOf = (attempt: Attempt, cause: Cause): Occurrence => ({
+export const occurrenceOf = (attempt: Attempt, cause: IncidentCause): Occurrence => ({
   cause,
   service: attempt.service,
   evidence: evidenceOf(attempt, cause),
@@ -56,7 +56,7 @@ export const occurrenceOf = (attempt: Attempt, cause: Cause): Occurrence => ({
   mayHaveWritten: cause.layer !== WAITING && mayHaveWritten(attempt.verdict),
 });
 
-export const newIncident = (cause: Cause, { service, evidence }: Occurrence, nowMs: number): Incident => ({
+export const newIncident = (cause: IncidentCause, { service, evidence }: Occurrence, nowMs: number): Incident => ({
   id: randomBytes(8).toString("hex"),
   status: "pending",
   ...cause,
@@ -72,10 +72,10 @@ export const newIncident = (cause: Cause, { service, evidence }: Occurrence, now
   openedMs: nowMs,
 });
 
-const careOf = ({ nextAction = "" }: Evidence): number => CARE[nextAction] ?? 0;
+const careOf = ({ nextAction = "" }: IncidentEvidence): number => CARE[nextAction] ?? 0;
 
 /** The newer evidence, with the more careful advice: a failed read does not make three cut-off payments safe to retry. */
-function combined(a: Evidence, b: Evidence): Evidence {
+function combined(a: IncidentEvidence, b: IncidentEvidence): IncidentEvidence {
   const [older, newer] = b.atMs >= a.atMs ? [a, b] : [b, a];
   return careOf(older) > careOf(newer) ? { ...newer, nextAction: older.nextAction, authority: older.authority } : newer;
 }

@@ -9,20 +9,23 @@ export const CHANGE = "change";
 export const RUN = "run";
 const UNSUPPORTED_VERSION = "-32022";
 
-export type Cause = Pick<Incident, "agent" | "server" | "layer" | "code" | "reason" | "tool">;
+export type IncidentCause = Pick<Incident, "agent" | "server" | "layer" | "code" | "reason" | "tool">;
 
 /** At these layers the fault lies in the tool itself. At the others it lies in a connection or a credential, which tools share. */
 const TOOL_LAYERS = ["execution", "outcome", "undetermined"];
 
 /** Undefined for a call that neither failed nor waits, and for an ordinary answer such as a missing file. */
-export function causeOf({ agent, server, verdict, call }: Attempt): Cause | undefined {
+export function causeOf({ agent, server, verdict, call }: Attempt): IncidentCause | undefined {
   if (verdict.state === "waiting") return { agent, server, layer: WAITING };
   if (!verdict.failed || verdict.expected) return undefined;
   const tool = server === undefined && TOOL_LAYERS.includes(verdict.failed) ? call.tool : undefined;
   return { agent, server, layer: verdict.failed, code: verdict.errorCode, reason: verdict.reason, tool };
 }
 
-export const keyOf = ({ agent, server, layer, code, reason, tool }: Cause): string =>
+/** Findings, changes and verdicts are told by their code, and no later call undoes one. */
+export const isReported = ({ layer }: IncidentCause): boolean => layer === FINDING || layer === CHANGE || layer === RUN;
+
+export const keyOf = ({ agent, server, layer, code, reason, tool }: IncidentCause): string =>
   JSON.stringify([agent, server, layer, code, reason, tool]);
 
 /** A client meets these once in the ordinary course of signing in, or of agreeing on a protocol version. */
@@ -42,7 +45,7 @@ export const isSameAgent = (incident: Incident, agent: string, service: string):
   agent === incident.agent || (service === incident.service && (agent === service || incident.agent === service));
 
 /** Whether the incident is of this cause, whatever its agent and server. One with no reason or tool stands for any. */
-export const hasCause = ({ layer, code, reason, tool }: Incident, cause: Cause | undefined): boolean =>
+export const hasCause = ({ layer, code, reason, tool }: Incident, cause: IncidentCause | undefined): boolean =>
   cause?.layer === layer &&
   cause.code === code &&
   (reason ?? cause.reason) === cause.reason &&

@@ -1,18 +1,9 @@
 import { z } from "zod";
 import { headerSettings } from "../../sdk/settings/headers.ts";
-import { duration, secret, timerDuration } from "../../sdk/settings/values.ts";
-
-function isWebUrl(text: string): boolean {
-  const url = URL.parse(text);
-  return /^https?:$/.test(url?.protocol ?? "") && !url?.username && !url?.password;
-}
-
-const positiveTimer = timerDuration.refine((ms) => ms > 0, "expected more than 0");
+import { duration, endpointUrl, positiveTimer } from "../../sdk/settings/values.ts";
 
 const webhook = z.strictObject({
-  url: secret
-    .refine((url) => isWebUrl(url.reveal()), "expected an http:// or https:// URL; put credentials under headers")
-    .describe("Where to POST when an incident opens or closes."),
+  url: endpointUrl.describe("Where to POST when an incident opens or closes."),
   headers: headerSettings.describe("Headers to send, such as `authorization`."),
   timeout: positiveTimer.prefault("10s").describe("How long one attempt may take."),
   retry_interval: positiveTimer.prefault("1s").describe("The first wait after a failure. It doubles up to 5 minutes."),

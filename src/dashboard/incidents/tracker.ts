@@ -20,6 +20,7 @@ import {
   concerns,
   FINDING,
   hasCause,
+  isReported,
   isSameAgent,
   isServerWide,
   keyOf,
@@ -28,7 +29,7 @@ import {
   proofIn,
   RUN,
   WAITING,
-  type Cause,
+  type IncidentCause,
 } from "./rules.ts";
 
 const MAX_LIVE = 1000;
@@ -87,8 +88,7 @@ export class IncidentTracker {
     // A correction that keeps the cause is no new failure, even if its incident has closed.
     let isKnown = attempt.isCorrection && this.#closed.some((one) => hasCause(one, cause) && correctedIn(one));
     for (const incident of this.#live.values()) {
-      // No later call undoes a finding, a change or the verdict of a run.
-      if (incident.layer === FINDING || incident.layer === CHANGE || incident.layer === RUN) continue;
+      if (isReported(incident)) continue;
       const corrected = attempt.isCorrection && correctedIn(incident);
       if (corrected && hasCause(incident, cause)) {
         isKnown = true;
@@ -170,7 +170,7 @@ export class IncidentTracker {
     return attempt;
   }
 
-  #count(cause: Cause, attempt: Attempt, lastAnswer: Attempt | undefined): void {
+  #count(cause: IncidentCause, attempt: Attempt, lastAnswer: Attempt | undefined): void {
     const incident = this.#addTo(occurrenceOf(attempt, cause));
     if (incident.status !== "pending" && incident.status !== "open") return;
     const isRepeated = attempt.isRetry || (incident.calls > 1 && !attempt.recovered);
@@ -215,7 +215,8 @@ export class IncidentTracker {
       clearedBy ? atMs < clearedBy.atMs && tools.some(({ name }) => name === tool) : atMs < closedMs!;
     const closed = canBeLate && this.#closed.findLast((one) => coversIt(one) && keyOf(one) === keyOf(cause));
     if (closed) return closed;
-    const bounded = this.#live.size < MAX_LIVE ? cause : { agent: OTHER, layer: cause.layer };
+    const overflow = { agent: OTHER, layer: cause.layer, code: isReported(cause) ? cause.code : undefined };
+    const bounded = this.#live.size < MAX_LIVE ? cause : overflow;
     const incident = this.#live.get(keyOf(bounded)) ?? newIncident(bounded, occurrence, this.#clock());
     this.#live.set(keyOf(bounded), incident);
     return incident;

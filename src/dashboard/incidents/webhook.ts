@@ -23,13 +23,24 @@ interface Payload extends Notice {
   readonly text: string;
 }
 
-function whatHappened({ agent, server, layer, code, reason, calls, runs, evidence, firstSeenMs }: Incident): string {
+function whatHappened({
+  agent,
+  server,
+  layer,
+  code,
+  reason,
+  tool,
+  calls,
+  runs,
+  evidence,
+  firstSeenMs,
+}: Incident): string {
   if (layer === CHANGE) {
     const details = [code, ...(evidence.fields ?? [])].join(", ");
     return `${evidence.tool} has changed (${details}) since ${new Date(firstSeenMs).toISOString()}`;
   }
   if (layer === RUN) {
-    const where = evidence.tool && ` at ${evidence.tool} (${reason})`;
+    const where = tool ? ` at ${tool} (${reason})` : "";
     return `${plural(Math.max(runs, 1), "run")} of ${agent} got the verdict ${code}${where}`;
   }
   const subject = `${plural(calls, "call")} from ${agent} to ${server ?? evidence.tool}`;

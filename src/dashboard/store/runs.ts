@@ -16,7 +16,7 @@ import { LineBlocks } from "./line-blocks.ts";
 import { MAX_BYTES, mergeSpans, needsNoMerging } from "./merge.ts";
 import { STATE_KEY } from "./open.ts";
 import { TallyChanges, tallyOf, type Tally } from "./tallies.ts";
-import { lineOf, linesWith, termLines, type Search } from "./search-index.ts";
+import { lineOf, linesWith, termLines, type RunFilter } from "./search-index.ts";
 
 const MAX_EXPIRIES = 2000;
 const MAX_REINDEXED = 500;
@@ -66,7 +66,7 @@ interface Changes {
   readonly indexed: FinishedRun[];
 }
 
-export interface Limits {
+export interface RunLimits {
   readonly retentionMs: number;
   /** It falls when the disk fills. */
   readonly maxBytes: () => number;
@@ -86,11 +86,11 @@ function runIn(rows: LineBlocks, number: number): StoredRun | undefined {
 /** Storing is idempotent: a trace's row and counts are made afresh from all its spans, and replace the earlier ones. */
 export class RunStore {
   readonly #database: SealedDatabase;
-  readonly #limits: Limits;
+  readonly #limits: RunLimits;
   readonly #clock: Clock;
   #totals: Totals;
 
-  constructor(database: SealedDatabase, limits: Limits, clock: Clock) {
+  constructor(database: SealedDatabase, limits: RunLimits, clock: Clock) {
     this.#database = database;
     this.#limits = limits;
     this.#clock = clock;
@@ -154,11 +154,11 @@ export class RunStore {
   }
 
   /** The numbers of the runs that match, last arrived first. */
-  search(search: Search): number[] {
+  search(search: RunFilter): number[] {
     return Array.from(this.linesWith(search), ([number]) => number);
   }
 
-  linesWith(search: Search): Iterable<[number, string]> {
+  linesWith(search: RunFilter): Iterable<[number, string]> {
     return linesWith(this.#database, search, this.#totals.first, this.#totals.next - 1);
   }
 

@@ -16,7 +16,7 @@ const MAX_KINDS_OF_CALL = 450;
 export const AGENT_RUN = "agent run";
 export const NEEDS_REVIEW = "needs review";
 
-export interface Search {
+export interface RunFilter {
   readonly ofRun: readonly string[];
   /** All must hold for one and the same call. */
   readonly ofCall?: readonly string[];
@@ -69,7 +69,7 @@ function hasAll(terms: readonly string[]): (text: string) => boolean {
 /** The runs from `last` down to `first` that match, in any letter case, with their lines. */
 export function* linesWith(
   database: SealedDatabase,
-  search: Search,
+  search: RunFilter,
   first: number,
   last: number,
 ): Generator<[number, string]> {

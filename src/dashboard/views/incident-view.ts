@@ -38,7 +38,7 @@ export function wordsOf(incident: Incident): Pick<IncidentView, "title" | "advic
     };
   }
   if (layer === RUN) {
-    const title = `A run got the verdict ${code}${evidence.tool && ` at ${subject} (${reason})`}`;
+    const title = `A run got the verdict ${code}${incident.tool ? ` at ${subject} (${reason})` : ""}`;
     return { title, advice: evidence.explanation ?? "" };
   }
   if (layer === WAITING) return { title: `${subject} has waited too long`, advice: WAIT_ADVICE };

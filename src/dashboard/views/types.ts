@@ -96,7 +96,7 @@ export interface FlowView {
 }
 
 /** A halt that a person ended on the dashboard. */
-export interface Release extends Pick<Halt, "runId" | "tool" | "rule"> {
+export interface HaltRelease extends Pick<Halt, "runId" | "tool" | "rule"> {
   releasedMs: number;
 }
 
@@ -119,7 +119,7 @@ export interface RunView {
   gaps: string[];
   links: { name: string; url: string }[];
   halt?: Halt;
-  release?: Release;
+  release?: HaltRelease;
 }
 
 export interface ReviewItem extends Reviewable {
@@ -130,7 +130,7 @@ export interface ReviewItem extends Reviewable {
 
 export interface ReviewView extends Page<ReviewItem> {
   halts: Halt[];
-  releases: Release[];
+  releases: HaltRelease[];
 }
 
 export interface Rates {

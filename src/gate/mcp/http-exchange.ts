@@ -10,7 +10,7 @@ import { readUpTo } from "../../base/util/read-up-to.ts";
 import { credentialsIn } from "../credentials.ts";
 import { eventRelay, eventText } from "./event-stream.ts";
 import { errorMessage, INTERNAL_ERROR } from "./messages.ts";
-import type { Channel, OpenRequest, Relay } from "./relay.ts";
+import type { ClientChannel, OpenRequest, Relay } from "./relay.ts";
 import { endToEnd, loginOf, queryOf, send, type UpstreamResponse, type Upstream } from "./upstream.ts";
 
 export interface ExchangeEvents {
@@ -33,7 +33,7 @@ function sanitizedChallenge(challenge: string): string {
 }
 
 /** One HTTP request of a client's, and the request to the server that it leads to. */
-export class Exchange implements Channel {
+export class HttpExchange implements ClientChannel {
   readonly attributes: Attributes;
   readonly traceparent: string | undefined;
   readonly credential: string | undefined;

@@ -9,7 +9,7 @@ import { listen } from "../../platform/net/listen.ts";
 import { readBounded } from "./bounded-buffer.ts";
 import type { Gate } from "../gate.ts";
 import { readClientMessage } from "./client-message.ts";
-import { Exchange } from "./http-exchange.ts";
+import { HttpExchange } from "./http-exchange.ts";
 import { errorMessage, INVALID_REQUEST, isId, META, objectAt } from "./messages.ts";
 import { Client, Server } from "./peers.ts";
 import { Relay } from "./relay.ts";
@@ -68,7 +68,7 @@ export async function serveHttp(gate: Gate, url: URL, address: Address, stopped:
   const clients = new LRUCache<string, Client>({ max: MAX_CLIENTS, memoMethod: () => new Client() });
   /** With no session, only the id of an event says which request a resumed stream answers. */
   const resumable = new LRUCache<string, Relay>({ max: MAX_EVENT_IDS });
-  const exchanges = new Set<Exchange>();
+  const exchanges = new Set<HttpExchange>();
 
   /** With no session, ids are unique only within one POST, and a client is known by what its requests share. */
   const clientKey = ({ headers, socket }: IncomingMessage): string =>
@@ -83,9 +83,9 @@ export async function serveHttp(gate: Gate, url: URL, address: Address, stopped:
     const session = headerOf(request, "mcp-session-id");
     const ofSession = session === undefined ? undefined : sessions.memo(gate.hash(session));
     const eventKey = (id: string): string => clientKey(request) + gate.hash(id);
-    const open = (relay: Relay, onSession?: (session: string | undefined) => void): Exchange => {
+    const open = (relay: Relay, onSession?: (session: string | undefined) => void): HttpExchange => {
       const onEventId = ofSession ? undefined : (id: string) => void resumable.set(eventKey(id), relay);
-      const exchange = new Exchange(upstream, relay, request, response, { onSession, onEventId });
+      const exchange = new HttpExchange(upstream, relay, request, response, { onSession, onEventId });
       exchanges.add(exchange);
       response.once("close", () => exchanges.delete(exchange));
       return exchange;

@@ -36,7 +36,7 @@ const MAX_OPEN_REQUESTS = 4096;
 const TASK_STATES = ["tasks/get", "tasks/cancel", "notifications/tasks", "notifications/tasks/status"];
 
 /** The transport of one client message: where it is forwarded, and where its answer goes. */
-export interface Channel extends Omit<Caller, "connection"> {
+export interface ClientChannel extends Omit<Caller, "connection"> {
   /** What the transport adds to a span. */
   readonly attributes: Attributes;
   /** `request` is set for a message that awaits an answer. */
@@ -77,7 +77,7 @@ export class Relay {
   }
 
   /** Takes a message that `readClientMessage` has accepted. Returns it as a request, if it is one. */
-  fromClient(text: string, message: JsonObject | Json[], channel: Channel): OpenRequest | undefined {
+  fromClient(text: string, message: JsonObject | Json[], channel: ClientChannel): OpenRequest | undefined {
     const fields: JsonObject = Array.isArray(message) ? {} : message;
     const { id, method } = fields;
     const params = objectAt(fields, "params");
@@ -198,7 +198,7 @@ export class Relay {
     return request && this.fail(request, "connection_closed", problem);
   }
 
-  #start(id: Id, method: string, params: JsonObject, facts: ClientFacts, channel: Channel): OpenRequest {
+  #start(id: Id, method: string, params: JsonObject, facts: ClientFacts, channel: ClientChannel): OpenRequest {
     const server = this.#server;
     const { gate, tasks } = server;
     const meta = objectAt(params, "_meta");
@@ -224,7 +224,7 @@ export class Relay {
     return { id, method, taskId, span: call.span, credentials, call };
   }
 
-  #admit(text: string, params: JsonObject, facts: ClientFacts, request: OpenRequest, channel: Channel): void {
+  #admit(text: string, params: JsonObject, facts: ClientFacts, request: OpenRequest, channel: ClientChannel): void {
     const { id, call } = request;
     if (!call) return channel.toServer(text, request);
     const { gate, confirmations } = this.#server;

@@ -8,7 +8,7 @@ import type { Gate } from "../gate.ts";
 import { STDIO_FLOW_ID } from "../runs.ts";
 import { readClientMessage } from "./client-message.ts";
 import { Client, Server } from "./peers.ts";
-import { Relay, type Channel } from "./relay.ts";
+import { Relay, type ClientChannel } from "./relay.ts";
 
 /** Between closing the server's input and SIGTERM. */
 const GRACE_MS = 2000;
@@ -55,7 +55,7 @@ export async function serveStdio(
 
   const server = new Server(gate);
   const relay = new Relay(server, new Client(STDIO_FLOW_ID));
-  const channel: Channel = {
+  const channel: ClientChannel = {
     attributes: new Map([["network.transport", "pipe"]]),
     toServer: (text) => writeLine(text, child.stdin, stdin),
     toClient: (text) => writeLine(text, stdout, stdin),

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Clock } from "../../sdk/components/context.ts";
-import type { Entry, RunLog } from "./run-log.ts";
+import type { LogEntry, RunLog } from "./run-log.ts";
 
 interface ReplicaOptions<Value, Memory> {
   readonly clock: Clock;
@@ -70,7 +70,7 @@ export class Replicas<Value, Memory> {
     advance(replica, this.#log.append(runId, entry) ?? replica.position, entry);
   }
 
-  #entryOf(value: Value, size: number): Entry<Value> {
+  #entryOf(value: Value, size: number): LogEntry<Value> {
     return { value, size, expiresMs: this.#options.clock() + this.#options.rememberMs };
   }
 }

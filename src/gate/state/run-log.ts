@@ -4,7 +4,7 @@ import { TtlStore, type StoreOptions } from "./ttl-store.ts";
 /** Why some of a run's entries are missing. */
 export type Gap = "overflowed" | "too_large" | "failed";
 
-export interface Entry<Value> {
+export interface LogEntry<Value> {
   readonly value: Value;
   /** How many values it holds, as a measure of the memory that it takes. */
   readonly size: number;
@@ -20,7 +20,7 @@ const runIdIn = (key: string): string => key.split(" ")[0]!;
 
 /** What the calls of each run added to its memory, in order. Any gate appends to it, and each replays it. */
 export class RunLog<Value> {
-  readonly #entries: TtlStore<Entry<Value> | null>;
+  readonly #entries: TtlStore<LogEntry<Value> | null>;
   readonly #gaps: TtlStore<{ gap: Gap; expiresMs: number }>;
   /** When each run last lost an entry, to within a day. */
   readonly #forgotten: TtlStore<number>;
@@ -39,13 +39,13 @@ export class RunLog<Value> {
   }
 
   /** Returns the entry's position. */
-  append(runId: string, entry: Entry<Value>): string | undefined {
+  append(runId: string, entry: LogEntry<Value>): string | undefined {
     const { expiresMs } = entry;
     return this.#entries.append(`${runId} `, entry, expiresMs, () => this.noteGap(runId, "failed", expiresMs));
   }
 
   /** The entries after a position, oldest first. A damaged one is null, and one that has expired is undefined. */
-  *entriesOf(runId: string, after?: string): Generator<[position: string, entry: Entry<Value> | null | undefined]> {
+  *entriesOf(runId: string, after?: string): Generator<[position: string, entry: LogEntry<Value> | null | undefined]> {
     for (const position of this.#entries.keys(`${runId} `, after)) yield [position, this.#entries.get(position, null)];
   }
 

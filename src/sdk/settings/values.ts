@@ -45,6 +45,8 @@ export const timerDuration = duration
   .transform((ms) => Math.min(Math.ceil(ms), LONGEST_TIMER_MS))
   .meta({ title: "duration" });
 
+export const positiveTimer = timerDuration.refine((ms) => ms > 0, "expected a duration above 0s");
+
 const UNIT_BYTES: Record<string, number> = {
   b: 1,
   kb: 1e3,
@@ -102,3 +104,14 @@ export class Secret {
 }
 
 export const secret = z.string().transform((value) => new Secret(value));
+
+function isWebUrl(text: string): boolean {
+  const url = URL.parse(text);
+  return /^https?:$/.test(url?.protocol ?? "") && !url?.username && !url?.password;
+}
+
+/** An endpoint of the user's that we POST to. It prints masked, since its path may hold a key. */
+export const endpointUrl = secret.refine(
+  (url) => isWebUrl(url.reveal()),
+  "expected an http:// or https:// URL; put credentials under headers",
+);

@@ -89,6 +89,10 @@ describe("grouping", () => {
     add(Array.from({ length: 1100 }, (_, index) => ({ ...attempt, agent: `agent ${index}` })));
     expect(tracker.list()).toHaveLength(1001);
     expect(tracker.list().find(({ agent }) => agent === "_other").calls).toBe(100);
+
+    add([{ ...attempt, agent: "one more", findings: ["loop", "secret_sent"] }]);
+    const findings = tracker.list().filter(({ layer }) => layer === "finding");
+    expect(findings.map(({ agent, code }) => `${agent} ${code}`)).toEqual(["_other loop", "_other secret_sent"]);
   });
 });
 

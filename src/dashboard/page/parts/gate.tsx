@@ -1,5 +1,5 @@
 // What the dashboard shares with the gates: labels and halts.
-import type { Halt, Label, Release, Reviewable, RunView } from "../../views/types.ts";
+import type { Halt, Label, HaltRelease, Reviewable, RunView } from "../../views/types.ts";
 import { api, type ApiError } from "../lib/api.ts";
 import { capital } from "../lib/format.ts";
 import { ActionButton, ConfirmButton } from "./actions.tsx";
@@ -70,7 +70,7 @@ export function HaltBanner({ halt: { runId, tool, rule, atMs, expiresMs } }: { h
   );
 }
 
-export const ReleaseNote = ({ release: { runId, tool, releasedMs } }: { release: Release }) => (
+export const ReleaseNote = ({ release: { runId, tool, releasedMs } }: { release: HaltRelease }) => (
   <p class="note">
     <RunLink id={runId}>Run {shortId(runId)}</RunLink>, halted at <code>{tool}</code>, was released here{" "}
     <Time at={releasedMs} />.
