@@ -4,16 +4,21 @@ const anyOf = (...patterns: string[]): RegExp => new RegExp(patterns.join("|"));
 
 const CREDENTIAL = String.raw`(?:api ?key|(?:access|auth|bearer|api) token|credentials?)`;
 
-/** What a quota of space or of credit is called. Unlike one of requests, it does not refill with time. */
-const CAPACITY = String.raw`(?:storage|disk|space|mailbox|inbox|volume|file ?system|size|capacity|seats?|licen[sc]es?|credits?|insufficient|[kmgt](?:i )?b|bytes)`;
-const FULL_QUOTA = new RegExp(String.raw`\b${CAPACITY}\b.{0,40}\bquota\b|\bquota\b.{0,40}\b${CAPACITY}\b|\bedquot\b`);
+/** What a quota of space, machines or credit is called. Unlike one of requests, it does not refill with time. */
+const CAPACITY = String.raw`(?:storage|disk|space|mailbox|inbox|volume|file ?system|size|capacity|cpus?|memory|seats?|licen[sc]es?|credits?|insufficient|[kmgt](?:i )?b|bytes)`;
+const FULL_QUOTA = anyOf(
+  String.raw`\b${CAPACITY}\b.{0,40}\bquota\b|\bquota\b.{0,40}\b${CAPACITY}\b`,
+  String.raw`\bis over quota|\bedquot\b`,
+);
 const USED_UP = /\b(?:exceed|exhaust|over\b|reach|full\b|used\b|out of|insufficient|edquot)/;
-const OF_A_RATE =
-  /(?:\bper |\ba |\/)(?:s|sec|second|min|minute|hour|day)\b|\b(?:rate|daily|hourly|requests|queries|calls|bandwidth|throughput)\b/;
+const OF_A_RATE = anyOf(
+  String.raw`(?:\bper |\d+ \w+ a |/)(?:s|sec|second|min|minute|hour|day)\b`,
+  String.raw`\b(?:rate|daily|hourly|bandwidth|throughput|too many requests|(?:request|query|call)s? quota)\b`,
+);
 
 const SERVICE = "(?:service|server|system|database|backend|upstream|gateway|api|temporarily)";
 /** What can be sold out or taken. Anything else that is unavailable is a thing that the tool depends on. */
-const ON_OFFER = String.raw`(?:selected|requested|chosen|(?:item|product|seat|room|flight|slot|date|time|size|option|name|username)s?)`;
+const ON_OFFER = "(?:item|product|seat|room|flight|slot|date|time|size|option|name|username)s?";
 
 /** The first row that matches decides. Rows are tested on lower-case words. */
 const WORDING: readonly (readonly [ErrorReason, RegExp])[] = [
@@ -70,7 +75,7 @@ const WORDING: readonly (readonly [ErrorReason, RegExp])[] = [
     anyOf(
       String.raw`\bnot (?:enough|allowed|available|eligible)|\binsufficient|\bcannot be\b|\b(?:declined|refused|rejected|denied|expired)\b`,
       String.raw`sold out|out of stock|\bexceed|\btoo (?:many|large|long|late)`,
-      String.raw`\b${ON_OFFER} (?:\S+ ){0,3}unavailable|\bunavailable (?:in|on|for(?! maintenance| now))\b`,
+      String.raw`\b${ON_OFFER} (?:\S*[\d…]\S* )?(?:is |are )?(?:currently )?unavailable`,
     ),
   ],
   [

@@ -344,6 +344,9 @@ test.each([
   [{ error: "You have used all of your quota of 15 GB" }, "refused"],
   [{ status: 403, error: { reason: "storageQuotaExceeded" } }, "refused"],
   [{ status: 429, error: { code: "insufficient_quota" } }, "refused"],
+  [{ error: "This would exceed your storage quota. Try again in a day" }, "refused"],
+  [{ error: "552 The account that you tried to reach is over quota" }, "refused"],
+  [{ error: "Storage request quota exceeded" }, "rate_limited"],
   [{ error: "Quota exceeded" }, "rate_limited"],
   [{ error: "Quota exceeded for storage API: 100 requests per minute" }, "rate_limited"],
   [{ error: "the bank is unavailable" }, "unavailable"],
@@ -351,7 +354,8 @@ test.each([
   [{ error: "the payroll system is not available" }, "unavailable"],
   [{ error: "warehouse unavailable for maintenance" }, "unavailable"],
   [{ error: "seat 14A is unavailable" }, "refused"],
-  [{ error: "Dr. Roe is unavailable on Monday" }, "refused"],
+  [{ error: "The selected dates are unavailable" }, "refused"],
+  [{ error: "the product catalog is unavailable in eu-west-1" }, "unavailable"],
   [{ error: "the download failed" }, "unknown"],
 ])("%j has the reason %s", (result, reason) => {
   expect(returning(result)).toMatchObject({ failed: "execution", reason });
