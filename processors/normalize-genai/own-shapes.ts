@@ -34,12 +34,10 @@ export const toolSpanShape = z
     `expected name, or ${NAME} in span_name, to say where the tool's name is`,
   );
 
-type Shape = z.output<typeof toolSpanShape>;
-
 const textAt = ({ attributes }: Span, key: string): string | undefined => asPlainText(attributes.get(key));
 
 /** Writes the standard keys onto a span of this shape, and says whether it was one. */
-export function compileShape(shape: Shape): (span: Span) => boolean {
+export function compileShape(shape: z.output<typeof toolSpanShape>): (span: Span) => boolean {
   const pattern = shape.span_name ?? "*";
   const matchesName = globMatcher(pattern.replace(NAME, "*"));
   const [before = "", after] = pattern.split(NAME);

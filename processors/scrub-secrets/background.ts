@@ -1,6 +1,6 @@
 // A scan cannot pause, so a very large span or log record is scrubbed on another thread while requests go on.
 import { Worker } from "node:worker_threads";
-import type { Attributes, Value } from "../../src/base/model/common.ts";
+import type { Value } from "../../src/base/model/common.ts";
 import type { LogRecord } from "../../src/base/model/log.ts";
 import type { Span } from "../../src/base/model/span.ts";
 import { packageFile } from "../../src/base/util/package.ts";
@@ -23,76 +23,56 @@ export interface WorkerReply {
 }
 
 function lengthOf(value: Value): number {
-  if (typeof value === "string") return value.length;
+  if (typeof value === "string" || value instanceof Uint8Array) return value.length;
   if (typeof value !== "object" || value === null) return 0;
-  if (value instanceof Map) return lengthOfMap(value);
-  return Array.isArray(value) ? value.reduce((total: number, item) => total + lengthOf(item), 0) : value.length;
-}
-
-function lengthOfMap(map: Attributes): number {
   let length = 0;
-  for (const value of map.values()) length += lengthOf(value);
+  for (const item of value.values()) length += lengthOf(item);
   return length;
 }
 
 function isLarge(item: Span | LogRecord): boolean {
-  let length = lengthOfMap(item.attributes) + lengthOf("body" in item ? item.body : item.statusMessage);
-  if ("events" in item) for (const { attributes } of item.events) length += lengthOfMap(attributes);
+  let length = lengthOf(item.attributes) + lengthOf("body" in item ? item.body : item.statusMessage);
+  if ("events" in item) for (const { attributes } of item.events) length += lengthOf(attributes);
   return length > LARGE_LENGTH;
 }
 
-class Background {
-  readonly #setup: WorkerSetup;
+export function withBackground(stage: Stage, setup: WorkerSetup, onScrub: (rule: string) => void): Stage {
   /** The worker answers in order. */
-  readonly #waiting: ((reply: WorkerReply) => void)[] = [];
-  #worker: Worker | undefined;
+  const waiting: ((reply: WorkerReply) => void)[] = [];
+  let worker: Worker | undefined;
 
-  constructor(setup: WorkerSetup) {
-    this.#setup = setup;
-  }
-
-  scrub(item: Span | LogRecord): Promise<WorkerReply> {
-    const worker = (this.#worker ??= this.#start());
-    worker.postMessage(item);
-    worker.ref();
-    return new Promise((resolve) => this.#waiting.push(resolve));
-  }
-
-  async stop(): Promise<void> {
-    await this.#worker?.terminate();
-  }
-
-  #start(): Worker {
-    const worker = new Worker(packageFile("dist/processors/scrub-secrets/worker.js"), {
-      workerData: this.#setup,
+  function start(): Worker {
+    const started = new Worker(packageFile("dist/processors/scrub-secrets/worker.js"), {
+      workerData: setup,
       execArgv: [],
     });
-    worker.on("message", (reply: WorkerReply) => {
-      this.#waiting.shift()?.(reply);
-      if (this.#waiting.length === 0) worker.unref();
+    started.on("message", (reply: WorkerReply) => {
+      waiting.shift()?.(reply);
+      if (waiting.length === 0) started.unref();
     });
     // An error is followed by `exit`, which fails whatever was waiting.
-    worker.on("error", () => {});
-    return worker.on("exit", () => {
-      this.#worker = undefined;
-      for (const resolve of this.#waiting.splice(0)) resolve({});
+    started.on("error", () => {});
+    return started.on("exit", () => {
+      worker = undefined;
+      for (const resolve of waiting.splice(0)) resolve({});
     });
   }
-}
 
-export function withBackground(stage: Stage, setup: WorkerSetup, onScrub: (rule: string) => void): Stage {
-  const background = new Background(setup);
   async function scrubLarge(item: Span | LogRecord): Promise<void> {
-    const { item: scrubbed, rules } = await background.scrub(item);
+    worker ??= start();
+    worker.postMessage(item);
+    worker.ref();
+    const { item: scrubbed, rules } = await new Promise<WorkerReply>((resolve) => waiting.push(resolve));
     if (!rules) throw new Error("scrubbing failed");
     for (const rule of rules) onScrub(rule);
     // These two are shared with other items, and have been scrubbed already.
     Object.assign(item, scrubbed, { resource: item.resource, scope: item.scope });
   }
+
   return {
     ...stage,
     span: (span) => (isLarge(span) ? scrubLarge(span) : stage.span?.(span)),
     log: (record) => (isLarge(record) ? scrubLarge(record) : stage.log?.(record)),
-    shutdown: () => background.stop(),
+    shutdown: async () => void (await worker?.terminate()),
   };
 }

@@ -35,9 +35,7 @@ function checkList(value: Value, isItem: (item: Json) => boolean): DepartureKind
 
 const typed = (isRight: boolean): DepartureKind | undefined => (isRight ? undefined : "wrong_type");
 
-type Check = (value: Value) => DepartureKind | undefined;
-
-const CHECKS: Record<ValueType, Check> = {
+const CHECKS: Record<ValueType, (value: Value) => DepartureKind | undefined> = {
   string: (value) => typed(typeof value === "string"),
   int: (value) => typed(typeof value === "bigint"),
   count: (value) => (typeof value === "bigint" && value < 0n ? "malformed" : CHECKS.int(value)),
@@ -63,8 +61,6 @@ function departureOf(key: string, value: Value): Departure | undefined {
   return OPEN_PREFIXES.some((prefix) => key.startsWith(prefix)) ? undefined : ["unknown_key", key];
 }
 
-const NO_KEYS: readonly string[] = [];
-
 function addMissing(span: Span, added: readonly Value[], departures: Departure[]): void {
   const sent = (key: string): Value | undefined => {
     const value = span.attributes.get(key);
@@ -83,7 +79,7 @@ function addMissing(span: Span, added: readonly Value[], departures: Departure[]
     return isOperation ? need("gen_ai.operation.name") : undefined;
   }
   const named = method === "tools/call" ? "execute_tool" : operation;
-  for (const key of (typeof named === "string" && REQUIRED.get(named)) || NO_KEYS) need(key);
+  for (const key of (typeof named === "string" && REQUIRED.get(named)) || []) need(key);
   if (operation === "invoke_agent" && span.kind === SpanKind.client) REQUIRED_OF_REMOTE_AGENT.forEach(need);
   if (span.statusCode === StatusCode.error) need("error.type");
   if (operation !== "execute_tool" && sent("server.address") !== undefined) need("server.port");
@@ -94,7 +90,7 @@ export function departuresOf(span: Span): Departure[] | undefined {
   const { attributes } = span;
   const normalized = attributes.get(NORMALIZED_KEY);
   // No stage adds more keys than this, and a sender may write anything.
-  const added: readonly Value[] = Array.isArray(normalized) ? normalized.slice(-MAX_ADDED_KEYS) : NO_KEYS;
+  const added: readonly Value[] = Array.isArray(normalized) ? normalized.slice(-MAX_ADDED_KEYS) : [];
   let departures: Departure[] | undefined;
   for (const [key, value] of attributes) {
     if (!(key.startsWith("gen_ai.") || KEY_TYPES.has(key)) || added.includes(key)) continue;

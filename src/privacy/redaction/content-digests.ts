@@ -1,12 +1,23 @@
 import { createHmac } from "node:crypto";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { stringifyJson, valueToJson } from "../../base/json/json.ts";
 import type { MasterKey } from "../../base/keys/key.ts";
-import type { Attributes } from "../../base/model/common.ts";
+import type { Attributes, Value } from "../../base/model/common.ts";
 import { memoizeBriefly } from "../../base/text/memoize.ts";
 import { CONTENT_ATTRIBUTES, type ContentKind } from "../../sdk/attributes/redaction.ts";
 
+/** A value that holds content. `isStandard` says that it came under the conventions' own key for its kind. */
+export interface Content {
+  readonly kind: ContentKind;
+  readonly isStandard: boolean;
+  readonly value: Value;
+}
+
 /** A few milliseconds of hashing. */
 const TURN_LENGTH = 2 ** 19;
+
+const textOf = ({ value }: Content): string =>
+  typeof value === "string" ? value : stringifyJson(valueToJson(value), true);
 
 type Waiting = readonly [attributes: Attributes, kind: ContentKind, text: string];
 
@@ -29,12 +40,24 @@ export class ContentDigests {
     this.#hash = memoizeBriefly(key.hash);
   }
 
-  write(attributes: Attributes, kind: ContentKind, text: string): void {
-    this.#itemLength += text.length;
-    if (this.#itemLength <= TURN_LENGTH) return record(attributes, kind, this.#hash(text), Buffer.byteLength(text));
-    // Holds their place in the order of attributes.
-    record(attributes, kind, "", 0);
-    this.#waiting.push([attributes, kind, text]);
+  /** Writes one hash and size for each kind: of its standard value, or else of all its values. */
+  write(attributes: Attributes, contents: readonly Content[]): void {
+    const filled = contents.filter(({ value }) => value !== null && value !== "");
+    for (const { kind } of filled) {
+      // This kind is done, or an earlier pass saw the content itself and this one only what was left of it.
+      if (attributes.has(CONTENT_ATTRIBUTES[kind].hash)) continue;
+      const parts = filled.filter((content) => content.kind === kind);
+      const standard = parts.find(({ isStandard }) => isStandard);
+      const text = standard ? textOf(standard) : parts.map(textOf).join("\n");
+      this.#itemLength += text.length;
+      if (this.#itemLength <= TURN_LENGTH) {
+        record(attributes, kind, this.#hash(text), Buffer.byteLength(text));
+      } else {
+        // These hold their place in the order of attributes.
+        record(attributes, kind, "", 0);
+        this.#waiting.push([attributes, kind, text]);
+      }
+    }
   }
 
   /** Ends an item. It must not go on before the promise, if there is one. */

@@ -15,8 +15,8 @@ interface IdentifierRule {
 interface RuleGroup {
   /** The text as these rules see it, which must be as long as the text itself. */
   readonly read?: (text: string) => string;
-  /** What text must show before the rules are worth running. */
-  readonly signs: readonly RegExp[];
+  /** Quick tests, all of which the text must pass before the rules are worth running. */
+  readonly prechecks: readonly RegExp[];
   readonly rules: readonly IdentifierRule[];
 }
 
@@ -56,7 +56,7 @@ const NUMBERS: readonly (readonly [IdentifierKind, RegExp, IdentifierRule["canon
   ["phone", /(?<!-)\(?0[1-9]\d{0,3}\)?(?:[ -]\d{3,4}[ -]?\d{3,4}|(?:[ .]\d\d){4})(?!-)/, digitsOf],
 ];
 const SIX_DIGITS = /\d(?:[A-Za-z .()-]{0,6}\d){5}/;
-const ANY_NUMBER = alone(new RegExp(NUMBERS.map(([, { source }]) => source).join("|")));
+const ANY_NUMBER = new RegExp(alone(new RegExp(NUMBERS.map(([, { source }]) => source).join("|"))).source);
 
 /** Web pages and models group digits with no-break spaces, no-break hyphens and dashes. */
 const withPlainSeparators = (text: string): string =>
@@ -69,21 +69,21 @@ function emailIn(letter: string): RuleGroup {
   const domain = String.raw`(?:[${letter}\p{N}\-]{1,63}\.){1,8}${letter}{2,24}`;
   const pattern = new RegExp(`${start}${inName}{1,256}(?:'${inName}{0,64}){0,2}(?:@|%40)${domain}`, "gv");
   const canonical = (found: string): string => found.replace("%40", "@").toLowerCase();
-  return { signs: [/@|%40/], rules: [{ kind: "email", pattern, canonical }] };
+  return { prechecks: [/@|%40/], rules: [{ kind: "email", pattern, canonical }] };
 }
 
 /** The rules in their order. */
 const GROUPS: readonly RuleGroup[] = [
-  // These scripts set no space between an address and the words around it, so they are first taken for those words.
+  // These scripts set no space between an address and the words around it, so the first try leaves them out.
   emailIn(String.raw`[\p{L}--[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{scx=Hangul}\p{sc=Thai}]]`),
   emailIn(String.raw`\p{L}`),
   {
     read: withPlainSeparators,
-    signs: [SIX_DIGITS, new RegExp(ANY_NUMBER.source)],
+    prechecks: [SIX_DIGITS, ANY_NUMBER],
     rules: NUMBERS.map(([kind, pattern, canonical]) => ({ kind, pattern: alone(pattern), canonical })),
   },
   {
-    signs: [/\d\.\d{1,3}\.\d|:[\da-f]{0,4}:/i],
+    prechecks: [/\d\.\d{1,3}\.\d|:[\da-f]{0,4}:/i],
     rules: [
       {
         kind: "ip",
@@ -98,7 +98,7 @@ const GROUPS: readonly RuleGroup[] = [
     ],
   },
   {
-    signs: [/\/home\/|Users[/\\]/],
+    prechecks: [/\/home\/|Users[/\\]/],
     rules: [
       {
         kind: "home",
@@ -116,9 +116,9 @@ export function replaceIdentifiers(
   replacement: (kind: IdentifierKind, canonical: string) => string,
 ): string {
   let result = text;
-  for (const { read = String, signs, rules } of GROUPS) {
+  for (const { read = String, prechecks, rules } of GROUPS) {
     let seen = read(result);
-    if (!signs.every((sign) => sign.test(seen))) continue;
+    if (!prechecks.every((precheck) => precheck.test(seen))) continue;
     for (const { kind, pattern, canonical } of rules) {
       if (!kinds.includes(kind)) continue;
       let [head, end] = ["", 0];

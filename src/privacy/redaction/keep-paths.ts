@@ -1,13 +1,6 @@
-/** The paths that are kept, as a tree of keys. Lists are transparent: `rows[].id` and `rows.id` are the same path. */
-export interface KeepTree {
-  /** A path ends here, so all that lies beneath is kept. */
-  isKept: boolean;
-  readonly children: Map<string, KeepTree>;
-}
+const ANY_KEY = "*";
 
-export const ANY_KEY = "*";
-
-/** The keys of a path such as `$.rows[*].id`, or undefined for syntax that is not supported. */
+/** The keys of a path such as `$.rows[*].id`, or undefined for syntax that is not supported. Lists add no key. */
 export function parsePath(path: string): string[] | undefined {
   const keys = path.replace(/\[\*?\]/g, "").replace(/^\$?\.(?!\.)|^\$$/, "");
   if (keys === "") return path.startsWith("$") || path.startsWith("[") ? [] : undefined;
@@ -15,19 +8,6 @@ export function parsePath(path: string): string[] | undefined {
   return parts.every((part) => part === ANY_KEY || /^[^[\]*]+$/.test(part)) ? parts : undefined;
 }
 
-const newTree = (): KeepTree => ({ isKept: false, children: new Map() });
-
-export function keepTree(paths: readonly string[]): KeepTree {
-  const root = newTree();
-  for (const keys of paths.map(parsePath)) {
-    if (!keys) continue;
-    let node = root;
-    for (const key of keys) {
-      const child = node.children.get(key) ?? newTree();
-      node.children.set(key, child);
-      node = child;
-    }
-    node.isKept = true;
-  }
-  return root;
-}
+/** What is left of the paths that lead into a field. A path with no keys left keeps all that lies beneath. */
+export const pathsInto = (field: string, paths: readonly string[][]): string[][] =>
+  paths.filter(([key = ANY_KEY]) => key === field || key === ANY_KEY).map((keys) => keys.slice(1));

@@ -7,7 +7,7 @@ import { ALLOWLIST } from "./allowlist.ts";
 import { CONTENT_KEYS } from "./content-keys.ts";
 import { holdsIdentifier } from "./identifiers.ts";
 import { keysOf, keyTable } from "./key-table.ts";
-import { isSenders, ownFit } from "./own-attributes.ts";
+import { isWrittenBySender, ownFit } from "./own-attributes.ts";
 import type { Pseudonyms } from "./pseudonyms.ts";
 import type { Fit, ShapeName, Shapes } from "./shapes.ts";
 import { MAX_NAME_LENGTH } from "./words.ts";
@@ -26,17 +26,7 @@ export interface KeyRule {
   readonly shape?: ShapeName;
 }
 
-const NAME_SHAPES = new Set<ShapeName>([
-  "word",
-  "name",
-  "label",
-  "agent",
-  "slug",
-  "chosen_id",
-  "summary",
-  "route",
-  "host",
-]);
+const NAME_SHAPES = new Set(keysOf("word name label agent slug chosen_id summary route host"));
 
 export const listedShape = keyTable(ALLOWLIST);
 
@@ -46,6 +36,20 @@ const listedContent = keyTable(
   ),
 );
 
+/** The rules for the attributes that spanward defines, by event and key. Those under our prefix have the event "". */
+function ownRules(known: readonly AttributeSpec[], written: readonly AttributeSpec[], shapes: Shapes) {
+  const byEvent = new Map<string, Map<string, KeyRule>>();
+  // A written attribute comes later, so its rule replaces that of the known one.
+  for (const spec of [...known, ...written]) {
+    const event = spec.key.startsWith(OWN_PREFIX) ? "" : spec.event;
+    // A standard key that a stage fills in stays under the allowlist's rule.
+    if (event === undefined || listedShape(spec.key)) continue;
+    const rule: KeyRule = { source: "own", fit: ownFit(spec, written.includes(spec), shapes) };
+    byEvent.set(event, (byEvent.get(event) ?? new Map<string, KeyRule>()).set(spec.key, rule));
+  }
+  return byEvent;
+}
+
 export type KeyRules = (key: string, event?: string) => KeyRule;
 
 export function createKeyRules(
@@ -54,36 +58,20 @@ export function createKeyRules(
   shapes: Shapes,
   pseudonyms: Pseudonyms,
 ): KeyRules {
-  const placeOf = ({ key, event }: AttributeSpec): string => (key.startsWith(OWN_PREFIX) ? "" : (event ?? ""));
-  const own = new Map<string, Map<string, KeyRule>>();
-  for (const spec of [...knownAttributes, ...writtenAttributes]) {
-    const isWritten = writtenAttributes.some(
-      (written) => written.key === spec.key && placeOf(written) === placeOf(spec),
-    );
-    // A standard key that a stage fills in stays under the allowlist's rule.
-    if (!spec.key.startsWith(OWN_PREFIX) && (spec.event === undefined || listedShape(spec.key))) continue;
-    const rules = own.get(placeOf(spec)) ?? new Map<string, KeyRule>();
-    own.set(placeOf(spec), rules.set(spec.key, { source: "own", fit: ownFit(spec, isWritten, shapes) }));
-  }
-
+  const own = ownRules(knownAttributes, writtenAttributes, shapes);
   const patterns = allow.map(globMatcher);
   const isAllowed = (key: string): boolean =>
     allow.includes(key) ||
     (key.length <= MAX_NAME_LENGTH && patterns.some((matches) => matches(key)) && !holdsIdentifier(key));
 
   const decide = memoizeByName((key): KeyRule => {
-    if (key.startsWith(OWN_PREFIX) && !(isSenders(key) && isAllowed(key))) {
+    if (key.startsWith(OWN_PREFIX) && !(isWrittenBySender(key) && isAllowed(key))) {
       return own.get("")?.get(key) ?? { source: "own" };
     }
     const shape = listedShape(key);
     const content = shape ? undefined : listedContent(key);
     if (isAllowed(key))
-      return {
-        source: "allow",
-        fit: (value) => pseudonyms.inValue(value, key),
-        content,
-        isName: !content,
-      };
+      return { source: "allow", fit: (value) => pseudonyms.inValue(value, key), content, isName: !content };
     if (shape) return { source: "allowlist", fit: shapes[shape], shape, isName: NAME_SHAPES.has(shape) };
     return { source: "none", content };
   });

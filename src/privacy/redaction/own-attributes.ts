@@ -39,7 +39,7 @@ const CLOSED_SHAPES: Record<Exclude<AttributeType, "name" | readonly string[]>, 
 const isHint = (key: string): boolean => key.startsWith(HINT_PREFIX);
 
 /** The keys of ours that a sender writes, and so the only ones that `allow` applies to. */
-export const isSenders = (key: string): boolean => isHint(key) || key.startsWith(GATE_PREFIX);
+export const isWrittenBySender = (key: string): boolean => isHint(key) || key.startsWith(GATE_PREFIX);
 
 /** How one of our attributes is checked. Undefined where nothing says that we wrote it, and it could hold any text. */
 export function ownFit(spec: AttributeSpec, isWritten: boolean, shapes: Shapes): Fit | undefined {
@@ -47,9 +47,9 @@ export function ownFit(spec: AttributeSpec, isWritten: boolean, shapes: Shapes):
   if (shape === "name") {
     if (isHint(key)) return shapes.hash;
     // A gate is a sender like any other, so its rule names need known words.
-    const isGates = key.startsWith(GATE_PREFIX);
-    if (!isWritten && !isGates) return undefined;
-    if (FROM_CONFIG.test(key) && !isGates) return (value) => value;
+    const isFromGate = key.startsWith(GATE_PREFIX);
+    if (!isWritten && !isFromGate) return undefined;
+    if (FROM_CONFIG.test(key) && !isFromGate) return (value) => value;
     return shapes[COPIED_NAMES.find(([pattern]) => pattern.test(key))?.[1] ?? "name"];
   }
   const fits =

@@ -1,6 +1,6 @@
 import type { Change } from "../../sdk/components/context.ts";
 import type { KeyRule } from "./key-rules.ts";
-import { isSenders } from "./own-attributes.ts";
+import { isWrittenBySender } from "./own-attributes.ts";
 import { safePath, type Hash } from "./words.ts";
 
 function reasonFor({ source, shape, content, fit }: KeyRule, action: Change["action"]): string {
@@ -36,7 +36,7 @@ export function describeAttribute(
   hash: Hash,
 ): Omit<Change, "on" | "place"> {
   const printed = rule.source === "allowlist" ? key : safePath(key, hash);
-  const canAllow = action !== "kept" && rule.source !== "allow" && (rule.source !== "own" || isSenders(key));
+  const canAllow = action !== "kept" && rule.source !== "allow" && (rule.source !== "own" || isWrittenBySender(key));
   return {
     key: printed,
     action,

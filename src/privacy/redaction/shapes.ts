@@ -79,7 +79,7 @@ const isLabel = (text: string): boolean =>
   (!text.includes(" ") || isPhraseName(text));
 
 const isFamiliar = (part: string): boolean => part.length === 1 || isKnown(part) || hasKnownWord(part);
-/** A key that holds more is often a person, as in `users.jroe.plan`. A last key or a plural list is a programmer's. */
+/** A key in the middle of a path often names a person, as in `users.jroe.plan`. A last key or a list's name seldom does. */
 const isSafeStep = (part: string, rest: string): boolean =>
   rest === "" || isFamiliar(part) || (part.endsWith("s") && rest.startsWith("["));
 
@@ -108,7 +108,7 @@ function isServer(text: string): boolean {
   return isName(name) || isLabel(name) || (/[.:]/.test(text) && isHost(text) && !holdsIdentifier(text));
 }
 
-/** Lifts a rule for text to a value. Small numbers and lists of text fit wherever text does. */
+/** Makes a rule for text apply to any value. Small numbers and lists of text fit wherever text does. */
 function forText(fit: (text: string) => string): Fit {
   const fitOne: Fit = (value) => {
     if (typeof value === "string") return value === "" ? value : fit(value);
@@ -119,16 +119,11 @@ function forText(fit: (text: string) => string): Fit {
   return (value) => (Array.isArray(value) ? fitList(value, fitOne) : fitOne(value));
 }
 
+/** Returns the list itself where no item changes, so that a caller can tell. */
 export function fitList(list: Value[], fit: Fit): Value | undefined {
-  let items = list.length > MAX_LIST_LENGTH ? list.slice(0, MAX_LIST_LENGTH) : list;
-  for (let index = 0; index < items.length; index++) {
-    const item = fit(list[index]!);
-    if (item === undefined) return undefined;
-    if (item === list[index]) continue;
-    if (items === list) items = [...list];
-    items[index] = item;
-  }
-  return items;
+  const items = list.slice(0, MAX_LIST_LENGTH).map(fit);
+  if (!items.every((item) => item !== undefined)) return undefined;
+  return list.every((item, index) => Object.is(item, items[index])) ? list : items;
 }
 
 export type Shapes = ReturnType<typeof createShapes>;
@@ -139,12 +134,12 @@ export function createShapes(hash: Hash, isDeclaredTool: (name: string) => boole
   const orHashed = (fits: (text: string) => boolean) => (text: string) =>
     text.length <= MAX_NAME_LENGTH && fits(text) ? text : hashed(text, hash);
   const impersonal = (fits: (text: string) => boolean) => orHashed((text) => fits(text) && !holdsIdentifier(text));
-  const repeating = (fit: (text: string) => string): Fit => forText(memoizeByName(fit));
-  const word = orHashed(isWord);
+  // Names come again in every trace. Ids come again only within one, and are content, so they are not kept for long.
+  const forName = (fit: (text: string) => string): Fit => forText(memoizeByName(fit));
+  const forId = (fit: (text: string) => string): Fit => forText(memoizeBriefly(fit));
   const known = orHashed((text) => isKnownTerm(text.replace(/_\d{1,3}$/, "")) || isWordList(text) || GRADE.test(text));
   const service = orHashed((text) => isSlug(text) || isLabel(text));
-  const recurring = (fit: (text: string) => string): Fit => forText(memoizeBriefly(fit));
-  const anyHashed = recurring((text) => hashed(text, hash));
+  const anyHashed = forId((text) => hashed(text, hash));
   const digest: Fit = (value) => anyHashed(typeof value === "bigint" || typeof value === "number" ? `${value}` : value);
 
   return {
@@ -153,54 +148,54 @@ export function createShapes(hash: Hash, isDeclaredTool: (name: string) => boole
       typeof value === "boolean" || (typeof value === "string" && /^(?:true|false)$/i.test(value)) ? value : undefined,
     time: (value) => (isTime(value) ? value : undefined),
     /** A member of an open enum that instrumentation fills in. */
-    word: repeating(word),
+    word: forName(orHashed(isWord)),
     /** A member of an enum that a model, a user or an application fills in, where one word may be content. */
-    known: repeating(known),
+    known: forName(known),
     /** A class or code of error. `_OTHER` is what the conventions use when there is none. */
-    code: repeating((text) => (ERROR_CODE.test(text) || isWord(text) ? text : (classOf(text) ?? "_OTHER"))),
+    code: forName((text) => (ERROR_CODE.test(text) || isWord(text) ? text : (classOf(text) ?? "_OTHER"))),
     /** Chosen by a developer, with no spaces and nothing like a record id. */
-    name: repeating(orHashed((text) => isName(text) || isDeclaredTool(text))),
+    name: forName(orHashed((text) => isName(text) || isDeclaredTool(text))),
     /** A name that may be a few words. */
-    label: repeating(orHashed((text) => isName(text) || isLabel(text) || isDeclaredTool(text))),
+    label: forName(orHashed((text) => isName(text) || isLabel(text) || isDeclaredTool(text))),
     /** A label that an application may have made from a prompt, with hyphens for its spaces. */
-    agent: repeating(orHashed((text) => (isName(text) || isLabel(text)) && !isJoinedSentence(text))),
+    agent: forName(orHashed((text) => (isName(text) || isLabel(text)) && !isJoinedSentence(text))),
     /** A name in which dates and generated parts are usual: models, pods, regions. */
-    slug: repeating(orHashed(isSlug)),
+    slug: forName(orHashed(isSlug)),
     /** An id that a developer may have chosen, or built from a customer's number. */
-    chosen_id: recurring(orHashed((text) => isIssuedId(text) || (isSlug(text) && isImpersonalId(text)))),
+    chosen_id: forId(orHashed((text) => isIssuedId(text) || (isSlug(text) && isImpersonalId(text)))),
     /** Names with commas between them. */
-    names: repeating(orHashed((text) => text.split(/, ?/).every(isName))),
+    names: forName(orHashed((text) => text.split(/, ?/).every(isName))),
     /** A programming language. */
-    language: repeating(orHashed((text) => LANGUAGE.test(text))),
+    language: forName(orHashed((text) => LANGUAGE.test(text))),
     // With no name configured, SDKs use the path of the executable, which may lie in a home folder.
-    service: repeating((text) => service(text.replace(/^(unknown_service:).*[/\\]/, "$1"))),
+    service: forName((text) => service(text.replace(/^(unknown_service:).*[/\\]/, "$1"))),
     /** A database operation, then the tables that it touches. */
-    summary: repeating(orHashed((text) => isLabel(text) || (SQL_SUMMARY.test(text) && text.split(" ").every(isName)))),
+    summary: forName(orHashed((text) => isLabel(text) || (SQL_SUMMARY.test(text) && text.split(" ").every(isName)))),
     /** Held to the rule for span names. */
-    title: repeating((text) => wholeOrHashed(text, hash)),
+    title: forName((text) => wholeOrHashed(text, hash)),
     /** A path into a payload, or a finding such as `unknown_key:gen_ai.my_field`. */
-    field: repeating((text) => safePath(text, hash, text.includes(":") ? isFamiliar : isSafeStep)),
-    version: repeating(impersonal((text) => (VERSION.test(text) && !/^\d{10,}$/.test(text)) || isKnown(text))),
+    field: forName((text) => safePath(text, hash, text.includes(":") ? isFamiliar : isSafeStep)),
+    version: forName(impersonal((text) => (VERSION.test(text) && !/^\d{10,}$/.test(text)) || isKnown(text))),
     /** Made by a machine. Ids that people make up often hold a name or a record. */
-    id: recurring(orHashed(isIssuedId)),
+    id: forId(orHashed(isIssuedId)),
     hash: digest,
-    host: repeating(impersonal(isHost)),
+    host: forName(impersonal(isHost)),
     /** A server goes by its address or by the name that it gives itself. */
-    server: repeating(orHashed(isServer)),
+    server: forName(orHashed(isServer)),
     /** OAuth scopes, with spaces between them. */
     scopes: forText((text) => text.split(" ", MAX_LIST_LENGTH).map(safeScope).join(" ")),
     /** An address that may be a person's. */
-    peer: repeating(orHashed((text) => LOOPBACK.test(text))),
-    url: repeating(safeUrl),
-    query: repeating(safeQuery),
-    route: repeating((text) =>
+    peer: forName(orHashed((text) => LOOPBACK.test(text))),
+    url: forName(safeUrl),
+    query: forName(safeQuery),
+    route: forName((text) =>
       text.length <= MAX_NAME_LENGTH && ROUTE.test(text) && !hasRecordId(text) && !holdsIdentifier(text)
         ? text
         : safeUrl(text),
     ),
-    media_type: repeating(orHashed((text) => MEDIA_TYPE.test(text))),
+    media_type: forName(orHashed((text) => MEDIA_TYPE.test(text))),
     /** The first product and version of a user agent. */
-    product: repeating((text) => PRODUCT.exec(text)?.[0] ?? known(text)),
+    product: forName((text) => PRODUCT.exec(text)?.[0] ?? known(text)),
   } satisfies Record<string, Fit>;
 }
 

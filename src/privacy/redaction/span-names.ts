@@ -34,32 +34,32 @@ function conventionalName(attributes: Attributes): string | undefined {
   return undefined;
 }
 
-/** The names of spans, events and metrics. */
-export class Names {
+/** Decides how much of the name of a span, event, metric or scope may leave. */
+export class NameFilter {
   readonly #hash: Hash;
   readonly #rules: KeyRules;
   /** The name as it may leave when nothing else is known about it, or false. */
-  readonly #alone: (name: string) => string | false;
+  readonly #withoutContext: (name: string) => string | false;
 
   constructor(allowNames: readonly string[], rules: KeyRules, pseudonyms: Pseudonyms, hash: Hash) {
     this.#hash = hash;
     this.#rules = rules;
     const patterns = allowNames.map(globMatcher);
-    this.#alone = memoizeByName((name) =>
+    this.#withoutContext = memoizeByName((name) =>
       patterns.some((matches) => matches(name)) ? pseudonyms.inText(name) : safeHead(name) === name && name,
     );
   }
 
   /** Whole or hashed, so that different names stay different. */
   distinct(name: string): string {
-    const alone = this.#alone(name);
-    return alone === false ? hashed(name, this.#hash) : alone;
+    const safe = this.#withoutContext(name);
+    return safe === false ? hashed(name, this.#hash) : safe;
   }
 
   /** For a span whose attributes have been filtered: what they still say, its name may say too. */
   ofSpan({ name, attributes, resource }: Span): string {
-    const alone = this.#alone(name);
-    if (alone !== false) return alone;
+    const safe = this.#withoutContext(name);
+    if (safe !== false) return safe;
     const conventional = conventionalName(attributes);
     if (conventional === name) return name;
     const start = name.slice(0, MAX_NAME_LENGTH);
@@ -74,8 +74,8 @@ export class Names {
   }
 
   ofEvent(name: string): string {
-    const alone = this.#alone(name);
-    return alone === false ? this.#headOrHashed(safeHead(name), name) : alone;
+    const safe = this.#withoutContext(name);
+    return safe === false ? this.#headOrHashed(safeHead(name), name) : safe;
   }
 
   #headOrHashed(head: string, name: string): string {

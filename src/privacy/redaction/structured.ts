@@ -9,9 +9,11 @@ import { unwrapResult, type Flag } from "../../calls/results/envelopes.ts";
 import type { ContentKind } from "../../sdk/attributes/redaction.ts";
 import type { ToolContracts } from "../../sdk/tools/contracts.ts";
 import { embeddedJson } from "./embedded-json.ts";
-import { keepTree, type KeepTree } from "./keep-paths.ts";
+import { parsePath } from "./keep-paths.ts";
 import { normalizeMessage } from "./messages.ts";
-import type { PayloadShaper } from "./payload-shape.ts";
+import { payloadShaper } from "./payload-shape.ts";
+import type { Pseudonyms } from "./pseudonyms.ts";
+import type { Hash } from "./words.ts";
 
 /** What tier `structured` leaves of a piece of content. */
 export type Reduce = (value: Value, kind: ContentKind, tool: string | undefined) => Value;
@@ -27,23 +29,21 @@ function toText(json: Json, maxBytes: number): string {
   return fitsBytes(text, maxBytes) ? text : truncateJson(stringifyJson(unquoted(json)), maxBytes);
 }
 
-export function createReduce(shaper: PayloadShaper, tools: ToolContracts, maxBytes: number): Reduce {
-  const trees = new WeakMap<readonly string[], KeepTree>();
-  const keptOf = (kind: ContentKind, tool: string | undefined): KeepTree | undefined => {
+export function createReduce(hash: Hash, pseudonyms: Pseudonyms, tools: ToolContracts, maxBytes: number): Reduce {
+  const shape = payloadShaper(hash, pseudonyms);
+  const keptOf = (kind: ContentKind, tool: string | undefined): string[][] => {
     const paths = tool !== undefined && (kind === "arguments" || kind === "result") && tools.for(tool).keep?.[kind];
-    if (!paths) return undefined;
-    if (!trees.has(paths)) trees.set(paths, keepTree(paths));
-    return trees.get(paths);
+    return (paths || []).map(parsePath).filter((keys) => keys !== undefined);
   };
 
   /** A tool's payloads lose their envelopes, so that kept paths mean what `fields` and `entity` mean in a contract. */
   const shapeOf = (payload: Json, kind: ContentKind, tool: string | undefined): Json => {
     const keep = keptOf(kind, tool);
-    if (kind === "arguments") return shaper.shape(unwrapArguments(payload).arguments, keep);
-    if (kind !== "result") return shaper.shape(payload);
+    if (kind === "arguments") return shape(unwrapArguments(payload).arguments, keep);
+    if (kind !== "result") return shape(payload, keep);
     const { value = null, flag } = unwrapResult(payload);
-    if (flag === undefined || !ERROR_FLAGS.has(flag)) return shaper.shape(value, keep);
-    return { isError: true, content: typeof value === "string" ? normalizeMessage(value) : shaper.shape(value, keep) };
+    if (flag === undefined || !ERROR_FLAGS.has(flag)) return shape(value, keep);
+    return { isError: true, content: typeof value === "string" ? normalizeMessage(value) : shape(value, keep) };
   };
 
   return (value, kind, tool) => {
@@ -54,6 +54,6 @@ export function createReduce(shaper: PayloadShaper, tools: ToolContracts, maxByt
     const payload = parseEmbedded(value);
     if (payload !== value) return toText(shapeOf(payload, kind, tool), maxBytes);
     if (kind === "body") return normalizeMessage(value);
-    return truncateText(shaper.shape(value, keptOf(kind, tool)) as string, maxBytes);
+    return truncateText(shape(value, keptOf(kind, tool)) as string, maxBytes);
   };
 }

@@ -17,7 +17,8 @@ import { findInNamedValue } from "./named-value.ts";
 import { MAX_NAME_LENGTH, needing, senseOfParameter, SOME_CREDENTIAL, type Sense, type SenseOf } from "./names.ts";
 import { findBesideLabel, findInBlock } from "./records.ts";
 import { looksRandom } from "./values.ts";
-import { findInQuoted, findInWritten, matchAt, read, withoutClosers } from "./written-value.ts";
+import { matchAt, read } from "./match-at.ts";
+import { findInQuoted, findInWritten, withoutClosers } from "./written-value.ts";
 
 /** A dash ends a shell variable's name, as in `${PASSWORD-default}`, and is a part of any other. */
 const NAME_REST = /(?<=\$\{[A-Z\d_]{0,96})[A-Z\d_]+(?=-)|[\w.-]*/y;

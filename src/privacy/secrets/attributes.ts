@@ -64,9 +64,7 @@ export class AttributeScrubber {
   }
 
   text(text: string, sense?: Sense, recurrence?: Recurrence): string {
-    return !isTelling(sense) && this.#scrubber.finder.isQuiet(text)
-      ? text
-      : this.repeats.search(text, sense, recurrence);
+    return this.#scrubber.finder.isClean(text, sense) ? text : this.repeats.search(text, sense, recurrence);
   }
 
   #list(items: Value[], sense: Sense | undefined, recurrence: Recurrence): void {

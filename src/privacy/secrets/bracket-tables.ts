@@ -6,7 +6,7 @@ import { addShifted, type Detection } from "./detection.ts";
 import { JSON_ESCAPE, placeInEscaped, unescape } from "./escapes.ts";
 import { findInNamedValue } from "./named-value.ts";
 import type { SenseOf } from "./names.ts";
-import { matchAt } from "./written-value.ts";
+import { matchAt } from "./match-at.ts";
 
 /** After a credential word: it ends a string in a list, or it is among the columns of an SQL `INSERT`. */
 export const ENDS_LISTED_HEADING = /["']\s{0,40}[,\])}]|[\w\s,"`]{0,400}\)\s{0,40}VALUES/iy;

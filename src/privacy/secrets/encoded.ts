@@ -1,4 +1,5 @@
 import { codeAt } from "../../base/text/code-at.ts";
+import { matchAt, read } from "./match-at.ts";
 
 const ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 const SEXTETS = Uint8Array.from({ length: 128 }, (_, code) =>
@@ -11,9 +12,10 @@ const PROBE_LENGTH = 20;
 const PROBE_STEP = 12;
 const HEX_TEXT = /^(?:[2-7][\da-f]|0[9ad]){16}[\da-f]*$/i;
 const NEXT_LINE = /\r?\n[ \t]{0,16}([\w+/-]+)(?=={0,2}(?:$|[\r\n"'`\\]))/y;
-const PADDING = 0x3d;
+const PADDING = /={0,2}/y;
 const WRAP_WIDTHS = new Set([60, 64, 72, 76]);
 
+/** Decodes a few characters by hand, since a call to `Buffer` for each probe of an image would cost far more. */
 function decodesToText(text: string, start: number): boolean {
   for (let index = start; index < start + PROBE_LENGTH; index += 4) {
     const high = (SEXTETS[codeAt(text, index)]! << 6) | SEXTETS[codeAt(text, index + 1)]!;
@@ -35,14 +37,11 @@ function decodesToText(text: string, start: number): boolean {
 export function endOfEncoded(text: string, start: number, runEnd: number): number {
   let end = runEnd;
   for (let width = runEnd - start; WRAP_WIDTHS.has(width); end = NEXT_LINE.lastIndex) {
-    NEXT_LINE.lastIndex = end;
-    const line = NEXT_LINE.exec(text)?.[1];
+    const line = matchAt(NEXT_LINE, text, end)?.[1];
     if (line === undefined) break;
     width = line.length;
   }
-  const limit = Math.min(end + 2, text.length);
-  while (end < limit && codeAt(text, end) === PADDING) end++;
-  return end;
+  return end + read(PADDING, text, end).length;
 }
 
 /** What a run of hex or base64 says, unless none of it is text. Images and hashes are passed over without decoding. */

@@ -6,23 +6,7 @@ export const ANY_ESCAPE =
   /\\(?:u[\da-fA-F]{4}|x[\da-fA-F]{2}|["'\\/nrt])|%[\da-fA-F]{2}|&(?:#\d{2,3}|#x[\da-fA-F]{2}|quot|apos|amp|lt|gt);|\x1b\[[\d;]{0,24}m|\0+/g;
 
 /** Every match of `ANY_ESCAPE` that can hide a secret starts with one of these. */
-export const ESCAPE_LITERALS = [
-  "\\",
-  "%0",
-  "%2",
-  "%3",
-  "%4",
-  "%5",
-  "%6",
-  "%7",
-  "&#",
-  "&quot;",
-  "&apos;",
-  "&amp;",
-  "&lt;",
-  "\x1b[",
-  "\0",
-];
+export const ESCAPE_LITERALS = "\\ %0 %2 %3 %4 %5 %6 %7 &# &quot; &apos; &amp; &lt; \x1b[ \0".split(" ");
 
 const NAMED = new Map(
   Object.entries({ b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", quot: '"', apos: "'", amp: "&", lt: "<", gt: ">" }),
@@ -44,14 +28,14 @@ function characterOf(escape: string): string {
 }
 
 /** After `%` or `\`, a run may begin with the rest of an escape. It is seen again once that is decoded. */
-export const followsEscapeSign = (text: string, at: number): boolean =>
-  at > 0 && (text.charCodeAt(at - 1) === 0x25 || text.charCodeAt(at - 1) === 0x5c);
+export const followsEscapeSign = (text: string, at: number): boolean => text[at - 1] === "%" || text[at - 1] === "\\";
 
 /** Undoes one level of escaping. */
 export const unescape = (text: string, escapes: RegExp): string => text.replace(escapes, characterOf);
 
 /** Moves detections made in the unescaped text to their places in `text`. No escape is ever cut in two. */
 export function placeInEscaped(found: Detection[], text: string, escapes: RegExp): Detection[] {
+  if (found.length === 0) return found;
   escapes.lastIndex = 0;
   let upcoming = escapes.exec(text);
   let shift = 0;

@@ -1,8 +1,7 @@
-import { closingQuote, MAX_JSON_DEPTH } from "../../base/json/json.ts";
+import { closingQuote, MAX_JSON_DEPTH, parseJson } from "../../base/json/json.ts";
 import { codeAt } from "../../base/text/code-at.ts";
-import { blankMarker } from "../../base/text/secret-marker.ts";
 import type { CleanText, Passages } from "./clean-text.ts";
-import { addShifted, mergeOverlaps, replaced, type Detection } from "./detection.ts";
+import { addShifted, type Detection } from "./detection.ts";
 import { JSON_ESCAPE, placeInEscaped, unescape } from "./escapes.ts";
 import type { Finder } from "./finder.ts";
 import { isTelling, type Sense } from "./names.ts";
@@ -90,7 +89,7 @@ export class JsonSearch {
       if (!string) return false;
       if (!key && string.isQuiet) continue;
       key ??= this.#key(name);
-      const content = this.#search(string, senseOfMember(key, sense, label), undefined, key.role !== "label");
+      const content = this.#search(string, senseOfMember(key, sense, label));
       if (key.role === "value") value = { key, string };
       if (key.role !== "label") continue;
 
@@ -98,10 +97,7 @@ export class JsonSearch {
       if (!isLabel(key.name, named) || (isTelling(label) && !isTelling(named))) continue;
       label = named;
       if (isTelling(label)) this.headings++;
-      if (!value) continue;
-      // The value was judged without its label.
-      if (this.#found.length > 0) this.#found.at(-1)!.isFinal = false;
-      this.#search(value.string, senseOfValue(value.key.name, label));
+      if (value) this.#search(value.string, senseOfValue(value.key.name, label));
       value = undefined;
     }
     return true;
@@ -196,8 +192,8 @@ export class JsonSearch {
     return spelled.isClean ? spelled : this.#finder.keyOf(this.#search(name, undefined));
   }
 
-  /** Searches one string and returns its content. `standsAlone` is for one that says nothing about the others. */
-  #search({ open, close, isQuiet }: Quoted, sense: Sense | undefined, list?: ListReader, standsAlone = false): string {
+  /** Searches one string and returns its content. */
+  #search({ open, close, isQuiet }: Quoted, sense: Sense | undefined, list?: ListReader): string {
     const raw = this.#text.slice(open + 1, close);
     if (isQuiet && !list && !isTelling(sense)) return raw;
     const content = raw.includes("\\") ? contentOf(this.#text.slice(open, close + 1), raw) : raw;
@@ -208,31 +204,14 @@ export class JsonSearch {
       : this.#finder.inText(content, sense, this.#depth + 1);
     if (list?.isAtHeading) this.headings++;
     if (keyLine) inner.push(keyLine);
-    if (inner.length === 0) return content;
-    const merged = mergeOverlaps(inner);
-    const isFinal = standsAlone && this.#isSettled(content, merged, sense);
-    for (const detection of merged) {
-      detection.quote &&= JSON.stringify(detection.quote).slice(1, -1);
-      detection.isFinal = isFinal;
-    }
-    addShifted(this.#found, placeInEscaped(merged, raw, JSON_ESCAPE), open + 1);
+    const placed = placeInEscaped(inner, raw, JSON_ESCAPE);
+    for (const detection of placed) detection.quote &&= JSON.stringify(detection.quote).slice(1, -1);
+    addShifted(this.#found, placed, open + 1);
     return content;
-  }
-
-  /** Searches a string as it will be once these are replaced, which spares searching the whole text again. */
-  #isSettled(content: string, found: readonly Detection[], sense: Sense | undefined): boolean {
-    if (this.#depth > 0 || this.#finder.hasPatterns) return false;
-    const next = replaced(content, found, ({ rule }) => blankMarker(rule));
-    return this.#finder.inText(next, sense, 1).length === 0;
   }
 }
 
 function contentOf(quoted: string, raw: string): string {
-  // A thrown error costs more than unescaping a short string by hand, and hostile input could throw at every one.
-  if (raw.length < 256) return unescape(raw, JSON_ESCAPE);
-  try {
-    return JSON.parse(quoted) as string;
-  } catch {
-    return unescape(raw, JSON_ESCAPE);
-  }
+  // A failed parse costs more than unescaping a short string by hand, and hostile input could fail at every one.
+  return (raw.length < 256 ? undefined : (parseJson(quoted) as string | undefined)) ?? unescape(raw, JSON_ESCAPE);
 }

@@ -1,5 +1,6 @@
 // Tools print a margin before each line: a file name and line number, a container's name, a time, a commit, a diff mark.
 // No list of those could be complete, so a margin is whatever two neighbouring lines start with alike.
+import { matchAt, read } from "./match-at.ts";
 
 /** How far a name's own line is read. A line may hold many names, and reading it whole at each would be quadratic. */
 const MAX_LINE_LENGTH = 400;
@@ -43,9 +44,7 @@ export function* linesAfter(text: string, at: number, reach = MAX_LINE_LENGTH): 
   const reference = afterLastReturn(lineBefore(text, at));
   for (let end = at + lineAfter(text, at, reach).length; /[\r\n]/.test(text.charAt(end));) {
     const start = end + (text.startsWith("\r\n", end) ? 2 : 1);
-    LINE.lastIndex = start;
-    LINE.test(text);
-    end = LINE.lastIndex;
+    end = start + read(LINE, text, start).length;
     const line = text.slice(start, Math.min(end, start + MAX_LINE_LENGTH));
     const { offset, indent } = compare(reference.replace(DIFF_MARK, " "), line.replace(DIFF_MARK, " "));
     const isRemoved = DIFF_MARK.exec(line)?.[0] === "-";
@@ -56,7 +55,7 @@ export function* linesAfter(text: string, at: number, reach = MAX_LINE_LENGTH): 
 function compare(reference: string, line: string): { offset: number; indent: number } {
   let [referenceMargin, margin] = [0, 0];
   let [left, right] = [tokenAt(reference, 0), tokenAt(line, 0)];
-  while (left && right && left.shape === right.shape) {
+  while (left && right && left.form === right.form) {
     // A margin does not end in the middle of a word.
     if (!/^\w\w/.test(line.slice(right.end - 1))) [referenceMargin, margin] = [left.end, right.end];
     [left, right] = [tokenAt(reference, left.end), tokenAt(line, right.end)];
@@ -67,17 +66,16 @@ function compare(reference: string, line: string): { offset: number; indent: num
 
 const indentOf = (text: string): number => text.length - text.trimStart().length;
 
-/** `shape` leaves out what differs from one margin to the next: numbers, commits, authors, log levels and grep's `:` or `-`. */
-function tokenAt(line: string, at: number): { shape: string; end: number } | undefined {
-  TOKEN.lastIndex = at;
-  const [, space, token] = TOKEN.exec(line) ?? [];
+/** `form` leaves out what differs from one margin to the next: numbers, commits, authors, log levels and grep's `:` or `-`. */
+function tokenAt(line: string, at: number): { form: string; end: number } | undefined {
+  const [, space, token] = matchAt(TOKEN, line, at) ?? [];
   if (token === undefined) return undefined;
-  const shape = /^\w*\d/.test(token)
+  const form = /^\w*\d/.test(token)
     ? "0"
     : space +
       token
         .replace(/^([([]).+/, "$1")
         .replace(/^[A-Z]+$/, "A")
         .replace(/[:+]/, "-");
-  return { shape, end: TOKEN.lastIndex };
+  return { form, end: TOKEN.lastIndex };
 }

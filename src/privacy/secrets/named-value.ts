@@ -60,7 +60,7 @@ export function findInNamedValue(value: string, sense: Sense, offset: number, fo
   const hasScheme = rule === "authorization" && scheme.trim() !== "";
   if (!meets(secret, hasScheme ? "any" : needs) || isPlaceholder(secret)) return;
   const start = offset + scheme.length;
-  found.push({ start, end: start + secret.length, rule, secret, rank: 0, quote: "", isFinal: false });
+  found.push({ start, end: start + secret.length, rule, secret, rank: 0, quote: "" });
 }
 
 /** Any cookie may be the session, so every value goes but those too short to be one. */
@@ -68,6 +68,6 @@ function findCookies(header: string, offset: number, found: Detection[]): void {
   for (const { 0: pair, 1: name = "", 3: value = "", index } of header.matchAll(COOKIE_PAIR)) {
     if (value.length < 6 || COOKIE_ATTRIBUTE.test(name) || isPlaceholder(value)) continue;
     const end = offset + index + pair.length;
-    found.push({ start: end - value.length, end, rule: "cookie", secret: value, rank: 0, quote: "", isFinal: false });
+    found.push({ start: end - value.length, end, rule: "cookie", secret: value, rank: 0, quote: "" });
   }
 }

@@ -2,6 +2,7 @@ import { followsEscapeSign } from "./escapes.ts";
 import { detectionAt, type Detection } from "./detection.ts";
 import { isRandomRun } from "./named-value.ts";
 import { isBasicCredential, isPlaceholder, isSampleToken, isUuid, looksRandom } from "./values.ts";
+import { matchAt, read } from "./match-at.ts";
 
 const CREDENTIAL = "(?:api[ _-]?key|(?<![a-z])key|token|secret|password|passphrase|credentials?|bearer|authorization)";
 /** Every match of `CREDENTIAL` holds one of these. */
@@ -20,7 +21,6 @@ const AWS_KEY_ID = /(?:AKIA|ASIA)[A-Z\d]{16}/;
 const REST_OF_TOKEN = /(?:[.~][\w+/~-]+){0,8}={0,2}/y;
 const REACH = 72;
 const AWS_REACH = 160;
-const DOT = 0x2e;
 const AWS_SECRET_LENGTH = 40;
 
 /** What a scan has met so far in its text. */
@@ -44,19 +44,9 @@ export function findByNearbyWords(
   seen: Surroundings,
   found: Detection[],
 ): void {
-  if (
-    text.length === runEnd - start ||
-    followsEscapeSign(text, start) ||
-    (start > 0 && text.charCodeAt(start - 1) === DOT)
-  )
-    return;
-  if (runEnd >= seen.tokenEnd) {
-    REST_OF_TOKEN.lastIndex = runEnd;
-    REST_OF_TOKEN.test(text);
-    seen.tokenEnd = REST_OF_TOKEN.lastIndex;
-  }
-  WORD_AFTER.lastIndex = seen.tokenEnd;
-  const hasWordAfter = WORD_AFTER.test(text);
+  if (text.length === runEnd - start || followsEscapeSign(text, start) || text[start - 1] === ".") return;
+  if (runEnd >= seen.tokenEnd) seen.tokenEnd = runEnd + read(REST_OF_TOKEN, text, runEnd).length;
+  const hasWordAfter = read(WORD_AFTER, text, seen.tokenEnd) !== "";
   const hasWordBefore = seen.wordEnd > Math.max(0, start - REACH);
   if (!hasWordBefore && !hasWordAfter && runEnd - start !== AWS_SECRET_LENGTH) return;
 
@@ -89,8 +79,7 @@ const AFTER_SCHEME = /(?<![A-Za-z])(?:(bearer)|basic)[ +]{1,4}([\w+/.~-]*[\w+/~-
 
 /** Adds what follows `Bearer` or `Basic` where no header is named. Returns how far it read. */
 export function findAfterScheme(text: string, at: number, found: Detection[]): number {
-  AFTER_SCHEME.lastIndex = at;
-  const [whole, bearer, token] = AFTER_SCHEME.exec(text) ?? [];
+  const [whole, bearer, token] = matchAt(AFTER_SCHEME, text, at) ?? [];
   if (!whole || !token) return at;
   const end = at + whole.length;
   // A challenge goes on with parameters, as in `Bearer error="invalid_token"`, and those hold no digit.

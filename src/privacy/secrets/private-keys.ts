@@ -1,5 +1,6 @@
 import { detectionAt, type Detection } from "./detection.ts";
 import { lineBefore } from "./lines.ts";
+import { read } from "./match-at.ts";
 import { MIN_RUN } from "./prefilter.ts";
 
 const LABEL = "[A-Z\\d ]{0,32}PRIVATE KEY(?: BLOCK)?-----";
@@ -19,9 +20,8 @@ const keyAt = (text: string, start: number, end: number): Detection => detection
 
 /** Adds a PEM or PGP private key, up to the end of the text where its last line was cut off. Returns how far it read. */
 export function findPrivateKey(text: string, at: number, found: Detection[]): number {
-  FIRST_LINE.lastIndex = at;
-  if (!FIRST_LINE.test(text)) return at;
-  const start = FIRST_LINE.lastIndex;
+  const start = at + read(FIRST_LINE, text, at).length;
+  if (start === at) return at;
   const [next = ""] = text.slice(start, start + REACH).split(/-----(?:BEGIN|END) /, 1);
   if (!MATERIAL.test(next) && !FULL_LINE.test(next)) return at;
   const last = text.indexOf("-----END ", start);

@@ -3,6 +3,7 @@ import type { Detection } from "./detection.ts";
 import { lineAfter, lineBefore, linesAfter, previousLine } from "./lines.ts";
 import { findInNamedValue } from "./named-value.ts";
 import { needing, type Sense, type SenseOf } from "./names.ts";
+import { matchAt } from "./match-at.ts";
 import { findInWritten } from "./written-value.ts";
 
 const MAX_RECORD_LINES = 10;
@@ -101,8 +102,7 @@ function senseOfLabel(label: string, senseOf: SenseOf): Sense | undefined {
 
 /** Adds what a browser's accessibility snapshot shows in a password field. */
 export function findInTextbox(text: string, at: number, senseOf: SenseOf, found: Detection[]): number {
-  TEXTBOX.lastIndex = at;
-  const [written, label, colon] = TEXTBOX.exec(text) ?? [];
+  const [written, label, colon] = matchAt(TEXTBOX, text, at) ?? [];
   // A field with no label of its own is named by the line before it.
   const sense = written && senseOfLabel(label ?? previousLine(text, at), senseOf);
   if (!written || !sense) return at;

@@ -20,7 +20,7 @@ export class Repeats {
   readonly #pass: Pass;
   readonly #messages = new CleanText();
   readonly #definitions = new CleanText();
-  /** The trace's texts in the batch at hand, by length and middle character, which costs less than a digest. */
+  /** The latest text of each length in the batch at hand. Comparing with it costs less than a digest. */
   readonly #recent = new BriefMap<number, Result>();
 
   constructor(scrubber: Scrubber, pass: Pass) {
@@ -30,16 +30,14 @@ export class Repeats {
 
   /** Says which trace the texts that follow belong to. */
   enter(traceId: string): void {
-    if (traceId !== this.#messages.traceId && this.#recent.size > 0) this.#recent.clear();
     this.#messages.traceId = traceId;
   }
 
   search(text: string, sense: Sense | undefined, recurrence?: Recurrence): string {
-    const slot = (text.length << 8) ^ text.charCodeAt(text.length >> 1);
-    let result = this.#recent.get(slot);
+    let result = this.#recent.get(text.length);
     if (result?.text !== text || result.sense !== sense) {
       result = this.#searchNew(text, sense, recurrence);
-      this.#recent.set(slot, result);
+      this.#recent.set(text.length, result);
     }
     for (const rule of result.rules) this.#pass.onScrub?.(rule);
     return result.scrubbed;
@@ -53,7 +51,7 @@ export class Repeats {
       keepsDistinct: this.#pass.keepsDistinct,
       clean: isWhole ? undefined : this.#messages,
     };
-    const search = () => this.#scrubber.search(text, sense, pass);
+    const search = () => this.#scrubber.value(text, sense, pass);
     const known = recurrence === "definition" ? this.#definitions : this.#messages;
     return { text, sense, scrubbed: isWhole ? known.unlessKnown(text, search) : search(), rules };
   }

@@ -1,11 +1,11 @@
 import { globMatcher } from "../../base/text/glob.ts";
 import { memoizeBriefly } from "../../base/text/memoize.ts";
-import { blank, marker, markersIn, type MarkerPlace } from "../../base/text/secret-marker.ts";
+import { marker, markersIn } from "../../base/text/secret-marker.ts";
 import { findCards } from "./cards.ts";
 import type { CleanText } from "./clean-text.ts";
-import { Finder, type PatternRule } from "./finder.ts";
-import { detectionAt, mergeOverlaps, replaced, type Detection } from "./detection.ts";
-import { ANY_SECRET, isTelling, senseOfName, type Sense } from "./names.ts";
+import { Finder } from "./finder.ts";
+import { detectionAt, mergeOverlaps, type Detection, type PatternRule } from "./detection.ts";
+import { ANY_SECRET, senseOfName, type Sense } from "./names.ts";
 import { BUILT_IN_RULES } from "./rule-names.ts";
 import type { ListReader } from "./structure.ts";
 
@@ -21,8 +21,9 @@ export interface ScrubberOptions {
   readonly disable?: readonly string[];
 }
 
+/** The options of one search. */
 export interface Pass {
-  /** Told the rule of each secret that is replaced. */
+  /** Is called with the rule of each secret that is replaced. */
   readonly onScrub?: (rule: string) => void;
   /** Hashes each secret as it is spelled, not decoded, so that texts which differed still differ. */
   readonly keepsDistinct?: boolean;
@@ -30,7 +31,12 @@ export interface Pass {
   readonly clean?: CleanText;
 }
 
-/** Replacing one secret can bring another to light. Text that still changes after this many rounds goes whole. */
+type Range = Pick<Detection, "start" | "end">;
+
+/** Markers are searched as runs of this character. It is valid in JSON, is part of no name, and reads as a placeholder. */
+const BLANK = "\x7f";
+
+/** Replacing one secret can bring another to light. Text that still changes after this many rounds is replaced whole. */
 const MAX_ROUNDS = 6;
 
 function anyGlob(globs: readonly string[]): (name: string) => boolean {
@@ -63,43 +69,35 @@ export class Scrubber {
     return this.value(text, key === undefined ? undefined : this.finder.keyOf(key).sense);
   }
 
-  /** Like `text`, for a caller that walks a structure and knows more than the key. */
+  /** Like `text`, for a caller that walks a structure and knows more than the key. `list` is the one that holds the text. */
   value(text: string, sense: Sense | undefined, pass: Pass = {}, list?: ListReader): string {
-    return !list && !isTelling(sense) && this.finder.isQuiet(text) ? text : this.search(text, sense, pass, list);
-  }
-
-  /** Like `value`, without asking first whether the text is quiet. */
-  search(text: string, sense: Sense | undefined, pass: Pass, list?: ListReader): string {
+    if (!list && this.finder.isClean(text, sense)) return text;
     let current = text;
     for (let round = 0; round < MAX_ROUNDS; round++) {
       // A marker with a rule that we do not know could carry anything, so it is read as ordinary text.
       const markers = markersIn(current, this.#ruleNames);
-      const visible = markers ? blankOut(current, markers) : current;
+      const visible = replaced(current, markers, ({ start, end }) => BLANK.repeat(end - start));
       const found =
         list && round === 0
           ? this.finder.inListItem(visible, sense, list, 0)
           : this.finder.inText(visible, sense, 0, pass.clean);
-      if (found.length === 0) return current;
-      const isFinal = !markers && !list && found.every((detection) => detection.isFinal);
-      const fresh = markers ? outside(mergeOverlaps(found), markers, current) : mergeOverlaps(found);
+      const fresh = outside(mergeOverlaps(found), markers, current);
       if (fresh.length === 0) return current;
       current = this.#replace(current, fresh, pass);
-      if (isFinal) return current;
     }
     return this.#marker(ANY_SECRET.rule, text, pass);
   }
 
   /** The marker for an integer that is a secret, or else the integer. */
   integer(value: bigint, sense: Sense | undefined, pass: Pass): bigint | string {
-    if (sense?.needs !== "any" && !this.finder.hasPatterns) return value;
-    const detection = this.finder.inNumber(value.toString(), sense);
+    const detection = this.finder.inNumber(value, sense);
     return detection ? this.#marker(detection.rule, pass.keepsDistinct ? `${value}n` : detection.secret, pass) : value;
   }
 
   #replace(text: string, found: readonly Detection[], pass: Pass): string {
-    return replaced(text, found, ({ start, end, rule, secret }) =>
-      this.#marker(rule, pass.keepsDistinct ? text.slice(start, end) : secret, pass),
-    );
+    return replaced(text, found, ({ start, end, rule, secret, quote }) => {
+      return quote + this.#marker(rule, pass.keepsDistinct ? text.slice(start, end) : secret, pass) + quote;
+    });
   }
 
   #marker(rule: string, secret: string, { onScrub }: Pass): string {
@@ -108,14 +106,22 @@ export class Scrubber {
   }
 }
 
-function blankOut(text: string, markers: readonly MarkerPlace[]): string {
-  let blanked = "";
-  for (const { start, end } of markers) blanked += text.slice(blanked.length, start) + blank(end - start);
-  return blanked + text.slice(blanked.length);
+/** The ranges are in order, and do not overlap. */
+function replaced<Part extends Range>(
+  text: string,
+  parts: readonly Part[],
+  replacement: (part: Part) => string,
+): string {
+  let [head, end] = ["", 0];
+  for (const part of parts) {
+    head += text.slice(end, part.start) + replacement(part);
+    end = part.end;
+  }
+  return head + text.slice(end);
 }
 
 /** The parts of the detections that are not markers already. Both lists are in order. */
-function outside(found: readonly Detection[], markers: readonly MarkerPlace[], text: string): Detection[] {
+function outside(found: readonly Detection[], markers: readonly Range[], text: string): Detection[] {
   const parts: Detection[] = [];
   let next = 0;
   for (const detection of found) {

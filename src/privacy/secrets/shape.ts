@@ -1,5 +1,6 @@
 import { detectionAt, type Detection } from "./detection.ts";
 import { isPlaceholder, isSampleToken, looksRandom } from "./values.ts";
+import { matchAt } from "./match-at.ts";
 
 /** One row of a rule table. Every field but `prefixes` that holds text is the source of a regular expression. */
 export interface Shape {
@@ -26,42 +27,27 @@ export const atLeast = (count: number, characters: string): string => `${charact
 const WORD_START = "(?<![A-Za-z\\d])(?<![\\w+/-]{64})";
 const escaped = (literal: string) => literal.replace(/[.*+?^$|()[\]{}\\]/g, "\\$&");
 
-/** A row, ready to be tried where one of its prefixes was seen. */
-export class ShapeMatcher {
-  readonly prefixes: readonly string[];
-  readonly #rule: string;
-  readonly #isAmbiguous: boolean;
-  readonly #isBodyAlone: boolean;
-  readonly #pattern: RegExp;
-
-  constructor(shape: Shape) {
-    const { prefixes, body, lead = "", after = "", notAfter, kept = "" } = shape;
-    const isGuarded = (shape.startsWord || shape.ambiguous) && shape.kept === undefined;
-    const guard = notAfter ? `(?<!${notAfter})` : isGuarded ? WORD_START : "";
-    this.prefixes = prefixes;
-    this.#rule = shape.rule;
-    this.#isAmbiguous = shape.ambiguous ?? false;
-    this.#isBodyAlone = shape.kept !== undefined;
-    this.#pattern = new RegExp(
-      `${guard}(?<=${after}(${lead}))(?:${prefixes.map(escaped).join("|")})${kept}(${body})`,
-      "y",
-    );
-  }
-
-  /** Adds what it finds, and returns how far it read: trying the row again before there would be quadratic. */
-  match(text: string, at: number, found: Detection[]): number {
-    this.#pattern.lastIndex = at;
-    const match = this.#pattern.exec(text);
+/**
+ * Compiles a row, to be tried where one of its prefixes was seen. The result adds what it finds, and returns how far it
+ * read, since trying the row again before there would be quadratic.
+ */
+export function compileFormat(format: Shape): (text: string, at: number, found: Detection[]) => number {
+  const { rule, prefixes, lead = "", after = "", notAfter, kept, ambiguous } = format;
+  const startsWord = (format.startsWord || ambiguous) && kept === undefined;
+  const guard = notAfter ? `(?<!${notAfter})` : startsWord ? WORD_START : "";
+  const prefix = prefixes.map(escaped).join("|");
+  const pattern = new RegExp(`${guard}(?<=${after}(${lead}))(?:${prefix})${kept ?? ""}(${format.body})`, "y");
+  return (text, at, found) => {
+    const match = matchAt(pattern, text, at);
     if (!match) return at;
-    const lead = match[1]!;
-    const body = match[2]!;
-    const end = this.#pattern.lastIndex;
-    if (this.#isAmbiguous && !looksRandom(body)) return end;
-    if (this.#isBodyAlone) {
-      if (!isPlaceholder(body)) found.push(detectionAt(text, end - body.length, end, this.#rule));
-    } else if (!isSampleToken(lead + body)) {
-      found.push(detectionAt(text, at - lead.length, end, this.#rule, this.#isAmbiguous ? 1 : 2));
+    const [whole, before = "", body = ""] = match;
+    const end = at + whole.length;
+    if (ambiguous && !looksRandom(body)) return end;
+    if (kept !== undefined) {
+      if (!isPlaceholder(body)) found.push(detectionAt(text, end - body.length, end, rule));
+    } else if (!isSampleToken(before + body)) {
+      found.push(detectionAt(text, at - before.length, end, rule, ambiguous ? 1 : 2));
     }
     return end;
-  }
+  };
 }

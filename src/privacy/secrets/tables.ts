@@ -4,7 +4,8 @@ import { addShifted, type Detection } from "./detection.ts";
 import { afterLastReturn, lineBefore, linesAfter, previousLine } from "./lines.ts";
 import type { SenseOf } from "./names.ts";
 import { looksRandom } from "./values.ts";
-import { findInWritten, read } from "./written-value.ts";
+import { read } from "./match-at.ts";
+import { findInWritten } from "./written-value.ts";
 
 /** Tried in this order. Each pattern matches a separator, or a quoted cell, which may hold one. */
 const SEPARATORS = [/[|│┃]/g, /"[^"]*"|,/g, /"[^"]*"|;/g, /\t/g, / {2,}/g];
@@ -92,6 +93,7 @@ export function findInTable(text: string, at: number, wordEnd: number, senseOf: 
   return readTo;
 }
 
+export const HTML_LITERALS = ["<tr>", "<tr ", "<thead"];
 /** A tag of a table, its attributes, and the text that follows any inline tags. */
 const HTML_PART = /<(\/?(?:table|thead|tr)|t[dh])\b([^<>]*)>(?:\s*<(?!\/|t[rhda])[^<>]*>){0,4}([^<]*)/gi;
 const [COLSPAN, ROWSPAN] = [/colspan=["']?(\d+)/i, /rowspan=["']?(\d+)/i];

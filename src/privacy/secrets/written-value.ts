@@ -2,6 +2,7 @@
 import type { Detection } from "./detection.ts";
 import { lineAfter } from "./lines.ts";
 import { isLiteral, NEAR, type Joint } from "./literals.ts";
+import { read } from "./match-at.ts";
 import { findInNamedValue, isTooShort } from "./named-value.ts";
 import type { Sense } from "./names.ts";
 
@@ -27,17 +28,6 @@ const BARE = new RegExp(`${SCHEME}[^\\s"'\`\\u0e00-\\u0e7f\\u3000-\\ud7ff\\uff00
 /** Where a bare value runs into the next pair, an escaped line break or markup. */
 const BARE_END = /[;,&][A-Za-z_][\w .-]{0,40}[=:]|\\[nrt\\]|\\$|<\/|<br/;
 const CLOSERS = ",;.)]}:>";
-
-export function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
-  pattern.lastIndex = at;
-  return pattern.exec(text);
-}
-
-/** The text that a sticky pattern matches at `at`, or "". */
-export function read(pattern: RegExp, text: string, at: number): string {
-  pattern.lastIndex = at;
-  return pattern.test(text) ? text.slice(at, pattern.lastIndex) : "";
-}
 
 export function withoutClosers(value: string): string {
   let end = value.length;
