@@ -14,7 +14,7 @@ import { DEPRECATED, KEY_TYPES } from "../../src/calls/genai/conventions.ts";
 import { normalizedAttribute } from "../../src/sdk/attributes/genai.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import { add, aliasesOf, copy } from "./additions.ts";
-import { compileShape, toolSpanShape } from "./own-shapes.ts";
+import { compileToolSpan, toolSpanShape } from "./own-shapes.ts";
 
 const RENAMED = [...DEPRECATED].flatMap(([old, key]) => (key === undefined ? [] : aliasesOf({ [key]: old })));
 const BUILT_IN = [...RENAMED, ...aliasesOf(ALIASES)];
@@ -82,7 +82,7 @@ export const normalizeGenai = defineProcessor({
   onError: "mark",
   writes: [normalizedAttribute(WRITTEN_KEYS)],
   create: (config) => {
-    const shapes = config.tool_spans.map(compileShape);
+    const shapes = config.tool_spans.map(compileToolSpan);
     const own = aliasesOf(config.attributes);
     return {
       span(span) {

@@ -37,7 +37,7 @@ export const toolSpanShape = z
 const textAt = ({ attributes }: Span, key: string): string | undefined => asPlainText(attributes.get(key));
 
 /** Writes the standard keys onto a span of this shape, and says whether it was one. */
-export function compileShape(shape: z.output<typeof toolSpanShape>): (span: Span) => boolean {
+export function compileToolSpan(shape: z.output<typeof toolSpanShape>): (span: Span) => boolean {
   const pattern = shape.span_name ?? "*";
   const matchesName = globMatcher(pattern.replace(NAME, "*"));
   const [before = "", after] = pattern.split(NAME);

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { re2 } from "../../src/base/text/re2.ts";
-import { detectionAt, type PatternRule } from "../../src/privacy/secrets/detection.ts";
+import { detectionAt, type PatternRule } from "../../src/privacy/secrets/text/detection.ts";
 
 /** What is wrong with a pattern, without quoting it: it may spell out a secret. */
 function faultOf(source: string): string | undefined {

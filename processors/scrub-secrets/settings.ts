@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { BUILT_IN_RULES } from "../../src/privacy/secrets/rule-names.ts";
+import { BUILT_IN_RULES } from "../../src/privacy/secrets/rules/rule-names.ts";
 import { Scrubber } from "../../src/privacy/secrets/scrubber.ts";
 import { pattern, patternRule, wholeMatch } from "./patterns.ts";
 

@@ -1,7 +1,7 @@
 // spanward and the OpenTelemetry Collector in turn, on the same requests: npm run bench -- collector [part of a row's name]
 // Files of OTLP/JSON lines, named after that, take the place of the `run` workload.
 import { tableLines } from "../../src/base/text/table.ts";
-import { FORMATS } from "../../src/privacy/secrets/formats.ts";
+import { FORMATS } from "../../src/privacy/secrets/rules/formats.ts";
 import { startCollector } from "../interop/peers/collector.ts";
 import * as harness from "./load/harness.ts";
 import { compare, open } from "./load/turns.ts";

@@ -1,5 +1,5 @@
 import { isIPv4, isIPv6 } from "node:net";
-import { passesLuhn } from "../secrets/cards.ts";
+import { passesLuhn } from "../secrets/rules/cards.ts";
 
 export const IDENTIFIER_KINDS = ["email", "iban", "card", "national_id", "phone", "ip", "home"] as const;
 export type IdentifierKind = (typeof IDENTIFIER_KINDS)[number];

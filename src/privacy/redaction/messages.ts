@@ -3,7 +3,7 @@ import { isKnown } from "./words.ts";
 const MAX_READ_LENGTH = 2048;
 const MAX_WORDS = 32;
 
-// Quotes and brackets part words, but the marks inside an address, a path or an id do not, so that those go whole.
+// Quotes and brackets separate words, but the marks inside an address, a path or an id do not, so that those go whole.
 const TOKEN = /\[secret:[^\]\s]{1,80}\]|[^\s"'`,;=(){}[\]<>]+/g;
 const SYSTEM_CODE =
   /^(?:E(?:CONN(?:REFUSED|RESET|ABORTED)|NOTFOUND|TIMEDOUT|PIPE|NOENT|ACCES|PERM|AI_AGAIN|HOSTUNREACH|NETUNREACH|ADDRINUSE|NOSPC|MFILE|PROTO|OF)|-32\d{3})$/;

@@ -12,7 +12,7 @@ function tokenAt(name: string, start: number): string {
   return name.slice(start, space === -1 ? undefined : space);
 }
 
-/** How many characters from `start` on are accounted for, or 0. */
+/** The length of the safe word, sign or kept value that starts there, or 0. */
 function safeLengthAt(name: string, start: number, kept: readonly string[]): number {
   const before = name.slice(0, start);
   if (start === 0 || NAMES_TOOL.test(before)) {
@@ -32,7 +32,7 @@ function safeLengthAt(name: string, start: number, kept: readonly string[]): num
 }
 
 /**
- * The head of a name that is accounted for: known words, a leading name from code, and values that are kept anyway.
+ * The start of a name that is safe to keep: known words, a leading name from code, and values that are kept anyway.
  * From the first word that is none of these, all becomes `*`, because what follows a piece of content is content too.
  */
 export function safeHead(written: string, kept: readonly string[] = []): string {

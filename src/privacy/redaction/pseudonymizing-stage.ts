@@ -1,9 +1,9 @@
 import type { Attributes, Value } from "../../base/model/common.ts";
 import type { Change, StageContext } from "../../sdk/components/context.ts";
+import type { Hooks } from "../secrets/stage.ts";
 import { listedShape } from "./key-rules.ts";
 import type { Pseudonyms } from "./pseudonyms.ts";
 import type { ShapeName } from "./shapes.ts";
-import type { Hooks } from "./stage.ts";
 import { safePath } from "./words.ts";
 
 /** Under these, what looks like an address or a card is a server, a version or a count. */

@@ -5,8 +5,8 @@ const US_FORMS =
   "1003 1040 1041 1042 1065 1095 1098 1099 1120 1450 1500 2290 2553 2848 4506 4868 5498 5500 8821 8879 8949";
 
 /**
- * Names of standards and public forms, which hold a number that is no record's. Only a word that is no noun for a
- * record may take any number: `form_4821` could be someone's submission.
+ * Names of standards and public forms, whose number is not a record id. After a word that could also mean a record,
+ * only listed numbers count, since `form_4821` could be someone's submission.
  */
 const DESIGNATIONS: readonly (readonly [words: string, numbers: string])[] = [
   ["iso iec ieee ansi astm nist fips", "\\d{3,5}"],

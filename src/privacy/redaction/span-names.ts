@@ -56,7 +56,7 @@ export class NameFilter {
     return safe === false ? hashed(name, this.#hash) : safe;
   }
 
-  /** For a span whose attributes have been filtered: what they still say, its name may say too. */
+  /** The span's attributes have been filtered already, and its name may repeat any value that they kept. */
   ofSpan({ name, attributes, resource }: Span): string {
     const safe = this.#withoutContext(name);
     if (safe !== false) return safe;

@@ -5,7 +5,7 @@ import type { Metric } from "../../base/model/metric.ts";
 import type { Span } from "../../base/model/span.ts";
 import { IDENTITY, TIER, VAULT_REF } from "../../sdk/attributes/redaction.ts";
 import type { Change, StageContext } from "../../sdk/components/context.ts";
-import type { Stage } from "../../sdk/components/processor.ts";
+import type { Hooks } from "../secrets/stage.ts";
 import { ContentDigests, type Content } from "./content-digests.ts";
 import { safeEntityRefs, safeSchemaUrl, safeSeverity, safeTraceState, safeUnit } from "./fields.ts";
 import { createKeyRules } from "./key-rules.ts";
@@ -29,8 +29,6 @@ interface WithAttributes {
   attributes: Attributes;
   droppedAttributesCount?: number;
 }
-
-export type Hooks = Required<Pick<Stage, "resource" | "scope" | "span" | "log" | "metric">>;
 
 const UNKNOWN_WORDS = "holds words that are neither known nor kept in an attribute; allow_names keeps it";
 const FREE_TEXT = "free text";

@@ -38,7 +38,7 @@ export const hasKnownWord = (text: string): boolean =>
 
 const MAX_UNKNOWN_WORDS = 2;
 
-/** Words such as "Acme Billing Agent". Sentences have known words too, but mostly those of grammar, among unknown ones. */
+/** Whether words form a name, as "Acme Billing Agent" does. In a sentence, the known words are mostly those of grammar. */
 export function isPhraseName(text: string): boolean {
   const words = text.split(" ").filter((word) => !GRAMMAR.has(word.toLowerCase()));
   const known = words.filter(hasKnownWord).length;

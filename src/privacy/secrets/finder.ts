@@ -1,49 +1,50 @@
 import { endOfJsonString } from "../../base/json/json.ts";
 import { memoizeByName } from "../../base/text/memoize.ts";
-import { findInBracketTables } from "./bracket-tables.ts";
-import type { CleanText } from "./clean-text.ts";
-import { addShifted, detectionAt, type Detection, type PatternRule } from "./detection.ts";
+import type { CleanTextCache } from "./clean-text-cache.ts";
 import { JsonSearch } from "./json.ts";
-import { matchAt } from "./match-at.ts";
-import { findInNamedValue } from "./named-value.ts";
-import { CURSOR, isTelling, type Sense, type SenseOf } from "./names.ts";
-import type { Prefilter } from "./prefilter.ts";
 import { MAX_DEPTH, prefilterFor, type Scan } from "./prose.ts";
-import { recurrenceOf, roleOf, type Key, type ListReader } from "./structure.ts";
+import { findInBracketTables } from "./rules/bracket-tables.ts";
+import { findInNamedValue } from "./rules/named-value.ts";
+import { CURSOR, isSensitive, type NameKind, type KindOf } from "./rules/names.ts";
+import { recurrenceOf, roleOf, type KeyInfo, type ListReader } from "./structure.ts";
+import { addShifted, detectionAt, type Detection, type PatternRule } from "./text/detection.ts";
+import { read } from "./text/match-at.ts";
+import type { Prefilter } from "./text/prefilter.ts";
 
 interface FinderOptions {
-  readonly senseOf: SenseOf;
+  readonly kindOf: KindOf;
   /** More words that a credential's name may hold. */
   readonly nameLiterals: readonly string[];
   readonly patterns: readonly PatternRule[];
   readonly isExempt: (detection: Detection) => boolean;
 }
 
-const MAX_QUIET_LENGTH = 64;
+const MAX_TRIVIAL_LENGTH = 64;
 /** Such a key holds no escape, JSON or assignment, so judging it never asks about another key. */
 const PLAIN_KEY = /^[\w.$-]{0,128}$/;
 const ONE_RUN = /^[\w+/-]*={0,2}$/;
 const DOCUMENT_START = /^\s{0,200}(?=\[|")/;
-const OBJECT_START = /\{\s{0,200}"/g;
+const OBJECT_START = /\{\s{0,200}"/y;
 
 /**
- * Finds the secrets in one text. Most keys and values are quiet, which means that they are short and the prefilter has
- * no hit in them. Such a text is a secret only if its name says so, and as a name it says nothing.
+ * Finds the secrets in one text. Most keys and values are trivial: they are short, and the prefilter has no hit in
+ * them. Such a text is a secret only if its name says so, and as a name it says nothing.
  */
 export class Finder {
-  readonly keyOf = memoizeByName((name): Key => ({
+  readonly keyOf = memoizeByName((name): KeyInfo => ({
     name,
-    sense: this.#options.senseOf(name),
+    kind: this.#options.kindOf(name),
     role: roleOf(name),
     recurrence: recurrenceOf(name),
-    isClean: this.#isQuiet(name) || (PLAIN_KEY.test(name) && !this.#hasPatterns && this.#inProse(name, 0).length === 0),
+    isClean:
+      this.#isTrivial(name) || (PLAIN_KEY.test(name) && !this.#hasPatterns && this.#inProse(name, 0).length === 0),
   }));
   /** For a name that was read from content. One with a digit may be a secret itself, so it is not remembered. */
-  readonly senseOf: SenseOf = (name) => (/\d/.test(name) ? this.#options.senseOf(name) : this.keyOf(name).sense);
+  readonly kindOf: KindOf = (name) => (/\d/.test(name) ? this.#options.kindOf(name) : this.keyOf(name).kind);
   /** For a table's cell or a list's item, which is seldom a name and so is never remembered. */
-  readonly senseOfItem: SenseOf = (item) => (this.#isQuiet(item) ? undefined : this.#options.senseOf(item));
+  readonly kindOfItem: KindOf = (item) => (this.#isTrivial(item) ? undefined : this.#options.kindOf(item));
   readonly #options: FinderOptions;
-  /** A pattern rule must see every text, so with one nothing is quiet. */
+  /** A pattern rule must see every text, so with one nothing is trivial. */
   readonly #hasPatterns: boolean;
   readonly #prefilter: Prefilter<Scan>;
 
@@ -54,19 +55,19 @@ export class Finder {
   }
 
   /** Whether a text is known to hold no secret without a search. */
-  isClean(text: string, sense: Sense | undefined): boolean {
-    return !isTelling(sense) && this.#isQuiet(text);
+  isClean(text: string, kind: NameKind | undefined): boolean {
+    return !isSensitive(kind) && this.#isTrivial(text);
   }
 
-  /** Where the JSON string that opens there closes, or -1 unless it is quiet. */
-  closeOfQuietString(text: string, open: number): number {
-    const limit = Math.min(text.length, open + MAX_QUIET_LENGTH);
-    const close = this.#hasPatterns ? -1 : this.#prefilter.endOfQuiet(text, open, limit);
+  /** Where the JSON string that opens there closes, or -1 unless it is trivial. */
+  closeOfTrivialString(text: string, open: number): number {
+    const limit = Math.min(text.length, open + MAX_TRIVIAL_LENGTH);
+    const close = this.#hasPatterns ? -1 : this.#prefilter.endOfTrivial(text, open, limit);
     return close === limit ? -1 : close;
   }
 
-  /** Searches JSON as JSON, and the text around it as prose. `sense` is that of the text's key. Detections may overlap. */
-  inText(text: string, sense: Sense | undefined, depth: number, clean?: CleanText): Detection[] {
+  /** Searches JSON as JSON, and the text around it as prose. `kind` is that of the text's key. Detections may overlap. */
+  inText(text: string, kind: NameKind | undefined, depth: number, clean?: CleanTextCache): Detection[] {
     const found: Detection[] = [];
     let json: JsonSearch | undefined;
     let proseStart = 0;
@@ -79,7 +80,7 @@ export class Finder {
     };
     for (let start = depth < MAX_DEPTH ? startOfJson(text) : -1; start !== -1;) {
       json ??= new JsonSearch(text, this, depth, found, clean);
-      const end = json.read(start, sense);
+      const end = json.read(start, kind);
       if (end > start) {
         addProse(start);
         proseStart = end;
@@ -87,19 +88,19 @@ export class Finder {
       start = startOfObject(text, Math.max(end, start + 1));
     }
     addProse(text.length);
-    if (json && json.headings > 0) findInBracketTables(text, this.senseOfItem, found);
-    if (sense && hasProse) findInNamedValue(text, sense, 0, found);
+    if (json && json.headings > 0) findInBracketTables(text, this.kindOfItem, found);
+    if (kind && hasProse) findInNamedValue(text, kind, 0, found);
     if (found.length === 0) return found;
     // A cursor often encodes a `key` or `token` of its own, so only a known format counts in it.
-    const isCursor = sense === CURSOR && ONE_RUN.test(text);
+    const isCursor = kind === CURSOR && ONE_RUN.test(text);
     return found.filter((detection) => !this.#options.isExempt(detection) && (detection.rank > 0 || !isCursor));
   }
 
   /** An item may be the value of the one before it, or an argument of the command that the list spells. */
-  inListItem(text: string, sense: Sense | undefined, list: ListReader, depth: number): Detection[] {
-    const given = isTelling(sense) || text.startsWith("-") ? sense : (list.sense ?? sense);
+  inListItem(text: string, kind: NameKind | undefined, list: ListReader, depth: number): Detection[] {
+    const given = isSensitive(kind) || text.startsWith("-") ? kind : (list.kind ?? kind);
     const found = this.isClean(text, given) ? [] : this.inText(text, given, depth);
-    const leadIn = list.advance(text, this.senseOfItem);
+    const leadIn = list.advance(text, this.kindOfItem);
     if (found.length > 0 || leadIn === undefined || text.length > 256) return found;
     const inCommand = this.inText(leadIn + text, undefined, MAX_DEPTH).filter(({ start }) => start >= leadIn.length);
     addShifted(found, inCommand, -leadIn.length);
@@ -107,18 +108,20 @@ export class Finder {
   }
 
   /** Numbers are counts, even under `token`. Only a password can be one, or what a pattern rule asks for. */
-  inNumber(number: string | bigint, sense: Sense | undefined): Detection | undefined {
-    const mayBePassword = sense?.needs === "any" && sense.rule !== "token";
+  inNumber(number: string | bigint, kind: NameKind | undefined): Detection | undefined {
+    const mayBePassword = kind?.needs === "any" && kind.rule !== "token";
     if (!mayBePassword && !this.#hasPatterns) return undefined;
     const digits = String(number);
-    const found = mayBePassword && /^\d{4}\d*$/.test(digits) ? [detectionAt(digits, 0, digits.length, sense.rule)] : [];
+    const found = mayBePassword && /^\d{4}\d*$/.test(digits) ? [detectionAt(digits, 0, digits.length, kind.rule)] : [];
     if (/^-?\d+$/.test(digits)) for (const pattern of this.#options.patterns) pattern(digits, found);
     return found.find((detection) => !this.#options.isExempt(detection));
   }
 
-  #isQuiet(text: string): boolean {
+  #isTrivial(text: string): boolean {
     const { length } = text;
-    return length <= MAX_QUIET_LENGTH && !this.#hasPatterns && this.#prefilter.endOfQuiet(text, 0, length) === length;
+    return (
+      length <= MAX_TRIVIAL_LENGTH && !this.#hasPatterns && this.#prefilter.endOfTrivial(text, 0, length) === length
+    );
   }
 
   #inProse(text: string, depth: number): Detection[] {
@@ -129,13 +132,15 @@ export class Finder {
   }
 }
 
+/** Leaps from brace to quote and on, which is quicker than a pattern, as most text has few of one or the other. */
 function startOfObject(text: string, from: number): number {
-  // Most text has no brace, and `indexOf` finds that out quicker than a pattern.
-  const brace = text.indexOf("{", from);
-  if (brace === -1) return -1;
-  for (let match = matchAt(OBJECT_START, text, brace); match; match = OBJECT_START.exec(text)) {
+  for (let brace = text.indexOf("{", from); brace !== -1;) {
+    const quote = text.indexOf('"', brace);
+    if (quote === -1) break;
+    const last = text.lastIndexOf("{", quote);
     // One string in braces is code, as in Ruby's `fetch("PASSWORD") { "…" }`.
-    if (!text.startsWith(" }", endOfJsonString(text, OBJECT_START.lastIndex - 1))) return match.index;
+    if (read(OBJECT_START, text, last) && !text.startsWith(" }", endOfJsonString(text, quote))) return last;
+    brace = text.indexOf("{", quote);
   }
   return -1;
 }

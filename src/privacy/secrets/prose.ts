@@ -1,37 +1,36 @@
 // Searches text that is not JSON. One pass of the prefilter finds the literals, and each calls for the rule in its row.
 import { codeAt } from "../../base/text/code-at.ts";
-import { findAssignment } from "./assignments.ts";
-import { ENDS_LISTED_HEADING, findInBracketTables } from "./bracket-tables.ts";
-import { HEADING_LITERALS } from "./columns.ts";
-import { addShifted, detectionAt, mergeOverlaps, type Detection } from "./detection.ts";
-import { decodeRun, endOfEncoded } from "./encoded.ts";
-import { ANY_ESCAPE, ESCAPE_LITERALS, followsEscapeSign, placeInEscaped, unescape } from "./escapes.ts";
 import type { Finder } from "./finder.ts";
-import { FORMATS } from "./formats.ts";
-import { findKubernetesData } from "./kubernetes.ts";
-import { NAME_LITERALS, NAME_STEMS } from "./names.ts";
-import { findAfterScheme, findByNearbyWords, NEARBY_LITERALS, noteWord, type Surroundings } from "./nearby.ts";
-import { Prefilter, type Check } from "./prefilter.ts";
-import { findPrivateKey, findPrivateKeyTail } from "./private-keys.ts";
-import { findInTextbox } from "./records.ts";
-import { SETTINGS } from "./settings.ts";
-import { compileFormat } from "./shape.ts";
+import { findAssignment } from "./rules/assignments.ts";
+import { findInBracketTables, mayBeListedHeading } from "./rules/bracket-tables.ts";
+import { HEADING_LITERALS } from "./rules/columns.ts";
+import { compileFormat } from "./rules/format-rule.ts";
+import { FORMATS } from "./rules/formats.ts";
+import { findKubernetesData } from "./rules/kubernetes.ts";
+import { NAME_LITERALS, NAME_STEMS } from "./rules/names.ts";
+import { findAfterScheme, findByNearbyWords, NEARBY_LITERALS, noteWord, type NearbyState } from "./rules/nearby.ts";
+import { findPrivateKey, findPrivateKeyTail } from "./rules/private-keys.ts";
+import { findInTextbox } from "./rules/records.ts";
+import { SYNTAXES } from "./rules/syntaxes.ts";
+import { findInHtmlTable, findInTable, HTML_LITERALS } from "./rules/tables.ts";
+import { TRANSLATED_LITERALS } from "./rules/translations.ts";
 import { ROLE_LITERALS } from "./structure.ts";
-import { findInHtmlTable, findInTable, HTML_LITERALS } from "./tables.ts";
-import { TRANSLATED_LITERALS } from "./translations.ts";
-import { read } from "./match-at.ts";
+import { addShifted, detectionAt, mergeOverlaps, type Detection } from "./text/detection.ts";
+import { decodeRun, endOfEncoded } from "./text/encoded.ts";
+import { ANY_ESCAPE, ESCAPE_LITERALS, followsEscapeSign, placeInEscaped, unescape } from "./text/escapes.ts";
+import { Prefilter, type Check } from "./text/prefilter.ts";
 
 /** How many layers of JSON strings, escapes and base64 are undone, one inside the other. */
 export const MAX_DEPTH = 8;
 
 /** The state of the scan of one text. */
-export interface Scan extends Surroundings {
+export interface Scan extends NearbyState {
   readonly finder: Finder;
   readonly found: Detection[];
   readonly depth: number;
 }
 
-const MATCHERS = [...FORMATS, ...SETTINGS].map((rule) => ({ prefixes: rule.prefixes, match: compileFormat(rule) }));
+const MATCHERS = [...FORMATS, ...SYNTAXES].map((rule) => ({ prefixes: rule.prefixes, match: compileFormat(rule) }));
 const UNPREFIXED = MATCHERS.filter(({ prefixes }) => prefixes.length === 0);
 
 /** As `auth` is in "author", and `sig` in "signal". */
@@ -41,8 +40,8 @@ function isInsideWord(text: string, end: number): boolean {
 }
 
 const atListedHeading: Check<Scan> = (text, at, end, { finder, found }) => {
-  if (!read(ENDS_LISTED_HEADING, text, end)) return at;
-  findInBracketTables(text, finder.senseOfItem, found);
+  if (!mayBeListedHeading(text, end)) return at;
+  findInBracketTables(text, finder.kindOfItem, found);
   return text.length;
 };
 
@@ -82,14 +81,14 @@ function build(ownNames: readonly string[]): Prefilter<Scan> {
     on([...NAME_STEMS, ...ROLE_LITERALS]),
     ...MATCHERS.map(({ prefixes, match }) => on(prefixes, (text, at, _, { found }) => match(text, at, found), true)),
     on(NAME_LITERALS, (text, at, end, { finder, found }) =>
-      isInsideWord(text, end) ? at : findAssignment(text, at, at, finder.senseOf, found),
+      isInsideWord(text, end) ? at : findAssignment(text, at, at, finder.kindOf, found),
     ),
-    on(ownNames, (text, at, _, { finder, found }) => findAssignment(text, at, at, finder.senseOf, found)),
-    on(TRANSLATED_LITERALS, (text, at, end, { finder, found }) => findAssignment(text, at, end, finder.senseOf, found)),
-    on(headings, (text, at, end, { finder, found }) => findInTable(text, at, end, finder.senseOfItem, found)),
+    on(ownNames, (text, at, _, { finder, found }) => findAssignment(text, at, at, finder.kindOf, found)),
+    on(TRANSLATED_LITERALS, (text, at, end, { finder, found }) => findAssignment(text, at, end, finder.kindOf, found)),
+    on(headings, (text, at, end, { finder, found }) => findInTable(text, at, end, finder.kindOfItem, found)),
     on(headings, atListedHeading),
-    on(HTML_LITERALS, (text, at, _, { finder, found }) => findInHtmlTable(text, at, finder.senseOfItem, found)),
-    on(["textbox"], (text, at, _, { finder, found }) => findInTextbox(text, at, finder.senseOf, found), true),
+    on(HTML_LITERALS, (text, at, _, { finder, found }) => findInHtmlTable(text, at, finder.kindOfItem, found)),
+    on(["textbox"], (text, at, _, { finder, found }) => findInTextbox(text, at, finder.kindOf, found), true),
     on(NEARBY_LITERALS, noteWord),
     on(["bearer ", "bearer+", "basic "], (text, at, _, { found }) => findAfterScheme(text, at, found)),
     on(["-----BEGIN "], (text, at, _, { found }) => findPrivateKey(text, at, found)),

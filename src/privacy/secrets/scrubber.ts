@@ -1,15 +1,15 @@
 import { globMatcher } from "../../base/text/glob.ts";
 import { memoizeBriefly } from "../../base/text/memoize.ts";
 import { marker, markersIn } from "../../base/text/secret-marker.ts";
-import { findCards } from "./cards.ts";
-import type { CleanText } from "./clean-text.ts";
+import type { CleanTextCache } from "./clean-text-cache.ts";
 import { Finder } from "./finder.ts";
-import { detectionAt, mergeOverlaps, type Detection, type PatternRule } from "./detection.ts";
-import { ANY_SECRET, senseOfName, type Sense } from "./names.ts";
-import { BUILT_IN_RULES } from "./rule-names.ts";
+import { findCards } from "./rules/cards.ts";
+import { ANY_SECRET, kindOfName, type NameKind } from "./rules/names.ts";
+import { BUILT_IN_RULES } from "./rules/rule-names.ts";
 import type { ListReader } from "./structure.ts";
+import { detectionAt, mergeOverlaps, type Detection, type PatternRule } from "./text/detection.ts";
 
-export interface ScrubberOptions {
+export interface ScrubberConfig {
   readonly hash: (secret: string) => string;
   readonly rules?: readonly { readonly name: string; readonly find: PatternRule }[];
   /** Globs for more names whose values are secrets. */
@@ -21,14 +21,13 @@ export interface ScrubberOptions {
   readonly disable?: readonly string[];
 }
 
-/** The options of one search. */
-export interface Pass {
+export interface ScrubOptions {
   /** Is called with the rule of each secret that is replaced. */
   readonly onScrub?: (rule: string) => void;
   /** Hashes each secret as it is spelled, not decoded, so that texts which differed still differ. */
   readonly keepsDistinct?: boolean;
   /** The passages of JSON that were found clean before, in the trace at hand. */
-  readonly clean?: CleanText;
+  readonly clean?: CleanTextCache;
 }
 
 type Range = Pick<Detection, "start" | "end">;
@@ -48,16 +47,16 @@ const longestLiteral = (glob: string) => glob.split("*").reduce((a, b) => (b.len
 
 /** Replaces the secrets in a text with markers. Its result is final: scrubbing that again changes nothing. */
 export class Scrubber {
-  readonly #hash: ScrubberOptions["hash"];
+  readonly #hash: ScrubberConfig["hash"];
   readonly finder: Finder;
   readonly #ruleNames: ReadonlySet<string>;
 
-  constructor({ hash, rules = [], keys = [], cards, allowKeys = [], allowValues = [], disable = [] }: ScrubberOptions) {
+  constructor({ hash, rules = [], keys = [], cards, allowKeys = [], allowValues = [], disable = [] }: ScrubberConfig) {
     this.#hash = memoizeBriefly(hash);
     this.#ruleNames = new Set([...BUILT_IN_RULES, ...rules.map(({ name }) => name)]);
     const [isSecretKey, isAllowedKey] = [anyGlob(keys), anyGlob(allowKeys)];
     this.finder = new Finder({
-      senseOf: (name) => (isAllowedKey(name) ? undefined : isSecretKey(name) ? ANY_SECRET : senseOfName(name)),
+      kindOf: (name) => (isAllowedKey(name) ? undefined : isSecretKey(name) ? ANY_SECRET : kindOfName(name)),
       nameLiterals: keys.map(longestLiteral),
       patterns: [...rules.map(({ find }) => find), ...(cards ? [findCards] : [])],
       isExempt: ({ rule, secret }) => disable.includes(rule) || allowValues.some((allows) => allows(secret)),
@@ -66,12 +65,12 @@ export class Scrubber {
 
   /** `key` is the name that the text is the value of. */
   text(text: string, key?: string): string {
-    return this.value(text, key === undefined ? undefined : this.finder.keyOf(key).sense);
+    return this.value(text, key === undefined ? undefined : this.finder.keyOf(key).kind);
   }
 
   /** Like `text`, for a caller that walks a structure and knows more than the key. `list` is the one that holds the text. */
-  value(text: string, sense: Sense | undefined, pass: Pass = {}, list?: ListReader): string {
-    if (!list && this.finder.isClean(text, sense)) return text;
+  value(text: string, kind: NameKind | undefined, options: ScrubOptions = {}, list?: ListReader): string {
+    if (!list && this.finder.isClean(text, kind)) return text;
     let current = text;
     for (let round = 0; round < MAX_ROUNDS; round++) {
       // A marker with a rule that we do not know could carry anything, so it is read as ordinary text.
@@ -79,28 +78,25 @@ export class Scrubber {
       const visible = replaced(current, markers, ({ start, end }) => BLANK.repeat(end - start));
       const found =
         list && round === 0
-          ? this.finder.inListItem(visible, sense, list, 0)
-          : this.finder.inText(visible, sense, 0, pass.clean);
+          ? this.finder.inListItem(visible, kind, list, 0)
+          : this.finder.inText(visible, kind, 0, options.clean);
       const fresh = outside(mergeOverlaps(found), markers, current);
       if (fresh.length === 0) return current;
-      current = this.#replace(current, fresh, pass);
+      current = replaced(current, fresh, ({ start, end, rule, secret, quote }) => {
+        return quote + this.#marker(rule, options.keepsDistinct ? current.slice(start, end) : secret, options) + quote;
+      });
     }
-    return this.#marker(ANY_SECRET.rule, text, pass);
+    return this.#marker(ANY_SECRET.rule, text, options);
   }
 
   /** The marker for an integer that is a secret, or else the integer. */
-  integer(value: bigint, sense: Sense | undefined, pass: Pass): bigint | string {
-    const detection = this.finder.inNumber(value, sense);
-    return detection ? this.#marker(detection.rule, pass.keepsDistinct ? `${value}n` : detection.secret, pass) : value;
+  integer(value: bigint, kind: NameKind | undefined, options: ScrubOptions): bigint | string {
+    const detection = this.finder.inNumber(value, kind);
+    if (!detection) return value;
+    return this.#marker(detection.rule, options.keepsDistinct ? `${value}n` : detection.secret, options);
   }
 
-  #replace(text: string, found: readonly Detection[], pass: Pass): string {
-    return replaced(text, found, ({ start, end, rule, secret, quote }) => {
-      return quote + this.#marker(rule, pass.keepsDistinct ? text.slice(start, end) : secret, pass) + quote;
-    });
-  }
-
-  #marker(rule: string, secret: string, { onScrub }: Pass): string {
+  #marker(rule: string, secret: string, { onScrub }: ScrubOptions): string {
     onScrub?.(rule);
     return marker(rule, this.#hash(secret));
   }

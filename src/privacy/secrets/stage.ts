@@ -3,16 +3,16 @@ import type { LogRecord } from "../../base/model/log.ts";
 import type { Metric } from "../../base/model/metric.ts";
 import type { Span } from "../../base/model/span.ts";
 import type { AttributeSpec } from "../../sdk/attributes/attribute-spec.ts";
-import type { Change } from "../../sdk/components/context.ts";
+import type { Change, StageContext } from "../../sdk/components/context.ts";
 import type { Stage } from "../../sdk/components/processor.ts";
 import { AttributeScrubber } from "./attributes.ts";
-import { BUILT_IN_RULES } from "./rule-names.ts";
-import type { Pass, Scrubber } from "./scrubber.ts";
+import { BUILT_IN_RULES } from "./rules/rule-names.ts";
+import type { Scrubber } from "./scrubber.ts";
 import type { Recurrence } from "./structure.ts";
 
 const COUNT = "spanward.secrets.count";
 const RULES = "spanward.secrets.rules";
-/** A closed list of values can be trusted by the next collector in a chain. */
+/** Stands for every user's rule. The next collector's `redact` keeps the attribute only if its values are a closed list. */
 const OWN_RULE = "custom";
 const MAX_COUNT = 2n ** 31n;
 
@@ -40,15 +40,15 @@ function addToCount(attributes: Attributes, rules: readonly string[]): void {
   attributes.set(RULES, [...new Set(named.map((rule) => (BUILT_IN_RULES.includes(rule) ? rule : OWN_RULE)))].sort());
 }
 
-type Observe = (change: Change) => void;
+export type Hooks = Required<Pick<Stage, "resource" | "scope" | "span" | "log" | "metric">>;
 
-/** The hooks that scrub every text-bearing place of every signal. */
+/** The hooks that scrub every field that holds text, in every signal. */
 export function scrubbingStage(
   scrubber: Scrubber,
-  observe?: Observe,
-  onScrub?: Pass["onScrub"],
-): Required<Pick<Stage, "resource" | "scope" | "span" | "log" | "metric">> {
-  /** The rule of each secret found in the item at hand, and how many of those `observe` has heard of. */
+  observe?: StageContext["observe"],
+  onScrub?: (rule: string) => void,
+): Hooks {
+  /** The rule of each secret found in the item at hand, and how many of those `observe` has been told of. */
   let rules: string[] = [];
   let reported = 0;
   let subject: Change["on"] | undefined;
@@ -57,10 +57,9 @@ export function scrubbingStage(
     rules.push(rule);
     onScrub?.(rule);
   };
-  const pass: Pass = { onScrub: note };
-  const values = new AttributeScrubber(scrubber, pass);
+  const values = new AttributeScrubber(scrubber, { onScrub: note });
   // What tells one metric series from another must still do so afterwards.
-  const identities = new AttributeScrubber(scrubber, { ...pass, keepsDistinct: true });
+  const identities = new AttributeScrubber(scrubber, { onScrub: note, keepsDistinct: true });
 
   function report(place: string, key = ""): void {
     if (!observe || !subject || reported === rules.length) return;
@@ -82,7 +81,7 @@ export function scrubbingStage(
   const hook =
     <Subject extends Change["on"]>(scrub: (item: Subject) => void) =>
     (item: Subject) => {
-      if (rules.length > 0) rules = [];
+      rules = [];
       reported = 0;
       values.repeats.enter("traceId" in item ? item.traceId : "");
       if (observe) subject = item;

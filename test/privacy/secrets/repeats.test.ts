@@ -2,7 +2,7 @@ import { describe, expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { jsonToValue, valueToJson } from "../../../src/base/json/json.ts";
 import { MasterKey } from "../../../src/base/keys/key.ts";
-import { CleanText } from "../../../src/privacy/secrets/clean-text.ts";
+import { CleanTextCache } from "../../../src/privacy/secrets/clean-text-cache.ts";
 import { Scrubber } from "../../../src/privacy/secrets/scrubber.ts";
 import { scrubbingStage } from "../../../src/privacy/secrets/stage.ts";
 import { span } from "../../support/builders.ts";
@@ -112,7 +112,7 @@ test("a text is scrubbed alike whatever key it had before, and whatever text of 
 
 test("the lists of one text cannot call for a long digest each", () => {
   const text = `[${filler(2000)}}]`;
-  const passages = new CleanText().passagesIn(text);
+  const passages = new CleanTextCache().passagesIn(text);
   passages.add(1, text.length - 1, 0);
 
   const lengths = Array.from({ length: 100 }, () => passages.lengthAt(1, 0));

@@ -1,9 +1,9 @@
-import { detectionAt, type Detection } from "./detection.ts";
+import { detectionAt, type Detection } from "../text/detection.ts";
+import { matchAt } from "../text/match-at.ts";
 import { isPlaceholder, isSampleToken, looksRandom } from "./values.ts";
-import { matchAt } from "./match-at.ts";
 
 /** One row of a rule table. Every field but `prefixes` that holds text is the source of a regular expression. */
-export interface Shape {
+export interface FormatRule {
   readonly rule: string;
   /** Literals, one of which the text must hold. With none, the row is tried where each long run starts. */
   readonly prefixes: readonly string[];
@@ -31,7 +31,7 @@ const escaped = (literal: string) => literal.replace(/[.*+?^$|()[\]{}\\]/g, "\\$
  * Compiles a row, to be tried where one of its prefixes was seen. The result adds what it finds, and returns how far it
  * read, since trying the row again before there would be quadratic.
  */
-export function compileFormat(format: Shape): (text: string, at: number, found: Detection[]) => number {
+export function compileFormat(format: FormatRule): (text: string, at: number, found: Detection[]) => number {
   const { rule, prefixes, lead = "", after = "", notAfter, kept, ambiguous } = format;
   const startsWord = (format.startsWord || ambiguous) && kept === undefined;
   const guard = notAfter ? `(?<!${notAfter})` : startsWord ? WORD_START : "";

@@ -1,29 +1,35 @@
 import { inEnglish } from "./translations.ts";
 
 /** What a name says about the value that goes with it. */
-export interface Sense {
+export interface NameKind {
+  /** The rule that a marker names. */
   readonly rule: string;
   /**
-   * The least that the value must be to count: `any` literal, a `token` (letters with digits), a token too `mixed` to be
-   * a field's or a file's name, or a long `random` run. A `cookie` is a list of pairs. An `opaque` name vouches for its
-   * value, as that of a page cursor does.
+   * What the value must be to count as a secret. The vaguer the name, the more is required:
+   * - `any`: any literal.
+   * - `token`: letters with digits.
+   * - `mixed`: a token that could not be the name of a field or a file.
+   * - `random`: a long random run.
+   * - `cookie`: a list of pairs.
+   * - `harmless`: nothing is enough, as under the name of an id or a page cursor.
    */
-  readonly needs: "any" | "token" | "mixed" | "random" | "cookie" | "opaque";
+  readonly needs: "any" | "token" | "mixed" | "random" | "cookie" | "harmless";
 }
 
-export type SenseOf = (name: string) => Sense | undefined;
+export type KindOf = (name: string) => NameKind | undefined;
 
-/** Asks more of a value that is less plainly tied to its name. */
-export const needing = (needs: "token" | "mixed", sense: Sense): Sense =>
-  sense.needs === "any" || sense.needs === "token" ? { rule: sense.rule, needs } : sense;
+/** A stricter kind, for a value that is only loosely tied to its name. */
+export const requiring = (needs: "token" | "mixed", kind: NameKind): NameKind =>
+  kind.needs === "any" || kind.needs === "token" ? { rule: kind.rule, needs } : kind;
 
-const OPAQUE: Sense = { rule: "", needs: "opaque" };
-export const CURSOR: Sense = { ...OPAQUE };
-export const SOME_CREDENTIAL: Sense = { rule: "credential", needs: "random" };
-export const ANY_SECRET: Sense = { rule: "secret", needs: "any" };
+const HARMLESS: NameKind = { rule: "", needs: "harmless" };
+/** Told apart by identity. What a cursor encodes is harmless too. */
+export const CURSOR: NameKind = { ...HARMLESS };
+export const SOME_CREDENTIAL: NameKind = { rule: "credential", needs: "random" };
+export const ANY_SECRET: NameKind = { rule: "secret", needs: "any" };
 
-/** Whether a value can be a secret by this sense alone. */
-export const isTelling = (sense: Sense | undefined): boolean => sense !== undefined && sense.needs !== "opaque";
+/** Whether a name of this kind can make a secret of its value. */
+export const isSensitive = (kind: NameKind | undefined): boolean => kind !== undefined && kind.needs !== "harmless";
 
 /** In running text, an assignment is looked for around each of these that ends a word. */
 export const NAME_LITERALS =
@@ -36,21 +42,21 @@ export const NAME_STEMS = ["pat", "pw", "verifier", "assertion", "honeycomb", "c
 
 const endsWith = (words: string) => new RegExp(`(?:^|_)(?:${words.trim().split(/\s+/).join("|")})$`);
 
-const PASSWORD: Sense = { rule: "password", needs: "any" };
+const PASSWORD: NameKind = { rule: "password", needs: "any" };
 
 /** Tried in order on the name in snake case. The first row that matches decides. */
-const NAMES: readonly (readonly [RegExp, Sense])[] = [
+const NAMES: readonly (readonly [RegExp, NameKind])[] = [
   [
     endsWith(
       "cursor (?:page|paging|pagination|next|prev|previous|continuation|cursor|sync|delta|resume|resumption)_?token",
     ),
     CURSOR,
   ],
-  [endsWith("(?:progress|idempotency|cancel|cancellation|client_request|first|per|stop|eos|bos|pad)_?token"), OPAQUE],
-  [endsWith("(?:public|pub|publishable|site|idempotency|cache|partition|sort|row|foreign|object|s3)_?key"), OPAQUE],
+  [endsWith("(?:progress|idempotency|cancel|cancellation|client_request|first|per|stop|eos|bos|pad)_?token"), HARMLESS],
+  [endsWith("(?:public|pub|publishable|site|idempotency|cache|partition|sort|row|foreign|object|s3)_?key"), HARMLESS],
   [
     endsWith("(?:message|dedupe?|deduplication|lookup|group|entity|evaluated|trace|correlation|websocket)_?key"),
-    OPAQUE,
+    HARMLESS,
   ],
   [/(?:password|passwd|passphrase)(?:_confirm(?:ation)?)?$|(?:^|_)pwd$|[a-z]_pw$/, PASSWORD],
   [
@@ -63,7 +69,7 @@ const NAMES: readonly (readonly [RegExp, Sense])[] = [
   ],
   [endsWith("(?:client|app|api)?secret secret_key_base secret_(?:string|value) client_key_data"), ANY_SECRET],
   [/(?:access|refresh|auth|api|bearer|session|security|private|bot)_?token$/, { rule: "token", needs: "any" }],
-  // Not `prior_authorization`, which is an insurer's.
+  // This leaves out `prior_authorization`, which is an insurer's approval.
   [/(?:^|proxy_|http_|^x_|headers?_|metadata_)authorization$/, { rule: "authorization", needs: "token" }],
   [endsWith("cookies?"), { rule: "cookie", needs: "cookie" }],
   [endsWith("(?:amz|goog)_(?:signature|credential)"), { rule: "signature", needs: "any" }],
@@ -81,7 +87,7 @@ const NAMES: readonly (readonly [RegExp, Sense])[] = [
     endsWith(`ids? uuid names? types? kind count usage length size limit url uri endpoint path file dir hash sha digest
       fingerprint thumbprint checksum etag arn ref prefix version scopes? at time ttl method mode status error reason
       description title format pattern label model integrity commit`),
-    OPAQUE,
+    HARMLESS,
   ],
   [
     /(?:^|_)(?:keys?|tokens?|secrets?|password|pass|auth|authorization|credentials?)(?:_|$)|^[a-z]+key$/,
@@ -90,7 +96,7 @@ const NAMES: readonly (readonly [RegExp, Sense])[] = [
 ];
 
 /** Names that mean a credential only as the parameter of a URL or form. */
-const PARAMETERS = new Map<string, Sense>([
+const PARAMETERS = new Map<string, NameKind>([
   ["sig", { rule: "signature", needs: "any" }],
   ["signature", { rule: "signature", needs: "any" }],
   ["key", { rule: "api_key", needs: "token" }],
@@ -98,7 +104,7 @@ const PARAMETERS = new Map<string, Sense>([
   ["code", { rule: "oauth_code", needs: "token" }],
 ]);
 
-export const senseOfParameter = (name: string): Sense | undefined => PARAMETERS.get(name.toLowerCase());
+export const kindOfParameter = (name: string): NameKind | undefined => PARAMETERS.get(name.toLowerCase());
 
 /** Only the end of a longer name is read. */
 export const MAX_NAME_LENGTH = 96;
@@ -108,7 +114,7 @@ const QUALIFIER =
   /_(?:prod|production|dev|staging|test|new|old|raw|plain|plaintext|required|again|equals|(?<!token_)value)$/;
 const FORM_CONTROL = /(?: (?:textbox|input|field|box)){1,2}$/i;
 
-export function senseOfName(name: string): Sense | undefined {
+export function kindOfName(name: string): NameKind | undefined {
   const lower = name
     .slice(-MAX_NAME_LENGTH)
     .replace(FORM_CONTROL, "")
@@ -120,11 +126,11 @@ export function senseOfName(name: string): Sense | undefined {
     .replace(/[^a-z\d]+/g, "_")
     .replace(/[_\d]+$/, "")
     .replace(QUALIFIER, "");
-  const sense = NAMES.find(([pattern]) => pattern.test(snake))?.[1];
+  const kind = NAMES.find(([pattern]) => pattern.test(snake))?.[1];
   // Many languages say whose password it is after the word, as in `senha_banco`.
-  return sense === SOME_CREDENTIAL && english !== lower ? { rule: sense.rule, needs: "mixed" } : sense;
+  return kind === SOME_CREDENTIAL && english !== lower ? { rule: kind.rule, needs: "mixed" } : kind;
 }
 
-export const NAME_RULES = [...NAMES.map(([, sense]) => sense), ...PARAMETERS.values()]
-  .filter((sense) => sense.needs !== "opaque")
+export const NAME_RULES = [...NAMES.map(([, kind]) => kind), ...PARAMETERS.values()]
+  .filter((kind) => kind.needs !== "harmless")
   .map(({ rule }) => rule);

@@ -1,4 +1,4 @@
-import { codeAt } from "../../base/text/code-at.ts";
+import { codeAt } from "../../../base/text/code-at.ts";
 import { matchAt, read } from "./match-at.ts";
 
 const ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";

@@ -1,4 +1,4 @@
-import { detectionAt, type Detection } from "./detection.ts";
+import { detectionAt, type Detection } from "../text/detection.ts";
 
 const CARD = /(?<![\w.-])[2-6]\d{3}(?:\d{9,15}|([ -])\d{4,6}\1\d{4,5}(?:\1\d{4})?)(?![\w-]|\.\d)/g;
 

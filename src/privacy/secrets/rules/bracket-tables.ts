@@ -1,15 +1,23 @@
 // Tables whose rows are lists or tuples, as JSON, Python, JavaScript and SQL write them. The text may be cut off.
-import { closingQuote, MAX_JSON_DEPTH } from "../../base/json/json.ts";
-import type { Value } from "../../base/model/common.ts";
+import { closingQuote, MAX_JSON_DEPTH } from "../../../base/json/json.ts";
+import type { Value } from "../../../base/model/common.ts";
+import { addShifted, type Detection } from "../text/detection.ts";
+import { JSON_ESCAPE, placeInEscaped, unescape } from "../text/escapes.ts";
+import { matchAt } from "../text/match-at.ts";
 import { cellsInLists } from "./columns.ts";
-import { addShifted, type Detection } from "./detection.ts";
-import { JSON_ESCAPE, placeInEscaped, unescape } from "./escapes.ts";
 import { findInNamedValue } from "./named-value.ts";
-import type { SenseOf } from "./names.ts";
-import { matchAt } from "./match-at.ts";
+import type { KindOf } from "./names.ts";
 
-/** After a credential word: it ends a string in a list, or it is among the columns of an SQL `INSERT`. */
-export const ENDS_LISTED_HEADING = /["']\s{0,40}[,\])}]|[\w\s,"`]{0,400}\)\s{0,40}VALUES/iy;
+// These are tried where a credential word ends.
+const ENDS_ITEM = /["']\s{0,40}[,\])}]/y;
+/** It is in a string that opens a list, follows another string, or is a record's `name`. */
+const IS_IN_ITEM =
+  /(?<=(?:(?<![\w\])])[[(]|["'],|\bname["']?\s?[:=])(?:\s{0,40}|\r?\n[^"'\n]{0,160})[bu]?["'][^"'\n]{1,128})/y;
+const IS_SQL_COLUMN = /[\w\s,"`]{0,400}\)\s{0,40}VALUES/iy;
+
+/** Whether the credential word that ends there may be a heading. Few are, and the search for tables is slow. */
+export const mayBeListedHeading = (text: string, end: number): boolean =>
+  ((matchAt(ENDS_ITEM, text, end) && matchAt(IS_IN_ITEM, text, end)) ?? matchAt(IS_SQL_COLUMN, text, end)) !== null;
 
 /** An opening quote, which an apostrophe is not, or a sign. */
 const TOKEN = /["'](?<=(?:^|[^\w\\])[buN]?.)|[[({})\],;]/g;
@@ -53,16 +61,16 @@ function addGroup(text: string, { start, cells, members, items, name }: Group, e
 }
 
 /** Adds the secrets in every such table of the text. Only a cell in quotes can be one. */
-export function findInBracketTables(text: string, senseOf: SenseOf, found: Detection[]): void {
+export function findInBracketTables(text: string, kindOf: KindOf, found: Detection[]): void {
   const outer: Group[] = [];
   let group = newGroup(-1);
   /** By row and column, where the content of each string starts. */
   const starts = new WeakMap<Value[], number[]>();
 
   function close(end: number): void {
-    for (const { row, column, text: written, sense } of cellsInLists(group.members, group.items, senseOf)) {
+    for (const { row, column, text: written, kind } of cellsInLists(group.members, group.items, kindOf)) {
       const inner: Detection[] = [];
-      findInNamedValue(unescape(written, JSON_ESCAPE), sense, 0, inner);
+      findInNamedValue(unescape(written, JSON_ESCAPE), kind, 0, inner);
       addShifted(found, placeInEscaped(inner, written, JSON_ESCAPE), starts.get(row)![column]!);
     }
     const around = outer.pop();

@@ -1,11 +1,11 @@
 import { FORMATS } from "./formats.ts";
 import { NAME_RULES } from "./names.ts";
-import { SETTINGS } from "./settings.ts";
+import { SYNTAXES } from "./syntaxes.ts";
 
 /** Every rule that a built-in marker may name. */
 export const BUILT_IN_RULES: readonly string[] = [
   ...new Set([
-    ...[...FORMATS, ...SETTINGS].map(({ rule }) => rule),
+    ...[...FORMATS, ...SYNTAXES].map(({ rule }) => rule),
     ...NAME_RULES,
     "private_key",
     "aws_secret",

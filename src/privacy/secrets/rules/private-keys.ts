@@ -1,7 +1,7 @@
-import { detectionAt, type Detection } from "./detection.ts";
-import { lineBefore } from "./lines.ts";
-import { read } from "./match-at.ts";
-import { MIN_RUN } from "./prefilter.ts";
+import { detectionAt, type Detection } from "../text/detection.ts";
+import { lineBefore } from "../text/lines.ts";
+import { read } from "../text/match-at.ts";
+import { MIN_RUN } from "../text/prefilter.ts";
 
 const LABEL = "[A-Z\\d ]{0,32}PRIVATE KEY(?: BLOCK)?-----";
 const FIRST_LINE = new RegExp(`-----BEGIN ${LABEL}`, "y");

@@ -1,6 +1,6 @@
 // The one rule for tables of every syntax: which row holds the headings, and which cells they make secrets of.
-import type { Value } from "../../base/model/common.ts";
-import { needing, type Sense, type SenseOf } from "./names.ts";
+import type { Value } from "../../../base/model/common.ts";
+import { requiring, type NameKind, type KindOf } from "./names.ts";
 
 /** How headings of credentials end. A bare `key` says too little, and `pass` is a statement. */
 export const HEADING_LITERALS = "password,passwd,passphrase,pwd,secret,token,credential,apikey,_key, key".split(",");
@@ -15,46 +15,48 @@ function nameIn(cell: Value): string {
   return typeof name === "string" ? name.replace(/["'`*]/g, "").trim() : "";
 }
 
+export const isList = (value: Value): value is Value[] => Array.isArray(value);
+
 export const isHeading = (cell: Value): boolean => HEADING.test(nameIn(cell));
 
-/** What a heading says of its column. A table in a manual has such headings too, over plain words and fields' names. */
-export const senseOfColumn = (heading: Sense | undefined): Sense | undefined =>
-  heading?.needs === "any" || heading?.needs === "token" ? needing("mixed", heading) : undefined;
+/** What a heading says of its column. It requires more, since a manual has such headings over plain words too. */
+export const kindOfColumn = (heading: NameKind | undefined): NameKind | undefined =>
+  heading?.needs === "any" || heading?.needs === "token" ? requiring("mixed", heading) : undefined;
 
 /** A cell under a credential's heading. */
 export interface Cell {
   readonly row: Value[];
   readonly column: number;
   readonly text: string;
-  readonly sense: Sense;
+  readonly kind: NameKind;
 }
 
 /** Follows the rows of a table, and knows which of its columns hold credentials. */
 export class Columns {
-  readonly #senses = new Map<number, Sense>();
-  readonly #senseOf: SenseOf;
+  readonly #kinds = new Map<number, NameKind>();
+  readonly #kindOf: KindOf;
   #widest = 0;
 
-  constructor(senseOf: SenseOf) {
-    this.#senseOf = senseOf;
+  constructor(kindOf: KindOf) {
+    this.#kindOf = kindOf;
   }
 
   get isEmpty(): boolean {
-    return this.#senses.size === 0;
+    return this.#kinds.size === 0;
   }
 
   addHeadings(row: Value[], firstColumn = 0): void {
     for (let column = firstColumn; column < row.length; column++) {
-      const sense = senseOfColumn(this.#senseOf(nameIn(row[column]!)));
-      if (sense) this.#senses.set(column, sense);
+      const kind = kindOfColumn(this.#kindOf(nameIn(row[column]!)));
+      if (kind) this.#kinds.set(column, kind);
     }
   }
 
   cellsIn(row: Value[]): Cell[] {
     if (this.isEmpty) return [];
     return row.flatMap((text, column) => {
-      const sense = this.#senses.get(column);
-      return sense && typeof text === "string" ? { row, column, text, sense } : [];
+      const kind = this.#kinds.get(column);
+      return kind && typeof text === "string" ? { row, column, text, kind } : [];
     });
   }
 
@@ -78,10 +80,18 @@ export class Columns {
  * `items` may be a table's rows. `members` have a name, so they are no rows, but one may hold the headings. And a list
  * of either sort may hold the rows, as in `{ "rows": [[…], …], "columns": […] }`.
  */
-export function cellsInLists(members: Value[][], items: Value[][], senseOf: SenseOf): Cell[] {
-  const inner = [...members, ...items].flatMap((list) => list.filter((item) => Array.isArray(item)));
-  if (items.length + inner.length === 0) return [];
-  const columns = new Columns(senseOf);
+export function cellsInLists(members: Value[][], items: Value[][], kindOf: KindOf): Cell[] {
+  const holders = members.concat(items).filter((list) => list.some(isList));
+  if (items.length + holders.length === 0) return [];
+  const columns = new Columns(kindOf);
   for (const member of members) columns.addHeadings(member);
-  return [...items.flatMap((row) => columns.next(row)), ...inner.flatMap((row) => columns.cellsIn(row))];
+  const cells = items.flatMap((row) => columns.next(row));
+  return columns.isEmpty
+    ? []
+    : cells.concat(
+        holders
+          .flat()
+          .filter(isList)
+          .flatMap((row) => columns.cellsIn(row)),
+      );
 }

@@ -1,10 +1,10 @@
 // Tables in running text: CSV, Markdown, HTML, and what database shells and other commands print.
+import { addShifted, type Detection } from "../text/detection.ts";
+import { afterLastReturn, lineBefore, linesAfter, previousLine } from "../text/lines.ts";
+import { read } from "../text/match-at.ts";
 import { Columns, isHeading, LETTERS, type Cell } from "./columns.ts";
-import { addShifted, type Detection } from "./detection.ts";
-import { afterLastReturn, lineBefore, linesAfter, previousLine } from "./lines.ts";
-import type { SenseOf } from "./names.ts";
+import type { KindOf } from "./names.ts";
 import { looksRandom } from "./values.ts";
-import { read } from "./match-at.ts";
 import { findInWritten } from "./written-value.ts";
 
 /** Tried in this order. Each pattern matches a separator, or a quoted cell, which may hold one. */
@@ -16,7 +16,7 @@ const LETTER = new RegExp(`[${LETTERS}]`);
 const LAST_CELL = new RegExp(`[^${LETTERS}]+[${LETTERS}]*(?: [${LETTERS}]+)?$`);
 /** A call, a statement, or a list that goes on. */
 const CODE = /\w\(|[,;]$/;
-/** Rules, and rows with a cell that is empty or goes on, have another number of cells. So many in a row end the table. */
+/** A ruled line, or a row with an empty or wrapped cell, has another number of cells. This many in a row end the table. */
 const MAX_ODD_ROWS = 3;
 /** `kubectl` lists the names of secrets under that word. */
 const SECRET_NAME = /^[a-z]+(?:-[a-z\d]{1,12}){1,8}$/;
@@ -38,15 +38,15 @@ function splitRow(line: string, separator: RegExp): Row {
   return row;
 }
 
-function findInCell({ text, sense }: Cell, start: number, found: Detection[]): void {
+function findInCell({ text, kind }: Cell, start: number, found: Detection[]): void {
   const value = text.trim();
-  if (sense.rule === "secret" && SECRET_NAME.test(value) && !looksRandom(value)) return;
+  if (kind.rule === "secret" && SECRET_NAME.test(value) && !looksRandom(value)) return;
   const inner: Detection[] = [];
-  findInWritten(value, 0, sense, "loose", inner);
+  findInWritten(value, 0, kind, "loose", inner);
   addShifted(found, inner, start + text.indexOf(value));
 }
 
-/** A margin has separators too, so the one that counts is next to the cell that ends between these two. */
+/** The separator next to the heading that ends `before`. Others on the line may belong to a margin, such as grep's. */
 function separatorBetween(before: string, after: string): RegExp | undefined {
   const beside = LETTER.test(after) ? after : (LAST_CELL.exec(before.slice(-64))?.[0] ?? "");
   return SEPARATORS.find((separator) => beside.replaceAll('"', "").search(separator) !== -1);
@@ -68,13 +68,13 @@ function headerOf(before: string, after: string, above: string): { separator: Re
 }
 
 /** Adds the secrets in the table that has this credential word in a heading. Returns how far it read. */
-export function findInTable(text: string, at: number, wordEnd: number, senseOf: SenseOf, found: Detection[]): number {
+export function findInTable(text: string, at: number, wordEnd: number, kindOf: KindOf, found: Detection[]): number {
   const after = read(REST_OF_ROW, text, wordEnd);
   let readTo = wordEnd + after.length;
   if (!/[\r\n]/.test(text.charAt(readTo))) return readTo;
   const header = headerOf(afterLastReturn(lineBefore(text, wordEnd, MAX_ROW_LENGTH)), after, previousLine(text, at));
   if (!header) return readTo;
-  const columns = new Columns(senseOf);
+  const columns = new Columns(kindOf);
   columns.next(header.headings);
   if (columns.isEmpty) return readTo;
 
@@ -102,9 +102,9 @@ const MAX_SPANNED_COLUMNS = 32;
 const MAX_NESTED_TABLES = 32;
 
 /** Adds the secrets in the HTML table that starts at `at`. Returns how far it read. */
-export function findInHtmlTable(text: string, at: number, senseOf: SenseOf, found: Detection[]): number {
+export function findInHtmlTable(text: string, at: number, kindOf: KindOf, found: Detection[]): number {
   /** `rowsTaken` says, for each column, how many rows the latest cell still spans. */
-  const newTable = () => ({ columns: new Columns(senseOf), rowsTaken: Array<number>(MAX_SPANNED_COLUMNS).fill(0) });
+  const newTable = () => ({ columns: new Columns(kindOf), rowsTaken: Array<number>(MAX_SPANNED_COLUMNS).fill(0) });
   const outer: ReturnType<typeof newTable>[] = [];
   let table = newTable();
   let row: Row = { texts: [], starts: [] };

@@ -1,11 +1,11 @@
-import type { Detection } from "./detection.ts";
-import type { Sense } from "./names.ts";
-import { MIN_RUN } from "./prefilter.ts";
+import type { Detection } from "../text/detection.ts";
+import { MIN_RUN } from "../text/prefilter.ts";
+import type { NameKind } from "./names.ts";
 import { inEnglish } from "./translations.ts";
 import { isBasicCredential, isPlaceholder, isPublicId, isUuid, looksRandom } from "./values.ts";
 
 const SCHEME = /^\s*(?:(?:bearer|basic|token|bot|api-?key|key|negotiate|ntlm|dpop|ssws|splunk)[ +]+)?/i;
-/** Words such as "the" and "is" say nothing, as passphrases have them too. */
+/** Words of a message about a credential. "The" and "is" are left out, since passphrases have them too. */
 const SENTENCE =
   /(?:^|\s)(?:must|should|your|enter|not|required|optional|invalid|incorrect|characters|password|passphrase|key|token|secret)(?:[\s.:,]|$)/i;
 const COOKIE_PAIR = /(?:^|;)\s?([^\s=;]{1,128})=("?)([^\s;"]*)/g;
@@ -40,7 +40,7 @@ function isMessage(value: string): boolean {
   return !/\d/.test(lower) && /^[a-z]+$|[^!-~]/.test(lower) && /(?<![a-z])_[a-z_]+_(?![a-z])/.test(inEnglish(lower));
 }
 
-function meets(value: string, needs: Sense["needs"]): boolean {
+function meets(value: string, needs: NameKind["needs"]): boolean {
   if (needs === "any") return value.length >= 3 && !isMessage(value);
   if (needs === "mixed")
     return isRandomRun(value) || (isToken(value) && !isUuid(value) && !FIELD_OR_FILE.test(withoutNumberedWords(value)));
@@ -48,12 +48,12 @@ function meets(value: string, needs: Sense["needs"]): boolean {
 }
 
 /** A quick answer for most of the values that stand beside a vague name. */
-export const isTooShort = (value: string, { needs }: Sense): boolean => needs === "random" && value.length < MIN_RUN;
+export const isTooShort = (value: string, { needs }: NameKind): boolean => needs === "random" && value.length < MIN_RUN;
 
-/** Adds the secret in a value that goes with a telling name. `offset` is where the value starts in its text. */
-export function findInNamedValue(value: string, sense: Sense, offset: number, found: Detection[]): void {
-  const { rule, needs } = sense;
-  if (needs === "opaque" || isTooShort(value, sense)) return;
+/** Adds the secret in a value that goes with a sensitive name. `offset` is where the value starts in its text. */
+export function findInNamedValue(value: string, kind: NameKind, offset: number, found: Detection[]): void {
+  const { rule, needs } = kind;
+  if (needs === "harmless" || isTooShort(value, kind)) return;
   if (needs === "cookie" && value.includes("=")) return findCookies(value, offset, found);
   const scheme = (rule === "authorization" ? OTHER_SCHEME.exec(value)?.[0] : undefined) ?? SCHEME.exec(value)![0];
   const secret = value.slice(scheme.length).trimEnd();

@@ -1,4 +1,4 @@
-import { atLeast, type Shape } from "./shape.ts";
+import { atLeast, type FormatRule } from "./format-rule.ts";
 
 const hex = (count: number) => atLeast(count, "[\\da-fA-F]");
 const alnum = (count: number) => atLeast(count, "[A-Za-z\\d]");
@@ -10,10 +10,10 @@ const dotted = (count: number) => `${atLeast(count - 1, "[\\w.-]")}[\\w-]={0,2}`
 const END = "(?![A-Za-z\\d])";
 
 /**
- * Credentials that their own text gives away. Lengths are minimums, set below the real ones, because formats drift and
+ * Credentials that are recognized by their own format. Lengths are minimums, set below the real ones, because formats drift and
  * SDKs cut values short.
  */
-export const FORMATS: readonly Shape[] = [
+export const FORMATS: readonly FormatRule[] = [
   // Models and agent tooling
   { rule: "openai", prefixes: ["sk-proj-", "sk-svcacct-", "sk-service-", "sk-admin-"], body: url64(16) },
   { rule: "openai", lead: "sk-[A-Za-z\\d]{20}", prefixes: ["T3BlbkFJ"], body: alnum(8) },

@@ -1,4 +1,4 @@
-import { codeAt } from "../../base/text/code-at.ts";
+import { codeAt } from "../../../base/text/code-at.ts";
 
 /** The shortest run of base64 characters that is reported. */
 export const MIN_RUN = 20;
@@ -10,7 +10,7 @@ export interface Literal<Context> {
   readonly text: string;
   /** Without this, it is found in any letter case. */
   readonly isExact?: boolean;
-  /** With none, it only keeps a text from being quiet. */
+  /** A literal with no check only counts for `endOfTrivial`. */
   readonly check?: Check<Context>;
 }
 
@@ -124,7 +124,7 @@ export class Prefilter<Context> {
    * Reads from `start`, which may be a quote, up to the next quote or `end`. Returns where that is, or -1 if there is a
    * hit on the way. Quicker than `scan` for a few words, and slower for more.
    */
-  endOfQuiet(text: string, start: number, end: number): number {
+  endOfTrivial(text: string, start: number, end: number): number {
     const next = this.#next;
     const stateCount = this.#endings.length;
     const masks = RUN_MASK;

@@ -2,7 +2,7 @@
 import { looksRandom } from "./values.ts";
 
 /** How a name and its value are joined: `NAME=value` as in an environment, `name=value`, or with spaces or a colon. */
-export type Joint = "variable" | "tight" | "loose";
+export type Spacing = "variable" | "tight" | "loose";
 
 /** A value of up to this length is cheap to read twice. */
 export const NEAR = 256;
@@ -22,14 +22,14 @@ const SEVERAL_WORDS = /[a-z][A-Z]|_/;
 const LONG_WORD = /^[a-z-]{6,}(?<!ed)$/;
 
 /** `rest` is what follows on its line. Code and prose seldom write `name=value` without spaces. */
-export function isLiteral(value: string, rest: string, joint: Joint): boolean {
-  if (/[([{<]/.test(value)) return isBracketedLiteral(value, rest, joint);
-  if (joint === "variable") return true;
+export function isLiteral(value: string, rest: string, spacing: Spacing): boolean {
+  if (/[([{<]/.test(value)) return isBracketedLiteral(value, rest, spacing);
+  if (spacing === "variable") return true;
   if (NUMBERED_TYPE.test(value) || MINIFIED.test(value)) return false;
   if (value.length >= 16 && looksRandom(value)) return true;
 
   const namesCredential = CREDENTIAL_WORD.test(value);
-  const [isTight, endsLine] = [joint === "tight", rest === ""];
+  const [isTight, endsLine] = [spacing === "tight", rest === ""];
   if (EXPRESSION.test(value)) {
     return /\d/.test(value) && (!namesCredential || value.startsWith("!")) && (isTight || endsLine);
   }
@@ -61,10 +61,10 @@ const isRandomPart = (part: string): boolean =>
 const leavesBracketOpen = (line: string): boolean => line.split(/[([{]/).length > line.split(/[)\]}]/).length;
 
 /** Calls, indexes and generic types have brackets too, so a password is what no language would accept. */
-function isBracketedLiteral(value: string, rest: string, joint: Joint): boolean {
+function isBracketedLiteral(value: string, rest: string, spacing: Spacing): boolean {
   if (value.length > NEAR) return !value.includes("(") && looksRandom(value);
   if (TEMPLATE.test(value)) return false;
-  if (joint === "variable" && !LOOKUP.test(value)) return true;
+  if (spacing === "variable" && !LOOKUP.test(value)) return true;
   if (SEVERAL_STATEMENTS.test(value)) return false;
 
   const hasDigit = /\d/.test(value);

@@ -1,8 +1,8 @@
-import { followsEscapeSign } from "./escapes.ts";
-import { detectionAt, type Detection } from "./detection.ts";
+import { detectionAt, type Detection } from "../text/detection.ts";
+import { followsEscapeSign } from "../text/escapes.ts";
+import { matchAt, read } from "../text/match-at.ts";
 import { isRandomRun } from "./named-value.ts";
 import { isBasicCredential, isPlaceholder, isSampleToken, isUuid, looksRandom } from "./values.ts";
-import { matchAt, read } from "./match-at.ts";
 
 const CREDENTIAL = "(?:api[ _-]?key|(?<![a-z])key|token|secret|password|passphrase|credentials?|bearer|authorization)";
 /** Every match of `CREDENTIAL` holds one of these. */
@@ -23,15 +23,15 @@ const REACH = 72;
 const AWS_REACH = 160;
 const AWS_SECRET_LENGTH = 40;
 
-/** What a scan has met so far in its text. */
-export interface Surroundings {
+/** What this rule remembers while one text is scanned. */
+export interface NearbyState {
   /** Where the latest of `NEARBY_LITERALS` ends, or -1. */
   wordEnd: number;
   /** Where the token ends that the latest run is part of. Reading on to there from each of its runs would be quadratic. */
   tokenEnd: number;
 }
 
-export function noteWord(_text: string, start: number, end: number, surroundings: Surroundings): number {
+export function noteWord(_text: string, start: number, end: number, surroundings: NearbyState): number {
   surroundings.wordEnd = end;
   return start;
 }
@@ -41,7 +41,7 @@ export function findByNearbyWords(
   text: string,
   start: number,
   runEnd: number,
-  seen: Surroundings,
+  seen: NearbyState,
   found: Detection[],
 ): void {
   if (text.length === runEnd - start || followsEscapeSign(text, start) || text[start - 1] === ".") return;
@@ -66,7 +66,7 @@ const isAwsSecret = (text: string, start: number, run: string): boolean =>
   /[A-Z]/.test(run) &&
   AWS_KEY_ID.test(text.slice(Math.max(0, start - AWS_REACH), start + run.length + AWS_REACH));
 
-/** Undefined where the text has no credential word near its end. A UUID is mostly an id, so it takes plainer words. */
+/** Undefined where the text has no credential word near its end. A UUID is mostly an id, so only the clearest words count for one. */
 function isNamedBy(before: string, needsPlainWords: boolean): boolean | undefined {
   const match = WORD_BEFORE.exec(before);
   if (!match) return undefined;

@@ -1,13 +1,13 @@
-import { atLeast, type Shape } from "./shape.ts";
+import { atLeast, type FormatRule } from "./format-rule.ts";
 
-/** What parts two words of a command, in a shell or in a printed list. */
+/** What separates two words of a command, in a shell or in a printed list. */
 const GAP = `[\\s"',]{1,6}`;
 const ARGUMENT = `(?<=")[^"\\n]{1,256}(?=")|(?<=')[^'\\n]{1,256}(?=')|[^\\s"'\`\\\\-][^\\s"'\`\\\\]*`;
 const LATER_ON_LINE = "[^\\n|;]{0,200}?";
 const PGPASS_NAME = "(?:[A-Za-z_][\\w.@-]{0,62}|\\*)";
 
-/** Secrets with no format of their own, known by the syntax that they are set in. That syntax is kept. */
-export const SETTINGS: readonly Shape[] = [
+/** Secrets with no format of their own, known by the syntax around them. That syntax is kept. */
+export const SYNTAXES: readonly FormatRule[] = [
   {
     rule: "url_password",
     prefixes: ["://"],

@@ -1,10 +1,10 @@
 // Reads the value that is written at a place in running text.
-import type { Detection } from "./detection.ts";
-import { lineAfter } from "./lines.ts";
-import { isLiteral, NEAR, type Joint } from "./literals.ts";
-import { read } from "./match-at.ts";
+import type { Detection } from "../text/detection.ts";
+import { lineAfter } from "../text/lines.ts";
+import { read } from "../text/match-at.ts";
+import { isLiteral, NEAR, type Spacing } from "./literals.ts";
 import { findInNamedValue, isTooShort } from "./named-value.ts";
-import type { Sense } from "./names.ts";
+import type { NameKind } from "./names.ts";
 
 /** From an opening quote up to the one that closes it. */
 const QUOTED = new RegExp(
@@ -36,19 +36,19 @@ export function withoutClosers(value: string): string {
 }
 
 /** Adds the secret in the quoted string that opens at `at`. Returns whether one opens there. */
-export function findInQuoted(text: string, at: number, sense: Sense, found: Detection[]): boolean {
+export function findInQuoted(text: string, at: number, kind: NameKind, found: Detection[]): boolean {
   const quoted = read(QUOTED, text, at);
   const opening = /^(?:"""|''')/.test(quoted) ? 3 : 1;
-  if (quoted && !CLOSING_QUOTE.test(quoted)) findInNamedValue(quoted.slice(opening), sense, at + opening, found);
+  if (quoted && !CLOSING_QUOTE.test(quoted)) findInNamedValue(quoted.slice(opening), kind, at + opening, found);
   return quoted !== "";
 }
 
 /** Adds the secret in the quoted or bare value at `at`. Returns the length of a bare one. */
-export function findInWritten(text: string, at: number, sense: Sense, joint: Joint, found: Detection[]): number {
-  if (findInQuoted(text, at, sense, found)) return 0;
+export function findInWritten(text: string, at: number, kind: NameKind, spacing: Spacing, found: Detection[]): number {
+  if (findInQuoted(text, at, kind, found)) return 0;
   const value = readBare(text, at);
-  if (value === "" || isTooShort(value, sense)) return 0;
-  if (isLiteral(value, lineAfter(text, at + value.length), joint)) findInNamedValue(value, sense, at, found);
+  if (value === "" || isTooShort(value, kind)) return 0;
+  if (isLiteral(value, lineAfter(text, at + value.length), spacing)) findInNamedValue(value, kind, at, found);
   return value.length;
 }
 

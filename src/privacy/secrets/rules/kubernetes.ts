@@ -1,5 +1,5 @@
-import type { Detection } from "./detection.ts";
-import { linesAfter } from "./lines.ts";
+import type { Detection } from "../text/detection.ts";
+import { linesAfter } from "../text/lines.ts";
 import { findInNamedValue } from "./named-value.ts";
 import { ANY_SECRET } from "./names.ts";
 

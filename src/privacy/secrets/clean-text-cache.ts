@@ -2,16 +2,16 @@ import { hash } from "node:crypto";
 
 /** Enough for some 40 MB of conversations under way. */
 const MAX_DIGESTS = 2 ** 15;
-/** Several conversations of one trace each have a passage in the same place. */
-const MAX_PASSAGES_IN_PLACE = 16;
+/** A trace may hold several conversations, and each has a passage of its own at one position. */
+const MAX_PASSAGES_AT_POSITION = 16;
 /** How many times its own length may be hashed for one text. Each of its many lists could call for a long digest. */
 const MAX_DIGESTS_OF_TEXT = 8;
 
-/** The clean passages in one text. A passage is some objects of a JSON list, and is looked for again in the same `place`. */
+/** The clean passages in one text. A passage is some objects of a JSON list, and is looked for again at the same `position`. */
 export interface Passages {
   /** The length of the one that starts there, or 0. */
-  lengthAt(start: number, place: number): number;
-  add(start: number, end: number, place: number): void;
+  lengthAt(start: number, position: number): number;
+  add(start: number, end: number, position: number): void;
 }
 
 const digestOf = (text: string): string => hash("sha256", text, "base64");
@@ -20,12 +20,12 @@ const digestOf = (text: string): string => hash("sha256", text, "base64");
  * Remembers which text of each trace was found clean, since every model span repeats the conversation before it, often
  * in a request of its own. It keeps digests only, and starts over when it is full.
  */
-export class CleanText {
+export class CleanTextCache {
   /** The trace that the texts at hand belong to. */
   traceId = "";
   /** By digest and trace. */
   readonly #texts = new Set<string>();
-  /** By place and trace, the latest first. */
+  /** By position and trace, the latest first. */
   readonly #passages = new Map<string, { readonly length: number; readonly digest: string }[]>();
   #count = 0;
 
@@ -45,21 +45,21 @@ export class CleanText {
     const digestAt = (start: number, length: number) =>
       (allowance -= length) < 0 ? undefined : digestOf(text.slice(start, start + length));
     return {
-      lengthAt: (start, place) => {
+      lengthAt: (start, position) => {
         const digests = new Map<number, string | undefined>();
-        for (const { length, digest } of this.#passages.get(`${place} ${this.traceId}`) ?? []) {
+        for (const { length, digest } of this.#passages.get(`${position} ${this.traceId}`) ?? []) {
           if (text[start + length - 1] !== "}") continue;
           if (!digests.has(length)) digests.set(length, digestAt(start, length));
           if (digests.get(length) === digest) return length;
         }
         return 0;
       },
-      add: (start, end, place) => {
+      add: (start, end, position) => {
         const digest = digestAt(start, end - start);
         if (digest === undefined) return;
         this.#makeRoom();
-        const key = `${place} ${this.traceId}`;
-        const others = this.#passages.get(key)?.slice(0, MAX_PASSAGES_IN_PLACE - 1) ?? [];
+        const key = `${position} ${this.traceId}`;
+        const others = this.#passages.get(key)?.slice(0, MAX_PASSAGES_AT_POSITION - 1) ?? [];
         this.#passages.set(key, [{ length: end - start, digest }, ...others]);
       },
     };

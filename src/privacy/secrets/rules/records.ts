@@ -1,9 +1,9 @@
 // Values that stand apart from their name: on the next line, or in another field of the record that the name labels.
-import type { Detection } from "./detection.ts";
-import { lineAfter, lineBefore, linesAfter, previousLine } from "./lines.ts";
+import type { Detection } from "../text/detection.ts";
+import { lineAfter, lineBefore, linesAfter, previousLine } from "../text/lines.ts";
+import { matchAt } from "../text/match-at.ts";
 import { findInNamedValue } from "./named-value.ts";
-import { needing, type Sense, type SenseOf } from "./names.ts";
-import { matchAt } from "./match-at.ts";
+import { requiring, type NameKind, type KindOf } from "./names.ts";
 import { findInWritten } from "./written-value.ts";
 
 const MAX_RECORD_LINES = 10;
@@ -26,17 +26,17 @@ const LONE_VALUE = /^(?:"[^"]*"|'[^']*'|`[^`]+`|(?![\w.-]+(?::|=[^=]))\S+)[,;)]*
 const SLUG = /^["']?[a-z]+\d{0,2}(?:[-_.][a-z]+\d{0,2})+["']?\s*$/;
 
 /** Adds the secret in the `value` or `default` field of a line, and returns whether it has one. */
-function findInValueField(text: string, start: number, line: string, sense: Sense, found: Detection[]): boolean {
+function findInValueField(text: string, start: number, line: string, kind: NameKind, found: Detection[]): boolean {
   const field = VALUE_FIELD.exec(line);
   if (!field) return false;
   const [written, isText] = field;
-  const joint = /\w=$|>$/.test(written) ? "tight" : "loose";
-  findInWritten(text, start + field.index + written.length, isText ? needing("token", sense) : sense, joint, found);
+  const spacing = /\w=$|>$/.test(written) ? "tight" : "loose";
+  findInWritten(text, start + field.index + written.length, isText ? requiring("token", kind) : kind, spacing, found);
   return true;
 }
 
-/** For a name that ends its line with a colon, an equals sign or a brace. `lone` is the sense of a value that stands alone. */
-export function findInBlock(text: string, nameStart: number, sense: Sense, lone: Sense, found: Detection[]): void {
+/** For a name that ends its line with a colon, an equals sign or a brace. `lone` is the kind of a value that stands alone. */
+export function findInBlock(text: string, nameStart: number, kind: NameKind, lone: NameKind, found: Detection[]): void {
   let fields = 0;
   let linesLeft = MAX_BLOCK_LINES;
   for (const { start, end, indent, isRemoved } of linesAfter(text, nameStart)) {
@@ -53,38 +53,38 @@ export function findInBlock(text: string, nameStart: number, sense: Sense, lone:
       if (isLast) return;
     } else {
       if (indent <= 0 || ++fields > MAX_RECORD_LINES) return;
-      if (findInValueField(text, start, line, sense, found) && isLast) return;
+      if (findInValueField(text, start, line, kind, found) && isLast) return;
     }
   }
 }
 
 /** For a name that is itself a value, as in `name: DB_PASSWORD` or `<input type="password" …>`. */
-export function findBesideLabel(text: string, nameStart: number, sense: Sense, found: Detection[]): void {
+export function findBesideLabel(text: string, nameStart: number, kind: NameKind, found: Detection[]): void {
   const before = lineBefore(text, nameStart);
   const head = OPEN_RECORD.exec(before)?.[0] ?? "";
   const rest = lineAfter(text, nameStart);
   const [tail = ""] = rest.split(RECORD_END, 1);
   const endsOnLine = tail !== rest;
-  if (findInValueField(text, nameStart - head.length, head + tail, sense, found) || endsOnLine) return;
-  if (findBelowLabel(text, nameStart, sense, found)) return;
+  if (findInValueField(text, nameStart - head.length, head + tail, kind, found) || endsOnLine) return;
+  if (findBelowLabel(text, nameStart, kind, found)) return;
 
   // The value may come first in its item of a list.
   const previousEnd = nameStart - before.length - 1;
   const previous = lineBefore(text, Math.max(0, previousEnd));
   if (previous.includes("- value:") && !before.includes("- name:")) {
-    findInValueField(text, previousEnd - previous.length, previous, sense, found);
+    findInValueField(text, previousEnd - previous.length, previous, kind, found);
   }
 }
 
 /** Returns whether the rest of the label's record has a value. */
-function findBelowLabel(text: string, nameStart: number, sense: Sense, found: Detection[]): boolean {
+function findBelowLabel(text: string, nameStart: number, kind: NameKind, found: Detection[]): boolean {
   let fields = 0;
   for (const { start, end, indent, isRemoved } of linesAfter(text, nameStart)) {
     const line = text.slice(start, end);
     if (indent < 0 || ++fields > MAX_RECORD_LINES || LINE_AFTER_RECORD.test(line)) return false;
     // Two labels in a row start alike, so the second one's `name:` is taken for a part of the margin.
     if (LABEL_FIELD.test(lineBefore(text, start).slice(-10) + line)) return false;
-    if (findInValueField(text, start, line, sense, found) && !isRemoved) return true;
+    if (findInValueField(text, start, line, kind, found) && !isRemoved) return true;
   }
   return false;
 }
@@ -94,21 +94,21 @@ const TEXTBOX = /textbox(?: ["'](.{0,200}?)["'])?(?: \[[^\]\n]{0,64}\]){0,8}(?:'
 const TYPED_TEXT = /^(?:- )?text: /;
 
 /** A label may go on, as "Password (8 or more)" does, so it is tried up to each of its words. */
-function senseOfLabel(label: string, senseOf: SenseOf): Sense | undefined {
+function kindOfLabel(label: string, kindOf: KindOf): NameKind | undefined {
   const words = label.split(" ").slice(-12);
-  const senses = words.map((_, last) => senseOf(words.slice(0, last + 1).join(" ")));
-  return senses.findLast((sense) => sense?.needs === "any" || sense?.needs === "token");
+  const kinds = words.map((_, last) => kindOf(words.slice(0, last + 1).join(" ")));
+  return kinds.findLast((kind) => kind?.needs === "any" || kind?.needs === "token");
 }
 
 /** Adds what a browser's accessibility snapshot shows in a password field. */
-export function findInTextbox(text: string, at: number, senseOf: SenseOf, found: Detection[]): number {
+export function findInTextbox(text: string, at: number, kindOf: KindOf, found: Detection[]): number {
   const [written, label, colon] = matchAt(TEXTBOX, text, at) ?? [];
   // A field with no label of its own is named by the line before it.
-  const sense = written && senseOfLabel(label ?? previousLine(text, at), senseOf);
-  if (!written || !sense) return at;
+  const kind = written && kindOfLabel(label ?? previousLine(text, at), kindOf);
+  if (!written || !kind) return at;
   const addLine = (start: number) => {
-    if (text[start] === '"' || !colon) findInWritten(text, start, sense, "variable", found);
-    else findInNamedValue(lineAfter(text, start), sense, start, found);
+    if (text[start] === '"' || !colon) findInWritten(text, start, kind, "variable", found);
+    else findInNamedValue(lineAfter(text, start), kind, start, found);
   };
   addLine(at + written.length);
   let count = 0;

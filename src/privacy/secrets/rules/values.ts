@@ -1,6 +1,7 @@
-import { codeAt } from "../../base/text/code-at.ts";
+// Judges a value by its text alone: whether it is a placeholder, a public id or random.
+import { codeAt } from "../../../base/text/code-at.ts";
 
-/** Judges a value by its own look. Longer values are judged by their start, so that the cost is bounded. */
+/** A longer value is judged by its start, so that the cost is bounded. */
 const SAMPLE = 256;
 
 const HEX = /^[\da-f]{20}[\da-f]*$/i;

@@ -102,7 +102,7 @@ export const FALLBACK = sticky(
 /** What is left of a line whose value starts on the next. The group is a sign that the next line is a string. */
 export const OPENS_BLOCK = /(?:([|>][+-]?|<<[-~]?\w+)|[({\\])?[ \t]{0,40}\r?\n/y;
 
-/** After a name, says that it is a form's. */
+/** After a name, says that it names a field of a form. */
 export const IS_FORM_CONTROL = sticky(
   r`${QUOTE}?${FORM_CONTROL}\b`, // the password field
   r`${QUOTE}?\]`, // input[name=password]
