@@ -73,6 +73,8 @@ export function withBackground(stage: Stage, setup: WorkerSetup, onScrub: (rule:
     ...stage,
     span: (span) => (isLarge(span) ? scrubLarge(span) : stage.span?.(span)),
     log: (record) => (isLarge(record) ? scrubLarge(record) : stage.log?.(record)),
-    shutdown: async () => void (await worker?.terminate()),
+    async shutdown() {
+      await worker?.terminate();
+    },
   };
 }

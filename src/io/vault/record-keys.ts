@@ -13,6 +13,7 @@ import {
   writeSync,
 } from "node:fs";
 import { join } from "node:path";
+import { groupBy } from "../../base/util/group-by.ts";
 import { syncFolder } from "../../platform/store/data-files.ts";
 
 const KEY_BYTES = 32;
@@ -60,10 +61,9 @@ export class RecordKeys {
   }
 
   #write(keys: readonly (readonly [sequence: number, key: Buffer])[]): void {
-    for (const number of new Set(keys.map(([sequence]) => fileOf(sequence)))) {
+    for (const [number, inFile] of groupBy(keys, ([sequence]) => fileOf(sequence))) {
       this.#withFile(number, (file) => {
-        for (const [sequence, key] of keys)
-          if (fileOf(sequence) === number) writeSync(file, key, 0, KEY_BYTES, offsetOf(sequence));
+        for (const [sequence, key] of inFile) writeSync(file, key, 0, KEY_BYTES, offsetOf(sequence));
         fsyncSync(file);
       });
     }
