@@ -127,7 +127,7 @@ export class Finder {
   #inProse(text: string, depth: number): Detection[] {
     const found: Detection[] = [];
     for (const pattern of this.#options.patterns) pattern(text, found);
-    this.#prefilter.scan(text, { finder: this, found, depth, wordEnd: -1, tokenEnd: -1 });
+    this.#prefilter.scan(text, { finder: this, found, depth, tokenEnd: -1 });
     return found;
   }
 }

@@ -8,7 +8,7 @@ import { compileFormat } from "./rules/format-rule.ts";
 import { FORMATS } from "./rules/formats.ts";
 import { findKubernetesData } from "./rules/kubernetes.ts";
 import { NAME_LITERALS, NAME_STEMS } from "./rules/names.ts";
-import { findAfterScheme, findByNearbyWords, NEARBY_LITERALS, noteWord, type NearbyState } from "./rules/nearby.ts";
+import { findAfterScheme, findByNearbyWords } from "./rules/nearby.ts";
 import { findPrivateKey, findPrivateKeyTail } from "./rules/private-keys.ts";
 import { findInTextbox } from "./rules/records.ts";
 import { SYNTAXES } from "./rules/syntaxes.ts";
@@ -24,10 +24,12 @@ import { Prefilter, type Check } from "./text/prefilter.ts";
 export const MAX_DEPTH = 8;
 
 /** The state of the scan of one text. */
-export interface Scan extends NearbyState {
+export interface Scan {
   readonly finder: Finder;
   readonly found: Detection[];
   readonly depth: number;
+  /** Kept by `findByNearbyWords`. */
+  tokenEnd: number;
 }
 
 const MATCHERS = [...FORMATS, ...SYNTAXES].map((rule) => ({ prefixes: rule.prefixes, match: compileFormat(rule) }));
@@ -89,7 +91,6 @@ function build(ownNames: readonly string[]): Prefilter<Scan> {
     on(headings, atListedHeading),
     on(HTML_LITERALS, (text, at, _, { finder, found }) => findInHtmlTable(text, at, finder.kindOfItem, found)),
     on(["textbox"], (text, at, _, { finder, found }) => findInTextbox(text, at, finder.kindOf, found), true),
-    on(NEARBY_LITERALS, noteWord),
     on(["bearer ", "bearer+", "basic "], (text, at, _, { found }) => findAfterScheme(text, at, found)),
     on(["-----BEGIN "], (text, at, _, { found }) => findPrivateKey(text, at, found)),
     on(["-----END "], (text, at, _, { found }) => findPrivateKeyTail(text, at, found)),

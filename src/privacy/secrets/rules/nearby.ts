@@ -5,8 +5,6 @@ import { isRandomRun } from "./named-value.ts";
 import { isBasicCredential, isPlaceholder, isSampleToken, isUuid, looksRandom } from "./values.ts";
 
 const CREDENTIAL = "(?:api[ _-]?key|(?<![a-z])key|token|secret|password|passphrase|credentials?|bearer|authorization)";
-/** Every match of `CREDENTIAL` holds one of these. */
-export const NEARBY_LITERALS = ["key", "token", "secret", "pass", "credential", "bearer", "auth"];
 /** The word, then at most four short words more. */
 const WORD_BEFORE = new RegExp(`(${CREDENTIAL})((?:[^a-z\\d.]{1,4}[a-z]{1,14}){0,4})[^a-z\\d./]{1,6}$`, "i");
 const WORD_AFTER = new RegExp(
@@ -23,41 +21,28 @@ const REACH = 72;
 const AWS_REACH = 160;
 const AWS_SECRET_LENGTH = 40;
 
-/** What this rule remembers while one text is scanned. */
-export interface NearbyState {
-  /** Where the latest of `NEARBY_LITERALS` ends, or -1. */
-  wordEnd: number;
-  /** Where the token ends that the latest run is part of. Reading on to there from each of its runs would be quadratic. */
-  tokenEnd: number;
-}
-
-export function noteWord(_text: string, start: number, end: number, surroundings: NearbyState): number {
-  surroundings.wordEnd = end;
-  return start;
-}
-
-/** Adds a long random run if the words around it call it a credential. Randomness alone says nothing: ids have it too. */
+/**
+ * Adds a long random run if the words around it call it a credential. Randomness alone says nothing: ids have it too.
+ * `scan.tokenEnd` is where the token ends that the latest run is part of. Reading on to there from each would be quadratic.
+ */
 export function findByNearbyWords(
   text: string,
   start: number,
   runEnd: number,
-  seen: NearbyState,
+  scan: { tokenEnd: number },
   found: Detection[],
 ): void {
   if (text.length === runEnd - start || followsEscapeSign(text, start) || text[start - 1] === ".") return;
-  if (runEnd >= seen.tokenEnd) seen.tokenEnd = runEnd + read(REST_OF_TOKEN, text, runEnd).length;
-  const hasWordAfter = read(WORD_AFTER, text, seen.tokenEnd) !== "";
-  const hasWordBefore = seen.wordEnd > Math.max(0, start - REACH);
-  if (!hasWordBefore && !hasWordAfter && runEnd - start !== AWS_SECRET_LENGTH) return;
-
   const run = text.slice(start, runEnd);
   const isId = isUuid(run);
   if (!isId && !isRandomRun(run)) return;
+  if (runEnd >= scan.tokenEnd) scan.tokenEnd = runEnd + read(REST_OF_TOKEN, text, runEnd).length;
+  const hasWordAfter = read(WORD_AFTER, text, scan.tokenEnd) !== "";
   const isAws = isAwsSecret(text, start, run);
   const isNamed = isAws || (isNamedBy(text.slice(Math.max(0, start - REACH), start), isId) ?? (hasWordAfter && !isId));
   if (!isNamed || isSampleToken(run) || isPlaceholder(run)) return;
   found.push(
-    isAws ? detectionAt(text, start, runEnd, "aws_secret") : detectionAt(text, start, seen.tokenEnd, "credential"),
+    isAws ? detectionAt(text, start, runEnd, "aws_secret") : detectionAt(text, start, scan.tokenEnd, "credential"),
   );
 }
 
