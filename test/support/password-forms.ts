@@ -154,6 +154,9 @@ export const PASSWORD_FORMS = {
     '<tr><td colspan="3">Staff</td><tr><td colspan=2>Name<td>Password<tr><td>Ann<td>Roe<td>§',
     '<tr><th rowspan="2">Host<th colspan="2">Login<tr><th>User<th>Password<tr><td>db<td>ann<td>§</table>',
     "<tr><td>Roles<td>Password<tr><td><table><tr><td>a<td>db01prod22</table><td>none<tr><td>b<td>§",
+    "<tr><td>Roles<td>Password<tr><td><table><tr><td>a</table><td>§",
+    "<tr><td>Password&nbsp;</td><td>User</td></tr><tr><td>&nbsp;§</td><td>ann</td></tr>",
+    "<tr><th>Login<th>Account<tr><th>Password:<th>2FA?<tr><td>§<td>on",
   ],
   "rows in brackets": [
     "[('user', 'password'), ('ann', '§')]",

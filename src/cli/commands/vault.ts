@@ -2,7 +2,7 @@ import { userInfo } from "node:os";
 import type { Command } from "commander";
 import { encodeJson } from "../../base/otlp/codec.ts";
 import { UserError } from "../../base/util/errors.ts";
-import type { Request, Vault } from "../../io/vault/vault.ts";
+import type { VaultRequest, Vault } from "../../io/vault/vault.ts";
 import { print } from "../output/terminal.ts";
 import { stateDirOption, stateFolder } from "./state-option.ts";
 
@@ -28,7 +28,10 @@ function accountName(): string {
   }
 }
 
-const asker = (): Omit<Request, "ref"> => ({ token: process.env.SPANWARD_VAULT_TOKEN?.trim(), user: accountName() });
+const asker = (): Omit<VaultRequest, "ref"> => ({
+  token: process.env.SPANWARD_VAULT_TOKEN?.trim(),
+  user: accountName(),
+});
 
 async function withVault(options: Options, use: (vault: Vault) => string[]): Promise<void> {
   const { openVault } = await import("../../io/vault/open.ts");

@@ -19,21 +19,21 @@ const FILL_AFTER_EVICTION = 0.9;
 
 export type VaultBatch = { signal: "traces"; items: Span[] } | { signal: "logs"; items: LogRecord[] };
 
-export interface Policy {
+export interface VaultPolicy {
   readonly retentionMs: number;
   readonly maxBytes: number;
   readonly readers: readonly { name: string; tokenHash: string; mayPurge: boolean }[];
 }
 
 /** Who asks, and for what: a trace id, `<trace id>/<span id>`, or nothing for the whole vault. */
-export interface Request {
+export interface VaultRequest {
   readonly token: string | undefined;
   readonly user: string | undefined;
   readonly ref: string | undefined;
 }
 
 interface State {
-  policy: Policy;
+  policy: VaultPolicy;
   sequence: number;
   bytes: number;
   audit: AuditHead;
@@ -67,7 +67,7 @@ export class Vault {
   }
 
   /** The collector stores its config's policy, so that a reader cannot bring a config of their own. */
-  configure(policy: Policy): void {
+  configure(policy: VaultPolicy): void {
     this.#database.transaction(() => {
       const state = this.#database.getJson<State>(STATE_KEY);
       if (JSON.stringify(state?.policy) === JSON.stringify(policy)) return;
@@ -110,7 +110,7 @@ export class Vault {
   }
 
   /** The read is in the audit log before anything is returned. */
-  read(request: Request & { ref: string }): VaultBatch[] {
+  read(request: VaultRequest & { ref: string }): VaultBatch[] {
     return this.readAs(this.#admit(request, "read"), { user: request.user, ref: request.ref });
   }
 
@@ -135,7 +135,7 @@ export class Vault {
   }
 
   /** Deletes one trace, and its spans that are still on their way, or with no `ref` everything. */
-  erase(request: Request): number {
+  erase(request: VaultRequest): number {
     const reader = this.#admit(request, "purge");
     const { ref, user } = request;
     return this.#change((state) => {
@@ -161,7 +161,7 @@ export class Vault {
   }
 
   /** Returns the reader's name. A refusal is committed to the audit log before it is thrown. */
-  #admit({ token, user, ref }: Request, action: "read" | "purge"): string {
+  #admit({ token, user, ref }: VaultRequest, action: "read" | "purge"): string {
     const outcome = this.#change((state) => {
       const reader = token ? state.policy.readers.find(({ tokenHash }) => tokenHash === hashToken(token)) : undefined;
       if (reader && (action === "read" || reader.mayPurge)) return reader.name;

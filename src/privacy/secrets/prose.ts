@@ -6,13 +6,14 @@ import { findInBracketTables, mayBeListedHeading } from "./rules/bracket-tables.
 import { HEADING_LITERALS } from "./rules/columns.ts";
 import { compileFormat } from "./rules/format-rule.ts";
 import { FORMATS } from "./rules/formats.ts";
+import { findInHtmlTable, HTML_LITERALS } from "./rules/html-tables.ts";
 import { findKubernetesData } from "./rules/kubernetes.ts";
 import { NAME_LITERALS, NAME_STEMS } from "./rules/names.ts";
 import { findAfterScheme, findByNearbyWords } from "./rules/nearby.ts";
 import { findPrivateKey, findPrivateKeyTail } from "./rules/private-keys.ts";
 import { findInTextbox } from "./rules/records.ts";
 import { SYNTAXES } from "./rules/syntaxes.ts";
-import { findInHtmlTable, findInTable, HTML_LITERALS } from "./rules/tables.ts";
+import { findInTable } from "./rules/tables.ts";
 import { TRANSLATED_LITERALS } from "./rules/translations.ts";
 import { ROLE_LITERALS } from "./structure.ts";
 import { addShifted, detectionAt, mergeOverlaps, type Detection } from "./text/detection.ts";

@@ -1,4 +1,4 @@
-// Tables in running text: CSV, Markdown, HTML, and what database shells and other commands print.
+// Tables with a row on each line: CSV, Markdown, and what database shells and other commands print.
 import { addShifted, type Detection } from "../text/detection.ts";
 import { afterLastReturn, lineBefore, linesAfter, previousLine } from "../text/lines.ts";
 import { read } from "../text/match-at.ts";
@@ -38,7 +38,8 @@ function splitRow(line: string, separator: RegExp): Row {
   return row;
 }
 
-function findInCell({ text, kind }: Cell, start: number, found: Detection[]): void {
+/** Adds the secret in a cell whose text starts at `start`. */
+export function findInCell({ text, kind }: Cell, start: number, found: Detection[]): void {
   const value = text.trim();
   if (kind.rule === "secret" && SECRET_NAME.test(value) && !looksRandom(value)) return;
   const inner: Detection[] = [];
@@ -91,58 +92,4 @@ export function findInTable(text: string, at: number, wordEnd: number, kindOf: K
     readTo = end;
   }
   return readTo;
-}
-
-export const HTML_LITERALS = ["<tr>", "<tr ", "<thead"];
-/** A tag of a table, its attributes, and the text that follows any inline tags. */
-const HTML_PART = /<(\/?(?:table|thead|tr)|t[dh])\b([^<>]*)>(?:\s*<(?!\/|t[rhda])[^<>]*>){0,4}([^<]*)/gi;
-const [COLSPAN, ROWSPAN] = [/colspan=["']?(\d+)/i, /rowspan=["']?(\d+)/i];
-/** Spans count in the first columns only, so that a few characters cannot call for many cells. */
-const MAX_SPANNED_COLUMNS = 32;
-const MAX_NESTED_TABLES = 32;
-
-/** Adds the secrets in the HTML table that starts at `at`. Returns how far it read. */
-export function findInHtmlTable(text: string, at: number, kindOf: KindOf, found: Detection[]): number {
-  /** `rowsTaken` says, for each column, how many rows the latest cell still spans. */
-  const newTable = () => ({ columns: new Columns(kindOf), rowsTaken: Array<number>(MAX_SPANNED_COLUMNS).fill(0) });
-  const outer: ReturnType<typeof newTable>[] = [];
-  let table = newTable();
-  let row: Row = { texts: [], starts: [] };
-
-  function addCell(attributes: string, content: string, start: number): void {
-    const { texts, starts } = row;
-    while ((table.rowsTaken[texts.length] ?? 0) > 0) texts.push("");
-    const first = texts.length;
-    const end = Math.min(first + Number(COLSPAN.exec(attributes)?.[1] ?? 1), MAX_SPANNED_COLUMNS);
-    starts[first] = start;
-    texts.push(content);
-    while (texts.length < end) texts.push("");
-    table.rowsTaken.fill(Number(ROWSPAN.exec(attributes)?.[1] ?? 1), first, end);
-  }
-
-  function endRow(): void {
-    if (row.texts.length === 0) return;
-    for (const cell of table.columns.next(row.texts)) findInCell(cell, row.starts[cell.column]!, found);
-    table.rowsTaken = table.rowsTaken.map((rows) => rows - 1);
-    row = { texts: [], starts: [] };
-  }
-
-  HTML_PART.lastIndex = at;
-  for (let part = HTML_PART.exec(text); part; part = HTML_PART.exec(text)) {
-    const [tag, attributes, content] = [part[1]!.toLowerCase(), part[2]!, part[3]!];
-    if (tag === "td" || tag === "th") {
-      addCell(attributes, content, HTML_PART.lastIndex - content.length);
-      continue;
-    }
-    endRow();
-    if (tag === "table") {
-      if (outer.length < MAX_NESTED_TABLES) outer.push(table);
-      table = newTable();
-    } else if (tag === "/table") {
-      if (outer.length === 0) return part.index;
-      table = outer.pop()!;
-    }
-  }
-  endRow();
-  return text.length;
 }
