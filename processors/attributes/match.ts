@@ -9,21 +9,21 @@ import { asText } from "./values.ts";
 
 type Test<Subject> = (subject: Subject) => boolean;
 
-/** An empty list sets no condition. */
-function anyOf(wanted: readonly string[], { match_type }: MatchSettings): Test<Value> {
-  if (wanted.length === 0) return () => true;
-  const tests = wanted.map((one) => (match_type === "regexp" ? re2Finder(one)! : (text: string) => text === one));
-  return (value) => {
-    const text = asText(value);
-    return tests.some((test) => test(text));
-  };
-}
-
 function valueTest(wanted: Value | undefined, { match_type }: MatchSettings): Test<Value> {
   if (wanted === undefined) return () => true;
   if (match_type !== "regexp") return (value) => isDeepStrictEqual(value, wanted);
   const isFound = re2Finder(wanted as string)!;
   return (value) => typeof value !== "object" && isFound(String(value));
+}
+
+/** Whether a value, as text, matches one of these. An empty list sets no condition. */
+function anyOf(wanted: readonly string[], match: MatchSettings): Test<Value> {
+  if (wanted.length === 0) return () => true;
+  const tests = wanted.map((one) => valueTest(one, match));
+  return (value) => {
+    const text = asText(value);
+    return tests.some((test) => test(text));
+  };
 }
 
 function allOf(wanted: MatchSettings["attributes"], match: MatchSettings): Test<Attributes> {

@@ -11,7 +11,7 @@ import { OUTCOME_REASON } from "../../src/sdk/attributes/outcome.ts";
 import type { ConfigView, Problem } from "../../src/sdk/components/definition.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
 import { duration } from "../../src/sdk/settings/values.ts";
-import { Destinations } from "./destinations.ts";
+import { destinationsOf } from "./destinations.ts";
 import { withVerification } from "./verdict.ts";
 import type { Verification } from "./verification.ts";
 import { OUTCOME_MEMORY, verifyCalls } from "./verify.ts";
@@ -58,7 +58,7 @@ export const verifyOutcomes = defineProcessor({
   create({ timeout, max_wait, concurrency }, context) {
     const { tools, clock, key } = context;
     if (![...tools.entries.values()].some(({ verify }) => verify)) return {};
-    const destinations = new Destinations(context, { timeoutMs: timeout, concurrency });
+    const destinations = destinationsOf(context, timeout, concurrency);
     const options = { tools, clock, hash: key.hash, destinations, maxWaitMs: max_wait };
     const count = context.counter("spanward_outcome_checks", "Outcome checks, by what the verifier found.", ["reason"]);
     return {

@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { SIGNALS } from "../../base/model/batch.ts";
 import { UserError } from "../../base/util/errors.ts";
+import { addressOfUrl, formatAddress } from "../../platform/net/address.ts";
 import type { Sections } from "./components.ts";
 import type { Registry } from "./config.ts";
 
@@ -69,9 +70,8 @@ function exporterFor(written: string): [id: string, settings: object] {
     return [`otlp_grpc/${nameOf(endpoint, "")}`, { endpoint, tls: { insecure: !url.protocol.endsWith("s:") } }];
   }
   url.pathname = url.pathname.replace(/\/v1\/traces\/?$/, "");
-  const address = `${url.hostname}:${url.port || (url.protocol === "https:" ? 443 : 80)}`;
   const rest = url.username + url.pathname.replace(/\/$/, "") + url.search;
-  return [`otlp_http/${nameOf(address, rest)}`, { endpoint: url.href }];
+  return [`otlp_http/${nameOf(formatAddress(addressOfUrl(url)), rest)}`, { endpoint: url.href }];
 }
 
 /** Ids are logged, and the `rest` of a URL may hold a key, so only a hash of it is shown. */

@@ -3,7 +3,7 @@ import { encodeJson } from "../../../base/otlp/codec.ts";
 import { errorCode, UserError } from "../../../base/util/errors.ts";
 import { defineExporter, ExportError, type ExportRequest } from "../../../sdk/components/exporter.ts";
 import { duration, ignored } from "../../../sdk/settings/values.ts";
-import { OutputFile, withLength } from "./output-file.ts";
+import { outputFile, withLength } from "./output-file.ts";
 
 const config = z.strictObject({
   path: z.string().min(1).describe("The file to write. A new one is readable by its owner only."),
@@ -42,7 +42,7 @@ export const fileExporter = defineExporter({
   },
   create(settings, context) {
     const path = context.resolvePath(settings.path);
-    const file = new OutputFile(path, settings, context);
+    const file = outputFile(path, settings, context);
     const record = (request: ExportRequest) =>
       settings.format === "json" ? Buffer.from(`${encodeJson(request.batch())}\n`) : withLength(request.body);
     return {

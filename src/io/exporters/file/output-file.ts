@@ -24,67 +24,55 @@ async function endsCleanly(file: FileHandle, size: number, format: FileConfig["f
 }
 
 /** A file that grows by whole records. It is opened for each write, so it may be moved or deleted at any time. */
-export class OutputFile {
-  readonly #path: string;
-  readonly #settings: FileConfig;
-  readonly #context: Context;
+export function outputFile(path: string, settings: FileConfig, { clock, logger }: Context) {
+  const { format, rotation } = settings;
 
-  constructor(path: string, settings: FileConfig, context: Context) {
-    this.#path = path;
-    this.#settings = settings;
-    this.#context = context;
-  }
-
-  async prepare(): Promise<void> {
-    const { append, format } = this.#settings;
-    const existing = await stat(this.#path).catch(() => undefined);
-    if (append && existing?.isFile() && existing.size > 0) {
-      if (!(await this.#using("r", (file) => endsCleanly(file, existing.size, format)))) await this.#closeOffTail();
-    }
-    await this.#using(append ? "a" : "w", () => Promise.resolve());
-  }
-
-  /** Resolves once the record is on disk. If it fails, no part of the record stays. */
-  async append(record: Buffer): Promise<void> {
-    await this.#rotateBefore(record.length);
-    await this.#using("a", async (file) => {
-      const before = await file.stat();
-      // A pipe or a terminal can be neither synced nor cut back.
-      if (!before.isFile()) return file.appendFile(record);
-      try {
-        await file.appendFile(record);
-        await file.datasync();
-      } catch (error) {
-        await file.truncate(before.size);
-        throw error;
-      }
-    });
+  async function withFile<Result>(flags: string, work: (file: FileHandle) => Promise<Result>): Promise<Result> {
+    if (settings.create_directory) await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+    const file = await open(path, flags, 0o600);
+    return work(file).finally(() => file.close());
   }
 
   /** Sets an unfinished record apart. It is not deleted, as the file may be someone else's, and is still in the queue. */
-  async #closeOffTail(): Promise<void> {
-    if (this.#settings.format === "json") return this.#using("a", (file) => file.appendFile("\n"));
-    const movedTo = await moveAside(this.#path, this.#context.clock());
-    this.#context.logger.warn("the output file ended in the middle of a record and was moved aside", { movedTo });
+  async function closeOffTail(): Promise<void> {
+    if (format === "json") return withFile("a", (file) => file.appendFile("\n"));
+    const movedTo = await moveAside(path, clock());
+    logger.warn("the output file ended in the middle of a record and was moved aside", { movedTo });
   }
 
-  async #rotateBefore(addedBytes: number): Promise<void> {
-    const { rotation } = this.#settings;
-    const current = rotation && (await stat(this.#path).catch(() => undefined));
+  async function rotateBefore(addedBytes: number): Promise<void> {
+    const current = rotation && (await stat(path).catch(() => undefined));
     if (!rotation || !current?.size || current.size + addedBytes <= rotation.max_megabytes * 2 ** 20) return;
-    await moveAside(this.#path, this.#context.clock());
-    await deleteOldBackups(this.#path, rotation, this.#context.clock()).catch((error) => {
-      this.#context.logger.warn("cannot delete old output files", { code: errorCode(error) });
+    await moveAside(path, clock());
+    await deleteOldBackups(path, rotation, clock()).catch((error) => {
+      logger.warn("cannot delete old output files", { code: errorCode(error) });
     });
   }
 
-  async #using<Result>(flags: string, work: (file: FileHandle) => Promise<Result>): Promise<Result> {
-    if (this.#settings.create_directory) await mkdir(dirname(this.#path), { recursive: true, mode: 0o700 });
-    const file = await open(this.#path, flags, 0o600);
-    try {
-      return await work(file);
-    } finally {
-      await file.close();
-    }
-  }
+  return {
+    async prepare(): Promise<void> {
+      const existing = await stat(path).catch(() => undefined);
+      if (settings.append && existing?.isFile() && existing.size > 0) {
+        if (!(await withFile("r", (file) => endsCleanly(file, existing.size, format)))) await closeOffTail();
+      }
+      await withFile(settings.append ? "a" : "w", () => Promise.resolve());
+    },
+
+    /** Resolves once the record is on disk. If it fails, no part of the record stays. */
+    async append(record: Buffer): Promise<void> {
+      await rotateBefore(record.length);
+      await withFile("a", async (file) => {
+        const before = await file.stat();
+        // A pipe or a terminal can be neither synced nor cut back.
+        if (!before.isFile()) return file.appendFile(record);
+        try {
+          await file.appendFile(record);
+          await file.datasync();
+        } catch (error) {
+          await file.truncate(before.size);
+          throw error;
+        }
+      });
+    },
+  };
 }
