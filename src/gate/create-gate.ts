@@ -1,6 +1,5 @@
 import { trace } from "@opentelemetry/api";
-import { jsonToCel } from "../base/cel/values.ts";
-import { parseJson, type Json } from "../base/json/json.ts";
+import { jsonToValue, parseJson, type Json } from "../base/json/json.ts";
 import type { Attributes } from "../base/model/common.ts";
 import { errorCode } from "../base/util/errors.ts";
 import type { Reason } from "../sdk/attributes/gate.ts";
@@ -101,7 +100,7 @@ export async function createGate(options: ToolGateOptions = {}): Promise<ToolGat
         if (sent === undefined) throw new TypeError(`the arguments of ${name} cannot be written as JSON`);
         const attributes: Attributes = new Map();
         for (const [key, value] of Object.entries(hints?.(...parameters) ?? {})) {
-          attributes.set(`spanward.hint.${key}`, jsonToCel(value));
+          attributes.set(`spanward.hint.${key}`, jsonToValue(value));
         }
         const caller = { connection, traceparent: traceparent(...parameters) };
         const call = new GatedCall(gate, { tool: name, arguments: sent, attributes }, caller);

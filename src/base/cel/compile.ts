@@ -36,7 +36,7 @@ export class RuleFailure extends Error {
 
 /**
  * Takes an object with a property or getter for each variable; only those that the rule reaches are read. An int is a
- * `bigint`, an object is a plain object or a `Map`, and JSON goes through `jsonToCel`. Throws `RuleFailure`.
+ * `bigint`, an object is a plain object or a `Map`, and JSON goes through `jsonToValue`. Throws `RuleFailure`.
  */
 export type Condition = (values: object) => boolean;
 

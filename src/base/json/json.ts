@@ -137,8 +137,11 @@ export function valueToJson(value: Value): Json {
   return Buffer.from(value).toString("base64");
 }
 
-/** JSON as an attribute value: whole numbers become integers, and objects become maps. */
-export function jsonToValue(json: Json): Value {
+/**
+ * JSON as an attribute value, which is also a CEL value. Whole numbers become integers, so that they can index a list,
+ * and objects become maps, so that a key such as `constructor` is data.
+ */
+export function jsonToValue(json: Json = null): Value {
   if (Array.isArray(json)) return json.map(jsonToValue);
   if (isJsonObject(json)) return new Map(Object.entries(json).map(([key, item]) => [key, jsonToValue(item)]));
   return typeof json === "number" && Number.isSafeInteger(json) ? BigInt(json) : json;

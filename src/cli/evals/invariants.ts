@@ -1,8 +1,7 @@
 import { RuleFailure } from "../../base/cel/compile.ts";
 import type { CelFields } from "../../base/cel/environment.ts";
 import type { Rule } from "../../base/cel/rule-file.ts";
-import { jsonToCel } from "../../base/cel/values.ts";
-import { valueToJson } from "../../base/json/json.ts";
+import { jsonToValue, valueToJson } from "../../base/json/json.ts";
 import { stringAt, type Attributes, type Value } from "../../base/model/common.ts";
 import type { CallContent } from "../../calls/model/content.ts";
 import { readData } from "../../calls/results/read-data.ts";
@@ -70,7 +69,7 @@ type Contents = ReadonlyMap<JudgedCall, CallContent | undefined>;
 
 /** Where no stage ran, the files hold verdicts already, and only the standard keys are read. */
 function payloadOf({ verdict }: JudgedCall, content: CallContent | undefined, name: "arguments" | "result"): Value {
-  return jsonToCel(content ? content[name] : readData(valueToJson(verdict.get(`gen_ai.tool.call.${name}`) ?? null)));
+  return jsonToValue(content ? content[name] : readData(valueToJson(verdict.get(`gen_ai.tool.call.${name}`) ?? null)));
 }
 
 function inputsOf(

@@ -1,7 +1,7 @@
-import { jsonToCel } from "../../base/cel/values.ts";
 import {
   isJsonObject,
   isTooLargeToParse,
+  jsonToValue,
   parseJson,
   stringifyJson,
   type Json,
@@ -215,7 +215,7 @@ export class Relay {
       if (typeof taskId === "string") tasks.onRequest(taskId, credentials);
       return { id, method, taskId, span, credentials };
     }
-    for (const { key } of HINT_ATTRIBUTES) if (key in meta) attributes.set(key, jsonToCel(meta[key]));
+    for (const { key } of HINT_ATTRIBUTES) if (key in meta) attributes.set(key, jsonToValue(meta[key]));
     describeIdentity(attributes, "server", server.identity);
     const definition = server.tools.get(tool);
     const listedAs = definition ? undefined : server.spellingOf(tool);

@@ -1,5 +1,5 @@
 import type { CelFields } from "../../base/cel/environment.ts";
-import { jsonToCel } from "../../base/cel/values.ts";
+import { jsonToValue } from "../../base/json/json.ts";
 import type { Attributes, Value } from "../../base/model/common.ts";
 import type { Call } from "../../calls/model/call.ts";
 import type { Finding } from "../../sdk/attributes/findings.ts";
@@ -116,10 +116,10 @@ export class RuleInputs implements Record<keyof typeof RULE_VARIABLES, unknown> 
   }
 
   get arguments(): Value {
-    return (this.#arguments ??= jsonToCel(this.#call.arguments));
+    return (this.#arguments ??= jsonToValue(this.#call.arguments));
   }
 
   get result(): Value {
-    return (this.#result ??= jsonToCel(this.#call.result));
+    return (this.#result ??= jsonToValue(this.#call.result));
   }
 }

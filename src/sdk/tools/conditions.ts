@@ -2,8 +2,7 @@
 import { z } from "zod";
 import { compileCondition, RuleError, RuleFailure, type Condition } from "../../base/cel/compile.ts";
 import type { CelFields } from "../../base/cel/environment.ts";
-import { jsonToCel } from "../../base/cel/values.ts";
-import { isJsonObject, stringifyJson, type Json } from "../../base/json/json.ts";
+import { isJsonObject, jsonToValue, stringifyJson, type Json } from "../../base/json/json.ts";
 import { isScrubbed } from "../../base/text/secret-marker.ts";
 import type { CallValues } from "./template.ts";
 
@@ -40,7 +39,7 @@ const compiled = new Map<string, Condition>();
 export function failsContract({ failed_when: source }: { failed_when?: string }, result: Json): boolean | undefined {
   if (source === undefined) return undefined;
   if (!compiled.has(source)) compiled.set(source, compileCondition(source, FAILED_WHEN_VARIABLES));
-  return evaluate(compiled.get(source)!, { result: jsonToCel(result) });
+  return evaluate(compiled.get(source)!, { result: jsonToValue(result) });
 }
 
 /** Whether a verifier's answer is as expected. Undefined where the expression could not be evaluated. */
@@ -56,10 +55,10 @@ function withoutSecrets(value: Json | undefined): Json | undefined {
 export function compileExpectation(source: string): Expectation {
   const holds = compileCondition(source, EXPECT_VARIABLES);
   return (status, body, call) => {
-    const values: Record<string, unknown> = { status: BigInt(status), body: jsonToCel(body) };
+    const values: Record<string, unknown> = { status: BigInt(status), body: jsonToValue(body) };
     for (const name of ["arguments", "result"] as const) {
       const value = withoutSecrets(call[name]);
-      if (value !== undefined) values[name] = jsonToCel(value);
+      if (value !== undefined) values[name] = jsonToValue(value);
     }
     return evaluate(holds, values);
   };

@@ -1,8 +1,7 @@
 import { expect, test } from "@jest/globals";
 import { compileCondition } from "../../../src/base/cel/compile.ts";
 import { readRuleFile } from "../../../src/base/cel/rule-file.ts";
-import { jsonToCel } from "../../../src/base/cel/values.ts";
-import { parseJson } from "../../../src/base/json/json.ts";
+import { jsonToValue, parseJson } from "../../../src/base/json/json.ts";
 import { tempDir, tempFile } from "../../support/files.ts";
 
 const variables = {
@@ -20,7 +19,7 @@ const values = structuredClone({
   score: 1,
   count: 3n,
   text: "Refund matches",
-  body: jsonToCel(parseJson('{"n":2,"x":0.5,"id":9007199254740993,"constructor":"c","rows":[{"a":null},1,"b"]}')),
+  body: jsonToValue(parseJson('{"n":2,"x":0.5,"id":9007199254740993,"constructor":"c","rows":[{"a":null},1,"b"]}')),
   attributes: new Map<string, unknown>([
     ["http.status", 200n],
     ["ratio", 2],
