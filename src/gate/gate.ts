@@ -85,7 +85,7 @@ export class Gate {
     const { config, folder, logger, clock = preciseNow } = options;
     const exporter = exporterFor(options, clock);
     const profiles = config.learns ? newProfiles(folder.key) : undefined;
-    const isProbed = folder.dir !== "" && (await probeGateFiles(folder));
+    const isProbed = folder.dir !== "" && (await probeGateFiles(folder, config.learns));
     const storage = { stateDir: folder.dir, keys: folder.keys, clock, logger, isProbed };
     const [state, closeProfiles] = await Promise.all([
       openGateState({ folder, clock, logger, toleratesFaults: true, isProbed }),

@@ -170,11 +170,12 @@ export class GateState {
 const folderOfKey = ({ dir, key }: GateStateOptions["folder"]): string =>
   join(versionedFolder(dir, "gate", FORMAT_VERSION), key.derive("key id").toString("hex", 0, 4));
 
-/** Whether all the files that a gate opens are sound. One probe is quicker than three, which follow only if it fails. */
-export async function probeGateFiles(folder: GateStateOptions["folder"]): Promise<boolean> {
+/** Whether the gates' files are all sound. One probe is quicker than one for each, which follows only if it fails. */
+export async function probeGateFiles(folder: GateStateOptions["folder"], withProfiles = false): Promise<boolean> {
   try {
     const folders = DATABASES.map((name) => join(folderOfKey(folder), name)).filter(existsSync);
-    return await isSound(...[...folders.map(currentDataFile), profileFile(folder.dir)].filter(existsSync));
+    const files = folders.map(currentDataFile).concat(withProfiles ? profileFile(folder.dir) : []);
+    return await isSound(...files.filter(existsSync));
   } catch {
     // Opening the files meets the same fault, and reports it.
     return false;
