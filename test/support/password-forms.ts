@@ -156,7 +156,7 @@ export const PASSWORD_FORMS = {
     "<tr><td>Roles<td>Password<tr><td><table><tr><td>a<td>db01prod22</table><td>none<tr><td>b<td>§",
     "<tr><td>Roles<td>Password<tr><td><table><tr><td>a</table><td>§",
     "<tr><td>Password&nbsp;</td><td>User</td></tr><tr><td>&nbsp;§</td><td>ann</td></tr>",
-    "<tr><th>Login<th>Account<tr><th>Password:<th>2FA?<tr><td>§<td>on",
+    "<tr><th>Login</th><th>Account</th></tr><tr><th>Password:</th><th>2FA?</th></tr><tr><td>§</td><td>on</td></tr>",
   ],
   "rows in brackets": [
     "[('user', 'password'), ('ann', '§')]",
