@@ -23,8 +23,8 @@ export interface ToolUse {
 export interface ToolProfile {
   /** Whether a call changes anything. Undefined where nothing says, not even the name. */
   readonly writes: Known<boolean> | undefined;
-  /** Whether a field of the arguments or the result names a record. */
-  isId(field: string): Known<boolean>;
+  /** Whether a field of the arguments or the result names a record, by the contract's `entity` or by its name. */
+  readonly isId: (field: string) => boolean;
 }
 
 const MAX_NAME_LENGTH = 200;
@@ -45,9 +45,8 @@ export function profileOf(tool: ToolUse, contract: ToolContract, learned?: Learn
   return {
     writes: known(declaredWrites(tool, contract), "declared") ?? guessedWrites(tool.name, learned),
     isId: (field) =>
-      entitiesOf(contract).some((ids) => ids.some((id) => fieldKey(id) === fieldKey(field)))
-        ? { value: true, basis: "declared" }
-        : { value: idKindOf(field) === "record", basis: "inferred" },
+      idKindOf(field) === "record" ||
+      entitiesOf(contract).some((ids) => ids.some((id) => fieldKey(id) === fieldKey(field))),
   };
 }
 

@@ -38,7 +38,7 @@ export function writeTargetsOf(call: Call, contract: ToolContract, profile: Tool
   let namesRecord = contract.writes === "send";
   walkJson(call.arguments, ({ key, value }) => {
     if (typeof value === "object") return undefined;
-    namesRecord ||= profile.isId(key).value;
+    namesRecord ||= profile.isId(key);
     const words = typeof value === "string" ? value.split(/[\s"'`,;=()/]+/, MAX_TARGETS + 1) : [];
     for (const word of [value, ...words]) targets.add(comparableId(word) ?? "");
     return targets.size > MAX_TARGETS ? "stop" : undefined;

@@ -48,7 +48,7 @@ export function targetsOf(call: ProposedCall, contract: ToolContract): Target[] 
   // A general HTTP tool says in an argument what it does.
   const posts = !contract.read_only && leaves.some(({ path, text }) => path === "method" && SENDS_BODY.test(text));
   const action = posts ? "send" : actionOf(call, contract);
-  const tool = { action, words: ownWordsOf(call.name), isId: (key: string) => profile.isId(key).value };
+  const tool = { action, words: ownWordsOf(call.name), isId: profile.isId };
   return leaves.flatMap((leaf) => {
     const found = destination ? declaredTargets(leaf, destination) : inferredTargets(leaf, tool);
     return found.map(([kind, text]) => ({ kind, text, leaf }));

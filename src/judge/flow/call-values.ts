@@ -32,7 +32,7 @@ export function valuesOf(call: Call, run: RunValues, spanId = call.spanId): Call
   const context: ValueContext = {
     hash,
     fingerprint,
-    isId: (key) => profile.isId(key).value,
+    isId: profile.isId,
     userSaid: (text) => run.user.phraseSaidAtMs(wordsOf(text)) < Infinity,
     isOnTopic: topicTest(given, run),
   };

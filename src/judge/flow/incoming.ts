@@ -26,7 +26,7 @@ export function incomingFlows(call: ProposedCall, run: RunValues): Flow[] {
   const flows: Flow[] = [];
   const reported = new Set<string>();
   for (const { text, key, path } of leavesOf(call.arguments)) {
-    const matches = matchesIn(text, call, run, profile.isId(key).value);
+    const matches = matchesIn(text, call, run, profile.isId(key));
     // Passages come last, so that one is left out where a whole value already shows the same edge.
     matches.sort((a, b) => Number(a.origin.kind === "passage") - Number(b.origin.kind === "passage"));
     for (const { origin, fingerprint, spelling, transformation } of matches) {

@@ -25,9 +25,9 @@ test("two servers' tools of one name are two tools", () => {
 
 test("a contract's entity is an id, whatever its name", () => {
   const profile = profileOf(tool("get_member"), { entity: ["members[].email"] });
-  expect(profile.isId("Email")).toEqual({ value: true, basis: "declared" });
-  expect(profile.isId("planId")).toEqual({ value: true, basis: "inferred" });
-  expect(profile.isId("plan")).toEqual({ value: false, basis: "inferred" });
+  expect(profile.isId("Email")).toBe(true);
+  expect(profile.isId("planId")).toBe(true);
+  expect(profile.isId("plan")).toBe(false);
 });
 
 test.each([
