@@ -1,5 +1,6 @@
 // A scan cannot pause, so a very large span or log record is scrubbed on another thread while requests go on.
 import { Worker } from "node:worker_threads";
+import { sumOverValue } from "../../src/base/json/walk.ts";
 import type { Value } from "../../src/base/model/common.ts";
 import type { LogRecord } from "../../src/base/model/log.ts";
 import type { Span } from "../../src/base/model/span.ts";
@@ -22,13 +23,8 @@ export interface WorkerReply {
   readonly item?: Span | LogRecord;
 }
 
-function lengthOf(value: Value): number {
-  if (typeof value === "string" || value instanceof Uint8Array) return value.length;
-  if (typeof value !== "object" || value === null) return 0;
-  let length = 0;
-  for (const item of value.values()) length += lengthOf(item);
-  return length;
-}
+const lengthOf = (value: Value): number =>
+  sumOverValue(value, (one) => (typeof one === "string" || one instanceof Uint8Array ? one.length : 0));
 
 function isLarge(item: Span | LogRecord): boolean {
   let length = lengthOf(item.attributes) + lengthOf("body" in item ? item.body : item.statusMessage);
