@@ -53,15 +53,6 @@ describe("the default state folder", () => {
   });
 });
 
-test("a state folder with a long path has one collector, whatever TMPDIR says", async () => {
-  const stateDir = join(tempDir(), "long-".repeat(25));
-  const start = () => serve(relayConfig({ nop: {} }), { stateDir, env: { TMPDIR: tempDir() } });
-  const first = await start();
-
-  await expect(start()).rejects.toThrow("another spanward is running");
-  expect(await first.stop()).toBe(0);
-});
-
 test("with the state folder deleted, shutdown says that undelivered data is lost", async () => {
   const server = await serve(
     relayConfig({ otlp_http: httpTo(await sinkForTest({ answer: () => ({ status: 503 }) })) }),

@@ -4,6 +4,9 @@ import { SIGNALS } from "../../src/base/model/batch.ts";
 /** An `otlp` receiver on loopback ports that the system chooses. */
 export const ANY_PORTS = { protocols: { grpc: { endpoint: "127.0.0.1:0" }, http: { endpoint: "127.0.0.1:0" } } };
 
+/** As `ANY_PORTS`, for a test that sends no gRPC, whose library is slow to load. */
+const ANY_HTTP_PORT = { protocols: { http: ANY_PORTS.protocols.http } };
+
 /** The environment that puts a shipped config's receiver on loopback ports that the system chooses. */
 export const ON_ANY_PORTS = { SPANWARD_GRPC_ENDPOINT: "127.0.0.1:0", SPANWARD_HTTP_ENDPOINT: "127.0.0.1:0" };
 
@@ -19,12 +22,12 @@ export function relayConfig(exporters, { processors = {}, service = {}, ...rest 
     exporters: Object.keys(exporters),
   });
   const pipelines = Object.fromEntries(SIGNALS.map((signal) => [signal, pipelineFor(signal)]));
-  return { receivers: { otlp: ANY_PORTS }, processors, exporters, service: { ...service, pipelines }, ...rest };
+  return { receivers: { otlp: ANY_HTTP_PORT }, processors, exporters, service: { ...service, pipelines }, ...rest };
 }
 
 /** The default pipelines on ports that the system chooses. `settle` is how long a trace waits for late spans. */
 export const defaultConfig = (settle = "10ms") => ({
-  receivers: { otlp: ANY_PORTS },
+  receivers: { otlp: ANY_HTTP_PORT },
   processors: { group_by_trace: { settle } },
   extensions: { dashboard: { endpoint: "127.0.0.1:0" } },
 });

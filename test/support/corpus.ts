@@ -3,8 +3,7 @@ import { join } from "node:path";
 import { decodeRequest } from "../../src/base/otlp/codec.ts";
 import { packageFile } from "../../src/base/util/package.ts";
 
-/** Every captured source: its manifest, its requests as sent, and `batches()` for a fresh decoded copy of them. */
-export function corpusSources(set = "corpus") {
+function readSources(set) {
   const root = packageFile("test/fixtures", set);
   const folders = readdirSync(root, { withFileTypes: true }).filter((entry) => entry.isDirectory());
   return folders.map(({ name }) => {
@@ -18,5 +17,10 @@ export function corpusSources(set = "corpus") {
     return { name, manifest, requests, batches };
   });
 }
+
+const sourcesBySet = {};
+
+/** Every captured source: its manifest, its requests as sent, and `batches()` for a fresh decoded copy of them. */
+export const corpusSources = (set = "corpus") => (sourcesBySet[set] ??= readSources(set));
 
 export const corpusSource = (set, name) => corpusSources(set).find((source) => source.name === name);

@@ -10,20 +10,19 @@ import { eventually } from "../../support/eventually.ts";
 import { reflectDecode } from "../../support/otlp-reflection.ts";
 import { sinkForTest } from "../../support/sink.ts";
 
-describe.each(SIGNALS)("every field of %s survives", (signal) => {
-  const expectSurvives = (pass) =>
-    fc.assert(
-      fc.property(arbitraryRequest(signal), (body) => {
-        const { batch, rejected, message } = decodeRequest(signal, body, "proto");
-        expect({ rejected, message }).toEqual({ rejected: 0, message: "" });
-        expect(reflectDecode(signal, encodeProto(pass(batch)))).toEqual(reflectDecode(signal, body));
-      }),
-      { seed: 1, numRuns: 120 },
-    );
+test.each(SIGNALS)("every field of %s survives protobuf and JSON", (signal) => {
+  fc.assert(
+    fc.property(arbitraryRequest(signal), (body) => {
+      const sent = reflectDecode(signal, body);
+      const { batch, rejected, message } = decodeRequest(signal, body, "proto");
+      const viaJson = decodeRequest(signal, Buffer.from(encodeJson(batch)), "json").batch;
 
-  test("protobuf", () => expectSurvives((batch) => batch));
-
-  test("JSON", () => expectSurvives((batch) => decodeRequest(signal, Buffer.from(encodeJson(batch)), "json").batch));
+      expect({ rejected, message }).toEqual({ rejected: 0, message: "" });
+      expect(reflectDecode(signal, encodeProto(batch))).toEqual(sent);
+      expect(reflectDecode(signal, encodeProto(viaJson))).toEqual(sent);
+    }),
+    { seed: 1, numRuns: 120 },
+  );
 });
 
 describe("a running collector with no processors", () => {

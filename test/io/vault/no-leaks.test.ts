@@ -71,7 +71,9 @@ test("no planted secret reaches a destination, the vault, a log, a reply or the 
     TEMPO_ENDPOINT: tempo.grpcEndpoint,
     SPANWARD_VAULT_TOKEN: "reader-token-for-tests",
   };
-  const server = await serve(shipped("pipelines/three-tiers.yaml"), { env });
+  const server = await serve(shipped("pipelines/three-tiers.yaml").replace("group_by_trace:", "$& { settle: 1s }"), {
+    env,
+  });
   const samples = fc.sample(everySignal(planted, planted), { seed: 3, numRuns: 12 });
   const batches = [traces, logs, metrics].map((batchOf, index) => batchOf(samples.map((items) => items[index])));
   batches[0].items.forEach((item, index) => (item.spanId = String(index + 1).padStart(16, "0")));

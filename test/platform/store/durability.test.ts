@@ -251,20 +251,20 @@ describe("a damaged store", () => {
 
 describe("the state folder", () => {
   const plain = relayConfig({ nop: {} });
-  const runOn = (stateDir) => spanward(["--config", configFile(plain)], { stateDir });
+  const runOn = (stateDir) => spanward(["--config", configFile(plain)], { stateDir, env: { TMPDIR: tempDir() } });
   const oneLine = (text) => ({ code: 1, stdout: "", stderr: expect.stringMatching(new RegExp(`^.*${text}.*\n$`)) });
 
   test.each([
     ["short", 1],
     ["long", 30],
-  ])("takes one collector at a time, and is private (%s path)", async (word, times) => {
+  ])("takes one collector at a time whatever TMPDIR says, and is private (%s path)", async (word, times) => {
     const stateDir = join(tempDir(), `${word} `.repeat(times));
-    const first = await serve(plain, { stateDir });
+    const first = await serve(plain, { stateDir, env: { TMPDIR: tempDir() } });
 
     expect(await runOn(stateDir)).toEqual(oneLine("another spanward is running"));
     expect((await first.post(traces(span()))).status).toBe(200);
     expect([stateDir, ...filesIn(stateDir)].filter((path) => statSync(path).mode & 0o077)).toEqual([]);
-    await first.stop();
+    expect(await first.stop()).toBe(0);
   });
 
   test("of a newer format is refused", async () => {
