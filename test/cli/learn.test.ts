@@ -132,9 +132,6 @@ test("a schema that changes while the collector is down is one incident", async 
   await second.stop();
 });
 
-const storeIn = (stateDir, clock = () => START_MS, warn = () => {}) =>
-  ProfileStore.open({ stateDir, keys: [TEST_KEY], clock, logger: { warn } });
-
 test("a gate learns from its own traffic, and flags but never withholds", async () => {
   const dir = tempDir();
   const call = (wire, result) => wire.call("get_order", {}, data(result), newTrace());
@@ -146,28 +143,7 @@ test("a gate learns from its own traffic, and flags but never withholds", async 
   expect((await call(second, { order_id: "o-1" })).result._meta).toEqual({
     "spanward/verdict": { tier: "review", rule: "mostly_incomplete" },
   });
-  const store = await storeIn(dir);
+  const store = await ProfileStore.open({ stateDir: dir, keys: [TEST_KEY], clock: () => START_MS, logger: console });
   expect(parse(toolsSectionOf(store.all())).tools.get_order.fields).toEqual(["order_id", "buyer", "items"]);
   await store.close();
-});
-
-test("stored profiles expire, are bounded, and survive a damaged file by starting again", async () => {
-  const [dir, warnings] = [tempDir(), []];
-  let nowMs = START_MS;
-  const store = await storeIn(dir, () => nowMs++);
-  store.save("collector", new Map([["oldest", {}]]));
-  store.save("collector", new Map(Array.from({ length: 10_000 }, (_, n) => [`tool ${n}`, { n }])));
-
-  expect([store.load("collector", "oldest"), store.load("collector", "tool 7"), store.load("gate", "tool 7")]).toEqual([
-    undefined,
-    { n: 7 },
-    undefined,
-  ]);
-  nowMs += 31 * 86_400_000;
-  expect(store.load("collector", "tool 7")).toBeUndefined();
-  await store.close();
-
-  writeFileSync(join(dir, "profiles-v1", "data.mdb"), "not a database");
-  await (await storeIn(dir, Date.now, (message) => warnings.push(message))).close();
-  expect(warnings).toEqual([expect.stringContaining("damaged")]);
 });

@@ -7,7 +7,7 @@ import { serve, spanward } from "../support/cli.ts";
 import { runCommand } from "../support/command.ts";
 import { httpTo, relayConfig } from "../support/configs.ts";
 import { tempDir, tempFile } from "../support/files.ts";
-import { sinkForTest } from "../support/sink.ts";
+import { down, sinkForTest } from "../support/sink.ts";
 
 const preloading = (code) => ({ NODE_OPTIONS: `--require "${tempFile("preload.cjs", code)}"` });
 
@@ -54,9 +54,7 @@ describe("the default state folder", () => {
 });
 
 test("with the state folder deleted, shutdown says that undelivered data is lost", async () => {
-  const server = await serve(
-    relayConfig({ otlp_http: httpTo(await sinkForTest({ answer: () => ({ status: 503 }) })) }),
-  );
+  const server = await serve(relayConfig({ otlp_http: httpTo(await sinkForTest({ answer: down })) }));
   await server.post(traces(span()));
   rmSync(server.stateDir, { recursive: true });
 
@@ -78,4 +76,11 @@ test("a reader of the output that stops holds up neither delivery nor SIGTERM", 
 
   expect(await server.stop()).toBe(0);
   expect(server.stdout.split("\n").length).toBeLessThan(6000);
+});
+
+test("a mistyped command does not start a collector", async () => {
+  expect(await spanward(["explian"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("unknown command 'explian'"),
+  });
 });

@@ -6,7 +6,8 @@ import { openDiskStore } from "../../src/platform/store/disk-store.ts";
 import { Journal } from "../../src/platform/store/journal.ts";
 import { SelfMetrics } from "../../src/platform/telemetry/metrics.ts";
 import { afterTest } from "./after-test.ts";
-import { tempDir } from "./files.ts";
+import { copyOf, filesIn, tempDir } from "./files.ts";
+import { down } from "./sink.ts";
 import { captureOutput } from "./output.ts";
 import { loadTestConfig } from "./pipeline.ts";
 import { httpRequest } from "./senders.ts";
@@ -57,3 +58,16 @@ export async function startCollector(
   afterTest(() => isRunning && collector.stop());
   return collector;
 }
+
+/** What kill -9 would leave of an idle collector: a copy of its state folder. Nothing more reaches the sink. */
+export async function killed(collector, sink) {
+  const [stateDir, { answer }] = [copyOf(collector.stateDir), sink];
+  sink.answer = down;
+  await collector.stop();
+  sink.answer = answer;
+  return { stateDir };
+}
+
+export const troubleIn = ({ lines }) => lines.filter(({ level }) => level === "warn" || level === "error");
+
+export const storeFile = ({ stateDir }) => filesIn(stateDir).find((file) => /v1.data-\d+\.mdb$/.test(file));

@@ -1,5 +1,5 @@
 // Temporary files, which are removed when the whole run ends, and files to read.
-import { mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { stringify } from "yaml";
@@ -30,3 +30,9 @@ export const contentOf = (folder) =>
   filesIn(folder)
     .map((file) => readFileSync(file, "latin1"))
     .join("\n");
+
+export function copyOf(folder) {
+  const copy = tempDir();
+  cpSync(folder, copy, { recursive: true, filter: (path) => !path.endsWith(".sock") });
+  return copy;
+}

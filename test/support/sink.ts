@@ -135,6 +135,9 @@ export async function startSink({ answer, tls, httpPort = 0, grpcPort = 0 }: Sin
   return sink;
 }
 
+/** The answer of a destination that is down. */
+export const down = () => ({ status: 503 });
+
 /** A sink that is closed after the test. */
 export async function sinkForTest(options: SinkOptions = {}) {
   const sink = await startSink(options);

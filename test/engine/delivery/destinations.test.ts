@@ -4,14 +4,14 @@ import { logRecord, logs, span, traces } from "../../support/builders.ts";
 import { startCollector } from "../../support/collector.ts";
 import { runCommand } from "../../support/command.ts";
 import { defaultConfig, httpTo, relayConfig } from "../../support/configs.ts";
-import { sinkForTest } from "../../support/sink.ts";
+import { down, sinkForTest } from "../../support/sink.ts";
 
 const exportingTo = (exportUrls, { stateDir } = {}) => startCollector(defaultConfig("5s"), { stateDir, exportUrls });
 const counts = (...sinks) => sinks.map((sink) => sink.logs().length);
 
 /** Leaves a log record waiting for `a`, which `b` has had. */
 async function withBacklog(start) {
-  const [a, b] = [await sinkForTest({ answer: () => ({ status: 503 }) }), await sinkForTest()];
+  const [a, b] = [await sinkForTest({ answer: down }), await sinkForTest()];
   const earlier = await start(a, b);
   await earlier.post(logs(logRecord()));
   await earlier.stop();
@@ -35,7 +35,7 @@ describe("a queue that version 0.1.0 named by its place", () => {
 
   test("passes to its destination at the first start, and stays with it", async () => {
     const { a, b, earlier } = await withBacklog(numbered);
-    a.answer = () => ({ status: 503 });
+    a.answer = down;
     await (await exportingTo([a.url, b.url], earlier)).stop();
     a.answer = undefined;
     const accounts = await (await exportingTo([b.url, a.url], earlier)).stop();

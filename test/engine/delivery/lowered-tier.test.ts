@@ -5,7 +5,7 @@ import { logRecord, logs, metric, metrics, span, spanIdOf, toolSpan, traces } fr
 import { serve } from "../../support/cli.ts";
 import { startCollector } from "../../support/collector.ts";
 import { ANY_PORTS, httpTo } from "../../support/configs.ts";
-import { sinkForTest } from "../../support/sink.ts";
+import { down, sinkForTest } from "../../support/sink.ts";
 
 const PRIVATE = "Jane Roe has asthma";
 const attributes = { "acme.note": PRIVATE };
@@ -112,7 +112,7 @@ test("spans that were held behind redact pass it again at the lower tier", async
 });
 
 test("events and metrics that were made of spans at a higher tier leave at the lower one", async () => {
-  const sink = await sinkForTest({ answer: () => ({ status: 503 }) });
+  const sink = await sinkForTest({ answer: down });
   const at = (tier) => {
     const made = { receivers: ["tool_health"], exporters: ["otlp_http"] };
     const processors = { group_by_trace: {}, classify_layers: {}, redact: { tier } };

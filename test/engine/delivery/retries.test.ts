@@ -4,7 +4,7 @@ import { startCollector } from "../../support/collector.ts";
 import { queueCommand } from "../../support/command.ts";
 import { httpTo, QUICK_RETRIES, relayConfig } from "../../support/configs.ts";
 import { eventually } from "../../support/eventually.ts";
-import { sinkForTest } from "../../support/sink.ts";
+import { down, sinkForTest } from "../../support/sink.ts";
 
 describe("a failing destination", () => {
   test("is tried until it answers, and is logged once", async () => {
@@ -19,7 +19,7 @@ describe("a failing destination", () => {
 
   test("is left alone for as long as it asks", async () => {
     const sink = await sinkForTest({ answer: () => ({ status: 429, retryAfterMs: 600_000 }) });
-    const witness = await sinkForTest({ answer: () => ({ status: 503 }) });
+    const witness = await sinkForTest({ answer: down });
     const collector = await startCollector(
       relayConfig({ otlp_http: httpTo(sink), "otlp_http/witness": httpTo(witness) }),
     );
@@ -33,7 +33,7 @@ describe("a failing destination", () => {
   });
 
   test("with a full queue pushes senders back, and their retries duplicate nothing at a healthy one", async () => {
-    const [healthy, failing] = [await sinkForTest(), await sinkForTest({ answer: () => ({ status: 503 }) })];
+    const [healthy, failing] = [await sinkForTest(), await sinkForTest({ answer: down })];
     const collector = await startCollector(
       relayConfig({ otlp_http: httpTo(healthy), "otlp_http/b": httpTo(failing, { sending_queue: { queue_size: 1 } }) }),
     );
@@ -64,7 +64,7 @@ describe("a failing destination", () => {
   });
 
   test("has its data parked once max_elapsed_time is up", async () => {
-    const sink = await sinkForTest({ answer: () => ({ status: 503 }) });
+    const sink = await sinkForTest({ answer: down });
     const retry_on_failure = { initial_interval: "20ms", max_elapsed_time: "100ms" };
     const collector = await startCollector(relayConfig({ otlp_http: httpTo(sink, { retry_on_failure }) }));
     await collector.post(traces(span()));

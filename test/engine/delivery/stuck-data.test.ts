@@ -1,4 +1,4 @@
-import { cpSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "@jest/globals";
 import { packageFile } from "../../../src/base/util/package.ts";
 import { span, spanIdOf, traceIdOf, traces, unfinishedSpans } from "../../support/builders.ts";
@@ -7,7 +7,7 @@ import { startCollector } from "../../support/collector.ts";
 import { queueCommand, runCommand } from "../../support/command.ts";
 import { httpTo, relayConfig } from "../../support/configs.ts";
 import { eventually } from "../../support/eventually.ts";
-import { tempDir, tempFile } from "../../support/files.ts";
+import { copyOf, tempFile } from "../../support/files.ts";
 import { sinkForTest } from "../../support/sink.ts";
 
 const queue = async ({ stateDir }, ...args) => (await runCommand(["queue", ...args], { stateDir })).stdout;
@@ -22,11 +22,7 @@ beforeAll(async () => {
 });
 
 /** A copy of the folder of a collector that was killed while it held three spans. */
-function killedWhileHolding() {
-  const stateDir = tempDir();
-  cpSync(killed.stateDir, stateDir, { recursive: true, filter: (path) => !path.endsWith(".sock") });
-  return { stateDir };
-}
+const killedWhileHolding = () => ({ stateDir: copyOf(killed.stateDir) });
 
 describe("held spans", () => {
   test("of a pipeline that was renamed are listed and purged, and the new pipeline keeps its own", async () => {

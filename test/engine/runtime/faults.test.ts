@@ -12,13 +12,13 @@ import { httpTo, relayConfig } from "../../support/configs.ts";
 import { eventually } from "../../support/eventually.ts";
 import { tempFile } from "../../support/files.ts";
 import { openPipeline } from "../../support/pipeline.ts";
-import { sinkForTest } from "../../support/sink.ts";
+import { down, sinkForTest } from "../../support/sink.ts";
 
 const HOUR_MS = 3_600_000;
 const logged = (server, text) => server.logLines().filter(({ msg }) => msg.includes(text));
 
 test("a backlog gets through a proxy that fails large requests with a retryable status", async () => {
-  const sink = await sinkForTest({ answer: () => ({ status: 503 }) });
+  const sink = await sinkForTest({ answer: down });
   const config = relayConfig({ otlp_http: httpTo(sink) });
   const first = await startCollector(config);
   const sent = unfinishedSpans(40, { attributes: { text: "x".repeat(50_000) } });
@@ -72,7 +72,7 @@ describe("a clock that is set back", () => {
   });
 
   test("does not pause retries", async () => {
-    const sink = await sinkForTest({ answer: () => ({ status: 503 }) });
+    const sink = await sinkForTest({ answer: down });
     const retry_on_failure = { initial_interval: "300ms", max_interval: "300ms", randomization_factor: 0 };
     const server = await startCollector(relayConfig({ otlp_http: httpTo(sink, { retry_on_failure }) }), {
       clock: () => Date.now(),
@@ -134,7 +134,7 @@ test("when the store is deleted under it, the collector refuses senders, says wh
 });
 
 test("a disk that takes no more is named, and is not tried again for every request", async () => {
-  const sink = await sinkForTest({ answer: () => ({ status: 503 }) });
+  const sink = await sinkForTest({ answer: down });
   const wrapper = ["sh", "-c", 'ulimit -f 2048; exec "$@"', "sh"];
   const server = await serve(relayConfig({ otlp_http: httpTo(sink) }), { wrapper });
   const request = traces(span({ attributes: { text: "x".repeat(3_000_000) } }));

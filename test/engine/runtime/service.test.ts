@@ -1,11 +1,8 @@
 import { describe, expect, test } from "@jest/globals";
 import { idsOf, logRecord, logs, span, START_MS, traces, unfinishedSpans } from "../../support/builders.ts";
-import { spanward } from "../../support/cli.ts";
 import { startCollector } from "../../support/collector.ts";
-import { runCommand } from "../../support/command.ts";
 import { httpTo, relayConfig } from "../../support/configs.ts";
 import { eventually } from "../../support/eventually.ts";
-import { configFile, tempFile } from "../../support/files.ts";
 import { sinkForTest } from "../../support/sink.ts";
 
 describe("the memory budget", () => {
@@ -64,23 +61,4 @@ test("self-metrics use the Collector's names", async () => {
     ]),
   );
   await server.stop();
-});
-
-test("a mistyped command does not start a collector", async () => {
-  expect(await spanward(["explian"])).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining("unknown command 'explian'"),
-  });
-});
-
-test.each([
-  ["export const other = 1;", "exports no processor"],
-  ["this is not JavaScript", "SyntaxError"],
-])("a stage module of %j is a config error", async (source, problem) => {
-  const config = relayConfig({ nop: {} }, { processors: { mine: { module: tempFile("mine.mjs", source) } } });
-
-  expect(await runCommand(["validate", "-c", configFile(config)])).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining(problem),
-  });
 });

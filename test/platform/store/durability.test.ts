@@ -1,36 +1,15 @@
 import { createHash } from "node:crypto";
-import { cpSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { beforeAll, describe, expect, test } from "@jest/globals";
-import { HEADER_BYTES, MAGIC, recordLength } from "../../../src/platform/store/sealed-record.ts";
+import { statSync } from "node:fs";
+import { describe, expect, test } from "@jest/globals";
 import { idsOf, span, spanIdOf, toolSpan, traceIdOf, traces, unfinishedSpans } from "../../support/builders.ts";
-import { serve, spanward } from "../../support/cli.ts";
-import { startCollector } from "../../support/collector.ts";
+import { serve } from "../../support/cli.ts";
+import { killed, startCollector, storeFile, troubleIn } from "../../support/collector.ts";
 import { httpTo, relayConfig } from "../../support/configs.ts";
 import { eventually } from "../../support/eventually.ts";
-import { configFile, contentOf, filesIn, tempDir } from "../../support/files.ts";
-import { sinkForTest, startSink } from "../../support/sink.ts";
+import { contentOf } from "../../support/files.ts";
+import { down, sinkForTest } from "../../support/sink.ts";
 
 const HOLDING = { processors: { group_by_trace: {} } };
-const down = () => ({ status: 503 });
-const dataFile = ({ stateDir }) => filesIn(stateDir).find((file) => /v1.data-\d+\.mdb$/.test(file));
-
-const troubleIn = ({ lines }) => lines.filter(({ level }) => level === "warn" || level === "error");
-
-function copyOf(stateDir) {
-  const copy = tempDir();
-  cpSync(stateDir, copy, { recursive: true });
-  return copy;
-}
-
-/** What kill -9 would leave of an idle collector: a copy of its state folder. Nothing more reaches the sink. */
-async function killed(collector, sink) {
-  const [stateDir, { answer }] = [copyOf(collector.stateDir), sink];
-  sink.answer = down;
-  await collector.stop();
-  sink.answer = answer;
-  return { stateDir };
-}
 
 describe("acknowledged spans of unfinished traces", () => {
   test.each(["disk", "memory"])("are delivered on SIGTERM, with storage: %s", async (storage) => {
@@ -60,7 +39,7 @@ describe("acknowledged spans of unfinished traces", () => {
       pipelines: [{ accepted: 1000, held: 0, routed: 1000 }],
       destinations: [{ queued: 1000, delivered: 1000, waiting: 0 }],
     });
-    expect(statSync(dataFile(first)).size).toBeLessThan(2 ** 18);
+    expect(statSync(storeFile(first)).size).toBeLessThan(2 ** 18);
   });
 
   test("are reported as lost when storage is memory and the destination stays down", async () => {
@@ -177,171 +156,4 @@ test("spans of 20 MB are held, outlive kill -9 and are delivered", async () => {
 
   expect(troubleIn(second)).toEqual([]);
   expect(sink.spans().map(({ attributes }) => attributes.get("image").length)).toEqual(sent.map(() => 20_000_000));
-});
-
-describe("a damaged store", () => {
-  const sent = unfinishedSpans(10, { attributes: { text: "x".repeat(40_000) } });
-  let whole;
-
-  beforeAll(async () => {
-    const sink = await startSink();
-    const first = await startCollector(relayConfig({ otlp_http: httpTo(sink) }));
-    await first.post(traces(span({ name: "delivered before the damage" })));
-    await eventually(async () => (await first.account()).delivered === 1);
-    sink.answer = down;
-    for (const one of sent) await first.post(traces(one));
-    whole = await killed(first, sink);
-    await sink.close();
-  });
-
-  function damagedBy(damage) {
-    const copy = { stateDir: copyOf(whole.stateDir) };
-    writeFileSync(dataFile(copy), damage(readFileSync(dataFile(copy))));
-    return copy;
-  }
-
-  function insideABatch(file) {
-    let at = file.indexOf(MAGIC);
-    while (recordLength(file.subarray(at)) < 40_000) at = file.indexOf(MAGIC, at + 1);
-    return at + 20_000;
-  }
-
-  test.each([
-    { name: "its first pages zeroed", lost: [0, 0], damage: (file) => file.fill(0, 0, 8192) },
-    { name: "its second page zeroed", lost: [0, 0], damage: (file) => file.fill(0, 4096, 8192) },
-    { name: "its first pages garbled", lost: [0, 0], damage: (file) => file.fill(0xa5, 100, 8192) },
-    { name: "its end cut off", lost: [1, 6], damage: (file) => file.subarray(0, Math.floor(file.length * 0.6)) },
-    {
-      name: "a stretch overwritten",
-      lost: [1, 4],
-      damage: (file) => file.fill(0x5a, file.length >> 1, (file.length >> 1) + 50_000),
-    },
-    { name: "one bit flipped", lost: [1, 1], damage: (file) => ((file[insideABatch(file)] ^= 1), file) },
-    { name: "nothing left", lost: [10, 10], damage: () => Buffer.alloc(0) },
-  ])("with $name starts, delivers what is intact and says so", async ({ damage, lost }) => {
-    const sink = await sinkForTest();
-    const collector = await startCollector(relayConfig({ otlp_http: httpTo(sink) }), damagedBy(damage));
-    const fresh = span();
-    await collector.post(traces(fresh));
-    await collector.stop();
-
-    const arrived = idsOf(sink.spans());
-    expect(idsOf([...sent, fresh])).toEqual(expect.arrayContaining(arrived));
-    expect(arrived).toContain(fresh.spanId);
-    expect(11 - arrived.length).toBeGreaterThanOrEqual(lost[0]);
-    expect(11 - arrived.length).toBeLessThanOrEqual(lost[1]);
-    expect(filesIn(collector.stateDir)).toContain(collector.logged("damaged")[0].setAside);
-  });
-
-  test("whose accounts name a key that never was still opens, and shows what waits", async () => {
-    const damaged = damagedBy((file) => {
-      for (let at = file.indexOf(MAGIC); at !== -1; at = file.indexOf(MAGIC, at + 1)) {
-        if (file.indexOf("ledger", at) === at + HEADER_BYTES) file[at + HEADER_BYTES - 3] ^= 1;
-      }
-      return file;
-    });
-    const collector = await startCollector(
-      relayConfig({ otlp_http: httpTo(await sinkForTest({ answer: down })) }),
-      damaged,
-    );
-
-    expect(await collector.account()).toMatchObject({ queued: 0, waiting: 10 });
-  });
-});
-
-describe("the state folder", () => {
-  const plain = relayConfig({ nop: {} });
-  const runOn = (stateDir) => spanward(["--config", configFile(plain)], { stateDir, env: { TMPDIR: tempDir() } });
-  const oneLine = (text) => ({ code: 1, stdout: "", stderr: expect.stringMatching(new RegExp(`^.*${text}.*\n$`)) });
-
-  test.each([
-    ["short", 1],
-    ["long", 30],
-  ])("takes one collector at a time whatever TMPDIR says, and is private (%s path)", async (word, times) => {
-    const stateDir = join(tempDir(), `${word} `.repeat(times));
-    const first = await serve(plain, { stateDir, env: { TMPDIR: tempDir() } });
-
-    expect(await runOn(stateDir)).toEqual(oneLine("another spanward is running"));
-    expect((await first.post(traces(span()))).status).toBe(200);
-    expect([stateDir, ...filesIn(stateDir)].filter((path) => statSync(path).mode & 0o077)).toEqual([]);
-    expect(await first.stop()).toBe(0);
-  });
-
-  test("of a newer format is refused", async () => {
-    const stateDir = tempDir();
-    mkdirSync(join(stateDir, "store-v2"));
-
-    expect(await runOn(stateDir)).toEqual(oneLine("newer spanward"));
-  });
-
-  test("opens under a new SPANWARD_KEY while the old key is at hand, and refuses to lose data when it is not", async () => {
-    const sink = await sinkForTest({ answer: down });
-    const config = relayConfig({ otlp_http: httpTo(sink) });
-    const stateDir = tempDir();
-    const [keyA, keyB] = ["a", "b"].map((letter) => ({ SPANWARD_KEY: letter.repeat(32) }));
-    for (const env of [{}, keyA]) {
-      const server = await startCollector(config, { stateDir, env });
-      await server.post(traces(span()));
-      await server.stop();
-    }
-    await expect(startCollector(config, { stateDir, env: keyB })).rejects.toThrow("another key");
-
-    sink.answer = undefined;
-    await (await startCollector(config, { stateDir, env: keyA })).stop();
-    expect(sink.spans()).toHaveLength(2);
-    expect(troubleIn(await startCollector(config, { stateDir, env: keyB }))).toEqual([]);
-  });
-
-  test("under a key that opens none of it, says of a trace's later spans that its memory was lost", async () => {
-    const sink = await sinkForTest();
-    const config = relayConfig(
-      { otlp_http: httpTo(sink) },
-      { processors: { group_by_trace: {}, classify_layers: {} } },
-    );
-    const stateDir = tempDir();
-    for (const name of ["a", "b"]) {
-      const server = await startCollector(config, { stateDir, env: { SPANWARD_KEY: name.repeat(32) } });
-      await server.post(traces(toolSpan(name, { parentSpanId: spanIdOf(999), result: {} })));
-      await server.stop();
-      expect(troubleIn(server)).toEqual([]);
-    }
-
-    expect(sink.spans().map(({ attributes }) => attributes.get("spanward.call.memory_lost"))).toEqual([
-      undefined,
-      true,
-    ]);
-  });
-
-  test("refuses to lose older data when its key file is deleted after a move to SPANWARD_KEY", async () => {
-    const config = relayConfig({ otlp_http: httpTo(await sinkForTest({ answer: down })) });
-    const [stateDir, moved] = [tempDir(), { SPANWARD_KEY: "a".repeat(32) }];
-    for (const env of [{}, moved]) {
-      const server = await startCollector(config, { stateDir, env });
-      for (const one of unfinishedSpans(2)) await server.post(traces(one));
-      await server.stop();
-    }
-    rmSync(join(stateDir, "key"));
-
-    await expect(startCollector(config, { stateDir, env: moved })).rejects.toThrow("another key");
-  });
-
-  test("that can take no more refuses senders, and loses nothing that was acknowledged", async () => {
-    const sink = await sinkForTest({ answer: down });
-    const config = relayConfig({ otlp_http: httpTo(sink) });
-    // A limit on file size makes writes fail as a full disk does.
-    const first = await serve(config, { wrapper: ["sh", "-c", 'ulimit -f 4096; exec "$@"', "sh"] });
-    const acknowledged = [];
-    let reply;
-    for (const one of unfinishedSpans(40, { attributes: { text: "x".repeat(200_000) } })) {
-      reply = await first.post(traces(one), "json");
-      if (reply.ok) acknowledged.push(one);
-    }
-    expect([reply.status, (await reply.json()).message]).toEqual([503, expect.stringContaining("could not be stored")]);
-    expect(await first.stop()).toBe(0);
-
-    sink.answer = undefined;
-    await (await startCollector(config, { stateDir: first.stateDir })).stop();
-    expect(acknowledged.length).toBeGreaterThan(3);
-    expect(idsOf(sink.spans())).toEqual(idsOf(acknowledged));
-  });
 });
