@@ -28,13 +28,14 @@ const MARKERS = MARKER_KEYS.map((key) => {
 
 const dialectsNamed = memoizeByName((name) => DIALECTS.filter(({ spanName }) => spanName?.test(name)));
 
+/** The dialects that match a span, in the table's order. */
 function dialectsOf({ name, attributes }: Span): readonly ToolDialect[] {
-  let rows = dialectsNamed(name);
+  const matching = [...dialectsNamed(name)];
   for (const { key, rowsByValue } of MARKERS) {
-    const marked = rowsByValue.get(attributes.get(key));
-    if (marked) rows = DIALECTS.filter((row) => rows.includes(row) || marked.includes(row));
+    const value = attributes.get(key);
+    if (value !== undefined) matching.push(...(rowsByValue.get(value) ?? []));
   }
-  return rows;
+  return matching.length < 2 ? matching : DIALECTS.filter((row) => matching.includes(row));
 }
 
 const CALL_KEYS = ["gen_ai.tool.call.arguments", "gen_ai.tool.call.result", "error.type"];

@@ -35,9 +35,16 @@ export const hasCause = (evidence: readonly Evidence[], cause: Cause): boolean =
 export const asSuspected = (item: Evidence): Evidence => ({ ...item, suspected: true });
 export const asDownstream = (item: Evidence): Evidence => ({ ...item, downstream: true });
 
-/** One piece of each kind, so that a span with many exceptions is no bigger than any other. */
+const areAlike = (a: Evidence, b: Evidence): boolean =>
+  a.cause === b.cause && a.code === b.code && a.scope === b.scope && a.reason === b.reason && a.inText === b.inText;
+
+/** The last piece of each kind, so that a span with many exceptions is no bigger than any other. */
 export function distinctEvidence(evidence: readonly Evidence[]): Evidence[] {
-  const kindOf = ({ cause, code, scope, reason, inText }: Evidence): string =>
-    `${cause} ${code} ${scope} ${reason} ${inText}`;
-  return [...new Map(evidence.map((item) => [kindOf(item), item])).values()].slice(0, MAX_EVIDENCE);
+  const distinct: Evidence[] = [];
+  for (const item of evidence) {
+    const at = distinct.findIndex((other) => areAlike(other, item));
+    if (at !== -1) distinct[at] = item;
+    else if (distinct.length < MAX_EVIDENCE) distinct.push(item);
+  }
+  return distinct;
 }
