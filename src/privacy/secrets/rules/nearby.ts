@@ -32,7 +32,7 @@ export function findByNearbyWords(
   scan: { tokenEnd: number },
   found: Detection[],
 ): void {
-  if (text.length === runEnd - start || followsEscapeSign(text, start) || text[start - 1] === ".") return;
+  if (text.length === runEnd - start || followsEscapeSign(text, start) || text.charAt(start - 1) === ".") return;
   const run = text.slice(start, runEnd);
   const isId = isUuid(run);
   if (!isId && !isRandomRun(run)) return;

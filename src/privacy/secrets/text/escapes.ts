@@ -28,7 +28,7 @@ function characterOf(escape: string): string {
 }
 
 /** After `%` or `\`, a run may begin with the rest of an escape. It is seen again once that is decoded. */
-export const followsEscapeSign = (text: string, at: number): boolean => text[at - 1] === "%" || text[at - 1] === "\\";
+export const followsEscapeSign = (text: string, at: number): boolean => at > 0 && "%\\".includes(text[at - 1]!);
 
 /** Undoes one level of escaping. */
 export const unescape = (text: string, escapes: RegExp): string => text.replace(escapes, characterOf);
