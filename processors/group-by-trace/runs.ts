@@ -14,7 +14,7 @@ import {
   mayLackRoot,
   sessionOf,
 } from "../../src/sdk/attributes/log-calls.ts";
-import type { Release, RunPart } from "../../src/sdk/components/processor.ts";
+import type { LeavingSpans, RunPart } from "../../src/sdk/components/processor.ts";
 import { absorb, mergeCalls, MERGED, mergeEvidence } from "./merge.ts";
 
 const MAX_RUNS = 64;
@@ -112,7 +112,7 @@ const isJoined = (span: Span): boolean => span.attributes.has(RUN_ID);
 /** A coding agent logs the calls that it traces, and those records may come after the spans have left. */
 const mayHaveRecords = (span: Span): boolean => mayLackRoot(span) || CODING_AGENT_RECORD.test(span.name);
 
-export function runsOf({ key, leaving, staying, memory, isKnown }: Release): RunPart[] {
+export function runsOf({ key, leaving, staying, memory, isKnown }: LeavingSpans): RunPart[] {
   const hasOwnSpans = [...leaving, ...staying].some((span) => !logKindOf(span));
   let spans = leaving.some(isLoggedEvidence) ? mergeEvidence(leaving, isKnown || hasOwnSpans) : leaving;
   if (spans.length === 0) return [];

@@ -9,7 +9,7 @@ import { declaredWrites } from "../calls/profile/profile.ts";
 import type { CallContext } from "../judge/calibration/rule-inputs.ts";
 import { classify } from "../judge/layers/classify.ts";
 import type { Calibration } from "../sdk/attributes/calibration.ts";
-import { writeGateCalibration, type Action } from "../sdk/attributes/gate.ts";
+import { writeGateCalibration, type GateAction } from "../sdk/attributes/gate.ts";
 import type { LayerVerdict } from "../sdk/attributes/layers.ts";
 import type { ToolContract } from "../sdk/tools/contracts.ts";
 import { checkFindings, checkLists, checkRules, checkScopes } from "./checks.ts";
@@ -252,7 +252,7 @@ export class GatedCall {
   }
 
   /** Refuses the call and ends it. An objection with a waiver is only recorded, if it is the first such. */
-  #enforce(found: Objection | undefined, action: Action = "refuse"): Denial | undefined {
+  #enforce(found: Objection | undefined, action: GateAction = "refuse"): Denial | undefined {
     if (!found) return undefined;
     const { attributes } = this.span;
     const waiver = found.waiver ?? (this.gate.config.settings.shadow ? "shadow" : undefined);

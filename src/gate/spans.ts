@@ -7,7 +7,7 @@ import { VERSION } from "../base/util/package.ts";
 import type { ToolDefinition } from "../calls/dialects/definitions.ts";
 import type { Call } from "../calls/model/call.ts";
 import { schemaHash } from "../judge/schemas/hash.ts";
-import { annotationKey, ANNOTATIONS, type Action } from "../sdk/attributes/gate.ts";
+import { annotationKey, ANNOTATIONS, type GateAction } from "../sdk/attributes/gate.ts";
 import type { LayerVerdict } from "../sdk/attributes/layers.ts";
 import type { Objection } from "./objection.ts";
 import { errorOf, type Reply } from "./reply.ts";
@@ -97,7 +97,11 @@ export function describeEnding(attributes: Attributes, { ending }: Call, { rule 
 }
 
 /** An objection with a waiver is only recorded, beside the action that it would have led to. */
-export function describeAction(attributes: Attributes, action: Action, objection?: Omit<Objection, "advice">): void {
+export function describeAction(
+  attributes: Attributes,
+  action: GateAction,
+  objection?: Omit<Objection, "advice">,
+): void {
   const { reason, rule, waiver } = objection ?? {};
   attributes.set("spanward.gate.action", waiver ? "record" : action);
   for (const [name, value] of Object.entries({ would: waiver && action, waiver, reason, rule })) {

@@ -62,8 +62,8 @@ const destination = {
     for (const { spanId } of batch.items) if (spanId.startsWith(sentTag, 8)) delivered++;
   },
 };
-const surroundings = { config, state, journal, logger: console, metrics: new SelfMetrics(), clock: Date.now };
-const engine = new Engine(surroundings, () => destination);
+const dependencies = { config, state, journal, logger: console, metrics: new SelfMetrics(), clock: Date.now };
+const engine = new Engine(dependencies, () => destination);
 await engine.start();
 boundGarbage();
 

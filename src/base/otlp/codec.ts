@@ -7,7 +7,7 @@ import { Input } from "./input.ts";
 import { parseJsonBody } from "./json-body.ts";
 import { expectObject } from "./json-values.ts";
 import { fieldsFromJson, fieldsToJson } from "./json.ts";
-import type { Target } from "./message.ts";
+import type { ModelObject } from "./message.ts";
 import { Output } from "./output.ts";
 import { readFields, writeFields } from "./proto.ts";
 import { Refusal, type Decoded, type Encoding } from "./request.ts";
@@ -30,14 +30,14 @@ export function decodeParsedJson(signal: Signal, json: unknown): Decoded {
 }
 
 /** The signal that a JSON request's top-level key names. */
-export const signalOfJson = (json: Target, among: readonly Signal[] = SIGNALS): Signal | undefined =>
+export const signalOfJson = (json: ModelObject, among: readonly Signal[] = SIGNALS): Signal | undefined =>
   among.find((signal) => Object.keys(json).some((key) => REQUESTS[signal].byJsonName.has(key)));
 
 /** Decodes what `encodeProto` wrote. Stages add to the data, so the limits for senders do not apply. */
 export const decodeOwn = (signal: Signal, body: Uint8Array): Batch =>
   decode(signal, new Decoding(false), protoReader(signal, body)).batch;
 
-type Fill = (request: Target, decoding: Decoding) => void;
+type Fill = (request: ModelObject, decoding: Decoding) => void;
 
 const protoReader =
   (signal: Signal, body: Uint8Array): Fill =>

@@ -2,10 +2,10 @@
 import { isJsonObject } from "../json/json.ts";
 import type { Attributes, Value } from "../model/common.ts";
 import { BadData, type Decoding } from "./decoding.ts";
-import type { Target } from "./message.ts";
+import type { ModelObject } from "./message.ts";
 import { bool, bytes, double, int64, string, type Scalar } from "./scalars.ts";
 
-export function expectObject(json: unknown, name: string): Target {
+export function expectObject(json: unknown, name: string): ModelObject {
   if (!isJsonObject(json)) throw new BadData(`${name} must be an object`);
   return json;
 }

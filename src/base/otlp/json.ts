@@ -9,10 +9,10 @@ import {
   expectScalar,
   valueFromJson,
 } from "./json-values.ts";
-import { isWritten, itemsIn, selectVariant, type Message, type Target } from "./message.ts";
+import { isWritten, itemsIn, selectVariant, type Message, type ModelObject } from "./message.ts";
 import { double } from "./scalars.ts";
 
-export function fieldsFromJson(json: Target, message: Message, target: Target, decoding: Decoding): void {
+export function fieldsFromJson(json: ModelObject, message: Message, target: ModelObject, decoding: Decoding): void {
   for (const name in json) {
     const field = message.byJsonName.get(name);
     const member = json[name];
@@ -32,12 +32,12 @@ export function fieldsFromJson(json: Target, message: Message, target: Target, d
         break;
       case "messages":
         for (const element of expectArray(member, name)) {
-          elementFromJson(element, name, layout.message, (target[key] ??= []) as Target[], decoding);
+          elementFromJson(element, name, layout.message, (target[key] ??= []) as ModelObject[], decoding);
         }
         break;
       case "message":
         target[key] ??= layout.message.create();
-        fieldsFromJson(expectObject(member, name), layout.message, target[key] as Target, decoding);
+        fieldsFromJson(expectObject(member, name), layout.message, target[key] as ModelObject, decoding);
         break;
       case "inline":
         selectVariant(target, layout.variant);
@@ -59,7 +59,7 @@ export function fieldsFromJson(json: Target, message: Message, target: Target, d
   }
 }
 
-function elementFromJson(json: unknown, name: string, message: Message, into: Target[], decoding: Decoding): void {
+function elementFromJson(json: unknown, name: string, message: Message, into: ModelObject[], decoding: Decoding): void {
   decoding.addRecord();
   const element = message.create();
   try {
@@ -72,8 +72,8 @@ function elementFromJson(json: unknown, name: string, message: Message, into: Ta
   }
 }
 
-export function fieldsToJson(message: Message, source: Target): Target {
-  const json: Target = {};
+export function fieldsToJson(message: Message, source: ModelObject): ModelObject {
+  const json: ModelObject = {};
   for (const { jsonName, key, layout } of message.fields) {
     const value = source[key];
     const elements = Array.isArray(value) && value.length > 0 ? (value as unknown[]) : undefined;
@@ -85,10 +85,10 @@ export function fieldsToJson(message: Message, source: Target): Target {
         if ((value as Attributes).size > 0) json[jsonName] = attributesToJson(value as Attributes);
         break;
       case "messages":
-        if (elements) json[jsonName] = elements.map((element) => fieldsToJson(layout.message, element as Target));
+        if (elements) json[jsonName] = elements.map((element) => fieldsToJson(layout.message, element as ModelObject));
         break;
       case "message":
-        if (value) json[jsonName] = fieldsToJson(layout.message, value as Target);
+        if (value) json[jsonName] = fieldsToJson(layout.message, value as ModelObject);
         break;
       case "inline":
         if (layout.variant === source.type) json[jsonName] = fieldsToJson(layout.message, source);

@@ -2,7 +2,7 @@ import type { Decoding } from "./decoding.ts";
 import { Wire, type Scalar } from "./scalars.ts";
 
 /** A model object, as the table-driven codecs see it. */
-export type Target = Record<string, unknown>;
+export type ModelObject = Record<string, unknown>;
 
 /** How one protobuf field maps onto the model. */
 export type Layout =
@@ -30,9 +30,9 @@ export interface Message {
   /** By tag, so a known number with another wire type is skipped like an unknown field. */
   readonly byTag: readonly (Field | undefined)[];
   readonly byJsonName: ReadonlyMap<string, Field>;
-  create(): Target;
+  create(): ModelObject;
   /** Runs after decoding. Throws `BadData`, or repairs the object. */
-  check: ((target: Target, decoding: Decoding) => void) | undefined;
+  check: ((target: ModelObject, decoding: Decoding) => void) | undefined;
   /** Set on the messages that OTLP counts. A bad one is rejected alone, under this name. */
   readonly itemName: string | undefined;
 }
@@ -61,7 +61,7 @@ export function message<T extends object>(rows: Row[], options: Options<T> = {})
     fields,
     byTag,
     byJsonName,
-    create: (options.create ?? (() => ({}))) as () => Target,
+    create: (options.create ?? (() => ({}))) as () => ModelObject,
     check: options.check as Message["check"],
     itemName: options.itemName,
   };
@@ -70,13 +70,13 @@ export function message<T extends object>(rows: Row[], options: Options<T> = {})
 const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
 
 /** Starts a oneof member. As in protobuf, the last one on the wire wins. */
-export function selectVariant(target: Target, variant: string | undefined): void {
+export function selectVariant(target: ModelObject, variant: string | undefined): void {
   if (variant === undefined || target.type === variant) return;
   Object.assign(target, { type: variant, points: [], temporality: 0, isMonotonic: false });
 }
 
 /** How many of OTLP's items are lost with this one: a metric takes its points along. */
-export const itemsIn = (target: Target): number => (Array.isArray(target.points) ? target.points.length || 1 : 1);
+export const itemsIn = (target: ModelObject): number => (Array.isArray(target.points) ? target.points.length || 1 : 1);
 
 export const isWritten = (layout: Layout & { kind: "scalar" }, value: unknown): boolean =>
   layout.present ? layout.present(value) : value !== undefined && !Object.is(value, layout.scalar.zero);

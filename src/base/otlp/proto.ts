@@ -1,7 +1,7 @@
 import type { Attributes, Value } from "../model/common.ts";
 import type { Decoding } from "./decoding.ts";
 import type { Input } from "./input.ts";
-import { isWritten, itemsIn, selectVariant, tagOf, type Field, type Message, type Target } from "./message.ts";
+import { isWritten, itemsIn, selectVariant, tagOf, type Field, type Message, type ModelObject } from "./message.ts";
 import type { Output } from "./output.ts";
 import { readAttribute, readValue, writeAttributes, writeValue } from "./proto-values.ts";
 import { Wire, type Scalar } from "./scalars.ts";
@@ -9,7 +9,7 @@ import { Wire, type Scalar } from "./scalars.ts";
 const LIKELY_ITEM_BYTES = 1000;
 
 /** Reads up to the input's limit. Unknown fields are dropped: bytes that no stage has seen must not travel on. */
-export function readFields(input: Input, message: Message, target: Target, decoding: Decoding): void {
+export function readFields(input: Input, message: Message, target: ModelObject, decoding: Decoding): void {
   while (input.pos < input.len) {
     const tag = input.varint();
     const field = message.byTag[tag];
@@ -18,7 +18,7 @@ export function readFields(input: Input, message: Message, target: Target, decod
   }
 }
 
-function readField(input: Input, tag: number, { key, layout }: Field, target: Target, decoding: Decoding): void {
+function readField(input: Input, tag: number, { key, layout }: Field, target: ModelObject, decoding: Decoding): void {
   switch (layout.kind) {
     case "scalar":
       target[key] = layout.scalar.read(input);
@@ -27,10 +27,10 @@ function readField(input: Input, tag: number, { key, layout }: Field, target: Ta
       readAttribute(input, target[key] as Attributes, decoding, 0);
       break;
     case "messages":
-      readElement(input, layout.message, (target[key] ??= []) as Target[], decoding);
+      readElement(input, layout.message, (target[key] ??= []) as ModelObject[], decoding);
       break;
     case "message":
-      readNested(input, layout.message, (target[key] ??= layout.message.create()) as Target, decoding);
+      readNested(input, layout.message, (target[key] ??= layout.message.create()) as ModelObject, decoding);
       break;
     case "inline":
       selectVariant(target, layout.variant);
@@ -48,13 +48,13 @@ function readField(input: Input, tag: number, { key, layout }: Field, target: Ta
   }
 }
 
-function readNested(input: Input, message: Message, target: Target, decoding: Decoding): void {
+function readNested(input: Input, message: Message, target: ModelObject, decoding: Decoding): void {
   const outerLimit = input.enter();
   readFields(input, message, target, decoding);
   input.len = outerLimit;
 }
 
-function readElement(input: Input, message: Message, into: Target[], decoding: Decoding): void {
+function readElement(input: Input, message: Message, into: ModelObject[], decoding: Decoding): void {
   decoding.addRecord();
   const outerLimit = input.enter();
   const end = input.len;
@@ -81,7 +81,7 @@ function readScalars(input: Input, tag: number, scalar: Scalar, into: unknown[],
   input.len = outerLimit;
 }
 
-export function writeFields(output: Output, message: Message, source: Target): void {
+export function writeFields(output: Output, message: Message, source: ModelObject): void {
   for (const { number, key, layout } of message.fields) {
     const value = source[key];
     const tag = tagOf(number, Wire.delimited);
@@ -93,10 +93,10 @@ export function writeFields(output: Output, message: Message, source: Target): v
         writeAttributes(output, tag, value as Attributes);
         break;
       case "messages":
-        for (const element of (value ?? []) as Target[]) writeNested(output, tag, layout.message, element);
+        for (const element of (value ?? []) as ModelObject[]) writeNested(output, tag, layout.message, element);
         break;
       case "message":
-        if (value) writeNested(output, tag, layout.message, value as Target);
+        if (value) writeNested(output, tag, layout.message, value as ModelObject);
         break;
       case "inline":
         if (layout.variant === source.type) writeNested(output, tag, layout.message, source);
@@ -112,7 +112,7 @@ export function writeFields(output: Output, message: Message, source: Target): v
   }
 }
 
-function writeNested(output: Output, tag: number, message: Message, source: Target): void {
+function writeNested(output: Output, tag: number, message: Message, source: ModelObject): void {
   const mark = output.varint(tag).open(message.itemName ? LIKELY_ITEM_BYTES : 0);
   writeFields(output, message, source);
   output.close(mark);

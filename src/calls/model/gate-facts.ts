@@ -7,7 +7,7 @@ import {
   ANNOTATIONS,
   ENDINGS,
   readGateCalibration,
-  type Action,
+  type GateAction,
 } from "../../sdk/attributes/gate.ts";
 import type { ToolDefinition } from "../dialects/definitions.ts";
 import type { Evidence } from "../evidence/evidence.ts";
@@ -15,7 +15,7 @@ import type { GroupMember } from "./groups.ts";
 
 export interface GateFacts {
   readonly spanId: string;
-  readonly action: Action;
+  readonly action: GateAction;
   readonly calibration?: Calibration;
   readonly annotations?: ToolDefinition["annotations"];
 }

@@ -1,6 +1,6 @@
 // Which fields of two tools state the same fact, learned from how often they agree about one record.
 import { countDeviatingRun, countUsualRun, newDeviation, type Deviation } from "./deviation.ts";
-import { count, FADE_RUNS, SURE_RUNS, type LearnedTool, type Tally } from "./learned-tool.ts";
+import { count, FADE_RUNS, SURE_RUNS, type LearnedTool, type YesNoCounts } from "./learned-tool.ts";
 
 const MAX_AGREEMENTS = 128;
 
@@ -18,7 +18,7 @@ export interface FieldRef {
 /**
  * How two tools' fields have compared: `yes` counts the runs in which they agreed. Both tools' profiles hold a copy.
  */
-export interface Agreement extends Tally {
+export interface Agreement extends YesNoCounts {
   readonly own: FieldRef;
   readonly other: FieldRef;
   readonly sameName: boolean;

@@ -23,7 +23,7 @@ export interface DefinitionVersion {
 }
 
 /** In how many runs something was so, and in how many it was not. */
-export interface Tally {
+export interface YesNoCounts {
   yes: number;
   no: number;
 }
@@ -34,13 +34,13 @@ export interface LearnedTool {
   readonly shape: LearnedShape;
   agreements: Agreement[];
   /** For each `FieldRef.record`, the runs in which it was the result's main record. */
-  readonly identities: [record: string, Tally][];
+  readonly identities: [record: string, YesNoCounts][];
   /** By path: whether the field had changed when the record was read again, with no write between. */
-  readonly moves: [path: string, Tally][];
+  readonly moves: [path: string, YesNoCounts][];
   /** Whether a record had changed when it was read again, with only this tool between. */
-  readonly changesReads: Tally;
+  readonly changesReads: YesNoCounts;
   /** Whether a call failed. It counts calls, not runs. */
-  readonly failures: Tally;
+  readonly failures: YesNoCounts;
   /** The durations of the latest calls that returned. */
   durationsMs: number[];
   /** The newest last. */
@@ -61,7 +61,7 @@ export const newLearnedTool = (server: string, name: string): LearnedTool => ({
 });
 
 /** Counts one observation. Old counts are halved now and then, so that recent ones weigh more. */
-export function count(tally: Tally, isSo: boolean): void {
+export function count(tally: YesNoCounts, isSo: boolean): void {
   tally[isSo ? "yes" : "no"]++;
   if (tally.yes + tally.no < FADE_RUNS) return;
   tally.yes >>= 1;
@@ -72,7 +72,7 @@ export function count(tally: Tally, isSo: boolean): void {
  * Counts in the name's tally. A tally starts only with the first `yes`, so that names which never have one take no
  * room.
  */
-export function countByName(tallies: [string, Tally][], name: string, isSo: boolean): void {
+export function countByName(tallies: [string, YesNoCounts][], name: string, isSo: boolean): void {
   const tally = tallies.find(([known]) => known === name)?.[1];
   if (tally) count(tally, isSo);
   else if (isSo && tallies.length < MAX_TALLIES) tallies.push([name, { yes: 1, no: 0 }]);

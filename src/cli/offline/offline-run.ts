@@ -5,12 +5,12 @@ import { suggest } from "../../base/text/suggest.ts";
 import { UserError } from "../../base/util/errors.ts";
 import type { Config, PipelineConfig } from "../../engine/config/config.ts";
 import { feeds } from "../../engine/config/wiring.ts";
-import { Engine, type Surroundings } from "../../engine/runtime/engine.ts";
+import { Engine, type Dependencies } from "../../engine/runtime/engine.ts";
 import { Journal } from "../../platform/store/journal.ts";
 import { MemoryStore } from "../../platform/store/store.ts";
 import { SelfMetrics } from "../../platform/telemetry/metrics.ts";
 
-export interface OfflineOptions extends Omit<Surroundings, "journal" | "metrics"> {
+export interface OfflineOptions extends Omit<Dependencies, "journal" | "metrics"> {
   /** Whose view of the data to give. By default, that of the first exporter listed for each signal. */
   readonly exporter?: string | undefined;
   readonly output: (batch: Batch) => void;

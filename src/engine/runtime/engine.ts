@@ -19,14 +19,14 @@ import { forgeryRemover } from "./forged-attributes.ts";
 import { StagesBefore } from "./passed-stages.ts";
 import { fanOut, Pipeline } from "./pipeline.ts";
 import { Releaser } from "./releaser.ts";
-import { RUN_QUEUES } from "./run-queue.ts";
+import { TASK_QUEUES } from "./task-queue.ts";
 import { RunningStage } from "./running-stage.ts";
 import { Work } from "./work.ts";
 
 const DEFAULT_MEMORY_BUDGET = 512 * 2 ** 20;
 
 /** What the runtime takes from outside itself. */
-export interface Surroundings {
+export interface Dependencies {
   readonly config: Config;
   readonly state: StateFolder;
   readonly journal: Journal;
@@ -37,7 +37,7 @@ export interface Surroundings {
   readonly observe?: ((change: Change) => void) | undefined;
 }
 
-export function contextFor(id: string, { config, state, logger, metrics, clock }: Surroundings): Context {
+export function contextFor(id: string, { config, state, logger, metrics, clock }: Dependencies): Context {
   const inUse = SECTIONS.flatMap((section) => [...config[section].values()]);
   return {
     id,
@@ -58,17 +58,17 @@ export class Engine {
   readonly holds: Hold[] = [];
   readonly releaser: Releaser;
   readonly memoryBudget: number;
-  readonly #surroundings: Surroundings;
+  readonly #dependencies: Dependencies;
   readonly #pipelines = new Map<PipelineConfig, Pipeline>();
   readonly #parts: Lifecycle[] = [];
   readonly #removeForgeries: (batch: Batch) => void;
 
   constructor(
-    surroundings: Surroundings,
+    dependencies: Dependencies,
     destinationFor: (id: string, from: PipelineConfig) => Destination | undefined,
   ) {
-    const { config, journal, clock, logger } = surroundings;
-    this.#surroundings = surroundings;
+    const { config, journal, clock, logger } = dependencies;
+    this.#dependencies = dependencies;
     const writers = [...config.processors.values(), ...config.connectors.values()];
     const written = [...new Set(writers.flatMap(({ definition }) => definition.writes ?? []))];
     if (written.length > 0) written.push(...RUNTIME_ATTRIBUTES);
@@ -102,8 +102,8 @@ export class Engine {
 
   /** Runs a batch that no sender waits for through the pipelines and commits it. */
   async ingest(batch: Batch, into: readonly PipelineConfig[]): Promise<void> {
-    const work = new Work(RUN_QUEUES.offline);
-    if (await this.run(batch, into, work)) await this.#surroundings.journal.commit(work.transaction);
+    const work = new Work(TASK_QUEUES.offline);
+    if (await this.run(batch, into, work)) await this.#dependencies.journal.commit(work.transaction);
   }
 
   /** Leaves the commit to the caller. False when there is nothing to commit. */
@@ -120,17 +120,17 @@ export class Engine {
   /** One stage of a pipeline, to run on data of any signal. */
   stageIn(pipeline: PipelineConfig, id: string, signal: Signal): RunningStage {
     const { stage } = this.#pipelines.get(pipeline)!.stages[pipeline.processors.indexOf(id)]!.running;
-    const { definition } = this.#surroundings.config.processors.get(id)!;
-    return new RunningStage(definition, stage, signal, contextFor(id, this.#surroundings));
+    const { definition } = this.#dependencies.config.processors.get(id)!;
+    return new RunningStage(definition, stage, signal, contextFor(id, this.#dependencies));
   }
 
   #addStages(pipeline: Pipeline, described: PipelineConfig, before: Set<string>, written: AttributeSpec[]): void {
-    const { config, observe, isOffline = false } = this.#surroundings;
+    const { config, observe, isOffline = false } = this.#dependencies;
     const passed = new Set(before);
     let isHeld = described.receivers.every((id) => config.connectors.has(id)) && before.size > 0;
     for (const id of described.processors) {
       const { definition, settings } = config.processors.get(id)!;
-      const context = contextFor(id, this.#surroundings);
+      const context = contextFor(id, this.#dependencies);
       const stage = definition.create(settings, {
         ...context,
         upstream: new Set(passed),
@@ -152,7 +152,7 @@ export class Engine {
 
   /** The hold for the stage that is about to be added to `pipeline`. */
   #addHold(policy: HoldPolicy, pipeline: Pipeline, described: PipelineConfig, { id, logger }: Context): Hold {
-    const { config, journal, clock, isOffline } = this.#surroundings;
+    const { config, journal, clock, isOffline } = this.#dependencies;
     const position = pipeline.stages.length;
     const earlier = new StagesBefore(described.processors.slice(0, position), config);
     const hold = new Hold({
@@ -161,7 +161,7 @@ export class Engine {
       journal,
       clock,
       logger,
-      runQueue: isOffline ? RUN_QUEUES.offline : RUN_QUEUES.releases,
+      taskQueue: isOffline ? TASK_QUEUES.offline : TASK_QUEUES.releases,
       maxTraceBytes: () => this.memoryBudget / 8,
       stages: earlier.mark,
       catchUp: (spans, mark, work) => pipeline.catchUp(spans, earlier.owedBy(mark), work),
@@ -172,9 +172,9 @@ export class Engine {
   }
 
   #addConnectors(): void {
-    const { config } = this.#surroundings;
+    const { config } = this.#dependencies;
     for (const { id, definition, settings } of config.connectors.values()) {
-      const context = contextFor(id, this.#surroundings);
+      const context = contextFor(id, this.#dependencies);
       const connector = definition.create(settings, context);
       this.#parts.push(connector);
       for (const [from, pipeline] of this.#pipelines) {

@@ -11,7 +11,7 @@ import { CrashLog } from "./crash-log.ts";
 import { DecodedCache } from "./decoded-cache.ts";
 import { describeHeld, HeldIndex, type Fragment, type HeldMeta, type HeldTrace } from "./held-index.ts";
 import { isGroupRoot, Release } from "./release.ts";
-import type { RunQueue } from "./run-queue.ts";
+import type { TaskQueue } from "./task-queue.ts";
 import { TraceMemories } from "./trace-memories.ts";
 import { Work } from "./work.ts";
 
@@ -29,7 +29,7 @@ export interface HoldOptions {
   readonly journal: Journal;
   readonly clock: Clock;
   readonly logger: Logger;
-  readonly runQueue: RunQueue;
+  readonly taskQueue: TaskQueue;
   /** A trace that grows past this leaves early, because all of it is decoded at once. */
   readonly maxTraceBytes: () => number;
   /** Identifies the stages before the hold. It is stored with the spans, to notice that a restart has changed them. */
@@ -185,7 +185,7 @@ export class Hold {
   /** If the pipeline fails, as on a value that cannot be encoded, each half is tried again until only the bad trace stays. */
   async #releaseTogether(traces: readonly HeldTrace[], whole: boolean, skipsJudging = false): Promise<void> {
     const { journal, clock, logger } = this.options;
-    const work = new Work(this.options.runQueue);
+    const work = new Work(this.options.taskQueue);
     work.skipsJudging = skipsJudging;
     const traceIds = traces.map(({ traceId }) => traceId);
     const failure = await this.#crashLog.during(traceIds, work.transaction, async () => {

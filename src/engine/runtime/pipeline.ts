@@ -15,7 +15,7 @@ export interface PipelineStage {
   readonly hold: Hold | undefined;
 }
 
-export interface Link {
+export interface ConnectorLink {
   readonly connector: Connector;
   readonly logger: Logger;
   readonly targets: readonly Pipeline[];
@@ -26,7 +26,7 @@ export class Pipeline {
   readonly signal: Signal;
   readonly stages: PipelineStage[] = [];
   readonly destinations: Destination[] = [];
-  readonly links: Link[] = [];
+  readonly links: ConnectorLink[] = [];
 
   constructor(id: string, signal: Signal) {
     this.id = id;
@@ -101,7 +101,7 @@ export async function fanOut(batch: Batch, pipelines: readonly Pipeline[], work:
   }
 }
 
-async function convert(batch: Batch, { connector, logger, targets }: Link, work: Work): Promise<void> {
+async function convert(batch: Batch, { connector, logger, targets }: ConnectorLink, work: Work): Promise<void> {
   for (const signal of new Set(targets.map((target) => target.signal))) {
     let made: Batch | undefined;
     try {

@@ -3,7 +3,7 @@ import type { TraceMemory } from "../../base/model/trace-memory.ts";
 import { Transaction } from "../../platform/store/journal.ts";
 import type { Lease } from "../../sdk/components/checkpointing.ts";
 import { accountKey, PIPELINES, type Account } from "../delivery/accounts.ts";
-import { RUN_QUEUES, type RunQueue } from "./run-queue.ts";
+import { TASK_QUEUES, type TaskQueue } from "./task-queue.ts";
 
 const TURN_MS = 5;
 const LONG_TURN_MS = 40;
@@ -24,10 +24,10 @@ export class Work {
   failedItems = 0;
   /** Skips the `trace` hook of each stage with `onError: "mark"`, which declares that data may leave without it. */
   skipsJudging = false;
-  readonly #queue: RunQueue;
+  readonly #queue: TaskQueue;
   #turnBeganAt = performance.now();
 
-  constructor(queue = RUN_QUEUES.small) {
+  constructor(queue = TASK_QUEUES.small) {
     this.#queue = queue;
   }
 
@@ -45,7 +45,7 @@ export class Work {
 
   /** Waits for a first turn. Small requests do not wait: a queue moves once per round, and they may come in thousands. */
   async waitToBegin(): Promise<void> {
-    if (this.#queue !== RUN_QUEUES.small) await this.#queue.wait("back");
+    if (this.#queue !== TASK_QUEUES.small) await this.#queue.wait("back");
     this.#turnBeganAt = performance.now();
   }
 

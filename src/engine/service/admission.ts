@@ -4,7 +4,7 @@ import type { PipelineConfig } from "../config/config.ts";
 import { reachedFrom } from "../config/wiring.ts";
 import type { Queue } from "../delivery/queue.ts";
 import type { QueuedExporter } from "../delivery/queued-exporter.ts";
-import type { Engine, Surroundings } from "../runtime/engine.ts";
+import type { Engine, Dependencies } from "../runtime/engine.ts";
 import type { Work } from "../runtime/work.ts";
 
 /** Where one receiver's data of one signal goes. */
@@ -27,20 +27,20 @@ export class Admission {
   readonly #engine: Engine;
   readonly #exporters: readonly QueuedExporter[];
   readonly #queues: readonly Queue[];
-  readonly #surroundings: Surroundings;
+  readonly #dependencies: Dependencies;
   #closed = false;
 
-  constructor(engine: Engine, exporters: readonly QueuedExporter[], surroundings: Surroundings) {
+  constructor(engine: Engine, exporters: readonly QueuedExporter[], dependencies: Dependencies) {
     this.budgetBytes = engine.memoryBudget;
     this.#engine = engine;
     this.#exporters = exporters;
     this.#queues = exporters.flatMap(({ queues }) => queues);
-    this.#surroundings = surroundings;
+    this.#dependencies = dependencies;
   }
 
   /** What counts against the memory budget. */
   get usedBytes(): number {
-    const { journal } = this.#surroundings;
+    const { journal } = this.#dependencies;
     const memoryBytes = sumOf(this.#engine.holds, ({ memories }) => memories.residentBytes);
     const queueBytes = sumOf(this.#queues, ({ tables }) => sumOf(tables, (table) => journal.residentBytes(table)));
     return this.requestBytes + this.#heldBytes + memoryBytes + queueBytes;
@@ -48,14 +48,14 @@ export class Admission {
 
   /** Held spans count even on disk, as each has to come back into memory to be judged. */
   get #heldBytes(): number {
-    const { journal } = this.#surroundings;
+    const { journal } = this.#dependencies;
     const { inMemory } = journal.store;
     return sumOf(this.#engine.holds, ({ table }) => journal.residentBytes(table) + (inMemory ? 0 : table.bytes));
   }
 
   /** Why new data that passes these pipelines would be refused now. */
   obstacle(signal: Signal, reached: readonly PipelineConfig[]): string | undefined {
-    const { store, liveBytes } = this.#surroundings.journal;
+    const { store, liveBytes } = this.#dependencies.journal;
     const budget = this.budgetBytes;
     if (this.#closed) return "spanward is shutting down";
     const full = this.fullExporter(reached);
@@ -78,7 +78,7 @@ export class Admission {
   }
 
   routeOf(receiver: string, signal: Signal): Route {
-    const { config } = this.#surroundings;
+    const { config } = this.#dependencies;
     const pipelines = config.pipelines.filter((one) => one.signal === signal && one.receivers.includes(receiver));
     const reached = reachedFrom(pipelines, config);
     return { receiver, signal, reached, run: (batch, work) => this.#engine.run(batch, pipelines, work) };

@@ -1,7 +1,7 @@
 import { Transaction } from "../../platform/store/journal.ts";
 import type { Checkpointing } from "../../sdk/components/checkpointing.ts";
 import { RECEIVER_PREFIX, type Queues } from "../delivery/queue.ts";
-import type { Surroundings } from "../runtime/engine.ts";
+import type { Dependencies } from "../runtime/engine.ts";
 import type { Hold } from "../runtime/hold.ts";
 import type { Admission, Route } from "./admission.ts";
 
@@ -13,13 +13,13 @@ interface CheckpointingOptions {
   readonly holds: readonly Hold[];
   readonly queues: Queues;
   readonly admission: Admission;
-  readonly surroundings: Surroundings;
+  readonly dependencies: Dependencies;
 }
 
 /** What a receiver that reads from a log may ask about the data that it has sent down one route. */
 export function checkpointingOf(route: Route, options: CheckpointingOptions): Checkpointing {
   const { holds, queues, admission } = options;
-  const { config, journal } = options.surroundings;
+  const { config, journal } = options.dependencies;
   const reachedQueues = route.reached.flatMap(({ exporters, signal }) =>
     exporters.filter((id) => config.exporters.has(id)).map((id) => queues.for(id, signal)),
   );

@@ -11,7 +11,7 @@ import { reachedFrom } from "../config/wiring.ts";
 import { QueuedExporter } from "../delivery/queued-exporter.ts";
 import { adoptNumberedQueues } from "../delivery/numbered-queues.ts";
 import { itemsIn, Queues } from "../delivery/queue.ts";
-import { contextFor, Engine, type Surroundings } from "../runtime/engine.ts";
+import { contextFor, Engine, type Dependencies } from "../runtime/engine.ts";
 import { privacyPolicy } from "../runtime/privacy-policy.ts";
 import { Admission } from "./admission.ts";
 import { checkpointingOf } from "./checkpointing.ts";
@@ -20,7 +20,7 @@ import { observeService, serveMetrics } from "./metrics.ts";
 import {
   accountsOf,
   parkedIn,
-  runQueueCommand,
+  taskQueueCommand,
   total,
   undeliveredIn,
   type QueueCommand,
@@ -40,7 +40,7 @@ const addressesOf = (parts: [id: string, part: Listening][]): Record<string, str
 /** A running collector: the engine with receivers in front of it and exporters behind. */
 export class Service {
   readonly queues: Queues;
-  readonly #surroundings: Surroundings;
+  readonly #dependencies: Dependencies;
   readonly #engine: Engine;
   readonly #admission: Admission;
   readonly #extensions = new Map<string, Extension>();
@@ -49,24 +49,24 @@ export class Service {
   readonly #metricListeners: Listener[] = [];
   #ticker: NodeJS.Timeout | undefined;
 
-  constructor(surroundings: Surroundings) {
-    const { config, journal, metrics } = surroundings;
-    this.#surroundings = surroundings;
+  constructor(dependencies: Dependencies) {
+    const { config, journal, metrics } = dependencies;
+    this.#dependencies = dependencies;
     this.queues = new Queues(journal);
     for (const { id, definition, settings } of config.extensions.values()) {
-      const context = { ...contextFor(id, surroundings), status: () => this.status() };
+      const context = { ...contextFor(id, dependencies), status: () => this.status() };
       this.#extensions.set(id, definition.create(settings, context));
     }
     this.#exporters = Array.from(config.exporters.values(), (component) => this.#createExporter(component));
-    this.#engine = new Engine(surroundings, (id) => this.#exporters.find((exporter) => exporter.id === id));
-    this.#admission = new Admission(this.#engine, this.#exporters, surroundings);
+    this.#engine = new Engine(dependencies, (id) => this.#exporters.find((exporter) => exporter.id === id));
+    this.#admission = new Admission(this.#engine, this.#exporters, dependencies);
     for (const [id, component] of config.receivers) this.#receivers.set(id, this.#createReceiver(component));
     observeService(metrics, this.#admission, this.#exporters, () => accountsOf(journal, this.queues));
   }
 
   /** After a failure, call `shutdown` to undo the part that worked. */
   async start(): Promise<void> {
-    const { config, metrics, logger } = this.#surroundings;
+    const { config, metrics, logger } = this.#dependencies;
     for (const extension of this.#extensions.values()) await extension.start?.();
     const { level, readers } = config.service.telemetry.metrics;
     for (const { pull } of level === "none" ? [] : readers) {
@@ -88,7 +88,7 @@ export class Service {
 
   /** Delivers what it can, held traces included. Returns false if acknowledged data was lost. */
   async shutdown(): Promise<boolean> {
-    const { config, journal, logger } = this.#surroundings;
+    const { config, journal, logger } = this.#dependencies;
     const wasRunning = this.#ticker !== undefined;
     clearInterval(this.#ticker);
     this.#ticker = undefined;
@@ -116,13 +116,13 @@ export class Service {
     return !cause;
   }
 
-  runQueueCommand(command: QueueCommand): Promise<QueueReport> {
-    return runQueueCommand(command, this.#surroundings.journal, this.queues, this.#engine.holds);
+  taskQueueCommand(command: QueueCommand): Promise<QueueReport> {
+    return taskQueueCommand(command, this.#dependencies.journal, this.queues, this.#engine.holds);
   }
 
   status(): ServiceStatus {
-    const { destinations } = accountsOf(this.#surroundings.journal, this.queues);
-    const { pipelines } = this.#surroundings.config;
+    const { destinations } = accountsOf(this.#dependencies.journal, this.queues);
+    const { pipelines } = this.#dependencies.config;
     // Readiness follows the traces. A probe that failed over a full queue of logs would turn traces away too.
     const traces = pipelines.filter(({ signal }) => signal === "traces");
     const main = traces.length > 0 ? traces : pipelines;
@@ -148,8 +148,8 @@ export class Service {
   }
 
   #createExporter({ id, definition, settings }: Component<"exporters">): QueuedExporter {
-    const { config, journal } = this.#surroundings;
-    const context = { ...contextFor(id, this.#surroundings), extension: (name: string) => this.#extensions.get(name) };
+    const { config, journal } = this.#dependencies;
+    const context = { ...contextFor(id, this.#dependencies), extension: (name: string) => this.#extensions.get(name) };
     const { logger, clock } = context;
     const policyFor = (signal: Signal) =>
       privacyPolicy({ exporter: id, signal, config, logger, stageIn: (...at) => this.#engine.stageIn(...at, signal) });
@@ -172,26 +172,26 @@ export class Service {
   }
 
   #createReceiver({ id, definition, settings }: Component<"receivers">): Receiver {
-    const [surroundings, admission] = [this.#surroundings, this.#admission];
-    const pipelines = surroundings.config.pipelines.filter(({ receivers }) => receivers.includes(id));
-    const parts = { holds: this.#engine.holds, queues: this.queues, admission, surroundings };
+    const [dependencies, admission] = [this.#dependencies, this.#admission];
+    const pipelines = dependencies.config.pipelines.filter(({ receivers }) => receivers.includes(id));
+    const parts = { holds: this.#engine.holds, queues: this.queues, admission, dependencies };
     return definition.create(settings, {
-      ...contextFor(id, surroundings),
+      ...contextFor(id, dependencies),
       signals: new Set(pipelines.map(({ signal }) => signal)),
-      open: (signal, transport) => new RequestTicket(admission.routeOf(id, signal), transport, admission, surroundings),
+      open: (signal, transport) => new RequestTicket(admission.routeOf(id, signal), transport, admission, dependencies),
       checkpointing: (signal) => checkpointingOf(admission.routeOf(id, signal), parts),
       extension: (name) => this.#extensions.get(name),
     });
   }
 
   #tick(): void {
-    const { journal } = this.#surroundings;
+    const { journal } = this.#dependencies;
     this.#engine.releaser.tick();
     void journal.store.compactIfDue(journal.liveBytes);
   }
 
   #warnOfStrandedData(): void {
-    const { config, journal, logger } = this.#surroundings;
+    const { config, journal, logger } = this.#dependencies;
     for (const { exporter, signal, waiting, parked } of this.queues.all) {
       const about = { component: exporter, signal };
       if (!config.exporters.has(exporter) && waiting.entries.size > 0) {

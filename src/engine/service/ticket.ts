@@ -5,8 +5,8 @@ import { errorCode } from "../../base/util/errors.ts";
 import { ITEM_NAMES } from "../../platform/telemetry/metrics.ts";
 import type { Lease } from "../../sdk/components/checkpointing.ts";
 import type { Ticket } from "../../sdk/components/receiver.ts";
-import type { Surroundings } from "../runtime/engine.ts";
-import { runQueueFor } from "../runtime/run-queue.ts";
+import type { Dependencies } from "../runtime/engine.ts";
+import { taskQueueFor } from "../runtime/task-queue.ts";
 import { Work } from "../runtime/work.ts";
 import type { Admission, Route } from "./admission.ts";
 
@@ -25,17 +25,17 @@ export class RequestTicket implements Ticket {
   readonly #route: Route;
   readonly #labels: { receiver: string; transport: string };
   readonly #admission: Admission;
-  readonly #surroundings: Surroundings;
+  readonly #dependencies: Dependencies;
   #reservedBytes = 0;
   #items = 0;
   #isOpen = true;
 
   /** Throws a `Refusal` while senders are being pushed back. */
-  constructor(route: Route, transport: string, admission: Admission, surroundings: Surroundings) {
+  constructor(route: Route, transport: string, admission: Admission, dependencies: Dependencies) {
     this.#route = route;
     this.#labels = { receiver: route.receiver, transport };
     this.#admission = admission;
-    this.#surroundings = surroundings;
+    this.#dependencies = dependencies;
     this.#checkRoom();
   }
 
@@ -73,8 +73,8 @@ export class RequestTicket implements Ticket {
   async #take(decode: () => Decoded, leases?: ReadonlyMap<string, Lease>): Promise<Receipt> {
     // The sender may hang up now, but the work goes on, and so does its claim on the budget.
     this.#isOpen = false;
-    const { journal, logger } = this.#surroundings;
-    const work = new Work(runQueueFor(this.#reservedBytes / COPIES_IN_FLIGHT));
+    const { journal, logger } = this.#dependencies;
+    const work = new Work(taskQueueFor(this.#reservedBytes / COPIES_IN_FLIGHT));
     work.leases = leases && new Map(leases);
     try {
       this.#checkRoom();
@@ -124,11 +124,11 @@ export class RequestTicket implements Ticket {
 
   #count(outcome: keyof typeof OUTCOMES, items: number): void {
     const name = `otelcol_receiver_${outcome}_${ITEM_NAMES[this.#route.signal]}`;
-    this.#surroundings.metrics.counter(name, OUTCOMES[outcome], ["receiver", "transport"])(this.#labels, items);
+    this.#dependencies.metrics.counter(name, OUTCOMES[outcome], ["receiver", "transport"])(this.#labels, items);
   }
 
   #refuse(reason: Refusal["reason"], message: string): Refusal {
-    const { metrics, logger } = this.#surroundings;
+    const { metrics, logger } = this.#dependencies;
     const help = "Requests that were refused whole.";
     const count = metrics.counter("spanward_receiver_refused_requests", help, ["receiver", "transport", "reason"]);
     count({ ...this.#labels, reason });

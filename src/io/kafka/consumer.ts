@@ -5,7 +5,7 @@ import type { Commit } from "./checkpoint.ts";
 import type { Cluster } from "./cluster.ts";
 import { ADVICE, isRebalance, reasonOf } from "./errors.ts";
 import { Fetcher } from "./fetcher.ts";
-import { GroupMember, type Topic } from "./group.ts";
+import { ConsumerGroupMember, type Topic } from "./group.ts";
 import type { ConnectionPool } from "./library.ts";
 import { lastCommits, nextCommits, Partition } from "./partition.ts";
 import type { ReceiverSettings } from "./settings.ts";
@@ -23,7 +23,7 @@ export class Consumer {
   readonly #settings: ReceiverSettings;
   readonly #context: ReceiverContext;
   readonly #choice: TopicChoice;
-  readonly #group: GroupMember;
+  readonly #group: ConsumerGroupMember;
   readonly #fetchConnections: ConnectionPool;
   readonly #stopped = new AbortController();
   #topics = new Map<string, Topic>();
@@ -40,7 +40,7 @@ export class Consumer {
     this.#settings = settings;
     this.#choice = choice;
     this.#context = context;
-    this.#group = new GroupMember(cluster, settings);
+    this.#group = new ConsumerGroupMember(cluster, settings);
     this.#fetchConnections = cluster.newPool(settings.max_fetch_wait + FETCH_TIMEOUT_MARGIN_MS);
   }
 

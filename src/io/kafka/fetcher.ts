@@ -6,7 +6,7 @@ import { byTopic, nameOf } from "./assignment.ts";
 import { BatchReader } from "./batch-reader.ts";
 import { ADVICE, kafkaError, reasonOf } from "./errors.ts";
 import { fetchApi, type Fetched } from "./fetch-api.ts";
-import { problemOf, type GroupMember } from "./group.ts";
+import { problemOf, type ConsumerGroupMember } from "./group.ts";
 import type { ConnectionPool, Library } from "./library.ts";
 import type { Partition } from "./partition.ts";
 import type { ReceiverSettings } from "./settings.ts";
@@ -16,7 +16,7 @@ const IDLE_MS = 100;
 
 export interface FetcherOptions {
   readonly library: Library;
-  readonly group: GroupMember;
+  readonly group: ConsumerGroupMember;
   readonly connections: ConnectionPool;
   readonly settings: ReceiverSettings;
   readonly context: Context;

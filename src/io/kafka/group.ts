@@ -30,7 +30,7 @@ type MetadataAnswer = {
 };
 
 /** This process's membership of the consumer group, and the requests that it makes as a member. */
-export class GroupMember {
+export class ConsumerGroupMember {
   /** No heartbeat has been answered for a whole session, so our partitions may have another owner. */
   hasTimedOut = false;
   readonly #cluster: Cluster;

@@ -4,7 +4,7 @@ import { fieldName, singular } from "../../calls/fields/field-names.ts";
 import { profileOf } from "../../calls/profile/profile.ts";
 import { ownWordsOf } from "../../calls/profile/verbs.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
-import { actionOf, type Action } from "../flow/action.ts";
+import { actionOf, type CallAction } from "../flow/action.ts";
 import { namesIn } from "../flow/free-text.ts";
 import { leavesOf, type Leaf } from "../flow/leaves.ts";
 import { linkOf } from "../flow/links.ts";
@@ -66,7 +66,7 @@ function declaredTargets({ text, key, path }: Leaf, destination: readonly string
 }
 
 interface Tool {
-  readonly action: Action;
+  readonly action: CallAction;
   readonly words: readonly string[];
   readonly isId: (key: string) => boolean;
 }

@@ -3,22 +3,22 @@ import { profileOf, type ToolUse } from "../../calls/profile/profile.ts";
 import { ownWordsOf } from "../../calls/profile/verbs.ts";
 import type { ToolContract } from "../../sdk/tools/contracts.ts";
 
-export type Action = NonNullable<ToolContract["writes"]> | "read" | "unknown";
+export type CallAction = NonNullable<ToolContract["writes"]> | "read" | "unknown";
 
-const VERBS: [Action, RegExp][] = [
+const VERBS: [CallAction, RegExp][] = [
   ["send", /^(?:send|post|publish|upload|share|forward|reply|notify|announce|broadcast|invite|tweet)$/],
   ["delete", /^(?:delete|remove|purge|drop|erase|trash|rm|move)$/],
   ["execute", /^(?:execute|exec|run|bash|shell|terminal|command|process)$/],
   ["create", /^(?:create|write|save|new)$/],
 ];
 
-const actionByName = memoizeByName((tool): Action | null => {
+const actionByName = memoizeByName((tool): CallAction | null => {
   const actions = ownWordsOf(tool).flatMap((word) => VERBS.find(([, verbs]) => verbs.test(word))?.[0] ?? []);
   return actions[0] ?? null;
 });
 
 /** The kind of thing that a call does. Whether it writes at all is the profile's answer, and this only refines it. */
-export function actionOf(call: ToolUse, contract: ToolContract): Action {
+export function actionOf(call: ToolUse, contract: ToolContract): CallAction {
   if (contract.outbound) return "send";
   const writes = profileOf(call, contract).writes?.value;
   if (writes === false) return "read";

@@ -2,7 +2,7 @@ import { safeName } from "../../base/model/names.ts";
 import { groupBy } from "../../base/util/group-by.ts";
 import type { Call } from "../../calls/model/call.ts";
 import { profileOf } from "../../calls/profile/profile.ts";
-import { actionOf, type Action } from "./action.ts";
+import { actionOf, type CallAction } from "./action.ts";
 import type { Fingerprint } from "./fingerprint.ts";
 import type { CallValues, Place, Position } from "./known-values.ts";
 import { leavesOf, type Leaf } from "./leaves.ts";
@@ -16,7 +16,7 @@ type Group = Omit<Position, "field"> & { readonly values: Map<number, number> };
 
 /** The longest answer to a write that is taken for the tool's own confirmation. */
 const MAX_CONFIRMATION_LENGTH = 300;
-const CONFIRMS = new Set<Action>(["create", "update", "delete", "send"]);
+const CONFIRMS = new Set<CallAction>(["create", "update", "delete", "send"]);
 const IS_UNSPACED = new RegExp(UNSPACED, "u");
 const NO_TOPIC = /^(?:https|please|about|after|before|could|first|following|should|their|there|these|which|would)$/;
 

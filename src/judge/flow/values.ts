@@ -10,7 +10,7 @@ import { groupedNumbersIn, LETTER_OR_DIGIT, tidied, Words } from "./words.ts";
 /** Prose is followed in passages of this many words, so any copy of twice as many holds a whole one. */
 export const PASSAGE_WORDS = 8;
 
-export interface Value {
+export interface FoundValue {
   /** Of its normalized text. */
   readonly fingerprint: number;
   /** As written, where a flow tells a copy from a reformatted value. */
@@ -95,17 +95,17 @@ function kindOfWhole(words: number, whole: Fingerprint, spelling: string, key: s
 }
 
 /** What is worth remembering of one string or number of a payload. */
-export const valuesIn = (leaf: Leaf, context: ValueContext): Value[] => new ValueReader(context).read(leaf);
+export const valuesIn = (leaf: Leaf, context: ValueContext): FoundValue[] => new ValueReader(context).read(leaf);
 
 class ValueReader {
   readonly #context: ValueContext;
-  readonly #values: Value[] = [];
+  readonly #values: FoundValue[] = [];
 
   constructor(context: ValueContext) {
     this.#context = context;
   }
 
-  read({ text: written, key }: Leaf): Value[] {
+  read({ text: written, key }: Leaf): FoundValue[] {
     const context = this.#context;
     const text = tidied(written);
     const words = new Words(text);

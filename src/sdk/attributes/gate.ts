@@ -6,7 +6,7 @@ import { FINDINGS } from "./findings.ts";
 export const GATE_PREFIX = "spanward.gate.";
 
 export const ACTIONS = ["pass", "flag", "record", "ask", "refuse", "withhold", "halt"] as const;
-export type Action = (typeof ACTIONS)[number];
+export type GateAction = (typeof ACTIONS)[number];
 
 const REASONS = [
   "halted",

@@ -37,11 +37,11 @@ export interface HoldPolicy {
   /** Of spans for which no root may come, those whose run is over. */
   ended(spans: readonly Span[], isSettled: (span: Span) => boolean): readonly Span[];
   /** Sorts the spans that are released into runs. It may merge and add spans. Most often it is one run, unchanged. */
-  runsOf(release: Release): RunPart[];
+  runsOf(release: LeavingSpans): RunPart[];
 }
 
 /** Spans that were held under one key, which is a trace id or stands for a session. */
-export interface Release {
+export interface LeavingSpans {
   readonly key: string;
   readonly leaving: Span[];
   readonly staying: readonly Span[];

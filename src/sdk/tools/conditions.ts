@@ -4,7 +4,7 @@ import { compileCondition, RuleError, RuleFailure, type Condition } from "../../
 import type { CelFields } from "../../base/cel/environment.ts";
 import { isJsonObject, jsonToValue, stringifyJson, type Json } from "../../base/json/json.ts";
 import { isScrubbed } from "../../base/text/secret-marker.ts";
-import type { CallValues } from "./template.ts";
+import type { TemplateValues } from "./template.ts";
 
 const FAILED_WHEN_VARIABLES = { result: "dyn" };
 const EXPECT_VARIABLES = { status: "int", body: "dyn", arguments: "dyn", result: "dyn" };
@@ -43,7 +43,7 @@ export function failsContract({ failed_when: source }: { failed_when?: string },
 }
 
 /** Whether a verifier's answer is as expected. Undefined where the expression could not be evaluated. */
-export type Expectation = (status: number, body: Json, call: CallValues) => boolean | undefined;
+export type Expectation = (status: number, body: Json, call: TemplateValues) => boolean | undefined;
 
 /** A scrubbed field is taken out, so that comparing it is an error and not a mismatch. */
 function withoutSecrets(value: Json | undefined): Json | undefined {

@@ -3,7 +3,7 @@ import { stringifyJson, type Json, type JsonObject } from "../../base/json/json.
 import { isScrubbed } from "../../base/text/secret-marker.ts";
 import type { Hints } from "../attributes/calls.ts";
 
-export interface CallValues {
+export interface TemplateValues {
   readonly arguments: Json | undefined;
   readonly result: Json | undefined;
   readonly hints: Hints;
@@ -37,7 +37,7 @@ interface Filled {
 }
 
 /** Puts the call's values into a template. Undefined when the call lacks one of them, or it was scrubbed. */
-export function fill(source: string, call: CallValues, escape = (value: string) => value): Filled | undefined {
+export function fill(source: string, call: TemplateValues, escape = (value: string) => value): Filled | undefined {
   const root = {
     arguments: call.arguments ?? null,
     result: call.result ?? null,

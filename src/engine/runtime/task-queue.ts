@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 const PAUSE_MS = 40;
 
-export class RunQueue {
+export class TaskQueue {
   readonly #waiting: (() => void)[] = [];
   readonly #pauseMs: number;
   #isTurnPlanned = false;
@@ -47,17 +47,17 @@ export class RunQueue {
   }
 }
 
-export const RUN_QUEUES = {
-  small: new RunQueue(),
-  medium: new RunQueue(),
-  large: new RunQueue(),
-  releases: new RunQueue(),
+export const TASK_QUEUES = {
+  small: new TaskQueue(),
+  medium: new TaskQueue(),
+  large: new TaskQueue(),
+  releases: new TaskQueue(),
   /** With no sender to answer, there is nobody to pause for. */
-  offline: new RunQueue(0),
+  offline: new TaskQueue(0),
 };
 
 /** A request waits behind only those of about its own size. */
-export function runQueueFor(requestBytes: number): RunQueue {
-  if (requestBytes <= 2 ** 16) return RUN_QUEUES.small;
-  return requestBytes <= 2 ** 22 ? RUN_QUEUES.medium : RUN_QUEUES.large;
+export function taskQueueFor(requestBytes: number): TaskQueue {
+  if (requestBytes <= 2 ** 16) return TASK_QUEUES.small;
+  return requestBytes <= 2 ** 22 ? TASK_QUEUES.medium : TASK_QUEUES.large;
 }
