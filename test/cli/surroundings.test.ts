@@ -1,4 +1,4 @@
-// The program in unusual dependencies: its folders, its environment and its terminal.
+// The program in unusual surroundings: its folders, its environment and its terminal.
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "@jest/globals";

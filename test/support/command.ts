@@ -1,5 +1,5 @@
 // A command of the program in this process, which is many times quicker than `spanward` of cli.ts. Use that where the
-// process is what is tested: its standard input, its signals, its dependencies or the words before the command.
+// process is what is tested: its standard input, its signals, its surroundings or the words before the command.
 import { Command } from "commander";
 import { UserError } from "../../src/base/util/errors.ts";
 import { tempDir } from "./files.ts";
