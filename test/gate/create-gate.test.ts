@@ -1,7 +1,9 @@
 import { expect, test } from "@jest/globals";
 import { createGate, GateRefusal } from "../../src/index.ts";
+import { afterTest } from "../support/after-test.ts";
 import { newTrace } from "../support/builders.ts";
 import { configFile, tempDir } from "../support/files.ts";
+import { captureOutput } from "../support/output.ts";
 import { sinkForTest } from "../support/sink.ts";
 
 test("a wrapped function goes through the same gate", async () => {
@@ -9,6 +11,8 @@ test("a wrapped function goes through the same gate", async () => {
   const tools = { "*": { entity: ["member_id"] }, pay: { irreversible: true } };
   const config = configFile({ tools, gate: { export: { endpoint: sink.url } } });
   const flags = [];
+  const log = captureOutput("stderr");
+  afterTest(log.stop);
   const confirm = (call) => call.arguments.amount < 100;
   const gate = await createGate({ config, stateDir: tempDir(), confirm, onFlag: (flag) => flags.push(flag) });
   const { traceId, traceparent } = newTrace();
@@ -31,6 +35,7 @@ test("a wrapped function goes through the same gate", async () => {
   });
   await expect(pay({ amount: 6 })).rejects.toBeInstanceOf(GateRefusal);
   await gate.close();
+  expect(log.text).toContain("a result was blocked");
   expect([paid, flags]).toEqual([[[5, "extra"]], [{ tool: "claims", tier: "review", rule: "stale" }]]);
   const actions = sink.spans().map(({ name, attributes }) => `${name} ${attributes.get("spanward.gate.action")}`);
   expect(actions.join().replaceAll("execute_tool ", "")).toBe(

@@ -38,17 +38,13 @@ test("real file and HTTP verifiers give the same verdicts with no hints", async 
       verify: { http: { url: `${api.origin}/tickets/{result.id}`, expect: "body.title == arguments.title" } },
     },
   };
-  try {
-    const calls = await judgeEight(tools, false);
-    expectEightVerdicts(calls);
-    expect(calls.slice(6).map(({ verdict }) => verdictOf(verdict).outcomeMethod)).toEqual(["file", "http"]);
+  const calls = await judgeEight(tools, false);
+  expectEightVerdicts(calls);
+  expect(calls.slice(6).map(({ verdict }) => verdictOf(verdict).outcomeMethod)).toEqual(["file", "http"]);
 
-    mkdirSync(dirname(join(root, REPORT.path)));
-    writeFileSync(join(root, REPORT.path), REPORT.text);
-    expect(countCalls(await judgeEight(tools, false)).verified).toBe(2);
-  } finally {
-    await api.close();
-  }
+  mkdirSync(dirname(join(root, REPORT.path)));
+  writeFileSync(join(root, REPORT.path), REPORT.text);
+  expect(countCalls(await judgeEight(tools, false)).verified).toBe(2);
 });
 
 test("with neither, nothing is verified", async () => {

@@ -1,14 +1,16 @@
 // A command of the program in this process, which is many times quicker than `spanward` of cli.ts. Use that where the
 // process is what is tested: its standard input, its signals, its surroundings or the words before the command.
+import { pathToFileURL } from "node:url";
 import { Command } from "commander";
 import { UserError } from "../../src/base/util/errors.ts";
+import { packageFile } from "../../src/base/util/package.ts";
 import { tempDir } from "./files.ts";
 import { captureOutput } from "./output.ts";
 
 /** It takes over the standard streams and the environment, so run one at a time. */
 export async function runCommand(args, { stateDir = tempDir(), env = {} } = {}) {
   const program = new Command().exitOverride();
-  (await import(`../../src/cli/commands/${args[0]}.ts`)).register(program);
+  (await importOnce(pathToFileURL(packageFile(`src/cli/commands/${args[0]}.ts`)).href)).register(program);
   const { process } = productGlobals;
   const [stdout, stderr] = ["stdout", "stderr"].map(captureOutput);
   const realEnv = process.env;

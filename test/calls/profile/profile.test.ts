@@ -1,3 +1,4 @@
+import { expect, test } from "@jest/globals";
 import { idKindOf } from "../../../src/calls/fields/field-names.ts";
 import { profileOf, toolKey } from "../../../src/calls/profile/profile.ts";
 

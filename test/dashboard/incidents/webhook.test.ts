@@ -14,7 +14,8 @@ async function startHook(status) {
     if (hook.status === 200) hook.accepted.push(notice);
     if (hook.status) response.writeHead(hook.status).end();
   });
-  const webhook = { url: `${api.origin}/hook`, retry_interval: "10ms", timeout: "2s", headers: { "x-key": "k1" } };
+  const timeout = status ? "30s" : "200ms";
+  const webhook = { url: `${api.origin}/hook`, retry_interval: "10ms", timeout, headers: { "x-key": "k1" } };
   return Object.assign(hook, { settings: { incidents: { webhook } } });
 }
 

@@ -12,7 +12,7 @@ import { httpTo, relayConfig } from "../../support/configs.ts";
 import { eventually } from "../../support/eventually.ts";
 import { tempFile } from "../../support/files.ts";
 import { openPipeline } from "../../support/pipeline.ts";
-import { down, sinkForTest } from "../../support/sink.ts";
+import { down, sinkForTest, startSink } from "../../support/sink.ts";
 
 const HOUR_MS = 3_600_000;
 const logged = (server, text) => server.logLines().filter(({ msg }) => msg.includes(text));
@@ -107,7 +107,8 @@ test("a trace that the pipeline fails on stays held alone, and leaves once the f
   expect(counts()).toEqual({ "pipelines traces accepted": 5, "pipelines traces routed": 5 });
 });
 
-test("shutdown ends although a write never returns, and the data stays on disk", async () => {
+// The first of these mostly waits, so the three run side by side.
+test.concurrent("shutdown ends although a write never returns, and the data stays on disk", async () => {
   const path = tempFile("out.jsonl", "");
   const server = await serve(relayConfig({ file: { path } }, { service: { shutdown_timeout: "100ms" } }));
   // Opening a pipe that nobody reads blocks for ever, as a lost network disk does.
@@ -120,21 +121,24 @@ test("shutdown ends although a write never returns, and the data stays on disk",
   expect((await queueCommand(server, "status")).destinations).toMatchObject([{ waiting: 1 }]);
 });
 
-test("when the store is deleted under it, the collector refuses senders, says why and stays up", async () => {
-  const extensions = { health_check: { endpoint: "127.0.0.1:0" } };
-  const server = await serve(relayConfig({ nop: {} }, { extensions, service: { extensions: ["health_check"] } }));
-  const probe = async (path) => (await fetch(`http://${server.ready["health_check.http"]}/${path}`)).status;
-  rmSync(join(server.stateDir, "store-v1"), { recursive: true });
+test.concurrent(
+  "when the store is deleted under it, the collector refuses senders, says why and stays up",
+  async () => {
+    const extensions = { health_check: { endpoint: "127.0.0.1:0" } };
+    const server = await serve(relayConfig({ nop: {} }, { extensions, service: { extensions: ["health_check"] } }));
+    const probe = async (path) => (await fetch(`http://${server.ready["health_check.http"]}/${path}`)).status;
+    rmSync(join(server.stateDir, "store-v1"), { recursive: true });
 
-  expect([await probe("ready"), await probe("live"), (await server.post(traces(span()))).status]).toEqual([
-    503, 200, 503,
-  ]);
-  expect(await server.stop()).toBe(0);
-  expect(logged(server, "file is gone")).not.toEqual([]);
-});
+    expect([await probe("ready"), await probe("live"), (await server.post(traces(span()))).status]).toEqual([
+      503, 200, 503,
+    ]);
+    expect(await server.stop()).toBe(0);
+    expect(logged(server, "file is gone")).not.toEqual([]);
+  },
+);
 
-test("a disk that takes no more is named, and is not tried again for every request", async () => {
-  const sink = await sinkForTest({ answer: down });
+test.concurrent("a disk that takes no more is named, and is not tried again for every request", async () => {
+  const sink = await startSink({ answer: down });
   const wrapper = ["sh", "-c", 'ulimit -f 2048; exec "$@"', "sh"];
   const server = await serve(relayConfig({ otlp_http: httpTo(sink) }), { wrapper });
   const request = traces(span({ attributes: { text: "x".repeat(3_000_000) } }));
@@ -142,6 +146,7 @@ test("a disk that takes no more is named, and is not tried again for every reque
   for (let sent = 0; sent < 20; sent++) messages.add((await (await server.post(request, "json")).json()).message);
   const small = await server.post(traces(span()));
   await server.stop();
+  await sink.close();
 
   expect([...messages].join()).toMatch(/could not be stored \(E[A-Z]+\)/);
   expect(server.stderr.match(/lmdb.dist.index\.cjs/g).length).toBeLessThan(10);

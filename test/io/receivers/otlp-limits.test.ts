@@ -116,10 +116,12 @@ test("answers a failure of its own as retryable, without the error's text", asyn
   expect(reply.text + JSON.stringify(receiver.logged)).not.toContain("Jane");
 });
 
-describe.each([
+const TRANSPORTS = [
   { transport: "http", begin: beginHttp, ok: "200", overloaded: "503", tooSlow: "408" },
   { transport: "grpc", begin: beginGrpc, ok: "0", overloaded: "14", tooSlow: "4" },
-])("an upload over $transport", ({ transport, begin, ok, overloaded, tooSlow }) => {
+];
+
+describe.each(TRANSPORTS)("an upload over $transport", ({ transport, begin, ok, overloaded, tooSlow }) => {
   test("holds budget for what has arrived, until the sender hangs up", async () => {
     const { intake, ...addresses } = await startReceiver();
     const upload = begin(addresses[transport], spanOf(MIB), 300_000);
@@ -171,8 +173,10 @@ describe.each([
     expect(intake.items).toHaveLength(1);
     await expect(once(connect(addresses[transport]), "connect")).rejects.toMatchObject({ code: "ECONNREFUSED" });
   });
+});
 
-  test("is answered however long storing takes at shutdown, while a stalled one is cut", async () => {
+test("an upload is answered however long storing takes at shutdown, while a stalled one is cut", async () => {
+  async function check({ transport, begin, ok, overloaded }) {
     const { intake, receiver, ...addresses } = await startReceiver();
     const [taken, late] = [begin(addresses[transport], oneSpan(), 10), begin(addresses[transport], oneSpan(), 10)];
     await eventually(() => intake.open === 2);
@@ -186,9 +190,11 @@ describe.each([
     taken.finish();
     await stopped;
 
-    expect([await taken.status, await late.status]).toEqual([ok, overloaded]);
+    expect([transport, await taken.status, await late.status]).toEqual([transport, ok, overloaded]);
     expect(intake.items).toHaveLength(1);
-  });
+  }
+  // The transports wait side by side.
+  await Promise.all(TRANSPORTS.map(check));
 });
 
 test("closes a connection whose headers never finish", async () => {
