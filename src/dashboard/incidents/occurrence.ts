@@ -22,10 +22,10 @@ export interface RunReport {
   readonly verdict: string;
   /** It replaces an earlier summary. */
   readonly isRevised: boolean;
-  /** The run may still go on, and end better. */
-  readonly isProvisional: boolean;
-  /** Undefined where the verdict needs no incident of its own. */
-  readonly occurrence: Occurrence | undefined;
+  /** Its root has not come, so a run that has failed so far may still end well. */
+  readonly mayGoOn: boolean;
+  /** One for each incident that it counts in by its verdict. */
+  readonly occurrences: readonly Occurrence[];
 }
 
 export const MAX_RECENT = 50;

@@ -9,6 +9,17 @@ export const CHANGE = "change";
 export const RUN = "run";
 const UNSUPPORTED_VERSION = "-32022";
 
+const RUN_WORDS = new Map([
+  ["blocked", "had a result blocked"],
+  ["review", "had a call to review"],
+  ["degraded", "had a failed turn"],
+]);
+
+/** What happened to a run in an incident of the layer `run`, such as "failed at search (not_found)". */
+export function describeRun({ code = "", tool, reason }: Incident): string {
+  return `${RUN_WORDS.get(code) ?? "failed"}${tool ? ` at ${tool} (${reason})` : ""}`;
+}
+
 export type IncidentCause = Pick<Incident, "agent" | "server" | "layer" | "code" | "reason" | "tool">;
 
 /** At these layers the fault lies in the tool itself. At the others it lies in a connection or a credential, which tools share. */

@@ -111,18 +111,19 @@ export class IncidentTracker {
   }
 
   /** Returns whether the run counted anywhere. A revised verdict that is milder takes the run out of its incident. */
-  addRun({ traceId, verdict, isRevised, isProvisional, occurrence }: RunReport): boolean {
+  addRun({ traceId, verdict, isRevised, mayGoOn, occurrences }: RunReport): boolean {
     const ofRun = (call: CallRef): boolean => call.traceId === traceId;
     const earlier = isRevised ? this.#all().filter(({ layer, recent }) => layer === RUN && recent.some(ofRun)) : [];
     for (const incident of earlier) {
       if (incident.closedMs !== undefined || !isMilder(verdict, incident.code)) continue;
       this.#takeBack(incident, incident.recent.find(ofRun)!);
     }
-    if (!occurrence) return false;
-    const incident =
-      earlier.find((one) => hasCause(one, occurrence.cause) && !one.clearedBy) ?? this.#addTo(occurrence);
-    if (!isProvisional) this.#open(incident);
-    return true;
+    for (const occurrence of occurrences) {
+      const known = earlier.find((one) => hasCause(one, occurrence.cause) && !one.clearedBy);
+      const incident = known ?? this.#addTo(occurrence);
+      if (!mayGoOn || incident.code !== "failed") this.#open(incident);
+    }
+    return occurrences.length > 0;
   }
 
   /** Opens what has been pending for too long, and forgets what closed long ago. */

@@ -7,7 +7,7 @@ import { ordinal, type SealedDatabase } from "../../platform/store/sealed-databa
 import type { Context } from "../../sdk/components/context.ts";
 import { revealHeaders } from "../../sdk/settings/headers.ts";
 import type { Incident, Notice } from "./incident.ts";
-import { CHANGE, FINDING, RUN, WAITING } from "./rules.ts";
+import { CHANGE, describeRun, FINDING, RUN, WAITING } from "./rules.ts";
 import type { WebhookSettings } from "./settings.ts";
 
 const OUTBOX = "outbox/";
@@ -23,26 +23,13 @@ interface Payload extends Notice {
   readonly text: string;
 }
 
-function whatHappened({
-  agent,
-  server,
-  layer,
-  code,
-  reason,
-  tool,
-  calls,
-  runs,
-  evidence,
-  firstSeenMs,
-}: Incident): string {
+function whatHappened(incident: Incident): string {
+  const { agent, server, layer, code, calls, runs, evidence, firstSeenMs } = incident;
   if (layer === CHANGE) {
     const details = [code, ...(evidence.fields ?? [])].join(", ");
     return `${evidence.tool} has changed (${details}) since ${new Date(firstSeenMs).toISOString()}`;
   }
-  if (layer === RUN) {
-    const where = tool ? ` at ${tool} (${reason})` : "";
-    return `${plural(Math.max(runs, 1), "run")} of ${agent} got the verdict ${code}${where}`;
-  }
+  if (layer === RUN) return `${plural(Math.max(runs, 1), "run")} of ${agent} ${describeRun(incident)}`;
   const subject = `${plural(calls, "call")} from ${agent} to ${server ?? evidence.tool}`;
   if (layer === WAITING) return `${subject} waited too long`;
   return `${subject} ${layer === FINDING ? `had the finding ${code}` : `failed at ${layer}${code ? ` (${code})` : ""}`}`;

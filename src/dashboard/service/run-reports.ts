@@ -1,20 +1,39 @@
 // Which runs open an incident by their verdict. Failed calls and findings open theirs through `tool_health`.
-import { numberAt, stringAt, type Attributes } from "../../base/model/common.ts";
+import { numberAt, stringAt } from "../../base/model/common.ts";
 import { toMs } from "../../base/model/span.ts";
-import type { FinishedRun } from "../../judge/verdicts/finished-run.ts";
+import { isAgentRun, type FinishedRun } from "../../judge/verdicts/finished-run.ts";
 import { serviceOf, spanNamer } from "../../judge/verdicts/run-line.ts";
 import { storyOf } from "../../judge/verdicts/story.ts";
 import type { JudgedCall } from "../../sdk/attributes/judged-calls.ts";
 import type { Occurrence, RunReport } from "../incidents/occurrence.ts";
 import { RUN } from "../incidents/rules.ts";
-import { isDoubted, short } from "../views/read-spans.ts";
+import { failedLayerOf, isDoubted, short, tierOf } from "../views/read-spans.ts";
 import { explainingCall } from "../views/run-row.ts";
 
-/** False for a verdict that needs no attention, and for one that a failed call or a finding has already raised. */
-function needsIncident(verdict: string, summary: Attributes): boolean {
-  const has = (count: string): boolean => (numberAt(summary, count) ?? 0) > 0;
-  if (verdict === "failed" || verdict === "degraded") return !has("failed_writes") && !has("degraded_calls");
-  return verdict === "blocked" || (verdict === "review" && has("review_calls"));
+/** A verdict that applies to a run, and the call that is the cause, if one is. */
+type Ground = [verdict: string, call: JudgedCall | undefined];
+
+const hasOwnIncident = (call: JudgedCall): boolean =>
+  failedLayerOf(call) !== undefined && !call.verdict.has("spanward.error.expected");
+
+function needsReview(call: JudgedCall): boolean {
+  const { verdict } = call;
+  const isUncertain = verdict.get("spanward.call.state") === "uncertain" && !verdict.get("spanward.call.recovered");
+  return tierOf(call) === "review" || isUncertain || verdict.has("spanward.call.retry_violation");
+}
+
+/** What no failed call or finding has raised already. A blocked or doubted call counts under a worse verdict too. */
+function groundsOf(run: FinishedRun, verdict: string): Ground[] {
+  const has = (count: string): boolean => (numberAt(run.summary, count) ?? 0) > 0;
+  const blocked = run.calls.find((call) => tierOf(call) === "block");
+  const doubted = run.calls.find((call) => needsReview(call) && !hasOwnIncident(call));
+  const grounds: Ground[] = [];
+  if (blocked || verdict === "blocked") grounds.push(["blocked", blocked]);
+  if (doubted && has("review_calls")) grounds.push(["review", doubted]);
+  if ((verdict === "failed" || verdict === "degraded") && !has("failed_writes") && !has("degraded_calls")) {
+    grounds.push([verdict, explainingCall(run)]);
+  }
+  return grounds;
 }
 
 function reasonOf(call: JudgedCall): string | undefined {
@@ -22,17 +41,17 @@ function reasonOf(call: JudgedCall): string | undefined {
   return keys.map((key) => stringAt(call.verdict, `spanward.${key}`)).find(Boolean);
 }
 
-function explanationOf(run: FinishedRun, call: JudgedCall | undefined): string {
+function explanationOf(run: FinishedRun, [verdict, call]: Ground): string {
   if (!call) return "No tool call explains it. Look at the spans that are in error.";
-  if (call.verdict.has("spanward.error.expected")) {
-    return "The run ended on this answer. If that is a good end, list the reason in the tool's expected_errors.";
+  if (verdict === "failed" && call.verdict.has("spanward.error.expected")) {
+    return "Its last call failed, and the agent did not go on. If that is a good end, list the reason in the tool's expected_errors.";
   }
   const { happened, advice } = storyOf(call.verdict, spanNamer(run));
   return [short(happened[0] ?? ""), ...advice].join(" ");
 }
 
-function occurrenceIn(run: FinishedRun, verdict: string): Occurrence {
-  const call = explainingCall(run);
+function occurrenceIn(run: FinishedRun, ground: Ground): Occurrence {
+  const [verdict, call] = ground;
   const span = call?.span ?? run.root ?? run.spans.at(-1)!;
   const service = short(serviceOf(run));
   const agent = run.spans.map(({ attributes }) => stringAt(attributes, "gen_ai.agent.name")).find(Boolean);
@@ -43,22 +62,22 @@ function occurrenceIn(run: FinishedRun, verdict: string): Occurrence {
   return {
     cause: { agent: short(agent ?? service), server: server && short(server), layer: RUN, code: verdict, reason, tool },
     service,
-    evidence: { ...where, verifier: "unchecked", explanation: explanationOf(run, call) },
+    evidence: { ...where, verifier: "unchecked", explanation: explanationOf(run, ground) },
   };
 }
 
-/** Undefined for a run that has no verdict yet. */
+/** Undefined for a trace that the dashboard shows with no verdict. */
 export function reportOf(run: FinishedRun): RunReport | undefined {
   const { traceId, summary } = run;
   const verdict = stringAt(summary, "verdict");
-  if (verdict === undefined) return undefined;
+  if (verdict === undefined || !isAgentRun(run)) return undefined;
   const revision = numberAt(summary, "revision") ?? 1;
   return {
     id: `${traceId} ${revision} ${verdict}`,
     traceId,
     verdict,
     isRevised: revision > 1,
-    isProvisional: verdict === "failed" && summary.get("root_seen") !== true,
-    occurrence: needsIncident(verdict, summary) ? occurrenceIn(run, verdict) : undefined,
+    mayGoOn: summary.get("root_seen") !== true,
+    occurrences: groundsOf(run, verdict).map((ground) => occurrenceIn(run, ground)),
   };
 }

@@ -1,5 +1,5 @@
 import type { Incident } from "../incidents/incident.ts";
-import { CHANGE, FINDING, RUN, WAITING } from "../incidents/rules.ts";
+import { CHANGE, describeRun, FINDING, RUN, WAITING } from "../incidents/rules.ts";
 import type { IncidentView } from "./types.ts";
 import {
   ADVICE,
@@ -37,10 +37,7 @@ export function wordsOf(incident: Incident): Pick<IncidentView, "title" | "advic
       advice: "Check that the agent still gets what it needs.",
     };
   }
-  if (layer === RUN) {
-    const title = `A run got the verdict ${code}${incident.tool ? ` at ${subject} (${reason})` : ""}`;
-    return { title, advice: evidence.explanation ?? "" };
-  }
+  if (layer === RUN) return { title: `A run ${describeRun(incident)}`, advice: evidence.explanation ?? "" };
   if (layer === WAITING) return { title: `${subject} has waited too long`, advice: WAIT_ADVICE };
   const scope = evidence.requiredScope ? ` The scope is ${evidence.requiredScope}.` : "";
   return {
@@ -66,7 +63,7 @@ export const incidentView = (incident: Incident, nowMs: number): IncidentView =>
 function harmOf({ layer, code, mayHaveWritten }: Incident): number {
   if (layer === FINDING && code !== "loop") return code === "secret_exposed" ? 3 : 4;
   if (mayHaveWritten > 0 || layer === "outcome" || (layer === RUN && code === "blocked")) return 2;
-  return Number(["transport", "protocol", "authorization", WAITING].includes(layer) || code === "failed");
+  return Number(layer === RUN ? code === "failed" : ["transport", "protocol", "authorization", WAITING].includes(layer));
 }
 
 type Order = (a: Incident, b: Incident) => number;

@@ -88,7 +88,7 @@ test("the webhook hears once of blocked runs with one cause, with no content, an
   await eventually(() => notices.length > 0).finally(() => hook.close());
 
   expect(notices.map(({ text }) => text)).toEqual([
-    "Incident opened: 1 run of claims got the verdict blocked at check_claim (contradiction).",
+    "Incident opened: 1 run of claims had a result blocked at check_claim (contradiction).",
   ]);
   expect(JSON.stringify(notices)).not.toMatch(/C-1001|denied/);
   expect(await incidents()).toMatchObject([
@@ -116,4 +116,29 @@ test("a blocked run that then ends in an error stays in its incident", async () 
   await send(calls);
   await send(root);
   expect((await incidents()).map(({ code, status }) => `${code} ${status}`)).toEqual(["blocked open", "failed open"]);
+});
+
+const CUT_OFF = ["pay", { ...thrown("ECONNRESET"), args: { amount: 5 } }];
+const PAID = ["pay", { args: { amount: 5 }, result: { paid: true } }];
+const UNREACHABLE = ["check_claim", thrown("ECONNREFUSED")];
+const DOUBTED = ["find_claim", claim("denied")];
+
+test.each([
+  ["a write that was cut off and then a read", [CUT_OFF, GOOD], ["transport pay"]],
+  ["that write and a doubted result", [CUT_OFF, GOOD, DOUBTED], ["transport pay", "review find_claim"]],
+  ["a repeat of that write", [CUT_OFF, PAID], ["transport pay", "review pay"]],
+  ["a read that is retried too often", [...Array(5).fill(UNREACHABLE), GOOD], ["finding check_claim", "transport check_claim"]],
+  ["a blocked result and a failed write", [...CONFLICT, ["pay", thrown("ECONNREFUSED")]], ["transport pay", "blocked check_claim"]],
+])("a run with %s has one incident for each harm", async (_name, calls, expected) => {
+  const { send, incidents } = await start();
+  await send(runOf(calls));
+  const found = (await incidents()).map(({ layer, code, evidence }) => `${layer === "run" ? code : layer} ${evidence.tool}`);
+  expect(found.sort()).toEqual(expected.sort());
+});
+
+test("a failed trace that is no agent's run opens no incident", async () => {
+  const { send, incidents } = await start();
+  const failed = (name, attributes) => span({ traceId: traceIdOf(++runs), name, attributes, statusCode: StatusCode.error });
+  await send(failed("GET /health", { "http.request.method": "GET" }), failed("ping", { "mcp.method.name": "ping" }), failed("embed", { "gen_ai.operation.name": "embeddings" }));
+  expect(await incidents()).toEqual([]);
 });
