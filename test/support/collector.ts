@@ -26,7 +26,7 @@ export async function startCollector(
   const service = new Service({ config: parsed, state, journal, logger, metrics: new SelfMetrics(), clock });
   const output = parsed.exporters.has("debug") ? captureOutput("stdout") : undefined;
   await service.start();
-  const queue = (action, options = {}) => service.taskQueueCommand({ action, ...options });
+  const queue = (action, options = {}) => service.runQueueCommand({ action, ...options });
   const ready = lines.find(({ msg }) => msg === "ready");
   const url = `http://${ready["otlp.http"]}`;
   let isRunning = true;

@@ -1,7 +1,7 @@
 // An engine with no sockets, which can be started again and again on one store and one clock.
 import { Queues } from "../../src/engine/delivery/queue.ts";
 import { Engine } from "../../src/engine/runtime/engine.ts";
-import { taskQueueCommand } from "../../src/engine/service/queue-commands.ts";
+import { runQueueCommand } from "../../src/engine/service/queue-commands.ts";
 import { Journal } from "../../src/platform/store/journal.ts";
 import { MemoryStore } from "../../src/platform/store/store.ts";
 import { SelfMetrics } from "../../src/platform/telemetry/metrics.ts";
@@ -31,7 +31,7 @@ export function restartableEngine(stages = []) {
       engine.releaser.tick();
     },
     flush: (stop) => engine.releaser.flush(stop),
-    queue: (command) => taskQueueCommand(command, journal, new Queues(journal), engine.holds),
+    queue: (command) => runQueueCommand(command, journal, new Queues(journal), engine.holds),
     /** The engine before it is left as it stands, as by a crash. */
     async start(processors, pipeline = "traces") {
       const pipelines = {

@@ -5,7 +5,7 @@ import { tableLines } from "../../base/text/table.ts";
 import { UserError } from "../../base/util/errors.ts";
 import { Queues, RECEIVER_PREFIX } from "../../engine/delivery/queue.ts";
 import type { HeldAccount } from "../../engine/service/held-spans.ts";
-import { taskQueueCommand, total, type QueueCommand, type QueueReport } from "../../engine/service/queue-commands.ts";
+import { runQueueCommand, total, type QueueCommand, type QueueReport } from "../../engine/service/queue-commands.ts";
 import { diskUsage, type DiskUsage } from "../../platform/store/disk-usage.ts";
 import { askLockHolder, lockFolder } from "../../platform/store/folder-lock.ts";
 import { Journal } from "../../platform/store/journal.ts";
@@ -29,7 +29,7 @@ async function onStoreAlone(command: QueueCommand, state: StateFolder): Promise<
   let journal: Journal | undefined;
   try {
     journal = new Journal(await openDiskStore(state, warningLogger()));
-    return await taskQueueCommand(command, journal, new Queues(journal));
+    return await runQueueCommand(command, journal, new Queues(journal));
   } finally {
     await journal?.close();
     lock.release();

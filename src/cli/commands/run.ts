@@ -40,7 +40,7 @@ async function run(options: Options): Promise<void> {
     if (note) logger.warn(note);
     journal = new Journal(store);
     service = new Service({ config, state, journal, logger, metrics: new SelfMetrics(), clock: Date.now });
-    lock.serve(async (command) => ({ ...(await service!.taskQueueCommand(command as QueueCommand)), note }));
+    lock.serve(async (command) => ({ ...(await service!.runQueueCommand(command as QueueCommand)), note }));
     boundGarbage();
     const stopped = stopRequested();
     await service.start();

@@ -70,7 +70,7 @@ export const undeliveredIn = ({ pipelines, destinations }: Accounts): number =>
   sumOf(pipelines, ({ held }) => held) + sumOf(destinations, (one) => one.waiting + parkedIn(one));
 
 /** `holds` are those of the running collector, if there is one. */
-export async function taskQueueCommand(
+export async function runQueueCommand(
   command: QueueCommand,
   journal: Journal,
   queues: Queues,

@@ -20,7 +20,7 @@ import { observeService, serveMetrics } from "./metrics.ts";
 import {
   accountsOf,
   parkedIn,
-  taskQueueCommand,
+  runQueueCommand,
   total,
   undeliveredIn,
   type QueueCommand,
@@ -116,8 +116,8 @@ export class Service {
     return !cause;
   }
 
-  taskQueueCommand(command: QueueCommand): Promise<QueueReport> {
-    return taskQueueCommand(command, this.#dependencies.journal, this.queues, this.#engine.holds);
+  runQueueCommand(command: QueueCommand): Promise<QueueReport> {
+    return runQueueCommand(command, this.#dependencies.journal, this.queues, this.#engine.holds);
   }
 
   status(): ServiceStatus {
