@@ -37,14 +37,6 @@ export interface GateOptions {
   /** Stands for the server, and is the same after a restart: its command or its URL. */
   readonly target: string;
   readonly clock?: Clock;
-  /** The user chose the state folder, so a command needs `--state-dir` to find it. */
-  readonly isFolderNamed?: boolean;
-}
-
-/** Quotes a path so that a shell reads it as one word, and expands nothing in it. */
-function shellWord(path: string): string {
-  if (/^[\w./:-]+$/.test(path)) return path;
-  return process.platform === "win32" ? `"${path}"` : `'${path.replaceAll("'", "'\\''")}'`;
 }
 
 let clockOffsetMs = performance.timeOrigin;
@@ -127,8 +119,8 @@ export class Gate {
 
   /** The command by which a person releases a run, or `--all`, in this gate's state. */
   releaseCommand(what: string): string {
-    const { folder, isFolderNamed, env } = this.#options;
-    const stateDir = isFolderNamed && folder.dir ? ` --state-dir ${shellWord(folder.dir)}` : "";
+    const { folder, env } = this.#options;
+    const stateDir = folder.option ? ` ${folder.option}` : "";
     return `\`spanward gate release ${what}${stateDir}\`${env.SPANWARD_KEY ? ", with the gate's SPANWARD_KEY" : ""}`;
   }
 

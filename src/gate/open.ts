@@ -36,6 +36,6 @@ export function openGate({ config: file, stateDir, shadow }: OpenOptions, target
     const { Gate } = await import("./gate.ts");
     const folder = folderOrNone(stateDir, logger);
     if (folder.warning) logger.warn(folder.warning);
-    return Gate.open({ config, folder, env, logger, target, isFolderNamed: !!(stateDir || env.SPANWARD_STATE_DIR) });
+    return Gate.open({ config, folder, env, logger, target });
   };
 }

@@ -18,7 +18,10 @@ test("the default pipelines print the URL and a line per run, and feed the dashb
   const { url } = server.logLines().find(({ msg }) => msg === "the dashboard is open");
   const get = async (path) => (await fetch(new URL(`api/${path}`, url))).json();
   expect(`Bearer ${url.split("#/?token=")[1]}`).toBe(signedIn(server.stateDir).authorization);
-  expect((await get("status")).receivers["otlp.http"]).toBe(server.ready["otlp.http"]);
+  expect(await get("status")).toMatchObject({
+    receivers: { "otlp.http": server.ready["otlp.http"] },
+    stateDirOption: `--state-dir ${server.stateDir}`,
+  });
 
   await server.post(traces(eightCalls({ startMs: Date.now() })));
   await eventually(async () => (await get("status")).traces && (await get("status")).openIncidents);

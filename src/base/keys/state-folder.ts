@@ -13,6 +13,7 @@ import {
 } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
+import { shellWord } from "../text/shell-word.ts";
 import type { Environment } from "../util/environment.ts";
 import { errorCode, UserError } from "../util/errors.ts";
 import { MasterKey } from "./key.ts";
@@ -25,6 +26,8 @@ export interface StateFolder {
   /** `key`, then the folder's own key if `SPANWARD_KEY` has taken over from it: older data still opens. */
   readonly keys: readonly MasterKey[];
   readonly warning?: string | undefined;
+  /** `--state-dir PATH`, quoted for a shell, where the user chose the folder. A command that we suggest needs it. */
+  readonly option?: string | undefined;
 }
 
 type Location = Pick<StateFolder, "dir" | "warning">;
@@ -80,7 +83,7 @@ export function openStateFolder(option: string | undefined, env: Environment): S
     if (error instanceof UserError) throw error;
     throw new UserError(`cannot use the state folder ${dir} (${errorCode(error)}). Choose another with --state-dir.`);
   }
-  return { dir, key: keys[0]!, keys, warning };
+  return { dir, key: keys[0]!, keys, warning, option: named ? `--state-dir ${shellWord(dir)}` : undefined };
 }
 
 function checkedKey(text: string, origin: string): MasterKey {

@@ -9,7 +9,7 @@ import { stopBlockingOnOutput } from "../../platform/telemetry/output.ts";
 import { boundGarbage } from "./heap.ts";
 import { noteOnDataLeftOnDisk } from "./left-on-disk.ts";
 import { configOption, loggerOf, readConfig, type ConfigOptions } from "./config-option.ts";
-import { stateDirOption, stateFolder } from "./state-option.ts";
+import { namingStateFolder, stateDirOption, stateFolder } from "./state-option.ts";
 import { stopRequested } from "./signals.ts";
 
 interface Options extends ConfigOptions {
@@ -24,9 +24,10 @@ const EXIT_GRACE_MS = 1000;
 async function run(options: Options): Promise<void> {
   stopBlockingOnOutput();
   const config = await readConfig(options);
-  const logger = loggerOf(config);
-  for (const warning of config.warnings) logger.warn(warning);
-  const state = stateFolder(options, (warning) => logger.warn(warning));
+  const log = loggerOf(config);
+  for (const warning of config.warnings) log.warn(warning);
+  const state = stateFolder(options, (warning) => log.warn(warning));
+  const logger = namingStateFolder(log, state);
   const lock = await lockFolder(state.dir);
   let journal: Journal | undefined;
   let service: Service | undefined;

@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { shellWord } from "../../base/text/shell-word.ts";
 import { packageFile, VERSION } from "../../base/util/package.ts";
 import { FINDINGS } from "../../sdk/attributes/findings.ts";
 import { ERROR_REASONS, LAYERS } from "../../sdk/attributes/layers.ts";
@@ -13,7 +14,7 @@ const MAX_AGE_MS = 30_000;
 const command = (): string =>
   basename(process.argv[1] ?? "") === "spanward"
     ? "spanward"
-    : `node ${JSON.stringify(packageFile("dist/src/cli/main.js"))}`;
+    : `node ${shellWord(packageFile("dist/src/cli/main.js"))}`;
 
 export async function status(dashboard: Dashboard): Promise<Status> {
   const { runs, incidents, context, vault, changes } = dashboard;
@@ -30,6 +31,7 @@ export async function status(dashboard: Dashboard): Promise<Status> {
     tracksIncidents: context.typesInUse.has("tool_health"),
     keepsContent: vault.readContent !== undefined,
     command: command(),
+    stateDirOption: context.stateDirOption,
     receivers: context.status().receivers,
     vocabulary: {
       verdicts: RUN_VERDICTS,

@@ -181,6 +181,8 @@ export interface Status {
   keepsContent: boolean;
   /** What starts spanward on the collector's machine. */
   command: string;
+  /** What a command needs to share this collector's state folder, unless that is the default one. */
+  stateDirOption?: string;
   /** `host:port` by `<receiver>.<transport>`. */
   receivers: Record<string, string>;
   /** The values that some filters take. */

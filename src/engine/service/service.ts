@@ -50,11 +50,11 @@ export class Service {
   #ticker: NodeJS.Timeout | undefined;
 
   constructor(dependencies: Dependencies) {
-    const { config, journal, metrics } = dependencies;
+    const { config, journal, metrics, state } = dependencies;
     this.#dependencies = dependencies;
     this.queues = new Queues(journal);
     for (const { id, definition, settings } of config.extensions.values()) {
-      const context = { ...contextFor(id, dependencies), status: () => this.status() };
+      const context = { ...contextFor(id, dependencies), status: () => this.status(), stateDirOption: state.option };
       this.#extensions.set(id, definition.create(settings, context));
     }
     this.#exporters = Array.from(config.exporters.values(), (component) => this.#createExporter(component));

@@ -37,6 +37,8 @@ export interface ServiceStatus {
 
 export interface ExtensionContext extends Context {
   status(): ServiceStatus;
+  /** What a command needs to find `stateDir`, unless that is the default one. */
+  readonly stateDirOption?: string | undefined;
 }
 
 /** Extensions start first and stop last. */

@@ -31,7 +31,7 @@ describe("held spans", () => {
     const server = await serve(config, killedWhileHolding());
     await server.post(traces(unfinishedSpans(2)));
 
-    expect(server.stderr).toContain("spanward queue purge --pipeline");
+    expect(server.stderr).toContain(`spanward queue purge --pipeline (add --state-dir ${server.stateDir})`);
     expect(await queue(server, "status")).toContain("traces: 3 held, for a group_by_trace that is not in the config");
     expect((await queueCommand(server, "purge")).affected).toBe(0);
     expect(await queueCommand(server, "purge", "--pipeline", "traces")).toMatchObject({

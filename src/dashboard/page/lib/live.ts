@@ -20,6 +20,12 @@ export interface Live {
 export const LiveContext = createContext<Live>(undefined!);
 export const useLive = (): Live => useContext(LiveContext);
 
+/** A command of spanward's that works on this collector's state folder. */
+export function useCommand(words: string): string {
+  const { command, stateDirOption } = useLive().status;
+  return [command, words, stateDirOption].filter(Boolean).join(" ");
+}
+
 interface Answered<Answer> {
   readonly data?: Answer;
   /** When `data` came. */

@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import type { ReviewItem, ReviewView } from "../../views/types.ts";
+import { useCommand } from "../lib/live.ts";
 import { linkTo, type Route } from "../lib/router.ts";
 import { HaltBanner, LabelButtons, ReleaseNote } from "../parts/gate.tsx";
 import { Badge, Card, Heading, Loaded, Pager, RunLink, Sub, Switcher, Table, Time } from "../parts/layout.tsx";
@@ -54,7 +55,7 @@ export const ReviewPage = ({ route }: { route: Route }) => (
   <>
     <Heading
       title="Review"
-      lead={<>Mark each doubted result right or wrong. Your labels feed {<code>spanward gate report</code>}.</>}
+      lead={<>Mark each doubted result right or wrong. Your labels feed {<code>{useCommand("gate report")}</code>}.</>}
     >
       <Switcher
         route={route}

@@ -1,9 +1,10 @@
-import { useLive } from "../lib/live.ts";
+import { useCommand, useLive } from "../lib/live.ts";
 import { Snippet } from "../parts/actions.tsx";
 import { Card, Heading, Note } from "../parts/layout.tsx";
 
 export function WelcomePage() {
   const { receivers, command } = useLive().status;
+  const gate = useCommand("gate");
   const urlOf = (transport: string): string | undefined => {
     const address = Object.entries(receivers).find(([name]) => name.endsWith(`.${transport}`))?.[1];
     return address && `http://${address.replace(/^(?:0\.0\.0\.0|\[::\])(?=:)/, location.hostname)}`;
@@ -40,7 +41,7 @@ export function WelcomePage() {
           </Card>
           <Card title="No tracing? Put the gate in front of an MCP server">
             <Note>In your MCP client's settings, give the server that endpoint variable and this command:</Note>
-            <Snippet text={`${command} gate -- <the server's command>`} />
+            <Snippet text={`${gate} -- <the server's command>`} />
           </Card>
         </>
       )}
