@@ -379,6 +379,17 @@ test("a batch whose first offset is far too high is read once, and so are its ne
   expect(sink.spans()).toHaveLength(4);
 });
 
+test("a batch whose first offset is too high hides no record of the next, though the two overflow a fetch", async () => {
+  const [topic, sink] = [await newTopic(1), await sinkForTest()];
+  const batches = [0, 1, 2].map(() => Array.from({ length: 8 }, () => span({ name: "x".repeat(500) })));
+  for (const spans of batches) await kafka.produce(spans.map((one) => ({ topic, value: recordOf(one) })));
+  kafka.damage(topic, 0, () => 3);
+  await run(workerConfig(topic, sink, { receiver: { max_partition_fetch_size: 8000 } }));
+
+  await allCommitted(topic);
+  expect(bySpanId(sink.spans())).toEqual(bySpanId(batches.flat()));
+});
+
 test("a batch that inflates too far is parked, in any compression, and its partition goes on", async () => {
   const [topic, sink] = [await newTopic(4), await sinkForTest()];
   const [sound, parked] = [[], {}];

@@ -63,7 +63,9 @@ export const incidentView = (incident: Incident, nowMs: number): IncidentView =>
 function harmOf({ layer, code, mayHaveWritten }: Incident): number {
   if (layer === FINDING && code !== "loop") return code === "secret_exposed" ? 3 : 4;
   if (mayHaveWritten > 0 || layer === "outcome" || (layer === RUN && code === "blocked")) return 2;
-  return Number(layer === RUN ? code === "failed" : ["transport", "protocol", "authorization", WAITING].includes(layer));
+  return Number(
+    layer === RUN ? code === "failed" : ["transport", "protocol", "authorization", WAITING].includes(layer),
+  );
 }
 
 type Order = (a: Incident, b: Incident) => number;

@@ -31,6 +31,8 @@ export interface ReadResult {
   next: number;
   /** When the first record was written. */
   writtenAtMs: number | undefined;
+  /** A misplaced batch left no room for the one after it, so the next fetch should ask for all that it may. */
+  readonly needsLargerAnswer?: boolean;
 }
 
 /** A record, with its offset counted from the first offset of its batch. */
@@ -61,9 +63,9 @@ export class BatchReader {
 
   /**
    * Reads one partition's batches from the offset `from` on. A batch that cannot be read comes as one record that says
-   * why, and ends the reading, because its length may be wrong too.
+   * why, and ends the reading, because its length may be wrong too. `mayAskForMore`: a larger answer can be had.
    */
-  read(batches: Buffer, from: number, logEnd: number): ReadResult {
+  read(batches: Buffer, from: number, logEnd: number, mayAskForMore = false): ReadResult {
     const reading: ReadResult = { records: [], next: from, writtenAtMs: undefined };
     const setApart = (batch: Buffer, problem: string): ReadResult => {
       // Where its end is in doubt, the broker is asked for one offset after another until it gives the next batch.
@@ -92,8 +94,10 @@ export class BatchReader {
       reading.next = Math.max(reading.next, previousEnd);
       reading.writtenAtMs ??= Number(batch.readBigInt64BE(AT.time));
     }
-    // A broker is misled by a wrong first offset too, and would give the same answer for ever.
-    return misplaced && reading.next === from ? setApart(misplaced, "is damaged: its first offset is wrong") : reading;
+    if (!misplaced || reading.next > from) return reading;
+    // A broker is misled by a wrong first offset too, and starts its answers with that batch again and again.
+    if (mayAskForMore) return { ...reading, needsLargerAnswer: true };
+    return setApart(misplaced, "is damaged: its first offset is wrong");
   }
 
   /** The batch's records, or text that says what is wrong with it. */

@@ -94,10 +94,10 @@ export class Fetcher {
   /** By partition name. */
   async #ask(leader: Address, partitions: readonly Partition[]): Promise<Map<string, Fetched>> {
     const { library, group, connections, settings } = this.#options;
-    const topics = byTopic(partitions, ({ index, position }) => ({
+    const topics = byTopic(partitions, ({ index, position, needsLargerAnswer }) => ({
       partition: index,
       fetchOffset: BigInt(position ?? 0),
-      partitionMaxBytes: settings.max_partition_fetch_size,
+      partitionMaxBytes: needsLargerAnswer ? settings.max_fetch_size : settings.max_partition_fetch_size,
       currentLeaderEpoch: -1,
     })).map(({ name, partitions: from }) => ({ topicId: name, partitions: from }));
     const api = fetchApi(library, await group.api("Fetch"));
@@ -118,7 +118,9 @@ export class Fetcher {
     }
     if (problem) throw kafkaError(problem);
     const { batches, logEnd } = answer;
-    const taking = partition.take({ ...reader.read(batches, from, logEnd), logEnd, askedAtMs });
+    const result = reader.read(batches, from, logEnd, !partition.needsLargerAnswer);
+    partition.needsLargerAnswer = result.needsLargerAnswer ?? false;
+    const taking = partition.take({ ...result, logEnd, askedAtMs });
     this.#submitting.add(taking);
     await taking.finally(() => this.#submitting.delete(taking));
     partition.problem = undefined;

@@ -47,6 +47,8 @@ export class Partition implements OwnedPartition {
   isRevoked = false;
   /** The next offset to read. */
   position: number | undefined;
+  /** The next fetch asks for `max_fetch_size` of it. */
+  needsLargerAnswer = false;
   /** On the clock of `performance.now`. */
   pausedUntil = 0;
   /** The code of what keeps it from being read. Only a fetch that works clears it. */

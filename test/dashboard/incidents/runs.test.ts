@@ -127,18 +127,33 @@ test.each([
   ["a write that was cut off and then a read", [CUT_OFF, GOOD], ["transport pay"]],
   ["that write and a doubted result", [CUT_OFF, GOOD, DOUBTED], ["transport pay", "review find_claim"]],
   ["a repeat of that write", [CUT_OFF, PAID], ["transport pay", "review pay"]],
-  ["a read that is retried too often", [...Array(5).fill(UNREACHABLE), GOOD], ["finding check_claim", "transport check_claim"]],
-  ["a blocked result and a failed write", [...CONFLICT, ["pay", thrown("ECONNREFUSED")]], ["transport pay", "blocked check_claim"]],
+  [
+    "a read that is retried too often",
+    [...Array(5).fill(UNREACHABLE), GOOD],
+    ["finding check_claim", "transport check_claim"],
+  ],
+  [
+    "a blocked result and a failed write",
+    [...CONFLICT, ["pay", thrown("ECONNREFUSED")]],
+    ["transport pay", "blocked check_claim"],
+  ],
 ])("a run with %s has one incident for each harm", async (_name, calls, expected) => {
   const { send, incidents } = await start();
   await send(runOf(calls));
-  const found = (await incidents()).map(({ layer, code, evidence }) => `${layer === "run" ? code : layer} ${evidence.tool}`);
+  const found = (await incidents()).map(
+    ({ layer, code, evidence }) => `${layer === "run" ? code : layer} ${evidence.tool}`,
+  );
   expect(found.sort()).toEqual(expected.sort());
 });
 
 test("a failed trace that is no agent's run opens no incident", async () => {
   const { send, incidents } = await start();
-  const failed = (name, attributes) => span({ traceId: traceIdOf(++runs), name, attributes, statusCode: StatusCode.error });
-  await send(failed("GET /health", { "http.request.method": "GET" }), failed("ping", { "mcp.method.name": "ping" }), failed("embed", { "gen_ai.operation.name": "embeddings" }));
+  const failed = (name, attributes) =>
+    span({ traceId: traceIdOf(++runs), name, attributes, statusCode: StatusCode.error });
+  await send(
+    failed("GET /health", { "http.request.method": "GET" }),
+    failed("ping", { "mcp.method.name": "ping" }),
+    failed("embed", { "gen_ai.operation.name": "embeddings" }),
+  );
   expect(await incidents()).toEqual([]);
 });

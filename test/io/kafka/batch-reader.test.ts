@@ -77,9 +77,9 @@ test("one answer is inflated only so far, over all its partitions, and the rest 
 });
 
 /** Fetches as from a broker that scans its log for the first batch which says that it ends at the offset or later. */
-function scanAll(log, logEnd, answerBytes) {
+function scanAll(log, logEnd, answerBytes, from = 0) {
   const records = [];
-  for (let next = 0; next < logEnd;) {
+  for (let next = from; next < logEnd;) {
     const start = log.findIndex((batch) => Number(batch.readBigInt64BE()) + batch.readInt32BE(23) >= next);
     const reading = readerWith().read(Buffer.concat(log.slice(start)).subarray(0, answerBytes), next, logEnd);
     expect(reading.next).toBeGreaterThan(next);
@@ -125,6 +125,34 @@ test("an answer that holds only a misplaced batch which was read before still mo
 
   expect(readerWith().read(answer, 2, 8)).toMatchObject({ records: recordsAt(2, 3), next: 4 });
   expect(readerWith().read(answer, 4, 8)).toMatchObject({ records: [{ unreadable: expect.any(String) }], next: 5 });
+});
+
+test("a misplaced batch that leaves no room for the next one is read with it from a larger answer", () => {
+  const log = Buffer.concat([pairAt(2, 2 ** 40), pairAt(4)]);
+
+  const stuck = readerWith().read(log.subarray(0, -1), 4, 8, true);
+  expect(stuck).toMatchObject({ records: [], next: 4, needsLargerAnswer: true });
+  expect(readerWith().read(log, 4, 8)).toMatchObject({ records: recordsAt(4, 5), next: 6 });
+});
+
+test("a sound log is never misplaced, whatever its gaps and markers, and wherever an answer starts and ends", () => {
+  const batch = fc.record({ gap: fc.nat(3), count: fc.integer({ min: 1, max: 4 }), isMarker: fc.boolean() });
+  const property = fc.property(fc.array(batch, { minLength: 1 }), fc.nat(300), (written, spareBytes) => {
+    const [log, offsets] = [[], []];
+    let end = 0;
+    for (const { gap, count, isMarker } of written) {
+      const own = Array.from({ length: count }, (_, index) => end + gap + index);
+      const values = own.map((offset) => Buffer.of(offset));
+      log.push(batchOf(end + gap, values, { flags: isMarker ? 32 : 0 }));
+      if (!isMarker) offsets.push(...own);
+      end += gap + count;
+    }
+    const answerBytes = Math.max(...log.map(({ length }) => length)) + spareBytes;
+    const from = spareBytes % end;
+
+    expect(scanAll(log, end, answerBytes, from)).toEqual(recordsAt(...offsets.filter((offset) => offset >= from)));
+  });
+  fc.assert(property, { seed: 20270101, numRuns: 200 });
 });
 
 test("the gaps of a compacted topic are no damage, nor is a batch written after the broker noted the log's end", () => {

@@ -33,12 +33,16 @@ const Item = ({ kind, tone, href, title, children }: ItemProps) => (
   </li>
 );
 
-function IncidentItem({ incident: { id, layer, title, calls, runs, firstSeenMs, advice } }: { incident: IncidentView }) {
+function IncidentItem({
+  incident: { id, layer, title, calls, runs, firstSeenMs, advice },
+}: {
+  incident: IncidentView;
+}) {
   const look = layer === "change" ? { kind: "change", tone: "review" } : { kind: "incident", tone: "open" };
   return (
     <Item {...look} href={linkTo("incidents", { q: id })} title={title}>
-      {layer !== "change" && `${layer === "run" ? plural(runs, "run") : plural(calls, "call")}. `}First seen <Time at={firstSeenMs} />
-      . {advice}
+      {layer !== "change" && `${layer === "run" ? plural(runs, "run") : plural(calls, "call")}. `}First seen{" "}
+      <Time at={firstSeenMs} />. {advice}
     </Item>
   );
 }
