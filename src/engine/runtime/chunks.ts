@@ -1,4 +1,4 @@
-/** Cuts a list into chunks that each just reach `bytes`. The last may be smaller. */
+/** Cuts a list into chunks. A chunk ends with the item that brings it to `bytes` or more. */
 export function chunkBySize<T extends { readonly bytes: number }>(items: readonly T[], bytes: number): T[][] {
   const chunks: T[][] = [];
   let room = 0;

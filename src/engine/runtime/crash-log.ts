@@ -2,7 +2,7 @@ import { Transaction, type Entry, type Journal, type Table } from "../../platfor
 
 const TABLE_PREFIX = "judging ";
 
-/** The number of crashes that count against the record's traces, if the process dies before the record is removed. */
+/** How many crashes will count against a record's traces if the process dies before it removes the record. */
 type Meta = [crashes: number];
 
 /**
@@ -15,7 +15,7 @@ type Meta = [crashes: number];
 export class CrashLog {
   readonly #journal: Journal;
   readonly #table: Table<Meta>;
-  /** The records that were left behind, each with those of its traces that are still to be released. */
+  /** The records that a crash left behind, each with its traces that have not been released yet. */
   readonly #leftover = new Map<Entry<Meta>, Set<string>>();
   /** How many crashes in a row count against each suspect. */
   readonly #crashes = new Map<string, number>();
@@ -27,7 +27,7 @@ export class CrashLog {
       const body = Buffer.from(journal.store.get(entry.key) ?? []);
       return { entry, traceIds: body.toString().split("\n") };
     });
-    // A trace that is the only one named was alone at its first crash too.
+    // If the records name only one trace, it was being judged alone, so even its first crash counts against it.
     const atLeast = new Set(records.flatMap(({ traceIds }) => traceIds)).size === 1 ? 1 : 0;
     for (const { entry, traceIds } of records) {
       const suspects = new Set(traceIds.filter(isHeld));
@@ -44,7 +44,10 @@ export class CrashLog {
     return this.#crashes.get(traceId) ?? 0;
   }
 
-  /** Runs `release`, which commits `transaction` if it goes well, with a record of these traces in the store. */
+  /**
+   * Stores a record of these traces, and then runs `release`. The record is removed with `transaction`, which `release`
+   * commits, or else afterwards.
+   */
   async during<Result>(traceIds: string[], transaction: Transaction, release: () => Promise<Result>): Promise<Result> {
     const record = await this.#write(traceIds);
     transaction.remove(this.#table, record);
@@ -56,7 +59,7 @@ export class CrashLog {
     }
   }
 
-  /** Once `transaction` is committed, these traces are no longer suspects. A record goes with the last of its traces. */
+  /** Clears these traces of suspicion when `transaction` is committed, and removes each record that has no suspect left. */
   clear(traceIds: readonly string[], transaction: Transaction): void {
     for (const [entry, suspects] of this.#leftover) {
       const cleared = traceIds.filter((traceId) => suspects.has(traceId));

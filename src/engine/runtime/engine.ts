@@ -16,7 +16,7 @@ import type { Destination } from "../delivery/queued-exporter.ts";
 import { formerHolds } from "./former-holds.ts";
 import { Hold } from "./hold.ts";
 import { forgeryRemover } from "./forged-attributes.ts";
-import { StagesBefore } from "./passed-stages.ts";
+import { StagesBefore } from "./stages-before.ts";
 import { fanOut, Pipeline } from "./pipeline.ts";
 import { Releaser } from "./releaser.ts";
 import { TASK_QUEUES } from "./task-queue.ts";
@@ -25,7 +25,7 @@ import { Work } from "./work.ts";
 
 const DEFAULT_MEMORY_BUDGET = 512 * 2 ** 20;
 
-/** What the runtime takes from outside itself. */
+/** What the engine is given by the command or test that starts it. */
 export interface Dependencies {
   readonly config: Config;
   readonly state: StateFolder;
@@ -53,14 +53,14 @@ export function contextFor(id: string, { config, state, logger, metrics, clock }
   };
 }
 
-/** The pipelines of a config, from decoded data to committed effects. It knows no socket. */
+/** Builds a config's pipelines and runs decoded data through them. Receivers and exporters are outside it. */
 export class Engine {
   readonly holds: Hold[] = [];
   readonly releaser: Releaser;
   readonly memoryBudget: number;
   readonly #dependencies: Dependencies;
   readonly #pipelines = new Map<PipelineConfig, Pipeline>();
-  readonly #parts: Lifecycle[] = [];
+  readonly #components: Lifecycle[] = [];
   readonly #removeForgeries: (batch: Batch) => void;
 
   constructor(
@@ -92,21 +92,21 @@ export class Engine {
   }
 
   async start(): Promise<void> {
-    for (const part of this.#parts) await part.start?.();
+    for (const component of this.#components) await component.start?.();
   }
 
   async shutdown(): Promise<void> {
     await this.releaser.idle();
-    for (const part of this.#parts) await part.shutdown?.();
+    for (const component of this.#components) await component.shutdown?.();
   }
 
-  /** Runs a batch that no sender waits for through the pipelines and commits it. */
+  /** Runs a batch through the pipelines and commits the result. It is for offline runs, where no sender waits. */
   async ingest(batch: Batch, into: readonly PipelineConfig[]): Promise<void> {
     const work = new Work(TASK_QUEUES.offline);
     if (await this.run(batch, into, work)) await this.#dependencies.journal.commit(work.transaction);
   }
 
-  /** Leaves the commit to the caller. False when there is nothing to commit. */
+  /** Runs a batch through the pipelines, and leaves the commit to the caller. False if there is nothing to commit. */
   async run(batch: Batch, into: readonly PipelineConfig[], work: Work): Promise<boolean> {
     if (batch.items.length === 0 || into.length === 0) return false;
     work.count(batch.signal, "accepted", countItems(batch));
@@ -117,7 +117,7 @@ export class Engine {
     return true;
   }
 
-  /** One stage of a pipeline, to run on data of any signal. */
+  /** Wraps a stage of a pipeline for `signal`, which need not be the signal of that pipeline. */
   stageIn(pipeline: PipelineConfig, id: string, signal: Signal): RunningStage {
     const { stage } = this.#pipelines.get(pipeline)!.stages[pipeline.processors.indexOf(id)]!.running;
     const { definition } = this.#dependencies.config.processors.get(id)!;
@@ -145,7 +145,7 @@ export class Engine {
       const hold = stage.hold && this.#addHold(stage.hold, pipeline, described, context);
       isHeld ||= hold !== undefined;
       pipeline.stages.push({ running: new RunningStage(definition, stage, pipeline.signal, context), hold });
-      this.#parts.push(stage);
+      this.#components.push(stage);
       passed.add(definition.type);
     }
   }
@@ -163,8 +163,8 @@ export class Engine {
       logger,
       taskQueue: isOffline ? TASK_QUEUES.offline : TASK_QUEUES.releases,
       maxTraceBytes: () => this.memoryBudget / 8,
-      stages: earlier.mark,
-      catchUp: (spans, mark, work) => pipeline.catchUp(spans, earlier.owedBy(mark), work),
+      stages: earlier.signature,
+      catchUp: (spans, signature, work) => pipeline.catchUp(spans, earlier.stillToRun(signature), work),
       resume: (items, work) => pipeline.run({ signal: "traces", items }, work, position + 1),
     });
     this.holds.push(hold);
@@ -176,7 +176,7 @@ export class Engine {
     for (const { id, definition, settings } of config.connectors.values()) {
       const context = contextFor(id, this.#dependencies);
       const connector = definition.create(settings, context);
-      this.#parts.push(connector);
+      this.#components.push(connector);
       for (const [from, pipeline] of this.#pipelines) {
         const targets = [...this.#pipelines].filter(([to]) => feeds(from, to, id, config)).map(([, target]) => target);
         if (targets.length > 0) pipeline.links.push({ connector, logger: context.logger, targets });

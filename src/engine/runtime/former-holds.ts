@@ -2,7 +2,7 @@ import type { Journal } from "../../platform/store/journal.ts";
 import { HELD_TABLE_PREFIX, type Hold } from "./hold.ts";
 import { namesWithMemories, TraceMemories } from "./trace-memories.ts";
 
-/** What the store has of a hold whose pipeline was renamed or removed. */
+/** The spans and trace memory that are still stored for a hold whose pipeline was renamed or removed. */
 export type FormerHold = Pick<Hold, "table" | "memories">;
 
 export function formerHolds(journal: Journal, holds: readonly Hold[]): FormerHold[] {

@@ -2,7 +2,7 @@ import type { Entry } from "../../platform/store/journal.ts";
 import type { Lease } from "../../sdk/components/checkpointing.ts";
 import type { HoldPolicy } from "../../sdk/components/processor.ts";
 
-/** What a held record's key says of it. */
+/** The metadata in a held record's key, which can be read without decrypting its spans. */
 export type HeldMeta = [
   traceId: string,
   spans: number,
@@ -30,13 +30,13 @@ export interface HeldTrace {
   readonly traceId: string;
   readonly fragments: Set<Fragment>;
   bytes: number;
-  /** Its root has arrived, now or earlier, so all its spans leave together when it is due. */
+  /** Whether its root has arrived, even in a part that has left. If so, all its spans leave together when it is due. */
   settling: boolean;
   dueAtMs: number;
   /** When its earliest span began, by the sender's clock. */
   startMs: number;
   releasing: boolean;
-  /** When the pipeline failed on it, if the latest try did. */
+  /** When the pipeline last failed on it. A release that succeeds clears this. */
   faultAtMs?: number;
 }
 
@@ -86,7 +86,7 @@ export class HeldIndex {
     trace.settling = false;
     trace.dueAtMs = Infinity;
     for (const fragment of trace.fragments) this.#schedule(trace, fragment);
-    if (!trace.settling) trace.dueAtMs = Math.max(trace.dueAtMs, this.#nextLookMs(trace, nowMs));
+    if (!trace.settling) trace.dueAtMs = Math.max(trace.dueAtMs, this.#nextPartialReleaseMs(trace, nowMs));
   }
 
   /** Shortens every wait to that of a new arrival. It is called when the clock has been set back. */
@@ -100,7 +100,7 @@ export class HeldIndex {
   }
 
   /** The earliest time for the next partial release. Each decodes the whole trace, so they must not come at every tick. */
-  #nextLookMs({ fragments }: HeldTrace, nowMs: number): number {
+  #nextPartialReleaseMs({ fragments }: HeldTrace, nowMs: number): number {
     let settledAtMs = 0;
     for (const { entry, arrivedAtMs } of fragments) {
       if (describeHeld(entry).mayLackRoot) settledAtMs = Math.max(settledAtMs, arrivedAtMs + this.#policy.settleMs);
@@ -114,7 +114,7 @@ export class HeldIndex {
       trace.settling = true;
       trace.dueAtMs = arrivedAtMs + this.#policy.settleMs;
     } else if (!trace.settling) {
-      // Where no root may come, the spans themselves are looked at to see whether their run is over.
+      // A run that may never get a root is checked as soon as it settles, since its spans can show that it is over.
       const waitMs = Math.min(this.#policy.maxWaitMs, mayLackRoot ? this.#policy.settleMs : Infinity);
       trace.dueAtMs = Math.min(trace.dueAtMs, arrivedAtMs + waitMs);
     }

@@ -36,7 +36,7 @@ export class Pipeline {
   /** Takes ownership of the batch, and runs it from `firstStage` to a hold or to the end. */
   async run(input: Batch, work: Work, firstStage = 0): Promise<void> {
     let batch = input;
-    // Built once and kept from stage to stage, so that what stages cache about a trace holds.
+    // Every stage gets the same `Trace` objects, because what stages share about a trace is cached by that object.
     let traces: Trace[] | undefined;
     for (const { running, hold } of this.stages.slice(firstStage)) {
       if (batch.items.length === 0) return;
@@ -52,10 +52,10 @@ export class Pipeline {
         batch = { signal: "traces", items: traces.flatMap(({ spans }) => spans) };
       }
     }
-    if (batch.items.length > 0) await this.#handOn(batch, work);
+    if (batch.items.length > 0) await this.#export(batch, work);
   }
 
-  /** Runs only the per-span hooks of these stages. */
+  /** Runs held spans through the stages with these ids, which they missed. The `trace` hooks are not run. */
   async catchUp(spans: Span[], ids: readonly string[], work: Work): Promise<Span[]> {
     let batch: Batch = { signal: "traces", items: spans };
     for (const { running } of this.stages) if (ids.includes(running.id)) batch = await running.runItems(batch, work);
@@ -74,8 +74,11 @@ export class Pipeline {
     });
   }
 
-  /** Everything that only reads the batch goes first, so that the last pipeline can have it without a copy. */
-  async #handOn(batch: Batch, work: Work): Promise<void> {
+  /**
+   * Gives the batch to the exporters and connectors. Those that only read it go first, so that the last pipeline can
+   * take it without a copy.
+   */
+  async #export(batch: Batch, work: Work): Promise<void> {
     let body: Uint8Array | undefined;
     for (const destination of this.destinations)
       destination.take(batch, () => (body ??= encodeProto(batch)), work.transaction);
@@ -92,7 +95,7 @@ export class Pipeline {
   }
 }
 
-/** Gives each pipeline data of its own. */
+/** Runs the batch through several pipelines. Stages change data in place, so all but the last get a copy. */
 export async function fanOut(batch: Batch, pipelines: readonly Pipeline[], work: Work): Promise<void> {
   for (const [index, pipeline] of pipelines.entries()) {
     const isLast = index === pipelines.length - 1;
@@ -116,6 +119,7 @@ async function convert(batch: Batch, { connector, logger, targets }: ConnectorLi
   }
 }
 
+/** Removes the dropped spans from each trace in place, and returns the traces that still have any. */
 function keepOnly(traces: readonly Trace[], kept: ReadonlySet<Span>): Trace[] {
   for (const { spans } of traces) {
     let length = 0;

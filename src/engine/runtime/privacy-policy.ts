@@ -1,4 +1,5 @@
-// Queued data outlives the config that let it through. When the tier is lowered, it is redacted again before it leaves.
+// The config may change while data is queued. If the privacy settings have changed, the data is scrubbed and redacted
+// again before it leaves.
 import { createHash } from "node:crypto";
 import type { Batch, Signal } from "../../base/model/batch.ts";
 import { decodeOwn } from "../../base/otlp/codec.ts";
@@ -17,18 +18,18 @@ const TIERS: unknown[] = ["metadata", "structured", "full"];
 
 export const shortDigest = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 8);
 
-/** Changes with anything that decides what these stages let through. */
+/** A digest of all the settings that decide what these stages let through. */
 export function settingsDigest(ids: readonly string[], config: Config): string {
   const settings = ids.map((id) => config.processors.get(id)!.settings);
   const kept = [...config.tools.entries].flatMap(([tool, { keep }]) => (keep ? [tool, keep] : []));
   return shortDigest(JSON.stringify([settings, kept]));
 }
 
-/** The privacy stages on every path to the exporter, earliest first. A path leads only through these connectors. */
-function stagesBefore({ exporter, signal, config }: PolicyOptions, connectors: readonly string[]) {
+/** The privacy stages on every path to the exporter, earliest first. Only paths through `connectors` are followed. */
+function privacyStagesBefore({ exporter, signal, config }: PolicyOptions, connectors: readonly string[]) {
   const ends = config.pipelines.filter(({ exporters }) => exporters.includes(exporter));
   const own = ends.filter((pipeline) => pipeline.signal === signal);
-  // The backlog of a pipeline that was removed is held to the exporter's other pipelines.
+  // If this signal's pipeline was removed, its backlog must pass the stages of the exporter's other pipelines.
   const found = new Set(own.length > 0 ? own : ends);
   for (const to of found) {
     for (const from of config.pipelines) if (connectors.some((id) => feeds(from, to, id, config))) found.add(from);
@@ -40,7 +41,7 @@ function stagesBefore({ exporter, signal, config }: PolicyOptions, connectors: r
     );
 }
 
-/** Spans and log records say which tier they have passed. With no mark, that may be `full`. */
+/** The loosest tier that any item is marked with, as an index into `TIERS`. An item with no mark counts as `full`. */
 const loosestTierIn = ({ items }: Batch): number =>
   items.reduce((loosest, item) => {
     const mark = "attributes" in item ? item.attributes.get(TIER) : undefined;
@@ -56,14 +57,17 @@ interface PolicyOptions {
   stageIn(pipeline: PipelineConfig, id: string): RunningStage;
 }
 
-/** Where several paths lead to the exporter, a queued piece does not say which it took, so it passes the stages of all. */
+/**
+ * An exporter's current privacy settings, and a way to apply them to its queued data. That data does not say which path
+ * it took to the exporter, so it passes the privacy stages of all paths.
+ */
 export function privacyPolicy(options: PolicyOptions): PrivacyPolicy {
   const { signal, config, logger } = options;
   const connectors = [...config.connectors.keys()];
-  const stages = stagesBefore(options, connectors);
+  const stages = privacyStagesBefore(options, connectors);
   // What a connector makes, such as metrics from spans, has no mark of the tier that those spans had passed.
   const forwarders = connectors.filter((id) => !config.connectors.get(id)!.definition.produces);
-  const tiers = stagesBefore(options, forwarders).map(
+  const tiers = privacyStagesBefore(options, forwarders).map(
     ({ id }) => (config.processors.get(id)!.settings as { tier?: string }).tier ?? "full",
   );
   const strictest = Math.min(...tiers.map((tier) => TIERS.indexOf(tier)));

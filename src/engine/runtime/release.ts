@@ -9,10 +9,10 @@ import type { Work } from "./work.ts";
 
 /** The hold policy's memory is stored beside each pipeline's, under an id that no pipeline can have. */
 const POLICY_MEMORY = "";
-/** This much goes through all the stages before more is decoded, which keeps garbage collection cheap. */
+/** Traces go through the stages in slices of this size. Decoding few at a time keeps garbage collection cheap. */
 const SLICE_BYTES = 2 ** 17;
 
-/** Whether the span is the root of all that is held with it. In a session of many traces, no span is. */
+/** Whether the span is the root of everything held under its key. A session of several traces has no such span. */
 export const isGroupRoot = (span: Span): boolean => isRoot(span) && span.traceId === groupKeyOf(span);
 
 const commonLease = (fragments: readonly Fragment[]): Lease | undefined =>
@@ -33,20 +33,20 @@ export class Release {
 
   /** Resolves once every trace has been tried, with the first failure if there was one. */
   async run(traces: readonly HeldTrace[]): Promise<PromiseRejectedResult | undefined> {
-    const outcomes = await Promise.allSettled(chunkBySize(traces, SLICE_BYTES).map((slice) => this.#sendOn(slice)));
+    const outcomes = await Promise.allSettled(chunkBySize(traces, SLICE_BYTES).map((slice) => this.#runSlice(slice)));
     return outcomes.find((outcome) => outcome.status === "rejected");
   }
 
-  async #sendOn(traces: readonly HeldTrace[]): Promise<void> {
+  async #runSlice(traces: readonly HeldTrace[]): Promise<void> {
     const { clock, resume } = this.#hold.options;
     await this.#work.waitToBegin();
     const resources = new SharedResources();
     const parts = [];
     for (const trace of traces) {
       const spansOf = this.#read(trace);
-      const isBehind = [...trace.fragments].some((fragment) => this.#isBehind(fragment));
-      if (isBehind) await this.#catchUp(spansOf);
-      parts.push(...this.#take(trace, spansOf, this.#whole || isBehind, resources));
+      const missedStages = [...trace.fragments].some((fragment) => this.#missedStages(fragment));
+      if (missedStages) await this.#catchUp(spansOf);
+      parts.push(...this.#take(trace, spansOf, this.#whole || missedStages, resources));
     }
     if (this.#work.shouldYield) await this.#work.yield();
     const spans = parts.flatMap((part) => part.spans);
@@ -58,20 +58,21 @@ export class Release {
     }
   }
 
-  /** Whether it was held before a restart changed the stages ahead of the hold. */
-  #isBehind({ entry }: Fragment): boolean {
+  /** Whether the fragment was stored before a restart changed the stages ahead of the hold. */
+  #missedStages({ entry }: Fragment): boolean {
     return describeHeld(entry).stages !== this.#hold.options.stages;
   }
 
   /** Runs the stages that were put ahead of the hold, or made stricter, while these spans were in it. */
   async #catchUp(spansOf: Map<Fragment, Span[]>): Promise<void> {
     for (const [fragment, spans] of spansOf) {
-      if (!this.#isBehind(fragment)) continue;
+      if (!this.#missedStages(fragment)) continue;
       const { stages } = describeHeld(fragment.entry);
       spansOf.set(fragment, await this.#hold.options.catchUp(spans, stages, this.#work));
     }
   }
 
+  /** Removes the spans that leave from the hold, stores the rest again, and returns the leaving spans by run. */
   #take(trace: HeldTrace, spansOf: ReadonlyMap<Fragment, Span[]>, whole: boolean, resources: SharedResources) {
     const { clock, maxTraceBytes } = this.#hold.options;
     const everything = whole || trace.settling || trace.bytes > maxTraceBytes();
@@ -96,7 +97,10 @@ export class Release {
     return this.#partsOf(trace.traceId, spans, staying, commonLease(taken));
   }
 
-  /** The leaving spans by run, each with its memory. A session gets an extra part with no spans, for its own memory. */
+  /**
+   * Splits the leaving spans into runs, each with its memory. A session also gets a part with no spans, so that the
+   * session's own memory is saved.
+   */
   #partsOf(key: string, leaving: Span[], staying: Span[], lease: Lease | undefined) {
     if (leaving.length === 0) return [];
     const { memories, policy } = this.#hold;
@@ -106,14 +110,14 @@ export class Release {
       traceId: key,
       spans: [],
       hasRoot: leaving.some(isGroupRoot),
-      recalled: this.#hold.memories.recall(key, isIncomplete),
+      recalled: memories.recall(key, isIncomplete),
     };
     const memory = own.recalled.memoryFor(POLICY_MEMORY);
-    const runs = this.#hold.policy.runsOf({ key, leaving, staying, memory, isKnown: this.#hold.memories.has(key) });
+    const runs = policy.runsOf({ key, leaving, staying, memory, isKnown: memories.has(key) });
     const added = runs.flatMap(({ spans }) => spans).length - leaving.length;
     if (added !== 0) this.#work.count("traces", added > 0 ? "created" : "dropped:merged", Math.abs(added));
     const parts = runs.map(({ runId, spans, isLastPart }) => {
-      const recalled = runId === key ? own.recalled : this.#hold.memories.recall(runId, isIncomplete);
+      const recalled = runId === key ? own.recalled : memories.recall(runId, isIncomplete);
       this.#work.parts.set(runId, { isLastPart, memoryFor: recalled.memoryFor });
       if (lease) (this.#work.leases ??= new Map()).set(runId, lease);
       return { ...own, traceId: runId, spans, recalled };
@@ -135,7 +139,7 @@ export class Release {
     return spansOf;
   }
 
-  /** The spans that have waited too long or whose run is over, with those that must not be parted from them. */
+  /** The spans that have waited too long or whose run is over, and the spans that must leave together with those. */
   #due(spansOf: ReadonlyMap<Fragment, Span[]>): Set<Span> {
     const nowMs = this.#hold.options.clock();
     const olderThan = (waitMs: number): Set<Span> =>

@@ -7,16 +7,16 @@ import type { Hold } from "./hold.ts";
 
 /** Traces are released in groups of about this size, each in one commit. */
 const GROUP_BYTES = 2 ** 19;
-/** More than one group may be under way, so that a slow verifier holds up only its own. */
+/** Several groups may be released at once, up to this size, so that a slow verifier delays only its own group. */
 const MAX_RELEASING_BYTES = 2 ** 22;
 const RETRY_MS = 1000;
 
 /** A stage may compare a trace with earlier ones. Sorting by start keeps its verdicts independent of arrival order. */
 const byStart = (a: HeldTrace, b: HeldTrace): number => a.startMs - b.startMs || (a.traceId < b.traceId ? -1 : 1);
 
-/** Decides when held traces go on, and when their memory is let go. */
+/** Decides when held traces are released, and when their memory is forgotten. */
 export class Releaser {
-  /** The held traces that are due and still wait for their turn, as of the last tick. */
+  /** The size of the held traces that were due at the last tick, and had to wait for others. */
   backlogBytes = 0;
   readonly #holds: readonly Hold[];
   readonly #formerHolds: readonly FormerHold[];
@@ -76,7 +76,7 @@ export class Releaser {
       this.#holds.some(({ index }) => index.traces.size > 0)
     ) {
       this.#startReleases(true);
-      // All that is left waits for its receiver to catch up, or has met a fault.
+      // Nothing could start: each remaining trace waits for its receiver to catch up, or the pipeline has failed on it.
       if (this.#running.size === 0) break;
       await this.idle();
     }
@@ -94,7 +94,7 @@ export class Releaser {
       for (const trace of hold.index.traces.values()) {
         if (trace.releasing || (!whole && trace.dueAtMs > nowMs) || !hold.mayRelease(trace, whole)) continue;
         if (hold.isSuspect(trace)) {
-          this.#track(hold.releaseSuspect(trace).then(() => this.#goOn()));
+          this.#track(hold.releaseSuspect(trace).then(() => this.#startNext()));
           continue;
         }
         // Chosen in order of arrival, not of start time, or a sender whose clock is ahead would wait for ever.
@@ -112,11 +112,11 @@ export class Releaser {
   #release(hold: Hold, traces: HeldTrace[], bytes: number, whole: boolean): void {
     const wasAtLimit = (this.#releasingBytes += bytes) >= MAX_RELEASING_BYTES;
     const done = hold.release(traces, whole).finally(() => (this.#releasingBytes -= bytes));
-    this.#track(wasAtLimit ? done.then(() => this.#goOn()) : done);
+    this.#track(wasAtLimit ? done.then(() => this.#startNext()) : done);
   }
 
-  /** With a backlog, the next release does not wait for the timer. A flush starts its own, so that it can stop in time. */
-  #goOn(): void {
+  /** Starts the next releases without waiting for the timer. `flush` starts its own, so that it can stop when told to. */
+  #startNext(): void {
     if (!this.#flushing) this.tick();
   }
 

@@ -9,7 +9,7 @@ import type { Work } from "./work.ts";
 
 const HOOKS = { traces: "span", logs: "log", metrics: "metric" } as const;
 
-/** A stage inside one pipeline, with the counting, timing and error policy that the stage itself leaves out. */
+/** Runs one stage of one pipeline. It counts and times the items and handles errors, so that no stage has to. */
 export class RunningStage {
   readonly id: string;
   readonly stage: Stage;
@@ -80,7 +80,7 @@ export class RunningStage {
     return result;
   }
 
-  /** Returns the traces that were not dropped. One that waits for I/O does not keep the next from starting. */
+  /** Returns the traces that were not dropped. While the hook waits for I/O on one trace, it is started on the next. */
   async runTraces(traces: readonly Trace[], work: Work): Promise<Trace[]> {
     const startedAt = performance.now();
     const incoming = countSpans(traces);
@@ -145,12 +145,16 @@ export class RunningStage {
     return failed;
   }
 
+  /**
+   * Applies the stage's `onError` to items that it threw on. True if they are marked and kept, false if they are
+   * dropped.
+   */
   #survivesError(items: Item[], work: Work): boolean {
     if (this.#definition.onError !== "mark") {
       work.failedItems += this.#countDropped(items, `${this.id}:error`, work);
       return false;
     }
-    // An attribute on a data point would start a new series.
+    // Metrics are not marked, because a new attribute on a data point would start a new series.
     for (const item of items) if ("attributes" in item) item.attributes.set(STAGE_FAILED, this.#definition.type);
     return true;
   }

@@ -16,7 +16,7 @@ export class SharedResources {
   }
 }
 
-/** Returns a function that answers each object with an equal one that it has seen lately, or else with itself. */
+/** Makes a function that returns an equal object that it was given recently, or else its argument. */
 function sharing<T extends object>(): (own: T) => T {
   const recent: T[] = [];
   // Many items point at one object, which is compared only once.

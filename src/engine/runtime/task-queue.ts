@@ -1,4 +1,5 @@
-// How work shares the one thread. In each round of the event loop, the first of each queue has a turn.
+// Requests and releases share the one thread through these queues. In each round of the event loop, the first task of
+// each queue runs for a turn.
 import { setTimeout as sleep } from "node:timers/promises";
 
 const PAUSE_MS = 40;
@@ -7,7 +8,7 @@ export class TaskQueue {
   readonly #waiting: (() => void)[] = [];
   readonly #pauseMs: number;
   #isTurnPlanned = false;
-  /** True while work runs straight from this queue, and not after a wait of its own, as for a verifier. */
+  /** True during a turn that this queue gave. It is false for work that resumes after its own I/O, such as a verifier. */
   #isInTurn = false;
   #isPaused = false;
 
@@ -15,7 +16,10 @@ export class TaskQueue {
     this.#pauseMs = pauseMs;
   }
 
-  /** Resolves when it is the caller's turn. Work that has begun waits at the front, so that little is decoded at once. */
+  /**
+   * Resolves when it is the caller's turn. Work that has begun waits at the front, so that it ends before more data is
+   * decoded.
+   */
   wait(at: "front" | "back"): Promise<void> {
     return new Promise((resolve) => {
       if (at === "front") this.#waiting.unshift(resolve);
@@ -24,7 +28,10 @@ export class TaskQueue {
     });
   }
 
-  /** Lets other work run for a while. The whole queue waits, so that stages see traces in the same order under any load. */
+  /**
+   * Lets the other queues run for a while. This whole queue waits, so that stages see traces in the same order under
+   * any load.
+   */
   async pause(): Promise<void> {
     if (this.#pauseMs === 0) return;
     const keepsItsPlace = this.#isInTurn;
@@ -52,11 +59,11 @@ export const TASK_QUEUES = {
   medium: new TaskQueue(),
   large: new TaskQueue(),
   releases: new TaskQueue(),
-  /** With no sender to answer, there is nobody to pause for. */
+  /** An offline run has no sender to answer, so it never pauses. */
   offline: new TaskQueue(0),
 };
 
-/** A request waits behind only those of about its own size. */
+/** Chooses a queue by size, so that a small request never waits behind a large one. */
 export function taskQueueFor(requestBytes: number): TaskQueue {
   if (requestBytes <= 2 ** 16) return TASK_QUEUES.small;
   return requestBytes <= 2 ** 22 ? TASK_QUEUES.medium : TASK_QUEUES.large;

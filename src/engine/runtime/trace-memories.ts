@@ -4,9 +4,9 @@ import type { ReleasedPart } from "./work.ts";
 
 /** The most that trace memory takes in the store, however much disk is free. */
 const MAX_STORED_BYTES = 2 ** 30;
-/** Of one trace, in all its slots. The built-in stages bound their own well below this. */
+/** The limit on the memory of one trace, in all its slots. The built-in stages stay well below it. */
 const MAX_TRACE_BYTES = 2 ** 24;
-/** How many traces are known to have been forgotten, so that a late part can say that its history is missing. */
+/** How many ids of forgotten traces are kept, so that a late part of one can say that its history is missing. */
 const MAX_FORGOTTEN_TRACES = 100_000;
 const MAX_SWEPT_AT_ONCE = 10_000;
 const MEMORY_PREFIX = "memory ";
@@ -22,20 +22,20 @@ const describe = ({ meta: [traceId, savedAtMs, rootSeen, rememberMs] }: Entry<Me
   rememberMs,
 });
 
-interface Stored {
+interface StoredMemory {
   lost: boolean;
   /** Slots by pipeline id. */
   pipelines: Record<string, Record<string, unknown>>;
 }
 
-export interface Recalled extends Pick<ReleasedPart, "memoryFor"> {
+export interface RecalledMemory extends Pick<ReleasedPart, "memoryFor"> {
   save(transaction: Transaction, nowMs: number, hasRoot: boolean, rememberMs: number): void;
-  /** For a part that leaves without the stages having seen it. */
+  /** Tells later parts that memory was lost. It is called when a part leaves without being judged. */
   markLost(): void;
 }
 
-/** While the memory is too large, its largest slot goes, and later parts are told that memory was lost. */
-function encodeWithinLimit(stored: Stored): Buffer {
+/** Encodes the memory. If it is too large, its largest slots are dropped, and it is marked as lost. */
+function encodeWithinLimit(stored: StoredMemory): Buffer {
   const whole = Buffer.from(JSON.stringify(stored));
   let excess = whole.length - MAX_TRACE_BYTES;
   if (excess <= 0) return whole;
@@ -54,7 +54,7 @@ function encodeWithinLimit(stored: Stored): Buffer {
   return Buffer.from(JSON.stringify({ ...stored, lost: true }));
 }
 
-/** The names of the holds that have left anything here. */
+/** The names of the holds that have trace memory, or ids of forgotten traces, in the store. */
 export function namesWithMemories({ tables }: Journal): Set<string> {
   const names = new Set<string>();
   for (const table of tables.keys()) {
@@ -107,12 +107,12 @@ export class TraceMemories {
     return this.#byTrace.has(traceId);
   }
 
-  /** `isIncomplete` says that parts of the trace were judged elsewhere. */
-  recall(traceId: string, isIncomplete: boolean): Recalled {
+  /** Loads a trace's memory for one release. `isIncomplete` says that another process judged parts of the trace. */
+  recall(traceId: string, isIncomplete: boolean): RecalledMemory {
     const previous = this.#byTrace.get(traceId);
     const body = previous && this.#journal.store.get(previous.key);
-    const stored: Stored = body?.length
-      ? (JSON.parse(Buffer.from(body).toString()) as Stored)
+    const stored: StoredMemory = body?.length
+      ? (JSON.parse(Buffer.from(body).toString()) as StoredMemory)
       : { lost: previous !== undefined || this.#forgotten.has(traceId), pipelines: {} };
     stored.lost ||= isIncomplete;
     const opened: TraceMemory[] = [];
@@ -155,7 +155,7 @@ export class TraceMemories {
     const ids = swept.map((entry) => describe(entry).traceId);
     for (const entry of swept) transaction.remove(this.#table, entry);
     transaction.put(this.#forgottenTable, [ids.length], Buffer.from(ids.join("")));
-    // Before the commit, so that a release in between finds the trace either remembered or forgotten.
+    // This comes before the commit, so that a release meanwhile finds the trace either remembered or forgotten.
     for (const id of ids) this.#forgotten.add(id);
     for (const entry of this.#forgottenTable.entries) {
       if (this.#forgotten.size <= MAX_FORGOTTEN_TRACES) break;
@@ -168,8 +168,8 @@ export class TraceMemories {
   }
 
   /**
-   * The sweep for a hold that is not in the config. It may be put back, so its memories last as long as they were meant
-   * to. Which ones were forgotten is kept until the last has gone, and for as long as spans wait to be judged.
+   * Sweeps a hold that is no longer in the config. The hold may be put back, so each memory is kept until it expires.
+   * The ids of forgotten traces are removed last, once no memory and no held span is left.
    */
   async sweepFormer(nowMs: number, holdsSpans: boolean): Promise<void> {
     const [oldest] = this.#table.entries;

@@ -18,11 +18,14 @@ export interface ReleasedPart {
 export class Work {
   readonly transaction = new Transaction();
   readonly parts = new Map<string, ReleasedPart>();
-  /** By trace id, for spans that a receiver can read again. */
+  /** The lease of each trace whose spans the receiver can read again, by trace id. */
   leases: Map<string, Lease> | undefined;
   /** Items that were dropped because a stage threw on them. */
   failedItems = 0;
-  /** Skips the `trace` hook of each stage with `onError: "mark"`, which declares that data may leave without it. */
+  /**
+   * Set for a trace that crashed the process. It skips the `trace` hook of each stage with `onError: "mark"`, since
+   * such a stage has declared that data may leave without it.
+   */
   skipsJudging = false;
   readonly #queue: TaskQueue;
   #turnBeganAt = performance.now();
@@ -43,7 +46,10 @@ export class Work {
     this.#turnBeganAt = performance.now();
   }
 
-  /** Waits for a first turn. Small requests do not wait: a queue moves once per round, and they may come in thousands. */
+  /**
+   * Waits for the first turn. Small requests start at once, because a queue gives only one turn in each round of the
+   * event loop, and they may come in thousands.
+   */
   async waitToBegin(): Promise<void> {
     if (this.#queue !== TASK_QUEUES.small) await this.#queue.wait("back");
     this.#turnBeganAt = performance.now();
