@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { MasterKey } from "../../base/keys/key.ts";
-import { isSound, openDatabase, removeDatabase, setAside } from "../../platform/store/database.ts";
+import { isSafeToOpen, openDatabase, removeDatabase, setAside } from "../../platform/store/database.ts";
 import { versionedFolder } from "../../platform/store/format.ts";
 import { SealedDatabase } from "../../platform/store/sealed-database.ts";
 import { Sealer } from "../../platform/store/sealed-record.ts";
@@ -18,7 +18,7 @@ export async function openStore(stateDir: string, keys: readonly MasterKey[], lo
   // A crash during a compaction leaves this behind.
   removeDatabase(`${path}.draft`);
   if (!existsSync(path)) return open();
-  if (await isSound(path)) {
+  if (await isSafeToOpen(path)) {
     const store = open();
     if (!store.has(STATE_KEY) || store.get(STATE_KEY)) return store;
     await store.close();

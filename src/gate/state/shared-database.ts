@@ -3,7 +3,7 @@ import { existsSync, linkSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { errorCode } from "../../base/util/errors.ts";
 import { currentDataFile } from "../../platform/store/data-files.ts";
-import { isSound, openDatabase, removeDatabase, type Database } from "../../platform/store/database.ts";
+import { isSafeToOpen, openDatabase, removeDatabase, type Database } from "../../platform/store/database.ts";
 import type { SealedDatabase } from "../../platform/store/sealed-database.ts";
 
 /** Makes the file under another name and then links it, so that a gate that starts meanwhile never sees half of it. */
@@ -30,7 +30,7 @@ export async function openShared(
 ): Promise<Database> {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   let path = currentDataFile(folder);
-  if (!isProbed && existsSync(path) && !(await isSound(path))) {
+  if (!isProbed && existsSync(path) && !(await isSafeToOpen(path))) {
     onDamage(path);
     path = path.replace(/\d+(?=\.mdb$)/, (number) => String(Number(number) + 1));
   }

@@ -5,7 +5,7 @@ import { errorCode, UserError } from "../../base/util/errors.ts";
 import type { HashedCall } from "../../judge/calibration/memory.ts";
 import type { CallValues } from "../../judge/flow/known-values.ts";
 import { currentDataFile } from "../../platform/store/data-files.ts";
-import { isSound, type Database } from "../../platform/store/database.ts";
+import { isSafeToOpen, type Database } from "../../platform/store/database.ts";
 import { versionedFolder } from "../../platform/store/format.ts";
 import { profileFile } from "../../platform/store/profile-store.ts";
 import { SealedDatabase } from "../../platform/store/sealed-database.ts";
@@ -175,7 +175,7 @@ export async function probeGateFiles(folder: GateStateOptions["folder"], withPro
   try {
     const folders = DATABASES.map((name) => join(folderOfKey(folder), name)).filter(existsSync);
     const files = folders.map(currentDataFile).concat(withProfiles ? profileFile(folder.dir) : []);
-    return await isSound(...files.filter(existsSync));
+    return await isSafeToOpen(...files.filter(existsSync));
   } catch {
     // Opening the files meets the same fault, and reports it.
     return false;

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { MasterKey } from "../../base/keys/key.ts";
 import { UserError } from "../../base/util/errors.ts";
-import { isSound, openDatabase } from "../../platform/store/database.ts";
+import { isSafeToOpen, openDatabase } from "../../platform/store/database.ts";
 import { versionedFolder } from "../../platform/store/format.ts";
 import { SealedDatabase } from "../../platform/store/sealed-database.ts";
 import { Sealer } from "../../platform/store/sealed-record.ts";
@@ -28,7 +28,7 @@ export async function openVault({ stateDir, keys, clock, create }: VaultLocation
   );
   if (!existsSync(path) && !create)
     throw new UserError(`${stateDir} has no vault. Add the vault exporter, or use --state-dir.`);
-  if (existsSync(path) && !(await isSound(path))) throw damaged;
+  if (existsSync(path) && !(await isSafeToOpen(path))) throw damaged;
 
   const sealer = new Sealer(keys, "vault");
   const database = new SealedDatabase(openDatabase(path), sealer);

@@ -22,7 +22,10 @@ export function removeOtherDataFiles(current: string): void {
   }
 }
 
-/** Makes a new file's name as durable as its content. Windows neither needs nor allows this. */
+/**
+ * Flushes a folder, so that a file that was created or renamed in it survives a power cut. Windows neither needs nor
+ * allows this.
+ */
 export function syncFolder(folder: string): void {
   if (process.platform === "win32") return;
   const handle = openSync(folder, "r");

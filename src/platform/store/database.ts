@@ -34,7 +34,10 @@ export function removeDatabase(path: string): void {
   for (const file of [path, `${path}-lock`]) rmSync(file, { force: true });
 }
 
-/** Makes way for a new file where what was stored can be done without. Returns where the old one is kept. */
+/**
+ * Renames a damaged file so that a new one can take its place, and returns its new path. Use it only for data that may
+ * be lost.
+ */
 export function setAside(path: string): string {
   const keptAs = `${path}.unreadable`;
   renameSync(path, keptAs);
@@ -42,14 +45,15 @@ export function setAside(path: string): string {
   return keptAs;
 }
 
-/** A value without a copy, good until the next read. */
+/** Reads a value without copying it. The buffer is valid only until the next read. */
 export function peek(database: Database, key: string): Buffer | undefined {
-  // Whatever its type says, this is a shared buffer with a false `length`, or for a large value a plain Uint8Array.
+  // Despite its type, LMDB returns a shared buffer whose `length` is overridden, or for a large value a plain
+  // Uint8Array.
   const shared = database.getBinaryFast(key);
   return shared && Buffer.from(shared.buffer, shared.byteOffset, shared.length);
 }
 
-/** One transaction, off the main thread. A key with no value is removed. */
+/** Writes in one transaction, off the main thread. A key with no value is removed. */
 export async function commitBatch(
   database: Database,
   writes: readonly (readonly [string, Buffer | undefined])[],
@@ -59,14 +63,15 @@ export async function commitBatch(
       for (const [key, value] of writes) void (value ? database.put(key, value) : database.remove(key));
     });
   } catch (error) {
-    // The cause comes as a second rejected promise, which would end the process if nobody took it.
+    // LMDB gives the cause as a second rejected promise. Awaiting it throws that cause, and prevents an unhandled
+    // rejection.
     await (error as { commitError?: Promise<unknown> }).commitError;
     throw error;
   }
 }
 
-/** Whether all of these files of sealed records are safe to open. One process probes them all. */
-export async function isSound(...paths: string[]): Promise<boolean> {
+/** Whether all of these files can be read without a crash. One child process, `probe.ts`, checks them all. */
+export async function isSafeToOpen(...paths: string[]): Promise<boolean> {
   if (paths.length === 0) return true;
   if (paths.some((path) => statSync(path).size === 0)) return false;
   const probe = packageFile("dist/src/platform/store/probe.js");
@@ -76,9 +81,10 @@ export async function isSound(...paths: string[]): Promise<boolean> {
   }).then(
     () => true,
     (error: { code?: unknown; signal?: string }) => {
-      // A terminal or a service manager stops every process of ours at once, the probe included.
-      if (STOP_SIGNALS.includes(error.signal ?? "")) return isSound(...paths);
-      // A text code means that the probe could not be started, which says nothing about the file.
+      // A terminal or a service manager signals all our processes at once. That says nothing about the file, so probe
+      // again.
+      if (STOP_SIGNALS.includes(error.signal ?? "")) return isSafeToOpen(...paths);
+      // A code that is a string means that the probe could not be started, which says nothing about the file either.
       if (typeof error.code === "string") throw error;
       return false;
     },

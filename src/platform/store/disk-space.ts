@@ -12,7 +12,7 @@ const MAX_UNUSED_BYTES = 256 * MIB;
 const SHRINK_AFTER_MS = 10_000;
 const CHECK_MS = 100;
 
-/** How much disk one database may take, and when its file is written anew. Only one process may use that database. */
+/** Decides how much disk one database may take, and when it is compacted. Only one process may use that database. */
 export class DiskSpace {
   readonly #database: SealedDatabase;
   readonly #logger: Logger;

@@ -5,7 +5,7 @@ import type { StateFolder } from "../../base/keys/state-folder.ts";
 import { errorCode, UserError } from "../../base/util/errors.ts";
 import type { Logger } from "../../sdk/components/context.ts";
 import { currentDataFile, removeOtherDataFiles, syncFolder } from "./data-files.ts";
-import { isSound, openDatabase } from "./database.ts";
+import { isSafeToOpen, openDatabase } from "./database.ts";
 import { DiskSpace } from "./disk-space.ts";
 import { versionedFolder } from "./format.ts";
 import { MANIFEST_KEY } from "./journal.ts";
@@ -15,13 +15,13 @@ import { keyIdOf, Sealer } from "./sealed-record.ts";
 import type { Store, Write } from "./store.ts";
 
 const FORMAT_VERSION = 1;
-/** Deleted content is promised to be gone within ten minutes, which leaves one for the compaction itself. */
+/** The manual promises that deleted content is gone within ten minutes. This leaves one minute for the compaction. */
 const MAX_STALE_MS = 540_000;
-/** A shutdown compacts only while that is quick. */
+/** A larger store is not compacted at shutdown, since that would take too long. */
 const MAX_COMPACTED_AT_CLOSE_BYTES = 2 ** 26;
 const FAILED_WRITE_RETRY_MS = 30_000;
 const REMAP_AFTER_BYTES = 2 ** 25;
-/** Deleting maps pages too, and the system maps each page's neighbours with it, so bytes read are not the whole count. */
+/** The file is also remapped by time, because deleting and read-ahead map pages that the count of bytes read misses. */
 const REMAP_AFTER_MS = 1000;
 
 /** Opens the store in the state folder, whose lock the caller holds. A damaged file is salvaged first. */
@@ -32,7 +32,7 @@ export async function openDiskStore(state: StateFolder, logger: Logger): Promise
     const path = currentDataFile(folder);
     const existed = existsSync(path);
     removeOtherDataFiles(path);
-    if (existed && !(await isSound(path))) await rebuild(path, sealer, logger);
+    if (existed && !(await isSafeToOpen(path))) await rebuild(path, sealer, logger);
     const database = new SealedDatabase(openDatabase(path), sealer);
     // The last run may have left deleted records in the file.
     if (existed) database.staleSince = performance.now();
@@ -64,6 +64,10 @@ async function rebuild(path: string, sealer: Sealer, logger: Logger): Promise<vo
   });
 }
 
+/**
+ * Handles a store that was encrypted with another key: it refuses to start if that holds undelivered data, and else
+ * empties it.
+ */
 async function checkKey(database: SealedDatabase, sealer: Sealer, folder: string, logger: Logger): Promise<void> {
   const keys = [...database.keys()];
   const undelivered = keys.filter((key) => /^(?:held|queue|parked) /.test(key));
@@ -77,7 +81,7 @@ async function checkKey(database: SealedDatabase, sealer: Sealer, folder: string
       // A trace's memory is emptied and not removed, so that its later spans can say that it was lost.
       return database.commit(keys.map((key) => (key.startsWith("memory ") ? [key, new Uint8Array()] : [key])));
     }
-    // A key that only one record names may be damage to that record, which must not prevent a start.
+    // One record with an unknown key id may only be damaged, which must not prevent a start. Two mean another key.
     if (unknownKeys.has(keyIdOf(record))) {
       await database.close();
       throw new UserError(
@@ -151,7 +155,7 @@ class DiskStore implements Store {
 
   async close(liveBytes: number): Promise<void> {
     if (liveBytes <= MAX_COMPACTED_AT_CLOSE_BYTES) {
-      // One that is under way may have copied records that were deleted since.
+      // A compaction that is under way may have copied records that were deleted since, so another follows it.
       await this.#space.compaction;
       await this.#space.compactIfDue(liveBytes, 0);
     }
@@ -166,7 +170,10 @@ class DiskStore implements Store {
     this.#mappedAt = performance.now();
   }
 
-  /** LMDB prints a stack trace for each write that fails, so one is tried again only when it stands a chance. */
+  /**
+   * LMDB prints a stack trace for each write that fails. So after a failure, a write is tried only if it is smaller,
+   * some time has passed, or disk has been freed.
+   */
   #wouldFailAgain(bytes: number): boolean {
     const failed = this.#failed!;
     if (bytes < failed.bytes * 0.9 || performance.now() - failed.at > FAILED_WRITE_RETRY_MS) return false;

@@ -7,7 +7,7 @@ export interface DiskUsage {
   readonly freeBytes: number;
 }
 
-/** A running collector may delete a file at any moment. */
+/** The size of a folder's files. It skips any that a running collector deletes meanwhile. */
 const bytesIn = (folder: string): number =>
   readdirSync(folder, { recursive: true, encoding: "utf8" })
     .map((name) => statSync(join(folder, name), { throwIfNoEntry: false }))

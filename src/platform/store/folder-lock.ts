@@ -1,5 +1,5 @@
-// The state folder's lock is a local socket. It ends with its process, however that ends, and other commands can ask
-// the holder to act for them.
+// The state folder's lock is a local socket. The system closes it when its process ends, even by a crash, and other
+// commands can send requests through it to the process that holds the lock.
 import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { openSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
@@ -13,7 +13,7 @@ import { errorCode, UserError } from "../../base/util/errors.ts";
 const MAX_SOCKET_PATH_BYTES = 103;
 const ABANDONED_TURN_MS = 5000;
 const TURN_POLL_MS = 20;
-/** For a holder that neither answers nor leaves. */
+/** How long to wait for a holder that neither answers nor releases the lock. */
 const MAX_WAIT_MS = 30_000;
 
 /** Every process must reach the same socket, so the path depends on nothing in the environment, such as TMPDIR. */
@@ -22,7 +22,8 @@ function socketPath(dir: string): string {
   const name = `spanward-${createHash("sha256").update(inside).digest("hex").slice(0, 24)}`;
   if (process.platform === "win32") return `\\\\.\\pipe\\${name}`;
   if (Buffer.byteLength(inside) <= MAX_SOCKET_PATH_BYTES) return inside;
-  // On Linux an open folder has a short name, for as long as it stays open. That also holds where /tmp is private.
+  // On Linux, /proc gives an open folder a short path. Unlike a path in /tmp, it works for a service whose /tmp is
+  // private.
   return process.platform === "linux" ? `/proc/self/fd/${openSync(dir, "r")}/run.sock` : join("/tmp", name);
 }
 
@@ -37,22 +38,25 @@ async function dial(path: string): Promise<Socket | undefined> {
   }
 }
 
-/** The holder's reply: null if it failed or took too long, undefined if there is none or it left without a word. */
+/**
+ * Sends a request to the holder. The reply is null if the holder failed or took too long, and undefined if there is no
+ * holder or it closed the connection without a reply.
+ */
 async function ask(path: string, request: object | null, timeoutMs = 0): Promise<unknown> {
   const socket = await dial(path);
   if (!socket) return undefined;
   socket.write(JSON.stringify(request));
-  let silence = "";
+  let replyIfCutOff = "";
   socket.setTimeout(timeoutMs, () => {
-    silence = "null";
+    replyIfCutOff = "null";
     socket.destroy();
   });
-  const reply = await text(socket).catch(() => silence);
+  const reply = await text(socket).catch(() => replyIfCutOff);
   return reply === "" ? undefined : JSON.parse(reply);
 }
 
-/** Replacing a dead holder's socket takes two steps, so those who try do it in turn. */
-async function inTurn<Result>(dir: string, work: () => Promise<Result>): Promise<Result> {
+/** Runs `work` in one process at a time. Replacing a dead holder's socket takes two steps, which must not interleave. */
+async function exclusively<Result>(dir: string, work: () => Promise<Result>): Promise<Result> {
   const marker = join(dir, "run.turn");
   for (;;) {
     try {
@@ -82,7 +86,10 @@ export interface FolderLock {
   release(): void;
 }
 
-/** A holder that never serves is a short command, and is waited for. */
+/**
+ * Takes the lock. If a short command holds it, this waits. If a running collector holds it, which shows by its
+ * answering, this throws.
+ */
 export async function lockFolder(dir: string): Promise<FolderLock> {
   const path = socketPath(dir);
   let serve!: FolderLock["serve"];
@@ -104,7 +111,7 @@ export async function lockFolder(dir: string): Promise<FolderLock> {
     for (const socket of waiting) socket.destroy();
   };
   try {
-    while (!(await inTurn(dir, () => listenIfFree(server, path)))) {
+    while (!(await exclusively(dir, () => listenIfFree(server, path)))) {
       if ((await ask(path, null, MAX_WAIT_MS)) === undefined) continue;
       throw new UserError(`another spanward is running on the state folder ${dir}. Stop it, or use --state-dir.`);
     }

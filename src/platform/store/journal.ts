@@ -17,7 +17,7 @@ export interface Entry<Meta> {
   readonly key: string;
   readonly sequence: number;
   readonly bytes: number;
-  /** Stored in the key, not encrypted: ids, counts and times only. */
+  /** It is stored in the key, which is not encrypted, so it may hold only ids, counts and times. */
   readonly meta: Meta;
 }
 
@@ -103,7 +103,7 @@ export class Journal {
     return this.#counts;
   }
 
-  /** Every entry that exists has a lower one. */
+  /** The sequence number that is given out next. Every existing entry has a lower one. */
   get nextSequence(): number {
     return this.#sequence;
   }

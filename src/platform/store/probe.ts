@@ -1,5 +1,5 @@
-// A program of its own: LMDB trusts its file, so a damaged one can crash the process that reads it.
-// It exits with 0 only if, in each file, every record is reached and has its own name, and a write works.
+// Checks LMDB files in a child process, because a damaged file can crash the process that reads it. It exits with 0
+// only if, in each file, every record can be reached, each is stored under the name in its header, and a write works.
 import { openSync, readSync } from "node:fs";
 import { openDatabase, peek } from "./database.ts";
 import { recordName } from "./sealed-record.ts";
@@ -11,8 +11,8 @@ for (const path of process.argv.slice(2)) {
   const database = openDatabase(path);
   const { entryCount, pageSize } = database.getStats() as { entryCount: number; pageSize: number };
 
-  // Commits are recorded in the first two pages by turns. LMDB checks only the first, and where the second is damaged
-  // it goes back one commit without a word.
+  // LMDB records its commits alternately in the first two pages. It checks only the first, and if the second is damaged
+  // it silently goes back one commit.
   const words = new Uint32Array(pageSize / 2);
   readSync(openSync(path, "r"), words);
   if (words[words.indexOf(LMDB_MAGIC) + pageSize / 4] !== LMDB_MAGIC) process.exit(1);

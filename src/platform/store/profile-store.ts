@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { MasterKey } from "../../base/keys/key.ts";
 import { errorCode } from "../../base/util/errors.ts";
 import type { Clock, Logger } from "../../sdk/components/context.ts";
-import { isSound, openDatabase, setAside } from "./database.ts";
+import { isSafeToOpen, openDatabase, setAside } from "./database.ts";
 import { versionedFolder } from "./format.ts";
 import { SealedDatabase } from "./sealed-database.ts";
 import { Sealer } from "./sealed-record.ts";
@@ -24,7 +24,7 @@ export interface ProfileStoreOptions {
   readonly keys: readonly MasterKey[];
   readonly clock: Clock;
   readonly logger: Logger;
-  /** The caller has just found `profileFile` sound. */
+  /** True if the caller has just checked `profileFile` with `isSafeToOpen`. */
   readonly isProbed?: boolean;
 }
 
@@ -46,7 +46,7 @@ export class ProfileStore<Profile> {
   static async open<Profile>(options: ProfileStoreOptions): Promise<ProfileStore<Profile>> {
     const path = profileFile(options.stateDir);
     // An empty file is one that another process is creating.
-    if (!options.isProbed && statSync(path, { throwIfNoEntry: false })?.size && !(await isSound(path))) {
+    if (!options.isProbed && statSync(path, { throwIfNoEntry: false })?.size && !(await isSafeToOpen(path))) {
       options.logger.warn("the tool profiles are damaged; they are learned again", { keptAs: setAside(path) });
     }
     return new ProfileStore(new SealedDatabase(openDatabase(path), new Sealer(options.keys, "profiles")), options);
@@ -100,7 +100,10 @@ export class ProfileStore<Profile> {
     return this.#database.close();
   }
 
-  /** Keys are not encrypted, so they hold no name. The oldest key is used, so that a new one finds the same records. */
+  /**
+   * Record keys are not encrypted, so a tool's name is hashed. The oldest master key hashes it, so that the records are
+   * still found after a new one is set.
+   */
   #keyOf(owner: Owner, tool: string): string {
     return `${owner}/${this.#options.keys.at(-1)!.hash(tool)}`;
   }

@@ -15,15 +15,15 @@ const MAX_PASSES = 10;
 export { ordinal } from "./store.ts";
 
 /**
- * Ordered keys with encrypted values, in one LMDB file. All that spanward stores is in one of these. Several processes
- * may have it open, and their writes take turns.
+ * Ordered keys with encrypted ("sealed") values, in one LMDB file. Each kind of data that spanward stores has one of
+ * these. Several processes may have it open, and their writes take turns.
  */
 export class SealedDatabase {
   readonly path: string;
   /** When a record was first removed since the last compaction, by `performance.now`. Its bytes may still be in the file. */
   staleSince: number | undefined;
   readonly #sealer: Sealer;
-  /** Keeps `commit` apart from closing the file. */
+  /** Prevents a `commit` while the file is being closed and reopened. */
   readonly #exclusively = mutex();
   #database: Database;
   /** The keys that were written since a running compaction began. */
@@ -52,7 +52,10 @@ export class SealedDatabase {
     });
   }
 
-  /** Without this, reads within one turn of the event loop miss what other processes commit meanwhile. */
+  /**
+   * Lets later reads see what other processes have committed. Otherwise that takes until the next turn of the event
+   * loop.
+   */
   refresh(): void {
     this.#database.resetReadTxn();
   }
@@ -76,7 +79,7 @@ export class SealedDatabase {
     return body && (JSON.parse(body.toString()) as T);
   }
 
-  /** The record as it is stored, for finding out why `get` cannot open it. It is good until the next read. */
+  /** The record still encrypted, for finding out why `get` cannot open it. It is valid only until the next read. */
   peekSealed(key: string): Buffer | undefined {
     return peek(this.#database, key);
   }
@@ -127,7 +130,8 @@ export class SealedDatabase {
     const written = (this.#written = new Set<string>());
     this.staleSince = undefined;
     try {
-      // Each pass copies what was written during the one before, because the last must fit in memory and in one turn.
+      // Each pass copies what was written during the one before. The last copy, below, blocks the thread, so little
+      // must be left for it.
       let slices = await this.#copy(this.#unwrittenKeys(written), draft);
       for (let pass = 0; pass < MAX_PASSES && slices > 1; pass++) {
         const keys = [...written];
@@ -170,7 +174,10 @@ export class SealedDatabase {
     return slices;
   }
 
-  /** Read a few at a time: one scan of all keys would map pages from all over the file at once. */
+  /**
+   * The keys that were not written during this compaction. They are read a few at a time, since one scan would map
+   * pages from all over the file at once.
+   */
   *#unwrittenKeys(written: ReadonlySet<string>): Generator<string> {
     let keys = [...this.#database.getKeys({ limit: SLICE_RECORDS })];
     while (keys.length > 0) {

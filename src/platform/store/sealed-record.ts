@@ -1,5 +1,5 @@
-// A stored record: magic, total length, key id, name length, name, nonce, ciphertext, tag.
-// It names itself, so that it can be found again in a file whose index is damaged.
+// A stored record is: magic bytes, total length, key id, name length, name, nonce, ciphertext, tag. The name is the
+// record's key in the database, so that it can be recovered from a file whose index is damaged.
 import { createCipheriv, createDecipheriv, createSecretKey, randomBytes, type KeyObject } from "node:crypto";
 import type { MasterKey } from "../../base/keys/key.ts";
 
@@ -48,7 +48,7 @@ export class Sealer {
     return Buffer.concat([head, this.#nonce, cipher.update(body), cipher.final(), cipher.getAuthTag()]);
   }
 
-  /** Whether the record is whole enough to name a key, and it is none of ours. */
+  /** Whether the record's header is intact, and names a key that we do not have. */
   needsAnotherKey(record: Buffer): boolean {
     return recordName(record) !== undefined && !this.#keys.has(keyIdOf(record));
   }

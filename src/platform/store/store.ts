@@ -1,4 +1,4 @@
-/** For keys that sort by number. */
+/** A number as text of a fixed width, so that keys sort in numeric order. */
 export const ordinal = (number: number): string => number.toString(16).padStart(12, "0");
 
 /** A key with no value deletes it. */
@@ -7,19 +7,19 @@ export type Write = readonly [key: string, value?: Uint8Array];
 /** What a journal is kept in: a SealedDatabase, or memory. */
 export interface Store {
   readonly inMemory: boolean;
-  /** At start-up, in order. */
+  /** All keys, in order. It is called only at start-up. */
   keys(): Iterable<string>;
   /** Undefined when the record is missing or damaged. */
   get(key: string): Uint8Array | undefined;
-  /** All or nothing, and durable once it resolves. One at a time. */
+  /** Writes all or nothing, and resolves once that is durable. Only one commit may be under way. */
   commit(writes: readonly Write[]): Promise<void>;
   /** Whether the store can take `moreBytes` and still make the writes that deleting needs. */
   hasRoom(liveBytes: number, moreBytes: number): boolean;
   /** Whether its file was deleted or replaced while it was open, so that nothing in it outlives this process. */
   isGone?(): boolean;
-  /** The disk that may go to data that we can do without. */
+  /** How much disk may be used for data that can be dropped, such as trace memory. */
   readonly expendableBytes: number;
-  /** Gets rid of what deleted records left behind, if it is time. Commits go on meanwhile, and it never rejects. */
+  /** Clears deleted records from the file, if that is due. Commits go on meanwhile, and it never rejects. */
   compactIfDue(liveBytes: number): Promise<void>;
   close(liveBytes: number): Promise<void>;
 }
