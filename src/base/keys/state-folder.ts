@@ -23,7 +23,7 @@ const MIN_KEY_LENGTH = 16;
 export interface StateFolder {
   readonly dir: string;
   readonly key: MasterKey;
-  /** `key`, then the folder's own key if `SPANWARD_KEY` has taken over from it: older data still opens. */
+  /** All the keys that stored data may need: `key`, and then the folder's key file if `SPANWARD_KEY` has replaced it. */
   readonly keys: readonly MasterKey[];
   readonly warning?: string | undefined;
   /** `--state-dir PATH`, quoted for a shell, where the user chose the folder. A command that we suggest needs it. */
@@ -49,12 +49,15 @@ function defaultLocation({ LOCALAPPDATA, XDG_STATE_HOME }: Environment): Locatio
   const earlier = XDG_STATE_HOME && resolve(XDG_STATE_HOME, "spanward");
   if (earlier && existsSync(earlier)) return linkedFromHome(earlier);
   const dir = inHome(".local", "state");
-  // No folder can be made through a link, so one whose folder was deleted is followed here.
+  // `mkdir` fails on a link whose target was deleted, so the target itself is returned.
   const isBrokenLink = !existsSync(dir) && lstatSync(dir, { throwIfNoEntry: false })?.isSymbolicLink();
   return { dir: isBrokenLink ? resolve(dirname(dir), readlinkSync(dir)) : dir };
 }
 
-/** Version 0.1.0 followed XDG_STATE_HOME. Its folder stays in use, and a link leads gates there. */
+/**
+ * Keeps using the folder that version 0.1.0 made under XDG_STATE_HOME, and links the default path to it so that gates
+ * find it too.
+ */
 function linkedFromHome(dir: string): Location {
   try {
     const link = inHome(".local", "state");
@@ -64,7 +67,7 @@ function linkedFromHome(dir: string): Location {
     const problem = `gates that an MCP client starts use ${link}, and this command uses ${dir}`;
     return { dir, warning: `${problem}. Move away the one that you do not need.` };
   } catch {
-    // With no home folder to write in, no gate has a folder there either.
+    // The home folder cannot be written, so no gate has a state folder there either.
     return { dir };
   }
 }
@@ -93,7 +96,10 @@ function checkedKey(text: string, origin: string): MasterKey {
   );
 }
 
-/** A link appears whole or not at all, and fails if another process was first. */
+/**
+ * Writes the key to a draft and then hard-links it. No reader sees half a key, and if two processes race, the first one
+ * wins.
+ */
 function createKeyFile(keyFile: string): void {
   const draft = `${keyFile}.${randomBytes(6).toString("hex")}`;
   try {

@@ -20,7 +20,10 @@ export function countItems(batch: Batch): number {
   return batch.items.reduce((total, metric) => total + metric.points.length, 0);
 }
 
-/** Every top-level attribute map of one item. Its resource and scope are shared with other items and left out. */
+/**
+ * The attribute maps of an item and of its events, links, points and exemplars. Those of its resource and scope are
+ * left out, since other items share them.
+ */
 export function attributeMapsOf(item: Item): Attributes[] {
   const maps: Attributes[] = [];
   if ("points" in item) {

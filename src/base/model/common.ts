@@ -66,7 +66,7 @@ export function stringsAt(attributes: Attributes, key: string): string[] {
   return Array.isArray(value) ? value.filter((item) => typeof item === "string") : [];
 }
 
-/** Stages change lists and maps in place, so no two attributes may share one. */
+/** A deep copy. Stages change lists and maps in place, so no two attributes may share one. */
 export function copyValue(value: Value): Value {
   if (Array.isArray(value)) return value.map(copyValue);
   if (value instanceof Map) return copyAttributes(value);

@@ -7,6 +7,6 @@ const MAX_NAME_LENGTH = 96;
 export const isIdentifier = (text: string): boolean =>
   text.length <= MAX_NAME_LENGTH && IDENTIFIER.test(text) && !ID_LIKE.test(text);
 
-/** A key or field name fit for one of our attributes. Any other text may be an e-mail address, so it is hashed. */
+/** Makes a key or field name safe to export. Text that is not an identifier may be an e-mail address, so it is hashed. */
 export const safeName = (text: string, hash: (text: string) => string): string =>
   isIdentifier(text) ? text : `h_${hash(text)}`;

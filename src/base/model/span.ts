@@ -74,13 +74,13 @@ export const newLink = (): SpanLink => ({
 
 export const RUN_ID = "spanward.run.id";
 
-/** A run is one trace, unless its spans name the trace of the run's root. */
+/** The id of the span's run. That is its trace id, unless `spanward.run.id` names another trace as the root of the run. */
 export function runIdOf({ attributes, traceId }: Pick<Span, "attributes" | "traceId">): string {
   const id = attributes.get(RUN_ID);
   return typeof id === "string" && /^[0-9a-f]{32}$/.test(id) ? id : traceId;
 }
 
-/** The root of a run. In a run of several traces, the other traces' roots are not. */
+/** Whether the span is the root of its run. A run of several traces has only one. */
 export const isRoot = (span: Span): boolean => span.parentSpanId === "" && runIdOf(span) === span.traceId;
 
 /** A span's time in milliseconds, exact to the microsecond. */

@@ -70,7 +70,7 @@ export class TraceMemory {
 /** Bounds a remembered list by removing its oldest items, and returns those. */
 export const keepNewest = <T>(items: T[], max: number): T[] => items.splice(0, Math.max(0, items.length - max));
 
-/** Lends out a remembered list of pairs as a map, and then keeps the newest `max` of its entries. */
+/** Lets `update` change a remembered list of pairs as a map, and then keeps its newest `max` entries. */
 export function updateAsMap<T>(pairs: [string, T][], max: number, update: (map: Map<string, T>) => void): void {
   const map = new Map(pairs);
   update(map);

@@ -4,9 +4,12 @@ import type { TraceMemory } from "./trace-memory.ts";
 
 /** The spans of one trace that `group_by_trace` releases together. A long run is released in several parts. */
 export interface Trace {
-  /** Where a run is several traces, that of its root. */
+  /** For a run of several traces, this is the id of the root's trace. */
   readonly traceId: string;
-  /** No span id twice, ordered by start time and then by id, so that arrival order never shows. A stage may append. */
+  /**
+   * The spans are distinct, and sorted by start time and then by id, so that no verdict depends on their order of
+   * arrival. A stage may append to them.
+   */
   readonly spans: Span[];
   readonly memory: TraceMemory;
   /** False while newer spans of the trace are still held. True for the part with the root, or when nothing is left. */
@@ -18,5 +21,5 @@ export function bySpanStart(a: Span, b: Span): number {
   return a.spanId < b.spanId ? -1 : Number(a.spanId > b.spanId);
 }
 
-/** By the trace id of their run. */
+/** Groups spans by the id of their run. */
 export const spansByTrace = (spans: Iterable<Span>): Map<string, Span[]> => groupBy(spans, runIdOf);

@@ -3,12 +3,12 @@ import { newResource, newScope, type Resource, type Scope } from "../model/commo
 import { newSpan, type Span } from "../model/span.ts";
 import { BadData, Decoding, MAX_REPEATED_BYTES, tooMany } from "./decoding.ts";
 import { unwrap, wrap, type RequestEnvelope } from "./envelopes.ts";
-import { Input } from "./input.ts";
+import { ProtoReader } from "./proto-reader.ts";
 import { parseJsonBody } from "./json-body.ts";
 import { expectObject } from "./json-values.ts";
 import { fieldsFromJson, fieldsToJson } from "./json.ts";
 import type { ModelObject } from "./message.ts";
-import { Output } from "./output.ts";
+import { ProtoWriter } from "./proto-writer.ts";
 import { readFields, writeFields } from "./proto.ts";
 import { Refusal, type Decoded, type Encoding } from "./request.ts";
 import { REQUESTS } from "./schema.ts";
@@ -42,7 +42,7 @@ type Fill = (request: ModelObject, decoding: Decoding) => void;
 const protoReader =
   (signal: Signal, body: Uint8Array): Fill =>
   (request, decoding) =>
-    readFields(new Input(body), REQUESTS[signal], request, decoding);
+    readFields(new ProtoReader(body), REQUESTS[signal], request, decoding);
 
 function decode(signal: Signal, decoding: Decoding, fill: Fill): Decoded {
   const request = REQUESTS[signal].create();
@@ -59,6 +59,7 @@ function decode(signal: Signal, decoding: Decoding, fill: Fill): Decoded {
   return { batch: { signal, items } as Batch, rejected, message, overheadBytes };
 }
 
+/** Refuses a request whose resources and scopes would take too much room once each trace has its own copy of them. */
 function checkRepeatedBytes({ resources }: RequestEnvelope): void {
   let bytes = 0;
   for (const { resource, scopes } of resources) {
@@ -78,16 +79,16 @@ const encodedBytes = (resource: Resource, scope: Scope): number =>
   encodeProto({ signal: "traces", items: [newSpan(resource, scope)] }).length;
 
 const MAX_SPARE_BYTES = 2 ** 22;
-/** Kept between calls, because a new one grows its buffer by doubling and copying. */
-let spareOutput: Output | undefined;
+/** The writer is reused between calls, because a new one grows its buffer by doubling and copying. */
+let spareWriter: ProtoWriter | undefined;
 
 /** An export request. Two of them joined end to end are a valid request that holds both. */
 export function encodeProto(batch: Batch): Uint8Array {
-  const output = spareOutput ?? new Output();
-  spareOutput = undefined;
+  const output = spareWriter ?? new ProtoWriter();
+  spareWriter = undefined;
   writeFields(output, REQUESTS[batch.signal], wrap(batch.items));
   const body = output.finish();
-  if (body.length <= MAX_SPARE_BYTES) spareOutput = output;
+  if (body.length <= MAX_SPARE_BYTES) spareWriter = output;
   return body;
 }
 

@@ -1,11 +1,14 @@
 import { Refusal } from "./request.ts";
 
-/** Arrays and maps inside one attribute value. Structured messages that carry a tool's JSON Schema reach about 20. */
+/** How deep arrays and maps may nest in one attribute value. Messages that carry a tool's JSON Schema reach about 20. */
 export const MAX_VALUE_DEPTH = 64;
-/** A byte limit is not enough: two bytes on the wire can ask for hundreds in memory. */
+/** Objects are counted as well as bytes, because two bytes on the wire can decode to hundreds in memory. */
 export const MAX_RECORDS = 250_000;
 export const MAX_VALUES = 2_000_000;
-/** Traces are held and routed one by one, each with a copy of its resource and scope. */
+/**
+ * The limit on a request's resources and scopes, counted once for each trace, since each trace is held with its own
+ * copy.
+ */
 export const MAX_REPEATED_BYTES = 2 ** 27;
 
 const RECORD_BYTES = 400;
@@ -49,7 +52,7 @@ export class Decoding {
     if (this.#values > MAX_VALUES && this.limited) throw tooMany(MAX_VALUES, "attribute values");
   }
 
-  /** A map costs about as much memory as four plain values. */
+  /** Checks the depth of an array or map, and counts it as three more values, since it takes about the memory of four. */
   enterContainer(depth: number): void {
     if (depth >= MAX_VALUE_DEPTH) throw new BadData(`a value is nested more than ${MAX_VALUE_DEPTH} deep`);
     this.addValues(3);

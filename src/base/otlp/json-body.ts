@@ -2,7 +2,7 @@ import { endOfJsonString, quoteUnsafeIntegers } from "../json/json.ts";
 import { MAX_VALUES, tooMany } from "./decoding.ts";
 import { Refusal } from "./request.ts";
 
-/** An attribute takes four: two braces and two commas. */
+/** The limit on `{`, `[` and `,` in a body. One attribute has four of them. */
 const MAX_STRUCTURE = 4 * MAX_VALUES;
 const BARE_LONG_INTEGER = /[:,[]\s{0,200}-?\d{16}/;
 
@@ -18,7 +18,10 @@ export function parseJsonBody(body: Uint8Array): unknown {
   }
 }
 
-/** `JSON.parse` cannot be stopped half way, and `[{},{},…]` takes twenty times its size in memory. */
+/**
+ * Refuses a body with too many objects before it is parsed. `JSON.parse` cannot be stopped half way, and `[{},{},…]`
+ * takes twenty times its size in memory.
+ */
 function checkStructure(text: string): void {
   const token = /["{[,]/g;
   let count = 0;

@@ -66,7 +66,8 @@ export function valueFromJson(json: unknown, decoding: Decoding, depth: number):
         return attributesFromJson(expectObject(member, name).values ?? [], new Map(), decoding, depth + 1);
     }
   }
-  // JSON.stringify turns NaN into null. A writer that spells out every unset member as null means no such thing.
+  // JSON.stringify turns NaN into null, so a null `doubleValue` is NaN, unless the sender writes every unset member as
+  // null.
   return members.doubleValue === null && !("stringValue" in members) ? NaN : null;
 }
 

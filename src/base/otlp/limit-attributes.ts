@@ -4,13 +4,16 @@ import { attributeMapsOf, type Batch } from "../model/batch.ts";
 import type { Attributes, Value } from "../model/common.ts";
 import { truncateText } from "../text/truncate.ts";
 
-/** Followed by the key of the value that was cut. Its value is the original size in bytes. */
+/** This prefix and the key of a value that was cut name an attribute that holds its original size in bytes. */
 export const TRUNCATED_PREFIX = "spanward.truncated.";
 const SCALAR_BYTES = 8;
-/** Rather than cut the members of a list or map shorter than this, its last ones go. */
+/** A member of a list or map is not cut below this size. The last members are dropped instead. */
 const MIN_SHARE_BYTES = 256;
 
-/** Cuts every value to `maxBytes`, a list or map as a whole, in place, and records the original sizes beside them. */
+/**
+ * Cuts every value to `maxBytes` in place, and records the original sizes beside them. A list or map counts as one
+ * value.
+ */
 export function limitAttributes(batch: Batch, maxBytes: number): Batch {
   const shared = new Set(batch.items.flatMap(({ resource, scope }) => [resource.attributes, scope.attributes]));
   for (const attributes of shared) limitMap(attributes, maxBytes);
@@ -49,7 +52,10 @@ function limit(value: Value, maxBytes: number): Value {
   return Array.isArray(value) ? kept.map(([, member]) => member) : new Map(kept as [string, Value][]);
 }
 
-/** How many of the first members stay, and the bytes that each may have. What small ones leave goes to the large. */
+/**
+ * Decides how many of the first members stay, and how many bytes each may have. Room that small members do not need is
+ * shared among the large ones.
+ */
 function divide(members: readonly [string | number, Value][], maxBytes: number): { count: number; share: number } {
   const sizes: number[] = [];
   let room = maxBytes;

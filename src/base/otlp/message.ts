@@ -6,14 +6,20 @@ export type ModelObject = Record<string, unknown>;
 
 /** How one protobuf field maps onto the model. */
 export type Layout =
-  /** With `present`, the model's undefined means absent and zero is written. It tests the value, to serve a oneof. */
+  /**
+   * A field with `present` is written whenever that test passes, even if it is zero. It serves optional fields and
+   * oneofs.
+   */
   | { kind: "scalar"; scalar: Scalar; present?: (value: unknown) => boolean }
   | { kind: "scalars"; scalar: Scalar }
   | { kind: "value" }
   | { kind: "attributes" }
   | { kind: "message"; message: Message }
   | { kind: "messages"; message: Message }
-  /** A message whose fields the model keeps on the parent. `variant` is its `type` there, for a oneof. */
+  /**
+   * A nested message whose fields the model keeps on the parent. For a oneof, `variant` is stored as the parent's
+   * `type`.
+   */
   | { kind: "inline"; message: Message; variant?: string }
   | { kind: "retired"; warning: string };
 
@@ -25,9 +31,13 @@ export interface Field {
   readonly layout: Layout;
 }
 
+/** Describes one protobuf message type. The protobuf and JSON codecs both work from these. */
 export interface Message {
   readonly fields: readonly Field[];
-  /** By tag, so a known number with another wire type is skipped like an unknown field. */
+  /**
+   * The fields by tag, which includes the wire type. A known number with another wire type is skipped like an unknown
+   * field.
+   */
   readonly byTag: readonly (Field | undefined)[];
   readonly byJsonName: ReadonlyMap<string, Field>;
   create(): ModelObject;
@@ -75,7 +85,7 @@ export function selectVariant(target: ModelObject, variant: string | undefined):
   Object.assign(target, { type: variant, points: [], temporality: 0, isMonotonic: false });
 }
 
-/** How many of OTLP's items are lost with this one: a metric takes its points along. */
+/** How many items count as rejected when this object is: one, or for a metric all its points. */
 export const itemsIn = (target: ModelObject): number => (Array.isArray(target.points) ? target.points.length || 1 : 1);
 
 export const isWritten = (layout: Layout & { kind: "scalar" }, value: unknown): boolean =>

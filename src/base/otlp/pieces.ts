@@ -13,7 +13,7 @@ export interface Piece {
 
 export const pieceOf = (batch: Batch): Piece => ({ body: encodeProto(batch), items: countItems(batch) });
 
-/** Undefined for a single span, log record or data point. */
+/** Splits a batch in two. Undefined for a single span, log record or data point. */
 export function halves(batch: Batch): Batch[] | undefined {
   const cut = <T>(all: T[]): T[][] => [all.slice(0, all.length >> 1), all.slice(all.length >> 1)];
   if (batch.items.length > 1) return cut<Item>(batch.items).map((items) => withItems(batch, items));
@@ -30,7 +30,10 @@ export function piecesWithin(batch: Batch, whole: Piece, maxBytes: number): Piec
   return parts.flatMap((part) => piecesWithin(part, pieceOf(part), maxBytes));
 }
 
-/** One item that is too large alone loses the middle of its longest values. If that is not enough, it goes whole. */
+/**
+ * Cuts the middle out of the longest values of an item that is too large by itself. If that is not enough, the item is
+ * returned unchanged.
+ */
 function shrink(signal: Signal, item: Piece, maxBytes: number): Piece {
   for (let limit = maxBytes >> 1; limit >= SMALLEST_VALUE_LIMIT; limit >>= 2) {
     const smaller = pieceOf(limitAttributes(decodeOwn(signal, item.body), limit));

@@ -1,10 +1,10 @@
 // AnyValue and KeyValue in protobuf. They are most of every request, so they do not go through the tables.
 import type { Attributes, Value } from "../model/common.ts";
 import type { Decoding } from "./decoding.ts";
-import type { Input } from "./input.ts";
+import type { ProtoReader } from "./proto-reader.ts";
 import { readKey } from "./key-cache.ts";
 import { tagOf } from "./message.ts";
-import type { Output } from "./output.ts";
+import type { ProtoWriter } from "./proto-writer.ts";
 import { bytes, int64, Wire } from "./scalars.ts";
 
 const STRING = tagOf(1, Wire.delimited);
@@ -21,7 +21,7 @@ const ELEMENT = tagOf(1, Wire.delimited);
 /** Tags and lengths that stand between the start of an attribute and its text. */
 const FRAMING_BYTES = 6;
 
-export function readAttribute(input: Input, into: Attributes, decoding: Decoding, depth: number): void {
+export function readAttribute(input: ProtoReader, into: Attributes, decoding: Decoding, depth: number): void {
   const outerLimit = input.enter();
   let key = "";
   let value: Value = null;
@@ -37,7 +37,7 @@ export function readAttribute(input: Input, into: Attributes, decoding: Decoding
   into.set(key, value);
 }
 
-export function readValue(input: Input, decoding: Decoding, depth: number): Value {
+export function readValue(input: ProtoReader, decoding: Decoding, depth: number): Value {
   const outerLimit = input.enter();
   let value: Value = null;
   while (input.pos < input.len) {
@@ -55,7 +55,7 @@ export function readValue(input: Input, decoding: Decoding, depth: number): Valu
   return value;
 }
 
-function readContainer(input: Input, into: Value[] | Attributes, decoding: Decoding, depth: number): Value {
+function readContainer(input: ProtoReader, into: Value[] | Attributes, decoding: Decoding, depth: number): Value {
   decoding.enterContainer(depth);
   const outerLimit = input.enter();
   while (input.pos < input.len) {
@@ -73,7 +73,7 @@ function readContainer(input: Input, into: Value[] | Attributes, decoding: Decod
   return into;
 }
 
-export function writeAttributes(output: Output, tag: number, attributes: Attributes): void {
+export function writeAttributes(output: ProtoWriter, tag: number, attributes: Attributes): void {
   attributes.forEach((value, key) => {
     const mark = output.varint(tag).open(key.length + likelyBytes(value) + FRAMING_BYTES);
     output.varint(KEY).string(key);
@@ -84,7 +84,7 @@ export function writeAttributes(output: Output, tag: number, attributes: Attribu
 
 const likelyBytes = (value: Value): number => (typeof value === "string" ? value.length : 0);
 
-export function writeValue(output: Output, tag: number, value: Value): void {
+export function writeValue(output: ProtoWriter, tag: number, value: Value): void {
   const mark = output.varint(tag).open(likelyBytes(value) + 2);
   if (typeof value === "string") output.varint(STRING).string(value);
   else if (typeof value === "bigint") output.varint(INT).varint64(value);
@@ -95,7 +95,7 @@ export function writeValue(output: Output, tag: number, value: Value): void {
   output.close(mark);
 }
 
-function writeContainer(output: Output, container: Value[] | Attributes): void {
+function writeContainer(output: ProtoWriter, container: Value[] | Attributes): void {
   const mark = output.varint(Array.isArray(container) ? ARRAY : MAP).open();
   if (Array.isArray(container)) for (const element of container) writeValue(output, ELEMENT, element);
   else writeAttributes(output, ELEMENT, container);

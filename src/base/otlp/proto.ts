@@ -1,15 +1,15 @@
 import type { Attributes, Value } from "../model/common.ts";
 import type { Decoding } from "./decoding.ts";
-import type { Input } from "./input.ts";
+import type { ProtoReader } from "./proto-reader.ts";
 import { isWritten, itemsIn, selectVariant, tagOf, type Field, type Message, type ModelObject } from "./message.ts";
-import type { Output } from "./output.ts";
+import type { ProtoWriter } from "./proto-writer.ts";
 import { readAttribute, readValue, writeAttributes, writeValue } from "./proto-values.ts";
 import { Wire, type Scalar } from "./scalars.ts";
 
 const LIKELY_ITEM_BYTES = 1000;
 
 /** Reads up to the input's limit. Unknown fields are dropped: bytes that no stage has seen must not travel on. */
-export function readFields(input: Input, message: Message, target: ModelObject, decoding: Decoding): void {
+export function readFields(input: ProtoReader, message: Message, target: ModelObject, decoding: Decoding): void {
   while (input.pos < input.len) {
     const tag = input.varint();
     const field = message.byTag[tag];
@@ -18,7 +18,7 @@ export function readFields(input: Input, message: Message, target: ModelObject, 
   }
 }
 
-function readField(input: Input, tag: number, { key, layout }: Field, target: ModelObject, decoding: Decoding): void {
+function readField(input: ProtoReader, tag: number, { key, layout }: Field, target: ModelObject, decoding: Decoding): void {
   switch (layout.kind) {
     case "scalar":
       target[key] = layout.scalar.read(input);
@@ -48,13 +48,13 @@ function readField(input: Input, tag: number, { key, layout }: Field, target: Mo
   }
 }
 
-function readNested(input: Input, message: Message, target: ModelObject, decoding: Decoding): void {
+function readNested(input: ProtoReader, message: Message, target: ModelObject, decoding: Decoding): void {
   const outerLimit = input.enter();
   readFields(input, message, target, decoding);
   input.len = outerLimit;
 }
 
-function readElement(input: Input, message: Message, into: ModelObject[], decoding: Decoding): void {
+function readElement(input: ProtoReader, message: Message, into: ModelObject[], decoding: Decoding): void {
   decoding.addRecord();
   const outerLimit = input.enter();
   const end = input.len;
@@ -71,7 +71,7 @@ function readElement(input: Input, message: Message, into: ModelObject[], decodi
   input.len = outerLimit;
 }
 
-function readScalars(input: Input, tag: number, scalar: Scalar, into: unknown[], decoding: Decoding): void {
+function readScalars(input: ProtoReader, tag: number, scalar: Scalar, into: unknown[], decoding: Decoding): void {
   const isPacked = (tag & 7) !== scalar.wire;
   const outerLimit = isPacked ? input.enter() : input.len;
   for (let more = !isPacked || input.pos < input.len; more; more = isPacked && input.pos < input.len) {
@@ -81,7 +81,7 @@ function readScalars(input: Input, tag: number, scalar: Scalar, into: unknown[],
   input.len = outerLimit;
 }
 
-export function writeFields(output: Output, message: Message, source: ModelObject): void {
+export function writeFields(output: ProtoWriter, message: Message, source: ModelObject): void {
   for (const { number, key, layout } of message.fields) {
     const value = source[key];
     const tag = tagOf(number, Wire.delimited);
@@ -112,13 +112,13 @@ export function writeFields(output: Output, message: Message, source: ModelObjec
   }
 }
 
-function writeNested(output: Output, tag: number, message: Message, source: ModelObject): void {
+function writeNested(output: ProtoWriter, tag: number, message: Message, source: ModelObject): void {
   const mark = output.varint(tag).open(message.itemName ? LIKELY_ITEM_BYTES : 0);
   writeFields(output, message, source);
   output.close(mark);
 }
 
-function writeScalars(output: Output, tag: number, scalar: Scalar, values: unknown[]): void {
+function writeScalars(output: ProtoWriter, tag: number, scalar: Scalar, values: unknown[]): void {
   if (scalar.wire === Wire.delimited) {
     for (const value of values) scalar.write(output.varint(tag), value);
   } else if (values.length > 0) {

@@ -1,5 +1,5 @@
-import type { Input } from "./input.ts";
-import type { Output } from "./output.ts";
+import type { ProtoReader } from "./proto-reader.ts";
+import type { ProtoWriter } from "./proto-writer.ts";
 
 export const Wire = { varint: 0, fixed64: 1, delimited: 2, fixed32: 5 } as const;
 
@@ -10,8 +10,8 @@ export interface Scalar<T = unknown> {
   readonly expected: string;
   /** The value that is left out on the wire. */
   readonly zero: T;
-  read(input: Input): T;
-  write(output: Output, value: T): void;
+  read(input: ProtoReader): T;
+  write(output: ProtoWriter, value: T): void;
   /** Undefined when the JSON value is not of this type. */
   fromJson(json: unknown): T | undefined;
   toJson(value: T): unknown;
@@ -41,7 +41,7 @@ function integer32(wire: number, min: bigint, wireFormat: Pick<Scalar<number>, "
   };
 }
 
-function integer64(wire: number, min: bigint, read: (input: Input) => bigint): Scalar<bigint> {
+function integer64(wire: number, min: bigint, read: (input: ProtoReader) => bigint): Scalar<bigint> {
   const max = min + 2n ** 64n - 1n;
   return {
     wire,
@@ -76,8 +76,8 @@ const int32 = integer32(Wire.varint, -(2n ** 31n), {
 
 export const int64 = integer64(Wire.varint, -(2n ** 63n), (input) => BigInt.asIntN(64, input.varint64()));
 export const uint64 = integer64(Wire.varint, 0n, (input) => input.varint64());
-export const fixed64 = integer64(Wire.fixed64, 0n, (input) => input.words.getBigUint64(input.take(8), true));
-export const sfixed64 = integer64(Wire.fixed64, -(2n ** 63n), (input) => input.words.getBigInt64(input.take(8), true));
+export const fixed64 = integer64(Wire.fixed64, 0n, (input) => input.dataView.getBigUint64(input.take(8), true));
+export const sfixed64 = integer64(Wire.fixed64, -(2n ** 63n), (input) => input.dataView.getBigInt64(input.take(8), true));
 
 /** JSON should carry the number, but some SDKs send the name. */
 export const enumeration = (prefix: string, names: readonly string[]): Scalar<number> => ({
@@ -121,7 +121,7 @@ export const double: Scalar<number> = {
     if (typeof json === "string") return DOUBLE_TEXT.test(json) ? Number(json) : undefined;
     return typeof json === "number" ? json : undefined;
   },
-  // JSON.stringify would write these as null and 0.
+  // These are written as strings, since JSON.stringify would turn NaN and the infinities into null, and -0 into 0.
   toJson: (value) => (Object.is(value, -0) ? "-0" : Number.isFinite(value) ? value : String(value)),
 };
 
@@ -138,7 +138,7 @@ export const bytes: Scalar<Uint8Array> = {
 };
 
 const BASE64_ID = /^(?:[\w+/-]{22}==|[\w+/-]{11}=)$/;
-/** Has the length of no id, so the checks on ids treat it like any other wrong one. */
+/** Stands for an id that cannot be read. No valid id has its length, so the checks in `ids.ts` refuse it. */
 const NOT_AN_ID = "-";
 
 /** Trace and span ids: bytes in protobuf, and hex in JSON and in the model. */

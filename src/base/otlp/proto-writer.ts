@@ -11,16 +11,16 @@ const widthOf = (value: number): number => (value < 0x80 ? 1 : Math.ceil((32 - M
 const hexDigit = (code: number): number => (code & 0xf) + (code >> 6) * 9;
 
 /** A protobuf writer. The one in protobufjs takes no bigint, and reads each long string three times. */
-export class Output {
+export class ProtoWriter {
   data = Buffer.allocUnsafeSlow(2 ** 16);
-  words = new DataView(this.data.buffer);
+  dataView = new DataView(this.data.buffer);
   pos = 0;
 
   reserve(bytes: number): void {
     if (this.pos + bytes > this.data.length) this.#grow(bytes);
   }
 
-  /** Not negative, and of 32 bits at most. */
+  /** Writes an unsigned integer of at most 32 bits. */
   varint(value: number): this {
     this.reserve(MAX_VARINT_BYTES);
     const { data } = this;
@@ -33,9 +33,9 @@ export class Output {
 
   varint64(value: bigint): void {
     this.reserve(MAX_VARINT_BYTES);
-    this.words.setBigUint64(this.pos, value, true);
-    let low = this.words.getUint32(this.pos, true);
-    let high = this.words.getUint32(this.pos + 4, true);
+    this.dataView.setBigUint64(this.pos, value, true);
+    let low = this.dataView.getUint32(this.pos, true);
+    let high = this.dataView.getUint32(this.pos + 4, true);
     for (; high > 0; high >>>= 7) {
       this.data[this.pos++] = low | 0x80;
       low = (low >>> 7) | (high << 25);
@@ -45,17 +45,17 @@ export class Output {
 
   fixed32(value: number): void {
     const at = this.#advance(4);
-    this.words.setUint32(at, value, true);
+    this.dataView.setUint32(at, value, true);
   }
 
   fixed64(value: bigint): void {
     const at = this.#advance(8);
-    this.words.setBigUint64(at, value, true);
+    this.dataView.setBigUint64(at, value, true);
   }
 
   double(value: number): void {
     const at = this.#advance(8);
-    this.words.setFloat64(at, value, true);
+    this.dataView.setFloat64(at, value, true);
   }
 
   bytes(value: Uint8Array): void {
@@ -88,7 +88,10 @@ export class Output {
     this.close(mark);
   }
 
-  /** Starts a length-prefixed part. A wrong guess at its size only costs a move. Returns the mark for `close`. */
+  /**
+   * Starts a length-prefixed part, and returns the position to give to `close`. Room for the length is reserved from
+   * `likelyBytes`. If that guess is wrong, `close` moves the content.
+   */
   open(likelyBytes = 0): number {
     const width = widthOf(likelyBytes);
     const mark = this.#advance(width);
@@ -107,7 +110,7 @@ export class Output {
     this.varint(length).pos += length;
   }
 
-  /** A copy of what was written. The writer starts again, and keeps none of it. */
+  /** Returns a copy of what was written, and wipes the buffer for its next use, since it may hold secrets. */
   finish(): Buffer {
     const body = Buffer.allocUnsafe(this.pos);
     this.data.copy(body, 0, 0, this.pos);
@@ -125,6 +128,6 @@ export class Output {
     const data = Buffer.allocUnsafeSlow(Math.max(2 * this.data.length, this.pos + bytes + 2 ** 16));
     this.data.copy(data, 0, 0, this.pos);
     this.data = data;
-    this.words = new DataView(data.buffer);
+    this.dataView = new DataView(data.buffer);
   }
 }

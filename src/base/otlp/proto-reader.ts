@@ -1,18 +1,18 @@
 import protobuf from "protobufjs/minimal.js";
 
 /** A protobuf reader that is confined to one message at a time. */
-export class Input extends protobuf.BufferReader {
+export class ProtoReader extends protobuf.BufferReader {
   readonly data: Buffer;
-  readonly words: DataView;
+  readonly dataView: DataView;
 
   constructor(body: Uint8Array) {
     const data = Buffer.from(body.buffer, body.byteOffset, body.byteLength);
     super(data);
     this.data = data;
-    this.words = new DataView(body.buffer, body.byteOffset, body.byteLength);
+    this.dataView = new DataView(body.buffer, body.byteOffset, body.byteLength);
   }
 
-  /** A tag or a length. Most take one byte, and this is small enough to be inlined. */
+  /** Reads a tag or a length. Most take one byte, and this method is small enough to be inlined. */
   varint(): number {
     const first = this.data[this.pos]!;
     if (first > 0x7f || this.pos >= this.len) return this.uint32();
@@ -28,7 +28,7 @@ export class Input extends protobuf.BufferReader {
     return start;
   }
 
-  /** A length-prefixed field. */
+  /** Reads a length-prefixed field as a string. */
   text(encoding: "utf8" | "hex"): string {
     const start = this.take(this.varint());
     return this.data.toString(encoding, start, this.pos);
