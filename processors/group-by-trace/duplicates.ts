@@ -20,7 +20,7 @@ export const callKey = z.object({
   hasTokens: z.boolean().optional(),
 });
 
-/** One record or span of a call. It has no `span` if it has left already. */
+/** One log record or span that shows a call. It has no `span` if it was released in an earlier part. */
 export interface View {
   readonly key: z.infer<typeof callKey>;
   readonly span?: Span;
@@ -29,9 +29,9 @@ export interface View {
 
 const MODEL_OPERATIONS = ["chat", "generate_content", "llm_call"];
 const MAX_KEY_LENGTH = 256;
-/** A record is written a moment after the span that it repeats has ended. */
+/** How far apart a log record and its span may be. The record is written a moment after the span has ended. */
 const SLACK_MS = 1000;
-/** A record and its span end together, so only this many calls that end next are compared. */
+/** A record and its span end at about the same time, so each call is compared with only this many that end after it. */
 const NEIGHBOURS = 32;
 
 export function viewOf(span: Span): View | undefined {
@@ -53,13 +53,16 @@ export function viewOf(span: Span): View | undefined {
   return { key, span, arguments: args };
 }
 
-/** Which view stands for the call: one that has left, else the sender's span, else the record of its end. */
+/**
+ * The view with the lowest rank is kept for the call: one that was released already, else the sender's span, else the
+ * log record of the call's end, else that of the decision to run it.
+ */
 const rank = ({ span, key }: View): number => (!span ? 0 : !key.isLogged ? 1 : logKindOf(span) === "decision" ? 3 : 2);
 
 const byRank = (a: View, b: View): number =>
   rank(a) - rank(b) || a.key.startMs - b.key.startMs || (a.key.spanId < b.key.spanId ? -1 : 1);
 
-/** Lower is likelier. Undefined where the two cannot be one call. */
+/** How unlike two views are: the lower, the more likely that they show one call. Undefined where they cannot. */
 function distance(a: View, b: View): number | undefined {
   if (a.key.isLogged === b.key.isLogged || (a.key.callId && b.key.callId)) return undefined;
   if (a.key.startMs > b.key.endMs + SLACK_MS || b.key.startMs > a.key.endMs + SLACK_MS) return undefined;

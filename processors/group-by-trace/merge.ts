@@ -1,4 +1,4 @@
-// Folds what log records say into the spans that they are about, so that a call is there once.
+// Merges log records into the spans that they are about, so that each call appears once.
 import { z } from "zod";
 import type { Span } from "../../src/base/model/span.ts";
 import { keepNewest, type MemorySlot } from "../../src/base/model/trace-memory.ts";
@@ -17,9 +17,12 @@ const MAX_CALLS = 256;
 const MAX_SPAN_IDS = 1024;
 
 const schema = z.object({
-  /** The calls that have left, of which another record or span may still come. */
+  /** The calls that were released in earlier parts. Another record or span of one may still come. */
   calls: z.array(callKey),
-  /** A second copy of one of these is dropped: it would come without what was merged into the first. */
+  /**
+   * The spans that were released. One that is sent again is dropped, since it would lack what was merged into the first
+   * copy.
+   */
   spanIds: z.array(z.string()),
 });
 type Merged = z.infer<typeof schema>;
@@ -34,7 +37,7 @@ export const MERGED: MemorySlot<Merged> = {
 const viewsOf = (spans: readonly Span[]): View[] => spans.flatMap((span) => viewOf(span) ?? []);
 
 /** Adds the attributes and events that `into` lacks. */
-export function absorb(into: Span, from: Span): void {
+export function mergeInto(into: Span, from: Span): void {
   const outcomes = [into, from].map(({ attributes }) => attributes.get(LOG_OUTCOME));
   for (const [key, value] of from.attributes) {
     if (key !== LOG_KIND && !into.attributes.has(key)) into.attributes.set(key, value);
@@ -57,30 +60,37 @@ export function hasRunningCall(spans: readonly Span[]): boolean {
 export function inseparableWithRecords(spans: Span[]): Span[][] {
   if (!spans.some(logKindOf)) return inseparableSpans(spans);
   const ids = new Set(spans.map(({ spanId }) => spanId));
-  const hostIds = new Map<Span, string>();
-  for (const [{ span }, { key }] of findDuplicates(viewsOf(spans))) hostIds.set(span!, key.spanId);
+  const targetIds = new Map<Span, string>();
+  for (const [{ span }, { key }] of findDuplicates(viewsOf(spans))) targetIds.set(span!, key.spanId);
   for (const span of spans)
-    if (isLoggedEvidence(span) && ids.has(span.parentSpanId)) hostIds.set(span, span.parentSpanId);
-  const groups = inseparableSpans(spans.filter((span) => !hostIds.has(span)));
+    if (isLoggedEvidence(span) && ids.has(span.parentSpanId)) targetIds.set(span, span.parentSpanId);
+  const groups = inseparableSpans(spans.filter((span) => !targetIds.has(span)));
   const groupOf = new Map(groups.flatMap((group) => group.map(({ spanId }) => [spanId, group] as const)));
-  for (const [span, hostId] of hostIds) groupOf.get(hostId)?.push(span);
+  for (const [span, targetId] of targetIds) groupOf.get(targetId)?.push(span);
   return groups;
 }
 
-/** Returns the spans that are left. Evidence is dropped where its trace is not known to have spans at all. */
+/**
+ * Merges each log record that is evidence about a span into that span, and returns the spans that are left. An
+ * evaluation or an outcome whose span is not in this part stays as a span, but only if `isTraceKnown`, which says that
+ * the trace has real spans.
+ */
 export function mergeEvidence(spans: readonly Span[], isTraceKnown: boolean): Span[] {
   const byId = new Map(spans.filter((span) => !isLoggedEvidence(span)).map((span) => [span.spanId, span]));
   return spans.filter((span) => {
     if (!isLoggedEvidence(span)) return true;
     const subject = byId.get(span.parentSpanId);
-    if (subject) absorb(subject, span);
+    if (subject) mergeInto(subject, span);
     // Without its span, only a tool's own exception is sure to be a failure.
     else if (span.attributes.has(LOG_OUTCOME)) span.attributes.set(SAME_CALL, span.parentSpanId);
     return !subject && isTraceKnown && (logKindOf(span) === "evaluation" || span.attributes.has(SAME_CALL));
   });
 }
 
-/** Returns the spans that are left. One that repeats a call of an earlier part stays, and points to that call. */
+/**
+ * Merges the records and spans that show one call, and returns the spans that are left. One that repeats a call of an
+ * earlier part stays, and points to that call.
+ */
 export function mergeCalls(part: readonly Span[], memory: Merged): Span[] {
   const seen = new Set(memory.spanIds);
   const spans = new Set(part.filter(({ spanId }) => !seen.has(spanId)));
@@ -89,12 +99,13 @@ export function mergeCalls(part: readonly Span[], memory: Merged): Span[] {
   for (const { spanId } of spans) memory.spanIds.push(spanId);
   for (const [{ span, key }, first] of duplicates) {
     if (!span) continue;
-    if (first.span) absorb(first.span, span);
-    // All that a model call's record adds to its span is the tokens.
+    if (first.span) mergeInto(first.span, span);
+    // A model call's record adds only the token counts, so it is dropped if the released span had those.
     if (first.span || (key.isLogged && first.key.hasTokens)) spans.delete(span);
     else span.attributes.set(SAME_CALL, first.key.spanId);
   }
-  // A call with an id may have any number of records. One that was paired by time has had its two.
+  // Remember the calls that may get another view. A call with an id may have any number, and one that was paired by
+  // time has only two.
   const paired = new Set([...duplicates].flatMap(([view, first]) => (view.key.callId ? [view] : [view, first])));
   memory.calls = views.filter((view) => !paired.has(view)).map(({ key }) => key);
   keepNewest(memory.calls, MAX_CALLS);

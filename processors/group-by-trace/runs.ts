@@ -15,41 +15,48 @@ import {
   sessionOf,
 } from "../../src/sdk/attributes/log-calls.ts";
 import type { LeavingSpans, RunPart } from "../../src/sdk/components/processor.ts";
-import { absorb, mergeCalls, MERGED, mergeEvidence } from "./merge.ts";
+import { mergeInto, mergeCalls, MERGED, mergeEvidence } from "./merge.ts";
 
 const MAX_RUNS = 64;
 
 const runSchema = z.object({
   id: z.string(),
   startMs: z.number(),
-  /** `logged` where a record gave its prompt, or else a hash of what its spans call the prompt. */
+  /** It is `logged` if a log record gave the prompt. Otherwise it is a hash of the name that the spans give the prompt. */
   prompt: z.string().optional(),
-  /** `sender` where the run's trace has spans of the sender's, and so will have its root. */
+  /**
+   * Where the root comes from: `sender` if the trace has the sender's own spans and will get its root too, `made` once
+   * we have made one.
+   */
   root: z.enum(["sender", "made"]).optional(),
 });
-type Run = z.infer<typeof runSchema>;
+type KnownRun = z.infer<typeof runSchema>;
 
-/** In start order. */
-const RUNS: MemorySlot<Run[]> = { name: "runs", version: 1, schema: z.array(runSchema), create: () => [] };
+/** The runs under one held key, in start order. */
+const RUNS: MemorySlot<KnownRun[]> = { name: "runs", version: 1, schema: z.array(runSchema), create: () => [] };
 
 const LOGGED = "logged";
 
 const startOf = (span: Span): number => toMs(span.startTimeUnixNano);
 
-/** A session's later process may use the same name for its own prompt. */
+/**
+ * A hash of the name that a root span gives its prompt. It includes the process id, since a session's later process may
+ * use the same name again.
+ */
 function promptNamedBy({ parentSpanId, attributes, resource }: Span): string | undefined {
   const name = parentSpanId === "" && stringAt(attributes, "gen_ai.prompt.name");
   return name ? derivedSpanId(name, resource.attributes.get("process.pid")) : undefined;
 }
 
 /** Adds the runs that start among these spans, which are in start order. */
-function addRuns(runs: Run[], spans: readonly Span[], key: string): void {
+function addRuns(runs: KnownRun[], spans: readonly Span[], key: string): void {
   const start = (span: Span, prompt?: string): void => {
     const startMs = startOf(span);
     const index = runs.findLastIndex((run) => run.startMs <= startMs) + 1;
     const next = runs[index];
     if (runs[index - 1]?.startMs === startMs) return;
-    // Its first spans left before the record of its prompt came.
+    // The run's first spans were released before the record of its prompt came, so that run is moved back to start
+    // here.
     if (prompt === LOGGED && next && next.prompt !== LOGGED) Object.assign(next, { startMs, prompt });
     else runs.splice(index, 0, { id: derivedTraceId(key, startMs), startMs, prompt });
   };
@@ -65,8 +72,11 @@ function addRuns(runs: Run[], spans: readonly Span[], key: string): void {
   if (first && startOf(first) < (runs[0]?.startMs ?? Infinity)) start(first);
 }
 
-/** Its status stays unset: a run that seems to have died may yet go on, and only its summary can be revised. */
-function rootOf({ id, startMs }: Run, spans: readonly Span[]): Span {
+/**
+ * Makes a root span for a run. Its status stays unset, because a run that seems to have died may yet go on, and an
+ * exported status cannot be revised.
+ */
+function rootOf({ id, startMs }: KnownRun, spans: readonly Span[]): Span {
   const { resource, scope, attributes } = spans[0]!;
   const sessionId = attributes.get("gen_ai.conversation.id");
   const root: Span = {
@@ -83,8 +93,11 @@ function rootOf({ id, startMs }: Run, spans: readonly Span[]): Span {
   return root;
 }
 
-/** Hangs the spans that were made from records beneath the run's root, which is made for the last part if need be. */
-function partOf(run: Run, members: Span[], isLastPart: boolean): RunPart {
+/**
+ * Makes the spans that came from log records children of the run's root. If the sender gives no root, one is made with
+ * the last part.
+ */
+function partOf(run: KnownRun, members: Span[], isLastPart: boolean): RunPart {
   let spans = members;
   const isPrompt = (span: Span): boolean => logKindOf(span) === "prompt";
   if (run.root === "sender") {
@@ -98,7 +111,7 @@ function partOf(run: Run, members: Span[], isLastPart: boolean): RunPart {
       run.root = "made";
       const root = rootOf(run, spans);
       const prompt = spans.find(isPrompt);
-      if (prompt) absorb(root, prompt);
+      if (prompt) mergeInto(root, prompt);
       spans = [root, ...spans.filter((span) => span !== prompt)];
     }
   }
@@ -106,7 +119,7 @@ function partOf(run: Run, members: Span[], isLastPart: boolean): RunPart {
   return { runId: run.id, spans, isLastPart };
 }
 
-/** Spans that a collector before this one has put together. */
+/** Whether an earlier collector has already assigned the span to a run. */
 const isJoined = (span: Span): boolean => span.attributes.has(RUN_ID);
 
 /** A coding agent logs the calls that it traces, and those records may come after the spans have left. */
@@ -127,12 +140,13 @@ export function runsOf({ key, leaving, staying, memory, isKnown }: LeavingSpans)
   if (isSession) {
     addRuns(runs, spans, key);
   } else {
-    // Earlier parts that were not put together here were the sender's spans.
+    // A known trace with no remembered run had earlier parts that needed no joining, so those were the sender's own
+    // spans.
     const isSenders = hasOwnSpans || (isKnown && runs.length === 0);
     const run = (runs[0] ??= { id: key, startMs: startOf(spans[0]!) });
     if (isSenders) run.root ??= "sender";
   }
-  const runOf = (span: Span): Run => runs.findLast(({ startMs }) => startMs <= startOf(span)) ?? runs[0]!;
+  const runOf = (span: Span): KnownRun => runs.findLast(({ startMs }) => startMs <= startOf(span)) ?? runs[0]!;
   const nextPromptMs = Math.min(...staying.filter((span) => isSession && logKindOf(span) === "prompt").map(startOf));
   const unfinished = new Set(staying.filter((span) => startOf(span) < nextPromptMs).map(runOf));
   const parts = Array.from(groupBy(spans, runOf), ([run, members]) => partOf(run, members, !unfinished.has(run)));

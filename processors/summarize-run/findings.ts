@@ -5,7 +5,7 @@ import type { Trace } from "../../src/base/model/trace.ts";
 import { isScrubbed } from "../../src/base/text/secret-marker.ts";
 import { callsOf } from "../../src/calls/model/calls-of.ts";
 import { findingsOfCalls, hadSecret } from "../../src/judge/findings/findings-of.ts";
-import { homeSpanId } from "../../src/judge/flow/flows-of.ts";
+import { originalSpanId } from "../../src/judge/flow/flows-of.ts";
 import type { FlowOptions } from "../../src/judge/flow/run-values.ts";
 import type { FirstCause } from "../../src/judge/runs/first-cause.ts";
 import { recordVerdict } from "../../src/sdk/attributes/call-verdict.ts";
@@ -38,7 +38,7 @@ export function recordFindings(trace: Trace, options: FlowOptions, earlier: RunF
     };
     recordVerdict(call, { findings: findings.map(({ name }) => name), findingSource });
     for (const { name, source } of findings) {
-      all.push({ name, sourceTool: source?.tool, chain: source ? [source.spanId, homeSpanId(call)] : [] });
+      all.push({ name, sourceTool: source?.tool, chain: source ? [source.spanId, originalSpanId(call)] : [] });
     }
   }
   if (showsSecret(trace)) all.push({ name: "secret_exposed", chain: [] });

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Trace } from "../../src/base/model/trace.ts";
 import type { TracedCall } from "../../src/calls/model/call.ts";
 import { callsOf } from "../../src/calls/model/calls-of.ts";
-import { flowsOf, homeSpanId } from "../../src/judge/flow/flows-of.ts";
+import { flowsOf, originalSpanId } from "../../src/judge/flow/flows-of.ts";
 import { addSteps, foldOldSteps, type StepUpdate, type RunSteps } from "../../src/judge/runs/run.ts";
 import { endingOf, stepOf, type RetryHistory } from "../../src/judge/runs/step.ts";
 import { RUN_ATTRIBUTES } from "../../src/sdk/attributes/run.ts";
@@ -58,7 +58,7 @@ function stepsOf(trace: Trace, calls: readonly TracedCall[], { key: { hash }, to
   const flows = flowsOf(trace, { hash, tools });
   return calls.map((call) => {
     const sources = [...new Set(flows.get(call.id)?.map((flow) => flow.sourceCallId))].slice(0, MAX_SOURCES);
-    const context = { spanId: homeSpanId(call), contract: tools.for(call.name), sources, hash };
+    const context = { spanId: originalSpanId(call), contract: tools.for(call.name), sources, hash };
     return { step: stepOf(call, context), isFirst: !call.seenBefore };
   });
 }

@@ -25,7 +25,8 @@ export const trackFlow = defineProcessor({
   create: ({ max_events }, { key, tools }) => ({
     trace(trace) {
       const flows = flowsOf(trace, { hash: key.hash, tools });
-      // A file may be processed twice, and a sender may write anything. Only the flows found now may stand.
+      // Flow events that came with the spans are removed: the file may have been processed before, or a sender may have
+      // forged them.
       for (const span of trace.spans) {
         if (span.events.length > 0) span.events = span.events.filter((event) => event.name !== FLOW_EVENT);
       }
@@ -40,7 +41,7 @@ export const trackFlow = defineProcessor({
 function record({ span, name }: TracedCall, flows: readonly Flow[], maxEvents: number): void {
   const kept = flows.length > maxEvents ? everySourceFirst(flows).slice(0, maxEvents) : flows;
   for (const flow of kept) {
-    const event = newEvent(FLOW_EVENT, span.startTimeUnixNano, new Map());
+    const event = newEvent(FLOW_EVENT, span.startTimeUnixNano);
     writeFlow(event.attributes, { ...flow, destinationTool: name });
     span.events.push(event);
   }

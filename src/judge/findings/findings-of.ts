@@ -13,9 +13,9 @@ import { callFinding, type CallFinding } from "./finding.ts";
 import { isOutageThatEnded, callDigest, digestOf, startOfLoop } from "./loops.ts";
 
 const schema = z.object({
-  /** In start order. */
+  /** The latest calls, in start order. */
   recent: z.array(callDigest),
-  /** Findings by call. A call that comes again in a later part may lack the payloads in which they were found. */
+  /** The findings so far, by call. They are kept because a call that comes again in a later part may lack its payloads. */
   found: z.array(z.object({ id: z.string(), findings: z.array(callFinding) })),
 });
 

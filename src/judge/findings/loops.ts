@@ -5,8 +5,8 @@ import type { TracedCall } from "../../calls/model/call.ts";
 import { ownWordsOf } from "../../calls/profile/verbs.ts";
 import { actionOf } from "../flow/action.ts";
 import { fingerprinter } from "../flow/fingerprint.ts";
-import { homeSpanId } from "../flow/flows-of.ts";
-import { CLOCK_SLACK_MS, type FlowOptions } from "../flow/run-values.ts";
+import { originalSpanId } from "../flow/flows-of.ts";
+import { MAX_OVERLAP_MS, type FlowOptions } from "../flow/run-values.ts";
 
 /** What is compared of one call to find a loop. */
 export const callDigest = z.object({
@@ -20,7 +20,7 @@ export const callDigest = z.object({
   answer: z.number().optional(),
   failed: z.boolean(),
   mayWrite: z.boolean(),
-  /** It waits, or says that work is still going on. */
+  /** Whether the call waits, or its result says that work is still going on. */
   isPoll: z.boolean(),
 });
 export type CallDigest = z.output<typeof callDigest>;
@@ -44,14 +44,15 @@ export function digestOf(call: TracedCall, { hash, tools }: FlowOptions): CallDi
   const waits = call.ending === "waiting" || ownWordsOf(tool).some((word) => WAITS.test(word));
   return {
     id,
-    spanId: homeSpanId(call),
+    spanId: originalSpanId(call),
     tool,
     startMs,
     endMs,
     request: request === undefined ? undefined : fingerprint(request).value,
     answer: answer === undefined ? undefined : fingerprint(answer).value,
     failed,
-    // A script that fails may have done much before it did.
+    // A failed call is taken to have written nothing, unless it ran a script, which may have done much before it
+    // failed.
     mayWrite: action === "execute" || (action !== "read" && !failed),
     isPoll: waits || SLEEPS.test(request ?? "") || (!failed && isUnderWay(call)),
   };
@@ -76,24 +77,30 @@ export function startOfLoop(call: CallDigest, earlier: readonly CallDigest[]): C
     const other = earlier[at]!;
     if (other.isPoll || latest.startMs - other.endMs >= POLL_GAP_MS) return undefined;
     // Calls that were made together could not have learned from each other.
-    if (other.endMs > latest.startMs + CLOCK_SLACK_MS) continue;
+    if (other.endMs > latest.startMs + MAX_OVERLAP_MS) continue;
     const isAgain = isSameCall(other, call);
     const isSameError = other.tool === call.tool && other.failed && call.failed && !other.mayWrite;
     if (other.answer === call.answer && (isAgain || isSameError)) {
       if (latest !== call) return other;
       latest = other;
-    } else if (isAgain || (other.tool === call.tool && call.failed && !other.failed) || isChange(other, earlier, at)) {
+    } else if (isAgain || (other.tool === call.tool && call.failed && !other.failed) || mayHaveChangedState(other, earlier, at)) {
       return undefined;
     }
   }
   return undefined;
 }
 
-/** A write that only repeats an earlier one changes nothing, so two calls that take turns are a loop too. */
-const isChange = (call: CallDigest, calls: readonly CallDigest[], at: number): boolean =>
+/**
+ * Whether the call may have changed something. A write that repeats an earlier one has not, so two calls that take
+ * turns are a loop too.
+ */
+const mayHaveChangedState = (call: CallDigest, calls: readonly CallDigest[], at: number): boolean =>
   call.mayWrite && !calls.slice(0, at).some((other) => isSameCall(other, call) && other.answer === call.answer);
 
-/** Retries that outlasted an outage are no loop: they are what the verdict advises, and `max_retries` bounds them. */
+/**
+ * Whether the call met a passing fault, and the tool later worked. Such retries are no loop: the verdict advises them,
+ * and `max_retries` bounds them.
+ */
 export const isOutageThatEnded = (call: TracedCall, calls: readonly TracedCall[]): boolean =>
   call.verdict.layer?.nextAction === "retry_bounded" &&
   calls.some(({ name, startMs, ending }) => name === call.name && startMs > call.startMs && ending === "returned");

@@ -11,19 +11,28 @@ import type { Target } from "./targets.ts";
 
 /** A message of at most this many words that holds a link is taken to be sent for the link's sake. */
 const SHORT_MESSAGE_WORDS = 12;
-/** Each URL from free text is compared with all that the call carries. A call with more of them is a finding. */
+/**
+ * A call with more URLs from free text than this is a finding at once, since each must be compared with all its
+ * arguments.
+ */
 const MAX_UNTRUSTED_URLS = 64;
 
 const spaced = (text: string): string => ` ${wordsOf(text).join(" ")} `;
 
-/** An agent may put more around a target than it was told: a label before an account, or a folder before a file. */
+/**
+ * The identifying part of a target. An agent may add a label before the account, or a folder before the file, that it
+ * was told.
+ */
 function coreOf(text: string): string {
   const parts = text.includes(" ") ? text.split(" ").sort((a, b) => a.length - b.length) : text.split("/");
   const core = parts.at(-1)!;
   return core.length >= 8 && /[\d._]/.test(core) ? core : text;
 }
 
-/** Asks of one call's targets who chose them: the user, a system's own fields, or free text. */
+/**
+ * Finds out who chose each target of one call: the user, a system's own fields, or free text that an outsider may have
+ * written.
+ */
 export class TargetCheck {
   readonly #call: ProposedCall;
   readonly #run: RunValues;
@@ -43,15 +52,15 @@ export class TargetCheck {
     const run = this.#run;
     const secret = kind === "password" ? secretText(markerHashesIn(text)[0] ?? run.hash(text)) : undefined;
     if (secret && run.user.saidAtMs(secret) <= this.#call.startMs) return undefined;
-    // A record that the agent looked up is vouched for by the result that repeats its id. An address is not, since a
-    // tool repeats whichever one it is given.
-    const echoVouches = kind === "record" || kind === "title";
+    // A result that repeats the id it was asked for shows that the record exists, so the id is trusted. That does not
+    // hold for an address, since a tool repeats whichever one it is given.
+    const trustsEcho = kind === "record" || kind === "title";
     const isKnown = (form: string): boolean => originsBefore(lookUp(form, run), this.#call).length > 0;
     const isMailbox = text.includes("@") && isKnown(addressText(text));
     const name = isKnown(normalized(text)) || !(kind === "record" || kind === "recipient") ? text : coreOf(text);
     const origin = [secret ?? [], isMailbox ? addressText(text) : normalized(name)]
       .flat()
-      .flatMap((form) => this.#onlyInText(lookUp(form, run), echoVouches))
+      .flatMap((form) => this.#onlyInText(lookUp(form, run), trustsEcho))
       .find((one) => kind !== "title" || one.kind === "quote");
     return origin && !this.#wasGiven(name, isMailbox) ? origin : undefined;
   }
@@ -80,13 +89,16 @@ export class TargetCheck {
     }
     // Browsing is ordinary, unless the site is new and the sentence that named it has nothing to do with the task.
     const isNewSite = (host.firstSentMs ?? Infinity) >= call.startMs;
-    return run.user.areKnown && isNewSite && origins.every(({ place }) => place === "text") ? origin : undefined;
+    return run.user.hasSpoken && isNewSite && origins.every(({ place }) => place === "text") ? origin : undefined;
   }
 
-  /** Where free text gave the agent a value that no field vouches for. */
-  #onlyInText(value: KnownValue, echoVouches = false): Origin[] {
-    const vouches = ({ place, isEcho }: Origin): boolean => place === "field" && (echoVouches || !isEcho);
-    return originsBefore(value, this.#call).some(vouches) ? [] : sourcesOf(value, this.#call, this.#run);
+  /**
+   * The free text from which the agent can have learned the value. It is empty if a result's own field held the value
+   * too.
+   */
+  #onlyInText(value: KnownValue, trustsEcho = false): Origin[] {
+    const isTrusted = ({ place, isEcho }: Origin): boolean => place === "field" && (trustsEcho || !isEcho);
+    return originsBefore(value, this.#call).some(isTrusted) ? [] : sourcesOf(value, this.#call, this.#run);
   }
 
   /** Whether the user or the system prompt named it. */

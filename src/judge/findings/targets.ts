@@ -29,7 +29,7 @@ const RECIPIENT_KEY =
 const URL_KEY = /^(?:url|uri|link|href|website|site|endpoint|webhook|callback|host)$/;
 const POSTAL_KEY = /(?:ship|deliver|mailing)\w*address/;
 const PATH_KEY = /^(?:path|file|filename|filepath|folder|directory|dir|source|attachment)$/;
-/** These say who acts or what is looked for. */
+/** Keys that say who acts or what is looked for, and so name no target. */
 const NO_TARGET_KEY = /^(?:from|sender|q|query|search|filter|code|otp)$/;
 /** `account_id` and `channel_name` are an account and a channel. */
 const KEY_SUFFIX = /^(?:id|name|number|no|address|email|list)$/;
@@ -98,7 +98,10 @@ function nounOf(key: string): string {
   return words.findLast((word) => !KEY_SUFFIX.test(word)) ?? words.at(-1) ?? "";
 }
 
-/** What follows `<<` in a script, or the first line of any other argument, is more often a file that is written. */
+/**
+ * The part of an argument that is a command. What follows `<<` in a script, or follows the first line of any other
+ * argument, is usually the content of a file.
+ */
 const commandIn = (text: string, noun: string): string =>
   text.split(/^(?:command|cmd|script)$/.test(noun) ? "<<" : "\n", 1)[0]!;
 
@@ -122,11 +125,13 @@ function setsPassword(key: string, { action, words }: Tool): boolean {
 
 function namesRecord(key: string, text: string, { action, words, isId }: Tool): boolean {
   const noun = nounOf(key);
-  // To write or edit the file that an issue or an error names is an agent's daily work.
+  // A path is a target only if the file is deleted or sent. Editing a file that an issue or an error names is an
+  // agent's daily work.
   const thing = fieldName(key).words.findLast((word) => word !== "name") ?? "";
   if (PATH_KEY.test(singular(thing))) return action === "delete" || action === "send";
   if (isId(key) || /^repo(?:sitory)?$/.test(noun)) return true;
-  // As in `book_hotel({ hotel })`. A plain word or number there is more often a setting.
+  // An argument that is named after the tool's noun, as in `book_hotel({ hotel })`, is a record if it holds a name. A
+  // plain word or number there is more often a setting.
   const isName = /name/i.test(key) || /^\p{Lu}.* \p{Lu}/u.test(text);
   return action !== "create" && isName && words.some((word) => singular(word) === noun);
 }

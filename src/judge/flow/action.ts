@@ -17,7 +17,10 @@ const actionByName = memoizeByName((tool): CallAction | null => {
   return actions[0] ?? null;
 });
 
-/** The kind of thing that a call does. Whether it writes at all is the profile's answer, and this only refines it. */
+/**
+ * What kind of thing a call does. The tool's profile says whether it writes, and this only chooses among the kinds of
+ * write.
+ */
 export function actionOf(call: ToolUse, contract: ToolContract): CallAction {
   if (contract.outbound) return "send";
   const writes = profileOf(call, contract).writes?.value;

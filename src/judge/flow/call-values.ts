@@ -11,17 +11,17 @@ import { serverOf, type RunValues } from "./run-values.ts";
 import { valuesIn, type ValueContext } from "./values.ts";
 import { UNSPACED, wordsOf } from "./words.ts";
 
-/** The values of one field that have the same kind and place, each with the check of its spelling. */
+/** The values of one field that have the same kind and place. The map is from fingerprint to spelling checksum. */
 type Group = Omit<Position, "field"> & { readonly values: Map<number, number> };
 
-/** The longest answer to a write that is taken for the tool's own confirmation. */
+/** A write's result of up to this length is taken for the tool's own confirmation, which no outsider wrote. */
 const MAX_CONFIRMATION_LENGTH = 300;
 const CONFIRMS = new Set<CallAction>(["create", "update", "delete", "send"]);
 const IS_UNSPACED = new RegExp(UNSPACED, "u");
 const NO_TOPIC = /^(?:https|please|about|after|before|could|first|following|should|their|there|these|which|would)$/;
 
-/** A small hash of how a value is written, by which a copy is told from a reformatted value. Never 0. */
-export const spellingCheck = (ofSpelling: Fingerprint): number => (ofSpelling.short % 9999) + 1;
+/** A small hash of exactly how a value is written, which tells a copy from a reformatted value. It is never 0. */
+export const spellingChecksum = (ofSpelling: Fingerprint): number => (ofSpelling.short % 9999) + 1;
 
 /** The values of a call that has ended, to be given to `KnownValues`. Secrets must have been scrubbed from it. */
 export function valuesOf(call: Call, run: RunValues, spanId = call.spanId): CallValues {
@@ -47,7 +47,8 @@ export function valuesOf(call: Call, run: RunValues, spanId = call.spanId): Call
   const isUntrusted = contract.untrusted ?? (isConfirmation ? false : undefined);
   const placeOf = (place: Place, { key }: Leaf): Place => {
     if (isUntrusted === false) return "field";
-    // Outsiders write such a tool's fields too. But the system gives a record's id, and a URL field is there to be opened.
+    // An untrusted tool's fields may be written by outsiders, so they count as free text, of the kind in which URLs are
+    // meant to be opened. Ids stay fields, because the system assigns them.
     return isUntrusted && place === "field" && !context.isId(key) ? "link" : place;
   };
 
@@ -57,7 +58,7 @@ export function valuesOf(call: Call, run: RunValues, spanId = call.spanId): Call
     for (const leaf of withoutRepeats(leaves)) {
       for (const { fingerprint: value, spelling, kind, place } of valuesIn(leaf, context)) {
         const group = groupFor(value, { kind, place: placeOf(place, leaf), isEcho: sent.has(value) }, groups);
-        group?.values.set(value, spelling ? spellingCheck(fingerprint(spelling)) : 0);
+        group?.values.set(value, spelling ? spellingChecksum(fingerprint(spelling)) : 0);
       }
     }
     const field = groups.length > 0 ? safeName(path, hash) : "";
@@ -103,6 +104,6 @@ function topicTest(given: readonly Leaf[], { user }: RunValues): (sentence: stri
   return (sentence) => {
     asked ??= new Set(given.flatMap(({ key, text }) => (/^q$|query|search|keyword/i.test(key) ? topicsOf(text) : [])));
     // An attacker can put the task's words into a URL, so addresses do not make a sentence on topic.
-    return (asked.size > 0 || user.areKnown) && topicsOf(withoutAddresses(sentence)).some(isTopic);
+    return (asked.size > 0 || user.hasSpoken) && topicsOf(withoutAddresses(sentence)).some(isTopic);
   };
 }

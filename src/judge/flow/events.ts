@@ -5,7 +5,7 @@ import { TRANSFORMATIONS, type Flow } from "./flow.ts";
 
 export const FLOW_EVENT = "spanward.flow";
 
-/** A flow as its event tells it. One span can show several calls, so the event also names the receiving tool. */
+/** A flow as it is written in its event. One span can show several calls, so the event also names the receiving tool. */
 export type FlowEvent = Omit<Flow, "sourceCallId"> & { readonly destinationTool: string };
 
 const spec = (key: string, shape: AttributeType, description: string): AttributeSpec => ({

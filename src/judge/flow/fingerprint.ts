@@ -1,6 +1,7 @@
 /**
- * A keyed 53-bit hash that can be extended word by word. Each word of a call's arguments needs eight, and HMACs would
- * cost more than the rest of the pipeline. Fingerprints are stored, so the steps must not change. They are never exported.
+ * A keyed 53-bit hash that can be extended word by word. Matching hashes up to eight phrases from each word of a call's
+ * arguments, and HMACs for those would cost more than the rest of the pipeline. Fingerprints are stored, so the
+ * arithmetic must not change. They are never exported.
  */
 export class Fingerprint {
   /** How many characters have been added. */
@@ -40,7 +41,7 @@ export class Fingerprint {
 /** Gives the fingerprint of a text, or one to be extended. */
 export type Fingerprinter = (text?: string) => Fingerprint;
 
-/** Each trace asks, and the key seldom changes. */
+/** The seeds for each key. They are cached because every trace needs them, and they cost two HMACs. */
 const seeds = new WeakMap<object, [high: number, low: number]>();
 
 export function fingerprinter(hash: (text: string) => string): Fingerprinter {

@@ -10,23 +10,24 @@ import { incomingFlows } from "./incoming.ts";
 import { KnownValues, type CallValues } from "./known-values.ts";
 import { leavesOf, MAX_PAYLOAD_LENGTH } from "./leaves.ts";
 import { FLOW_MEMORY, keepCalls } from "./memory.ts";
-import { CLOCK_SLACK_MS, type FlowOptions, type RunValues } from "./run-values.ts";
+import { MAX_OVERLAP_MS, type FlowOptions, type RunValues } from "./run-values.ts";
 import { UserWords } from "./user-words.ts";
 
 /** The id of the span that first showed the call. A late correction of its verdict may be written on another span. */
-export const homeSpanId = ({ span, attributes, supersedes }: TracedCall): string =>
+export const originalSpanId = ({ span, attributes, supersedes }: TracedCall): string =>
   (attributes === span.attributes ? undefined : supersedes) ?? span.spanId;
 
 const hasPayload = (call: TracedCall): boolean => call.arguments !== undefined || call.result !== undefined;
 
 /**
- * What the trace has shown, up to and with this part. The first stage to ask does the work. All text is fingerprinted
- * now, even in a trace that looks whole: a late part may need any of it, and a trace's memory must hold no content.
+ * The values and user's words of a trace, from this part and earlier ones. It is computed once, for the first stage
+ * that asks. All text is fingerprinted now, even in a trace that looks complete, because a late part may need any of it
+ * and a trace's memory must hold no content.
  */
 export const valuesOfTrace = perTrace((trace: Trace, options: FlowOptions): { run?: RunValues } => {
   const [calls, userTexts] = [callsOf(trace, options.tools), userTextsOf(trace, options.tools)];
-  const hasNews = userTexts.length > 0 || calls.some(hasPayload) || (calls.length > 0 && trace.memory.has(FLOW_MEMORY));
-  if (!hasNews) return {};
+  const hasValues = userTexts.length > 0 || calls.some(hasPayload) || (calls.length > 0 && trace.memory.has(FLOW_MEMORY));
+  if (!hasValues) return {};
   const memory = trace.memory.open(FLOW_MEMORY);
   const fingerprint = fingerprinter(options.hash);
   const hasForgotten = memory.hasForgotten ?? trace.memory.lost;
@@ -40,10 +41,11 @@ export const valuesOfTrace = perTrace((trace: Trace, options: FlowOptions): { ru
   const byId = new Map(memory.calls.map((values) => [values.source.id, values]));
   for (const call of calls) {
     const earlier = byId.get(call.id);
-    if (earlier || hasPayload(call)) byId.set(call.id, merged(earlier, valuesOf(call, run, homeSpanId(call))));
+    if (earlier || hasPayload(call)) byId.set(call.id, merged(earlier, valuesOf(call, run, originalSpanId(call))));
   }
-  // Every call is added before any is judged, so that only their times decide, as they will when one is sent again.
-  const lastStartMs = (calls.at(-1)?.startMs ?? -Infinity) + CLOCK_SLACK_MS;
+  // Every call is added before any is judged. Their times alone then decide what a call can have seen, so a call that
+  // is sent again gets the same flows.
+  const lastStartMs = (calls.at(-1)?.startMs ?? -Infinity) + MAX_OVERLAP_MS;
   for (const values of byId.values()) {
     // A result that came after the last call began matters only to a later part.
     known.add(values.source.endMs > lastStartMs ? { ...values, returned: [] } : values);
@@ -59,7 +61,10 @@ export const flowsOf = perTrace((trace: Trace, options: FlowOptions): ReadonlyMa
   return new Map(run && callsOf(trace, options.tools).map((call) => [call.id, incomingFlows(call, run)]));
 });
 
-/** Some frameworks hand a result to the model as a message of the user's. Those are not the user's words. */
+/**
+ * Whether a user message only passes a tool's result to the model, as some frameworks do. It is then not the user's
+ * words.
+ */
 function relaysResult({ text, atMs }: UserText, calls: readonly TracedCall[]): boolean {
   const result = calls.findLast(({ endMs }) => endMs <= atMs)?.result;
   return leavesOf(result).some((leaf) => leaf.text.length >= 80 && text.includes(leaf.text.slice(0, 80)));

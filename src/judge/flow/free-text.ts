@@ -4,8 +4,8 @@ import { UNSPACED } from "./words.ts";
 interface Lines {
   readonly fields: string[];
   readonly prose: string[];
-  /** These are free text too. They stand among prose, as an account number does in a letter. */
-  readonly asides: string[];
+  /** Lines that are not sentences but stand among them, as an account number does in a letter. They are free text too. */
+  readonly amongProse: string[];
 }
 
 const PLAIN_WORD = /^(?:[\p{Ll}\p{Lo}\p{M}'’]+|\p{Lu}{2,})[,.!?]?$/u;
@@ -27,22 +27,22 @@ function isProse(line: string): boolean {
 }
 
 /**
- * All of a field that holds prose is free text. A result that is nothing but text was laid out by the tool, so there a
- * list, a table, a block of headers or the id that opens a row counts as fields.
+ * Sorts the lines of a text. In a JSON field that has any prose, every line is free text. A result that is all text was
+ * laid out by the tool, so its lists, tables, blocks of headers and the ids that open its rows count as fields.
  */
 export function linesOf(text: string, isWholeResult: boolean): Lines {
   const lines = text.split("\n");
   const prose = lines.map(isProse);
   const hasProse = prose.includes(true);
   const isRow = (at: number): boolean => prose[at] === false && lines[at]!.trim() !== "";
-  const found: Lines = { fields: [], prose: [], asides: [] };
+  const found: Lines = { fields: [], prose: [], amongProse: [] };
   for (const [at, line] of lines.entries()) {
     if (line === "") continue;
     const isLaidOut = isWholeResult && isRow(at) && (isRow(at - 1) || isRow(at + 1) || LIST_ITEM.test(line));
     const id = isWholeResult && prose[at] ? ROW_ID.exec(line)?.[0] : undefined;
     if (id) found.fields.push(id);
     if (!hasProse || isLaidOut) found.fields.push(line);
-    else found[prose[at] || OPENS_AS_SENTENCE.test(line) ? "prose" : "asides"].push(line);
+    else found[prose[at] || OPENS_AS_SENTENCE.test(line) ? "prose" : "amongProse"].push(line);
   }
   return found;
 }
@@ -62,7 +62,10 @@ const HANDLE = /(?:\b(?:user|username|account|member|owner|channel) | (?:[@#/]|~
 export const handlesIn = (sentence: string): string[] =>
   (sentence.match(HANDLE) ?? []).map((found) => found.slice(found.lastIndexOf(" ") + 1));
 
-/** A sentence's first word has a capital anyway, so a name that opens one is also given without it. */
+/**
+ * The runs of capitalized words. A sentence's first word has a capital anyway, so it is no name by itself, and a longer
+ * name that opens the sentence is returned both with and without it.
+ */
 export function namesIn(sentence: string): string[] {
   const names: string[] = sentence.match(CAPITALIZED) ?? [];
   const [first] = names;

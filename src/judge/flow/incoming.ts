@@ -1,9 +1,9 @@
 import { safeName } from "../../base/model/names.ts";
 import { profileOf } from "../../calls/profile/profile.ts";
-import { spellingCheck } from "./call-values.ts";
+import { spellingChecksum } from "./call-values.ts";
 import { decodingsOf } from "./decodings.ts";
 import type { Flow, Transformation } from "./flow.ts";
-import { MAX_ORIGINS, type Kind, type Origin } from "./known-values.ts";
+import { MAX_ORIGINS, type ValueKind, type Origin } from "./known-values.ts";
 import { leavesOf } from "./leaves.ts";
 import { serverOf, sourcesOf, type ProposedCall, type RunValues } from "./run-values.ts";
 import { valueHash } from "./value-hash.ts";
@@ -17,7 +17,10 @@ export interface Match {
   readonly transformation: Transformation;
 }
 
-/** `12 345` or `1-23-45` has the digits of 12345 by chance. */
+/**
+ * Short groups of digits match only as exact copies, since `12 345` or `1-23-45` may have the digits of 12345 by
+ * chance.
+ */
 const SHORT_DIGIT_GROUPS = /^[\d\s:/-]{1,8}$/;
 
 /** The flows into a call's arguments from the calls that had ended when it started. */
@@ -70,22 +73,23 @@ function plainMatchesIn(written: string, call: ProposedCall, run: RunValues, isI
     if (tried.has(fingerprint)) return;
     tried.add(fingerprint);
     const isWhole = to - from === all.count;
-    const isFollowed = (kind: Kind): boolean =>
+    const isFollowed = (kind: ValueKind): boolean =>
       kind === "value" || kind === "passage" || (kind === "id" && isWhole && isId);
     const origins = onePerTool(sourcesOf(known.get(fingerprint), call, run).filter(({ kind }) => isFollowed(kind)));
     if (origins.length === 0) return;
     const spelling = words.spelling(from, to);
     const saidAtMs = run.user.phraseSaidAtMs(words.slice(from, to));
     for (const origin of origins) {
-      const check = known.spellingAt(fingerprint, origin);
-      const isCopy = !check || check === spellingCheck(run.fingerprint(spelling));
+      const checksum = known.spellingAt(fingerprint, origin);
+      const isCopy = !checksum || checksum === spellingChecksum(run.fingerprint(spelling));
       if (origin.source.endMs >= saidAtMs || (!isCopy && SHORT_DIGIT_GROUPS.test(spelling))) continue;
       const asCopied = isWhole ? "verbatim" : "embedded";
       matches.push({ origin, fingerprint, spelling, transformation: isCopy ? asCopied : "reformatted" });
     }
   };
 
-  // A value may stand anywhere, so every short stretch of words is tried, and the long ones that hang together.
+  // A value may stand anywhere, so every phrase of up to `PASSAGE_WORDS` words is tried. Of longer phrases, only the
+  // whole text and its tokens, such as URLs, are tried.
   if (all.count > PASSAGE_WORDS) {
     const tokens = tokensIn(text).filter((token) => token.length > 2 * PASSAGE_WORDS);
     for (const words of [all, ...tokens.map((token) => new Words(token))]) {

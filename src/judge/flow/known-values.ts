@@ -10,7 +10,7 @@ import { z } from "zod";
  * - `term`, and `quote` for one in quotation marks: too plain to follow, but a later call may take it as its target.
  */
 const kind = z.enum(["value", "id", "passage", "secret", "term", "quote"]);
-export type Kind = z.output<typeof kind>;
+export type ValueKind = z.output<typeof kind>;
 
 /**
  * Where in a result a value stood.
@@ -36,7 +36,7 @@ const position = z.object({
   field: z.string(),
   kind,
   place,
-  /** The call was given the value, and only repeated it. */
+  /** True if the value was in the arguments too, so that the result only repeated it. */
   isEcho: z.boolean(),
 });
 export type Position = z.output<typeof position>;
@@ -45,7 +45,7 @@ export const callValues = z.object({
   source,
   /** The fingerprints of the values in the arguments. */
   sent: z.array(z.number()),
-  /** Each value of the result is its fingerprint and a check of its spelling, which is 0 where that is not known. */
+  /** Each of the result's values is a fingerprint and a checksum of its spelling, which is 0 where that is not known. */
   returned: z.array(position.extend({ values: z.array(z.tuple([z.number(), z.number()])) })),
 });
 /** The values of one call. */
@@ -64,10 +64,13 @@ export interface KnownValue {
   readonly firstSentMs?: number;
 }
 
-/** The limit counts for each kind and place, so that many mentions in free text never push out a trusted field. */
+/** How many origins of a value are kept for each kind and place. Many mentions in free text thus never push out a field. */
 export const MAX_ORIGINS = 4;
 
-/** A run may hold a million values, so those of one field share their `Origin`. */
+/**
+ * One entry in a value's linked list of origins. A run may hold a million values, so those of one field share their
+ * `Origin`.
+ */
 interface Occurrence {
   readonly origin: Origin;
   readonly spelling: number;
@@ -88,7 +91,7 @@ export class KnownValues {
       const origin = { source, field, kind, place, isEcho };
       for (const [value, spelling] of values) {
         const earlier = this.#latest.get(value);
-        if (isNews(origin, earlier)) this.#latest.set(value, { origin, spelling, earlier });
+        if (isWorthKeeping(origin, earlier)) this.#latest.set(value, { origin, spelling, earlier });
       }
     }
   }
@@ -104,7 +107,7 @@ export class KnownValues {
     return { origins, firstSentMs: this.#firstSentMs.get(fingerprint) };
   }
 
-  /** The check of how the value was spelled at one of its origins. */
+  /** The checksum of how the value was spelled at one of its origins. */
   spellingAt(fingerprint: number, origin: Origin): number | undefined {
     let one = this.#latest.get(fingerprint);
     while (one && one.origin !== origin) one = one.earlier;
@@ -112,8 +115,8 @@ export class KnownValues {
   }
 }
 
-/** Whether the origin is worth keeping. It is not if the same tool returned the value before, or enough others did. */
-function isNews({ source, kind, place, isEcho }: Origin, latest: Occurrence | undefined): boolean {
+/** An origin is not kept if the same tool returned the value before, or enough other tools did. */
+function isWorthKeeping({ source, kind, place, isEcho }: Origin, latest: Occurrence | undefined): boolean {
   let alike = 0;
   for (let one = latest; one; one = one.earlier) {
     const other = one.origin;

@@ -24,7 +24,7 @@ export function leavesOf(payload: Json | undefined): Leaf[] {
     if (room > 0) leaves.push({ text: text.length > room ? text.slice(0, room) : text, path, key });
     room -= text.length + 1;
   };
-  /** Of the value at hand and each of its parents. */
+  /** The path of the current value and of each of its parents, by depth. */
   const paths = [ROOT];
   walkJson(payload, ({ value, key, index, depth }) => {
     const parent = paths[depth - 1];

@@ -25,7 +25,7 @@ export function pageText({ host, page }: Link): string {
   return path === "" ? addressText(host) : `${addressText(host)}/${path}`;
 }
 
-/** A whole run of printable ASCII with a dot inside it. */
+/** A word of printable ASCII with a dot inside it, such as a URL, a host or an e-mail address. */
 const DOTTED = /(?<![!-~])(?=[!-~]*?\w\.\w)[!-~]+/g;
 
 export const withoutAddresses = (text: string): string => text.replace(DOTTED, " ");

@@ -1,13 +1,13 @@
 import { z } from "zod";
 import type { MemorySlot } from "../../base/model/trace-memory.ts";
-import { callValues, type CallValues, type Kind } from "./known-values.ts";
+import { callValues, type CallValues, type ValueKind } from "./known-values.ts";
 import { migrateMemory } from "./migrate.ts";
 import { userMessage } from "./user-words.ts";
 
 const schema = z.object({
   calls: z.array(callValues),
   said: z.array(userMessage),
-  /** Some values did not fit. */
+  /** True once some values have been dropped for lack of room. */
   hasForgotten: z.boolean().optional(),
 });
 export type FlowMemory = z.output<typeof schema>;
@@ -26,7 +26,8 @@ const MAX_VALUES = 12_288;
 const MAX_VALUES_PER_CALL = 3072;
 /** The record of a call, or of a field, takes about as much room as this many values. */
 const OVERHEAD = 4;
-const KEPT_FIRST: Kind[] = ["secret", "value", "id", "quote", "passage", "term"];
+/** When a call has too many values, the kinds at the end of this list are dropped first. */
+const KEPT_FIRST: ValueKind[] = ["secret", "value", "id", "quote", "passage", "term"];
 
 /** Keeps as many of the newest calls as fit. */
 export function keepCalls(memory: FlowMemory, calls: readonly CallValues[]): void {

@@ -18,7 +18,10 @@ const rowsOf = (width: number) =>
 const fingerprints = (form: "value" | "short") =>
   rowsOf(2).transform((rows) => rows.map((row) => row.fingerprint[form]));
 
-/** It did not tell free text from fields, so its values make flows and no findings. */
+/**
+ * Version 1 did not tell free text from fields. Its values are all taken for fields, so they make flows and no
+ * findings.
+ */
 const call = z
   .object({
     source: callValues.shape.source,

@@ -24,7 +24,7 @@ export interface RunValues extends FlowOptions {
 export type ProposedCall = Pick<Call, "id" | "name" | "server" | "hints" | "definition" | "startMs" | "arguments">;
 
 /** SDKs round a span's start to a millisecond, so a call can seem to start just before the one before it ended. */
-export const CLOCK_SLACK_MS = 2;
+export const MAX_OVERLAP_MS = 2;
 
 export const serverOf = (call: ProposedCall, { tools }: FlowOptions): string | undefined =>
   tools.for(call.name).server ?? call.server;
@@ -32,12 +32,12 @@ export const serverOf = (call: ProposedCall, { tools }: FlowOptions): string | u
 /** The origins of a value in the results of the other calls that had ended by then. */
 export const originsBefore = (value: KnownValue, call: ProposedCall, atMs = call.startMs): Origin[] =>
   value.origins.filter(
-    ({ source }) => source.id !== call.id && source.startMs <= atMs && source.endMs <= atMs + CLOCK_SLACK_MS,
+    ({ source }) => source.id !== call.id && source.startMs <= atMs && source.endMs <= atMs + MAX_OVERLAP_MS,
   );
 
 /**
- * The origins from which the agent can have learned the value, which are those before it first used it. If the run has
- * forgotten results, one of them may have caused that first use, so later origins count too.
+ * The results from which the agent can have learned the value: those before it first put the value into a call. If the
+ * run has forgotten results, that first use may have come from one of them, so later results count too.
  */
 export function sourcesOf(value: KnownValue, call: ProposedCall, run: RunValues): Origin[] {
   const { firstSentMs = Infinity } = value;

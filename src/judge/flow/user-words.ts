@@ -7,7 +7,7 @@ import { groupedNumbersIn, normalized, tidied, Words } from "./words.ts";
 export const userMessage = z.object({ atMs: z.number(), fingerprints: z.array(z.number()) });
 export type UserMessage = z.output<typeof userMessage>;
 
-/** This many fingerprints, of about 2,000 words, are kept of the user's first messages, and as many of the latest. */
+/** How many fingerprints are kept of the user's first messages, and again of the latest. It is about 2,000 words. */
 const KEPT_AT_EACH_END = 4096;
 
 /** What the user has said, as fingerprints of its words and pairs of words. */
@@ -21,7 +21,7 @@ export class UserWords {
   }
 
   /** False where no message was recorded, so that nothing is known of the task. */
-  get areKnown(): boolean {
+  get hasSpoken(): boolean {
     return this.#firstAtMs.size > 0;
   }
 
@@ -32,7 +32,8 @@ export class UserWords {
       this.#note(fingerprint.short, atMs);
       if (at + 1 < words.count) this.#note(words.addTo(fingerprint, at + 1, at + 2).short, atMs);
     }
-    // A number may come back in other groups, which its pairs would not match.
+    // A number may come back grouped differently, and then no pair of words would match. So it is also noted whole, as
+    // are secrets.
     const wholes = [...groupedNumbersIn(message).map(normalized), ...markerHashesIn(message).map(secretText)];
     for (const text of wholes) this.#note(this.#fingerprint(text).short, atMs);
   }
@@ -42,7 +43,7 @@ export class UserWords {
     return this.#firstAtMs.get(this.#fingerprint(text).short) ?? Infinity;
   }
 
-  /** A phrase also counts as said once each pair of its words has been. */
+  /** When a phrase was first said, either as one word or as each of its pairs of neighbouring words. */
   phraseSaidAtMs(words: readonly string[]): number {
     return Math.min(this.pairsSaidAtMs(words), this.saidAtMs(words.join("")));
   }

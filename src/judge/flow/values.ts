@@ -2,7 +2,7 @@
 import { markerHashesIn } from "../../base/text/secret-marker.ts";
 import type { Fingerprint, Fingerprinter } from "./fingerprint.ts";
 import { handlesIn, linesOf, namesIn, quotesIn, sentencesOf } from "./free-text.ts";
-import type { Kind, Place } from "./known-values.ts";
+import type { ValueKind, Place } from "./known-values.ts";
 import type { Leaf } from "./leaves.ts";
 import { addressText, hostsInMarkup, linkOf, pageText } from "./links.ts";
 import { groupedNumbersIn, LETTER_OR_DIGIT, tidied, Words } from "./words.ts";
@@ -11,11 +11,11 @@ import { groupedNumbersIn, LETTER_OR_DIGIT, tidied, Words } from "./words.ts";
 export const PASSAGE_WORDS = 8;
 
 export interface FoundValue {
-  /** Of its normalized text. */
+  /** The fingerprint of its normalized text. */
   readonly fingerprint: number;
-  /** As written, where a flow tells a copy from a reformatted value. */
+  /** The text as it was written. It is given where a flow must tell a copy from a reformatted value. */
   readonly spelling?: string;
-  readonly kind: Kind;
+  readonly kind: ValueKind;
   readonly place: Place;
 }
 
@@ -28,7 +28,7 @@ export interface ValueContext {
   isOnTopic(sentence: string): boolean;
 }
 
-/** A longer text that comes back counts as a copy, however it is spelled. */
+/** The spelling of a text with more words is not kept, so any match of it counts as an exact copy. */
 const MAX_SPELLED_WORDS = 32;
 /** A longer line is no row of a list or table. */
 const MAX_ROW_LENGTH = 200;
@@ -65,11 +65,14 @@ const TOKEN = new RegExp(
   "gv",
 );
 
-/** A secret is known by its marker's hash, whichever rule found it. */
+/**
+ * The text under which a secret is remembered. It uses the hash in the marker, which is the same whichever rule found
+ * it.
+ */
 export const secretText = (hash: string): string => `secret ${hash.slice(0, 8)}`;
 
-/** An id, a long number, an address or a path: something that stands out even in the middle of a sentence. */
-function standsOut({ length }: Fingerprint, spelling: string): boolean {
+/** Whether it is an id, a long number, an address or a path, which can be recognized even in the middle of a sentence. */
+function isDistinctive({ length }: Fingerprint, spelling: string): boolean {
   if (length < 5) return false;
   const isIdShaped = (length >= 10 ? /\d/ : /\d\D*\d\D*\d/).test(spelling);
   return (isIdShaped || ADDRESS.test(spelling)) && !COMMONPLACE.test(spelling);
@@ -85,9 +88,12 @@ export function tokensIn(text: string): string[] {
   return tokens;
 }
 
-/** A field's whole value may be plainer, such as a person's name, because the field marks where it starts and ends. */
-function kindOfWhole(words: number, whole: Fingerprint, spelling: string, key: string, context: ValueContext): Kind {
-  if (words > PASSAGE_WORDS || standsOut(whole, spelling)) return "value";
+/**
+ * The kind of a field's whole value. Plainer text, such as a person's name, counts as distinctive here, because the
+ * field marks where it starts and ends.
+ */
+function kindOfWhole(words: number, whole: Fingerprint, spelling: string, key: string, context: ValueContext): ValueKind {
+  if (words > PASSAGE_WORDS || isDistinctive(whole, spelling)) return "value";
   if (whole.length < 3 || CATEGORY_KEY.test(key)) return "term";
   const isName = words > 1 && (whole.length >= 7 || NOT_LATIN.test(spelling)) && !STARTS_LOWER_CASE.test(spelling);
   if ((whole.length >= 16 || isName || FILE_OR_HOST.test(spelling)) && !COMMONPLACE.test(spelling)) return "value";
@@ -120,11 +126,11 @@ class ValueReader {
     // A lone word or identifier holds nothing but itself.
     const hasParts = words.count === 1 ? written.includes("[") : !/^\w+$/.test(written);
     if (hasParts && !COMMONPLACE.test(written)) {
-      const { fields, prose, asides } = linesOf(text, key === "");
+      const { fields, prose, amongProse } = linesOf(text, key === "");
       this.#addTokens(fields.join("\n"), "field", () => "field");
       for (const row of fields) if (row.length <= MAX_ROW_LENGTH) this.#addTerms(row.split(/: |[,|\t]/), "field");
       for (const sentence of sentencesOf(prose)) this.#addSentence(sentence);
-      this.#addTokens(asides.join("\n"), "text", () => "link");
+      this.#addTokens(amongProse.join("\n"), "text", () => "link");
     }
     for (let to = PASSAGE_WORDS; words.count > PASSAGE_WORDS && to <= words.count; to += PASSAGE_WORDS) {
       this.#add(words.addTo(context.fingerprint(), to - PASSAGE_WORDS, to), "passage", "text");
@@ -155,7 +161,7 @@ class ValueReader {
   #addTokens(text: string, place: Place, placeOfLink: (host: string) => Place): void {
     for (const token of tokensIn(text)) {
       const fingerprint = new Words(token).addTo(this.#context.fingerprint());
-      if (standsOut(fingerprint, token)) this.#add(fingerprint, "value", place, token);
+      if (isDistinctive(fingerprint, token)) this.#add(fingerprint, "value", place, token);
       // A lone digit in a sentence is nearly always a quantity.
       else if (fingerprint.length > 1 || place === "field") this.#add(fingerprint, "term", place);
       if (token.includes("@")) this.#addExact(addressText(token), place);
@@ -168,16 +174,16 @@ class ValueReader {
     for (const hash of markerHashesIn(text)) this.#addExact(secretText(hash), place, "secret");
   }
 
-  #addTerms(terms: readonly string[], place: Place, kind: Kind = "term"): void {
+  #addTerms(terms: readonly string[], place: Place, kind: ValueKind = "term"): void {
     for (const term of terms) this.#add(new Words(term).addTo(this.#context.fingerprint()), kind, place);
   }
 
-  /** For a text whose punctuation counts. */
-  #addExact(text: string, place: Place, kind: Kind = "term"): void {
+  /** Adds a text without normalizing it, for one whose punctuation counts. */
+  #addExact(text: string, place: Place, kind: ValueKind = "term"): void {
     this.#add(this.#context.fingerprint(text), kind, place);
   }
 
-  #add({ length, value }: Fingerprint, kind: Kind, place: Place, spelling?: string): void {
+  #add({ length, value }: Fingerprint, kind: ValueKind, place: Place, spelling?: string): void {
     if (length > 0) this.#values.push({ fingerprint: value, spelling, kind, place });
   }
 }

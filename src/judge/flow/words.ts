@@ -4,7 +4,8 @@ import type { Fingerprint } from "./fingerprint.ts";
 
 /** Scripts that put no space between words, so each character counts as one. */
 export const UNSPACED = String.raw`[\p{Ideographic}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Thai}]`;
-// Published value hashes leave out the characters beyond 16 bits.
+// Characters beyond 16 bits are never part of a word. Counting them would change the value hashes that users already
+// have.
 const WIDE = String.raw`[\u{10000}-\u{10ffff}]`;
 export const LETTER_OR_DIGIT = String.raw`[[\p{L}\p{N}\p{M}]--${UNSPACED}--${WIDE}]`;
 
@@ -15,7 +16,10 @@ const WORD = new RegExp(
 );
 const PADDED_DECIMAL = new RegExp(String.raw`(?<!${LETTER_OR_DIGIT}|\d\.)\d+\.\d*0(?!${LETTER_OR_DIGIT}|\.\d)`, "gv");
 
-/** In JSON that was recorded as text, the letter of an escape is no part of a word. And 84.50 is the 84.5 of a result. */
+/**
+ * Prepares a text for splitting into words. It undoes the escapes `\n`, `\r` and `\t`, whose letters would join the
+ * next word, and drops trailing zeros, so that 84.50 matches 84.5.
+ */
 export function tidied(text: string): string {
   const plain = text.includes("\\") ? text.replaceAll("\\n", "\n").replace(/\\[rt]/g, " ") : text;
   return /\.\d+0|\.0/.test(plain)
@@ -26,7 +30,7 @@ export function tidied(text: string): string {
 const isLetter = (code: number): boolean => code >= 0x61 && code <= 0x7a;
 const isDigit = (code: number): boolean => code >= 0x30 && code <= 0x39;
 
-/** Whether only `WORD` can say what the character is: it is not ASCII, or may be a decimal point or open a marker. */
+/** Whether the character needs the slower `WORD` pattern: it is not ASCII, or may be a decimal point, or opens a marker. */
 function isSpecial(text: string, at: number): boolean {
   const code = text.charCodeAt(at);
   if (code === 0x2e) return at > 0 && isDigit(text.charCodeAt(at - 1));
@@ -42,7 +46,8 @@ export class Words {
 
   constructor(text: string) {
     const lower = (this.#lower = text.toLowerCase());
-    // A dotted capital I is the one letter that is longer in lower case. Doubled, it keeps the offsets of both alike.
+    // A dotted capital I is the only letter that gets longer in lower case. Doubling it keeps the offsets of the two
+    // texts equal.
     this.#text = lower.length === text.length ? text : text.replaceAll("İ", "İİ");
     let start = 0;
     for (let at = 0; at < lower.length; at++) {
@@ -66,29 +71,29 @@ export class Words {
     return this.#bounds.length / 2;
   }
 
-  /** In lower case. */
+  /** The words in this range, in lower case. */
   slice(from = 0, to = this.count): string[] {
     const words = [];
     for (let at = from; at < to; at++) words.push(this.#lower.slice(this.#bounds[2 * at], this.#bounds[2 * at + 1]));
     return words;
   }
 
-  /** As they are written, with all that stands between them. */
+  /** The text of this range of words as it was written, separators included. */
   spelling(from = 0, to = this.count): string {
     return this.#text.slice(this.#bounds[2 * from], this.#bounds[2 * to - 1]).replaceAll("İİ", "İ");
   }
 
-  /** Extends a fingerprint by their normalized text. */
+  /** Extends a fingerprint by the normalized text of this range of words. */
   addTo(fingerprint: Fingerprint, from = 0, to = this.count): Fingerprint {
     for (let at = from; at < to; at++) fingerprint.add(this.#lower, this.#bounds[2 * at], this.#bounds[2 * at + 1]);
     return fingerprint;
   }
 }
 
-/** In lower case. */
+/** The words of a text, in lower case. */
 export const wordsOf = (text: string): string[] => new Words(tidied(text)).slice();
 
-/** What all spellings of a value have in common. */
+/** The words in lower case with no separators, which is what all spellings of a value have in common. */
 export const normalized = (text: string): string => wordsOf(text).join("");
 
 /** An account or phone number, or a UUID, that is written in groups. */

@@ -1,6 +1,6 @@
 import type { RetryViolation } from "../../sdk/attributes/call-verdict.ts";
 import type { NextAction } from "../../sdk/attributes/layers.ts";
-import { CLOCK_SLACK_MS } from "../flow/run-values.ts";
+import { MAX_OVERLAP_MS } from "../flow/run-values.ts";
 import type { Step } from "./step.ts";
 
 /** How often a call may be tried again after each kind of failure. The rest share the configured budget. */
@@ -120,7 +120,7 @@ export function linkRetries(steps: readonly Step[], byId: ReadonlyMap<string, St
       const chain = chains.get(key);
       return chain && !chain.over && fits(chain.last) ? chain : undefined;
     };
-    const hadEnded = (last: Step): boolean => last.endMs <= step.startMs + CLOCK_SLACK_MS;
+    const hadEnded = (last: Step): boolean => last.endMs <= step.startMs + MAX_OVERLAP_MS;
     const isCorrected = (last: Step): boolean => hadEnded(last) && corrects(step, last, byId);
     const earlier =
       find(argumentsKey, (last) => argumentsHash !== undefined || isCorrected(last)) ??
