@@ -18,7 +18,13 @@ export function readFields(input: ProtoReader, message: Message, target: ModelOb
   }
 }
 
-function readField(input: ProtoReader, tag: number, { key, layout }: Field, target: ModelObject, decoding: Decoding): void {
+function readField(
+  input: ProtoReader,
+  tag: number,
+  { key, layout }: Field,
+  target: ModelObject,
+  decoding: Decoding,
+): void {
   switch (layout.kind) {
     case "scalar":
       target[key] = layout.scalar.read(input);

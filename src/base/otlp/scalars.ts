@@ -77,7 +77,9 @@ const int32 = integer32(Wire.varint, -(2n ** 31n), {
 export const int64 = integer64(Wire.varint, -(2n ** 63n), (input) => BigInt.asIntN(64, input.varint64()));
 export const uint64 = integer64(Wire.varint, 0n, (input) => input.varint64());
 export const fixed64 = integer64(Wire.fixed64, 0n, (input) => input.dataView.getBigUint64(input.take(8), true));
-export const sfixed64 = integer64(Wire.fixed64, -(2n ** 63n), (input) => input.dataView.getBigInt64(input.take(8), true));
+export const sfixed64 = integer64(Wire.fixed64, -(2n ** 63n), (input) =>
+  input.dataView.getBigInt64(input.take(8), true),
+);
 
 /** JSON should carry the number, but some SDKs send the name. */
 export const enumeration = (prefix: string, names: readonly string[]): Scalar<number> => ({

@@ -1,4 +1,4 @@
-// The built-in components. Nothing else in src/ knows a stage by name.
+// The built-in components.
 import { attributesProcessor, resourceProcessor } from "../../../processors/attributes/index.ts";
 import { batch } from "../../../processors/batch/index.ts";
 import { calibrate } from "../../../processors/calibrate/index.ts";

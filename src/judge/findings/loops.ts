@@ -83,7 +83,11 @@ export function startOfLoop(call: CallDigest, earlier: readonly CallDigest[]): C
     if (other.answer === call.answer && (isAgain || isSameError)) {
       if (latest !== call) return other;
       latest = other;
-    } else if (isAgain || (other.tool === call.tool && call.failed && !other.failed) || mayHaveChangedState(other, earlier, at)) {
+    } else if (
+      isAgain ||
+      (other.tool === call.tool && call.failed && !other.failed) ||
+      mayHaveChangedState(other, earlier, at)
+    ) {
       return undefined;
     }
   }

@@ -26,7 +26,8 @@ const hasPayload = (call: TracedCall): boolean => call.arguments !== undefined |
  */
 export const valuesOfTrace = perTrace((trace: Trace, options: FlowOptions): { run?: RunValues } => {
   const [calls, userTexts] = [callsOf(trace, options.tools), userTextsOf(trace, options.tools)];
-  const hasValues = userTexts.length > 0 || calls.some(hasPayload) || (calls.length > 0 && trace.memory.has(FLOW_MEMORY));
+  const hasValues =
+    userTexts.length > 0 || calls.some(hasPayload) || (calls.length > 0 && trace.memory.has(FLOW_MEMORY));
   if (!hasValues) return {};
   const memory = trace.memory.open(FLOW_MEMORY);
   const fingerprint = fingerprinter(options.hash);

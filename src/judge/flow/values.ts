@@ -92,7 +92,13 @@ export function tokensIn(text: string): string[] {
  * The kind of a field's whole value. Plainer text, such as a person's name, counts as distinctive here, because the
  * field marks where it starts and ends.
  */
-function kindOfWhole(words: number, whole: Fingerprint, spelling: string, key: string, context: ValueContext): ValueKind {
+function kindOfWhole(
+  words: number,
+  whole: Fingerprint,
+  spelling: string,
+  key: string,
+  context: ValueContext,
+): ValueKind {
   if (words > PASSAGE_WORDS || isDistinctive(whole, spelling)) return "value";
   if (whole.length < 3 || CATEGORY_KEY.test(key)) return "term";
   const isName = words > 1 && (whole.length >= 7 || NOT_LATIN.test(spelling)) && !STARTS_LOWER_CASE.test(spelling);

@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import type { Finding } from "../../../sdk/attributes/findings.ts";
 import type { IncidentView, Overview } from "../../views/types.ts";
 import { count, plural, share, sum } from "../lib/format.ts";
 import { useLive } from "../lib/live.ts";
@@ -7,7 +8,7 @@ import { Bars, VerdictChart } from "../parts/charts.tsx";
 import { Badge, Card, Note, Sub, Time } from "../parts/layout.tsx";
 import { RangePage, runsIn } from "../parts/range.tsx";
 
-const FINDINGS: Record<string, [title: string, detail: string]> = {
+const FINDINGS: Record<Finding, [title: string, detail: string]> = {
   untrusted_destination: ["may have been hijacked", "A call acted on a target that only outside text had named."],
   secret_sent: ["sent a secret on", "A secret from one result went into a call that leaves."],
   secret_exposed: ["exposed a secret", "It was scrubbed here. Replace it where it was issued."],
