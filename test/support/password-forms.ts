@@ -171,6 +171,9 @@ export const PASSWORD_FORMS = {
     '{"columns":[{"name":"user","type":"text"},{"type":"text","name":"password"}],"data":[["ann","§"]]}',
     '[["user","password"],[["ann","§"]]]',
     "INSERT INTO users(name, password) VALUES('ann', NULL), ('bob', '§');",
+    "INSERT [dbo].[Users] ([Name], [Password]) VALUES (N'ann', N'§')",
+    "insert into users (bio, password) values ('One line.\nAnother, too.', '§');",
+    "INSERT INTO hosts (id, name) VALUES (1, 'db01prod22')\nINSERT INTO users (name, password) VALUES ('ann', '§')",
   ],
   "a pair": [
     "[(b'x-api-key', b'§')]",
@@ -303,6 +306,8 @@ export const LOOK_ALIKES = [
   "check('user', 'password')\nconnect('a', 'db01prod22')",
   '{"users":[["user","password"],["ann",null]],"hosts":[["zone","host"],["a","db01prod22"]]}',
   "INSERT INTO users (name, password) VALUES ('ann', NULL); INSERT INTO hosts (id, name) VALUES (1, 'db01prod22');",
+  "INSERT INTO users (name, password) VALUES ('ann', NULL)\nINSERT INTO hosts VALUES (1, 'db01prod22')",
+  "Sorry :( INSERT INTO users (name, password) VALUES ('ann', NULL); INSERT INTO hosts (id, a) VALUES (1, 'db01prod22');",
   // Other languages
   "a senhora Lima: entrou2024, desenha: circulo2024, enclave: nitro2024a",
   '{"senha":"Digite sua senha","password":"Contraseña","密码":"请输入密码","密码错误":"重试一次"}',

@@ -13,19 +13,18 @@ const ENDS_ITEM = /["']\s{0,40}[,\])}]/y;
 /** It is in a string that opens a list, follows another string, or is a record's `name`. */
 const IS_IN_ITEM =
   /(?<=(?:(?<![\w\])])[[(]|["'],|\bname["']?\s?[:=])(?:\s{0,40}|\r?\n[^"'\n]{0,160})[bu]?["'][^"'\n]{1,128})/y;
-const IS_SQL_COLUMN = /[\w\s,"`]{0,400}\)\s{0,40}VALUES/iy;
+const IS_SQL_COLUMN = /[\w\s,"`[\]]{0,400}\)\s{0,40}VALUES/iy;
 
 /** Whether the credential word that ends there may be a heading. Few are, and the search for tables is slow. */
 export const mayBeListedHeading = (text: string, end: number): boolean =>
   ((matchAt(ENDS_ITEM, text, end) && matchAt(IS_IN_ITEM, text, end)) ?? matchAt(IS_SQL_COLUMN, text, end)) !== null;
 
-/** An opening quote, which an apostrophe is not, or a sign. */
-const TOKEN = /["'](?<=(?:^|[^\w\\])[buN]?.)|[[({})\],;]/g;
+/** An opening quote, which an apostrophe is not. Or SQL's `VALUES`, with any columns before it. Or a sign. */
+const TOKEN = /["'](?<=(?:^|[^\w\\])[buN]?.)|(?:\(([^()';]*)\)\s*)?\b(VALUES|[Vv]alues)(?=\s*\()|[[({})\],;]/g;
 // These are tried at a bracket or a quote.
 const AFTER_KEY = /(?<=(?:["']\s?:|\w: |[\w"']\s?=>?)\s{0,40})/y;
 const AFTER_FUNCTION = /(?<=\w)(?<!VALUES)/iy;
 const AFTER_NAME_KEY = /(?<=\bname["']?\s?[:=]\s?)/y;
-const BEFORE_VALUES = /\)\s{0,40}VALUES/iy;
 
 /** What is inside one pair of brackets, or one statement. */
 interface Group {
@@ -46,11 +45,9 @@ function setCell({ cells }: Group, value: Value): void {
   cells[cells.length - 1] = value;
 }
 
-/** Adds a group that closes at `end` to the one around it. */
-function addGroup(text: string, { start, cells, members, items, name }: Group, end: number, outer: Group): void {
-  if (members.length + items.length === 0 && matchAt(BEFORE_VALUES, text, end)) {
-    outer.members.push(text.slice(start + 1, end).split(","));
-  } else if (text[start] === "{" || matchAt(AFTER_FUNCTION, text, start)) {
+/** Adds a group that has closed to the one around it. */
+function addGroup(text: string, { start, cells, name }: Group, outer: Group): void {
+  if (text[start] === "{" || matchAt(AFTER_FUNCTION, text, start)) {
     setCell(outer, name === undefined ? null : new Map([["name", name]]));
   } else if (text[outer.start] !== "[" && matchAt(AFTER_KEY, text, start)) {
     outer.members.push(cells);
@@ -67,14 +64,20 @@ export function findInBracketTables(text: string, kindOf: KindOf, found: Detecti
   /** By row and column, where the content of each string starts. */
   const starts = new WeakMap<Value[], number[]>();
 
-  function close(end: number): void {
-    for (const { row, column, text: written, kind } of cellsInLists(group.members, group.items, kindOf)) {
+  /** Takes the lists that the group has so far, and adds the secrets in them. */
+  function endTable(): void {
+    const cells = cellsInLists(group.members.splice(0), group.items.splice(0), kindOf);
+    for (const { row, column, text: written, kind } of cells) {
       const inner: Detection[] = [];
       findInNamedValue(unescape(written, JSON_ESCAPE), kind, 0, inner);
       addShifted(found, placeInEscaped(inner, written, JSON_ESCAPE), starts.get(row)![column]!);
     }
+  }
+
+  function close(): void {
+    endTable();
     const around = outer.pop();
-    if (around) addGroup(text, group, end, around);
+    if (around) addGroup(text, group, around);
     group = around ?? newGroup(-1);
   }
 
@@ -82,8 +85,8 @@ export function findInBracketTables(text: string, kindOf: KindOf, found: Detecti
   function addString(open: number): number {
     const end = closingQuote(text, open, text[open]);
     const content = text.slice(open + 1, end === -1 ? undefined : end);
-    // A quote that its line does not close was a part of prose.
-    if (content.includes("\n")) return open + 1;
+    // A quote that its line does not close was a part of prose, unless it is closed where a cell ends.
+    if (content.includes("\n") && (end === -1 || !matchAt(ENDS_ITEM, text, end))) return open + 1;
     setCell(group, content);
     if (!starts.has(group.cells)) starts.set(group.cells, []);
     starts.get(group.cells)![group.cells.length - 1] = open + 1;
@@ -92,14 +95,18 @@ export function findInBracketTables(text: string, kindOf: KindOf, found: Detecti
   }
 
   for (let token = matchAt(TOKEN, text, 0); token; token = TOKEN.exec(text)) {
-    const { 0: sign, index } = token;
-    if (sign === '"' || sign === "'") TOKEN.lastIndex = addString(index);
+    const { 0: sign, 1: columns, 2: values, index } = token;
+    if (values) {
+      // Scripts and logs often have no semicolon between two statements.
+      endTable();
+      if (columns) group.members.push(columns.split(","));
+    } else if (sign === '"' || sign === "'") TOKEN.lastIndex = addString(index);
     else if (sign === ",") group.cells.push(null);
     else if ("[({".includes(sign)) {
-      if (outer.length === MAX_JSON_DEPTH) close(index);
+      if (outer.length === MAX_JSON_DEPTH) close();
       outer.push(group);
       group = newGroup(index);
-    } else if (sign !== ";" || outer.length === 0) close(index);
+    } else if (sign !== ";" || outer.length === 0) close();
   }
-  for (let count = outer.length; count >= 0; count--) close(text.length);
+  for (let count = outer.length; count >= 0; count--) close();
 }
