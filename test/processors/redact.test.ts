@@ -168,6 +168,10 @@ describe("tier metadata", () => {
     ["gen_ai.agent.name", "send_refund_to_jane_roe", HASHED],
     ["gen_ai.agent.name", "jane-is-going-to-rehab", HASHED],
     ["gen_ai.agent.name", "jane-on-insulin", HASHED],
+    ["gen_ai.agent.name", "send-jane-to-rehab", HASHED],
+    ["gen_ai.agent.name", "refund-to-jane-roe", HASHED],
+    ["gen_ai.agent.name", "email-jane-and-cancel-chemotherapy", HASHED],
+    ["gen_ai.workflow.name", "transfer-money-from-jane-to-bob", HASHED],
     ["gen_ai.agent.name", "delete_the_account_of_jane_roe", HASHED],
     ["gen_ai.workflow.name", "tell-jane-roe-biopsy-came-back-malignant", HASHED],
     ["gen_ai.agent.name", "请把体检报告发给助手", HASHED],
@@ -198,7 +202,7 @@ describe("tier metadata", () => {
     expect((await redactedAttributes({ [key]: value }))[key]).toEqual(expected);
   });
 
-  test.each(["jira_to_slack", "csv-to-parquet", "sync_leads_from_hubspot_into_notion", "Jira and Confluence Agent"])(
+  test.each(["jira_to_slack", "csv-to-parquet", "jira_to_slack_sync", "Jira and Confluence Agent"])(
     "keeps %s as the name of a tool, an agent and a workflow",
     async (name) => {
       const names = { "gen_ai.tool.name": name, "gen_ai.agent.name": name, "gen_ai.workflow.name": name };

@@ -45,26 +45,22 @@ export function isPhraseName(text: string): boolean {
   return known > 0 && words.length - known <= MAX_UNKNOWN_WORDS;
 }
 
-/** Grammar that joins two things in a name, and needs no verb. */
-const CONNECTOR = /[ _-](?:to|into|from|via|and|or)[ _-]/i;
-
-function countWords(text: string): { words: string[]; grammar: number; unknown: number } {
-  const words = text.match(/[^ _-]+/g) ?? [];
-  const rest = words.filter((word) => !GRAMMAR.has(word.toLowerCase()));
-  const unknown = rest.filter((word) => !hasKnownWord(word) && !/^v?\d+$/.test(word)).length;
-  return { words, grammar: words.length - rest.length, unknown };
-}
+/** The start of a name such as `jira_to_slack`. With more words before the connector, it may be an order about someone. */
+const CONNECTED = /^[^ _-]+[ _-](?:to|into|from|via|and|or)[ _-]/i;
 
 /**
  * Whether words with hyphens or underscores between them read as a sentence, as `jane-has-diabetes` does. A name is
- * short or ends in a known noun. Where it has grammar, it has little that is unknown, or it only connects things that
- * have one unknown word each, as `jira_to_slack` does.
+ * short or ends in a known noun, and where it has grammar, it has little else that is unknown.
  */
 export function isJoinedSentence(text: string): boolean {
-  const { words, grammar, unknown } = countWords(text);
-  if (grammar === 0) return words.length > 3 && unknown > MAX_UNKNOWN_WORDS && !hasKnownWord(words.at(-1)!);
-  const parts = text.split(CONNECTOR).map(countWords);
-  return unknown >= MAX_UNKNOWN_WORDS && parts.some((part) => part.grammar > 0 || part.unknown > 1);
+  const words = text.match(/[^ _-]+/g) ?? [];
+  const rest = words.filter((word) => !GRAMMAR.has(word.toLowerCase()));
+  const isUnknown = (word: string): boolean => !hasKnownWord(word) && !/^v?\d+$/.test(word);
+  const grammar = words.length - rest.length;
+  if (grammar === 1 && CONNECTED.test(text)) return rest.slice(1).filter(isUnknown).length >= MAX_UNKNOWN_WORDS;
+  const unknown = rest.filter(isUnknown).length;
+  if (grammar > 0) return unknown >= MAX_UNKNOWN_WORDS;
+  return words.length > 3 && unknown > MAX_UNKNOWN_WORDS && !hasKnownWord(words.at(-1)!);
 }
 
 const IDEOGRAPHS = /[\p{sc=Han}\p{sc=Hangul}]/gu;
