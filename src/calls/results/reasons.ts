@@ -5,10 +5,12 @@ const anyOf = (...patterns: string[]): RegExp => new RegExp(patterns.join("|"));
 const CREDENTIAL = String.raw`(?:api ?key|(?:access|auth|bearer|api) token|credentials?)`;
 
 /** What a quota of space, machines or credit is called. Unlike one of requests, it does not refill with time. */
-const CAPACITY = String.raw`(?:storage|disk|space|mailbox|inbox|volume|file ?system|size|capacity|cpus?|memory|seats?|licen[sc]es?|credits?|insufficient|[kmgt](?:i )?b|bytes)`;
+const CAPACITY = String.raw`(?:storage|disk|space|mailbox|inbox|volume|file ?system|size|capacity|[cg]pus?|memory|seats?|licen[sc]es?|credits?|insufficient|[kmgt](?:i )?b|bytes)`;
 const FULL_QUOTA = anyOf(
   String.raw`\b${CAPACITY}\b.{0,40}\bquota\b|\bquota\b.{0,40}\b${CAPACITY}\b`,
   String.raw`\bis over quota|\bedquot\b`,
+  // Kubernetes names the resource last, and it may be of any kind.
+  String.raw`\bquota\b.* requested: \S+=`,
 );
 const USED_UP = /\b(?:exceed|exhaust|over\b|reach|full\b|used\b|out of|insufficient|edquot)/;
 const OF_A_RATE = anyOf(
@@ -17,8 +19,12 @@ const OF_A_RATE = anyOf(
 );
 
 const SERVICE = "(?:service|server|system|database|backend|upstream|gateway|api|temporarily)";
-/** What can be sold out or taken. Anything else that is unavailable is a thing that the tool depends on. */
-const ON_OFFER = "(?:item|product|seat|room|flight|slot|date|time|size|option|name|username)s?";
+/** A thing that can be sold out or taken, with any id that it has. */
+const ON_OFFER = String.raw`(?:item|product|seat|room|flight|slot|date|time|size|option|name|username)s?(?: \S*[\d…]\S*)?`;
+const IS = "(?:is |are )?(?:currently )?";
+const UNAVAILABLE = "(?:un|not (?:currently )?)available";
+/** After "unavailable", these limit it to what was asked for. "For maintenance" and "for an hour" do not. */
+const FOR_REQUEST = String.raw`(?:for (?!maintenance|now|the moment|an? |\d+ (?:sec|min|hour))|(?:in|on|to|with) (?:this|that|your)\b)`;
 
 /** The first row that matches decides. Rows are tested on lower-case words. */
 const WORDING: readonly (readonly [ErrorReason, RegExp])[] = [
@@ -47,13 +53,13 @@ const WORDING: readonly (readonly [ErrorReason, RegExp])[] = [
     anyOf(
       String.raw`\binternal (?:server )?error|\b(?:attribute|reference|name|import|index|zero division|unbound local|recursion|module not found) error`,
       String.raw`\bnull (?:pointer|reference)|cannot read propert|is not a function|none type|\bpanic\b|segmentation fault`,
-      String.raw`out of memory|no space left|disk (?:is )?full|\bfailed to (?:launch|initiali[sz]e)`,
+      String.raw`out of memory|no space left|(?:disk|volume|file ?system|memory) (?:is )?full|\bfailed to (?:launch|initiali[sz]e)`,
     ),
   ],
   [
     "unavailable",
     anyOf(
-      String.raw`\b${SERVICE} (?:is )?(?:currently )?(?:unavailable|not available|down)|\boverloaded|try again later`,
+      String.raw`\b${SERVICE} ${IS}(?:${UNAVAILABLE}|down)|\boverloaded|try again later`,
       String.raw`bad gateway|\b(?:cannot|could not|unable to|failed to) connect`,
     ),
   ],
@@ -73,14 +79,19 @@ const WORDING: readonly (readonly [ErrorReason, RegExp])[] = [
   [
     "refused",
     anyOf(
-      String.raw`\bnot (?:enough|allowed|available|eligible)|\binsufficient|\bcannot be\b|\b(?:declined|refused|rejected|denied|expired)\b`,
+      String.raw`\bnot (?:enough|allowed|eligible)|\binsufficient|\bcannot be\b|\b(?:declined|refused|rejected|denied|expired)\b`,
       String.raw`sold out|out of stock|\bexceed|\btoo (?:many|large|long|late)`,
-      String.raw`\b${ON_OFFER} (?:\S*[\d…]\S* )?(?:is |are )?(?:currently )?unavailable`,
+      String.raw`\b(?:${CAPACITY}|${ON_OFFER}) ${IS}full\b`,
+      String.raw`\b${ON_OFFER} ${IS}${UNAVAILABLE}|${UNAVAILABLE} ${FOR_REQUEST}`,
     ),
   ],
+  // Anything else that is unavailable is taken for a thing that the tool depends on.
   [
     "unavailable",
-    /\bunavailable|\bunreachable|\b(?:is|are) (?:currently )?(?:down|offline)\b|\bnot (?:responding|reachable)|\b(?:under|for) maintenance|\boutage\b/,
+    anyOf(
+      String.raw`${UNAVAILABLE}|\bunreachable|\b(?:is|are) (?:currently )?(?:down|offline)\b`,
+      String.raw`\bnot (?:responding|reachable)|\b(?:under|for) maintenance|\boutage\b`,
+    ),
   ],
 ];
 

@@ -356,14 +356,28 @@ test.each([
   [{ error: "seat 14A is unavailable" }, "refused"],
   [{ error: "The selected dates are unavailable" }, "refused"],
   [{ error: "the product catalog is unavailable in eu-west-1" }, "unavailable"],
+  [{ error: "the bank is not available" }, "unavailable"],
+  [{ error: "the bank is not available for an hour" }, "unavailable"],
+  [{ error: "seat 14A is not available" }, "refused"],
+  [{ error: "Prices are not available for symbol XYZ" }, "refused"],
+  [{ error: "Prices are unavailable for symbol XYZ" }, "refused"],
+  [{ error: "Export is not available on your plan" }, "refused"],
+  [{ error: "Mailbox full" }, "refused"],
+  [{ error: "flight HAT170 is full" }, "refused"],
+  [{ error: "the file system is full" }, "internal"],
+  [{ error: "the connection pool is full" }, "unknown"],
   [{ error: "the download failed" }, "unknown"],
 ])("%j has the reason %s", (result, reason) => {
   expect(returning(result)).toMatchObject({ failed: "execution", reason });
 });
 
+const OVER_QUOTA = 'pods "web" is forbidden: exceeded quota: payments-compute-resources, requested:';
+
 test.each([
   ["429", "Storage quota exceeded", "refused", "inspect_tool"],
   ["RESOURCE_EXHAUSTED", "over quota: 10 GiB used", "refused", "inspect_tool"],
+  ["403", `${OVER_QUOTA} limits.cpu=2, used: limits.cpu=9, limited: limits.cpu=10`, "refused", "inspect_tool"],
+  ["403", `${OVER_QUOTA} pods=1, used: pods=10, limited: pods=10`, "refused", "inspect_tool"],
   ["429", "Quota exceeded: 60 calls per minute", "rate_limited", "retry_bounded"],
   ["429", "Download quota of 10 GB/day exceeded", "rate_limited", "retry_bounded"],
   ["403", "The storage API requires a quota project", "permission_denied", "request_scope"],
