@@ -28,7 +28,7 @@ export interface CallGroup {
   readonly tools: GroupMember[];
 }
 
-/** SDKs round start times to the millisecond. */
+/** SDKs round start times to the millisecond. With more slack, a quick retry is confused with the attempt before it. */
 export const CLOCK_SLACK_MS = 1;
 
 export const byStart = ({ facts: a }: SpanNode, { facts: b }: SpanNode): number =>
