@@ -155,6 +155,7 @@ export const PASSWORD_FORMS = {
     '<tr><th rowspan="2">Host<th colspan="2">Login<tr><th>User<th>Password<tr><td>db<td>ann<td>§</table>',
     "<tr><td>Roles<td>Password<tr><td><table><tr><td>a<td>db01prod22</table><td>none<tr><td>b<td>§",
     "<tr><td>Roles<td>Password<tr><td><table><tr><td>a</table><td>§",
+    '<tr><th>User</th><th><i class="key"></i> Password</th></tr><tr><td>ann</td><td><i></i> <b>§</b></td></tr>',
     "<tr><td>Password&nbsp;</td><td>User</td></tr><tr><td>&nbsp;§</td><td>ann</td></tr>",
     "<tr><th>Login</th><th>Account</th></tr><tr><th>Password:</th><th>2FA?</th></tr><tr><td>§</td><td>on</td></tr>",
   ],

@@ -7,7 +7,7 @@ import { findInCell } from "./tables.ts";
 export const HTML_LITERALS = ["<tr>", "<tr ", "<thead"];
 
 /** A tag of a table, its attributes, and the text that follows any inline tags. */
-const TAG = /<(\/?(?:table|thead|tr)|t[dh])\b([^<>]*)>(?:\s*<(?!\/|t[rhda])[^<>]*>){0,4}([^<]*)/gi;
+const TAG = /<(\/?(?:table|thead|tr)|t[dh])\b([^<>]*)>(?:\s*<(?!\/?t[rhda])[^<>]*>){0,4}([^<]*)/gi;
 const [COLSPAN, ROWSPAN] = [/colspan=["']?(\d+)/i, /rowspan=["']?(\d+)/i];
 /** Spans count in the first columns only, so that a few characters cannot call for many cells. */
 const MAX_SPANNED_COLUMNS = 32;
