@@ -69,20 +69,6 @@ export function stringsAt(attributes: Attributes, key: string): string[] {
 /** A deep copy. Stages change lists and maps in place, so no two attributes may share one. */
 export function copyValue(value: Value): Value {
   if (Array.isArray(value)) return value.map(copyValue);
-  if (value instanceof Map) return copyAttributes(value);
+  if (value instanceof Map) return new Map(Array.from(value, ([key, member]) => [key, copyValue(member)]));
   return value instanceof Uint8Array ? new Uint8Array(value) : value;
 }
-
-function copyAttributes(attributes: Attributes): Attributes {
-  const copy: Attributes = new Map();
-  for (const [key, value] of attributes) copy.set(key, copyValue(value));
-  return copy;
-}
-
-export const copyScope = (scope: Scope): Scope => ({ ...scope, attributes: copyAttributes(scope.attributes) });
-
-export const copyResource = (resource: Resource): Resource => ({
-  ...resource,
-  attributes: copyAttributes(resource.attributes),
-  entityRefs: resource.entityRefs.map((entity) => structuredClone(entity)),
-});

@@ -8,7 +8,6 @@ import type { Clock, Logger } from "../../sdk/components/context.ts";
 import type { Lease } from "../../sdk/components/checkpointing.ts";
 import type { HoldPolicy } from "../../sdk/components/processor.ts";
 import { CrashLog } from "./crash-log.ts";
-import { DecodedCache } from "./decoded-cache.ts";
 import { describeHeld, HeldIndex, type Fragment, type HeldMeta, type HeldTrace } from "./held-index.ts";
 import { isGroupRoot, Release } from "./release.ts";
 import type { TaskQueue } from "./task-queue.ts";
@@ -57,7 +56,6 @@ export class Hold {
   readonly memories: TraceMemories;
   readonly index: HeldIndex;
   readonly options: HoldOptions;
-  readonly #decoded: DecodedCache;
   readonly #crashLog: CrashLog;
   /** Traces that stay held after crashes, and that `queue retry` has allowed one more try. */
   readonly #retried = new WeakSet<HeldTrace>();
@@ -69,7 +67,6 @@ export class Hold {
     this.table = options.journal.table(HELD_TABLE_PREFIX + options.name);
     this.memories = new TraceMemories(options.journal, options.name);
     this.index = new HeldIndex(options.policy, (id) => this.memories.rootSeen(id), options.maxTraceBytes);
-    this.#decoded = new DecodedCache(() => options.maxTraceBytes() / 2);
     // The wait starts again after a restart: senders could not deliver the rest while we were down.
     for (const entry of this.table.entries) {
       const lease = describeHeld(entry).isReplayable ? EXPIRED : undefined;
@@ -145,7 +142,6 @@ export class Hold {
       const going = [...trace.fragments].filter(goes);
       for (const { entry } of going) {
         work.transaction.remove(this.table, entry);
-        this.#decoded.take(entry);
         spans += describeHeld(entry).spans;
       }
       work.transaction.afterCommit(() => this.index.remove(trace, going, this.options.clock()));
@@ -218,17 +214,13 @@ export class Hold {
       spans.some(mayLackRoot),
     ];
     const body = encodeProto({ signal: "traces", items: spans });
-    const decoded = this.#decoded.prepare(spans, body.length);
     transaction.put(this.table, meta, body, (entry) => {
-      if (decoded) this.#decoded.add(entry, decoded);
       this.index.add({ entry, arrivedAtMs: arrivedAtMs ?? this.options.clock(), lease });
     });
   }
 
-  /** The caller may change the spans. Undefined when their record is damaged. */
+  /** Undefined when the record is damaged. */
   read({ entry }: Fragment): Span[] | undefined {
-    const decoded = this.#decoded.take(entry);
-    if (decoded) return decoded;
     const body = this.options.journal.store.get(entry.key);
     return body && (decodeOwn("traces", body).items as Span[]);
   }

@@ -1,18 +1,13 @@
-// Held spans stay decoded while there is room. Nothing that a stage does may show whether they did.
+// What a stage does to released spans must not reach those that are still held.
 import { describe, expect, test } from "@jest/globals";
 import { z } from "zod";
-import { DecodedCache } from "../../../src/engine/runtime/decoded-cache.ts";
 import { span, spanIdOf, toolSpan, traceIdOf, traces } from "../../support/builders.ts";
 import { openPipeline } from "../../support/pipeline.ts";
 
 const stage = (hooks) => ({ type: "mine", description: "", config: z.strictObject({}), create: () => hooks });
 
-describe.each([
-  ["that stay decoded", ""],
-  ["too large to stay decoded", "x".repeat(600_000)],
-])("spans %s", (_, padding) => {
-  const open = (hooks) =>
-    openPipeline({ processors: [["memory_limiter", { limit_mib: 16 }], "group_by_trace", stage(hooks)] });
+describe("held spans", () => {
+  const open = (hooks) => openPipeline({ processors: ["group_by_trace", stage(hooks)] });
 
   test("keep their resource and scope when another trace of their request leaves first", async () => {
     const { send, advance, spans } = await open({
@@ -22,7 +17,7 @@ describe.each([
       },
       scope: (scope) => void (scope.name += " seen"),
     });
-    const first = span({ resourceAttributes: { marks: [] }, attributes: { padding } });
+    const first = span({ resourceAttributes: { marks: [] } });
     first.resource.entityRefs.push({ schemaUrl: "", type: "host", idKeys: [], descriptionKeys: [] });
     await send(traces(first, { ...first, traceId: traceIdOf(7), parentSpanId: spanIdOf(1) }));
     await advance(6000);
@@ -42,7 +37,7 @@ describe.each([
       resource: ({ attributes }) => void attributes.get("marks").push("seen"),
     });
     const call = toolSpan("search", { resourceAttributes: { marks: [] }, parentSpanId: spanIdOf(1) });
-    const later = span({ parentSpanId: spanIdOf(1), attributes: { padding } });
+    const later = span({ parentSpanId: spanIdOf(1) });
     await send(traces(span({ parent: call, service: "tools", resourceAttributes: { marks: [] } })));
     await advance(60_000);
     await send(traces(call, { ...later, resource: call.resource, scope: call.scope }));
@@ -62,20 +57,10 @@ describe.each([
         if (++tries === 1) memory.open({ name: "mine", version: 1, schema: z.any(), create: () => [1n] });
       },
     });
-    await send(traces(span({ name: "root", attributes: { padding } })));
+    await send(traces(span({ name: "root" })));
     await advance(6000);
     await advance(60_000);
 
     expect([tries, spans.map(({ name }) => name)]).toEqual([2, ["root seen"]]);
   });
-});
-
-test.each([
-  ["events", { events: Array.from({ length: 1000 }, () => ({})) }],
-  ["nested values", { attributes: { maps: Array.from({ length: 1000 }, () => ({})) } }],
-])("a small record of many %s counts for the memory that they take", (_, fields) => {
-  const cache = new DecodedCache(() => 100_000);
-
-  expect(cache.prepare([span()], 15_000)).toBeDefined();
-  expect(cache.prepare([span(fields)], 15_000)).toBeUndefined();
 });
