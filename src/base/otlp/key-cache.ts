@@ -1,4 +1,4 @@
-// The same attribute keys come on every span. Decoding each anew would add a tenth to the chain's CPU on small spans.
+// The same attribute keys come on every span. Decoding each anew would add about 6% to the chain's CPU on small spans.
 // Values are never cached: they may be secrets, and would outlive their trace here.
 import { interned } from "../text/interned.ts";
 import type { ProtoReader } from "./proto-reader.ts";

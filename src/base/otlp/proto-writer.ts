@@ -1,4 +1,3 @@
-import { codeAt, lengthOf } from "../text/code-at.ts";
 
 /** Up to this length, a loop copies text faster than a call into Node does. */
 const SHORT_TEXT = 48;
@@ -64,23 +63,23 @@ export class ProtoWriter {
   }
 
   hex(digits: string): void {
-    const length = lengthOf(digits) >> 1;
+    const length = digits.length >> 1;
     const start = this.varint(length).#advance(length);
     const { data } = this;
     for (let index = 0; index < length; index++) {
-      data[start + index] = (hexDigit(codeAt(digits, 2 * index)) << 4) | hexDigit(codeAt(digits, 2 * index + 1));
+      data[start + index] = (hexDigit(digits.charCodeAt(2 * index)) << 4) | hexDigit(digits.charCodeAt(2 * index + 1));
     }
   }
 
   /** A lone surrogate becomes U+FFFD. As invalid UTF-8, it could make a back end refuse the whole batch. */
   string(text: string): void {
-    const length = lengthOf(text);
+    const length = text.length;
     this.reserve(MAX_VARINT_BYTES + (length > LONG_TEXT ? Buffer.byteLength(text) : length * MAX_BYTES_PER_CHARACTER));
     if (length <= SHORT_TEXT) {
       const { data } = this;
       let at = this.pos;
       let allBits = (data[at++] = length);
-      for (let index = 0; index < length; index++) allBits |= data[at++] = codeAt(text, index);
+      for (let index = 0; index < length; index++) allBits |= data[at++] = text.charCodeAt(index);
       if (allBits <= 0x7f) return void (this.pos = at);
     }
     const mark = this.open(length);

@@ -39,17 +39,3 @@ export class BriefMap<Key, Value> extends Map<Key, Value> {
     return super.set(key, value);
   }
 }
-
-/** Like `memoizeByName`, for content that the spans of one batch share, such as a conversation's id. */
-export function memoizeBriefly(
-  answerFor: (text: string) => string,
-  maxLength = MAX_NAME_LENGTH,
-): (text: string) => string {
-  const answers = new BriefMap<string, string>();
-  return (text) => {
-    if (text.length > maxLength) return answerFor(text);
-    let answer = answers.get(text);
-    if (answer === undefined) answers.set(text, (answer = answerFor(text)));
-    return answer;
-  };
-}

@@ -3,7 +3,6 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { stringifyJson, valueToJson } from "../../base/json/json.ts";
 import type { MasterKey } from "../../base/keys/key.ts";
 import type { Attributes, Value } from "../../base/model/common.ts";
-import { memoizeBriefly } from "../../base/text/memoize.ts";
 import { CONTENT_ATTRIBUTES, type ContentKind } from "../../sdk/attributes/redaction.ts";
 
 /** A value that holds content. `isStandard` says that it came under the conventions' own key for its kind. */
@@ -37,7 +36,7 @@ export class ContentDigests {
 
   constructor(key: MasterKey) {
     this.#key = key;
-    this.#hash = memoizeBriefly(key.hash);
+    this.#hash = key.hash;
   }
 
   /** Writes one hash and size for each kind: of its standard value, or else of all its values. */

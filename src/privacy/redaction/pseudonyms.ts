@@ -1,6 +1,6 @@
 import { jsonToValue, parseJson, stringifyJson, valueToJson } from "../../base/json/json.ts";
 import type { Value } from "../../base/model/common.ts";
-import { memoizeBriefly } from "../../base/text/memoize.ts";
+import { BriefMap } from "../../base/text/memoize.ts";
 import { embeddedJson, MAX_JSON_LAYERS } from "./embedded-json.ts";
 import { IDENTIFIER_KINDS, replaceIdentifiers, type IdentifierKind } from "./identifiers.ts";
 import { hashed, type Hash } from "./words.ts";
@@ -24,18 +24,25 @@ const jsonIn = (text: string) => (text.startsWith('"') ? parseJson(text) : embed
 /** Replaces what identifies a person with `[kind:h_…]`. The same identifier under the same key gives the same text. */
 export class Pseudonyms {
   readonly #hash: Hash;
-  /** A conversation repeats its messages in every model span. */
-  readonly inText: (text: string) => string;
+  readonly #kinds: readonly IdentifierKind[];
   readonly #fields: typeof KIND_BY_FIELD;
+  /** By the original text. A conversation repeats its messages in every model span. */
+  readonly #replaced = new BriefMap<string, string>();
 
   constructor(hash: Hash, kinds: readonly IdentifierKind[]) {
-    this.#hash = memoizeBriefly(hash);
-    this.inText = memoizeBriefly((text) => replaceIdentifiers(text, kinds, this.of.bind(this)), Infinity);
+    this.#hash = hash;
+    this.#kinds = kinds;
     this.#fields = KIND_BY_FIELD.filter(([, kind]) => kinds.includes(kind));
   }
 
   of(kind: IdentifierKind | "id", canonical: string): string {
     return `[${kind}:${hashed(canonical, this.#hash)}]`;
+  }
+
+  inText(text: string): string {
+    const replaced = this.#replaced.get(text) ?? replaceIdentifiers(text, this.#kinds, this.of.bind(this));
+    this.#replaced.set(text, replaced);
+    return replaced;
   }
 
   /** A number stays a number unless it is an identifier, such as a card. */

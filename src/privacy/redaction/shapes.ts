@@ -1,5 +1,5 @@
 import type { Value } from "../../base/model/common.ts";
-import { memoizeBriefly, memoizeByName } from "../../base/text/memoize.ts";
+import { memoizeByName } from "../../base/text/memoize.ts";
 import { holdsIdentifier } from "./identifiers.ts";
 import { wholeOrHashed } from "./names.ts";
 import { hasLongNumber, hasRecordId } from "./record-ids.ts";
@@ -134,12 +134,11 @@ export function createShapes(hash: Hash, isDeclaredTool: (name: string) => boole
   const orHashed = (fits: (text: string) => boolean) => (text: string) =>
     text.length <= MAX_NAME_LENGTH && fits(text) ? text : hashed(text, hash);
   const impersonal = (fits: (text: string) => boolean) => orHashed((text) => fits(text) && !holdsIdentifier(text));
-  // Names come again in every trace. Ids come again only within one, and are content, so they are not kept for long.
+  // Names come again in every trace. Ids are content, so they are never cached.
   const forName = (fit: (text: string) => string): Fit => forText(memoizeByName(fit));
-  const forId = (fit: (text: string) => string): Fit => forText(memoizeBriefly(fit));
   const known = orHashed((text) => isKnownTerm(text.replace(/_\d{1,3}$/, "")) || isWordList(text) || GRADE.test(text));
   const service = orHashed((text) => isSlug(text) || isLabel(text));
-  const anyHashed = forId((text) => hashed(text, hash));
+  const anyHashed = forText((text) => hashed(text, hash));
   const digest: Fit = (value) => anyHashed(typeof value === "bigint" || typeof value === "number" ? `${value}` : value);
 
   return {
@@ -162,7 +161,7 @@ export function createShapes(hash: Hash, isDeclaredTool: (name: string) => boole
     /** A name in which dates and generated parts are usual: models, pods, regions. */
     slug: forName(orHashed(isSlug)),
     /** An id that a developer may have chosen, or built from a customer's number. */
-    chosen_id: forId(orHashed((text) => isIssuedId(text) || (isSlug(text) && isImpersonalId(text)))),
+    chosen_id: forText(orHashed((text) => isIssuedId(text) || (isSlug(text) && isImpersonalId(text)))),
     /** Names with commas between them. */
     names: forName(orHashed((text) => text.split(/, ?/).every(isName))),
     /** A programming language. */
@@ -177,7 +176,7 @@ export function createShapes(hash: Hash, isDeclaredTool: (name: string) => boole
     field: forName((text) => safePath(text, hash, text.includes(":") ? isFamiliar : isSafeStep)),
     version: forName(impersonal((text) => (VERSION.test(text) && !/^\d{10,}$/.test(text)) || isKnown(text))),
     /** Made by a machine. Ids that people make up often hold a name or a record. */
-    id: forId(orHashed(isIssuedId)),
+    id: forText(orHashed(isIssuedId)),
     hash: digest,
     host: forName(impersonal(isHost)),
     /** A server goes by its address or by the name that it gives itself. */

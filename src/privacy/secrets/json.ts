@@ -1,5 +1,4 @@
 import { closingQuote, MAX_JSON_DEPTH, parseJson } from "../../base/json/json.ts";
-import { codeAt } from "../../base/text/code-at.ts";
 import type { CleanTextCache, Passages } from "./clean-text-cache.ts";
 import type { Finder } from "./finder.ts";
 import { isSensitive, type NameKind } from "./rules/names.ts";
@@ -161,14 +160,14 @@ export class JsonSearch {
   /** Moves to the end of a token, and returns whether what follows may follow it in JSON. */
   #endToken(end: number): boolean {
     this.#at = end;
-    const next = end < this.#text.length ? codeAt(this.#text, end) : SPACE;
+    const next = end < this.#text.length ? this.#text.charCodeAt(end) : SPACE;
     return isSpace(next) || next === COMMA || next === COLON || next === CLOSE_BRACE || next === CLOSE_BRACKET;
   }
 
   /** Moves past white space and the separator, and returns the character that follows. */
   #peek(separator = COLON): number {
     for (; this.#at < this.#text.length; this.#at++) {
-      const code = codeAt(this.#text, this.#at);
+      const code = this.#text.charCodeAt(this.#at);
       if (code !== separator && !isSpace(code)) return code;
     }
     return END_OF_TEXT;

@@ -1,5 +1,4 @@
 // Searches text that is not JSON. One pass of the prefilter finds the literals, and each calls for the rule in its row.
-import { codeAt } from "../../base/text/code-at.ts";
 import type { Finder } from "./finder.ts";
 import { findAssignment } from "./rules/assignments.ts";
 import { findInBracketTables, mayBeListedHeading } from "./rules/bracket-tables.ts";
@@ -38,7 +37,7 @@ const UNPREFIXED = MATCHERS.filter(({ prefixes }) => prefixes.length === 0);
 
 /** As `auth` is in "author", and `sig` in "signal". */
 function isInsideWord(text: string, end: number): boolean {
-  const next = codeAt(text, end);
+  const next = text.charCodeAt(end);
   return next >= 0x61 && next <= 0x7a && text[end - 1] !== "=";
 }
 

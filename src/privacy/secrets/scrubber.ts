@@ -1,5 +1,4 @@
 import { globMatcher } from "../../base/text/glob.ts";
-import { memoizeBriefly } from "../../base/text/memoize.ts";
 import { marker, markersIn } from "../../base/text/secret-marker.ts";
 import type { CleanTextCache } from "./clean-text-cache.ts";
 import { Finder } from "./finder.ts";
@@ -52,7 +51,7 @@ export class Scrubber {
   readonly #ruleNames: ReadonlySet<string>;
 
   constructor({ hash, rules = [], keys = [], cards, allowKeys = [], allowValues = [], disable = [] }: ScrubberConfig) {
-    this.#hash = memoizeBriefly(hash);
+    this.#hash = hash;
     this.#ruleNames = new Set([...BUILT_IN_RULES, ...rules.map(({ name }) => name)]);
     const [isSecretKey, isAllowedKey] = [anyGlob(keys), anyGlob(allowKeys)];
     this.finder = new Finder({

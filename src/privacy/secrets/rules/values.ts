@@ -1,5 +1,4 @@
 // Judges a value by its text alone: whether it is a placeholder, a public id or random.
-import { codeAt } from "../../../base/text/code-at.ts";
 
 /** A longer value is judged by its start, so that the cost is bounded. */
 const SAMPLE = 256;
@@ -83,7 +82,7 @@ export function looksRandom(value: string): boolean {
   let digits = 0;
   let previous = OTHER;
   for (let index = 0; index < length; index++) {
-    const code = codeAt(value, index);
+    const code = value.charCodeAt(index);
     const current = CLASSES[code] ?? OTHER;
     const isCapitalized = previous === UPPER && current === LOWER;
     if (current !== previous && current !== OTHER && previous !== OTHER && !isCapitalized) changes++;

@@ -1,4 +1,3 @@
-import { codeAt } from "../../../base/text/code-at.ts";
 import { matchAt, read } from "./match-at.ts";
 
 const ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -18,11 +17,11 @@ const WRAP_WIDTHS = new Set([60, 64, 72, 76]);
 /** Decodes a few characters by hand, since a call to `Buffer` for each probe of an image would cost far more. */
 function decodesToText(text: string, start: number): boolean {
   for (let index = start; index < start + PROBE_LENGTH; index += 4) {
-    const high = (SEXTETS[codeAt(text, index)]! << 6) | SEXTETS[codeAt(text, index + 1)]!;
+    const high = (SEXTETS[text.charCodeAt(index)]! << 6) | SEXTETS[text.charCodeAt(index + 1)]!;
     const first = high >> 4;
     if (first !== 0 && IS_TEXT[first] === 0) return false;
-    const second = ((high & 15) << 4) | (SEXTETS[codeAt(text, index + 2)]! >> 2);
-    const third = ((SEXTETS[codeAt(text, index + 2)]! & 3) << 6) | SEXTETS[codeAt(text, index + 3)]!;
+    const second = ((high & 15) << 4) | (SEXTETS[text.charCodeAt(index + 2)]! >> 2);
+    const third = ((SEXTETS[text.charCodeAt(index + 2)]! & 3) << 6) | SEXTETS[text.charCodeAt(index + 3)]!;
     // In UTF-16, every other byte is zero.
     const isText =
       second === 0
@@ -46,7 +45,7 @@ export function endOfEncoded(text: string, start: number, runEnd: number): numbe
 
 /** What a run of hex or base64 says, unless none of it is text. Images and hashes are passed over without decoding. */
 export function decodeRun(text: string, start: number, end: number): string | undefined {
-  if (end - start >= 32 && codeAt(text, start) <= 0x37 && HEX_TEXT.test(text.slice(start, end))) {
+  if (end - start >= 32 && text.charCodeAt(start) <= 0x37 && HEX_TEXT.test(text.slice(start, end))) {
     return Buffer.from(text.slice(start, end).replace(/\s/g, ""), "hex").toString("latin1");
   }
   for (let probe = start; probe + PROBE_LENGTH <= end; probe += PROBE_STEP) {

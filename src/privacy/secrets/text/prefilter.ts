@@ -1,4 +1,3 @@
-import { codeAt } from "../../../base/text/code-at.ts";
 
 /** The shortest run of base64 characters that is reported. */
 export const MIN_RUN = 20;
@@ -131,7 +130,7 @@ export class Prefilter<Context> {
     let state = 0;
     let run = 0;
     for (let index = start; index < end; index++) {
-      const code = columnOf(codeAt(text, index));
+      const code = columnOf(text.charCodeAt(index));
       run = (run + 1) & masks[code]!;
       state = next[(Math.imul(code, stateCount) + state) | 0]!;
       if (state < 0) {
