@@ -5,7 +5,7 @@ import { callsOf } from "../../src/calls/model/calls-of.ts";
 import { valueHash } from "../../src/judge/flow/value-hash.ts";
 import { classify } from "../../src/judge/layers/classify.ts";
 import { writtenEntity } from "../../src/judge/layers/side-effect.ts";
-import { CALL_ATTRIBUTES, recordVerdict } from "../../src/sdk/attributes/call-verdict.ts";
+import { CALL_ATTRIBUTES, recordVerdict, type CallIdentity } from "../../src/sdk/attributes/call-verdict.ts";
 import { LAYER_ATTRIBUTES, type LayerVerdict } from "../../src/sdk/attributes/layers.ts";
 import type { StageContext } from "../../src/sdk/components/context.ts";
 import { defineProcessor } from "../../src/sdk/components/processor.ts";
@@ -18,14 +18,15 @@ function judge(call: TracedCall, contract: ToolContract, { key }: StageContext):
   return entity === undefined ? verdict : { entityHash: valueHash(entity, key.hash), ...verdict };
 }
 
-function describe(call: TracedCall, server: string | undefined): void {
-  const { attributes } = call;
-  if (!attributes.has("gen_ai.tool.name")) attributes.set("gen_ai.tool.name", call.name);
-  if (server !== undefined) attributes.set("spanward.call.server", server);
-  if (call.supersedes !== undefined) attributes.set("spanward.call.supersedes", call.supersedes);
-  else if (call.seenBefore) attributes.set("spanward.call.resent", true);
-  if (call.memoryLost) attributes.set("spanward.call.memory_lost", true);
-}
+const identityOf = (
+  { server, supersedes, seenBefore, memoryLost }: TracedCall,
+  contract: ToolContract,
+): CallIdentity => ({
+  server: contract.server ?? server,
+  supersedes,
+  resent: (seenBefore && supersedes === undefined) || undefined,
+  memoryLost: memoryLost || undefined,
+});
 
 /** Gives a failed call's span the status ERROR. A span that only carries the call's event is not changed. */
 function markFailed({ span, attributes, verdict: { layer } }: TracedCall): void {
@@ -52,9 +53,10 @@ export const classifyLayers = defineProcessor({
     trace(trace) {
       for (const call of callsOf(trace, context.tools)) {
         const contract = context.tools.for(call.name);
-        recordVerdict(call, { layer: reconcile(trace.memory, call, judge(call, contract, context)) });
+        const layer = reconcile(trace.memory, call, judge(call, contract, context));
+        recordVerdict(call, { identity: identityOf(call, contract), layer });
         if (set_status) markFailed(call);
-        describe(call, contract.server ?? call.server);
+        if (!call.attributes.has("gen_ai.tool.name")) call.attributes.set("gen_ai.tool.name", call.name);
       }
     },
   }),

@@ -77,13 +77,9 @@ export const verifyOutcomes = defineProcessor({
           count({ reason: found === "no_value" ? found : found.reason });
         }
         for (const { write, verification, reader } of corrections) {
-          const attributes: Attributes = new Map([
-            ["gen_ai.tool.name", write.tool],
-            ["spanward.call.supersedes", write.spanId],
-          ]);
-          if (write.server !== undefined) attributes.set("spanward.call.server", write.server);
+          const attributes: Attributes = new Map([["gen_ai.tool.name", write.tool]]);
           const corrected = afterVerifying(write.verdict, verification);
-          writeVerdict(attributes, corrected);
+          writeVerdict(attributes, { identity: { server: write.server, supersedes: write.spanId }, ...corrected });
           const correction = { spanId: write.spanId, tool: write.tool, verdict: corrected };
           recordVerdict(reader, { corrects: [...(reader.verdict.corrects ?? []), correction] });
           count({ reason: verification.reason });

@@ -1,4 +1,3 @@
-
 /** Up to this length, a loop copies text faster than a call into Node does. */
 const SHORT_TEXT = 48;
 const MAX_BYTES_PER_CHARACTER = 3;

@@ -9,6 +9,14 @@ import { writeSchemaChecks, type SchemaChecks } from "./schemas.ts";
 const RETRY_VIOLATIONS = ["over_budget", "after_side_effect"] as const;
 export type RetryViolation = (typeof RETRY_VIOLATIONS)[number];
 
+/** Which call a verdict is about, and whether it has been counted before. */
+export interface CallIdentity {
+  readonly server?: string;
+  readonly supersedes?: string;
+  readonly resent?: true;
+  readonly memoryLost?: true;
+}
+
 /** A call's place among the other calls of its run. */
 interface CallHistory {
   readonly attempt: number;
@@ -20,6 +28,7 @@ interface CallHistory {
 
 /** All that the stages have found out about one call. Each fills its own part, and may read those of earlier stages. */
 export interface CallVerdict {
+  readonly identity?: CallIdentity;
   readonly schemas?: SchemaChecks;
   readonly layer?: LayerVerdict;
   readonly outcomeReason?: OutcomeReason | "no_value";
@@ -33,21 +42,22 @@ export interface CallVerdict {
 
 const spec = specsUnder("spanward.call.");
 
-/** Which call a verdict is about. */
-export const CALL_ATTRIBUTES: readonly AttributeSpec[] = [
-  spec("server", "name", "The server that ran the tool: its name or its address."),
-  spec(
+const IDENTITY: Record<keyof CallIdentity, AttributeSpec> = {
+  server: spec("server", "name", "The server that ran the tool: its name or its address."),
+  supersedes: spec(
     "supersedes",
     "span_id",
     "This is a correction. It replaces the call's verdict on that span, and is not a second call.",
   ),
-  spec("resent", "boolean", "The span was sent again, and is not a second call."),
-  spec(
+  resent: spec("resent", "boolean", "The span was sent again, and is not a second call."),
+  memoryLost: spec(
     "memory_lost",
     "boolean",
     "Earlier parts of the trace were forgotten, so evidence may be missing and the call may count twice.",
   ),
-];
+};
+
+export const CALL_ATTRIBUTES: readonly AttributeSpec[] = Object.values(IDENTITY);
 
 const HISTORY: Record<keyof CallHistory, AttributeSpec> = {
   attempt: spec("attempt", "int", "Which try at the same thing this call is, from 1."),
@@ -62,11 +72,13 @@ const HISTORY: Record<keyof CallHistory, AttributeSpec> = {
 
 export const HISTORY_ATTRIBUTES: readonly AttributeSpec[] = Object.values(HISTORY);
 
+const writeIdentity = writerOf(IDENTITY);
 const writeHistory = writerOf(HISTORY);
 
 /** Writes the given parts of a verdict as attributes, each in place of what stood there. */
 export function writeVerdict(attributes: Attributes, parts: CallVerdict): void {
-  const { schemas, layer, outcomeReason, calibration, findings, history } = parts;
+  const { identity, schemas, layer, outcomeReason, calibration, findings, history } = parts;
+  if (identity) writeIdentity(attributes, identity);
   if (schemas) writeSchemaChecks(attributes, schemas);
   if (layer) writeLayerVerdict(attributes, layer);
   if (outcomeReason) attributes.set(OUTCOME_REASON.key, outcomeReason);

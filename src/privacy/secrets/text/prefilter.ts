@@ -1,4 +1,3 @@
-
 /** The shortest run of base64 characters that is reported. */
 export const MIN_RUN = 20;
 
