@@ -46,3 +46,17 @@ test.each(Object.entries(SYNTAXES))("in %s, the credential's column goes and the
     { seed: 5, numRuns: 60 },
   );
 });
+
+test.each([
+  ["a doubled quote", "('O''Neil', 'kl''unter2024')", "('O''Neil', '§')"],
+  [
+    "a function's argument",
+    "(lower('Ab1prod22'), crypt('klunter2024', 'bf'))",
+    "(lower('Ab1prod22'), crypt('§', 'bf'))",
+  ],
+  ["an empty one beside a look-alike", "('xb1prod22', '')", "('xb1prod22', '')"],
+])("in SQL, only the password goes from a row with %s", (_name, row, expected) => {
+  const insert = (values) => `INSERT INTO t (owner, password) VALUES ${values};`;
+  const scrubbed = new AttributeScrubber(scrubber, {}).value(insert(row));
+  expect(scrubbed.replace(/\[secret:\w+:\w{8}\]/g, "§")).toBe(insert(expected));
+});

@@ -45,18 +45,6 @@ function setCell({ cells }: Group, value: Value): void {
   cells[cells.length - 1] = value;
 }
 
-/** Adds a group that has closed to the one around it. */
-function addGroup(text: string, { start, cells, name }: Group, outer: Group): void {
-  if (text[start] === "{" || matchAt(AFTER_FUNCTION, text, start)) {
-    setCell(outer, name === undefined ? null : new Map([["name", name]]));
-  } else if (text[outer.start] !== "[" && matchAt(AFTER_KEY, text, start)) {
-    outer.members.push(cells);
-  } else {
-    outer.items.push(cells);
-    setCell(outer, cells);
-  }
-}
-
 /** Adds the secrets in every such table of the text. Only a cell in quotes can be one. */
 export function findInBracketTables(text: string, kindOf: KindOf, found: Detection[]): void {
   const outer: Group[] = [];
@@ -77,19 +65,43 @@ export function findInBracketTables(text: string, kindOf: KindOf, found: Detecti
   function close(): void {
     endTable();
     const around = outer.pop();
-    if (around) addGroup(text, group, around);
+    const closed = group;
     group = around ?? newGroup(-1);
+    if (around) addGroup(closed);
+  }
+
+  /** Adds a group that has closed to the one around it. */
+  function addGroup({ start, cells, name }: Group): void {
+    if (text[start] === "{" || matchAt(AFTER_FUNCTION, text, start)) {
+      if (name !== undefined) setCell(group, new Map([["name", name]]));
+      // A call such as `crypt('…', salt)` stands for its first argument.
+      else if (text[start] === "(" && typeof cells[0] === "string") setString(cells[0], starts.get(cells)![0]!);
+      else setCell(group, null);
+    } else if (text[group.start] !== "[" && matchAt(AFTER_KEY, text, start)) {
+      group.members.push(cells);
+    } else {
+      group.items.push(cells);
+      setCell(group, cells);
+    }
+  }
+
+  function setString(content: string, start: number): void {
+    setCell(group, content);
+    if (!starts.has(group.cells)) starts.set(group.cells, []);
+    starts.get(group.cells)![group.cells.length - 1] = start;
   }
 
   /** Returns where to read on. */
   function addString(open: number): number {
-    const end = closingQuote(text, open, text[open]);
-    const content = text.slice(open + 1, end === -1 ? undefined : end);
+    const quote = text[open];
+    let end = closingQuote(text, open, quote);
+    const upToEnd = (): string => text.slice(open + 1, end === -1 ? undefined : end);
     // A quote that its line does not close was a part of prose, unless it is closed where a cell ends.
-    if (content.includes("\n") && (end === -1 || !matchAt(ENDS_ITEM, text, end))) return open + 1;
-    setCell(group, content);
-    if (!starts.has(group.cells)) starts.set(group.cells, []);
-    starts.get(group.cells)![group.cells.length - 1] = open + 1;
+    if (upToEnd().includes("\n") && (end === -1 || !matchAt(ENDS_ITEM, text, end))) return open + 1;
+    // SQL writes a quote inside a string as two.
+    while (end !== -1 && text[end + 1] === quote) end = closingQuote(text, end + 1, quote);
+    const content = upToEnd();
+    setString(content, open + 1);
     if (matchAt(AFTER_NAME_KEY, text, open)) group.name = content;
     return open + content.length + 2;
   }
