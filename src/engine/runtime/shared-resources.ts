@@ -22,9 +22,12 @@ function sharing<T extends object>(): (own: T) => T {
   // Many items point at one object, which is compared only once.
   const shared = new Map<T, T>();
   return (own) => {
-    let equal = shared.get(own) ?? recent.find((other) => isDeepStrictEqual(other, own));
-    if (!equal && recent.unshift((equal = own)) > MAX_COMPARED) recent.pop();
-    shared.set(own, equal);
-    return equal;
+    const known = shared.get(own);
+    if (known) return known;
+    const equal = recent.find((other) => isDeepStrictEqual(other, own));
+    if (!equal) recent.unshift(own);
+    if (recent.length > MAX_COMPARED) recent.pop();
+    shared.set(own, equal ?? own);
+    return equal ?? own;
   };
 }

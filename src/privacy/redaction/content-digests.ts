@@ -30,13 +30,11 @@ function record(attributes: Attributes, kind: ContentKind, hash: string, bytes: 
 /** Writes the hash and the size of content. A very large item's is hashed in turns, while other requests go on. */
 export class ContentDigests {
   readonly #key: MasterKey;
-  readonly #hash: (text: string) => string;
   readonly #waiting: Waiting[] = [];
   #itemLength = 0;
 
   constructor(key: MasterKey) {
     this.#key = key;
-    this.#hash = key.hash;
   }
 
   /** Writes one hash and size for each kind: of its standard value, or else of all its values. */
@@ -50,7 +48,7 @@ export class ContentDigests {
       const text = standard ? textOf(standard) : parts.map(textOf).join("\n");
       this.#itemLength += text.length;
       if (this.#itemLength <= TURN_LENGTH) {
-        record(attributes, kind, this.#hash(text), Buffer.byteLength(text));
+        record(attributes, kind, this.#key.hash(text), Buffer.byteLength(text));
       } else {
         // These hold their place in the order of attributes.
         record(attributes, kind, "", 0);

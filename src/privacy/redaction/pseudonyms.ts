@@ -40,7 +40,9 @@ export class Pseudonyms {
   }
 
   inText(text: string): string {
-    const replaced = this.#replaced.get(text) ?? replaceIdentifiers(text, this.#kinds, this.of.bind(this));
+    const known = this.#replaced.get(text);
+    if (known !== undefined) return known;
+    const replaced = replaceIdentifiers(text, this.#kinds, this.of.bind(this));
     this.#replaced.set(text, replaced);
     return replaced;
   }
